@@ -1,0 +1,54 @@
+"""Folds repetitive notebook output into a live counter, and loses none of it.
+
+    %load_ext nbquiet
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from .catalog import CATALOG as _CATALOG
+from .run import Group, Run, fold
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+__version__ = "0.1.0"
+__all__ = ["Group", "Run", "fold", "last", "quiet", "runs"]
+
+
+def last() -> Run:
+    """This kernel's latest run that has a journal.
+
+    Before there is one, the latest unfinished run from the same folder, which is what a crash
+    leaves behind. Raises `LookupError` if there is neither.
+    """
+    return _CATALOG.last()
+
+
+def runs() -> list[Run]:
+    """All stored runs, oldest first."""
+    return _CATALOG.runs()
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Fold in strict mode for part of a cell. Outside IPython it does nothing."""
+    from .kernel.extension import strictly
+
+    with strictly():
+        yield
+
+
+def load_ipython_extension(shell: InteractiveShell) -> None:
+    from .kernel.extension import load
+
+    load(shell)
+
+
+def unload_ipython_extension(shell: InteractiveShell) -> None:
+    from .kernel.extension import unload
+
+    unload()

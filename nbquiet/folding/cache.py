@@ -1,0 +1,94 @@
+"""Lines that differ only in digits or addresses share a cheap key, and are parsed once.
+
+The cache is part of the core's definition, not an approximation of it: the first line with a
+key speaks for the rest, and the cache is emptied at points that depend only on the text.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from .groups import Tally
+from .lines import Line
+
+_ADDRESS = re.compile(rb"0x[0-9a-fA-F]+")
+_HAS_LETTER = re.compile(rb"[A-Za-z]").search
+_MOST_LINES, _MOST_BYTES = 6_000, 1_500_000
+
+
+def cheap_key(data: bytes) -> bytes:
+    """The key of one line. For many lines, the keys with the newlines still between them."""
+    if 120 in data and b"0x" in data:
+        data = _ADDRESS.sub(b"x", data)
+    return data.translate(None, b"0123456789")
+
+
+def is_ambiguous(key: bytes) -> bool:
+    """Without its digits, a row of numbers looks like a blank line or a rule."""
+    return not _HAS_LETTER(key)
+
+
+@dataclass(slots=True)
+class Parsed:
+    """A cached line. `tally` is its group while `merges` is current."""
+
+    key: bytes
+    line: Line
+    tally: Tally | None = None
+    merges: int = -1
+    folds: bool = False  # the last line like it was hidden as a repeat
+
+
+class Cache:
+    def __init__(self) -> None:
+        self._lines: dict[bytes, Parsed] = {}
+        self._bytes = 0
+        # For each stream, the label of each key whose lines always fold.
+        self.settled: tuple[dict[bytes, int], ...] = ({}, {}, {})
+        self.settled_ambiguous = False
+
+    def get(self, data: bytes, key: bytes) -> Parsed | None:
+        return self._lines.get(_own_key(data, key))
+
+    def parse(self, data: bytes, key: bytes) -> Parsed:
+        key = _own_key(data, key)
+        if parsed := self._lines.get(key):
+            return parsed
+        self._bytes += len(key)
+        if len(self._lines) >= _MOST_LINES or self._bytes > _MOST_BYTES:
+            self._lines.clear()
+            self.unsettle()
+            self._bytes = len(key)
+        parsed = self._lines[key] = Parsed(key, Line(data))
+        return parsed
+
+    def settle(self, stream: int, parsed: Parsed, label: int) -> None:
+        if not parsed.key.endswith(b"\n"):
+            self.settled[stream][parsed.key] = label
+            self.settled_ambiguous |= is_ambiguous(parsed.key)
+
+    def unsettle(self) -> None:
+        for table in self.settled:
+            table.clear()
+        self.settled_ambiguous = False
+
+    def forget_verdicts(self) -> None:
+        self.unsettle()
+        for parsed in self._lines.values():
+            parsed.folds = False
+
+    def likely_folds(self, data: bytes) -> bool:
+        """Whether `data` is whole lines whose like folded last time. It decides nothing."""
+        if data[-1] != 10:
+            return False
+        for key in cheap_key(data[:-1]).split(b"\n"):
+            parsed = self._lines.get(key) or self._lines.get(key + b"\n")
+            if parsed is None or not parsed.folds:
+                return False
+        return True
+
+
+def _own_key(data: bytes, key: bytes) -> bytes:
+    """An ambiguous line with no digits gets a newline, which no other key holds."""
+    return key + b"\n" if len(key) == len(data) and is_ambiguous(key) else key

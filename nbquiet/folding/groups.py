@@ -1,0 +1,158 @@
+"""What is remembered of each group while a run is folded: counts and a few of its lines."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .known import Kind
+from .lines import Line
+
+FIRST_KEPT, LAST_KEPT = 3, 5
+_MOST_SAMPLES = 48
+_LONGEST_SAMPLE = 600
+DETAILED_GROUPS = 200  # later groups keep less, which bounds the memory of text with no repeats
+CEILING_ROW = "ceiling"
+WILD = "*"  # stands for a slot that takes many words
+_MOST_VARIANTS = 64
+_SETTLED = 100  # records without a new word in a variable slot
+
+
+class Excerpt(NamedTuple):
+    """One hidden record: the number of its first line, and its first few lines."""
+
+    number: int
+    lines: list[bytes]
+
+
+@dataclass(frozen=True)
+class GroupInfo:
+    """A group as a journal stores it. A group that was merged names the one it joined."""
+
+    pattern: str
+    level: int
+    row: str
+    joined: int | None = None
+
+
+class Tally:
+    """One group's running totals. `count` and `hidden` are in records."""
+
+    __slots__ = (
+        "bodies", "capped", "count", "example", "first", "hidden", "id", "joined", "last_news",
+        "latest", "line", "longest", "not_finite", "recent", "samples", "shown", "stride", "variants", "words",
+    )  # fmt: skip
+
+    def __init__(self, id: int, line: Line, example: bytes) -> None:
+        self.id, self.line, self.words = id, line, line.words
+        self.longest = 20_000 if id < DETAILED_GROUPS else 300
+        self.example = example[: self.longest]
+        self.count = self.hidden = 0
+        self.shown = 0  # since the budgets last started afresh
+        self.capped = False  # hidden by the ceiling rather than as a repeat
+        self.joined: Tally | None = None
+        self.first: list[Excerpt] = []
+        self.recent: list[Excerpt] = []
+        self.samples: list[bytes] = []  # the first line of every `stride`th record
+        self.stride = 1 if id < DETAILED_GROUPS else 1 << 62
+        self.latest = b""
+        self.bodies: frozenset[object] = frozenset()  # the continuation lines seen so far
+        self.variants: frozenset[object] = frozenset()  # the words seen in variable slots
+        self.not_finite: frozenset[object] = frozenset()
+        self.last_news = 0  # `count` when the last variant arrived
+
+    @property
+    def root(self) -> Tally:
+        tally = self
+        while tally.joined:
+            tally = tally.joined
+        return tally
+
+    @property
+    def row(self) -> str:
+        """Groups with equal values share a row of the summary."""
+        if self.capped and not self.shown:
+            return CEILING_ROW
+        if self.line.kind in (Kind.CHATTER, Kind.INFO):
+            return f"logger {self.line.level} {self.line.logger}"
+        return f"group {self.id}"
+
+    @property
+    def excerpt_lines(self) -> int:
+        return 12 if self.id < DETAILED_GROUPS else 2
+
+    def is_news(self, line: Line) -> bool:
+        """Note a `nan` or a slot's word, and say whether it is a surprise."""
+        if line.not_finite and not self.not_finite.issuperset(line.not_finite):
+            self.not_finite |= set(line.not_finite)
+            if self.count:
+                return True
+        if self.words is self.line.words or len(self.variants) >= _MOST_VARIANTS or line.words in self.variants:
+            return False
+        self.variants |= {line.words}
+        settled = self.count - self.last_news > max(_SETTLED, 5 * len(self.variants))
+        self.last_news = self.count
+        return settled
+
+    def is_new_body(self, line: Line) -> bool:
+        """Note a continuation line. Once there have been many, they count as varying freely."""
+        if line.words in self.bodies or len(self.bodies) >= _MOST_VARIANTS:
+            return False
+        self.bodies |= {line.words}
+        return True
+
+    def note(self, data: bytes) -> None:
+        """Count one record, shown or hidden, and sample its numbers."""
+        self.latest = data[:_LONGEST_SAMPLE]
+        if not self.count % self.stride:
+            self.samples.append(self.latest)
+            if len(self.samples) > _MOST_SAMPLES:
+                del self.samples[1::2]
+                self.stride *= 2
+        self.count += 1
+
+    def hide(self, number: int, data: bytes) -> Excerpt:
+        excerpt = Excerpt(number, [self.shortened(data)])
+        self.hidden += 1
+        if len(self.first) < FIRST_KEPT and self.id < DETAILED_GROUPS:
+            self.first.append(excerpt)
+        self.recent.append(excerpt)
+        del self.recent[:-LAST_KEPT]
+        return excerpt
+
+    def unhide_last(self) -> None:
+        self.hidden -= 1
+        if self.recent.pop() in self.first:
+            self.first.pop()
+
+    def hide_many(self, places: list[int], lines: list[bytes], first_number: int) -> None:
+        """The same as `note` and `hide` for `lines[i]`, for each `i` in `places`."""
+        start, end = self.count, self.count + len(places)
+        while (due := self.count + -self.count % self.stride) < end:
+            self.count = due
+            self.note(lines[places[due - start]])
+        self.count, self.latest = end, lines[places[-1]][:_LONGEST_SAMPLE]
+        hidden = self.hidden + len(places)
+        lead = FIRST_KEPT - len(self.first)
+        for place in places[:lead] + places[lead:][-LAST_KEPT:]:
+            self.hide(first_number + place, lines[place])
+        self.hidden = hidden
+
+    def absorb(self, other: Tally) -> None:
+        other.joined = self
+        self.count += other.count
+        self.hidden += other.hidden
+        self.shown += other.shown
+        self.capped |= other.capped
+        self.bodies |= other.bodies
+        self.not_finite |= other.not_finite
+        self.variants |= other.variants | {other.line.words}
+        self.first = sorted(self.first + other.first)[:FIRST_KEPT]
+        self.recent = sorted(self.recent + other.recent)[-LAST_KEPT:]
+        other.first, other.recent, other.samples = [], [], []
+        other.count = other.hidden = 0
+
+    def shortened(self, data: bytes) -> bytes:
+        if len(data) <= self.longest:
+            return data
+        return data[: self.longest * 2 // 3] + " … ".encode() + data[-self.longest // 3 :]

@@ -1,0 +1,93 @@
+"""What is known about particular tools' messages. Add a tool here, as a row of data."""
+
+from __future__ import annotations
+
+import enum
+import re
+from typing import NamedTuple
+
+NO_LEVEL, DEBUG, INFO, WARNING, ERROR = 0, 10, 20, 30, 40
+
+
+class Kind(enum.Enum):
+    """What sort of text a record is. The policy has one rule for each."""
+
+    PLAIN = enum.auto()
+    CHATTER = enum.auto()  # a known tool says what it is doing
+    SPAM = enum.auto()  # a known tool repeats a warning
+    INFO = enum.auto()  # any other INFO or DEBUG record
+    PROBLEM = enum.auto()  # any other warning or error
+
+
+class Message(NamedTuple):
+    """`regex` matches the start of a message. With a `pattern`, all matches are one group."""
+
+    tool: str
+    kind: Kind
+    regex: str
+    pattern: str = ""
+
+
+# Wording that a user's own print could share is marked INFO, which short cells leave alone.
+MESSAGES = (
+    Message("apex", Kind.SPAM, r"Gradient overflow\. +Skipping step"),
+    Message("deepspeed", Kind.SPAM, r".{0,60}OVERFLOW! Rank \d+ Skipping step"),
+    Message("deepspeed", Kind.SPAM, r".{0,20}(?:fp\d+ dynamic loss scale overflow|Grad overflow on)"),
+    Message("transformers", Kind.SPAM, r"Setting `pad_token_id` to `eos_token_id`"),
+    Message("transformers", Kind.SPAM, r"The attention mask (?:and the pad token id were|is) not set"),
+    Message("transformers", Kind.SPAM, r"Token indices sequence length is longer than"),
+    Message("transformers", Kind.SPAM, r"Be aware, overflowing tokens are not returned"),
+    Message("transformers", Kind.SPAM, r"Both `max_new_tokens` \(=\d+\) and `max_length`"),
+    Message("transformers", Kind.SPAM, r"huggingface/tokenizers: The current process just got"),
+    Message("transformers", Kind.CHATTER, r"loading (?:configuration|weights) file |loading file \S+ from"),
+    Message("transformers", Kind.CHATTER, r"(?:Configuration|Model weights|tokenizer config file|Special tokens file) saved in "),
+    Message("tensorflow", Kind.SPAM, r"From .{1,300}:\d+: .{1,400} (?:is|are) deprecated", "From <path>: <*> is deprecated"),
+    Message("pip", Kind.CHATTER, r" *Requirement already (?:satisfied|up-to-date): ", "Requirement already satisfied: <*>"),
+    Message("pip", Kind.CHATTER, r" *Collecting \S+(?:[<>=!~]=?\d\S*| \(from .*\))\s*$", "Collecting <*>"),
+    Message("pip", Kind.INFO, r" *Collecting [\w\[\],.+:/@-]*[\w\]]\s*$", "Collecting <*>"),
+    Message("pip", Kind.CHATTER, r" *(?:Downloading|Using cached) \S+ \([\d.]+ ?(?:[kMG]B|bytes)\)", "Downloading <*> (<n>)"),
+    Message("pip", Kind.CHATTER, r" +(?:\|[█▏▎▍▌▋▊▉ ]{20,}\||[━╸╺]{20,}) +[\d./]+ ?(?:[kMG]B|bytes)", "<bar> <n>"),
+    Message("pip", Kind.CHATTER, r" *(?:Building (?:wheel|editable) for|Created wheel for|Stored in directory:) ", "Building wheel for <*>"),
+    Message("pip", Kind.CHATTER, r" +(?:Attempting uninstall:|Found existing installation:|Successfully uninstalled|Uninstalling \S+:) ?", "Uninstalling <*>"),
+    Message("pip", Kind.CHATTER, r" +(?:Preparing (?:\w+ )?metadata|Installing (?:build|backend) dependencies|Getting requirements to)"),
+    Message("pip", Kind.CHATTER, r"Looking in (?:indexes|links): |(?:Installing|Building wheels for) collected packages: "),
+    Message("conda", Kind.CHATTER, r"Collecting package metadata|Solving environment:|(?:Preparing|Verifying|Executing) transaction:"),
+    Message("conda", Kind.CHATTER, r"\S+ *\| [\d.]+ [KMG]?B +\| [#\d ]+\| +\d+%", "<*> | <n> | <bar>"),
+    Message("conda", Kind.INFO, r"  \S+ +[\w/-]+/(?:noarch|(?:linux|osx|win)-\w+)::\S+\s*$", "<*> <channel>::<*>"),
+    Message("apt", Kind.CHATTER, r"(?:Get|Hit|Ign):\d+ \w+:", "Get:<n> <url> <*>"),
+    Message("apt", Kind.CHATTER, r"Selecting previously unselected package |Preparing to unpack \.", "Preparing to unpack <*>"),
+    Message("apt", Kind.CHATTER, r"(?:Unpacking|Setting up|Processing triggers for) \S+ \(\d\S*\) (?:over \S+ )?\.\.\.", "Setting up <*> (<n>) ..."),
+    Message("apt", Kind.CHATTER, r"\(Reading database \.\.\.|Reading (?:package lists|state information)\.\.\.|Building dependency tree|update-alternatives: using "),
+    Message("wget", Kind.CHATTER, r" *\d+K[ .,]{40,}", "<n>K <bar> <n>"),
+    Message("wget", Kind.CHATTER, r"--\d+-\d+-\d+ \d+:\d+:\d+-- |Resolving \S+ \(\S+\)\.\.\. [\da-f]+[.:]|Connecting to \S+ \(\S+\)\|.*connected\."),
+    Message("wget", Kind.CHATTER, r"HTTP request sent, awaiting response\.\.\. \d+ (?:OK|Found|Moved)|Length: \d+ (?:\(\S+\) )?\[|Saving to: [‘'`]|Reusing existing connection to "),
+    Message("unzip", Kind.CHATTER, r" +(?:inflating|extracting|creating): \S", "inflating: <path>"),
+    Message("zip", Kind.CHATTER, r" *(?:adding|updating): .+ \((?:deflated|stored) \d+%\)", "adding: <path>"),
+    Message("git", Kind.CHATTER, r"remote: (?:Enumerating|Counting|Compressing|Total) |(?:Receiving|Unpacking) objects: |Resolving deltas: "),
+    Message("joblib", Kind.INFO, r"\[Parallel\(n_jobs=-?\d+\)\]: "),
+)  # fmt: skip
+
+# Their INFO is chatter and their warnings are spam. Names match without case, up to the first dot.
+NOISY_LOGGERS = frozenset(
+    {"absl", "cmdstanpy", "deepspeed", "lightgbm", "optuna", "prophet", "tensorflow", "transformers"}
+)
+OWN_LOGGERS = frozenset({"root", "__main__"})
+# They write to stdout and never indent a second line, so what follows them is the user's.
+ONE_LINE_LOGGERS = frozenset({"lightgbm"})
+
+# Lines that belong to the log record before them, though nothing in their form says so.
+FOLLOWERS = re.compile(
+    r"Instructions for updating:"
+    r"|To enable (?:them|the following instructions)"
+    r"|You can set `force_(?:col|row)_wise=true`"
+    r"|And if memory is not enough, you can set"
+    r"|Skipping registering GPU devices"
+    r"|To disable this warning, you can either:"
+)
+
+_ANY_MESSAGE = re.compile("|".join(f"({message.regex})" for message in MESSAGES))
+
+
+def known_message(text: str) -> Message | None:
+    match = _ANY_MESSAGE.match(text)
+    return MESSAGES[match.lastindex - 1] if match and match.lastindex else None

@@ -1,0 +1,23 @@
+"""A label is one integer that says what became of one line. Journals store these values.
+
+    bits 0-2: HIDDEN, CONTINUES, MUTED    bits 3-4: the stream    bits 5 and up: the group
+"""
+
+from __future__ import annotations
+
+STDOUT, STDERR, DISPLAY = 0, 1, 2
+STREAMS = ("stdout", "stderr", "display")
+
+HIDDEN = 1
+CONTINUES = 2  # not the first line of its record
+MUTED = 4
+STREAM_SHIFT = 3
+GROUP_SHIFT = 5
+
+
+def make_label(group: int, stream: int, flags: int) -> int:
+    return group << GROUP_SHIFT | stream << STREAM_SHIFT | flags
+
+
+def stream_of(label: int) -> int:
+    return label >> STREAM_SHIFT & 3

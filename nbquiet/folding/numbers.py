@@ -1,0 +1,85 @@
+"""Reads the numbers out of lines and names them after their neighbouring words."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from .headers import find_header
+from .words import NUMBER, UNITS
+
+Number = int | float
+Table = dict[str, list[Number | None]]
+
+_TOKEN = re.compile(
+    r"(?P<skip>\w+://\S+|0[xX][\da-fA-F]+|\d+(?:\.\d+){2,}|\d{4}-\d\d-\d\d(?:[ T][\d:.,]{5,})?)"
+    r"|(?P<clock>(?:\d+:)?\d\d?:\d\d(?:\.\d+)?(?![\d:]))"
+    r"|(?P<number>(?:(?<![\w)\]-])[-+])?(?:"
+    r"(?<![,(\[\d])(?:\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+,\d+(?:[eE][-+]?\d+)?)(?![\d)\]]|,\d)"
+    rf"|{NUMBER}|(?i:nan|inf(?:inity)?)\b))(?: ?(?P<unit>(?:{UNITS})\b(?![:=])))?"
+    r"|(?P<word>[^\W\d]+(?:(?:\d+|[/'@-])[^\W\d]+|\d+(?=[:=]| +[-+=\d]))*)"
+)
+_FILLERS = frozenset("a at by for from in is of on the to was were with de em из на до は が を の".split())
+_TOTAL = re.compile(r" ?/ ?| (?:out )?of | de | из ")
+_PARTICLE = re.compile(r"^[のはがを]+(?=.)|(?<=.)[のはがを]+$")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$")
+_LONGEST_INT = 4000  # digits; Python refuses to convert much more
+
+
+def table_of(records: Iterable[str]) -> Table:
+    """One row for each record, and one column for each number that varies (or for all, if none does)."""
+    cells: dict[str, dict[int, tuple[str, str]]] = {}
+    rows = 0
+    for rows, record in enumerate(records, 1):
+        for name, text, unit in _named_numbers(record[find_header(record[:400]).end :]):
+            cells.setdefault(name, {})[rows - 1] = text, unit
+    table: Table = {}
+    for name, column in cells.items():
+        units = dict.fromkeys(unit for _, unit in column.values())
+        for unit in units:  # 900 ms and 1 s must not share a column
+            texts = {row: text for row, (text, own) in column.items() if own == unit}
+            table[f"{name}_{unit}" if unit and len(units) > 1 else name] = _values(texts, rows)
+    varying = {name: values for name, values in table.items() if any(v != values[0] for v in values)}
+    return varying or table
+
+
+def _named_numbers(text: str) -> list[tuple[str, str, str]]:
+    found: list[list[str]] = []
+    word, number_end = "", -1
+    for token in _TOKEN.finditer(text):
+        if name := token["word"]:
+            if name.lower() in _FILLERS:
+                continue
+            word = name if name.isascii() else _PARTICLE.sub("", name)
+            word = re.sub(r"\W+", "_", word).strip("_").lower()
+            if found and not found[-1][0]:  # nothing stood before it, as in "12 files"
+                found[-1][0] = word
+        elif not token["skip"]:
+            is_total = found and _TOTAL.fullmatch(text, number_end, token.start())
+            name = f"{found[-1][0] or 'value'}_total" if is_total else word
+            found.append([name, token["number"] or token["clock"], token["unit"] or ""])
+            number_end = token.end()
+    seen: dict[str, int] = {}
+    named = []
+    for name, number, unit in found:
+        name = name or "value"
+        seen[name] = seen.get(name, 0) + 1
+        named.append((name if seen[name] == 1 else f"{name}_{seen[name]}", number, unit))
+    return named
+
+
+def _values(texts: dict[int, str], rows: int) -> list[Number | None]:
+    """A comma marks thousands, unless some value in the column shows that it cannot."""
+    comma = "." if any("," in t and not _THOUSANDS.match(t) for t in texts.values()) else ""
+    values: list[Number | None] = [None] * rows
+    for row, text in texts.items():
+        values[row] = _value(text.replace(",", "" if text.count(",") > 1 or "." in text else comma))
+    return values
+
+
+def _value(text: str) -> Number:
+    if ":" in text:
+        return sum(_value(part) * 60**power for power, part in enumerate(reversed(text.split(":"))))
+    if text.lstrip("+-").isdigit() and len(text) < _LONGEST_INT:
+        return int(text)
+    return float(text)

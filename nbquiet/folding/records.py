@@ -1,0 +1,99 @@
+"""Says whether a line continues the record before it."""
+
+from __future__ import annotations
+
+import enum
+import re
+
+from .groups import Excerpt, Tally
+from .known import FOLLOWERS, WARNING
+from .lines import Form, Line
+
+MOST_LINES = 500
+_MOST_BLANKS = 2
+_WARNING_LINES = 15  # within which the source line of a Python warning is expected
+_INVITES = (":", "{", "[", "(", ",", "\\", "=")
+_STRUCTURE = re.compile(r"""[\s}\])'",]|[\w.]+(?::| \{|=)""")
+_TABLE_HEAD = re.compile(r" +(?:[^\s:=]+$|[^:=]*\S  +\S[^:=]*$)")
+_JAVA_TRACE = re.compile(r"Caused by: |(?:[a-z]\w*\.)+[A-Z]\w*(?:Exception|Error)\b")
+_CHAIN = ("During handling of the above exception", "The above exception was the direct cause")
+
+
+class Join(enum.Enum):
+    NO = enum.auto()
+    ALWAYS = enum.auto()  # it shares the record's fate, whatever it says
+    DETAIL = enum.auto()  # if it is new to the group, the whole record is news
+    IF_USUAL = enum.auto()  # if it is new to a hidden group, it stands alone
+
+
+class Record:
+    """The latest record of one stream."""
+
+    def __init__(self, head: Line, tally: Tally, data: bytes) -> None:
+        self.head, self.tally = head, tally
+        self.lines: list[bytes] | None = [data]  # None once its fate is final
+        self.length = 1
+        self.hidden = self.muted = False
+        self.excerpt: Excerpt | None = None
+        self.chain_rows = 0  # of a traceback, with those chained before it
+        self._blanks = 0
+        self._awaits_source = head.from_warn
+        self._takes_next = False
+        self._indents = head.form is Form.LOG and not head.one_line
+        self._depth = head.opens if self._indents else 0
+
+    @property
+    def expects_more(self) -> bool:
+        """Whether even an unindented line could continue it."""
+        return self._awaits_source or self._takes_next or self._depth > 0 or bool(self.chain_rows)
+
+    def take(self, line: Line) -> Join:
+        """Decide on the stream's next line."""
+        if self.length >= MOST_LINES or line.form in (Form.LOG, Form.TRACEBACK):
+            return Join.NO
+        self.length += 1
+        if line.form is Form.BLANK:
+            self._blanks += 1
+            self._indents = self._indents and self._awaits_source
+            return Join.ALWAYS if self._blanks <= _MOST_BLANKS else Join.NO
+        self._blanks = 0
+        if self.chain_rows:
+            return Join.ALWAYS if line.text.startswith(_CHAIN) else Join.NO
+        if self.head.form is Form.LOG and (join := self._after_log(line)):
+            return join
+        self._awaits_source = self._indents = False
+        self._depth = 0
+        return Join.IF_USUAL if line.form is Form.RULE and self.head.form is not Form.RULE else Join.NO
+
+    def _after_log(self, line: Line) -> Join | None:
+        text = line.text
+        detail = Join.DETAIL if self.head.level >= WARNING and not self.head.pattern else Join.ALWAYS
+        if self._takes_next or FOLLOWERS.match(text):
+            self._takes_next = not self._takes_next and text.endswith(":")
+            return Join.ALWAYS
+        if self._awaits_source and self.length <= _WARNING_LINES:
+            if text.startswith("  ") and text[2] not in " -*":
+                self._awaits_source = self._indents = False
+                self._depth = 0
+                return Join.ALWAYS
+            return detail
+        if self._depth > 0 and _STRUCTURE.match(text):
+            self._depth += line.opens
+            return detail
+        if not self._indents:
+            return None
+        if line.form is Form.INDENTED:
+            invited = self.length > 2 or self.head.text.endswith(_INVITES)
+            return detail if invited or not _TABLE_HEAD.match(text) else None
+        if self.length == 2 and len(self.head.text) <= self.head.start and self.head.level >= WARNING:
+            return detail  # the header stood alone, so this is its message
+        return detail if _JAVA_TRACE.match(text) else None
+
+
+def stands_alone(line: Line) -> bool:
+    """Whether `line` is a whole record wherever it stands among other such lines."""
+    if line.form is Form.TEXT:
+        return not (FOLLOWERS.match(line.text) or _JAVA_TRACE.match(line.text))
+    if line.form is not Form.LOG or line.from_warn or len(line.text) <= line.start:
+        return False
+    return line.one_line or line.opens <= 0

@@ -1,0 +1,65 @@
+"""Text as a terminal treats it: encodings, escape codes, and lines that redraw themselves."""
+
+from __future__ import annotations
+
+import re
+
+ESCAPE = re.compile(r"\x1b(?:\[[0-9;?]{0,40}[A-Za-z]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))")
+CURSOR_UP = re.compile(r"\x1b\[(\d{0,3})[AF]")
+_REDRAW = re.compile(rb"[\r\x08]+(?=[^\r\x08])|\x1b\[\d{0,3}[AF]")
+_BACKSPACES = re.compile(r"(\x08+)")
+_LONGEST_FRAME = 20_000
+_ROW_WIDTH = 120
+
+
+def encode(text: str) -> bytes:
+    """UTF-8 that also carries lone surrogates, so that `decode` returns any `str` exactly."""
+    return text.encode("utf-8", "surrogatepass")
+
+
+def decode(data: bytes | bytearray) -> str:
+    try:
+        return data.decode("utf-8", "surrogatepass")
+    except UnicodeDecodeError:  # cut inside a character
+        return data.decode("utf-8", "ignore")
+
+
+def without_surrogates(text: str) -> str:
+    """Text that JSON and UTF-8 can carry."""
+    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
+def without_escapes(text: str) -> str:
+    return ESCAPE.sub("", text) if "\x1b" in text else text
+
+
+def redraws(data: bytes | bytearray) -> int:
+    """How often `data` goes back to write over itself. The CR of a CRLF does not count."""
+    if 13 not in data and 8 not in data and 27 not in data:
+        return 0
+    return len(_REDRAW.findall(data.rstrip(b"\r\x08")))
+
+
+def last_frame(text: str) -> str:
+    """What a line that redraws itself ends up saying, with its colours."""
+    text = text.rstrip("\r\x08")
+    frame = text[text.rfind("\r") + 1 :]
+    if "\x08" not in frame:
+        return frame
+    shown = ""
+    for part in _BACKSPACES.split(frame):
+        shown = shown[: -len(part)] if part[:1] == "\x08" else (shown + part)[:_LONGEST_FRAME]
+    return shown
+
+
+def clip(text: str, width: int) -> str:
+    """Keep the start and the end of `text`, within `width` characters."""
+    if len(text) <= width:
+        return text
+    end = width // 3
+    return f"{text[: width - end - 3]} … {text[-end:]}"
+
+
+def screen_rows(text: str) -> int:
+    """The rows that `text` takes on a screen of typical width."""
+    return sum(-(-len(line) // _ROW_WIDTH) or 1 for line in without_escapes(text).split("\n"))

@@ -1,0 +1,128 @@
+"""The bytes of a journal and of its tail file. docs/formats.md describes them."""
+
+from __future__ import annotations
+
+import json
+import struct
+import sys
+import zlib
+from array import array
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+VERSION = 1
+SIGNATURE = b"nbquiet journal "
+MAGIC = SIGNATURE + b"%d\n" % VERSION
+SUFFIX, TAIL_SUFFIX = ".nbq", ".tail"
+
+HEADER, TEXT, LABELS, GROUPS, TRACEBACK, END = b"H", b"T", b"L", b"G", b"X", b"E"
+FRAME = struct.Struct("<cI")
+TEXT_START = struct.Struct("<QIQI3Q")
+LABELS_START = struct.Struct("<QII")
+CHUNK = struct.Struct("<BI")
+TAIL_START = struct.Struct("<Q")
+BREAK = 0x80  # added to a chunk's stream: its line ends here, though no newline was written
+LARGEST_BLOCK = 64 << 20  # unpacked. A writer stays far below; more means damage.
+
+Chunk = tuple[int, bytes]
+
+
+class JournalError(ValueError):
+    """A stored log cannot be read. The message names the cause."""
+
+
+class Position(NamedTuple):
+    """Where a block of text stands in its run."""
+
+    first_line: int
+    lines: int  # that end in it
+    offset: int
+    size: int
+    carried: tuple[int, ...]  # for each stream, the bytes of its open line in earlier blocks
+
+    def following(self, chunks: Iterable[Chunk], carried: tuple[int, ...]) -> Position:
+        """The position of the next block, given its chunks."""
+        lines = size = 0
+        for stream, data in chunks:
+            lines += data.count(b"\n") + (stream >= BREAK)
+            size += len(data)
+        return Position(self.first_line + self.lines, lines, self.offset + self.size, size, carried)
+
+    def carried_after(self, chunks: Iterable[Chunk]) -> tuple[int, ...]:
+        carried = list(self.carried)
+        for stream, data in chunks:
+            if stream >= BREAK:
+                carried[stream - BREAK] = 0
+            elif (last := data.rfind(b"\n")) >= 0:
+                carried[stream] = len(data) - last - 1
+            else:
+                carried[stream] += len(data)
+        return tuple(carried)
+
+
+START = Position(0, 0, 0, 0, (0, 0, 0))
+
+
+def frame(kind: bytes, payload: bytes) -> bytes:
+    return FRAME.pack(kind, len(payload)) + payload
+
+
+def json_frame(kind: bytes, value: Any) -> bytes:
+    return frame(kind, zlib.compress(json.dumps(value).encode(), 1))
+
+
+def text_frame(position: Position, chunks: Iterable[Chunk]) -> bytes:
+    start = TEXT_START.pack(*position[:4], *position.carried)
+    return frame(TEXT, start + zlib.compress(join_chunks(chunks), 1))
+
+
+def labels_frame(first_line: int, labels: array[int]) -> bytes:
+    """Labels, behind a count of each, so that a page is found without unpacking any."""
+    same = labels == labels[:1] * len(labels)
+    counts = {labels[0]: len(labels)} if same else Counter(labels)
+    table = label_bytes(array("I", [number for pair in counts.items() for number in pair]))
+    start = LABELS_START.pack(first_line, len(labels), len(table))
+    return frame(LABELS, start + table + zlib.compress(label_bytes(labels), 1))
+
+
+def join_chunks(chunks: Iterable[Chunk]) -> bytes:
+    return b"".join(part for stream, data in chunks for part in (CHUNK.pack(stream, len(data)), data))
+
+
+def split_chunks(data: bytes) -> list[Chunk]:
+    """The chunks in `data`, up to wherever it is cut."""
+    chunks, at = [], 0
+    while at + CHUNK.size <= len(data):
+        stream, size = CHUNK.unpack_from(data, at)
+        if stream & ~BREAK > 2:
+            break
+        at += CHUNK.size + size
+        chunks.append((stream, data[at - size : at]))
+    return chunks
+
+
+def inflate(data: bytes) -> bytes:
+    """Unpack as much of a zlib stream as there is."""
+    unpacker = zlib.decompressobj()
+    try:
+        unpacked = unpacker.decompress(data, LARGEST_BLOCK)
+    except zlib.error as error:
+        raise JournalError(f"the journal is damaged ({error})") from None
+    if unpacker.unconsumed_tail:
+        raise JournalError("the journal is damaged (a block is too large)")
+    return unpacked
+
+
+def label_bytes(labels: array[int]) -> bytes:
+    if sys.byteorder == "big":
+        labels = labels[:]
+        labels.byteswap()
+    return labels.tobytes()
+
+
+def label_array(data: bytes) -> array[int]:
+    labels = array("I", data[: len(data) // 4 * 4])
+    if sys.byteorder == "big":
+        labels.byteswap()
+    return labels

@@ -1,0 +1,68 @@
+"""A whole log as one gzip stream, to travel in or beside a notebook. A browser can read it."""
+
+from __future__ import annotations
+
+import json
+import zlib
+from array import array
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from .format import JournalError, label_array, label_bytes
+
+VERSION = 1
+LARGEST_EMBEDDED = 32_000_000  # unpacked bytes that a browser is asked to hold
+LARGEST = 1_000_000_000
+_GZIP = 31
+
+
+@dataclass
+class PackedLog:
+    header: dict[str, Any]
+    labels: array[int]
+    text: bytes  # every line, each followed by a newline
+
+    def lines(self) -> Iterator[tuple[int, bytes]]:
+        """Each line's label, and the line with its newline if it was written with one."""
+        unended = set(self.header["unended"])
+        for number, (label, line) in enumerate(zip(self.labels, self.text.split(b"\n"), strict=False)):
+            yield label, line if number in unended else line + b"\n"
+
+
+def pack(header: dict[str, Any], labels: array[int], text: Iterable[bytes], most: int | None) -> bytes | None:
+    """Pack a log, or give up as soon as it takes over `most` bytes."""
+    packer = zlib.compressobj(1 if most is None else 6, wbits=_GZIP)
+    opening = json.dumps({"version": VERSION, "lines": len(labels), **header}).encode() + b"\n"
+    packed = bytearray(packer.compress(opening + label_bytes(labels)))
+    for part in text:
+        packed += packer.compress(part)
+        if most is not None and len(packed) > most:
+            return None
+    packed += packer.flush()
+    return None if most is not None and len(packed) > most else bytes(packed)
+
+
+def unpack(packed: bytes, most: int = LARGEST) -> PackedLog:
+    too_large = JournalError(f"the packed log is over the limit of {most // 1_000_000} MB")
+    if int.from_bytes(packed[-4:], "little") > most and packed[:2] == b"\x1f\x8b" and len(packed) * 1100 > most:
+        raise too_large  # gzip's own trailer says so
+    unpacker = zlib.decompressobj(_GZIP)
+    try:
+        data = unpacker.decompress(packed, most)
+    except zlib.error as error:
+        raise JournalError(f"the packed log is damaged ({error})") from None
+    if not unpacker.eof:
+        raise too_large if len(data) >= most else JournalError("the packed log is cut off")
+    opening, _, body = data.partition(b"\n")
+    try:
+        header = json.loads(opening)
+        if header["version"] > VERSION:
+            raise JournalError("the packed log was written by a newer nbquiet; upgrade to read it")
+        size = 4 * header["lines"]
+        header["unended"] = list(map(int, header["unended"]))
+        return PackedLog(header, label_array(body[:size]), body[size:])
+    except JournalError:
+        raise
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise JournalError("the packed log is damaged (its header cannot be read)") from None

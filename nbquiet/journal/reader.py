@@ -1,0 +1,263 @@
+"""Reads a journal, whole or cut off, without holding its text in memory."""
+
+from __future__ import annotations
+
+import io
+import json
+import struct
+from array import array
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from . import format as fmt
+from .format import Chunk, JournalError, Position
+
+
+class _Span(NamedTuple):
+    """Where a frame's packed part lies."""
+
+    in_file: bool
+    start: int
+    size: int
+
+
+class _Block(NamedTuple):
+    position: Position
+    source: _Span | list[Chunk]
+
+
+class LabelBlock(NamedTuple):
+    first_line: int
+    lines: int
+    table: array[int]  # each label, followed by its count
+    source: _Span | array[int]
+
+    @property
+    def counts(self) -> Iterator[tuple[int, int]]:
+        return zip(self.table[::2], self.table[1::2], strict=False)
+
+
+class Reader:
+    """The journal in `path`, followed by the frames in `memory`, as it stood when opened."""
+
+    def __init__(self, path: Path | None, memory: bytes = b"") -> None:
+        self.path, self._memory = path, memory
+        self.header: dict[str, Any] = {}
+        self.ending: dict[str, Any] | None = None  # None while the run is unfinished
+        self.groups: dict[int, list[Any]] = {}
+        self.tracebacks: list[str] = []
+        self.label_blocks: list[LabelBlock] = []
+        self._blocks: list[_Block] = []
+        self._unpacked: dict[int, list[Chunk]] = {}
+        self._last_labels: tuple[LabelBlock | None, array[int]] = None, array("I")
+        tail = b""
+        if path:
+            # The tail comes first: a running writer only ever moves text from it to the file.
+            with suppress(OSError):
+                tail = path.with_suffix(fmt.TAIL_SUFFIX).read_bytes()
+            with self._open() as file:
+                self._index(file, in_file=True)
+        self._index(io.BytesIO(memory), in_file=False)
+        self._add_unsealed(tail)
+
+    @property
+    def line_count(self) -> int:
+        last = self._blocks[-1].position if self._blocks else fmt.START
+        return last.first_line + last.lines
+
+    @property
+    def lost(self) -> range:
+        """The lines that there was no room for."""
+        previous = fmt.START
+        gaps = []
+        for position, _ in self._blocks:
+            if position.offset > previous.offset + previous.size:
+                gaps += [previous.first_line + previous.lines, position.first_line + any(position.carried)]
+            previous = position
+        return range(gaps[0], gaps[-1]) if gaps else range(0)
+
+    def chunks(self, offset: int = 0) -> Iterator[Chunk]:
+        """The text from byte `offset` on, as (stream, bytes) in the order written."""
+        for index, (position, _) in enumerate(self._blocks):
+            at = position.offset
+            if at + position.size > offset:
+                for stream, data in self._chunks(index):
+                    if data and at + len(data) > offset:
+                        yield stream, data[max(0, offset - at) :]
+                    at += len(data)
+
+    def pieces(self, start: int = 0) -> Iterator[tuple[int, int, list[bytes], bool]]:
+        """The lines from number `start` on, as (first number, stream, lines, had newlines)."""
+        first = max(0, bisect_right(self._blocks, start, key=lambda b: b.position.first_line) - 1)
+        for index in range(first, len(self._blocks)):
+            number = self._blocks[index].position.first_line
+            for stream, lines, ended in self._split(index):
+                if number + len(lines) > start:
+                    skip = max(0, start - number)
+                    yield number + skip, stream, lines[skip:] if skip else lines, ended
+                number += len(lines)
+
+    def lines_at(self, numbers: list[int]) -> Iterator[tuple[int, bytes]]:
+        """The lines with these ascending numbers, leaving out any that are lost."""
+        lines: list[bytes] = []
+        first = 0
+        for number in numbers:
+            if number >= first + len(lines):
+                index = bisect_right(self._blocks, number, key=lambda b: b.position.first_line) - 1
+                if index < 0:
+                    continue
+                first = self._blocks[index].position.first_line
+                lines = [line for _, run, _ in self._split(index) for line in run]
+            if number < first + len(lines):
+                yield number, lines[number - first]
+
+    def labels(self, block: LabelBlock) -> array[int]:
+        if isinstance(block.source, array):
+            return block.source
+        if self._last_labels[0] is not block:
+            self._last_labels = block, fmt.label_array(fmt.inflate(self._read(block.source)))
+        return self._last_labels[1]
+
+    def labels_at(self, numbers: list[int]) -> Iterator[int]:
+        """The labels of the lines with these ascending numbers, with 0 for a line that has none."""
+        labels, first = array("I"), 0
+        for number in numbers:
+            if number >= first + len(labels):
+                index = bisect_right(self.label_blocks, number, key=lambda b: b.first_line) - 1
+                if index >= 0:
+                    first, labels = self.label_blocks[index].first_line, self.labels(self.label_blocks[index])
+            yield labels[number - first] if number < first + len(labels) else 0
+
+    def add_labels(self, first_line: int, labels: array[int]) -> None:
+        """Label lines that the writer did not get to."""
+        table = array("I", [number for pair in Counter(labels).items() for number in pair])
+        self.label_blocks.append(LabelBlock(first_line, len(labels), table, labels))
+
+    def _open(self) -> BinaryIO:
+        assert self.path
+        try:
+            return self.path.open("rb")
+        except OSError as error:
+            raise JournalError(f"{self.path}: {error.strerror}") from None
+
+    def _index(self, file: BinaryIO, *, in_file: bool) -> None:
+        end = file.seek(0, io.SEEK_END)
+        file.seek(0)
+        if in_file or not self.path:
+            self._check_magic(file.readline(40))
+        with suppress(struct.error):  # the journal is cut off in a frame's opening
+            while file.tell() < end:
+                kind, size = fmt.FRAME.unpack(file.read(fmt.FRAME.size))
+                stop = file.tell() + size
+                if kind == fmt.TEXT:
+                    self._index_text(file, in_file, min(stop, end), whole=stop <= end)
+                elif stop > end:
+                    return
+                elif kind == fmt.LABELS:
+                    first, lines, table = fmt.LABELS_START.unpack(file.read(fmt.LABELS_START.size))
+                    counts = fmt.label_array(file.read(min(table, size)))
+                    span = _Span(in_file, file.tell(), stop - file.tell())
+                    self.label_blocks.append(LabelBlock(first, lines, counts, span))
+                elif kind in (fmt.HEADER, fmt.GROUPS, fmt.TRACEBACK, fmt.END):
+                    self._note(kind, file.read(size))
+                file.seek(stop)
+
+    def _check_magic(self, start: bytes) -> None:
+        if fmt.MAGIC.startswith(start):
+            return
+        if start.startswith(fmt.SIGNATURE):
+            raise JournalError(f"{self.path}: written by a newer nbquiet; upgrade to read it")
+        raise JournalError(f"{self.path}: not an nbquiet journal")
+
+    def _index_text(self, file: BinaryIO, in_file: bool, stop: int, *, whole: bool) -> None:
+        first, lines, offset, size, *carried = fmt.TEXT_START.unpack(file.read(fmt.TEXT_START.size))
+        position = Position(first, lines, offset, size, tuple(carried))
+        self.ending = None
+        if whole:
+            self._blocks.append(_Block(position, _Span(in_file, file.tell(), stop - file.tell())))
+        else:
+            chunks = fmt.split_chunks(fmt.inflate(file.read()))
+            before = position._replace(lines=0, size=0)
+            self._blocks.append(_Block(before.following(chunks, position.carried), chunks))
+
+    def _note(self, kind: bytes, packed: bytes) -> None:
+        try:
+            value = json.loads(fmt.inflate(packed))
+        except ValueError as error:
+            raise JournalError(f"{self.path}: the journal is damaged ({error})") from None
+        if kind == fmt.HEADER:
+            self.header = value
+        elif kind == fmt.TRACEBACK:
+            self.tracebacks.append(value)
+        else:
+            if kind == fmt.END:
+                self.ending, value = value, value.get("groups", {})
+            self.groups.update((int(group), info) for group, info in value.items())
+
+    def _add_unsealed(self, tail: bytes) -> None:
+        """Add the tail file's text, and end the lines that a crash left open."""
+        chunks = []
+        last = self._blocks[-1].position if self._blocks else fmt.START
+        if len(tail) >= fmt.TAIL_START.size:
+            (offset,) = fmt.TAIL_START.unpack_from(tail)
+            if self._blocks and offset == last.offset and isinstance(self._blocks[-1].source, list):
+                self._blocks.pop()  # the crash came while this very text was being sealed
+                last = self._blocks[-1].position if self._blocks else fmt.START
+            if offset == last.offset + last.size:
+                chunks = fmt.split_chunks(tail[fmt.TAIL_START.size :])
+        if self.ending is not None and not chunks:
+            return
+        self.ending = None
+        carried = last.carried_after(self._chunks(len(self._blocks) - 1) if self._blocks else [])
+        still_open = last._replace(carried=carried).carried_after(chunks)
+        chunks += [(stream + fmt.BREAK, b"") for stream, size in enumerate(still_open) if size]
+        self._unpacked.clear()
+        self._blocks.append(_Block(last.following(chunks, carried), chunks))
+
+    def _read(self, span: _Span) -> bytes:
+        if not span.in_file:
+            return self._memory[span.start : span.start + span.size]
+        with self._open() as file:
+            file.seek(span.start)
+            return file.read(span.size)
+
+    def _chunks(self, index: int) -> list[Chunk]:
+        source = self._blocks[index].source
+        if isinstance(source, list):
+            return source
+        if (chunks := self._unpacked.get(index)) is None:
+            chunks = fmt.split_chunks(fmt.inflate(self._read(source)))
+            self._unpacked = {i: c for i, c in self._unpacked.items() if abs(i - index) == 1}
+            self._unpacked[index] = chunks
+        return chunks
+
+    def _split(self, index: int) -> Iterator[tuple[int, list[bytes], bool]]:
+        """The lines that end in a block, in the order in which they end."""
+        carried = list(self._blocks[index].position.carried)
+        open_lines: list[list[bytes]] = [[], [], []]
+        for marked, data in self._chunks(index):
+            stream, ended = marked & ~fmt.BREAK, marked < fmt.BREAK
+            lines = data.split(b"\n")
+            rest = lines.pop() if ended else b""
+            if lines:
+                earlier = self._carried_text(index, stream, carried[stream]) if carried[stream] else b""
+                lines[0] = b"".join([earlier, *open_lines[stream], lines[0]])
+                carried[stream], open_lines[stream] = 0, []
+                yield stream, lines, ended
+            open_lines[stream].append(rest)
+
+    def _carried_text(self, index: int, stream: int, size: int) -> bytes:
+        parts = []
+        while size > 0 and index > 0:
+            index -= 1
+            position = self._blocks[index].position
+            if position.offset + position.size != self._blocks[index + 1].position.offset:
+                break
+            own = b"".join(data for marked, data in self._chunks(index) if marked == stream)
+            parts.append(own[-size:])
+            size -= len(own)
+        return b"".join(reversed(parts))

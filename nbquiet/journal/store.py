@@ -1,0 +1,152 @@
+"""The folder of journals, which several kernels may share."""
+
+from __future__ import annotations
+
+import json
+import os
+import socket
+import struct
+import time
+from contextlib import suppress
+from io import FileIO
+from pathlib import Path
+from typing import Any
+
+from . import format as fmt
+
+MOST_DAYS = 14
+MOST_BYTES = 2_000_000_000
+_DAY = 24 * 3600
+_PRUNE_EVERY = 60  # seconds
+
+_last_pruned: dict[Path, float] = {}
+
+
+def default_directory() -> Path:
+    if chosen := os.environ.get("NBQUIET_JOURNAL_DIR"):
+        return Path(chosen).expanduser()
+    import platformdirs
+
+    return platformdirs.user_cache_path("nbquiet", appauthor=False)
+
+
+def working_folder() -> str:
+    try:
+        return os.getcwd()
+    except OSError:
+        return ""
+
+
+def new_header(title: str) -> dict[str, Any]:
+    return {
+        "id": "r" + os.urandom(5).hex(),
+        "started": time.time(),
+        "title": title,
+        "folder": working_folder(),
+        "home": _HOME,
+        "host": socket.gethostname(),
+        "pid": os.getpid(),
+    }
+
+
+_HOME = working_folder()  # where nbquiet was loaded; a cell may have changed folder since
+
+
+def open_private(path: Path, mode: str = "w") -> FileIO:
+    return FileIO(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
+def create(directory: Path, header: dict[str, Any]) -> Path:
+    """Make an empty journal file. Names sort by age."""
+    directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if time.monotonic() - _last_pruned.get(directory, -_PRUNE_EVERY) >= _PRUNE_EVERY:
+        _last_pruned[directory] = time.monotonic()
+        prune(directory)
+    path = directory / f"{int(header['started'] * 1e6):017}-{header['id']}{fmt.SUFFIX}"
+    open_private(path, "x").close()
+    return path
+
+
+def paths(directory: Path) -> list[Path]:
+    """The stored journals, oldest first."""
+    try:
+        return sorted(directory.glob(f"[0-9]*-r*{fmt.SUFFIX}"))
+    except OSError:
+        return []
+
+
+def id_of(path: Path) -> str:
+    return path.stem.partition("-")[2]
+
+
+def started(path: Path) -> float:
+    digits = path.stem.partition("-")[0]
+    return int(digits) / 1e6 if digits.isdecimal() else 0.0
+
+
+def delete(path: Path) -> None:
+    for file in (path, path.with_suffix(fmt.TAIL_SUFFIX)):
+        with suppress(OSError):
+            file.unlink()
+
+
+def header_of(path: Path) -> dict[str, Any]:
+    """A journal's header, or nothing if it has none that can be read."""
+    with suppress(OSError, ValueError, struct.error), path.open("rb") as file:
+        file.readline(40)
+        kind, size = fmt.FRAME.unpack(file.read(fmt.FRAME.size))
+        if kind == fmt.HEADER and size < 1 << 20:
+            return dict(json.loads(fmt.inflate(file.read(size))))
+    return {}
+
+
+def is_running(path: Path) -> bool:
+    """Whether a live process is still writing this journal."""
+    try:
+        touched = path.with_suffix(fmt.TAIL_SUFFIX).stat().st_mtime
+    except OSError:
+        return False
+    header = header_of(path)
+    if header.get("host") != socket.gethostname():  # no way to ask, so go by its last write
+        return time.time() - touched < _DAY
+    return _writer_lives(header)
+
+
+def _writer_lives(header: dict[str, Any]) -> bool:
+    import psutil
+
+    try:
+        process = psutil.Process(header["pid"])
+        # A process that began later only has the same number. Start times are coarse.
+        return bool(process.status() != psutil.STATUS_ZOMBIE and process.create_time() < header["started"] + 2)
+    except (psutil.NoSuchProcess, KeyError):
+        return False
+    except psutil.Error:
+        return True
+
+
+def prune(directory: Path) -> None:
+    """Delete the oldest journals until the rest are young and few enough.
+
+    A running journal stays, and so does the latest one of each live process.
+    """
+    total, now = 0, time.time()
+    stored = paths(directory)[::-1]
+    doomed = []
+    for path in stored:
+        with suppress(OSError):
+            stat = path.stat()
+            total += stat.st_size
+            if total > MOST_BYTES or now - stat.st_mtime > MOST_DAYS * _DAY:
+                doomed.append(path)
+    if not doomed:
+        return
+    latest: dict[object, tuple[Path, dict[str, Any]]] = {}
+    for path in stored:
+        header = header_of(path)
+        if header.get("host") == socket.gethostname():
+            latest.setdefault(header["pid"], (path, header))
+    in_use = {path for path, header in latest.values() if _writer_lives(header)}
+    for path in doomed:
+        if path not in in_use and not is_running(path):
+            delete(path)

@@ -1,0 +1,262 @@
+"""Loading and unloading, and the start and end of each cell."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from ..catalog import CATALOG
+from ..folding.policy import Rules
+from . import quirks
+from .cell import Plan
+from .intake import Intake
+from .magics import Options, QuietMagics, options_of
+from .messages import Messages
+from .outlet import Header, KernelOutlet, outlet_for
+from .pager import Pager
+from .router import Router
+from .settings import Quiet, problems_in
+
+_RELOAD_TIME = 2.0  # seconds; a cell that ends sooner was not outlived by a page reload
+
+_loaded: Extension | None = None
+
+
+class Extension:
+    def __init__(self, shell: Any) -> None:
+        self.shell = shell
+        for name, problem in problems_in(shell.config).items():
+            print(f"nbquiet ignores a setting: {problem}", file=sys.stderr)
+            del shell.config["Quiet"][name]
+        self.settings = Quiet(parent=shell)
+        self.forked = False
+        self.outlet = outlet_for(shell)
+        self.router = Router(self.outlet, shell, partial(self._plan, options=None))
+        self.intake = Intake(self.outlet, self.router)
+        self._pager = Pager(shell, self.router)
+        self._running: dict[int, tuple[Plan, Any, float]] = {}  # by thread: plan, cell info, start
+        self._terminal_cells = itertools.count()
+        self._undo = ExitStack()
+
+    def install(self, options: Options | None = None) -> None:
+        """Hook in. The cell that is running counts as begun, with `options`."""
+        shell, outlet, undo = self.shell, self.outlet, self._undo
+        for stream in outlet.streams:
+            stream.flush()
+        CATALOG.directory = self.settings.directory
+        CATALOG.catch_up = self._catch_up
+        undo.callback(setattr, CATALOG, "catch_up", lambda: None)
+        undo.callback(self._pager.close)
+        self.intake.hook()
+        undo.callback(self.intake.unhook)
+        undo.callback(quirks.bypass_tee(shell))
+        if isinstance(outlet, KernelOutlet):
+            undo.callback(Messages(outlet, self.intake, self.router, self.settings, self._on_reply).hook())
+            undo.callback(quirks.divert_forked_output(outlet.streams[0].file, self.intake.receive))
+        for event, callback in (("pre_run_cell", self._begin), ("post_run_cell", self._end)):
+            shell.events.register(event, callback)
+            undo.callback(shell.events.unregister, event, callback)
+        self._start(self._plan(self._new_header(), options), None)
+
+    def add_magics(self) -> None:
+        shell, magics = self.shell, QuietMagics(self)
+        shell.register_magics(magics)
+        for table in shell.magics_manager.magics.values():
+            self._undo.callback(table.pop, "quiet", None)
+        self._undo.callback(shell.magics_manager.registry.pop, type(magics).__name__, None)
+        for holder, item in ((shell.input_transformers_cleanup, magics.transform), (shell.configurables, self.settings)):
+            holder.append(item)
+            self._undo.callback(holder.remove, item)
+        self._undo.callback(lambda: magics in shell.configurables and shell.configurables.remove(magics))
+
+    def uninstall(self) -> None:
+        for plan, _, _ in self._running.values():
+            plan.running = False
+        self._running.clear()
+        self.intake.call(lambda: [self._finish(request) for request in list(self.router.cells)])
+        self._undo.close()
+
+    @contextmanager
+    def part_of_cell(self, options: Options) -> Iterator[None]:
+        """Fold the running cell with other options for a while."""
+        plan = self.router.plans.get(self._header().get("msg_id", ""))
+        if plan is None or plan.faulted:
+            yield
+            return
+        before = plan.rules, plan.folds
+        rules = self.settings.rules(strict=True, keep=options.keep, mute=options.mute)
+        rules = replace(rules, keep=plan.rules.keep + rules.keep, mute=plan.rules.mute + rules.mute)
+        try:
+            self._switch(plan, rules, not options.off)
+            yield
+        finally:
+            self._switch(plan, *before)
+
+    def apply_rules(self) -> None:
+        """Let a new `keep` or `mute` count for the rest of the running cell too."""
+        if plan := self.router.plans.get(self._header().get("msg_id", "")):
+            new = self.settings.rules(strict=plan.rules.strict, keep=[], mute=[])
+            rules = replace(plan.rules, keep=plan.rules.keep + new.keep, mute=plan.rules.mute + new.mute)
+            self._switch(plan, rules, plan.folds)
+
+    def _switch(self, plan: Plan, rules: Rules, folds: bool) -> None:
+        def switch() -> None:
+            plan.rules, plan.folds = rules, folds and not plan.faulted
+            if cell := self.router.cells.get(plan.header["msg_id"]):
+                cell.folder.rules = rules
+                if not folds:
+                    cell.settle(time.monotonic())
+
+        self.intake.worker.call(switch)
+        if plan.running:
+            self.intake.set_direct(not plan.folds)
+
+    def _header(self) -> Header:
+        return dict(self.outlet.header_source(self.outlet.streams[0]).parent_header)
+
+    def _new_header(self) -> Header:
+        if not self.outlet.is_live:
+            self.outlet.parent_header = {"msg_id": str(next(self._terminal_cells)), "msg_type": "execute_request"}
+        return {"msg_id": "", **self._header()}
+
+    def _plan(self, header: Header, options: Options | None) -> Plan:
+        settings, given = self.settings, options or Options()
+        return Plan(
+            header,
+            settings.rules(strict=options is not None and not given.off, keep=given.keep, mute=given.mute),
+            settings.directory(),
+            settings.embed_kb * 1000,
+            settings.stall_seconds,
+            folds=not given.off if options else settings.auto,
+        )
+
+    def _begin(self, info: Any) -> None:
+        running = self._running.get(threading.get_ident())
+        if running and running[0].header["msg_id"] == self._header().get("msg_id"):
+            return  # a cell run by a cell, as under %%capture
+        try:
+            plan = self._plan(self._new_header(), options_of(info.raw_cell))
+            plan.count = quirks.execution_count(self.shell, info)
+            plan.title = f"In[{plan.count}]"
+            self.intake.hook()
+            self._start(plan, info)
+        except Exception as error:
+            self.intake.report(error)
+
+    def _start(self, plan: Plan, info: Any) -> None:
+        plan.thread, plan.running, plan.last_output = threading.get_ident(), True, time.monotonic()
+        self.router.add_plan(plan)
+        self._running[plan.thread] = plan, info, plan.last_output
+        self.forked = False
+        self.intake.on_direct_text = partial(quirks.add_to_history, self.shell, plan.count) if info else None
+        self.intake.set_direct(not plan.folds)
+        if plan.rules.strict:
+            self.intake.worker.wake()
+
+    def _end(self, result: Any) -> None:
+        running = self._running.get(threading.get_ident())
+        if running is None:
+            return
+        info, own = getattr(result, "info", None), running[1]
+        # The cell that loaded the extension is known by no info. Its reply ends it, if it has one.
+        if info is None or (own.raw_cell == info.raw_cell if own else not self.outlet.is_live):
+            self._conclude()
+
+    def _on_reply(self, header: Header) -> None:
+        self.intake.hook()
+        if threading.get_ident() in self._running:
+            self._conclude()
+        elif self.intake.pending:
+            self._despite_interrupts(partial(self._finish, header.get("msg_id", "")))
+
+    def _conclude(self) -> None:
+        plan, _, started = self._running.pop(threading.get_ident())
+        plan.running, request = False, plan.header["msg_id"]
+        try:
+            if self.intake.retired:  # a forked child has run off the end of the cell
+                return
+            for stream in self.outlet.streams:
+                quirks.await_other_writers(stream.file, forked=self.forked and stream.index == 0)
+            if self.intake.pending or request in self.router.cells:
+                self._despite_interrupts(partial(self._finish, request))
+            self.intake.on_direct_text = None
+            self.intake.set_direct(not self.outlet.is_live)  # a terminal's prompt is no output
+            for cell in list(self.router.cells.values()):
+                if self.outlet.is_live and cell.publisher.final_html:
+                    long = cell.plan is plan and time.monotonic() - started > _RELOAD_TIME
+                    if long:
+                        self._pager.remember(cell.journal.id, cell.publisher.final_html)
+                    if long or not cell.publisher.embedded:
+                        self._pager.open()
+        except KeyboardInterrupt:
+            pass  # the cell is over, which is all that the interrupt asked for
+        except Exception as error:
+            self.intake.report(error)
+
+    def _despite_interrupts(self, job: Any) -> None:
+        while True:
+            with suppress(KeyboardInterrupt):
+                self.intake.worker.call(job)
+                return
+
+    def _finish(self, request: str) -> None:
+        self.router.finish(request, time.monotonic())
+
+    def _catch_up(self) -> None:
+        if not self.intake.retired:
+            self.intake.worker.call(self.router.seal)
+
+
+def load(shell: Any) -> None:
+    global _loaded
+    if _loaded is None:
+        _loaded = Extension(shell)
+        _loaded.install()
+        _loaded.add_magics()
+
+
+def unload() -> None:
+    global _loaded
+    if _loaded is not None:
+        extension, _loaded = _loaded, None
+        extension.uninstall()
+
+
+@contextmanager
+def strictly() -> Iterator[None]:
+    """Fold strictly for a while, hooking in just for that time if the extension is not loaded."""
+    global _loaded
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if shell is None:
+        yield
+    elif _loaded:
+        with _loaded.part_of_cell(Options()):
+            yield
+    else:
+        _loaded = Extension(shell)
+        try:
+            _loaded.install(Options())
+            yield
+        finally:
+            unload()
+
+
+def _after_fork(*, in_child: bool) -> None:
+    if _loaded and in_child:
+        _loaded.intake.become_child()
+    elif _loaded:
+        _loaded.forked = True
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        after_in_child=partial(_after_fork, in_child=True), after_in_parent=partial(_after_fork, in_child=False)
+    )

@@ -1,0 +1,248 @@
+"""The hooks on `write` and `flush`, and the queue between them and the worker.
+
+The hooks go on the live stream objects, so handlers and libraries that took a reference
+earlier are covered too. `write` only appends to a list, which is safe in any thread, signal
+handler or finalizer. `flush` waits for the worker, unless the text is sure to fold: then it
+is enough to put it in the journal's tail file.
+"""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from ..folding.terminal import encode, without_surrogates
+from .cell import TICK
+from .outlet import Header, Outlet, Stream
+from .quirks import Undo, override
+from .router import FIELDS, Router
+from .worker import Job, Worker, came_from_signal
+
+_ROOM = 400_000  # characters that may be queued before a writer has to wait
+_COST_OF_A_WRITE = 16
+_DOZE_AFTER = 0.2  # seconds without text
+_LARGEST_DEFERRED = 16 * FIELDS
+
+
+class Intake:
+    def __init__(self, outlet: Outlet, router: Router) -> None:
+        self._outlet, self._router = outlet, router
+        self.direct = False  # text goes the stock way
+        self.on_direct_text: Callable[[str, str], None] | None = None
+        self.retired = False
+        self._queue: list[Any] = []
+        self._spooled = 0  # how much of the queue the tail file has
+        self._room = -1
+        self._dozing = True  # the worker will not look at the queue unless it is woken
+        self._busy = False  # the lock is held
+        self._lock = threading.Lock()
+        self._next_tick = self._last_text = 0.0
+        self._hooks = [(stream, *self._make_hooks(stream)) for stream in outlet.streams]
+        self._undo: list[Undo] = []
+        self.worker = Worker(self._step)
+
+    @property
+    def pending(self) -> bool:
+        """Whether any text has yet to be sent or folded."""
+        return bool(self._queue) or self._busy or self._router.unsettled
+
+    def hook(self) -> None:
+        """Put the hooks in place, or back if IPython 9 erased them. A tool on top of them stays."""
+        for stream, write, flush in self._hooks:
+            for name, method in (("write", write), ("flush", flush)):
+                current = vars(stream.file).get(name)
+                erased = getattr(current, "__self__", None) is stream.file or current is stream.foreign[name]
+                if erased or len(self._undo) < 2 * len(self._hooks):
+                    self._undo.append(override(stream.file, name, method, stream.foreign[name]))
+
+    def unhook(self) -> None:
+        self.direct = self.retired = True
+        self.on_direct_text = None
+        while self._undo:
+            self._undo.pop()()
+        self.worker.call(self._send_all)
+        self.worker.stop()
+
+    def set_direct(self, direct: bool) -> None:
+        """Switch between the stock way and ours, keeping the text in order."""
+        if direct and not self.direct and self.pending:
+            self.call(self._send_all)
+        if self.direct and not direct:
+            for stream in self._outlet.streams:
+                stream.flush()
+        self.direct = direct or self.retired
+
+    def become_child(self) -> None:
+        """In a forked child there is no worker. Its text reaches the parent the stock way."""
+        self.direct = self.retired = True
+        self.on_direct_text = None
+        self._queue.clear()
+
+    def receive(self, name: str, header: Header, child: str, text: str) -> bool:
+        """Queue a forked child's text. The kernel's I/O thread calls this, so it never waits."""
+        if self.direct:
+            return False
+        self._queue += (int(name == "stderr"), header, child, text)
+        if self._dozing:
+            self._make_room()
+        return True
+
+    def call(self, job: Job) -> bool:
+        """Run `job` on the worker, and wait until what it sent has left this process."""
+        done = self.worker.call(job)
+        self._await_delivery()
+        return done
+
+    def report(self, error: Exception) -> None:
+        """Deal with an exception from our code in one of the user's threads."""
+        if came_from_signal(error):
+            raise error
+        self.worker.call(partial(self._fall_back, error))
+
+    def _make_hooks(self, stream: Stream) -> tuple[Callable[..., Any], Callable[[], None]]:
+        index, queue, source = stream.index, self._queue, self._outlet.header_source(stream)
+        extend, thread = queue.extend, threading.get_ident
+
+        def write(text: str) -> Any:
+            if self.direct or text.__class__ is not str:
+                if self.direct or not isinstance(text, str):
+                    return self._write_direct(stream, text)
+                text = str.__str__(text)
+            size = len(text)
+            extend((index, source.parent_header, thread(), text))
+            self._room -= size + _COST_OF_A_WRITE
+            if self._room < 0:
+                self._make_room()
+            return size
+
+        def flush() -> None:
+            if self.direct:
+                stream.flush()
+                return
+            try:
+                if not self._defer():
+                    self.worker.call(partial(self._flush, index, thread()))
+            except Exception as error:
+                self.report(error)
+            if self.direct:
+                stream.flush()
+            elif self._outlet.unflushed:
+                self._await_delivery()
+
+        write.is_retired = flush.is_retired = lambda: self.retired  # type: ignore[attr-defined]
+        return write, flush
+
+    def _write_direct(self, stream: Stream, text: str) -> Any:
+        written = stream.write(text)
+        if text and self.on_direct_text:
+            self.on_direct_text(stream.name, text)
+        return written
+
+    def _make_room(self) -> None:
+        if self._dozing:
+            self._room = _ROOM
+            self.worker.wake()  # it stays awake while there is text
+        elif not self.worker.call(_nothing):
+            self._room = _ROOM
+
+    def _defer(self) -> bool:
+        """Put the queued text in the tail file if it is sure to fold. True if no more is needed."""
+        if self._busy:
+            return False
+        with self._lock:
+            try:
+                self._busy = True
+                writes = self._queue[self._spooled :]
+                if not writes:
+                    return bool(self._spooled) or not self._router.unsettled
+                stream, header, writer = writes[:3]
+                cell = self._router.cells.get(header.get("msg_id", ""))
+                if cell is None or len(writes) > _LARGEST_DEFERRED:
+                    return False
+                for at in range(FIELDS, len(writes), FIELDS):
+                    if writes[at] != stream or writes[at + 1] is not header or writes[at + 2] != writer:
+                        return False
+                data = encode("".join(writes[FIELDS - 1 :: FIELDS]))
+                if not (data and cell.can_defer(stream, data)):
+                    return False
+                self._spooled += len(writes)
+                return cell.journal.spool(stream, data)
+            finally:
+                self._busy = False
+
+    def _await_delivery(self) -> None:
+        if self._outlet.unflushed and threading.get_ident() != self.worker.ident:
+            self._outlet.unflushed = False
+            self._outlet.streams[0].flush()
+
+    def _flush(self, stream: int, writer: int) -> None:
+        self._router.flush(stream, writer, time.monotonic())
+
+    def _send_all(self) -> None:
+        self._router.settle(time.monotonic())
+
+    def _step(self, job: Job | None) -> float | None:
+        """On the worker: route the queue, do `job`, and return the time until the next step."""
+        now = time.monotonic()
+        with self._lock:
+            self._busy = True
+            if self._queue:
+                self._last_text, self._dozing = now, False
+            try:
+                self._drain(now)
+                if job:
+                    job()
+                timed = now >= self._next_tick
+                if timed:
+                    self._next_tick = now + TICK
+                delay = self._router.tick(now, timed=timed)
+            except BaseException as error:
+                self._fall_back(error)
+                delay = math.inf
+            finally:
+                self._busy = False
+        if now - self._last_text > _DOZE_AFTER:
+            self._dozing, self._room = True, -1  # from here on, a write is queued or wakes the worker
+        if self._queue or not self._dozing:
+            delay = min(delay, TICK)
+        return None if delay == math.inf else max(delay, 0.001)
+
+    def _drain(self, now: float) -> None:
+        spooled, self._spooled = self._spooled, 0
+        if not self._dozing:
+            self._room = _ROOM
+        for size, is_spooled in ((spooled, True), (len(self._queue) - spooled, False)):
+            if size:
+                self._router.accept(self._queue[:size])
+                del self._queue[:size]
+                self._router.route(now, spooled=is_spooled)
+
+    def _fall_back(self, error: BaseException) -> None:
+        """Write out whatever is pending, say so once, and step aside for the rest of the cell."""
+        streams = self._outlet.streams
+        notice = [] if self.direct else [(1, _notice(error))]
+        for last in (False, True):
+            self.direct = self.direct or last
+            writes = self._queue[:]
+            del self._queue[: len(writes)]
+            self._spooled = 0
+            texts = [*zip(writes[::FIELDS], writes[FIELDS - 1 :: FIELDS], strict=True)]
+            with suppress(Exception):
+                texts = [*self._router.salvage(time.monotonic()), *texts]
+            for index, text in texts if last else notice + texts:
+                with suppress(Exception):
+                    streams[index].write(without_surrogates(text))
+
+
+def _nothing() -> None:
+    pass
+
+
+def _notice(error: BaseException) -> str:
+    cause = f"{type(error).__name__}: {error}".partition("\n")[0][:200]
+    return f"nbquiet hit a fault of its own ({cause}). The rest of this cell's output is not folded.\n"

@@ -1,0 +1,130 @@
+"""Where shown text and summaries go: a kernel's front end, or a terminal."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from ..folding.labels import STREAMS
+from ..folding.terminal import without_surrogates
+from .quirks import foreign_method
+
+Header = dict[str, Any]
+_ORDERED_SWITCHES = 20
+
+
+class Stream:
+    """One of the two live streams, with its methods as they were before the hooks."""
+
+    def __init__(self, index: int, file: Any) -> None:
+        self.index, self.name, self.file = index, STREAMS[index], file
+        self.foreign = {name: foreign_method(file, name) for name in ("write", "flush")}
+        self.write: Callable[[str], Any] = self.foreign["write"] or type(file).write.__get__(file)
+        self.flush: Callable[[], Any] = self.foreign["flush"] or type(file).flush.__get__(file)
+
+
+class Outlet:
+    """A terminal. It has no messages, so a summary is printed once, when its cell ends."""
+
+    is_live = False
+
+    def __init__(self, files: tuple[Any, Any]) -> None:
+        self.streams = [Stream(index, file) for index, file in enumerate(files)]
+        self.unflushed = False
+        self.parent_header: Header = {}
+
+    def header_source(self, stream: Stream) -> Any:
+        """The object whose `parent_header` names the cell that the asking thread writes to."""
+        return self
+
+    def send_text(self, index: int, text: str, header: Header) -> None:
+        stream = self.streams[index]
+        stream.write(text)
+        stream.flush()
+
+    def send(self, kind: str, content: dict[str, Any], header: Header) -> None:
+        if text := content["data"]["text/plain"]:
+            encoding = self.streams[0].file.encoding or "utf-8"
+            self.send_text(0, text.encode(encoding, "replace").decode(encoding) + "\n", header)
+
+
+class KernelOutlet(Outlet):
+    is_live = True
+
+    def __init__(self, files: tuple[Any, Any]) -> None:
+        super().__init__(files)
+        self.session, self.io_thread = files[0].session, files[0].pub_thread
+        self._send = self.session.send
+
+    def header_source(self, stream: Stream) -> Any:
+        return stream.file
+
+    def send_text(self, index: int, text: str, header: Header) -> None:
+        stream, text = self.streams[index], without_surrogates(text)
+        if stream.foreign["write"] or stream.file.echo:  # they expect to see what is shown
+            super().send_text(index, text, header)
+        else:
+            content = {"name": stream.name, "text": text}
+            self._send(self.io_thread, "stream", content, header, ident=stream.file.topic)
+            self.unflushed = True
+
+    def send(self, kind: str, content: dict[str, Any], header: Header) -> None:
+        self._send(self.io_thread, kind, content, header, ident=b"display_data")
+
+
+def outlet_for(shell: Any) -> Outlet:
+    """The outlet of the shell's real streams, even while `%%capture` or the like stands in."""
+    application = getattr(getattr(shell, "kernel", None), "parent", None)
+    files = []
+    for name in STREAMS[:2]:
+        candidates = [getattr(sys, name), *_kernel_streams(shell, application, name)]
+        files.append(next((file for file in candidates if hasattr(file, "pub_thread")), None))
+    return KernelOutlet((files[0], files[1])) if all(files) else Outlet((sys.stdout, sys.stderr))
+
+
+def _kernel_streams(shell: Any, application: Any, name: str) -> list[Any]:
+    if application is None or hasattr(getattr(sys, name), "pub_thread"):
+        return []
+    import gc  # ipykernel keeps no reference of its own to a stream that was swapped out
+
+    iostream = sys.modules["ipykernel.iostream"]
+    return [o for o in gc.get_objects() if type(o) is iostream.OutStream and o.name == name and not o.closed]
+
+
+class Outbox:
+    """Text on its way to one cell.
+
+    At first it keeps the order of stdout and stderr. A cell that keeps switching between them
+    is batched by stream, as the stock kernel does, because front ends limit a cell's outputs.
+    """
+
+    def __init__(self, deliver: Callable[[int, str], None]) -> None:
+        self._deliver = deliver
+        self._parts: list[tuple[int, list[str]]] = []
+        self._switches, self._latest = 0, -1
+
+    def __bool__(self) -> bool:
+        return bool(self._parts)
+
+    def add(self, stream: int, text: str) -> None:
+        self._switches += stream != self._latest
+        self._latest = stream
+        for own, texts in reversed(self._parts):
+            if own == stream:
+                texts.append(text)
+                return
+            if self._switches <= _ORDERED_SWITCHES:
+                break
+        self._parts.append((stream, [text]))
+
+    def send(self, only: int | None = None) -> None:
+        everything = only is None or self._switches <= _ORDERED_SWITCHES
+        for part in list(self._parts):
+            if everything or part[0] == only:
+                self._deliver(part[0], "".join(part[1]))
+                self._parts.remove(part)
+
+    def take(self) -> list[tuple[int, str]]:
+        parts, self._parts = self._parts, []
+        return [(stream, "".join(texts)) for stream, texts in parts]

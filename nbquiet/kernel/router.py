@@ -1,0 +1,161 @@
+"""Leads queued text to its cell. Apart from `plans`, only the worker thread touches this."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from .cell import TICK, Cell, Plan
+from .outlet import Header, Outbox, Outlet
+
+FIELDS = 4  # of one write in the queue: its stream, its parent header, its writer and its text
+_MOST_PLANS = 200
+_MOST_FINISHED_CELLS = 3
+
+
+class _Run(NamedTuple):
+    stream: int
+    header: Header
+    writer: Hashable
+    text: str
+    writes: int
+
+
+class Router:
+    def __init__(self, outlet: Outlet, shell: Any, plan_for: Callable[[Header], Plan]) -> None:
+        self._outlet, self._shell, self._plan_for = outlet, shell, plan_for
+        self.plans: dict[str, Plan] = {}
+        self.cells: dict[str, Cell] = {}
+        self.captures: dict[str, str] = {}  # for each Output widget in use, the request it captures
+        self.unsettled = False
+        self._passing: dict[str, Outbox] = {}  # text that is not folded
+        self._unrouted: list[_Run] = []
+
+    def add_plan(self, plan: Plan) -> None:
+        self.plans[plan.header["msg_id"]] = plan
+        if len(self.plans) > _MOST_PLANS:
+            del self.plans[next(iter(self.plans))]
+
+    def cell_for(self, header: Header) -> Cell | None:
+        """The cell that folds text with this parent, or None if such text passes through."""
+        request = header.get("msg_id", "")
+        if header.get("msg_type") != "execute_request" or request in self.captures.values():
+            return None
+        if request not in self.plans:
+            self.add_plan(self._plan_for(header))
+        plan = self.plans[request]
+        if not plan.folds:
+            return None
+        if request not in self.cells:
+            self.cells[request] = Cell(plan, self._outlet, self._shell)
+        return self.cells[request]
+
+    def accept(self, writes: list[Any]) -> None:
+        """Take writes from the queue. From here on, `salvage` answers for them."""
+        self._unrouted = list(_runs(writes))[::-1]
+
+    def route(self, now: float, *, spooled: bool) -> None:
+        cells = [self.cell_for(run.header) for run in self._unrouted]
+        for cell, run in zip(cells[::-1], self._unrouted[::-1], strict=True):
+            if cell:
+                cell.weave.expect(run.stream, run.writer, run.writes)
+        while self._unrouted:
+            run = self._unrouted[-1]
+            if cell := cells.pop():
+                text = cell.weave.add(run.stream, run.writer, run.text, now, flushed=spooled)
+                self._unrouted.pop()
+                cell.write(run.stream, text, now, spooled=spooled)
+            else:
+                self._pass(run.stream, run.header, run.text)
+                self._unrouted.pop()
+
+    def flush(self, stream: int, writer: Hashable, now: float) -> None:
+        self._send_passing()
+        for cell in self._active():
+            cell.flush(stream, writer, now)
+
+    def settle(self, now: float) -> None:
+        """Send all text, since another kind of output is next."""
+        self._send_passing()
+        for cell in self._active():
+            cell.settle(now)
+            cell.folder.screen.interrupt()
+
+    def capture(self, widget: str, request: str, now: float) -> None:
+        """An Output widget starts to capture a request's output, or with no request, stops."""
+        self.settle(now)
+        self.captures[widget] = request
+        self.captures = {key: value for key, value in self.captures.items() if value}
+        for own, cell in self.cells.items():
+            cell.captured = own in self.captures.values()
+
+    def finish(self, request: str, now: float) -> None:
+        self._send_passing()
+        if cell := self.cells.get(request):
+            cell.finish(now)
+
+    def tick(self, now: float, *, timed: bool) -> float:
+        """End a step, and return how soon the next one is due."""
+        delay = math.inf
+        for request, plan in list(self.plans.items())[-2:]:
+            if plan.running and plan.rules.strict and request not in self.cells:
+                self.cell_for(plan.header)  # it may stall before it writes anything
+        if timed:
+            self._send_passing()
+        for cell in self._active():
+            delay = min(delay, cell.tick(now))
+        finished = [request for request, cell in self.cells.items() if cell.finished]
+        for request in finished[:-_MOST_FINISHED_CELLS]:
+            del self.cells[request]
+        self.unsettled = bool(self._passing) or any(cell.unsettled for cell in self._active())
+        return min(delay, TICK) if self._passing else delay
+
+    def seal(self) -> None:
+        """Make the running cells readable."""
+        for cell in self._active():
+            if cell.recording.needs_journal:
+                cell.recording.seal()
+                cell.store()
+
+    def salvage(self, now: float) -> list[tuple[int, str]]:
+        """After a fault: give up the running cells, and return what was neither sent nor folded."""
+        texts = [text for outbox in self._passing.values() for text in outbox.take()]
+        for cell in self._active():
+            del self.cells[cell.plan.header["msg_id"]]
+            with suppress(Exception):
+                texts += cell.unsent()
+            with suppress(Exception):
+                cell.abandon(now)
+            cell.plan.folds, cell.plan.faulted = False, True
+        texts += [(run.stream, run.text) for run in reversed(self._unrouted)]
+        self._passing, self._unrouted, self.unsettled = {}, [], False
+        return texts
+
+    def _active(self) -> list[Cell]:
+        return [cell for cell in self.cells.values() if not cell.finished]
+
+    def _pass(self, stream: int, header: Header, text: str) -> None:
+        request = header.get("msg_id", "")
+        if request not in self._passing:
+            self._passing[request] = Outbox(lambda own, text: self._outlet.send_text(own, text, header))
+        self._passing[request].add(stream, text)
+
+    def _send_passing(self) -> None:
+        for outbox in self._passing.values():
+            outbox.send()
+        self._passing = {}
+
+
+def _runs(writes: list[Any]) -> Iterator[_Run]:
+    """Join the writes that follow one another from the same source."""
+    *sources, texts = (writes[field::FIELDS] for field in range(FIELDS))
+    if all(column.count(column[0]) == len(column) for column in sources):
+        yield _Run(writes[0], writes[1], writes[2], "".join(texts), len(texts))
+        return
+    at = 0
+    for source, run in groupby(zip(*sources, strict=True)):
+        start, at = at, at + len(list(run))
+        yield _Run(source[0], source[1], source[2], "".join(texts[start:at]), at - start)

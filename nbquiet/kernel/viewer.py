@@ -1,0 +1,81 @@
+"""`%quiet show`: a log viewer made of stock ipywidgets, for hosts where the pager has no channel."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+from ..contents import Contents
+from ..folding.labels import CONTINUES, HIDDEN, MUTED
+from ..folding.terminal import clip
+from ..run import Run, contents_of
+from ..view.markup import coloured, visible
+from ..view.pages import PAGE_LINES, Pages, Query
+from ..view.summary import plural
+
+_MOST_GROUPS = 200
+_STYLE = "max-height:26em;overflow:auto;margin:0;font-size:12px;line-height:1.5;white-space:pre-wrap"
+
+
+def show(run: Run, shell: Any) -> None:
+    if not hasattr(shell, "kernel"):
+        from IPython.core.page import page
+
+        page("\n".join(map(visible, run.lines())))
+        return
+    from IPython.display import display
+
+    display(Viewer(run).box)
+
+
+class Viewer:
+    def __init__(self, run: Run) -> None:
+        import ipywidgets as widgets
+
+        contents = contents_of(run)
+        self._pages, self._offset = Pages(contents), 0
+        self.group = widgets.Dropdown(options=_groups(contents), description="Lines", layout={"width": "55%"})
+        self.search = widgets.Text(description="Search", continuous_update=False, layout={"width": "40%"})
+        self.lines, self.status = widgets.HTML(), widgets.Label()
+        steps = {"First": lambda: 0, "Previous": lambda: self._offset - PAGE_LINES}
+        steps |= {"Next": lambda: self._offset + PAGE_LINES, "Last": lambda: -1}
+        self.buttons = [widgets.Button(description=name, layout={"width": "7em"}) for name in steps]
+        for button, step in zip(self.buttons, steps.values(), strict=True):
+            button.on_click(lambda _, step=step: self._turn(step()))
+        for control in (self.group, self.search):
+            control.observe(lambda _: self._turn(0), "value")
+        state = "" if run.finished else " · unfinished: its cell is still running, or its kernel died"
+        if lost := contents.reader.lost:
+            state += f" · lines {lost.start + 1:,} to {lost.stop:,} were not stored"
+        title = widgets.Label(f"Run {run.id} · {plural(contents.reader.line_count, 'line')}{state}")
+        controls, paging = widgets.HBox([self.group, self.search]), widgets.HBox([*self.buttons, self.status])
+        self.box = widgets.VBox([title, controls, self.lines, paging])
+        self._turn(0)
+
+    def _turn(self, offset: int) -> None:
+        page = self._pages.page(Query(row=self.group.value or None, text=self.search.value), offset)
+        self._offset, total, lines = page["offset"], page["total"], page["lines"]
+        digits = len(str(lines[-1][0] + 1)) if lines else 0
+        body = "\n".join(
+            f'<span style="opacity:0.7">{number + 1:>{digits}}  </span>{coloured(text, 2000)}' for number, text, _ in lines
+        )
+        self.lines.value = f'<pre style="{_STYLE}">{body}</pre>'
+        self.status.value = f"{self._offset + 1:,}–{self._offset + len(lines):,} of {total:,}" if total else "No lines"
+        for place, button in enumerate(self.buttons):
+            button.disabled = self._offset == 0 if place < 2 else self._offset + PAGE_LINES >= total
+
+
+def _groups(contents: Contents) -> list[tuple[str, str]]:
+    counts: Counter[str] = Counter()
+    patterns: dict[str, list[str]] = {}
+    for label, lines in contents.counts.most_common():
+        if label & (HIDDEN | MUTED | CONTINUES) == HIDDEN:
+            group = contents.group(label)
+            counts[group.row] += lines
+            patterns.setdefault(group.row, []).append(group.pattern)
+    options = [("The whole log", "")]
+    for row, count in counts.most_common(_MOST_GROUPS):
+        others = len(set(patterns[row])) - 1
+        name = clip(patterns[row][0], 90) + f" and {plural(others, 'other pattern')}" * bool(others)
+        options.append((visible(f"{count:,} × {name}"), visible(row)))
+    return options

@@ -1,0 +1,184 @@
+"""The summary as HTML.
+
+The *snapshot* is a complete view that needs no script, so it uses only what an untrusted
+notebook keeps: `<details>`, classes and literal inline styles. Where scripts run, each new
+snapshot is patched into the *anchor*, which is never replaced, so open rows stay open.
+Captured text only ever goes inside `<code>` and `<pre>`, which MathJax leaves alone.
+"""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import re
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from ..folding.groups import Excerpt
+from ..folding.known import ERROR, WARNING
+from ..folding.terminal import clip, screen_rows
+from .markup import coloured, escape, readable
+from .summary import LEVEL_NAMES, Row, Summary, plural
+from .text import summary_text
+
+VERSION = 1  # of the outputs' metadata
+LARGEST_SNAPSHOT = 45_000  # bytes, without the packed log
+_LARGEST_TRACEBACK = 150_000
+_MODULES = ("text", "packed", "sources", "pages", "patch", "summary")
+
+_CODE = "font-family:monospace;font-size:12px;background:none;color:inherit;border:0;"
+_LINES = _CODE + "white-space:pre-wrap;word-break:break-word;margin:4px 0;padding:0;line-height:1.5"
+_DIM = "opacity:0.75"
+_SUMMARY = "display:list-item;cursor:pointer;padding:2px 6px"
+_BOX = (
+    "border:1px solid rgba(128,128,128,0.3);border-radius:6px;font-size:13px;line-height:1.5;"
+    "margin:2px 0;text-align:left"
+)
+_TINTS = {WARNING: "rgba(224,160,0,0.25)", ERROR: "rgba(230,60,50,0.25)"}
+
+
+def static_file(name: str) -> str:
+    return (files(__package__) / "static" / name).read_text("utf-8")
+
+
+@cache
+def _assets() -> tuple[str, str]:
+    """The custom element's name, and the style and script that define it."""
+    source = "\n".join(static_file(f"{module}.js") for module in _MODULES)
+    script = re.sub(r"(?m)^import .*;$|^export |^ *//.*$", "", re.sub(r"(?s)/\*\*.*?\*/ ?", "", source))
+    script = re.sub(r"\s*\n\s*", "\n", script)
+    style = re.sub(r"(?s)/\*.*?\*/|\n\s*", "", static_file("summary.css"))
+    # Old and new outputs share a page, and an element cannot be defined twice.
+    name = "nbquiet-" + hashlib.sha256(script.encode()).hexdigest()[:8]
+    return name, f'<style>{style}</style><script>(()=>{{{script}define("{name}")}})()</script>'
+
+
+def anchor_html(run_id: str) -> str:
+    return f'<div class="nbq-anchor" data-run="{run_id}"></div>{_assets()[1]}'
+
+
+def metadata(run_id: str, **more: Any) -> dict[str, Any]:
+    return {"nbquiet": {"version": VERSION, "run": run_id, **more}}
+
+
+def summary_bundle(summary: Summary, *, pager: str = "", sequence: int = 0) -> dict[str, str]:
+    """`pager` names the kernel's channel, and `sequence` counts this snapshot's forerunners."""
+    for width in (300, 120, 40, 0):
+        body = _summary(summary, width)
+        if len(body.encode()) <= LARGEST_SNAPSHOT:
+            break
+    packed = base64.b64encode(summary.packed or b"").decode()
+    name = _assets()[0]
+    snapshot = (
+        f'<div class="nbq-snapshot">{body}<{name} data-run="{summary.run_id}" data-pager="{pager}"'
+        f' data-sequence="{sequence}" data-updated="{summary.updated}"'
+        f' data-command="{escape(summary.command)}" data-log="{packed}"></{name}></div>'
+    )
+    return {"text/plain": summary_text(summary), "text/html": snapshot}
+
+
+def packed_log_in(snapshot: str) -> bytes:
+    match = re.search(r' data-log="([A-Za-z0-9+/=]*)"></nbquiet-', snapshot)
+    return base64.b64decode(match[1]) if match else b""
+
+
+def traceback_bundle(text: str) -> dict[str, str]:
+    """A whole traceback, one click away."""
+    title = f"Full traceback, {plural(screen_rows(text), 'row')}"
+    lines = clip(text, _LARGEST_TRACEBACK).split("\n")
+    if len(text) > _LARGEST_TRACEBACK:
+        lines.append("(The middle is left out here. %tb prints all of it.)")
+    body = "\n".join(coloured(line, _LARGEST_TRACEBACK) for line in lines)
+    return {
+        "text/plain": f"▸ {title}",
+        "text/html": (
+            f'<details class="nbq-traceback" style="{_BOX}"><summary style="{_SUMMARY}">{title}</summary>'
+            f'<div style="padding:0 12px"><pre style="{_LINES}">{body}</pre></div></details>'
+        ),
+    }
+
+
+def _summary(summary: Summary, width: int) -> str:
+    notices = "".join(
+        f'<div class="nbq-notice" data-key="notice {place}" style="padding:3px 12px;background-color:{_TINTS[WARNING]}">'
+        f'<code style="{_LINES}">{escape(notice)}</code></div>'
+        for place, notice in enumerate(summary.notices)
+    )
+    if not summary.heading:
+        return f'<div class="nbq">{notices}</div>'
+    digits = max((len(f"{row.count:,}") for row in summary.rows), default=1)
+    parts = [_row(row, summary, digits, width) for row in summary.rows]
+    if summary.more:
+        extra = summary.extra_rows[: None if width > 100 else width // 8]
+        rest = len(summary.extra_rows) - len(extra) + summary.unlisted
+        parts.append(
+            f'<details class="nbq-more" data-key="more"><summary style="{_SUMMARY};{_DIM}">{summary.more}</summary>'
+            + "".join(_row(row, summary, digits, min(width, 120)) for row in extra)
+            + f'<div class="nbq-note" data-key="rest">The whole log has the other {rest:,}.</div>' * bool(rest)
+            + "</details>"
+        )
+    if summary.last_lines:
+        lines = "\n".join(map(escape, summary.last_lines))
+        parts.append(
+            f'<div class="nbq-end" data-key="end" style="padding:2px 6px 2px 22px"><span style="{_DIM}">Ends with</span>'
+            f'<pre style="{_LINES}">{lines}</pre></div>'
+        )
+    return (
+        f'<div class="nbq tex2jax_ignore mathjax_ignore" style="{_BOX}"><details class="nbq-all" data-key="all" open>'
+        f'<summary class="nbq-heading" style="{_SUMMARY};background-color:rgba(128,128,128,0.1)">{escape(summary.heading)}</summary>'
+        f'<div class="nbq-rows" data-key="rows" style="padding:2px 0 2px 8px">{"".join(parts)}</div></details>{notices}</div>'
+    )
+
+
+def _row(row: Row, summary: Summary, digits: int, width: int) -> str:
+    level = trend = lead = ""
+    if name := LEVEL_NAMES.get(row.level):
+        tint = _TINTS.get(row.level, "rgba(128,128,128,0.18)")
+        level = f'<span class="nbq-level" style="background-color:{tint};border-radius:4px;padding:0 5px;font-size:11px">{name}</span> '
+    if row.lead:
+        lead = f'<span style="{_DIM}">{escape(row.lead)}</span> '
+    if moves := row.trend:
+        meaning = escape(f"{moves.name} went from {moves.first} to {moves.last}")
+        trend = (
+            f' <span class="nbq-trend" title="{meaning}" role="img" aria-label="{meaning}" style="white-space:nowrap">'
+            f'<span class="nbq-bars" style="color:#3d85e0;font-size:10px">{moves.bars}</span>'
+            f' <span style="{_DIM}">from {moves.first}</span></span>'
+        )
+    latest = "".join(f"<b>{escape(text)}</b>" if varies else escape(text) for text, varies in row.latest)
+    patterns = "\n".join(f"{count:>{digits},} × {escape(text)}" for count, text in row.patterns if width > 100)
+    if patterns:
+        patterns = f'<pre class="nbq-patterns" data-key="patterns" style="{_LINES};{_DIM}">{patterns}</pre>'
+    return (
+        f'<details class="nbq-row" data-key="{escape(row.key)}" data-regex="{escape(row.regex)}">'
+        f'<summary style="{_SUMMARY}"><span class="nbq-count" style="display:inline-block;min-width:{digits * 0.6 + 1.2:.1f}em;'
+        f'text-align:right;font-weight:bold">{row.count:,} ×</span> {level}'
+        f'<code class="nbq-latest" style="{_LINES}">{lead}{latest}</code>{trend}</summary>'
+        f'<div class="nbq-body" data-key="body" style="padding:0 8px 4px 24px">{patterns}'
+        f'<div class="nbq-excerpt" data-key="excerpt">{_excerpts(row, width)}</div>'
+        f'<div class="nbq-static" data-key="static" style="{_DIM}">This page runs no scripts, so only these lines show. '
+        f"Trust the notebook to page and search, or run <code>{escape(summary.command)}</code> in a terminal.</div></div></details>"
+    )
+
+
+def _excerpts(row: Row, width: int) -> str:
+    if not width:
+        return ""
+    first = [excerpt for excerpt in row.first if excerpt.number < row.last[0].number]
+    digits = len(str(row.last[-1].number + 1))
+    between = row.count - len(first) - len(row.last)
+    blocks = {
+        "first": _numbered(first, digits, width),
+        "gap": f'<span style="{_DIM}">{"⋮":>{digits}}  {between:,} more</span>' * (between > 0),
+        "last": _numbered(row.last, digits, width),
+    }
+    return "".join(f'<pre data-key="{key}" style="{_LINES}">{text}</pre>' for key, text in blocks.items() if text)
+
+
+def _numbered(excerpts: list[Excerpt], digits: int, width: int) -> str:
+    return "\n".join(
+        f'<span class="nbq-number" style="{_DIM}">{"" if place else excerpt.number + 1:>{digits}}  </span>'
+        + coloured(readable(line), width)
+        for excerpt in excerpts
+        for place, line in enumerate(excerpt.lines[: None if width > 100 else 1])
+    )

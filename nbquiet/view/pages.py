@@ -1,0 +1,129 @@
+"""Serves a stored log in pages, and packs one for the browser. Muted lines are in neither.
+
+static/packed.js answers the same questions from a packed log.
+"""
+
+from __future__ import annotations
+
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..contents import Contents, Selection
+from ..folding.labels import HIDDEN, MUTED
+from ..folding.terminal import clip, decode, without_escapes, without_surrogates
+from ..journal import packed
+from ..journal.writer import Journal
+from .markup import readable, visible
+
+PAGE_LINES = 100
+_LONGEST_LINE = 20_000
+_LARGEST_PAGE = 400_000  # characters
+_MOST_MATCHES = 100_000
+_PART_BYTES = 2_000_000
+
+
+@dataclass(frozen=True)
+class Query:
+    row: str | None = None  # a row's hidden lines, or the whole log
+    level: int = 0  # at least
+    text: str = ""  # found without regard to case
+
+
+class Pages:
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
+        self._found: tuple[Query, Selection, array[int]] | None = None
+
+    def page(self, query: Query, offset: int = 0, line: int | None = None) -> dict[str, Any]:
+        """The page with the result at `offset` (the last if negative), or with line number `line`."""
+        selection, matches = self._results(query)
+        total = len(matches) if query.text else selection.size
+        if line is not None:
+            offset = bisect_left(matches, line) if query.text else selection.offset_of(line)
+        offset = max(0, min(offset, total - 1) if offset >= 0 else total - 1) // PAGE_LINES * PAGE_LINES
+        numbers = list(matches[offset : offset + PAGE_LINES]) if query.text else selection.numbers(offset, PAGE_LINES)
+        texts = {n: clip(readable(data), _LONGEST_LINE) for n, data in self._contents.reader.lines_at(numbers)}
+        width = _LONGEST_LINE if sum(map(len, texts.values())) <= _LARGEST_PAGE else _LARGEST_PAGE // PAGE_LINES
+        labels = self._contents.reader.labels_at(list(texts))
+        return {
+            "total": total,
+            "offset": offset,
+            "partial": len(matches) >= _MOST_MATCHES,
+            "lines": [
+                [number, without_surrogates(clip(text, width)), bool(label & HIDDEN)]
+                for (number, text), label in zip(texts.items(), labels, strict=True)
+            ],
+        }
+
+    def text_from(self, start: int) -> dict[str, Any]:
+        """A part of the whole text, and the line at which the next part starts."""
+        parts, size = [], 0
+        for number, lines, ended in _unmuted(self._contents, start, blank=False):
+            if size > _PART_BYTES:
+                return {"text": without_surrogates(decode(b"".join(parts))), "next": number}
+            parts.append(lines if ended else lines[:-1])
+            size += len(lines)
+        return {"text": without_surrogates(decode(b"".join(parts))), "next": None}
+
+    def _results(self, query: Query) -> tuple[Selection, array[int]]:
+        if self._found is None or self._found[0] != query:
+            contents = self._contents
+
+            def wanted(label: int) -> bool:
+                group = contents.group(label)
+                in_row = query.row is None or label & HIDDEN and visible(group.row) == query.row
+                return bool(in_row) and not label & MUTED and group.level >= query.level
+
+            selection = contents.select(wanted)
+            self._found = query, selection, self._search(selection, query.text.lower())
+        return self._found[1:]
+
+    def _search(self, selection: Selection, needle: str) -> array[int]:
+        matches, reader = array("Q"), self._contents.reader
+        for number, _, lines, _ in reader.pieces() if needle else ():
+            text = without_escapes(decode(b"\n".join(lines))).lower()
+            if needle in text:
+                found = [number + i for i, line in enumerate(text.split("\n")) if needle in line]
+                labels = reader.labels_at(found)
+                matches.extend(n for n, label in zip(found, labels, strict=True) if label in selection.labels)
+                if len(matches) >= _MOST_MATCHES:
+                    break
+        return matches
+
+
+def embedded_log(journal: Journal, most: int) -> bytes | None:
+    """The whole log, packed, if its base64 form fits in `most` bytes."""
+    hopeless = journal.stored_bytes > 8 * most or journal.text_bytes > packed.LARGEST_EMBEDDED
+    return None if hopeless or journal.lost else packed_log(Contents(journal.reader()), most * 3 // 4)
+
+
+def packed_log(contents: Contents, most: int | None, **header: Any) -> bytes | None:
+    reader = contents.reader
+    labels = array("I")
+    for block in reader.label_blocks:
+        labels += reader.labels(block)
+    groups = {label: contents.group(label) for label in contents.counts if not label & MUTED}
+    parts, unended = [], []
+    for number, lines, ended in _unmuted(contents, 0, blank=True):
+        parts.append(lines)
+        if not ended:
+            unended.append(number)
+    header["unended"] = unended
+    header["labels"] = {label: [visible(group.row), group.level] for label, group in groups.items()}
+    return packed.pack(header, labels, parts, most)
+
+
+def _unmuted(contents: Contents, start: int, *, blank: bool) -> Iterator[tuple[int, bytes, bool]]:
+    """Runs of lines, each line with a newline. Muted lines are left out, or left `blank`."""
+    reader = contents.reader
+    has_muted = any(label & MUTED for label in contents.counts)
+    for number, _, lines, ended in reader.pieces(start):
+        if has_muted:
+            labels = reader.labels_at(list(range(number, number + len(lines))))
+            pairs = zip(lines, labels, strict=True)
+            lines = [b"" if label & MUTED else line for line, label in pairs if blank or not label & MUTED]
+        if lines:
+            yield number, b"\n".join(lines) + b"\n", ended

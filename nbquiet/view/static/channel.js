@@ -1,0 +1,34 @@
+// The browser's end of the pager: a widget that is never displayed, and only carries questions.
+
+export default {
+  /** @param {{model: any}} widget */
+  initialize({ model }) {
+    const page = /** @type {any} */ (globalThis);
+    const name = model.get("channel");
+    /** @type {Map<string, (reply: object) => void>} */
+    const waiting = new Map();
+    model.on("msg:custom", (/** @type {{id: string}} */ reply) => {
+      waiting.get(reply.id)?.(reply);
+      waiting.delete(reply.id);
+    });
+    const manager = model.widget_manager;
+    const kernel = manager?.kernel; // only JupyterLab and Notebook 7 offer it
+    let restarted = false;
+    kernel?.statusChanged?.connect(() => (restarted ||= /restarting|dead/.test(kernel.status)));
+    page.nbquietPagers ??= new Map();
+    page.nbquietPagers.set(name, {
+      status() {
+        if (kernel === null || restarted || kernel?.isDisposed) return "gone";
+        return kernel?.status ?? "";
+      },
+      /** @param {object} request */
+      ask: (request) =>
+        new Promise((resolve) => {
+          const id = Math.random().toString(36);
+          waiting.set(id, resolve);
+          model.send({ ...request, id });
+        }),
+    });
+    return () => page.nbquietPagers.delete(name);
+  },
+};

@@ -1,0 +1,24 @@
+"""The summary as plain text: what a reader sees before any click."""
+
+from __future__ import annotations
+
+from .markup import visible
+from .summary import LEVEL_NAMES, Summary
+
+
+def summary_text(summary: Summary) -> str:
+    if not (summary.heading or summary.notices):
+        return ""
+    lines = [f"▾ {summary.heading}"] if summary.heading else []
+    width = max((len(f"{row.count:,}") for row in summary.rows), default=0)
+    for row in summary.rows:
+        said = " ".join(filter(None, [row.lead, "".join(text for text, _ in row.latest)]))
+        trend = f"{row.trend.bars} from {row.trend.first}" if row.trend else ""
+        parts = [f"▸ {row.count:>{width},} ×", LEVEL_NAMES.get(row.level, ""), said, trend]
+        lines.append("  " + "  ".join(filter(None, parts)))
+    if summary.more:
+        lines.append(f"  ▸ {summary.more}")
+    for place, line in enumerate(summary.last_lines):
+        lines.append(f"  {'' if place else 'Ends with':9}  {line}")
+    lines += (f"  {notice}" for notice in summary.notices)
+    return "\n".join(map(visible, lines))
