@@ -141,7 +141,7 @@ def _level_word(head: str) -> Header | None:
     if not (timed or bracketed) and not _is_message(head[end:], word):
         return None
     if not logger:
-        tag = re.match(r"\[([A-Za-z][\w.]*)\]", before)
+        tag = re.match(r"\[([A-Za-z][\w.]*)[\]:]", before)
         logger = names[-1] if names else tag[1] if tag else ""
     return Header(level, logger, end)
 

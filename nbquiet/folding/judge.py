@@ -199,6 +199,7 @@ class Judge:
         muted = muted or record.muted
         show = not (record.hidden or muted) and self.policy.spend(len(data) + 1, 1.0)
         if show:
+            self.policy.count(record.head)
             self.screen.show(self.stream, data, frames, self.end)
         self._continue(record, data, show=show, muted=muted)
         parsed.folds = not show

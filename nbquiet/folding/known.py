@@ -65,6 +65,7 @@ MESSAGES = (
     Message("zip", Kind.CHATTER, r" *(?:adding|updating): .+ \((?:deflated|stored) \d+%\)", "adding: <path>"),
     Message("git", Kind.CHATTER, r"remote: (?:Enumerating|Counting|Compressing|Total) |(?:Receiving|Unpacking) objects: |Resolving deltas: "),
     Message("joblib", Kind.INFO, r"\[Parallel\(n_jobs=-?\d+\)\]: "),
+    Message("sklearn", Kind.INFO, r"\[CV(?: \d+/\d+)?(?:; \d+/\d+)?\] "),
 )  # fmt: skip
 
 # Their INFO is chatter and their warnings are spam. Names match without case, up to the first dot.

@@ -71,6 +71,11 @@ class Line:
         return bool(_NUMBERS_ONLY.match(text[:300]))
 
     @cached_property
+    def is_bare_bar(self) -> bool:
+        """Whether this is a tqdm bar with no metrics after its rate."""
+        return "%|" in self.text and self.text.endswith(("/s]", "/it]"))
+
+    @cached_property
     def opens(self) -> int:
         """How many more brackets the line opens than it closes."""
         message = self.text[self.start :]

@@ -21,6 +21,7 @@ _TOKEN = re.compile(
 )
 _FILLERS = frozenset("a at by for from in is of on the to was were with de em из на до は が を の".split())
 _TOTAL = re.compile(r" ?/ ?| (?:out )?of | de | из ")
+_LABELS_NEXT = re.compile(r" ?[:=]| [-+.]?\d")
 _PARTICLE = re.compile(r"^[のはがを]+(?=.)|(?<=.)[のはがを]+$")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$")
 _LONGEST_INT = 4000  # digits; Python refuses to convert much more
@@ -52,7 +53,8 @@ def _named_numbers(text: str) -> list[tuple[str, str, str]]:
                 continue
             word = name if name.isascii() else _PARTICLE.sub("", name)
             word = re.sub(r"\W+", "_", word).strip("_").lower()
-            if found and not found[-1][0]:  # nothing stood before it, as in "12 files"
+            counted = token.start() - number_end < 2 and not _LABELS_NEXT.match(text, token.end())
+            if found and not found[-1][0] and counted:  # as in "12 files"
                 found[-1][0] = word
         elif not token["skip"]:
             is_total = found and _TOTAL.fullmatch(text, number_end, token.start())
@@ -62,7 +64,7 @@ def _named_numbers(text: str) -> list[tuple[str, str, str]]:
     seen: dict[str, int] = {}
     named = []
     for name, number, unit in found:
-        name = name or "value"
+        name = name or ("time" if unit[-1:] in ("s", "n", "h") or ":" in number else "value")
         seen[name] = seen.get(name, 0) + 1
         named.append((name if seen[name] == 1 else f"{name}_{seen[name]}", number, unit))
     return named

@@ -13,7 +13,9 @@
    PROBLEM    shows in the first lines, then once            each pattern once
    PLAIN      shows for hundreds of lines, then 20 times     each pattern 5 times
 
-   In auto mode, a new INFO pattern also shows when it breaks into a steady flood.
+   In auto mode, a new INFO pattern also shows when it breaks into a steady flood. Plain lines
+   other than tables get half as long in a cell that has already folded something, and a
+   finished progress bar that reports nothing else shows only 20 times.
 """
 
 from __future__ import annotations
@@ -35,6 +37,14 @@ _STEADY = 100  # lines without a new pattern
 _TABLE_ROWS, _STRICT_TABLE_ROWS = 64, 30
 _RESERVE_SHARE = 10  # the reserve is a tenth of the ceiling
 _SMALL_LINE = 10_000  # bytes. When such a line does not fit, the ceiling is reached for good.
+
+
+def compiled(regex: str) -> re.Pattern[str]:
+    """A user's regular expression. The `ValueError` for a broken one quotes it."""
+    try:
+        return re.compile(regex)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"{regex!r} is not a regular expression: {error}") from None
 
 
 @dataclass(frozen=True)
@@ -70,7 +80,7 @@ class Policy:
 
     def __init__(self, rules: Rules, number: int) -> None:
         self.rules = rules
-        self.full = False
+        self.full = self._noisy = False
         self._start = self._last_new = number
         self._plain = self._lines = self._bytes = 0
         self._chatter: Counter[str] = Counter()
@@ -81,8 +91,6 @@ class Policy:
         steady = new and number - self._last_new > _STEADY
         if new:
             self._last_new = number
-        if line.kind is Kind.PLAIN and not self.rules.strict:
-            self._plain += 1
         wanted = news or self._by_kind(line, tally, number, steady)
         if table.first and line.kind is Kind.PLAIN and not (news or self.full) and line.tabular:
             if table.folding and wanted and not (steady or new and line.alarms):
@@ -90,6 +98,7 @@ class Policy:
             most = _STRICT_TABLE_ROWS if self.rules.strict else _TABLE_ROWS
             wanted = wanted or not table.folding and table.headed and table.rows < most
         if not wanted:
+            self._noisy = True
             return Verdict.FOLD
         if news or line.level >= WARNING and not tally.shown:
             reserve = 1.0
@@ -97,9 +106,15 @@ class Policy:
             reserve = 0.5 if line.alarms and not tally.shown else 0.0
         if self.spend(size, reserve):
             tally.shown += 1
+            self.count(line)
             return Verdict.SHOW
         tally.capped = True
         return Verdict.FOLD if self.full and not reserve else Verdict.FOLD_THIS
+
+    def count(self, head: Line) -> None:
+        """Count one shown line of the record that starts with `head`."""
+        if head.kind is Kind.PLAIN and not self.rules.strict:
+            self._plain += 1
 
     def spend(self, size: int, reserve: float, lines: int = 1) -> bool:
         """Take room for shown text, from the given share of the reserve if need be."""
@@ -118,7 +133,11 @@ class Policy:
         if kind is Kind.PLAIN:
             if rules.strict:
                 return tally.shown < rules.strict_repeats
-            return self._plain <= rules.plain_lines or tally.shown < rules.repeats
+            if tally.shown < rules.repeats:
+                return True
+            if self._plain >= rules.plain_lines or line.is_bare_bar:
+                return False
+            return not self._noisy or 2 * self._plain < rules.plain_lines or line.tabular
         if not rules.strict and number - self._start < rules.log_lines and kind in (Kind.INFO, Kind.PROBLEM):
             return True
         if kind in (Kind.SPAM, Kind.PROBLEM):

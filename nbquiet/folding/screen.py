@@ -78,7 +78,7 @@ class Screen:
     def interrupt(self) -> None:
         """Something else was output, so what is on screen can no longer be drawn over."""
         for line in self.lines:
-            line.wipeable = not line.on_screen
+            line.wipeable = False
 
     def forget(self) -> None:
         """The screen was cleared."""
@@ -90,7 +90,7 @@ class Screen:
         """Show a finished line that redraws itself `frames` times."""
         line = self.lines[stream]
         if line.bars:
-            self._finish_bars(stream, keep=not frames or not end)
+            self._finish_bars(stream, keep=not end or not _BAR.search(decode(data[-_KEPT_END:])))
         if frames and line.sent:
             frames = redraws(data[line.sent :])
         if not line.raw or frames and not self._passes(data[line.sent :], frames):
@@ -198,10 +198,12 @@ class Screen:
     def _send(self, stream: int, data: bytes) -> None:
         if data:
             self.output.append((stream, data))
+            for other, line in enumerate(self.lines):
+                line.wipeable = other == stream
 
     @staticmethod
     def _reset(line: OpenLine) -> None:
-        line.sent, line.raw, line.drawn, line.wipeable = 0, not line.bars, "", True
+        line.sent, line.raw, line.drawn = 0, not line.bars, ""
 
 
 def _last_frame_of(data: bytearray) -> str:

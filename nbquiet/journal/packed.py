@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import zlib
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,7 @@ VERSION = 1
 LARGEST_EMBEDDED = 32_000_000  # unpacked bytes that a browser is asked to hold
 LARGEST = 1_000_000_000
 _GZIP = 31
+_BEST_RATIO = 1100  # of deflate; a size beyond it is no size, but a cut-off stream
 
 
 @dataclass
@@ -30,9 +31,10 @@ class PackedLog:
             yield label, line if number in unended else line + b"\n"
 
 
-def pack(header: dict[str, Any], labels: array[int], text: Iterable[bytes], most: int | None) -> bytes | None:
+def pack(header: dict[str, Any], labels: array[int], text: list[bytes], most: int | None) -> bytes | None:
     """Pack a log, or give up as soon as it takes over `most` bytes."""
-    packer = zlib.compressobj(1 if most is None else 6, wbits=_GZIP)
+    level = 6 if sum(map(len, text)) <= LARGEST_EMBEDDED else 1
+    packer = zlib.compressobj(level, wbits=_GZIP)
     opening = json.dumps({"version": VERSION, "lines": len(labels), **header}).encode() + b"\n"
     packed = bytearray(packer.compress(opening + label_bytes(labels)))
     for part in text:
@@ -43,10 +45,15 @@ def pack(header: dict[str, Any], labels: array[int], text: Iterable[bytes], most
     return None if most is not None and len(packed) > most else bytes(packed)
 
 
+def unpacked_size(packed: bytes) -> int:
+    """What gzip's trailer says."""
+    return int.from_bytes(packed[-4:], "little")
+
+
 def unpack(packed: bytes, most: int = LARGEST) -> PackedLog:
     too_large = JournalError(f"the packed log is over the limit of {most // 1_000_000} MB")
-    if int.from_bytes(packed[-4:], "little") > most and packed[:2] == b"\x1f\x8b" and len(packed) * 1100 > most:
-        raise too_large  # gzip's own trailer says so
+    if packed[:2] == b"\x1f\x8b" and most < unpacked_size(packed) < len(packed) * _BEST_RATIO:
+        raise too_large
     unpacker = zlib.decompressobj(_GZIP)
     try:
         data = unpacker.decompress(packed, most)

@@ -66,8 +66,15 @@ class Reader:
 
     @property
     def line_count(self) -> int:
-        last = self._blocks[-1].position if self._blocks else fmt.START
-        return last.first_line + last.lines
+        return self._last.first_line + self._last.lines
+
+    @property
+    def text_bytes(self) -> int:
+        return self._last.offset + self._last.size
+
+    @property
+    def _last(self) -> Position:
+        return self._blocks[-1].position if self._blocks else fmt.START
 
     @property
     def lost(self) -> range:
@@ -201,12 +208,12 @@ class Reader:
     def _add_unsealed(self, tail: bytes) -> None:
         """Add the tail file's text, and end the lines that a crash left open."""
         chunks = []
-        last = self._blocks[-1].position if self._blocks else fmt.START
+        last = self._last
         if len(tail) >= fmt.TAIL_START.size:
             (offset,) = fmt.TAIL_START.unpack_from(tail)
             if self._blocks and offset == last.offset and isinstance(self._blocks[-1].source, list):
                 self._blocks.pop()  # the crash came while this very text was being sealed
-                last = self._blocks[-1].position if self._blocks else fmt.START
+                last = self._last
             if offset == last.offset + last.size:
                 chunks = fmt.split_chunks(tail[fmt.TAIL_START.size :])
         if self.ending is not None and not chunks:

@@ -136,4 +136,4 @@ class Messages:
 
         self._intake.worker.call(store)
         content["traceback"] = short
-        return {"data": bundle, "metadata": {}, "transient": {}}
+        return {"data": bundle, "metadata": html.metadata(""), "transient": {}}

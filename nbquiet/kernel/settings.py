@@ -2,27 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 from typing import Any
 
 from traitlets import Bool, Float, Int, List, TraitError, Unicode, default, validate
 from traitlets.config import Config, Configurable
 
-from ..folding.policy import Rules
+from ..folding.policy import Rules, compiled
 from ..journal.store import default_directory
+from ..view.pages import EMBEDDED_KB
 
 _DEFAULT = Rules()
 
 
-def compiled(regex: str) -> re.Pattern[str]:
-    try:
-        return re.compile(regex)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(f"{regex!r} is not a regular expression: {error}") from None
-
-
-class _Folder(Unicode[str | None, Any] if hasattr(Unicode, "__class_getitem__") else Unicode):  # type: ignore[misc]
+class _Folder(Unicode):  # type: ignore[type-arg]  # not generic in traitlets 5.7
     def validate(self, obj: Any, value: Any) -> Any:
         return super().validate(obj, str(value) if isinstance(value, Path) else value)
 
@@ -35,7 +28,7 @@ class Quiet(Configurable):
     mute = List(Unicode(), help="Regular expressions for lines that are only counted.").tag(config=True)
     tracebacks = Bool(True, help="Fold the library frames of long tracebacks.").tag(config=True)
     stall_seconds = Float(30, min=0, help="Report a cell as silent after this long. 0 never does.").tag(config=True)
-    embed_kb = Int(128, min=0, help="Save a log in the notebook if it packs to this size. 0 never does.").tag(config=True)
+    embed_kb = Int(EMBEDDED_KB, min=0, help="Save a log in the notebook if it packs to this size. 0 never does.").tag(config=True)
     journal_dir = _Folder(allow_none=True, help="The folder for journals. None keeps them in memory.").tag(config=True)
     log_lines = Int(_DEFAULT.log_lines, min=0, help="In auto mode, log records show in a cell's first lines.").tag(config=True)
     plain_lines = Int(_DEFAULT.plain_lines, min=0, help="In auto mode, this many plain lines always show.").tag(config=True)

@@ -80,7 +80,7 @@ def summary_bundle(summary: Summary, *, pager: str = "", sequence: int = 0) -> d
 
 def packed_log_in(snapshot: str) -> bytes:
     match = re.search(r' data-log="([A-Za-z0-9+/=]*)"></nbquiet-', snapshot)
-    return base64.b64decode(match[1]) if match else b""
+    return base64.b64decode(match[1].rstrip("=") + "==") if match and len(match[1]) % 4 != 1 else b""
 
 
 def traceback_bundle(text: str) -> dict[str, str]:

@@ -18,6 +18,7 @@ from ..journal import packed
 from ..journal.writer import Journal
 from .markup import readable, visible
 
+EMBEDDED_KB = 128
 PAGE_LINES = 100
 _LONGEST_LINE = 20_000
 _LARGEST_PAGE = 400_000  # characters

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 import re
+import textwrap
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -155,7 +156,7 @@ def _last_lines(members: dict[str, list[Tally]], rows: list[str]) -> list[str]:
     if all(excerpt.lines[0] in in_rows for excerpt, _ in last):
         return []
     texts = [_without_header(plain_text(excerpt.lines[0])) for excerpt, _ in reversed(last)]
-    return [abbreviate(text, _WIDTH // 2) for text in texts]
+    return [abbreviate(text, _WIDTH // 2) for text in textwrap.dedent("\n".join(texts)).split("\n")]
 
 
 def _row(key: str, tallies: list[Tally], *, detailed: bool) -> Row:

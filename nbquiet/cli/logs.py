@@ -1,0 +1,102 @@
+"""`nbquiet log`: prints, lists, follows and purges stored logs."""
+
+from __future__ import annotations
+
+import codecs
+import re
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ..catalog import CATALOG
+from ..folding.labels import DISPLAY
+from ..folding.terminal import without_escapes
+from ..journal import store
+from ..journal.format import SUFFIX, JournalError
+from ..journal.reader import Reader
+from ..run import Run, contents_of
+from ..view.summary import plural
+from . import terminal
+from .files import InputError
+from .notebook import Notebook
+from .restoring import log_text, summary_in
+from .rewriting import in_cell
+
+_POLL = 0.25  # seconds
+
+
+def find_run(name: str | None) -> Run:
+    if name and name.endswith(SUFFIX):
+        return Run(store.id_of(Path(name)), lambda: Reader(Path(name)))
+    if name:
+        return CATALOG.find(name)
+    if runs := CATALOG.runs():
+        return runs[-1]
+    raise LookupError(f"no runs are stored in {store.default_directory()}")
+
+
+def run_text(run: Run, *, follow: bool) -> Iterator[str]:
+    contents = contents_of(run)
+    reader, offset = contents.reader, 0
+    decoder = codecs.getincrementaldecoder("utf-8")("ignore" if reader.lost else "surrogatepass")
+    while True:
+        running = follow and reader.path is not None and store.is_running(reader.path)
+        if follow:
+            reader = Reader(reader.path)  # read after asking, so that the last words are in it
+        for stream, data in reader.chunks(offset):
+            if stream != DISPLAY or contents.has_displays:
+                yield decoder.decode(data)
+        offset = reader.text_bytes
+        if not running:
+            break
+        time.sleep(_POLL)
+    yield from (f"{text}\n" for text in reader.tracebacks)
+    if lost := reader.lost:
+        terminal.complain(f"lines {lost.start + 1:,} to {lost.stop:,} of this run were not stored")
+
+
+def notebook_text(path: Path, wanted: int | None) -> Iterator[str]:
+    """The log of one cell, or of every folded cell in turn."""
+    found = False
+    for number, cell in enumerate(Notebook(path).cells(), 1):
+        with in_cell(number):
+            if wanted in (None, number) and (summary := summary_in(cell)):
+                found = True
+                yield log_text(path, summary)
+    if not found:
+        raise InputError(f"cell {wanted} has no folded output" if wanted else "no cell has folded output")
+
+
+def matching(texts: Iterable[str], regex: re.Pattern[str]) -> Iterator[str]:
+    start: list[str] = []
+    for text in texts:
+        *lines, rest = text.split("\n")
+        if lines:
+            lines[0], start = "".join([*start, lines[0]]), []
+        start.append(rest)
+        yield "".join(f"{line}\n" for line in lines if regex.search(without_escapes(line).rstrip("\r")))
+    if (last := "".join(start)) and regex.search(without_escapes(last)):
+        yield f"{last}\n"
+
+
+def listing() -> Iterator[str]:
+    for index, path in enumerate(store.paths(store.default_directory())):
+        started = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(store.started(path)))
+        try:
+            reader = Reader(path)
+        except JournalError as error:
+            about = str(error)
+        else:
+            state = "finished" if reader.ending is not None else "running" if store.is_running(path) else "unfinished"
+            where = f"{reader.header.get('title', '')} in {reader.header.get('folder', '?')}"
+            about = f"{state:10}  {plural(reader.line_count, 'line'):>16}  {where}"
+        yield f"{index:>3}  {store.id_of(path)}  {started}  {about}"
+
+
+def purge(run: Run | None) -> str:
+    paths = [p for p in store.paths(store.default_directory()) if run is None or store.id_of(p) == run.id]
+    running = [path for path in paths if store.is_running(path)]
+    for path in set(paths) - set(running):
+        store.delete(path)
+    deleted = sum(not path.exists() for path in paths)
+    return f"deleted {plural(deleted, 'journal')}" + f"; {len(running)} still running" * bool(running)

@@ -1,0 +1,106 @@
+"""A notebook file, read and written so that nothing changes but what was meant to."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from .files import InputError, encoding_of, replacing
+
+LARGEST = 2_000_000_000  # bytes
+_DEEPEST = 200
+_FORMATS = (3, 4)
+
+
+class Notebook:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        if not path.is_file():
+            raise InputError("not a file" if path.exists() else "no such file")
+        if path.stat().st_size > LARGEST:
+            raise InputError(f"over the limit of {LARGEST / 1e9:g} GB")
+        self.original = path.read_bytes()
+        self._mark, self._encoding = encoding_of(self.original)
+        try:
+            text = self.original[len(self._mark) :].decode(self._encoding)
+        except UnicodeDecodeError as error:
+            cut = error.end >= len(error.object)
+            raise InputError("the file is cut off" if cut else f"not a notebook: byte {error.start:,} is not {self._encoding}") from None
+        self.json = _parse(text)
+        self.format: int = self.json["nbformat"]
+        opening = re.match(r"\s*\{(\r?\n)?([ \t]*)\"[^\"]*\"(: ?)", text)
+        self._newline, self._indent, self._colon = opening.groups() if opening else ("\n", " ", ": ")
+        self._ending = text[len(text.rstrip()) :]
+        self._ascii = text.isascii() and bool(re.search(r"(?<!\\)\\u(?!00[0-7])", text))
+
+    def cells(self) -> Iterator[dict[str, Any]]:
+        for sheet in self.json["worksheets"] if self.format == 3 else [self.json]:
+            yield from sheet["cells"]
+
+    def save(self, path: Path) -> int:
+        """Write to `path` in the style it was read in, and return the size. Trust carries over."""
+        indent = self._indent if self._newline else None
+        separators = ("," if self._newline or self._colon == ":" else ", ", self._colon)
+        text = json.dumps(self.json, indent=indent, separators=separators, ensure_ascii=self._ascii)
+        written = text.replace("\n", "\r\n") if self._newline == "\r\n" else text
+        data = self._mark + (written + self._ending).encode(self._encoding, "backslashreplace")
+        with replacing(path, like=self.path) as temporary:
+            temporary.write_bytes(data)
+        _carry_trust(self.original[len(self._mark) :].decode(self._encoding), text)
+        return len(data)
+
+
+def _parse(text: str) -> dict[str, Any]:
+    too_deep = InputError(f"nested deeper than the limit of {_DEEPEST} levels")
+    try:
+        notebook = json.loads(text)
+    except RecursionError:
+        raise too_deep from None
+    except json.JSONDecodeError as error:
+        if not text.lstrip().startswith("{"):
+            raise InputError("not a notebook: it is not JSON" if text.strip() else "the file is empty") from None
+        if error.msg.startswith("Unterminated") or len(text.rstrip()) - error.pos < 6 and error.msg != "Extra data":
+            raise InputError("the file is cut off") from None
+        raise InputError(f"broken JSON at line {error.lineno}: {error.msg}") from None
+    except ValueError as error:
+        raise InputError(f"broken JSON: {str(error).partition(';')[0]}") from None
+    if not isinstance(notebook, dict) or "nbformat" not in notebook:
+        raise InputError("not a notebook: it has no nbformat field")
+    if notebook["nbformat"] not in _FORMATS:
+        raise InputError(f"notebook format {notebook['nbformat']!r} is not supported, only 3 and 4")
+    sheets = notebook.get("worksheets") if notebook["nbformat"] == 3 else [notebook]
+    if not _is_list_of_objects(sheets) or not all(_is_list_of_objects(sheet.get("cells")) for sheet in sheets or ()):
+        raise InputError("not a notebook: it has no list of cells")
+    level: list[Any] = [notebook]
+    for _ in range(_DEEPEST):
+        children = (node.values() if isinstance(node, dict) else node for node in level)
+        level = [child for values in children for child in values if isinstance(child, dict | list)]
+    if level:
+        raise too_deep
+    return notebook
+
+
+def _is_list_of_objects(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+
+
+def _carry_trust(before: str, after: str) -> None:
+    """Sign the new text if Jupyter trusts the old, as a Jupyter server would read each."""
+    import nbformat
+    from jupyter_core.paths import jupyter_data_dir
+    from nbformat.sign import NotebookNotary
+
+    if not (Path(jupyter_data_dir()) / "nbsignatures.db").exists():
+        return
+
+    def read(text: str) -> Any:
+        return nbformat.convert(nbformat.reader.reads(text), 4)
+
+    notary = NotebookNotary(data_dir=jupyter_data_dir())
+    with closing(notary.store), suppress(Exception):  # what nbformat cannot read, Jupyter cannot trust
+        if notary.check_signature(read(before)):
+            notary.sign(read(after))

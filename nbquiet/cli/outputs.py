@@ -1,0 +1,60 @@
+"""A cell's saved outputs, in notebook format 3 or 4."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..folding.labels import STREAMS
+
+Output = dict[str, Any]
+
+
+def joined(text: object) -> str | None:
+    """A multi-line string, which notebooks save whole or as a list of lines."""
+    try:
+        return "".join(text) if isinstance(text, list) else text if isinstance(text, str) else None
+    except TypeError:
+        return None
+
+
+def stream_of(output: Output) -> tuple[int, str] | None:
+    """A stream output's stream and text."""
+    name, text = output.get("name", output.get("stream", "stdout")), output.get("text")
+    if output.get("output_type") != "stream" or name not in STREAMS[:2] or (text := joined(text)) is None:
+        return None
+    return STREAMS.index(name), text
+
+
+def traceback_of(output: Output) -> list[str] | None:
+    traceback = output.get("traceback")
+    is_error = output.get("output_type") in ("error", "pyerr")
+    return traceback if is_error and isinstance(traceback, list) and joined(traceback) is not None else None
+
+
+def data_of(output: Output) -> dict[str, Any]:
+    """A display's data by MIME type, with text in one piece."""
+    data = output.get("data", {"text/html": output.get("html"), "": None})
+    if output.get("output_type") != "display_data" or not isinstance(data, dict):
+        return {}
+    return {kind: joined(value) if kind.startswith("text/") else value for kind, value in data.items()}
+
+
+def marker_of(output: object) -> dict[str, Any] | None:
+    """The metadata of an output that nbquiet made."""
+    metadata = output.get("metadata") if isinstance(output, dict) else None
+    marker = metadata.get("nbquiet") if isinstance(metadata, dict) else None
+    return marker if isinstance(marker, dict) else None
+
+
+def new_stream(stream: int, text: str, notebook_format: int) -> Output:
+    lines = text.splitlines(keepends=True)
+    if notebook_format == 3:
+        return {"output_type": "stream", "stream": STREAMS[stream], "text": lines}
+    return {"name": STREAMS[stream], "output_type": "stream", "text": lines}
+
+
+def new_display(bundle: dict[str, str], metadata: dict[str, Any], notebook_format: int) -> Output:
+    html, text = (bundle[kind].splitlines(keepends=True) for kind in ("text/html", "text/plain"))
+    if notebook_format == 3:
+        return {"html": html, "metadata": metadata, "output_type": "display_data", "text": text}
+    return {"data": {"text/html": html, "text/plain": text}, "metadata": metadata, "output_type": "display_data"}

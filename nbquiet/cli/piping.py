@@ -1,0 +1,117 @@
+"""`nbquiet fold`: folds a file or a pipe as it comes."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import shutil
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from queue import Empty, Queue
+
+from ..folding.labels import STDOUT
+from ..folding.policy import Rules
+from ..folding.screen import SUMMARY
+from ..folding.terminal import decode, encode
+from ..journal import store
+from ..journal.writer import Journal
+from ..recording import Recording
+from ..view.summary import plural, summarize
+from ..view.text import summary_text
+from . import terminal
+from .files import encoding_of
+
+_PATIENCE = 0.2  # seconds that part of a line or traceback waits for the rest
+_GRACE = 1.0  # seconds after Ctrl-C for the writer's last words
+_READ_SIZE = 1 << 18
+
+
+class PipeFolder:
+    def __init__(self, descriptor: int, title: str, rules: Rules) -> None:
+        self._descriptor = descriptor
+        self._recording = Recording(rules, Journal(title, store.default_directory()))
+        self._chunks: Queue[bytes | OSError] = Queue(8)  # a fast writer waits
+        self._decoder: codecs.IncrementalDecoder | None = None
+        self._start = b""
+        self._deadline: float | None = None
+        self._counter = ""
+        self._at_line_start = True
+
+    def run(self) -> bool:
+        """Fold until the input ends. False if Ctrl-C ended it."""
+        threading.Thread(target=self._read, daemon=True).start()
+        previous = signal.signal(signal.SIGINT, lambda *_: self._interrupt())
+        self._recording.journal.keep()
+        try:
+            while self._step():
+                pass
+        finally:
+            self._feed(b"", final=True)
+            self._recording.finish(always_keep=True)
+            signal.signal(signal.SIGINT, previous)
+        self._show(counting=False)
+        if self._recording.folder.hidden_lines:
+            summary = summarize(self._recording)
+            if self._recording.journal.path:
+                summary.remarks.append(summary.command)
+            terminal.write("\n" * (not self._at_line_start) + summary_text(summary) + "\n")
+        return self._deadline is None
+
+    def _interrupt(self) -> None:
+        self._deadline = time.monotonic() + (_GRACE if self._deadline is None else 0)
+
+    def _read(self) -> None:
+        try:
+            while chunk := os.read(self._descriptor, _READ_SIZE):
+                self._chunks.put(chunk)
+            self._chunks.put(b"")
+        except OSError as error:
+            self._chunks.put(error)
+
+    def _step(self) -> bool:
+        folder, chunk = self._recording.folder, None
+        with suppress(Empty):
+            chunk = self._chunks.get(timeout=_PATIENCE)
+        if isinstance(chunk, OSError):
+            raise chunk
+        if chunk == b"":
+            return False
+        folder.screen.advance(time.monotonic())
+        if chunk is None:
+            folder.release()
+        else:
+            self._feed(chunk)
+        line = folder.screen.lines[STDOUT]
+        if line.waiting and not folder.holding and sys.stdout.isatty():
+            if (chunk is None or line.on_screen or 13 in line.data) and not folder.rules.match(bytes(line.data))[1]:
+                folder.screen.draw_open_line(STDOUT, force=False)
+        self._recording.sync()
+        self._show(counting=True)
+        return self._deadline is None or time.monotonic() < self._deadline
+
+    def _feed(self, chunk: bytes, *, final: bool = False) -> None:
+        if self._decoder is None:
+            self._start += chunk
+            if len(self._start) < 4 and b"\n" not in self._start and not final:
+                return
+            mark, encoding = encoding_of(self._start)
+            errors = "surrogateescape" if encoding == "utf-8" else "replace"
+            self._decoder, chunk = codecs.getincrementaldecoder(encoding)(errors), self._start[len(mark) :]
+        self._recording.write(STDOUT, encode(self._decoder.decode(chunk, final)))
+
+    def _show(self, *, counting: bool) -> None:
+        folder = self._recording.folder
+        output, folder.screen.output = folder.screen.output, []
+        text = decode(b"".join(data for stream, data in output if stream != SUMMARY))
+        if text:
+            self._at_line_start = text.endswith(("\n", "\r"))
+        counter = ""
+        if counting and folder.hidden_lines and self._at_line_start and sys.stdout.isatty():
+            counter = f"▸ {plural(folder.hidden_lines, 'line')} folded"[: shutil.get_terminal_size().columns - 1]
+        if text or counter != self._counter:
+            wipe = f"\r{' ' * len(self._counter)}\r" if self._counter else ""
+            terminal.write(wipe + text + counter)
+            self._counter = counter

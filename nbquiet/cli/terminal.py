@@ -1,0 +1,36 @@
+"""Writing to the user's terminal or pipe."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+
+from ..folding.terminal import without_escapes, without_surrogates
+from ..view.markup import visible
+
+_NOT_COLOUR = re.compile(r"\x1b(?!\[[\d;?]*(?:m|K|25[hl]))")
+
+
+def write(text: str) -> None:
+    """Write a log's text. A pipe gets its very bytes; a terminal gets no escapes that could harm it."""
+    if os.environ.get("NO_COLOR"):
+        text = without_escapes(text)
+    if sys.stdout.isatty():
+        data = without_surrogates(_NOT_COLOUR.sub("␛", text)).encode(sys.stdout.encoding, "replace")
+    else:
+        try:
+            data = text.encode("utf-8", "surrogateescape")
+        except UnicodeEncodeError:
+            data = text.encode("utf-8", "surrogatepass")
+    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.flush()
+
+
+def say(line: str) -> None:
+    """Write one line of our own, which may quote a file name."""
+    write(visible(line).replace("\n", "␊") + "\n")
+
+
+def complain(line: str) -> None:
+    print("nbquiet: " + visible(line).replace("\n", "␊"), file=sys.stderr)

@@ -1,0 +1,23 @@
+"""The nbconvert preprocessor: `--Exporter.preprocessors=nbquiet.preprocessor.Fold`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import nbformat
+from nbconvert.preprocessors import Preprocessor
+from traitlets import Bool
+
+from .cli.cleaning import fold_outputs
+from .folding.policy import Rules
+
+
+class Fold(Preprocessor):
+    """Folds saved outputs as `nbquiet clean` does. Every log travels in the exported document."""
+
+    strict = Bool(False, help="Fold in strict mode.").tag(config=True)
+
+    def preprocess_cell(self, cell: Any, resources: Any, index: int) -> tuple[Any, Any]:
+        if folded := fold_outputs(cell.get("outputs", []), Rules(strict=self.strict), place_log=None):
+            cell.outputs = nbformat.from_dict(folded)
+        return cell, resources
