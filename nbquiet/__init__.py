@@ -1,6 +1,6 @@
 """Folds repetitive notebook output into a live counter, and loses none of it.
 
-    %load_ext nbquiet
+%load_ext nbquiet
 """
 
 from __future__ import annotations

@@ -26,7 +26,9 @@ class Contents:
             for label, lines in block.counts:
                 self.counts[label] += lines
         # Displays are part of a run only if some of them folded.
-        self.has_displays = any(stream_of(label) == DISPLAY and label & HIDDEN for label in self.counts)
+        self.has_displays = any(
+            stream_of(label) == DISPLAY and label & HIDDEN for label in self.counts
+        )
         if not self.has_displays:
             self.counts = Counter({k: n for k, n in self.counts.items() if stream_of(k) != DISPLAY})
 
@@ -54,7 +56,9 @@ class Contents:
         for _, stream, lines, _ in reader.pieces(start):
             folder.feed(stream, b"\n".join(lines) + b"\n")
         folder.finish()
-        known = {(info.pattern, info.level): i for i, info in self.groups.items() if info.joined is None}
+        known = {
+            (info.pattern, info.level): i for i, info in self.groups.items() if info.joined is None
+        }
         ids = []
         for tally in folder.patterns.tallies:
             info = folder.describe(tally.root)
@@ -63,7 +67,10 @@ class Contents:
             self.groups.setdefault(group, GroupInfo(info.pattern, info.level, row))
             ids.append(group)
         low_bits = (1 << GROUP_SHIFT) - 1
-        labels = [ids[label >> GROUP_SHIFT] << GROUP_SHIFT | label & low_bits for label in folder.take_labels()]
+        labels = [
+            ids[label >> GROUP_SHIFT] << GROUP_SHIFT | label & low_bits
+            for label in folder.take_labels()
+        ]
         reader.add_labels(start, array("I", labels))
 
 

@@ -18,6 +18,8 @@ class Fold(Preprocessor):
     strict = Bool(False, help="Fold in strict mode.").tag(config=True)
 
     def preprocess_cell(self, cell: Any, resources: Any, index: int) -> tuple[Any, Any]:
-        if folded := fold_outputs(cell.get("outputs", []), Rules(strict=self.strict), place_log=None):
+        if folded := fold_outputs(
+            cell.get("outputs", []), Rules(strict=self.strict), place_log=None
+        ):
             cell.outputs = nbformat.from_dict(folded)
         return cell, resources

@@ -161,4 +161,6 @@ def in_memory(rules: Rules) -> Recording:
 
 def _warn_of_loss(contents: Contents) -> None:
     if lost := contents.reader.lost:
-        warnings.warn(f"lines {lost.start + 1:,} to {lost.stop:,} of this run were not stored", stacklevel=4)
+        warnings.warn(
+            f"lines {lost.start + 1:,} to {lost.stop:,} of this run were not stored", stacklevel=4
+        )

@@ -40,7 +40,9 @@ def fold_outputs(
     advance: Callable[[int], None] = lambda size: None,
 ) -> list[Output] | None:
     """The folded outputs, or None if there is nothing to fold. `advance` hears of progress."""
-    if not isinstance(outputs, list) or not all(isinstance(o, dict) and not saved.marker_of(o) for o in outputs):
+    if not isinstance(outputs, list) or not all(
+        isinstance(o, dict) and not saved.marker_of(o) for o in outputs
+    ):
         return None
     cell = _Cell(rules, notebook_format, advance)
     for output in outputs:
@@ -72,7 +74,10 @@ class _Cell:
         if traceback and (short := shortened(traceback)):
             self._recording.add_traceback(without_escapes("\n".join(traceback)))
             whole = html.traceback_bundle("\n".join(traceback))
-            self._parts += [{**output, "traceback": short}, saved.new_display(whole, html.metadata(""), self._format)]
+            self._parts += [
+                {**output, "traceback": short},
+                saved.new_display(whole, html.metadata(""), self._format),
+            ]
             self._recipe.append({"output": output})
         else:
             self._parts.append(output)
@@ -83,13 +88,17 @@ class _Cell:
         recording = self._recording
         recording.finish()
         self._collect()
-        thinned = recording.journal.text_bytes - self._shown_bytes if self._folder.screen.thinned else 0
+        thinned = (
+            recording.journal.text_bytes - self._shown_bytes if self._folder.screen.thinned else 0
+        )
         if not (self._folder.hidden_lines or recording.has_traceback or thinned >= _WORTH_THINNING):
             return None
         if not self._folder.hidden_lines:
             self._parts.append((SUMMARY, b""))
         outputs: list[Output] = []
-        for stream, parts in groupby(self._parts, key=lambda part: part[0] if isinstance(part, tuple) else None):
+        for stream, parts in groupby(
+            self._parts, key=lambda part: part[0] if isinstance(part, tuple) else None
+        ):
             if stream is None:
                 outputs += [part for part in parts if isinstance(part, dict)]
             elif stream == SUMMARY:
@@ -105,7 +114,14 @@ class _Cell:
             form = "lines" if form == text.splitlines(keepends=True) else list(map(len, form))
         else:
             form = "string"
-        self._recipe.append({"stream": stream, "length": len(text), "form": form, "output": {**output, "text": None}})
+        self._recipe.append(
+            {
+                "stream": stream,
+                "length": len(text),
+                "form": form,
+                "output": {**output, "text": None},
+            }
+        )
         for start in range(0, len(text), _SLICE):
             self._recording.write(stream, encode(text[start : start + _SLICE]))
             self._advance(min(_SLICE, len(text) - start))
@@ -120,7 +136,9 @@ class _Cell:
 
     def _collect(self) -> None:
         screen = self._folder.screen
-        self._parts += [part for part in screen.output if part[0] != SUMMARY or self._folder.hidden_lines]
+        self._parts += [
+            part for part in screen.output if part[0] != SUMMARY or self._folder.hidden_lines
+        ]
         self._shown_bytes += sum(len(data) for _, data in screen.output)
         screen.output = []
 
@@ -129,14 +147,23 @@ class _Cell:
         log = packed_log(contents, None, recipe=self._recipe, tracebacks=contents.reader.tracebacks)
         assert log is not None
         summary = summarize(self._recording)
-        summary.run_id = "c" + hashlib.sha256(log).hexdigest()[:16]  # so that cleaning is repeatable
+        summary.run_id = (
+            "c" + hashlib.sha256(log).hexdigest()[:16]
+        )  # so that cleaning is repeatable
         if not summary.lines:
-            summary.remarks.append("Traceback folded" if self._recording.has_traceback else "Progress frames thinned")
-        side_file, summary.command = place_log and place_log(log, summary.run_id) or ("", "nbquiet log NOTEBOOK")
+            summary.remarks.append(
+                "Traceback folded" if self._recording.has_traceback else "Progress frames thinned"
+            )
+        side_file, summary.command = (place_log and place_log(log, summary.run_id)) or (
+            "",
+            "nbquiet log NOTEBOOK",
+        )
         if side_file:
             summary.remarks.append(f"log in {side_file}")
         else:
             summary.packed = log
         bundle = html.summary_bundle(summary)
         bundle["text/html"] = html.anchor_html(summary.run_id) + bundle["text/html"]
-        return saved.new_display(bundle, html.metadata(summary.run_id, cleaned=True, side_file=side_file), self._format)
+        return saved.new_display(
+            bundle, html.metadata(summary.run_id, cleaned=True, side_file=side_file), self._format
+        )

@@ -30,7 +30,11 @@ def encoding_of(start: bytes) -> tuple[bytes, str]:
             return mark, encoding
     sample = start[:200]
     for zeros, others, encoding in ((1, 0, "utf-16-le"), (0, 1, "utf-16-be")):
-        if len(sample) > 3 and sample[zeros::2].count(0) > len(sample) // 3 and 0 not in sample[others::2]:
+        if (
+            len(sample) > 3
+            and sample[zeros::2].count(0) > len(sample) // 3
+            and 0 not in sample[others::2]
+        ):
             return b"", encoding
     return b"", "utf-8"
 

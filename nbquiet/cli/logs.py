@@ -64,7 +64,9 @@ def notebook_text(path: Path, wanted: int | None) -> Iterator[str]:
                 found = True
                 yield log_text(path, summary)
     if not found:
-        raise InputError(f"cell {wanted} has no folded output" if wanted else "no cell has folded output")
+        raise InputError(
+            f"cell {wanted} has no folded output" if wanted else "no cell has folded output"
+        )
 
 
 def matching(texts: Iterable[str], regex: re.Pattern[str]) -> Iterator[str]:
@@ -74,7 +76,9 @@ def matching(texts: Iterable[str], regex: re.Pattern[str]) -> Iterator[str]:
         if lines:
             lines[0], start = "".join([*start, lines[0]]), []
         start.append(rest)
-        yield "".join(f"{line}\n" for line in lines if regex.search(without_escapes(line).rstrip("\r")))
+        yield "".join(
+            f"{line}\n" for line in lines if regex.search(without_escapes(line).rstrip("\r"))
+        )
     if (last := "".join(start)) and regex.search(without_escapes(last)):
         yield f"{last}\n"
 
@@ -87,16 +91,26 @@ def listing() -> Iterator[str]:
         except JournalError as error:
             about = str(error)
         else:
-            state = "finished" if reader.ending is not None else "running" if store.is_running(path) else "unfinished"
+            state = (
+                "finished"
+                if reader.ending is not None
+                else "running"
+                if store.is_running(path)
+                else "unfinished"
+            )
             where = f"{reader.header.get('title', '')} in {reader.header.get('folder', '?')}"
             about = f"{state:10}  {plural(reader.line_count, 'line'):>16}  {where}"
         yield f"{index:>3}  {store.id_of(path)}  {started}  {about}"
 
 
 def purge(run: Run | None) -> str:
-    paths = [p for p in store.paths(store.default_directory()) if run is None or store.id_of(p) == run.id]
+    paths = [
+        p for p in store.paths(store.default_directory()) if run is None or store.id_of(p) == run.id
+    ]
     running = [path for path in paths if store.is_running(path)]
     for path in set(paths) - set(running):
         store.delete(path)
     deleted = sum(not path.exists() for path in paths)
-    return f"deleted {plural(deleted, 'journal')}" + f"; {len(running)} still running" * bool(running)
+    return f"deleted {plural(deleted, 'journal')}" + f"; {len(running)} still running" * bool(
+        running
+    )

@@ -12,7 +12,6 @@ from typing import Any
 
 import click
 
-from .. import __version__
 from ..folding.policy import Rules, compiled
 from ..journal.format import SUFFIX, JournalError
 from . import logs, rewriting, startup, terminal
@@ -21,9 +20,14 @@ from .piping import PipeFolder
 
 _WOULD_CHANGE, _FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 
-_notebooks = click.argument("notebooks", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False))
+_notebooks = click.argument(
+    "notebooks", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False)
+)
 _output = click.option(
-    "-o", "--output", type=click.Path(path_type=Path), help="Write to this file, or into this folder, instead."
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    help="Write to this file, or into this folder, instead.",
 )
 _strict = click.option("--strict", is_flag=True, help="Fold as under %%quiet.")
 
@@ -35,7 +39,9 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             sys.exit(_INTERRUPTED)
         except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains at exit
+            os.dup2(
+                os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
+            )  # or Python complains at exit
             sys.exit(_PIPE_CLOSED)
         except (InputError, JournalError, LookupError) as error:
             terminal.complain(str(error))
@@ -62,18 +68,26 @@ def _regex(text: str) -> re.Pattern[str]:
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__)
+@click.version_option(package_name="nbquiet")
 def main() -> None:
     """Fold repetitive output, and read all of it back."""
 
 
-def _for_each(paths: tuple[Path, ...], output: Path | None, work: Callable[[Path, Path], tuple[bool, str]]) -> bool:
+def _for_each(
+    paths: tuple[Path, ...], output: Path | None, work: Callable[[Path, Path], tuple[bool, str]]
+) -> bool:
     """Work on every notebook, whatever becomes of the others. True if any was changed."""
     one_file = len(paths) == 1 and not paths[0].is_dir()
     changed = failed = False
     targets: set[Path] = set()
     for path, name in list(rewriting.notebooks_in(paths)):
-        target = path if output is None else output if one_file and not output.is_dir() else output / name
+        target = (
+            path
+            if output is None
+            else output
+            if one_file and not output.is_dir()
+            else output / name
+        )
         try:
             with _about(path):
                 if output and target in targets:
@@ -95,11 +109,18 @@ def _for_each(paths: tuple[Path, ...], output: Path | None, work: Callable[[Path
 @_notebooks
 @_output
 @_strict
-@click.option("--check", is_flag=True, help="Write nothing, and exit with 1 if a file would change.")
+@click.option(
+    "--check", is_flag=True, help="Write nothing, and exit with 1 if a file would change."
+)
 def clean(notebooks: tuple[Path, ...], output: Path | None, strict: bool, check: bool) -> None:
     """Fold the saved outputs of notebooks, or of all in a folder. No code is run."""
     rules = Rules(strict=strict)
-    if _for_each(notebooks, output, lambda path, to: rewriting.clean(path, None if check else to, rules)) and check:
+    if (
+        _for_each(
+            notebooks, output, lambda path, to: rewriting.clean(path, None if check else to, rules)
+        )
+        and check
+    ):
         sys.exit(_WOULD_CHANGE)
 
 
@@ -113,15 +134,23 @@ def restore(notebooks: tuple[Path, ...], output: Path | None) -> None:
 
 @main.command()
 @click.argument("source", required=False)
-@click.option("--cell", type=click.IntRange(1), help="The notebook's cell, counting all cells from 1.")
+@click.option(
+    "--cell", type=click.IntRange(1), help="The notebook's cell, counting all cells from 1."
+)
 @click.option("--grep", metavar="RE", help="Print only the lines that match.")
 @click.option("--list", "as_list", is_flag=True, help="List the stored runs.")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing until the run ends.")
-@click.option("--purge", is_flag=True, help="Delete the run's journal, or all that are not running.")
-def log(source: str | None, cell: int | None, grep: str | None, as_list: bool, follow: bool, purge: bool) -> None:
+@click.option(
+    "--purge", is_flag=True, help="Delete the run's journal, or all that are not running."
+)
+def log(
+    source: str | None, cell: int | None, grep: str | None, as_list: bool, follow: bool, purge: bool
+) -> None:
     """Print a whole log. SOURCE is a run's id or index, or a notebook; by default the last run."""
-    is_file = bool(source and not source.endswith(SUFFIX) and not re.fullmatch(r"r[\da-f]+|-?\d+", source))
-    if cell and not is_file or is_file and (follow or purge):
+    is_file = bool(
+        source and not source.endswith(SUFFIX) and not re.fullmatch(r"r[\da-f]+|-?\d+", source)
+    )
+    if (cell and not is_file) or (is_file and (follow or purge)):
         raise click.UsageError("--cell is for notebooks, and --follow and --purge are for runs.")
     regex = None if grep is None else _regex(grep)
 
@@ -142,15 +171,22 @@ def log(source: str | None, cell: int | None, grep: str | None, as_list: bool, f
 
 
 @main.command()
-@click.argument("file", default="-", type=click.Path(path_type=Path, allow_dash=True, readable=False))
-@click.option("--strict/--auto", default=True, help="Fold as under %%quiet (the default), or as in any cell.")
+@click.argument(
+    "file", default="-", type=click.Path(path_type=Path, allow_dash=True, readable=False)
+)
+@click.option(
+    "--strict/--auto", default=True, help="Fold as under %%quiet (the default), or as in any cell."
+)
 @click.option("--keep", metavar="RE", multiple=True, help="Always show lines that match.")
 @click.option("--mute", metavar="RE", multiple=True, help="Never show lines that match.")
 def fold(file: Path, strict: bool, keep: tuple[str, ...], mute: tuple[str, ...]) -> None:
     """Fold a log file, or standard input as it comes. `nbquiet log` prints all of it."""
     rules = Rules(strict=strict, keep=tuple(map(_regex, keep)), mute=tuple(map(_regex, mute)))
     piped = str(file) == "-"
-    with _about(file), open(sys.stdin.fileno() if piped else file, "rb", closefd=not piped) as source:
+    with (
+        _about(file),
+        open(sys.stdin.fileno() if piped else file, "rb", closefd=not piped) as source,
+    ):
         if not PipeFolder(source.fileno(), "standard input" if piped else file.name, rules).run():
             sys.exit(_INTERRUPTED)
 

@@ -29,11 +29,17 @@ class Notebook:
             text = self.original[len(self._mark) :].decode(self._encoding)
         except UnicodeDecodeError as error:
             cut = error.end >= len(error.object)
-            raise InputError("the file is cut off" if cut else f"not a notebook: byte {error.start:,} is not {self._encoding}") from None
+            raise InputError(
+                "the file is cut off"
+                if cut
+                else f"not a notebook: byte {error.start:,} is not {self._encoding}"
+            ) from None
         self.json = _parse(text)
         self.format: int = self.json["nbformat"]
         opening = re.match(r"\s*\{(\r?\n)?([ \t]*)\"[^\"]*\"(: ?)", text)
-        self._newline, self._indent, self._colon = opening.groups() if opening else ("\n", " ", ": ")
+        self._newline, self._indent, self._colon = (
+            opening.groups() if opening else ("\n", " ", ": ")
+        )
         self._ending = text[len(text.rstrip()) :]
         self._ascii = text.isascii() and bool(re.search(r"(?<!\\)\\u(?!00[0-7])", text))
 
@@ -62,8 +68,12 @@ def _parse(text: str) -> dict[str, Any]:
         raise too_deep from None
     except json.JSONDecodeError as error:
         if not text.lstrip().startswith("{"):
-            raise InputError("not a notebook: it is not JSON" if text.strip() else "the file is empty") from None
-        if error.msg.startswith("Unterminated") or len(text.rstrip()) - error.pos < 6 and error.msg != "Extra data":
+            raise InputError(
+                "not a notebook: it is not JSON" if text.strip() else "the file is empty"
+            ) from None
+        if error.msg.startswith("Unterminated") or (
+            len(text.rstrip()) - error.pos < 6 and error.msg != "Extra data"
+        ):
             raise InputError("the file is cut off") from None
         raise InputError(f"broken JSON at line {error.lineno}: {error.msg}") from None
     except ValueError as error:
@@ -73,7 +83,9 @@ def _parse(text: str) -> dict[str, Any]:
     if notebook["nbformat"] not in _FORMATS:
         raise InputError(f"notebook format {notebook['nbformat']!r} is not supported, only 3 and 4")
     sheets = notebook.get("worksheets") if notebook["nbformat"] == 3 else [notebook]
-    if not _is_list_of_objects(sheets) or not all(_is_list_of_objects(sheet.get("cells")) for sheet in sheets or ()):
+    if not _is_list_of_objects(sheets) or not all(
+        _is_list_of_objects(sheet.get("cells")) for sheet in sheets or ()
+    ):
         raise InputError("not a notebook: it has no list of cells")
     level: list[Any] = [notebook]
     for _ in range(_DEEPEST):
@@ -101,6 +113,9 @@ def _carry_trust(before: str, after: str) -> None:
         return nbformat.convert(nbformat.reader.reads(text), 4)
 
     notary = NotebookNotary(data_dir=jupyter_data_dir())
-    with closing(notary.store), suppress(Exception):  # what nbformat cannot read, Jupyter cannot trust
+    with (
+        closing(notary.store),
+        suppress(Exception),
+    ):  # what nbformat cannot read, Jupyter cannot trust
         if notary.check_signature(read(before)):
             notary.sign(read(after))

@@ -20,7 +20,11 @@ def joined(text: object) -> str | None:
 def stream_of(output: Output) -> tuple[int, str] | None:
     """A stream output's stream and text."""
     name, text = output.get("name", output.get("stream", "stdout")), output.get("text")
-    if output.get("output_type") != "stream" or name not in STREAMS[:2] or (text := joined(text)) is None:
+    if (
+        output.get("output_type") != "stream"
+        or name not in STREAMS[:2]
+        or (text := joined(text)) is None
+    ):
         return None
     return STREAMS.index(name), text
 
@@ -28,7 +32,11 @@ def stream_of(output: Output) -> tuple[int, str] | None:
 def traceback_of(output: Output) -> list[str] | None:
     traceback = output.get("traceback")
     is_error = output.get("output_type") in ("error", "pyerr")
-    return traceback if is_error and isinstance(traceback, list) and joined(traceback) is not None else None
+    return (
+        traceback
+        if is_error and isinstance(traceback, list) and joined(traceback) is not None
+        else None
+    )
 
 
 def data_of(output: Output) -> dict[str, Any]:
@@ -36,7 +44,9 @@ def data_of(output: Output) -> dict[str, Any]:
     data = output.get("data", {"text/html": output.get("html"), "": None})
     if output.get("output_type") != "display_data" or not isinstance(data, dict):
         return {}
-    return {kind: joined(value) if kind.startswith("text/") else value for kind, value in data.items()}
+    return {
+        kind: joined(value) if kind.startswith("text/") else value for kind, value in data.items()
+    }
 
 
 def marker_of(output: object) -> dict[str, Any] | None:
@@ -57,4 +67,8 @@ def new_display(bundle: dict[str, str], metadata: dict[str, Any], notebook_forma
     html, text = (bundle[kind].splitlines(keepends=True) for kind in ("text/html", "text/plain"))
     if notebook_format == 3:
         return {"html": html, "metadata": metadata, "output_type": "display_data", "text": text}
-    return {"data": {"text/html": html, "text/plain": text}, "metadata": metadata, "output_type": "display_data"}
+    return {
+        "data": {"text/html": html, "text/plain": text},
+        "metadata": metadata,
+        "output_type": "display_data",
+    }

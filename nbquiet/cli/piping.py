@@ -86,7 +86,9 @@ class PipeFolder:
             self._feed(chunk)
         line = folder.screen.lines[STDOUT]
         if line.waiting and not folder.holding and sys.stdout.isatty():
-            if (chunk is None or line.on_screen or 13 in line.data) and not folder.rules.match(bytes(line.data))[1]:
+            if (chunk is None or line.on_screen or 13 in line.data) and not folder.rules.match(
+                bytes(line.data)
+            )[1]:
                 folder.screen.draw_open_line(STDOUT, force=False)
         self._recording.sync()
         self._show(counting=True)
@@ -99,7 +101,10 @@ class PipeFolder:
                 return
             mark, encoding = encoding_of(self._start)
             errors = "surrogateescape" if encoding == "utf-8" else "replace"
-            self._decoder, chunk = codecs.getincrementaldecoder(encoding)(errors), self._start[len(mark) :]
+            self._decoder, chunk = (
+                codecs.getincrementaldecoder(encoding)(errors),
+                self._start[len(mark) :],
+            )
         self._recording.write(STDOUT, encode(self._decoder.decode(chunk, final)))
 
     def _show(self, *, counting: bool) -> None:
@@ -110,7 +115,9 @@ class PipeFolder:
             self._at_line_start = text.endswith(("\n", "\r"))
         counter = ""
         if counting and folder.hidden_lines and self._at_line_start and sys.stdout.isatty():
-            counter = f"▸ {plural(folder.hidden_lines, 'line')} folded"[: shutil.get_terminal_size().columns - 1]
+            counter = f"▸ {plural(folder.hidden_lines, 'line')} folded"[
+                : shutil.get_terminal_size().columns - 1
+            ]
         if text or counter != self._counter:
             wipe = f"\r{' ' * len(self._counter)}\r" if self._counter else ""
             terminal.write(wipe + text + counter)

@@ -34,10 +34,18 @@ def log_text(notebook: Path, summary: Output) -> str:
         try:
             return CATALOG.find(str(summary["metadata"]["nbquiet"]["run"])).text()
         except LookupError:
-            raise InputError("its log is neither in the notebook nor among this machine's journals") from None
+            raise InputError(
+                "its log is neither in the notebook nor among this machine's journals"
+            ) from None
     has_displays = any(stream_of(label) == DISPLAY and label & HIDDEN for label in set(log.labels))
-    lines = (line for label, line in log.lines() if not label & MUTED and (has_displays or stream_of(label) != DISPLAY))
-    return decode(b"".join(lines)) + "".join(f"{text}\n" for text in log.header.get("tracebacks", ()))
+    lines = (
+        line
+        for label, line in log.lines()
+        if not label & MUTED and (has_displays or stream_of(label) != DISPLAY)
+    )
+    return decode(b"".join(lines)) + "".join(
+        f"{text}\n" for text in log.header.get("tracebacks", ())
+    )
 
 
 def original_outputs(notebook: Path, cell: dict[str, Any]) -> list[Output] | None:
@@ -59,7 +67,12 @@ def original_outputs(notebook: Path, cell: dict[str, Any]) -> list[Output] | Non
             if "stream" in step:
                 stream, start = step["stream"], places[step["stream"]]
                 places[stream] += step["length"]
-                outputs.append({**step["output"], "text": _in_form(texts[stream][start : places[stream]], step["form"])})
+                outputs.append(
+                    {
+                        **step["output"],
+                        "text": _in_form(texts[stream][start : places[stream]], step["form"]),
+                    }
+                )
             else:
                 outputs.append(stayed[step["stayed"]] if "stayed" in step else step["output"])
     except (LookupError, TypeError):

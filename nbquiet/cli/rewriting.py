@@ -45,7 +45,9 @@ def clean(path: Path, target: Path | None, rules: Rules) -> tuple[bool, str]:
             if outputs := fold_outputs(cell.get("outputs"), rules, place, notebook.format, advance):
                 cell["outputs"], changed = outputs, changed + 1
     if target is None:
-        return bool(changed), f"would fold {plural(changed, 'cell')}" if changed else "nothing to fold"
+        return bool(
+            changed
+        ), f"would fold {plural(changed, 'cell')}" if changed else "nothing to fold"
     if not changed:
         return False, _unchanged(notebook, target, "nothing to fold")
     side_file.save(like=path)  # first, so that no notebook ever refers to a log that is not there
@@ -90,6 +92,8 @@ def _progress(path: Path, size: int) -> Iterator[Callable[[int], None]]:
     if size < _PROGRESS_FROM:
         yield lambda done: None
         return
-    with click.progressbar(length=size, label=f"Folding {click.format_filename(path)!r}", file=sys.stderr) as bar:
+    with click.progressbar(
+        length=size, label=f"Folding {click.format_filename(path)!r}", file=sys.stderr
+    ) as bar:
         yield bar.update
         bar.update(size)

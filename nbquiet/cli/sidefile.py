@@ -25,11 +25,16 @@ class SideFile:
 
     def place(self, log: bytes, name: str, cell: int) -> tuple[str, str] | None:
         size = len(log) * 4 // 3
-        if size <= min(self._room, EMBEDDED_KB * 1000) and packed.unpacked_size(log) <= packed.LARGEST_EMBEDDED:
+        if (
+            size <= min(self._room, EMBEDDED_KB * 1000)
+            and packed.unpacked_size(log) <= packed.LARGEST_EMBEDDED
+        ):
             self._room -= size
             return None
         if packed.unpacked_size(log) > packed.LARGEST:
-            raise InputError(f"cell {cell}: its output is over the limit of {packed.LARGEST / 1e9:g} GB")
+            raise InputError(
+                f"cell {cell}: its output is over the limit of {packed.LARGEST / 1e9:g} GB"
+            )
         self.logs[name] = log
         return self.path.name, f"nbquiet log {shlex.quote(self._notebook.name)} --cell {cell}"
 
@@ -56,7 +61,9 @@ def read_log(notebook: Path, side_file: str, name: str) -> bytes:
     try:
         with zipfile.ZipFile(path) as archive:
             if archive.getinfo(f"{name}.gz").file_size > packed.LARGEST:
-                raise InputError(f"the log in {path.name} is over the limit of {packed.LARGEST / 1e9:g} GB")
+                raise InputError(
+                    f"the log in {path.name} is over the limit of {packed.LARGEST / 1e9:g} GB"
+                )
             return archive.read(f"{name}.gz")
     except FileNotFoundError:
         raise InputError(f"its side file {side_file} is missing") from None

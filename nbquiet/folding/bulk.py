@@ -32,7 +32,9 @@ def fold_in_bulk(judge: Judge, lines: list[bytes], keys: list[bytes], at: int) -
         for place, label in enumerate(labels):
             places[label].append(place)
     for label, group_places in places.items():
-        judge.patterns.tallies[label >> GROUP_SHIFT].hide_many(group_places, own, judge.ledger.number)
+        judge.patterns.tallies[label >> GROUP_SHIFT].hide_many(
+            group_places, own, judge.ledger.number
+        )
     judge.ledger.enter_hidden(labels, sum(map(len, own)) + len(own))
     judge.records[judge.stream] = None
     return at + len(labels), again
@@ -55,6 +57,8 @@ def _settled_labels(judge: Judge, lines: list[bytes], keys: list[bytes], at: int
     if has_rules or judge.cache.settled_ambiguous:
         for place in range(at, at + len(labels)):
             data = lines[place]
-            if data == keys[place] and is_ambiguous(data) or has_rules and any(rules.match(data)):
+            if (data == keys[place] and is_ambiguous(data)) or (
+                has_rules and any(rules.match(data))
+            ):
                 return labels[: place - at]
     return labels

@@ -98,17 +98,27 @@ class Folder:
     def take_labels(self) -> array[int]:
         """The labels that are final and were not taken before."""
         record = self._judge.records[self._judge.stream]
-        return self.ledger.take(len(record.lines) if record and record.hidden and record.lines else 0)
+        return self.ledger.take(
+            len(record.lines) if record and record.hidden and record.lines else 0
+        )
 
     def describe(self, tally: Tally) -> GroupInfo:
         joined = tally.root.id if tally.joined else None
-        return GroupInfo("" if tally.joined else pattern_of(tally), tally.line.level, tally.row, joined)
+        return GroupInfo(
+            "" if tally.joined else pattern_of(tally), tally.line.level, tally.row, joined
+        )
 
     def undecided(self) -> list[tuple[int, bytes]]:
         """The text that was fed, and is neither hidden nor yet taken from the screen."""
         judge = self._judge
-        held = [(judge.stream, line + b"\n") for line in judge.traceback.lines] if judge.traceback else []
-        unsent = [(stream, bytes(line.data[line.sent :])) for stream, line in enumerate(self.screen.lines)]
+        held = (
+            [(judge.stream, line + b"\n") for line in judge.traceback.lines]
+            if judge.traceback
+            else []
+        )
+        unsent = [
+            (stream, bytes(line.data[line.sent :])) for stream, line in enumerate(self.screen.lines)
+        ]
         return self.screen.output + held + unsent
 
     def _end_open_line(self, stream: int, rest: bytes) -> None:

@@ -11,7 +11,7 @@ from .lines import Line
 FIRST_KEPT, LAST_KEPT = 3, 5
 _MOST_SAMPLES = 48
 _LONGEST_SAMPLE = 600
-DETAILED_GROUPS = 200  # later groups keep less, which bounds the memory of text with no repeats
+DETAILED_GROUPS = 200  # later groups keep less, which bounds memory
 CEILING_ROW = "ceiling"
 WILD = "*"  # stands for a slot that takes many words
 _MOST_VARIANTS = 64
@@ -87,7 +87,11 @@ class Tally:
             self.not_finite |= set(line.not_finite)
             if self.count:
                 return True
-        if self.words is self.line.words or len(self.variants) >= _MOST_VARIANTS or line.words in self.variants:
+        if (
+            self.words is self.line.words
+            or len(self.variants) >= _MOST_VARIANTS
+            or line.words in self.variants
+        ):
             return False
         self.variants |= {line.words}
         settled = self.count - self.last_news > max(_SETTLED, 5 * len(self.variants))

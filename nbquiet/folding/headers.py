@@ -44,7 +44,7 @@ _WORKER = re.compile(
 _FORMATS = (
     (rf"(?P<level>[IWEF])\d{{4,8}} {_CLOCK} +(?:\d+ )?\S+:\d+\] ?", "absl"),
     (rf"(?:[\d-]+ {_CLOCK}: )?(?P<level>[IWEF]) \S+:\d+\] ?", "tensorflow"),
-    (rf"\[(?P<level>[DIWEC]) [\d-]{{10}} \d\d:\d\d:\d\d,\d+\] ", "optuna"),
+    (r"\[(?P<level>[DIWEC]) [\d-]{10} \d\d:\d\d:\d\d,\d+\] ", "optuna"),
     (rf"\[(?:\w+ )?(?P<level>[DIWEC])\d* [\d -]*{_CLOCK}[^\]]{{0,80}}\] ", ""),
     (rf"[\d-]+ {_CLOCK} +\d+ +\d+ (?P<level>[VDIWEF]) (?P<logger>[^:]{{1,60}}?) *: ", ""),
     (r"(?P<level>[VDIWEF])/(?P<logger>[\w.]+) *\( *\d+\): ", ""),
@@ -84,7 +84,9 @@ def find_header(text: str) -> Header:
     """`text` is one line without escape codes."""
     start = worker.end() if (worker := _WORKER.match(text)) else 0
     head = text[start : start + _REACH]
-    found = _python_warning(text, start) or _fixed_format(head) or _fields(text) or _level_word(head)
+    found = (
+        _python_warning(text, start) or _fixed_format(head) or _fields(text) or _level_word(head)
+    )
     if found is None:
         return NO_HEADER
     return found._replace(end=found.end + start) if start else found
@@ -104,7 +106,9 @@ def _fixed_format(head: str) -> Header | None:
     if _HAS_LETTER_LEVEL.search(head, 0, 60):
         for regex, logger in _LETTER_FORMATS:
             if match := regex.match(head):
-                return Header(_LEVELS[match["level"]], match.groupdict().get("logger", logger), match.end())
+                return Header(
+                    _LEVELS[match["level"]], match.groupdict().get("logger", logger), match.end()
+                )
     if (match := _SYSLOG.match(head)) and not _LEVEL_WORD.search(head, 0, match.end()):
         word = _LEVEL_WORD.match(head, match.end())
         return Header(_LEVELS[word[0].upper()] if word else INFO, match["logger"], match.end())
@@ -137,7 +141,7 @@ def _level_word(head: str) -> Header | None:
     level = _LEVELS[word.upper()]
     if default := _DEFAULT_FORMAT.match(after):
         return Header(level, default[1], match.end() + default.end())
-    logger, end = _rest_of_header(head, match.end(), timed or bracketed and after[:1] == "|")
+    logger, end = _rest_of_header(head, match.end(), timed or (bracketed and after[:1] == "|"))
     if not (timed or bracketed) and not _is_message(head[end:], word):
         return None
     if not logger:
@@ -152,11 +156,17 @@ def _stands_as_level(word: str, before: str, after: str, timed: bool, names: lis
     if not word.isupper():
         if timed:
             return not names and after.startswith(("  ", ":", " -", " |"))
-        return not before.strip(" =>") and after.startswith(":") and _LEVELS[word.upper()] >= WARNING
+        return (
+            not before.strip(" =>") and after.startswith(":") and _LEVELS[word.upper()] >= WARNING
+        )
     if timed:
         return True
     if names:
-        delimited = before.endswith((" - ", " | ", ":")) and after.lstrip(" ")[:1] in ("-", "|", ":")
+        delimited = before.endswith((" - ", " | ", ":")) and after.lstrip(" ")[:1] in (
+            "-",
+            "|",
+            ":",
+        )
         return len(names) == 1 and delimited
     return not _PROSE.match(after) and not (before.isspace() and after[:1] != ":")
 
@@ -165,11 +175,11 @@ def _rest_of_header(head: str, end: int, timed: bool) -> tuple[str, int]:
     logger = ""
     for _ in range(5):
         match = _AFTER_LEVEL.match(head, end)
-        if not match or match["field"] and not timed or match["bare"] and logger:
+        if not match or (match["field"] and not timed) or (match["bare"] and logger):
             break
         logger = logger or match["logger"] or match["bare"] or ""
         end = match.end()
-        if head[end : end + 1] == ":" or match["logger"] and head[end : end + 2] == " -":
+        if head[end : end + 1] == ":" or (match["logger"] and head[end : end + 2] == " -"):
             break
     separator = _SEPARATOR.match(head, end)
     return logger.partition(":")[0], separator.end() if separator else end

@@ -55,7 +55,7 @@ class Judge:
             said = encode(last_frame(CURSOR_UP.sub("\r", decode(data))))
             key = cheap_key(said)
         on_screen = self.screen.lines[stream]
-        if (on_screen.height or frames and 27 in data) and self._is_frame(data):
+        if (on_screen.height or (frames and 27 in data)) and self._is_frame(data):
             return
         parsed = parsed or self.cache.parse(said, key)
         if (traceback := self.traceback) is not None:
@@ -80,7 +80,7 @@ class Judge:
         tally = self._group_of(line, lines[0])
         kept, muted = self.policy.rules.match(text)
         wanted = tally.is_news(line) or kept or tally.shown < self.policy.rules.strict_repeats
-        show = not muted and (protected or wanted and self.policy.spend(len(text), 0.0))
+        show = not muted and (protected or (wanted and self.policy.spend(len(text), 0.0)))
         tally.shown += show
         record = self._begin(line, tally, lines[0], len(lines[0]), show=show, muted=muted)
         for data in lines[1:]:
@@ -99,8 +99,12 @@ class Judge:
         matches = [self.policy.rules.match(data) for data in lines]
         kept = any(kept for kept, _ in matches)
         muted = not kept and any(muted for _, muted in matches)
-        show = not muted and self.policy.judge(line, tally, number, 0, news=kept, table=Table()) is Verdict.SHOW
-        notes, folded = {}, set()
+        show = (
+            not muted
+            and self.policy.judge(line, tally, number, 0, news=kept, table=Table()) is Verdict.SHOW
+        )
+        notes = {}
+        folded: set[int] = set()
         for places, note in traceback.folded_frames() if show else ():
             notes[places[0]] = note
             folded.update(place for place in places if not matches[place][0])
@@ -110,19 +114,28 @@ class Judge:
             if place in notes and self.policy.spend(len(notes[place]), 1.0):
                 self.screen.output.append((stream, notes[place] + b"\n"))
             if show and place not in folded and self.policy.spend(len(data) + 1, 1.0):
-                self.screen.output.append((stream, data + (self.end if place == len(lines) - 1 else b"\n")))
+                self.screen.output.append(
+                    (stream, data + (self.end if place == len(lines) - 1 else b"\n"))
+                )
             else:
                 hidden[place] = data
         for place, data in enumerate(lines):
             flags = CONTINUES * (place > 0) | (HIDDEN | MUTED * muted) * (place in hidden)
             self.ledger.enter(stream, tally, len(data) + 1, flags)
         record = self.records[stream] = Record(line, tally, lines[0])
-        record.hidden, record.muted, record.lines, record.chain_rows = not show, muted, None, traceback.rows
+        record.hidden, record.muted, record.lines, record.chain_rows = (
+            not show,
+            muted,
+            None,
+            traceback.rows,
+        )
         self._tables[stream] = Table()
         tally.count += 1
         if hidden and not muted:
             record.excerpt = tally.hide(number, traceback.error)
-            others = [data[:_EXCERPT_WIDTH] for data in hidden.values() if data is not traceback.error]
+            others = [
+                data[:_EXCERPT_WIDTH] for data in hidden.values() if data is not traceback.error
+            ]
             record.excerpt.lines.extend(others[-_EXCERPT_LINES:])
 
     def _is_frame(self, data: bytes) -> bool:
@@ -156,7 +169,9 @@ class Judge:
         kept, muted = policy.rules.match(said)
         verdict = Verdict.FOLD_THIS
         if not muted:
-            verdict = policy.judge(line, tally, self.ledger.number, len(said) + 1, news=news or kept, table=table)
+            verdict = policy.judge(
+                line, tally, self.ledger.number, len(said) + 1, news=news or kept, table=table
+            )
         show = verdict is Verdict.SHOW
         self.capped_keeps += kept and not show
         # Once the ceiling is reached, nothing more shows that a gap would have to be marked for.
@@ -166,15 +181,23 @@ class Judge:
         ):
             self.screen.hide(stream)
             self.screen.output.append((stream, GAP))
+        if not show and "%|" in line.text:
+            self.screen.lines[stream].bars.clear()  # this bar has drawn over them
         self._begin(line, tally, said, len(data), show=show, muted=muted)
         if show:
             self.screen.show(stream, data, frames, self.end)
         parsed.folds = muted or verdict is Verdict.FOLD
-        if verdict is Verdict.FOLD and not is_overflow and parsed.key not in self.cache.settled[stream]:
+        if (
+            verdict is Verdict.FOLD
+            and not is_overflow
+            and parsed.key not in self.cache.settled[stream]
+        ):
             if stands_alone(line):
                 self.cache.settle(stream, parsed, make_label(tally.id, stream, HIDDEN))
 
-    def _begin(self, line: Line, tally: Tally, said: bytes, size: int, *, show: bool, muted: bool) -> Record:
+    def _begin(
+        self, line: Line, tally: Tally, said: bytes, size: int, *, show: bool, muted: bool
+    ) -> Record:
         record = self.records[self.stream] = Record(line, tally, said)
         record.hidden, record.muted = not show, muted
         if muted:
@@ -183,7 +206,9 @@ class Judge:
             tally.note(said)
             if not show:
                 record.excerpt = tally.hide(self.ledger.number, said)
-        self.ledger.enter(self.stream, tally, size + len(self.end), 0 if show else HIDDEN | MUTED * muted)
+        self.ledger.enter(
+            self.stream, tally, size + len(self.end), 0 if show else HIDDEN | MUTED * muted
+        )
         return record
 
     def _joins(self, record: Record, parsed: Parsed, data: bytes, frames: int) -> bool:
@@ -193,7 +218,7 @@ class Judge:
         tally = record.tally = record.tally.root
         kept, muted = self.policy.rules.match(data)
         new = join is not Join.ALWAYS and tally.is_new_body(parsed.line)
-        if record.hidden and (kept or new and not record.muted and not muted):
+        if record.hidden and (kept or (new and not record.muted and not muted)):
             if join is Join.IF_USUAL or not self._reveal(record):
                 return False
         muted = muted or record.muted
@@ -209,7 +234,11 @@ class Judge:
         tally = record.tally
         if not (show or muted):
             if record.excerpt is None:  # the ceiling cut a record that began in sight
-                record.excerpt, record.lines, tally.capped = tally.hide(self.ledger.number, data), None, True
+                record.excerpt, record.lines, tally.capped = (
+                    tally.hide(self.ledger.number, data),
+                    None,
+                    True,
+                )
             elif len(record.excerpt.lines) < tally.excerpt_lines:
                 record.excerpt.lines.append(tally.shortened(data)[:_EXCERPT_WIDTH])
         if record.lines is not None:
@@ -222,7 +251,11 @@ class Judge:
     def _reveal(self, record: Record) -> bool:
         """Show the start of a hidden record whose later line is news."""
         lines = record.lines
-        if lines is None or record.muted or not self.policy.spend(sum(map(len, lines)), 1.0, len(lines)):
+        if (
+            lines is None
+            or record.muted
+            or not self.policy.spend(sum(map(len, lines)), 1.0, len(lines))
+        ):
             return False
         if record.tally.recent and record.tally.recent[-1] is record.excerpt:
             record.tally.unhide_last()

@@ -70,7 +70,16 @@ MESSAGES = (
 
 # Their INFO is chatter and their warnings are spam. Names match without case, up to the first dot.
 NOISY_LOGGERS = frozenset(
-    {"absl", "cmdstanpy", "deepspeed", "lightgbm", "optuna", "prophet", "tensorflow", "transformers"}
+    {
+        "absl",
+        "cmdstanpy",
+        "deepspeed",
+        "lightgbm",
+        "optuna",
+        "prophet",
+        "tensorflow",
+        "transformers",
+    }
 )
 OWN_LOGGERS = frozenset({"root", "__main__"})
 # They write to stdout and never indent a second line, so what follows them is the user's.

@@ -1,6 +1,6 @@
 """A label is one integer that says what became of one line. Journals store these values.
 
-    bits 0-2: HIDDEN, CONTINUES, MUTED    bits 3-4: the stream    bits 5 and up: the group
+bits 0-2: HIDDEN, CONTINUES, MUTED    bits 3-4: the stream    bits 5 and up: the group
 """
 
 from __future__ import annotations

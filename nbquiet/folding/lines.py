@@ -66,7 +66,7 @@ class Line:
         if self.level or self.form is Form.RULE or _LABELLED.search(text) or "%|" in text:
             return False
         cells = [cell for cell in _COLUMNS.split(text) if cell]
-        if len(cells) > 2 or len(cells) == 2 and all(cell.count(" ") < 3 for cell in cells):
+        if len(cells) > 2 or (len(cells) == 2 and all(cell.count(" ") < 3 for cell in cells)):
             return True
         return bool(_NUMBERS_ONLY.match(text[:300]))
 

@@ -19,7 +19,9 @@ _TOKEN = re.compile(
     rf"|{NUMBER}|(?i:nan|inf(?:inity)?)\b))(?: ?(?P<unit>(?:{UNITS})\b(?![:=])))?"
     r"|(?P<word>[^\W\d]+(?:(?:\d+|[/'@-])[^\W\d]+|\d+(?=[:=]| +[-+=\d]))*)"
 )
-_FILLERS = frozenset("a at by for from in is of on the to was were with de em из на до は が を の".split())
+_FILLERS = frozenset(
+    "a at by for from in is of on the to was were with de em из на до は が を の".split()
+)
 _TOTAL = re.compile(r" ?/ ?| (?:out )?of | de | из ")
 _LABELS_NEXT = re.compile(r" ?[:=]| [-+.]?\d")
 _PARTICLE = re.compile(r"^[のはがを]+(?=.)|(?<=.)[のはがを]+$")
@@ -40,7 +42,9 @@ def table_of(records: Iterable[str]) -> Table:
         for unit in units:  # 900 ms and 1 s must not share a column
             texts = {row: text for row, (text, own) in column.items() if own == unit}
             table[f"{name}_{unit}" if unit and len(units) > 1 else name] = _values(texts, rows)
-    varying = {name: values for name, values in table.items() if any(v != values[0] for v in values)}
+    varying = {
+        name: values for name, values in table.items() if any(v != values[0] for v in values)
+    }
     return varying or table
 
 

@@ -30,10 +30,14 @@ class Patterns:
         self.tallies: list[Tally] = []
         self.overflow: Tally | None = None
         self.frames: Tally | None = None
-        self.changed: set[int] = set()  # groups that are new or altered since the journal last asked
+        self.changed: set[int] = (
+            set()
+        )  # groups that are new or altered since the journal last asked
         self.merges = 0
         self._exact: dict[object, Tally] = {}
-        self._masks: dict[Family, dict[tuple[int, ...], tuple[Callable[[Words], object], dict[object, Tally]]]] = {}
+        self._masks: dict[
+            Family, dict[tuple[int, ...], tuple[Callable[[Words], object], dict[object, Tally]]]
+        ] = {}
         self._neighbours: dict[object, list[Tally]] = {}
 
     def group_of(self, line: Line, data: bytes) -> Tally:
@@ -70,7 +74,9 @@ class Patterns:
             neighbours = self._neighbours.setdefault((family, place, words[place]), [])
             for other in neighbours:
                 if not other.joined and 2 * sum(map(ne, words, other.words)) <= len(words):
-                    near[other] = {i for i, w in enumerate(other.words) if w not in (words[i], WILD)}
+                    near[other] = {
+                        i for i, w in enumerate(other.words) if w not in (words[i], WILD)
+                    }
             neighbours.append(new)
             del neighbours[:-_NEIGHBOURS]
         if len(near) < _WORDS_TO_VARY - 1:
@@ -93,7 +99,9 @@ class Patterns:
         words = tuple(column[0] if len(set(column)) == 1 else WILD for column in columns)
         fixed = tuple(i for i, word in enumerate(words) if word != WILD)
         masks = self._masks.setdefault(family, {})
-        if all(words[i] == VALUE for i in fixed) or fixed not in masks and len(masks) >= _MOST_MASKS:
+        if all(words[i] == VALUE for i in fixed) or (
+            fixed not in masks and len(masks) >= _MOST_MASKS
+        ):
             return None  # a bare name with a number is a listing or a set of results
         fixed_words, table = masks.setdefault(fixed, (itemgetter(*fixed), {}))
         target = table[fixed_words(words)] = members[0]

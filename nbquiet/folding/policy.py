@@ -85,7 +85,9 @@ class Policy:
         self._plain = self._lines = self._bytes = 0
         self._chatter: Counter[str] = Counter()
 
-    def judge(self, line: Line, tally: Tally, number: int, size: int, *, news: bool, table: Table) -> Verdict:
+    def judge(
+        self, line: Line, tally: Tally, number: int, size: int, *, news: bool, table: Table
+    ) -> Verdict:
         """Decide on line `number`, which starts a record, and spend what showing it costs."""
         new = not tally.count
         steady = new and number - self._last_new > _STEADY
@@ -93,14 +95,14 @@ class Policy:
             self._last_new = number
         wanted = news or self._by_kind(line, tally, number, steady)
         if table.first and line.kind is Kind.PLAIN and not (news or self.full) and line.tabular:
-            if table.folding and wanted and not (steady or new and line.alarms):
+            if table.folding and wanted and not (steady or (new and line.alarms)):
                 return Verdict.FOLD_THIS
             most = _STRICT_TABLE_ROWS if self.rules.strict else _TABLE_ROWS
-            wanted = wanted or not table.folding and table.headed and table.rows < most
+            wanted = wanted or (not table.folding and table.headed and table.rows < most)
         if not wanted:
             self._noisy = True
             return Verdict.FOLD
-        if news or line.level >= WARNING and not tally.shown:
+        if news or (line.level >= WARNING and not tally.shown):
             reserve = 1.0
         else:
             reserve = 0.5 if line.alarms and not tally.shown else 0.0
@@ -119,10 +121,13 @@ class Policy:
     def spend(self, size: int, reserve: float, lines: int = 1) -> bool:
         """Take room for shown text, from the given share of the reserve if need be."""
         rules, share = self.rules, 1 + reserve / _RESERVE_SHARE
-        fits = self._lines + lines <= rules.max_lines * share and self._bytes + size <= rules.max_bytes * share
+        fits = (
+            self._lines + lines <= rules.max_lines * share
+            and self._bytes + size <= rules.max_bytes * share
+        )
         if not fits and size < _SMALL_LINE:
             self.full = True
-        if not fits or self.full and not reserve:
+        if not fits or (self.full and not reserve):
             return False
         self._lines += lines
         self._bytes += size
@@ -138,14 +143,20 @@ class Policy:
             if self._plain >= rules.plain_lines or line.is_bare_bar:
                 return False
             return not self._noisy or 2 * self._plain < rules.plain_lines or line.tabular
-        if not rules.strict and number - self._start < rules.log_lines and kind in (Kind.INFO, Kind.PROBLEM):
+        if (
+            not rules.strict
+            and number - self._start < rules.log_lines
+            and kind in (Kind.INFO, Kind.PROBLEM)
+        ):
             return True
         if kind in (Kind.SPAM, Kind.PROBLEM):
             return not tally.shown
         if rules.strict or tally.shown or self.full:
             return False
         spent = self._chatter
-        if spent[line.logger] < _CHATTER_PATTERNS and (line.logger in spent or len(spent) < _CHATTER_LOGGERS):
+        if spent[line.logger] < _CHATTER_PATTERNS and (
+            line.logger in spent or len(spent) < _CHATTER_LOGGERS
+        ):
             spent[line.logger] += 1
             return True
         return steady

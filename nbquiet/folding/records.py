@@ -63,11 +63,15 @@ class Record:
             return join
         self._awaits_source = self._indents = False
         self._depth = 0
-        return Join.IF_USUAL if line.form is Form.RULE and self.head.form is not Form.RULE else Join.NO
+        return (
+            Join.IF_USUAL if line.form is Form.RULE and self.head.form is not Form.RULE else Join.NO
+        )
 
     def _after_log(self, line: Line) -> Join | None:
         text = line.text
-        detail = Join.DETAIL if self.head.level >= WARNING and not self.head.pattern else Join.ALWAYS
+        detail = (
+            Join.DETAIL if self.head.level >= WARNING and not self.head.pattern else Join.ALWAYS
+        )
         if self._takes_next or FOLLOWERS.match(text):
             self._takes_next = not self._takes_next and text.endswith(":")
             return Join.ALWAYS
@@ -85,7 +89,11 @@ class Record:
         if line.form is Form.INDENTED:
             invited = self.length > 2 or self.head.text.endswith(_INVITES)
             return detail if invited or not _TABLE_HEAD.match(text) else None
-        if self.length == 2 and len(self.head.text) <= self.head.start and self.head.level >= WARNING:
+        if (
+            self.length == 2
+            and len(self.head.text) <= self.head.start
+            and self.head.level >= WARNING
+        ):
             return detail  # the header stood alone, so this is its message
         return detail if _JAVA_TRACE.match(text) else None
 

@@ -93,7 +93,7 @@ class Screen:
             self._finish_bars(stream, keep=not end or not _BAR.search(decode(data[-_KEPT_END:])))
         if frames and line.sent:
             frames = redraws(data[line.sent :])
-        if not line.raw or frames and not self._passes(data[line.sent :], frames):
+        if not line.raw or (frames and not self._passes(data[line.sent :], frames)):
             self._draw(stream, last_frame(CURSOR_UP.sub("\r", decode(data))), end)
         else:
             self._send(stream, data[line.sent :] + end)
@@ -119,7 +119,7 @@ class Screen:
         """
         line = self.lines[stream]
         bars, height, last = self._bars_after(line, decode(data[-_KEPT_END:]))
-        if not height or without_escapes(last).strip() and not _BAR.search(last):
+        if not height or (without_escapes(last).strip() and not _BAR.search(last)):
             line.height = 0
             return False
         line.bars, line.height, line.stale_bars = bars, height - 1, True
@@ -136,7 +136,12 @@ class Screen:
         elif force or self._now >= self._next_drawing:
             # A long run is drawn less often: with the tab closed, the server stores every frame.
             self._next_drawing = self._now + 0.1 + min(5.0, self._live_bytes / 2_000_000)
-            if fresh and len(fresh) < _DRAWN_WIDTH * 10 and self._live_bytes < _RAW_BYTES and not redraws(fresh):
+            if (
+                fresh
+                and len(fresh) < _DRAWN_WIDTH * 10
+                and self._live_bytes < _RAW_BYTES
+                and not redraws(fresh)
+            ):
                 self._live_bytes += len(fresh)
                 self._send(stream, fresh)
                 line.drawn = _last_frame_of(line.data)
@@ -153,7 +158,7 @@ class Screen:
             self._finish_bars(stream, keep=True)
 
     def _passes(self, data: bytes, frames: int, force: bool = False) -> bool:
-        affordable = frames <= self._allowance or force and frames == 1
+        affordable = frames <= self._allowance or (force and frames == 1)
         if not affordable or self._live_bytes + len(data) > _RAW_BYTES:
             return False
         if 27 in data and CURSOR_UP.search(decode(data)):
@@ -175,7 +180,9 @@ class Screen:
         """End a nest of bars. Its lowest row is dropped if the next line draws over it."""
         line = self.lines[stream]
         self._nests += 1
-        if self._nests <= _MOST_FINISHED_NESTS or keep and self._nests <= 10 * _MOST_FINISHED_NESTS:
+        if self._nests <= _MOST_FINISHED_NESTS or (
+            keep and self._nests <= 10 * _MOST_FINISHED_NESTS
+        ):
             for height in sorted(line.bars, reverse=True):
                 if (height or keep) and without_escapes(line.bars[height]).strip():
                     self._draw(stream, _fitted(line.bars[height]), b"\n")
@@ -186,7 +193,10 @@ class Screen:
     def _draw(self, stream: int, text: str, end: bytes) -> None:
         line = self.lines[stream]
         # Some front ends count escape codes as characters when they overwrite, and some do not.
-        shorter = max(len(line.drawn) - len(text), len(without_escapes(line.drawn)) - len(without_escapes(text)))
+        shorter = max(
+            len(line.drawn) - len(text),
+            len(without_escapes(line.drawn)) - len(without_escapes(text)),
+        )
         start = "\r" if line.drawn else ""
         if len(line.drawn) > _DRAWN_WIDTH * 10:
             start, shorter = "\n", 0
@@ -212,4 +222,8 @@ def _last_frame_of(data: bytearray) -> str:
 
 def _fitted(text: str) -> str:
     plain = without_escapes(text)
-    return text if len(plain) <= _DRAWN_WIDTH and len(text) <= _DRAWN_WIDTH * 5 else clip(plain, _DRAWN_WIDTH)
+    return (
+        text
+        if len(plain) <= _DRAWN_WIDTH and len(text) <= _DRAWN_WIDTH * 5
+        else clip(plain, _DRAWN_WIDTH)
+    )

@@ -17,7 +17,7 @@ class Table:
 
     def follow(self, tally: Tally, *, is_row: bool, show: bool, cut_is_marked: bool) -> bool:
         """Note the stream's next record, and say whether GAP must go before it."""
-        gap = show and (self._owes_gap or is_row and self.folding)
+        gap = show and (self._owes_gap or (is_row and self.folding))
         if show:
             self._owes_gap = False
         elif is_row and self.first and not self.folding:

@@ -42,7 +42,10 @@ def library_runs(libraries: Sequence[str | None]) -> Iterator[tuple[range, str]]
         if is_library:
             distinct = [str(name) for name in dict.fromkeys(names)]
             listed = ", ".join(distinct[:5]) + (", …" if len(distinct) > 5 else "")
-            yield range(at, at + len(names)), f"⋮ {len(names)} frame{'s' * (len(names) > 1)} in {listed}"
+            yield (
+                range(at, at + len(names)),
+                f"⋮ {len(names)} frame{'s' * (len(names) > 1)} in {listed}",
+            )
         at += len(names)
 
 
@@ -74,7 +77,11 @@ class Traceback:
             self.complete = text.startswith("    +---") and not text.strip(" +-")
             text = text[gutter.end() + 1 :]
         elif not text.startswith(" "):
-            if not self._stacks[0] or not text or line.level and not line.from_warn and " " in text[:6]:
+            if (
+                not self._stacks[0]
+                or not text
+                or (line.level and not line.from_warn and " " in text[:6])
+            ):
                 return False
             self.complete = True
         self._note(text, data)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from .groups import WILD, Tally
-from .headers import DAYS, MONTHS
+from .headers import DAYS, MONTHS, find_header
 from .terminal import clip, decode, last_frame, without_escapes
 from .words import NUMBER, PLACE, VALUE, is_id
 
@@ -32,7 +32,7 @@ def pattern_of(tally: Tally, example: bytes | None = None) -> str:
         return tally.line.pattern or tally.line.text
     text = abbreviate(plain_text(example or tally.example), _LONGEST_PATTERN).strip()
     fixed = set(tally.words) if WILD in tally.words else None
-    header_end = 0 if example else tally.line.start
+    header_end = find_header(text).end
 
     def replace(match: re.Match[str]) -> str:
         name = match["name"]
@@ -55,9 +55,20 @@ def _is_wild(word: str, fixed: set[str], tally: Tally) -> bool:
     return word in own or any(word != part and part in word for part in own if part not in fixed)
 
 
-def regex_for(tally: Tally) -> str:
-    """A regular expression for the group's lines, for `%quiet keep` and `%quiet mute`."""
-    pieces = [piece.strip() for piece in _PLACEHOLDER.split(pattern_of(tally).partition("…")[0])]
+def regex_for(tallies: list[Tally]) -> str:
+    """A regular expression for a row's hidden lines, for `%quiet keep` and `%quiet mute`."""
+    line = tallies[-1].line
+    header = line.text[: line.start]
+    level = re.search(r"(?i)\b(?:info|debug)\b", header)
+    if len(tallies) > 1 and level:  # one logger's records at one level
+        words = [level[0], line.logger] if line.logger and line.logger in header else [level[0]]
+        return ".*".join(map(re.escape, sorted(words, key=header.index)))
+    patterns = (pattern_of(tally, tally.recent[-1].lines[0]) for tally in tallies[-12:])
+    return "|".join(dict.fromkeys(map(_regex_for_pattern, patterns)))
+
+
+def _regex_for_pattern(pattern: str) -> str:
+    pieces = [piece.strip() for piece in _PLACEHOLDER.split(pattern.partition("…")[0])]
     phrases = [m[0] for piece in pieces if (m := re.search(r"\w(?:.{0,60}\w)?", piece))]
     if not phrases:
         return r"^[\W\d]*$"

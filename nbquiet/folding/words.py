@@ -9,16 +9,14 @@ from .headers import DAYS, MONTHS
 
 VALUE = "#"
 ALARMS = frozenset(
-    "abort aborted aborting corrupt corrupted crash crashed critical denied diverged error errors "
-    "exception fail failed failing failure fatal killed oom panic refused timeout traceback warn "
-    "warning".split()
+    "abort aborted aborting corrupt corrupted crash crashed critical denied diverged error "
+    "errors exception fail failed failing failure fatal killed oom panic refused timeout "
+    "traceback warn warning".split()
 )
 
 # What the marks stand for is decided by their neighbours, in `words_of`.
 _UNIT, _DATE, _NOT_FINITE = "\x01", "\x02", "\x03"
-UNITS = (
-    r"[kKMGTP]i?[Bb]?|B|bytes?|[mµμun]?s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|days?|it"
-)
+UNITS = r"[kKMGTP]i?[Bb]?|B|bytes?|[mµμun]?s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|days?|it"
 _IS_UNIT = re.compile(rf"(?:{UNITS}|AM|PM|UTC|GMT|[ECMP][SD]T)$").match
 _IS_DATE = re.compile(rf"(?:{MONTHS}|{DAYS})$").match
 _IS_NOT_FINITE = re.compile(r"(?:nan|inf|infinity)$", re.IGNORECASE).match
@@ -130,7 +128,11 @@ def _without_repeats(words: list[str]) -> list[str]:
     for word, _ in groupby(words):
         kept.append(word)
         for size in range(2, 9):
-            if len(kept) >= 2 * size and kept[-1 - size] == word and kept[-size:] == kept[-2 * size : -size]:
+            if (
+                len(kept) >= 2 * size
+                and kept[-1 - size] == word
+                and kept[-size:] == kept[-2 * size : -size]
+            ):
                 del kept[-size:]
                 break
         if len(kept) > _MOST_WORDS:

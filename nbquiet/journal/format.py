@@ -87,7 +87,9 @@ def labels_frame(first_line: int, labels: array[int]) -> bytes:
 
 
 def join_chunks(chunks: Iterable[Chunk]) -> bytes:
-    return b"".join(part for stream, data in chunks for part in (CHUNK.pack(stream, len(data)), data))
+    return b"".join(
+        part for stream, data in chunks for part in (CHUNK.pack(stream, len(data)), data)
+    )
 
 
 def split_chunks(data: bytes) -> list[Chunk]:

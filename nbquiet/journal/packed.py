@@ -27,11 +27,15 @@ class PackedLog:
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """Each line's label, and the line with its newline if it was written with one."""
         unended = set(self.header["unended"])
-        for number, (label, line) in enumerate(zip(self.labels, self.text.split(b"\n"), strict=False)):
+        for number, (label, line) in enumerate(
+            zip(self.labels, self.text.split(b"\n"), strict=False)
+        ):
             yield label, line if number in unended else line + b"\n"
 
 
-def pack(header: dict[str, Any], labels: array[int], text: list[bytes], most: int | None) -> bytes | None:
+def pack(
+    header: dict[str, Any], labels: array[int], text: list[bytes], most: int | None
+) -> bytes | None:
     """Pack a log, or give up as soon as it takes over `most` bytes."""
     level = 6 if sum(map(len, text)) <= LARGEST_EMBEDDED else 1
     packer = zlib.compressobj(level, wbits=_GZIP)

@@ -83,7 +83,10 @@ class Reader:
         gaps = []
         for position, _ in self._blocks:
             if position.offset > previous.offset + previous.size:
-                gaps += [previous.first_line + previous.lines, position.first_line + any(position.carried)]
+                gaps += [
+                    previous.first_line + previous.lines,
+                    position.first_line + any(position.carried),
+                ]
             previous = position
         return range(gaps[0], gaps[-1]) if gaps else range(0)
 
@@ -136,7 +139,10 @@ class Reader:
             if number >= first + len(labels):
                 index = bisect_right(self.label_blocks, number, key=lambda b: b.first_line) - 1
                 if index >= 0:
-                    first, labels = self.label_blocks[index].first_line, self.labels(self.label_blocks[index])
+                    first, labels = (
+                        self.label_blocks[index].first_line,
+                        self.labels(self.label_blocks[index]),
+                    )
             yield labels[number - first] if number < first + len(labels) else 0
 
     def add_labels(self, first_line: int, labels: array[int]) -> None:
@@ -251,7 +257,9 @@ class Reader:
             lines = data.split(b"\n")
             rest = lines.pop() if ended else b""
             if lines:
-                earlier = self._carried_text(index, stream, carried[stream]) if carried[stream] else b""
+                earlier = (
+                    self._carried_text(index, stream, carried[stream]) if carried[stream] else b""
+                )
                 lines[0] = b"".join([earlier, *open_lines[stream], lines[0]])
                 carried[stream], open_lines[stream] = 0, []
                 yield stream, lines, ended

@@ -118,7 +118,10 @@ def _writer_lives(header: dict[str, Any]) -> bool:
     try:
         process = psutil.Process(header["pid"])
         # A process that began later only has the same number. Start times are coarse.
-        return bool(process.status() != psutil.STATUS_ZOMBIE and process.create_time() < header["started"] + 2)
+        return bool(
+            process.status() != psutil.STATUS_ZOMBIE
+            and process.create_time() < header["started"] + 2
+        )
     except (psutil.NoSuchProcess, KeyError):
         return False
     except psutil.Error:

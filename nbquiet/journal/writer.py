@@ -227,7 +227,10 @@ class Journal:
             self.lost = range(self.lost.start if self.lost else first, first + max(lines, 1))
 
     def _check_room(self, path: Path, size: int) -> None:
-        if shutil.disk_usage(path.parent).free - size < self._limits.left_free + self._limits.newest * 2:
+        if (
+            shutil.disk_usage(path.parent).free - size
+            < self._limits.left_free + self._limits.newest * 2
+        ):
             raise OSError(f"the disk has under {self._limits.left_free / 1e9:g} GB free")
 
     def _open(self, path: Path) -> None:
@@ -269,7 +272,7 @@ def _append_whole(file: FileIO | None, data: bytes) -> None:
 
 
 def _merged(chunks: list[fmt.Chunk]) -> list[fmt.Chunk]:
-    merged = []
+    merged: list[fmt.Chunk] = []
     for stream, run in groupby(chunks, key=lambda chunk: chunk[0]):
         if stream >= fmt.BREAK:
             merged.extend(run)

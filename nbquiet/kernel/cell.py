@@ -57,7 +57,9 @@ class Cell:
         self.displays = DisplayStreak()
         self.finished = False
         self.captured = False  # by an Output widget, which would swallow the summary
-        self._in_hand: list[tuple[int, str]] | None = None  # should a fault strike while it is folded
+        self._in_hand: list[tuple[int, str]] | None = (
+            None  # should a fault strike while it is folded
+        )
         self._waiting_since: dict[int, tuple[int, float]] = {}  # by stream: a line's number and age
         self._outbox_since = 0.0
         self._listed = False
@@ -74,7 +76,13 @@ class Cell:
 
     def can_defer(self, stream: int, data: bytes) -> bool:
         """Whether flushed text may wait in the journal. Writing threads ask, between steps."""
-        if not self.journal.kept or self.finished or self.captured or self.weave.held or self.outbox:
+        if (
+            not self.journal.kept
+            or self.finished
+            or self.captured
+            or self.weave.held
+            or self.outbox
+        ):
             return False
         if self.folder.screen.lines[stream].size == 0 and self.folder.likely_folds(data):
             return True
@@ -127,11 +135,20 @@ class Cell:
         if self.outbox and now - self._outbox_since >= _BATCH:
             self.outbox.send()
         self.store()
-        if not self.plan.running and now - self.plan.last_output > _LATE_QUIET and now > self.publisher.next_update:
+        if (
+            not self.plan.running
+            and now - self.plan.last_output > _LATE_QUIET
+            and now > self.publisher.next_update
+        ):
             self.finish(now)
             return math.inf
         delay = self._update_summary(now)
-        busy = self.outbox or self.weave.held or self.folder.holding or any(line.waiting for line in lines)
+        busy = (
+            self.outbox
+            or self.weave.held
+            or self.folder.holding
+            or any(line.waiting for line in lines)
+        )
         return TICK if busy else delay
 
     def store(self) -> None:
@@ -158,7 +175,11 @@ class Cell:
 
     def unsent(self) -> list[tuple[int, str]]:
         """After a fault: all text that was neither sent nor folded."""
-        return [*self.outbox.take(), *(self._in_hand or self._undecided()), *self.weave.release(math.inf)]
+        return [
+            *self.outbox.take(),
+            *(self._in_hand or self._undecided()),
+            *self.weave.release(math.inf),
+        ]
 
     def abandon(self, now: float) -> None:
         """After a fault: close the journal and the summary without asking more of the core."""
@@ -185,7 +206,10 @@ class Cell:
 
     def _draw(self, stream: int, now: float, *, force: bool) -> None:
         screen = self.folder.screen
-        if not self.folder.holding and not self.folder.rules.match(bytes(screen.lines[stream].data[-4000:]))[1]:
+        if (
+            not self.folder.holding
+            and not self.folder.rules.match(bytes(screen.lines[stream].data[-4000:]))[1]
+        ):
             screen.advance(now)
             screen.draw_open_line(stream, force=force)
             self._collect(now)

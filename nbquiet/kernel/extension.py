@@ -59,7 +59,9 @@ class Extension:
         undo.callback(self.intake.unhook)
         undo.callback(quirks.bypass_tee(shell))
         if isinstance(outlet, KernelOutlet):
-            undo.callback(Messages(outlet, self.intake, self.router, self.settings, self._on_reply).hook())
+            undo.callback(
+                Messages(outlet, self.intake, self.router, self.settings, self._on_reply).hook()
+            )
             undo.callback(quirks.divert_forked_output(outlet.streams[0].file, self.intake.receive))
         for event, callback in (("pre_run_cell", self._begin), ("post_run_cell", self._end)):
             shell.events.register(event, callback)
@@ -72,16 +74,23 @@ class Extension:
         for table in shell.magics_manager.magics.values():
             self._undo.callback(table.pop, "quiet", None)
         self._undo.callback(shell.magics_manager.registry.pop, type(magics).__name__, None)
-        for holder, item in ((shell.input_transformers_cleanup, magics.transform), (shell.configurables, self.settings)):
+        for holder, item in (
+            (shell.input_transformers_cleanup, magics.transform),
+            (shell.configurables, self.settings),
+        ):
             holder.append(item)
             self._undo.callback(holder.remove, item)
-        self._undo.callback(lambda: magics in shell.configurables and shell.configurables.remove(magics))
+        self._undo.callback(
+            lambda: magics in shell.configurables and shell.configurables.remove(magics)
+        )
 
     def uninstall(self) -> None:
         for plan, _, _ in self._running.values():
             plan.running = False
         self._running.clear()
-        self.intake.call(lambda: [self._finish(request) for request in list(self.router.cells)])
+        self._catch_up()
+        for request in list(self.router.cells):
+            self.intake.call(partial(self._finish, request))
         self._undo.close()
 
     @contextmanager
@@ -104,7 +113,9 @@ class Extension:
         """Let a new `keep` or `mute` count for the rest of the running cell too."""
         if plan := self.router.plans.get(self._header().get("msg_id", "")):
             new = self.settings.rules(strict=plan.rules.strict, keep=[], mute=[])
-            rules = replace(plan.rules, keep=plan.rules.keep + new.keep, mute=plan.rules.mute + new.mute)
+            rules = replace(
+                plan.rules, keep=plan.rules.keep + new.keep, mute=plan.rules.mute + new.mute
+            )
             self._switch(plan, rules, plan.folds)
 
     def _switch(self, plan: Plan, rules: Rules, folds: bool) -> None:
@@ -124,14 +135,19 @@ class Extension:
 
     def _new_header(self) -> Header:
         if not self.outlet.is_live:
-            self.outlet.parent_header = {"msg_id": str(next(self._terminal_cells)), "msg_type": "execute_request"}
+            self.outlet.parent_header = {
+                "msg_id": str(next(self._terminal_cells)),
+                "msg_type": "execute_request",
+            }
         return {"msg_id": "", **self._header()}
 
     def _plan(self, header: Header, options: Options | None) -> Plan:
         settings, given = self.settings, options or Options()
         return Plan(
             header,
-            settings.rules(strict=options is not None and not given.off, keep=given.keep, mute=given.mute),
+            settings.rules(
+                strict=options is not None and not given.off, keep=given.keep, mute=given.mute
+            ),
             settings.directory(),
             settings.embed_kb * 1000,
             settings.stall_seconds,
@@ -156,7 +172,9 @@ class Extension:
         self.router.add_plan(plan)
         self._running[plan.thread] = plan, info, plan.last_output
         self.forked = False
-        self.intake.on_direct_text = partial(quirks.add_to_history, self.shell, plan.count) if info else None
+        self.intake.on_direct_text = (
+            partial(quirks.add_to_history, self.shell, plan.count) if info else None
+        )
         self.intake.set_direct(not plan.folds)
         if plan.rules.strict:
             self.intake.worker.wake()
@@ -258,5 +276,6 @@ def _after_fork(*, in_child: bool) -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
-        after_in_child=partial(_after_fork, in_child=True), after_in_parent=partial(_after_fork, in_child=False)
+        after_in_child=partial(_after_fork, in_child=True),
+        after_in_parent=partial(_after_fork, in_child=False),
     )

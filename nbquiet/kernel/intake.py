@@ -56,7 +56,10 @@ class Intake:
         for stream, write, flush in self._hooks:
             for name, method in (("write", write), ("flush", flush)):
                 current = vars(stream.file).get(name)
-                erased = getattr(current, "__self__", None) is stream.file or current is stream.foreign[name]
+                erased = (
+                    getattr(current, "__self__", None) is stream.file
+                    or current is stream.foreign[name]
+                )
                 if erased or len(self._undo) < 2 * len(self._hooks):
                     self._undo.append(override(stream.file, name, method, stream.foreign[name]))
 
@@ -165,7 +168,11 @@ class Intake:
                 if cell is None or len(writes) > _LARGEST_DEFERRED:
                     return False
                 for at in range(FIELDS, len(writes), FIELDS):
-                    if writes[at] != stream or writes[at + 1] is not header or writes[at + 2] != writer:
+                    if (
+                        writes[at] != stream
+                        or writes[at + 1] is not header
+                        or writes[at + 2] != writer
+                    ):
                         return False
                 data = encode("".join(writes[FIELDS - 1 :: FIELDS]))
                 if not (data and cell.can_defer(stream, data)):
@@ -207,7 +214,10 @@ class Intake:
             finally:
                 self._busy = False
         if now - self._last_text > _DOZE_AFTER:
-            self._dozing, self._room = True, -1  # from here on, a write is queued or wakes the worker
+            self._dozing, self._room = (
+                True,
+                -1,
+            )  # from here on, a write is queued or wakes the worker
         if self._queue or not self._dozing:
             delay = min(delay, TICK)
         return None if delay == math.inf else max(delay, 0.001)
@@ -245,4 +255,6 @@ def _nothing() -> None:
 
 def _notice(error: BaseException) -> str:
     cause = f"{type(error).__name__}: {error}".partition("\n")[0][:200]
-    return f"nbquiet hit a fault of its own ({cause}). The rest of this cell's output is not folded.\n"
+    return (
+        f"nbquiet hit a fault of its own ({cause}). The rest of this cell's output is not folded.\n"
+    )

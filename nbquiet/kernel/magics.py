@@ -34,7 +34,11 @@ class Options:
 
 def parse_options(line: str) -> Options:
     lexer = shlex.shlex(line, posix=True)
-    lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""  # \ and # belong to the RE
+    lexer.whitespace_split, lexer.escape, lexer.commenters = (
+        True,
+        "",
+        "",
+    )  # \ and # belong to the RE
     options = Options()
     try:
         for word in lexer:
@@ -84,11 +88,13 @@ class QuietMagics(Magics):
         if not body:
             return ["\n"]
         line_magics = self._extension.shell.magics_manager.magics["line"]
-        if body[0].lstrip().startswith("%%") or len(body) == 1 and body[0].split()[0] in line_magics:
+        if body[0].lstrip().startswith("%%") or (
+            len(body) == 1 and body[0].split()[0] in line_magics
+        ):
             return lines[lines.index(body[0], 1) :]  # these work only on a cell's first line
         return ["\n", *lines[1:]]  # so that line numbers stay as in the editor
 
-    @no_var_expand
+    @no_var_expand  # type: ignore[arg-type]
     @cell_magic("quiet")
     def quiet_cell(self, line: str, cell: str) -> None:
         """Fold this cell's repetitive output strictly.
@@ -107,7 +113,7 @@ class QuietMagics(Magics):
         with self._extension.part_of_cell(options):
             self._extension.shell.run_cell(cell).raise_error()
 
-    @no_var_expand
+    @no_var_expand  # type: ignore[arg-type]
     @line_magic("quiet")
     def quiet_line(self, line: str) -> Any:
         """Show or change how nbquiet folds. See also %%quiet? and %config Quiet.
@@ -133,7 +139,9 @@ class QuietMagics(Magics):
 
                 show(CATALOG.find(rest) if rest else CATALOG.last(), self._extension.shell)
             else:
-                raise ValueError(f"unknown option {line.strip()!r}; use on, off, keep RE, mute RE or show [N]")
+                raise ValueError(
+                    f"unknown option {line.strip()!r}; use on, off, keep RE, mute RE or show [N]"
+                )
         except (ValueError, LookupError) as error:
             raise UsageError(f"%quiet: {error}") from None
 
@@ -143,11 +151,15 @@ class QuietMagics(Magics):
         if not regex:
             raise ValueError(f"{verb} needs a regular expression")
         settings = self._extension.settings
-        setattr(settings, verb, list(dict.fromkeys([*getattr(settings, verb), compiled(regex).pattern])))
+        setattr(
+            settings, verb, list(dict.fromkeys([*getattr(settings, verb), compiled(regex).pattern]))
+        )
         self._extension.apply_rules()
 
     def _status(self) -> str:
         settings = self._extension.settings
         lines = [f"nbquiet: auto mode is {'on' if settings.auto else 'off'}"]
-        lines += [f"{verb}: {regex}" for verb in ("keep", "mute") for regex in getattr(settings, verb)]
+        lines += [
+            f"{verb}: {regex}" for verb in ("keep", "mute") for regex in getattr(settings, verb)
+        ]
         return "\n".join([*lines, f"journals: {settings.directory() or 'in memory'}"])

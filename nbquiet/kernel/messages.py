@@ -25,7 +25,12 @@ _DEBUGGER_PROMPTS = ("pdb", "(pdb", "ipdb")
 
 class Messages:
     def __init__(
-        self, outlet: KernelOutlet, intake: Intake, router: Router, settings: Quiet, on_reply: Callable[[Header], None]
+        self,
+        outlet: KernelOutlet,
+        intake: Intake,
+        router: Router,
+        settings: Quiet,
+        on_reply: Callable[[Header], None],
     ) -> None:
         self._outlet, self._intake, self._router = outlet, intake, router
         self._settings, self._on_reply = settings, on_reply
@@ -35,15 +40,29 @@ class Messages:
         stock = session.send
         own_threads = (intake.worker.ident, self._outlet.io_thread.thread.ident)
 
-        def send(stream: Any, msg_or_type: Any, content: Any = None, parent: Any = None, *args: Any, **kwargs: Any) -> Any:
+        def send(
+            stream: Any,
+            msg_or_type: Any,
+            content: Any = None,
+            parent: Any = None,
+            *args: Any,
+            **kwargs: Any,
+        ) -> Any:
             after = None
             if not intake.retired and threading.get_ident() not in own_threads:
                 try:
                     # ipykernel 6.17 passes a type's name, and later ones often a whole message.
                     if isinstance(msg_or_type, str):
-                        kind, header, body = msg_or_type, (parent or {}).get("header", parent or {}), content
+                        kind, header, body = (
+                            msg_or_type,
+                            (parent or {}).get("header", parent or {}),
+                            content,
+                        )
                     else:
-                        kind, header = msg_or_type["header"]["msg_type"], msg_or_type["parent_header"]
+                        kind, header = (
+                            msg_or_type["header"]["msg_type"],
+                            msg_or_type["parent_header"],
+                        )
                         body = msg_or_type["content"]
                     if not self._admit(kind, header, body):
                         return msg_or_type
@@ -71,7 +90,9 @@ class Messages:
         if kind == "comm_msg":
             state = content.get("data", {}).get("state")
             if isinstance(state, dict) and state.get("msg_id") in ("", request):  # `with Output():`
-                intake.worker.call(lambda: router.capture(content["comm_id"], state["msg_id"], time.monotonic()))
+                intake.worker.call(
+                    lambda: router.capture(content["comm_id"], state["msg_id"], time.monotonic())
+                )
             return True
         if intake.direct:
             return True
@@ -121,7 +142,11 @@ class Messages:
         """Shorten an error's traceback in place, and return the display with all of it."""
         plan = self._router.plans.get(header.get("msg_id", ""))
         is_replay = sys.exc_info()[0] is None  # %tb shows an earlier traceback again
-        if is_replay or not (plan and plan.folds and self._settings.tracebacks) or self._intake.direct:
+        if (
+            is_replay
+            or not (plan and plan.folds and self._settings.tracebacks)
+            or self._intake.direct
+        ):
             return None
         full = content["traceback"]
         if not (short := shortened(full)):

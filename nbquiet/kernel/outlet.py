@@ -89,7 +89,11 @@ def _kernel_streams(shell: Any, application: Any, name: str) -> list[Any]:
     import gc  # ipykernel keeps no reference of its own to a stream that was swapped out
 
     iostream = sys.modules["ipykernel.iostream"]
-    return [o for o in gc.get_objects() if type(o) is iostream.OutStream and o.name == name and not o.closed]
+    return [
+        o
+        for o in gc.get_objects()
+        if type(o) is iostream.OutStream and o.name == name and not o.closed
+    ]
 
 
 class Outbox:

@@ -47,7 +47,11 @@ class Pager:
             channel = traitlets.Unicode(CHANNEL).tag(sync=True)
 
         self._widget = NbquietPager()
-        self._widget.on_msg(lambda widget, request, _: widget.send({**self.answer(request), "id": request.get("id")}))
+        self._widget.on_msg(
+            lambda widget, request, _: widget.send(
+                {**self.answer(request), "id": request.get("id")}
+            )
+        )
 
     def close(self) -> None:
         if self._widget:
@@ -58,7 +62,9 @@ class Pager:
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:
         try:
             run_id = str(request["run"])
-            cells = [cell for cell in list(self._router.cells.values()) if cell.journal.id == run_id]
+            cells = [
+                cell for cell in list(self._router.cells.values()) if cell.journal.id == run_id
+            ]
             if request["want"] == "summary":
                 return {"html": cells[0].publisher.final_html if cells else self._summaries[run_id]}
             version = run_id, cells[0].journal.text_bytes if cells else None

@@ -47,7 +47,11 @@ class Publisher:
         if self._outlet.is_live:
             run_id = self._recording.journal.id
             anchor = {"text/plain": "", "text/html": html.anchor_html(run_id)}
-            self._outlet.send("display_data", {"data": anchor, "metadata": html.metadata(run_id), "transient": {}}, self._header)
+            self._outlet.send(
+                "display_data",
+                {"data": anchor, "metadata": html.metadata(run_id), "transient": {}},
+                self._header,
+            )
             self._display_id, self._sequence = os.urandom(8).hex(), 0
             self._first_sent = self._first_sent or now
             self.update(now, notice)
@@ -62,7 +66,9 @@ class Publisher:
         summary.notices += [notice] if notice else []
         self.final_html = ""
         size = self._send(html.summary_bundle(summary, pager=CHANNEL, sequence=self._sequence))
-        gap = min((now - self._first_sent) / _SETTLING, max(2.0, size / _BYTES_A_SECOND), _LONGEST_GAP)
+        gap = min(
+            (now - self._first_sent) / _SETTLING, max(2.0, size / _BYTES_A_SECOND), _LONGEST_GAP
+        )
         self.next_update = now + max(_FASTEST, gap, 20 * (time.monotonic() - began))
 
     def finish(self, now: float, embed_bytes: int) -> None:
@@ -76,7 +82,10 @@ class Publisher:
         if not self._outlet.is_live:
             summary.remarks.append("%quiet show has the rest")
         bundle = html.summary_bundle(summary, pager=CHANNEL, sequence=self._sequence)
-        self.final_html, self.embedded = bundle["text/html"], bool(summary.packed) or not summary.lines
+        self.final_html, self.embedded = (
+            bundle["text/html"],
+            bool(summary.packed) or not summary.lines,
+        )
         self.next_update = now + self._send(bundle) / _BYTES_A_SECOND / 10
 
     def _state(self, notice: str) -> object:
@@ -89,6 +98,8 @@ class Publisher:
             "metadata": html.metadata(self._recording.journal.id),
             "transient": {"display_id": self._display_id},
         }
-        self._outlet.send("update_display_data" if self._sequence else "display_data", content, self._header)
+        self._outlet.send(
+            "update_display_data" if self._sequence else "display_data", content, self._header
+        )
         self._sequence += 1
         return sum(len(text.encode()) for text in bundle.values())

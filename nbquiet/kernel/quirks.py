@@ -66,11 +66,15 @@ def add_to_history(shell: Any, count: int, name: str, text: str) -> None:
 def execution_count(shell: Any, info: Any) -> int:
     """A cell's number, asked in `pre_run_cell`. Late IPython 9 has already counted it."""
     raw_inputs = getattr(shell.history_manager, "input_hist_raw", None)
-    counted = info.store_history and raw_inputs is not None and shell.execution_count > len(raw_inputs)
+    counted = (
+        info.store_history and raw_inputs is not None and shell.execution_count > len(raw_inputs)
+    )
     return int(shell.execution_count - bool(counted))
 
 
-def divert_forked_output(stream: Any, receive: Callable[[str, dict[str, Any], str, str], bool]) -> Undo:
+def divert_forked_output(
+    stream: Any, receive: Callable[[str, dict[str, Any], str, str], bool]
+) -> Undo:
     """Offer `receive(name, parent, child, text)` the text that forked children send by pipe."""
     thread = getattr(stream, "pub_thread", None)
     pipe, stock = getattr(thread, "_pipe_in", None), getattr(thread, "_handle_pipe_msg", None)
@@ -83,7 +87,9 @@ def divert_forked_output(stream: Any, receive: Callable[[str, dict[str, Any], st
             if frames[0] == thread._pipe_uuid and '"stream"' in header:
                 about, said = json.loads(header), json.loads(content)
                 child = about["msg_id"].rpartition("_")[0]  # ends in the child's process id
-                if about["msg_type"] == "stream" and receive(said["name"], json.loads(parent), child, said["text"]):
+                if about["msg_type"] == "stream" and receive(
+                    said["name"], json.loads(parent), child, said["text"]
+                ):
                     return
         stock(frames)
 

@@ -140,7 +140,9 @@ class Router:
     def _pass(self, stream: int, header: Header, text: str) -> None:
         request = header.get("msg_id", "")
         if request not in self._passing:
-            self._passing[request] = Outbox(lambda own, text: self._outlet.send_text(own, text, header))
+            self._passing[request] = Outbox(
+                lambda own, text: self._outlet.send_text(own, text, header)
+            )
         self._passing[request].add(stream, text)
 
     def _send_passing(self) -> None:

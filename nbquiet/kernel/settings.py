@@ -23,19 +23,43 @@ class _Folder(Unicode):  # type: ignore[type-arg]  # not generic in traitlets 5.
 class Quiet(Configurable):
     """Settings of nbquiet. A change applies from the next cell on."""
 
-    auto = Bool(True, help="Fold in every cell. If False, only %%quiet and quiet() fold.").tag(config=True)
+    auto = Bool(True, help="Fold in every cell. If False, only %%quiet and quiet() fold.").tag(
+        config=True
+    )
     keep = List(Unicode(), help="Regular expressions for lines that always show.").tag(config=True)
-    mute = List(Unicode(), help="Regular expressions for lines that are only counted.").tag(config=True)
+    mute = List(Unicode(), help="Regular expressions for lines that are only counted.").tag(
+        config=True
+    )
     tracebacks = Bool(True, help="Fold the library frames of long tracebacks.").tag(config=True)
-    stall_seconds = Float(30, min=0, help="Report a cell as silent after this long. 0 never does.").tag(config=True)
-    embed_kb = Int(EMBEDDED_KB, min=0, help="Save a log in the notebook if it packs to this size. 0 never does.").tag(config=True)
-    journal_dir = _Folder(allow_none=True, help="The folder for journals. None keeps them in memory.").tag(config=True)
-    log_lines = Int(_DEFAULT.log_lines, min=0, help="In auto mode, log records show in a cell's first lines.").tag(config=True)
-    plain_lines = Int(_DEFAULT.plain_lines, min=0, help="In auto mode, this many plain lines always show.").tag(config=True)
-    repeats = Int(_DEFAULT.repeats, min=1, help="After those, how often a plain pattern shows.").tag(config=True)
-    strict_repeats = Int(_DEFAULT.strict_repeats, min=1, help="How often a plain pattern shows in strict mode.").tag(config=True)
-    max_lines = Int(_DEFAULT.max_lines, min=1, help="The ceiling on a cell's shown lines.").tag(config=True)
-    max_kb = Int(_DEFAULT.max_bytes // 1000, min=1, help="The ceiling on a cell's shown text.").tag(config=True)
+    stall_seconds = Float(
+        30, min=0, help="Report a cell as silent after this long. 0 never does."
+    ).tag(config=True)
+    embed_kb = Int(
+        EMBEDDED_KB,
+        min=0,
+        help="Save a log in the notebook if it packs to this size. 0 never does.",
+    ).tag(config=True)
+    journal_dir = _Folder(
+        allow_none=True, help="The folder for journals. None keeps them in memory."
+    ).tag(config=True)
+    log_lines = Int(
+        _DEFAULT.log_lines, min=0, help="In auto mode, log records show in a cell's first lines."
+    ).tag(config=True)
+    plain_lines = Int(
+        _DEFAULT.plain_lines, min=0, help="In auto mode, this many plain lines always show."
+    ).tag(config=True)
+    repeats = Int(
+        _DEFAULT.repeats, min=1, help="After those, how often a plain pattern shows."
+    ).tag(config=True)
+    strict_repeats = Int(
+        _DEFAULT.strict_repeats, min=1, help="How often a plain pattern shows in strict mode."
+    ).tag(config=True)
+    max_lines = Int(_DEFAULT.max_lines, min=1, help="The ceiling on a cell's shown lines.").tag(
+        config=True
+    )
+    max_kb = Int(_DEFAULT.max_bytes // 1000, min=1, help="The ceiling on a cell's shown text.").tag(
+        config=True
+    )
 
     @default("journal_dir")
     def _default_journal_dir(self) -> str:

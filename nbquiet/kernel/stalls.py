@@ -17,10 +17,16 @@ def stall_notice(seconds: float, thread: int, namespace: dict[str, Any]) -> str:
     innermost = sys._current_frames().get(thread)
     frames = [frame for frame, _ in walk_stack(innermost)] if innermost else []
     # Hosts name a cell's frames in different ways, but all run them in the user's namespace.
-    outermost = max((i for i, frame in enumerate(frames) if frame.f_globals is namespace), default=None)
+    outermost = max(
+        (i for i, frame in enumerate(frames) if frame.f_globals is namespace), default=None
+    )
     if outermost is None:
         return notice
-    place = next(i for i, frame in enumerate(frames) if frame.f_globals is namespace or not library_of(_file(frame)))
+    place = next(
+        i
+        for i, frame in enumerate(frames)
+        if frame.f_globals is namespace or not library_of(_file(frame))
+    )
     own = frames[place]
     where = f"line {own.f_lineno}" + ("" if own.f_globals is namespace else f" of {_module(own)}")
     source = clip(linecache.getline(_file(own), own.f_lineno).strip(), 160)

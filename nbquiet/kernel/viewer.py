@@ -14,7 +14,9 @@ from ..view.pages import PAGE_LINES, Pages, Query
 from ..view.summary import plural
 
 _MOST_GROUPS = 200
-_STYLE = "max-height:26em;overflow:auto;margin:0;font-size:12px;line-height:1.5;white-space:pre-wrap"
+_STYLE = (
+    "max-height:26em;overflow:auto;margin:0;font-size:12px;line-height:1.5;white-space:pre-wrap"
+)
 
 
 def show(run: Run, shell: Any) -> None:
@@ -34,8 +36,12 @@ class Viewer:
 
         contents = contents_of(run)
         self._pages, self._offset = Pages(contents), 0
-        self.group = widgets.Dropdown(options=_groups(contents), description="Lines", layout={"width": "55%"})
-        self.search = widgets.Text(description="Search", continuous_update=False, layout={"width": "40%"})
+        self.group = widgets.Dropdown(
+            options=_groups(contents), description="Lines", layout={"width": "55%"}
+        )
+        self.search = widgets.Text(
+            description="Search", continuous_update=False, layout={"width": "40%"}
+        )
         self.lines, self.status = widgets.HTML(), widgets.Label()
         steps = {"First": lambda: 0, "Previous": lambda: self._offset - PAGE_LINES}
         steps |= {"Next": lambda: self._offset + PAGE_LINES, "Last": lambda: -1}
@@ -44,11 +50,16 @@ class Viewer:
             button.on_click(lambda _, step=step: self._turn(step()))
         for control in (self.group, self.search):
             control.observe(lambda _: self._turn(0), "value")
-        state = "" if run.finished else " · unfinished: its cell is still running, or its kernel died"
+        state = (
+            "" if run.finished else " · unfinished: its cell is still running, or its kernel died"
+        )
         if lost := contents.reader.lost:
             state += f" · lines {lost.start + 1:,} to {lost.stop:,} were not stored"
         title = widgets.Label(f"Run {run.id} · {plural(contents.reader.line_count, 'line')}{state}")
-        controls, paging = widgets.HBox([self.group, self.search]), widgets.HBox([*self.buttons, self.status])
+        controls, paging = (
+            widgets.HBox([self.group, self.search]),
+            widgets.HBox([*self.buttons, self.status]),
+        )
         self.box = widgets.VBox([title, controls, self.lines, paging])
         self._turn(0)
 
@@ -57,10 +68,15 @@ class Viewer:
         self._offset, total, lines = page["offset"], page["total"], page["lines"]
         digits = len(str(lines[-1][0] + 1)) if lines else 0
         body = "\n".join(
-            f'<span style="opacity:0.7">{number + 1:>{digits}}  </span>{coloured(text, 2000)}' for number, text, _ in lines
+            f'<span style="opacity:0.7">{number + 1:>{digits}}  </span>{coloured(text, 2000)}'
+            for number, text, _ in lines
         )
         self.lines.value = f'<pre style="{_STYLE}">{body}</pre>'
-        self.status.value = f"{self._offset + 1:,}–{self._offset + len(lines):,} of {total:,}" if total else "No lines"
+        self.status.value = (
+            f"{self._offset + 1:,}–{self._offset + len(lines):,} of {total:,}"
+            if total
+            else "No lines"
+        )
         for place, button in enumerate(self.buttons):
             button.disabled = self._offset == 0 if place < 2 else self._offset + PAGE_LINES >= total
 

@@ -36,5 +36,9 @@ class Weave:
 
     def release(self, now: float, writer: Hashable = None) -> list[tuple[int, str]]:
         """The parts that have waited long enough, and all of `writer`'s."""
-        due = [key for key, (since, _) in self.held.items() if now - since > _PATIENCE or key[1] == writer]
+        due = [
+            key
+            for key, (since, _) in self.held.items()
+            if now - since > _PATIENCE or key[1] == writer
+        ]
         return [(key[0], self.held.pop(key)[1]) for key in due]

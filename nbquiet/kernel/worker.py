@@ -73,7 +73,8 @@ class Worker:
         if frame is None:
             return True
         return any(
-            each.f_code.co_name == "__del__" or each.f_globals.get("__name__") in ("logging", "weakref")
+            each.f_code.co_name == "__del__"
+            or each.f_globals.get("__name__") in ("logging", "weakref")
             for each, _ in walk_stack(frame)
         )
 

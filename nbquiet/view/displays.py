@@ -10,7 +10,8 @@ _STREAK = 40  # text displays in a row that always show. JupyterLab stops at 50 
 _MOST_LINES, _LONGEST = 6, 2000
 _RICH_TEXT = '<pre style="white-space:pre;overflow-x:auto'
 _NOT_TEXT = re.compile(
-    r"<(?!/?(?:b|i|u|p|br|em|strong|span|div|code|pre|font|small|h\d)\b)[A-Za-z]|!\[|\|.*\||[─-╿]", re.IGNORECASE
+    r"<(?!/?(?:b|i|u|p|br|em|strong|span|div|code|pre|font|small|h\d)\b)[A-Za-z]|!\[|\|.*\||[─-╿]",
+    re.IGNORECASE,
 )
 
 

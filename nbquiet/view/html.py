@@ -46,7 +46,9 @@ def static_file(name: str) -> str:
 def _assets() -> tuple[str, str]:
     """The custom element's name, and the style and script that define it."""
     source = "\n".join(static_file(f"{module}.js") for module in _MODULES)
-    script = re.sub(r"(?m)^import .*;$|^export |^ *//.*$", "", re.sub(r"(?s)/\*\*.*?\*/ ?", "", source))
+    script = re.sub(
+        r"(?m)^import .*;$|^export |^ *//.*$", "", re.sub(r"(?s)/\*\*.*?\*/ ?", "", source)
+    )
     script = re.sub(r"\s*\n\s*", "\n", script)
     style = re.sub(r"(?s)/\*.*?\*/|\n\s*", "", static_file("summary.css"))
     # Old and new outputs share a page, and an element cannot be defined twice.
@@ -80,7 +82,9 @@ def summary_bundle(summary: Summary, *, pager: str = "", sequence: int = 0) -> d
 
 def packed_log_in(snapshot: str) -> bytes:
     match = re.search(r' data-log="([A-Za-z0-9+/=]*)"></nbquiet-', snapshot)
-    return base64.b64decode(match[1].rstrip("=") + "==") if match and len(match[1]) % 4 != 1 else b""
+    return (
+        base64.b64decode(match[1].rstrip("=") + "==") if match and len(match[1]) % 4 != 1 else b""
+    )
 
 
 def traceback_bundle(text: str) -> dict[str, str]:
@@ -115,7 +119,8 @@ def _summary(summary: Summary, width: int) -> str:
         parts.append(
             f'<details class="nbq-more" data-key="more"><summary style="{_SUMMARY};{_DIM}">{summary.more}</summary>'
             + "".join(_row(row, summary, digits, min(width, 120)) for row in extra)
-            + f'<div class="nbq-note" data-key="rest">The whole log has the other {rest:,}.</div>' * bool(rest)
+            + f'<div class="nbq-note" data-key="rest">The whole log has the other {rest:,}.</div>'
+            * bool(rest)
             + "</details>"
         )
     if summary.last_lines:
@@ -145,13 +150,17 @@ def _row(row: Row, summary: Summary, digits: int, width: int) -> str:
             f'<span class="nbq-bars" style="color:#3d85e0;font-size:10px">{moves.bars}</span>'
             f' <span style="{_DIM}">from {moves.first}</span></span>'
         )
-    latest = "".join(f"<b>{escape(text)}</b>" if varies else escape(text) for text, varies in row.latest)
-    patterns = "\n".join(f"{count:>{digits},} × {escape(text)}" for count, text in row.patterns if width > 100)
+    latest = "".join(
+        f"<b>{escape(text)}</b>" if varies else escape(text) for text, varies in row.latest
+    )
+    patterns = "\n".join(
+        f"{count:>{digits},} × {escape(text)}" for count, text in row.patterns if width > 100
+    )
     if patterns:
         patterns = f'<pre class="nbq-patterns" data-key="patterns" style="{_LINES};{_DIM}">{patterns}</pre>'
     return (
         f'<details class="nbq-row" data-key="{escape(row.key)}" data-regex="{escape(row.regex)}">'
-        f'<summary style="{_SUMMARY}"><span class="nbq-count" style="display:inline-block;min-width:{digits * 0.6 + 1.2:.1f}em;'
+        f'<summary style="{_SUMMARY}"><span class="nbq-count" style="display:inline-block;min-width:{digits * 0.65 + 1.3:.1f}em;'
         f'text-align:right;font-weight:bold">{row.count:,} ×</span> {level}'
         f'<code class="nbq-latest" style="{_LINES}">{lead}{latest}</code>{trend}</summary>'
         f'<div class="nbq-body" data-key="body" style="padding:0 8px 4px 24px">{patterns}'
@@ -172,7 +181,11 @@ def _excerpts(row: Row, width: int) -> str:
         "gap": f'<span style="{_DIM}">{"⋮":>{digits}}  {between:,} more</span>' * (between > 0),
         "last": _numbered(row.last, digits, width),
     }
-    return "".join(f'<pre data-key="{key}" style="{_LINES}">{text}</pre>' for key, text in blocks.items() if text)
+    return "".join(
+        f'<pre data-key="{key}" style="{_LINES}">{text}</pre>'
+        for key, text in blocks.items()
+        if text
+    )
 
 
 def _numbered(excerpts: list[Excerpt], digits: int, width: int) -> str:

@@ -44,10 +44,23 @@ class Pages:
         total = len(matches) if query.text else selection.size
         if line is not None:
             offset = bisect_left(matches, line) if query.text else selection.offset_of(line)
-        offset = max(0, min(offset, total - 1) if offset >= 0 else total - 1) // PAGE_LINES * PAGE_LINES
-        numbers = list(matches[offset : offset + PAGE_LINES]) if query.text else selection.numbers(offset, PAGE_LINES)
-        texts = {n: clip(readable(data), _LONGEST_LINE) for n, data in self._contents.reader.lines_at(numbers)}
-        width = _LONGEST_LINE if sum(map(len, texts.values())) <= _LARGEST_PAGE else _LARGEST_PAGE // PAGE_LINES
+        offset = (
+            max(0, min(offset, total - 1) if offset >= 0 else total - 1) // PAGE_LINES * PAGE_LINES
+        )
+        numbers = (
+            list(matches[offset : offset + PAGE_LINES])
+            if query.text
+            else selection.numbers(offset, PAGE_LINES)
+        )
+        texts = {
+            n: clip(readable(data), _LONGEST_LINE)
+            for n, data in self._contents.reader.lines_at(numbers)
+        }
+        width = (
+            _LONGEST_LINE
+            if sum(map(len, texts.values())) <= _LARGEST_PAGE
+            else _LARGEST_PAGE // PAGE_LINES
+        )
         labels = self._contents.reader.labels_at(list(texts))
         return {
             "total": total,
@@ -61,7 +74,8 @@ class Pages:
 
     def text_from(self, start: int) -> dict[str, Any]:
         """A part of the whole text, and the line at which the next part starts."""
-        parts, size = [], 0
+        parts: list[bytes] = []
+        size = 0
         for number, lines, ended in _unmuted(self._contents, start, blank=False):
             if size > _PART_BYTES:
                 return {"text": without_surrogates(decode(b"".join(parts))), "next": number}
@@ -75,7 +89,7 @@ class Pages:
 
             def wanted(label: int) -> bool:
                 group = contents.group(label)
-                in_row = query.row is None or label & HIDDEN and visible(group.row) == query.row
+                in_row = query.row is None or (label & HIDDEN and visible(group.row) == query.row)
                 return bool(in_row) and not label & MUTED and group.level >= query.level
 
             selection = contents.select(wanted)
@@ -89,7 +103,9 @@ class Pages:
             if needle in text:
                 found = [number + i for i, line in enumerate(text.split("\n")) if needle in line]
                 labels = reader.labels_at(found)
-                matches.extend(n for n, label in zip(found, labels, strict=True) if label in selection.labels)
+                matches.extend(
+                    n for n, label in zip(found, labels, strict=True) if label in selection.labels
+                )
                 if len(matches) >= _MOST_MATCHES:
                     break
         return matches
@@ -98,7 +114,9 @@ class Pages:
 def embedded_log(journal: Journal, most: int) -> bytes | None:
     """The whole log, packed, if its base64 form fits in `most` bytes."""
     hopeless = journal.stored_bytes > 8 * most or journal.text_bytes > packed.LARGEST_EMBEDDED
-    return None if hopeless or journal.lost else packed_log(Contents(journal.reader()), most * 3 // 4)
+    return (
+        None if hopeless or journal.lost else packed_log(Contents(journal.reader()), most * 3 // 4)
+    )
 
 
 def packed_log(contents: Contents, most: int | None, **header: Any) -> bytes | None:
@@ -125,6 +143,10 @@ def _unmuted(contents: Contents, start: int, *, blank: bool) -> Iterator[tuple[i
         if has_muted:
             labels = reader.labels_at(list(range(number, number + len(lines))))
             pairs = zip(lines, labels, strict=True)
-            lines = [b"" if label & MUTED else line for line, label in pairs if blank or not label & MUTED]
+            lines = [
+                b"" if label & MUTED else line
+                for line, label in pairs
+                if blank or not label & MUTED
+            ]
         if lines:
             yield number, b"\n".join(lines) + b"\n", ended

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 
 from ..folding.folder import Folder
 from ..folding.groups import CEILING_ROW, FIRST_KEPT, LAST_KEPT, WILD, Excerpt, Tally
-from ..folding.known import DEBUG, ERROR, INFO, WARNING, Kind
 from ..folding.headers import find_header
+from ..folding.known import DEBUG, ERROR, INFO, WARNING, Kind
 from ..folding.terminal import decode
 from ..folding.wording import abbreviate, pattern_of, plain_text, regex_for
 from ..recording import Recording
@@ -59,7 +59,9 @@ class Summary:
 
     @property
     def heading(self) -> str:
-        parts = [f"{plural(self.lines, 'line')} folded", size_in_words(self.size)] if self.lines else []
+        parts = (
+            [f"{plural(self.lines, 'line')} folded", size_in_words(self.size)] if self.lines else []
+        )
         parts += self.remarks
         if self.updated:
             parts.append(f"running, updated {self.updated}")
@@ -87,7 +89,9 @@ def size_in_words(size: float) -> str:
 
 def summarize(recording: Recording) -> Summary:
     folder, journal = recording.folder, recording.journal
-    summary = Summary(journal.id, folder.hidden_lines, folder.ledger.hidden_bytes, remarks=_remarks(folder))
+    summary = Summary(
+        journal.id, folder.hidden_lines, folder.ledger.hidden_bytes, remarks=_remarks(folder)
+    )
     summary.command = f"nbquiet log {journal.id}"
     if lost := journal.lost:
         summary.notices.append(
@@ -110,7 +114,9 @@ def summarize(recording: Recording) -> Summary:
         room -= 1
     in_order = sorted(ranked[:room], key=lambda key: min(tally.id for tally in members[key]))
     summary.rows = [_row(key, members[key], detailed=True) for key in in_order]
-    summary.extra_rows = [_row(key, members[key], detailed=False) for key in ranked[room:][:_MOST_EXTRA_ROWS]]
+    summary.extra_rows = [
+        _row(key, members[key], detailed=False) for key in ranked[room:][:_MOST_EXTRA_ROWS]
+    ]
     summary.unlisted = len(ranked) - len(summary.rows) - len(summary.extra_rows)
     summary.last_lines = last_lines
     return summary
@@ -146,7 +152,9 @@ def _last_lines(members: dict[str, list[Tally]], rows: list[str]) -> list[str]:
     for key, tallies in members.items():
         for tally in tallies[-_LAST_LINES_AT_CEILING:]:
             line = tally.line
-            is_listing = key == CEILING_ROW or line.kind is Kind.PLAIN and (line.tabular or WILD in tally.words)
+            is_listing = key == CEILING_ROW or (
+                line.kind is Kind.PLAIN and (line.tabular or WILD in tally.words)
+            )
             candidates += [(excerpt, key) for excerpt in tally.recent[0 if is_listing else -1 :]]
     candidates.sort(reverse=True)
     at_ceiling = candidates and candidates[0][1] == CEILING_ROW
@@ -171,14 +179,14 @@ def _row(key: str, tallies: list[Tally], *, detailed: bool) -> Row:
     if lead or len(text) > _WIDTH // 2:
         text = _without_header(text)
     text = abbreviate(text.strip(), _WIDTH)
-    busiest = heapq.nlargest(_MOST_PATTERNS, tallies, key=lambda tally: tally.hidden) if lead else []
-    samples = [plain_text(sample) for sample in [*latest.samples, latest.latest]] if detailed else []
+    busiest = (
+        heapq.nlargest(_MOST_PATTERNS, tallies, key=lambda tally: tally.hidden) if lead else []
+    )
+    samples = (
+        [plain_text(sample) for sample in [*latest.samples, latest.latest]] if detailed else []
+    )
     if len(samples) > 1 and (latest.count - 1) % latest.stride == 0:
         samples.pop()  # the latest line was sampled too
-    if len(tallies) == 1 and key != CEILING_ROW:
-        regex = regex_for(latest)
-    else:
-        regex = re.escape(line.logger) if line.logger and line.logger in line.text and key != CEILING_ROW else ""
     return Row(
         key=key,
         count=sum(tally.hidden for tally in tallies),
@@ -186,10 +194,18 @@ def _row(key: str, tallies: list[Tally], *, detailed: bool) -> Row:
         lead=lead,
         latest=_spans(text, samples),
         trend=trend_of(samples) if not lead else None,
-        regex=regex,
-        patterns=[(t.hidden, abbreviate(pattern_of(t, t.recent[-1].lines[0]), 160)) for t in busiest if detailed],
-        first=heapq.nsmallest(FIRST_KEPT, (e for tally in tallies for e in tally.first)) if detailed else [],
-        last=sorted(e for tally in tallies[-LAST_KEPT:] for e in tally.recent)[-LAST_KEPT if detailed else -1 :],
+        regex="" if key == CEILING_ROW else regex_for(tallies),
+        patterns=[
+            (t.hidden, abbreviate(pattern_of(t, t.recent[-1].lines[0]), 160))
+            for t in busiest
+            if detailed
+        ],
+        first=heapq.nsmallest(FIRST_KEPT, (e for tally in tallies for e in tally.first))
+        if detailed
+        else [],
+        last=sorted(e for tally in tallies[-LAST_KEPT:] for e in tally.recent)[
+            -LAST_KEPT if detailed else -1 :
+        ],
     )
 
 

@@ -27,14 +27,21 @@ def shortened(traceback: list[str]) -> list[str] | None:
     if screen_rows("\n".join(traceback)) <= LONG_ROWS and not failed_script:
         return None
     short: list[str] = []
-    for is_stack, entries in groupby(traceback, key=lambda entry: bool(_FRAME.match(without_escapes(entry[:2000])))):
-        short += _stack(list(entries), failed_script) if is_stack else map(_message, entries)
+    for is_stack, entries in groupby(
+        traceback, key=lambda entry: bool(_FRAME.match(without_escapes(entry[:2000])))
+    ):
+        run = list(entries)
+        short += _stack(run, failed_script) if is_stack else map(_message, run)
     return short if short != traceback else None
 
 
 def _stack(entries: list[str], failed_script: bool) -> list[str]:
     matches = [_FRAME.match(without_escapes(entry[:2000])) for entry in entries]
-    frames = [(place, m["file"] or m["old"] or "") for place, m in enumerate(matches) if m and not m["skip"]]
+    frames = [
+        (place, m["file"] or m["old"] or "")
+        for place, m in enumerate(matches)
+        if m and not m["skip"]
+    ]
     short: list[str | None] = [_frame(entry, failed_script) for entry in entries]
     for run, note in library_runs([library_of(path) for _, path in frames]):
         start, stop = frames[run.start][0], frames[run.stop][0]
@@ -47,7 +54,9 @@ def _frame(entry: str, failed_script: bool) -> str:
         plain = without_escapes(entry)
         if _MAGIC_CALL.search(plain):
             return _MAGIC_CALL.sub(r"\1…)", plain)
-        return entry.partition("\n")[0] + "\x1b[0m\n"  # IPython's own code says nothing of the script
+        return (
+            entry.partition("\n")[0] + "\x1b[0m\n"
+        )  # IPython's own code says nothing of the script
     return "\n".join(map(_line, entry.split("\n")))
 
 
@@ -57,14 +66,20 @@ def _line(line: str) -> str:
 
 
 def _message(entry: str) -> str:
-    entry = _QUOTED_SCRIPT.sub(r"\1…\2", entry, count=1) if "CalledProcessError" in entry[:80] else entry
+    entry = (
+        _QUOTED_SCRIPT.sub(r"\1…\2", entry, count=1)
+        if "CalledProcessError" in entry[:80]
+        else entry
+    )
     if screen_rows(entry) <= _LONG_MESSAGE_ROWS:
         return entry
     lines = entry.split("\n")
     head = _within(lines, _HEAD_ROWS)
     end = _within(lines[: len(head) - 1 : -1], _END_ROWS)[::-1]
     left_out = len(lines) - len(head) - len(end)
-    note = [f"\x1b[0m  ⋮ {left_out:,} more line{'s' * (left_out > 1)} of the message"] * bool(left_out)
+    note = [f"\x1b[0m  ⋮ {left_out:,} more line{'s' * (left_out > 1)} of the message"] * bool(
+        left_out
+    )
     return "\n".join([*head, *note, *end])
 
 

@@ -90,7 +90,9 @@ export class PagedLines {
     this.list.scrollTop = target ? target.offsetTop - this.list.clientHeight / 2 : 0;
     const focused = this.turners.find((turner) => turner.matches(":focus"));
     this.paging.hidden = total <= PAGE_LINES;
-    this.turners.forEach((turner, place) => (turner.disabled = place < 2 ? !offset : offset + PAGE_LINES >= total));
+    for (const [place, turner] of this.turners.entries()) {
+      turner.disabled = place < 2 ? !offset : offset + PAGE_LINES >= total;
+    }
     if (target || focused?.disabled) this.list.focus({ preventScroll: true });
     Object.assign(this.number, { max: Math.ceil(total / PAGE_LINES), value: offset / PAGE_LINES + 1 });
     const noun = this.query.text ? "matches" : "lines";

@@ -58,7 +58,7 @@ class View {
     this.postponed = this.held ? () => this.update(marker) : undefined;
     if (this.held || !marker.previousElementSibling) return;
     const fresh = /** @type {Element} */ (marker.previousElementSibling.cloneNode(true));
-    fresh.querySelectorAll(".nbq-static").forEach((note) => note.remove());
+    for (const note of fresh.querySelectorAll(".nbq-static")) note.remove();
     Object.assign(this.state, marker.dataset);
     const live = this.anchor.firstElementChild;
     if (live) patch(live, fresh);
@@ -69,7 +69,7 @@ class View {
       all.append(this.log.element);
     }
     this.tools.hidden = !!this.state.updated;
-    this.anchor.querySelectorAll(".nbq-row[open]").forEach((row) => this.fillRow(row));
+    for (const row of this.anchor.querySelectorAll(".nbq-row[open]")) this.fillRow(row);
     // A page that joins a run midway gets none of its later updates.
     const joinedLate = !this.received++ && marker.dataset.sequence !== "0";
     this.stale.textContent = "";

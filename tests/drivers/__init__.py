@@ -1,0 +1,1 @@
+"""Drive the real parts: the core, a kernel, and Jupyter in a browser."""
