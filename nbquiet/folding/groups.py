@@ -38,11 +38,6 @@ class GroupInfo:
 class Tally:
     """One group's running totals. `count` and `hidden` are in records."""
 
-    __slots__ = (
-        "bodies", "capped", "count", "example", "first", "hidden", "id", "joined", "last_news",
-        "latest", "line", "longest", "not_finite", "recent", "samples", "shown", "stride", "variants", "words",
-    )  # fmt: skip
-
     def __init__(self, id: int, line: Line, example: bytes) -> None:
         self.id, self.line, self.words = id, line, line.words
         self.longest = 20_000 if id < DETAILED_GROUPS else 300

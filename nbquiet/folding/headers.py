@@ -35,7 +35,7 @@ _SPELLED = frozenset(name.encode() for name in _SPELLINGS)
 
 MONTHS = "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
 DAYS = "Mon|Tue|Wed|Thu|Fri|Sat|Sun"
-_CLOCK = r"\d\d?:\d\d:\d\d(?:[.,]\d+)?"
+_CLOCK = r"\d\d?:\d\d:\d\d+(?:[.,]\d+)?"
 _WORKER = re.compile(
     r"(?:\([^()]{0,60}pid=\d+[^()]{0,40}\)|\[(?:[Rr]ank|[Ww]orker|default)?[ :_-]?\d+\]:"
     r"|\[\d+,\d+\]<std...>:|\d+:(?= )|[\w.-]{1,40}[-_]\d+ +\|) ?"

@@ -9,10 +9,12 @@ from functools import cached_property
 from . import known
 from .headers import find_header
 from .known import Kind
+from .lists import without_like_items
 from .terminal import without_escapes
 from .words import ALARMS, words_of
 
 _PARSED = 4000  # characters of a line that decide its pattern
+_LONGEST_LIST = 40_000
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _RULE = re.compile(r"(?=.{3})[-=*#_~+|.:<>/\\ ─-╿]+$")
 _COLUMNS = re.compile(r"\s*[|│┃┆]\s*|  +|\t")
@@ -36,7 +38,9 @@ class Line:
 
     def __init__(self, data: bytes) -> None:
         # With every digit a zero, most tokens are found in the cache of words.
-        text = data[:_PARSED].translate(_ZEROS).decode("utf-8", "ignore")
+        text = data[:_LONGEST_LIST].translate(_ZEROS).decode("utf-8", "ignore")
+        if len(text) > _PARSED:
+            text = without_like_items(text)[:_PARSED]
         self.text = text = without_escapes(text).rstrip()
         header = find_header(text)
         message = text[header.end :]

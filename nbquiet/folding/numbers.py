@@ -17,7 +17,7 @@ _TOKEN = re.compile(
     r"|(?P<number>(?:(?<![\w)\]-])[-+])?(?:"
     r"(?<![,(\[\d])(?:\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+,\d+(?:[eE][-+]?\d+)?)(?![\d)\]]|,\d)"
     rf"|{NUMBER}|(?i:nan|inf(?:inity)?)\b))(?: ?(?P<unit>(?:{UNITS})\b(?![:=])))?"
-    r"|(?P<word>[^\W\d]+(?:(?:\d+|[/'@-])[^\W\d]+|\d+(?=[:=]| +[-+=\d]))*)"
+    r"|(?P<word>[^\W\d]+(?:[/'@-][^\W\d]+|(?<=[A-Za-z_])\d+(?:[A-Za-z_]+|(?=[:=]| +[-+=\d])))*)"
 )
 _FILLERS = frozenset(
     "a at by for from in is of on the to was were with de em из на до は が を の".split()

@@ -6,18 +6,17 @@ import re
 
 from .groups import WILD, Tally
 from .headers import DAYS, MONTHS, find_header
-from .terminal import clip, decode, last_frame, without_escapes
-from .words import NUMBER, PLACE, VALUE, is_id
+from .lists import abbreviate
+from .terminal import decode, last_frame, without_escapes
+from .words import FOREIGN_WORD, LATIN, NUMBER, PLACE, is_id, words_of
 
 _VARYING = re.compile(
     rf"(?P<time>(?:(?:{DAYS}) )?(?:(?:{MONTHS}) +\d+ |\d+[-/]\d+[-/]\d+[ T])?\d+:\d\d:\d\d(?:[.,]\d+)?)"
     rf"|(?<![\w.\\/-])(?:{PLACE})"
     rf"|(?P<n>(?:(?<![\w)])[-+])?(?a:(?:\d+(?:\.\d+)+(?=\.\d)\.\d+|{NUMBER})(?!\w*\d|x[\da-fA-F]|[\da-f]{{3}})))"
-    r"|(?P<name>(?a:\w+(?:[-.]\w+)*)(?<![^\W\x00-\x7f])|[^\W\d\x00-\x7f]+)"
+    rf"|(?P<name>{LATIN}+(?:[-.]{LATIN}+)*|{FOREIGN_WORD})"
 )
 _PLACEHOLDER = re.compile(r"<(?:time|url|host|path|n|id|bar|channel|\*)>")
-_ITEM_BREAK = re.compile(r"(, ?|; )")
-_DETAIL = re.compile(r"0x[\da-fA-F]+|\d[\d.e+-]*")
 _LONGEST_PATTERN = 300
 
 
@@ -31,8 +30,8 @@ def pattern_of(tally: Tally, example: bytes | None = None) -> str:
     if tally.line.pattern or not tally.example.strip():
         return tally.line.pattern or tally.line.text
     text = abbreviate(plain_text(example or tally.example), _LONGEST_PATTERN).strip()
-    fixed = set(tally.words) if WILD in tally.words else None
     header_end = find_header(text).end
+    wild = set(words_of(text[header_end:])[0]) - set(tally.words) if WILD in tally.words else ()
 
     def replace(match: re.Match[str]) -> str:
         name = match["name"]
@@ -41,18 +40,11 @@ def pattern_of(tally: Tally, example: bytes | None = None) -> str:
         stem = re.sub(r"\d+", "", name)
         if stem != name and is_id(name):
             return "<id>"
-        if fixed and match.start() >= header_end and _is_wild(stem, fixed, tally):
+        if match.start() >= header_end and stem.rstrip("_-") in wild:
             return "<*>"
         return re.sub(r"\d+", "<n>", name)
 
     return _VARYING.sub(replace, text)
-
-
-def _is_wild(word: str, fixed: set[str], tally: Tally) -> bool:
-    own = tally.line.words
-    if word in fixed or word == VALUE:
-        return False
-    return word in own or any(word != part and part in word for part in own if part not in fixed)
 
 
 def regex_for(tallies: list[Tally]) -> str:
@@ -75,31 +67,3 @@ def _regex_for_pattern(pattern: str) -> str:
     longest = sorted(phrases, key=len)[-3:]
     chosen = dict.fromkeys(phrase for phrase in phrases if phrase in longest)
     return ".*".join(re.escape(phrase).replace("\\ ", " ") for phrase in chosen)
-
-
-def abbreviate(text: str, width: int) -> str:
-    """Shorten `text` to `width`, first by writing a run of like items as `item × 160`."""
-    if len(text) <= width:
-        return text
-    parts = _ITEM_BREAK.split(text)
-    items, breaks = parts[::2], [*parts[1::2], ""]
-    shapes = [_DETAIL.sub("…", item) for item in items]
-    pieces, at = [], 0
-    while at < len(items):
-        shape, end = shapes[at], at + 1
-        while end < len(items) and shapes[end] == shape:
-            end += 1
-        if end - at < 4:
-            pieces += [items[i] + breaks[i] for i in range(at, end)]
-        else:
-            # The first and last items of a list carry its opening and closing text.
-            count, opening, closing = end - at, "", breaks[end - 1]
-            if pieces and shapes[at - 1].endswith(shape) and pieces[-1].startswith(items[at - 1]):
-                lead = len(shapes[at - 1]) - len(shape)
-                opening, count = shapes[at - 1][:lead], count + 1
-                pieces.pop()
-            if end < len(items) and shapes[end].startswith(shape):
-                closing, count, end = shapes[end][len(shape) :] + breaks[end], count + 1, end + 1
-            pieces.append(f"{opening}{shape} × {count}{closing}")
-        at = end
-    return clip("".join(pieces), width)

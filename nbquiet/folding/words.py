@@ -37,12 +37,14 @@ PLACE = (
     rf"|(?a:(?:[\w.-]+[\\/])?{_ASCII_CHAR}+\.(?i:{_EXTENSIONS})(?![\w.(]\w)\b))"
 )
 NUMBER = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
+LATIN = r"[0-9A-Za-z_À-ÖØ-öø-ɏ]"
+# Japanese has no spaces, but a change of script marks most of its word breaks.
+FOREIGN_WORD = r"[\u3041-\u309f]+|[\u30a0-\u30ff]+|[\u4e00-\u9fff]+|[^\W\d\x00-\x7f\u3041-\u30ff\u4e00-\u9fff]+"
 _PIECE = re.compile(
     rf"{PLACE}"
     rf"|(?P<number>(?a:{NUMBER}(?:{UNITS}|[xjf]|st|nd|rd|th)?(?![\w-]*[A-Za-z])))"
-    r"|(?P<name>(?a:\w+(?:[-.:]\w+)*))"
-    r"|(?P<word>[\u3041-\u309f]+|[\u30a0-\u30ff]+|[\u4e00-\u9fff]+"
-    r"|[^\W\d\x00-\x7f\u3041-\u30ff\u4e00-\u9fff]+|[\u2600-\u27bf\U0001f300-\U0001faff])"
+    rf"|(?P<name>{LATIN}+(?:[-.:]{LATIN}+)*)"
+    rf"|(?P<word>{FOREIGN_WORD}|[\u2600-\u27bf\U0001f300-\U0001faff])"
 )
 _HEX_ID = re.compile(r"(?:0[xX])?(?=.{4})[\da-fA-F]+(?:[-:][\da-fA-F]+)*$|0[xX]")
 _DIGITS = re.compile(r"\d+")

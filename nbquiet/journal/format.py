@@ -77,6 +77,20 @@ def text_frame(position: Position, chunks: Iterable[Chunk]) -> bytes:
     return frame(TEXT, start + zlib.compress(join_chunks(chunks), 1))
 
 
+def position_of(start: bytes) -> Position:
+    first, lines, offset, size, *carried = TEXT_START.unpack_from(start)
+    return Position(first, lines, offset, size, tuple(carried))
+
+
+def position_in(frames: bytes) -> Position | None:
+    """The position of the first of these frames, if it holds text."""
+    return (
+        position_of(frames[FRAME.size : FRAME.size + TEXT_START.size])
+        if frames[:1] == TEXT
+        else None
+    )
+
+
 def labels_frame(first_line: int, labels: array[int]) -> bytes:
     """Labels, behind a count of each, so that a page is found without unpacking any."""
     same = labels == labels[:1] * len(labels)

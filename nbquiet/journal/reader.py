@@ -187,8 +187,7 @@ class Reader:
         raise JournalError(f"{self.path}: not an nbquiet journal")
 
     def _index_text(self, file: BinaryIO, in_file: bool, stop: int, *, whole: bool) -> None:
-        first, lines, offset, size, *carried = fmt.TEXT_START.unpack(file.read(fmt.TEXT_START.size))
-        position = Position(first, lines, offset, size, tuple(carried))
+        position = fmt.position_of(file.read(fmt.TEXT_START.size))
         self.ending = None
         if whole:
             self._blocks.append(_Block(position, _Span(in_file, file.tell(), stop - file.tell())))

@@ -222,9 +222,12 @@ class Journal:
 
     def _push_out(self, frames: bytes) -> None:
         self._newest_bytes -= len(frames)
-        if frames[:1] == fmt.TEXT:
-            first, lines, *_ = fmt.TEXT_START.unpack_from(frames, fmt.FRAME.size)
-            self.lost = range(self.lost.start if self.lost else first, first + max(lines, 1))
+        if gone := fmt.position_in(frames):
+            following = next(filter(None, map(fmt.position_in, self._newest)), self._position)
+            stop = following.first_line + any(
+                following.carried
+            )  # its first line has lost its start
+            self.lost = range(self.lost.start if self.lost else gone.first_line, stop)
 
     def _check_room(self, path: Path, size: int) -> None:
         if (

@@ -36,12 +36,13 @@ class Plan:
     directory: Path | None
     embed_bytes: int
     stall_seconds: float
-    title: str = ""
+    source: str | None = None  # while it runs, unless it began before nbquiet was loaded
     count: int = 0
     thread: int = 0
     folds: bool = True
     faulted: bool = False
     running: bool = False
+    started: float = 0.0
     prompting: bool = False
     last_output: float = 0.0
 
@@ -49,10 +50,10 @@ class Plan:
 class Cell:
     def __init__(self, plan: Plan, outlet: Outlet, shell: Any) -> None:
         self.plan, self._outlet, self._shell = plan, outlet, shell
-        self.recording = Recording(plan.rules, Journal(plan.title, plan.directory))
+        self.recording = Recording(plan.rules, Journal(f"In[{plan.count or ''}]", plan.directory))
         self.folder, self.journal = self.recording.folder, self.recording.journal
         self.publisher = Publisher(outlet, plan.header, self.recording)
-        self.outbox = Outbox(self._deliver)
+        self.outbox = Outbox(plan.header, self._deliver)
         self.weave = Weave()
         self.displays = DisplayStreak()
         self.finished = False
@@ -90,7 +91,7 @@ class Cell:
 
     def flush(self, stream: int, writer: Hashable, now: float) -> None:
         """Have the text so far on its way to the screen, or in the journal."""
-        for own, text in self.weave.release(now, writer):
+        for own, text in self.weave.release(writer=writer):
             self._feed(own, text, now)
         line = self.folder.screen.lines[stream]
         # In a flood, part of a line is most likely the start of one more line to fold.
@@ -102,7 +103,7 @@ class Cell:
 
     def settle(self, now: float) -> None:
         """Send all that is to be shown, ahead of another kind of output."""
-        for stream, text in self.weave.release(math.inf):
+        for stream, text in self.weave.release():
             self._feed(stream, text, now)
         self.folder.release()
         for stream, line in enumerate(self.folder.screen.lines):
@@ -123,7 +124,7 @@ class Cell:
 
     def tick(self, now: float) -> float:
         """Do what time has made due, and return how soon to do it again."""
-        for stream, text in self.weave.release(now):
+        for stream, text in self.weave.overdue(now, now - self.plan.last_output):
             self._feed(stream, text, now)
         if self.folder.holding and now - self.plan.last_output > _PATIENCE:
             self.folder.release()
@@ -161,7 +162,7 @@ class Cell:
     def finish(self, now: float) -> None:
         if self.finished:
             return
-        for stream, text in self.weave.release(math.inf):
+        for stream, text in self.weave.release():
             self._feed(stream, text, now)
         self._in_hand = self._undecided()
         self.folder.screen.advance(now)
@@ -173,13 +174,10 @@ class Cell:
         self.store()
         self.publisher.finish(now, self.plan.embed_bytes)
 
-    def unsent(self) -> list[tuple[int, str]]:
+    def unsent(self) -> list[tuple[int, str, Header]]:
         """After a fault: all text that was neither sent nor folded."""
-        return [
-            *self.outbox.take(),
-            *(self._in_hand or self._undecided()),
-            *self.weave.release(math.inf),
-        ]
+        texts = [*(self._in_hand or self._undecided()), *self.weave.release()]
+        return self.outbox.take() + [(stream, text, self.plan.header) for stream, text in texts]
 
     def abandon(self, now: float) -> None:
         """After a fault: close the journal and the summary without asking more of the core."""
@@ -230,8 +228,8 @@ class Cell:
                 self.publisher.display(now)
                 screen.output = []
 
-    def _deliver(self, stream: int, text: str) -> None:
-        self._outlet.send_text(stream, text, self.plan.header)
+    def _deliver(self, stream: int, text: str, header: Header) -> None:
+        self._outlet.send_text(stream, text, header)
         add_to_history(self._shell, self.plan.count, self._outlet.streams[stream].name, text)
 
     def _update_summary(self, now: float) -> float:

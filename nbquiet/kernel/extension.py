@@ -6,17 +6,18 @@ import itertools
 import os
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from time import monotonic
 from typing import Any
 
 from ..catalog import CATALOG
 from ..folding.policy import Rules
 from . import quirks
 from .cell import Plan
+from .children import Children
 from .intake import Intake
 from .magics import Options, QuietMagics, options_of
 from .messages import Messages
@@ -39,10 +40,11 @@ class Extension:
         self.settings = Quiet(parent=shell)
         self.forked = False
         self.outlet = outlet_for(shell)
-        self.router = Router(self.outlet, shell, partial(self._plan, options=None))
+        self.router = Router(self.outlet, shell)
         self.intake = Intake(self.outlet, self.router)
         self._pager = Pager(shell, self.router)
-        self._running: dict[int, tuple[Plan, Any, float]] = {}  # by thread: plan, cell info, start
+        self._running = self.router.running
+        self._children: Children | None = None
         self._terminal_cells = itertools.count()
         self._undo = ExitStack()
 
@@ -59,14 +61,14 @@ class Extension:
         undo.callback(self.intake.unhook)
         undo.callback(quirks.bypass_tee(shell))
         if isinstance(outlet, KernelOutlet):
-            undo.callback(
-                Messages(outlet, self.intake, self.router, self.settings, self._on_reply).hook()
-            )
-            undo.callback(quirks.divert_forked_output(outlet.streams[0].file, self.intake.receive))
+            messages = Messages(outlet, self.intake, self.router, self.settings, self._on_reply)
+            self._children = Children(outlet.io_thread, messages.admit_from_child)
+            undo.callback(messages.hook())
+            undo.callback(self._children.hook())
         for event, callback in (("pre_run_cell", self._begin), ("post_run_cell", self._end)):
             shell.events.register(event, callback)
             undo.callback(shell.events.unregister, event, callback)
-        self._start(self._plan(self._new_header(), options), None)
+        self._start(self._plan(self._new_header(), options))
 
     def add_magics(self) -> None:
         shell, magics = self.shell, QuietMagics(self)
@@ -85,7 +87,7 @@ class Extension:
         )
 
     def uninstall(self) -> None:
-        for plan, _, _ in self._running.values():
+        for plan in self._running.values():
             plan.running = False
         self._running.clear()
         self._catch_up()
@@ -124,14 +126,21 @@ class Extension:
             if cell := self.router.cells.get(plan.header["msg_id"]):
                 cell.folder.rules = rules
                 if not folds:
-                    cell.settle(time.monotonic())
+                    cell.settle(monotonic())
 
         self.intake.worker.call(switch)
         if plan.running:
-            self.intake.set_direct(not plan.folds)
+            self._choose_way()
+
+    def _choose_way(self) -> None:
+        """Step aside while no running cell folds. Subshells can run several at once."""
+        folds = [plan.folds for plan in list(self._running.values())]
+        self.intake.set_direct(not any(folds) if folds else not self.outlet.is_live)
 
     def _header(self) -> Header:
-        return dict(self.outlet.header_source(self.outlet.streams[0]).parent_header)
+        if not self.outlet.is_live:
+            return self.outlet.parent_header
+        return dict(self.shell.parent_header.get("header", {}))
 
     def _new_header(self) -> Header:
         if not self.outlet.is_live:
@@ -156,36 +165,39 @@ class Extension:
 
     def _begin(self, info: Any) -> None:
         running = self._running.get(threading.get_ident())
-        if running and running[0].header["msg_id"] == self._header().get("msg_id"):
+        if running and running.header["msg_id"] == self._header().get("msg_id"):
             return  # a cell run by a cell, as under %%capture
         try:
-            plan = self._plan(self._new_header(), options_of(info.raw_cell))
-            plan.count = quirks.execution_count(self.shell, info)
-            plan.title = f"In[{plan.count}]"
+            options = options_of(info.raw_cell)
+            plan = self._plan(self._new_header(), options)
+            if self.outlet.is_live and not (options or info.store_history):
+                plan.folds = False  # a front end's own query, whose output a program will read
+            plan.source, plan.count = info.raw_cell, quirks.execution_count(self.shell, info)
             self.intake.hook()
-            self._start(plan, info)
+            self._start(plan)
         except Exception as error:
             self.intake.report(error)
 
-    def _start(self, plan: Plan, info: Any) -> None:
-        plan.thread, plan.running, plan.last_output = threading.get_ident(), True, time.monotonic()
+    def _start(self, plan: Plan) -> None:
+        plan.thread, plan.running = threading.get_ident(), True
+        plan.started = plan.last_output = monotonic()
         self.router.add_plan(plan)
-        self._running[plan.thread] = plan, info, plan.last_output
-        self.forked = False
-        self.intake.on_direct_text = (
-            partial(quirks.add_to_history, self.shell, plan.count) if info else None
-        )
-        self.intake.set_direct(not plan.folds)
+        self._running[plan.thread] = plan
+        self.forked = self.intake.has_faulted = False
+        if plan.source is not None:
+            self.intake.on_direct_text = partial(quirks.add_to_history, self.shell, plan.count)
+        self._choose_way()
         if plan.rules.strict:
             self.intake.worker.wake()
 
     def _end(self, result: Any) -> None:
-        running = self._running.get(threading.get_ident())
-        if running is None:
+        plan, info = self._running.get(threading.get_ident()), getattr(result, "info", None)
+        if plan is None:
             return
-        info, own = getattr(result, "info", None), running[1]
-        # The cell that loaded the extension is known by no info. Its reply ends it, if it has one.
-        if info is None or (own.raw_cell == info.raw_cell if own else not self.outlet.is_live):
+        if plan.source is None:  # it loaded the extension, so in a kernel its reply ends it
+            if not self.outlet.is_live:
+                self._conclude()
+        elif info is None or info.raw_cell == plan.source:
             self._conclude()
 
     def _on_reply(self, header: Header) -> None:
@@ -196,28 +208,40 @@ class Extension:
             self._despite_interrupts(partial(self._finish, header.get("msg_id", "")))
 
     def _conclude(self) -> None:
-        plan, _, started = self._running.pop(threading.get_ident())
-        plan.running, request = False, plan.header["msg_id"]
+        plan = self._running.pop(threading.get_ident())
+        request, plan.source = plan.header["msg_id"], None
+        if self.intake.retired:  # a forked child has run off the end of the cell
+            return
         try:
-            if self.intake.retired:  # a forked child has run off the end of the cell
-                return
-            for stream in self.outlet.streams:
-                quirks.await_other_writers(stream.file, forked=self.forked and stream.index == 0)
+            try:
+                self._await_other_writers()
+            finally:
+                plan.running = False
             if self.intake.pending or request in self.router.cells:
                 self._despite_interrupts(partial(self._finish, request))
             self.intake.on_direct_text = None
-            self.intake.set_direct(not self.outlet.is_live)  # a terminal's prompt is no output
-            for cell in list(self.router.cells.values()):
-                if self.outlet.is_live and cell.publisher.final_html:
-                    long = cell.plan is plan and time.monotonic() - started > _RELOAD_TIME
-                    if long:
-                        self._pager.remember(cell.journal.id, cell.publisher.final_html)
-                    if long or not cell.publisher.embedded:
-                        self._pager.open()
+            self._choose_way()
+            self._offer_pager(plan)
         except KeyboardInterrupt:
             pass  # the cell is over, which is all that the interrupt asked for
         except Exception as error:
             self.intake.report(error)
+
+    def _await_other_writers(self) -> None:
+        if self.forked and self._children:
+            self._children.catch_up()
+            self.outlet.streams[0].flush()  # returns once the I/O thread has got that far
+        for stream in self.outlet.streams:
+            quirks.await_descriptor_text(stream.file)
+
+    def _offer_pager(self, ended: Plan) -> None:
+        for cell in list(self.router.cells.values()):
+            if self.outlet.is_live and cell.publisher.final_html:
+                long = cell.plan is ended and monotonic() - ended.started > _RELOAD_TIME
+                if long:
+                    self._pager.remember(cell.journal.id, cell.publisher.final_html)
+                if long or not cell.publisher.embedded:
+                    self._pager.open()
 
     def _despite_interrupts(self, job: Any) -> None:
         while True:
@@ -226,7 +250,7 @@ class Extension:
                 return
 
     def _finish(self, request: str) -> None:
-        self.router.finish(request, time.monotonic())
+        self.router.finish(request, monotonic())
 
     def _catch_up(self) -> None:
         if not self.intake.retired:

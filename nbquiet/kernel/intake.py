@@ -10,23 +10,24 @@ from __future__ import annotations
 
 import math
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from time import monotonic
 from typing import Any
 
-from ..folding.terminal import encode, without_surrogates
+from ..folding.labels import STDERR
+from ..folding.terminal import without_surrogates
 from .cell import TICK
 from .outlet import Header, Outlet, Stream
 from .quirks import Undo, override
 from .router import FIELDS, Router
-from .worker import Job, Worker, came_from_signal
+from .worker import Job, Worker, is_the_users
 
 _ROOM = 400_000  # characters that may be queued before a writer has to wait
 _COST_OF_A_WRITE = 16
 _DOZE_AFTER = 0.2  # seconds without text
-_LARGEST_DEFERRED = 16 * FIELDS
+_LARGEST_DEFERRED = 256 * FIELDS
 
 
 class Intake:
@@ -39,8 +40,7 @@ class Intake:
         self._spooled = 0  # how much of the queue the tail file has
         self._room = -1
         self._dozing = True  # the worker will not look at the queue unless it is woken
-        self._busy = False  # the lock is held
-        self._lock = threading.Lock()
+        self.has_faulted = False  # in this cell, and said so
         self._next_tick = self._last_text = 0.0
         self._hooks = [(stream, *self._make_hooks(stream)) for stream in outlet.streams]
         self._undo: list[Undo] = []
@@ -49,7 +49,7 @@ class Intake:
     @property
     def pending(self) -> bool:
         """Whether any text has yet to be sent or folded."""
-        return bool(self._queue) or self._busy or self._router.unsettled
+        return bool(self._queue) or self.worker.busy or self._router.unsettled
 
     def hook(self) -> None:
         """Put the hooks in place, or back if IPython 9 erased them. A tool on top of them stays."""
@@ -86,14 +86,11 @@ class Intake:
         self.on_direct_text = None
         self._queue.clear()
 
-    def receive(self, name: str, header: Header, child: str, text: str) -> bool:
+    def receive(self, name: str, header: Header, child: str, text: str) -> None:
         """Queue a forked child's text. The kernel's I/O thread calls this, so it never waits."""
-        if self.direct:
-            return False
         self._queue += (int(name == "stderr"), header, child, text)
         if self._dozing:
             self._make_room()
-        return True
 
     def call(self, job: Job) -> bool:
         """Run `job` on the worker, and wait until what it sent has left this process."""
@@ -103,7 +100,7 @@ class Intake:
 
     def report(self, error: Exception) -> None:
         """Deal with an exception from our code in one of the user's threads."""
-        if came_from_signal(error):
+        if is_the_users(error):
             raise error
         self.worker.call(partial(self._fall_back, error))
 
@@ -119,7 +116,8 @@ class Intake:
             size = len(text)
             extend((index, source.parent_header, thread(), text))
             self._room -= size + _COST_OF_A_WRITE
-            if self._room < 0:
+            # A writer that waited in mid-line would leave the others' lines mixed with its own.
+            if self._room < 0 and (self._dozing or text[-1:] == "\n" or self._room < -_ROOM):
                 self._make_room()
             return size
 
@@ -128,7 +126,10 @@ class Intake:
                 stream.flush()
                 return
             try:
-                if not self._defer():
+                if self._defer():
+                    if not self._outlet.unflushed:
+                        return
+                else:
                     self.worker.call(partial(self._flush, index, thread()))
             except Exception as error:
                 self.report(error)
@@ -155,32 +156,34 @@ class Intake:
 
     def _defer(self) -> bool:
         """Put the queued text in the tail file if it is sure to fold. True if no more is needed."""
-        if self._busy:
+        lock = self.worker.lock
+        if lock._is_owned():
             return False
-        with self._lock:
-            try:
-                self._busy = True
-                writes = self._queue[self._spooled :]
-                if not writes:
-                    return bool(self._spooled) or not self._router.unsettled
-                stream, header, writer = writes[:3]
-                cell = self._router.cells.get(header.get("msg_id", ""))
-                if cell is None or len(writes) > _LARGEST_DEFERRED:
+        try:
+            if not lock.acquire(False):
+                return False
+            writes = self._queue[self._spooled :]
+            size = len(writes)
+            if not size:
+                return bool(self._spooled) or not self._router.unsettled
+            if size > _LARGEST_DEFERRED:
+                return False
+            stream, header, writer, text = writes[:FIELDS]
+            for at in range(FIELDS, size, FIELDS):
+                if writes[at] != stream or writes[at + 1] is not header or writes[at + 2] != writer:
                     return False
-                for at in range(FIELDS, len(writes), FIELDS):
-                    if (
-                        writes[at] != stream
-                        or writes[at + 1] is not header
-                        or writes[at + 2] != writer
-                    ):
-                        return False
-                data = encode("".join(writes[FIELDS - 1 :: FIELDS]))
-                if not (data and cell.can_defer(stream, data)):
-                    return False
-                self._spooled += len(writes)
-                return cell.journal.spool(stream, data)
-            finally:
-                self._busy = False
+                text += writes[at + 3]
+            cell = self._router.cells.get(header.get("msg_id", ""))
+            data = text.encode("utf-8", "surrogatepass")
+            if not (cell and data and cell.can_defer(stream, data)):
+                return False
+            self._spooled += size
+            return cell.journal.spool(stream, data)
+        finally:
+            try:  # noqa: SIM105 - with nothing called first, no interrupt can get in before it
+                lock.release()
+            except RuntimeError:
+                pass
 
     def _await_delivery(self) -> None:
         if self._outlet.unflushed and threading.get_ident() != self.worker.ident:
@@ -188,36 +191,29 @@ class Intake:
             self._outlet.streams[0].flush()
 
     def _flush(self, stream: int, writer: int) -> None:
-        self._router.flush(stream, writer, time.monotonic())
+        self._router.flush(stream, writer, monotonic())
 
     def _send_all(self) -> None:
-        self._router.settle(time.monotonic())
+        self._router.settle(monotonic())
 
     def _step(self, job: Job | None) -> float | None:
         """On the worker: route the queue, do `job`, and return the time until the next step."""
-        now = time.monotonic()
-        with self._lock:
-            self._busy = True
+        delay = math.inf
+        try:
+            now = monotonic()
             if self._queue:
                 self._last_text, self._dozing = now, False
-            try:
-                self._drain(now)
-                if job:
-                    job()
-                timed = now >= self._next_tick
-                if timed:
-                    self._next_tick = now + TICK
-                delay = self._router.tick(now, timed=timed)
-            except BaseException as error:
-                self._fall_back(error)
-                delay = math.inf
-            finally:
-                self._busy = False
-        if now - self._last_text > _DOZE_AFTER:
-            self._dozing, self._room = (
-                True,
-                -1,
-            )  # from here on, a write is queued or wakes the worker
+            self._drain(now)
+            if job:
+                job()
+            timed = now >= self._next_tick
+            if timed:
+                self._next_tick = now + TICK
+            delay = self._router.tick(now, timed=timed)
+            if now - self._last_text > _DOZE_AFTER:
+                self._dozing, self._room = True, -1  # a write that is not yet queued will wake us
+        except BaseException as error:
+            self._fall_back(error)
         if self._queue or not self._dozing:
             delay = min(delay, TICK)
         return None if delay == math.inf else max(delay, 0.001)
@@ -234,19 +230,25 @@ class Intake:
 
     def _fall_back(self, error: BaseException) -> None:
         """Write out whatever is pending, say so once, and step aside for the rest of the cell."""
-        streams = self._outlet.streams
-        notice = [] if self.direct else [(1, _notice(error))]
+        notice = "" if self.has_faulted else _notice(error)
+        self.has_faulted = True
         for last in (False, True):
             self.direct = self.direct or last
             writes = self._queue[:]
             del self._queue[: len(writes)]
             self._spooled = 0
-            texts = [*zip(writes[::FIELDS], writes[FIELDS - 1 :: FIELDS], strict=True)]
+            texts = [
+                (writes[at], writes[at + 3], writes[at + 1]) for at in range(0, len(writes), FIELDS)
+            ]
             with suppress(Exception):
-                texts = [*self._router.salvage(time.monotonic()), *texts]
-            for index, text in texts if last else notice + texts:
+                texts = [*self._router.salvage(monotonic()), *texts]
+            if not last:
+                plans = self._router.plans.copy().values()
+                latest = max(plans, key=lambda plan: (plan.running, plan.last_output))
+                texts.insert(0, (STDERR, notice, latest.header))
+            for index, text, header in texts:
                 with suppress(Exception):
-                    streams[index].write(without_surrogates(text))
+                    self._outlet.write_plainly(index, without_surrogates(text), header)
 
 
 def _nothing() -> None:

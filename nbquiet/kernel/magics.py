@@ -94,8 +94,8 @@ class QuietMagics(Magics):
             return lines[lines.index(body[0], 1) :]  # these work only on a cell's first line
         return ["\n", *lines[1:]]  # so that line numbers stay as in the editor
 
-    @no_var_expand  # type: ignore[arg-type]
-    @cell_magic("quiet")
+    @no_var_expand
+    @cell_magic("quiet")  # type: ignore[arg-type]
     def quiet_cell(self, line: str, cell: str) -> None:
         """Fold this cell's repetitive output strictly.
 
@@ -113,8 +113,8 @@ class QuietMagics(Magics):
         with self._extension.part_of_cell(options):
             self._extension.shell.run_cell(cell).raise_error()
 
-    @no_var_expand  # type: ignore[arg-type]
-    @line_magic("quiet")
+    @no_var_expand
+    @line_magic("quiet")  # type: ignore[arg-type]
     def quiet_line(self, line: str) -> Any:
         """Show or change how nbquiet folds. See also %%quiet? and %config Quiet.
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import sys
 import threading
-import time
 from collections.abc import Callable
 from dataclasses import replace
+from time import monotonic
 from typing import Any
 
 from ..folding.terminal import without_escapes
@@ -15,7 +15,7 @@ from ..view.displays import text_of
 from ..view.tracebacks import shortened
 from .intake import Intake
 from .outlet import Header, KernelOutlet
-from .quirks import Undo, override
+from .quirks import Undo, colab_tags, override
 from .router import Router
 from .settings import Quiet
 
@@ -40,42 +40,31 @@ class Messages:
         stock = session.send
         own_threads = (intake.worker.ident, self._outlet.io_thread.thread.ident)
 
-        def send(
-            stream: Any,
-            msg_or_type: Any,
-            content: Any = None,
-            parent: Any = None,
-            *args: Any,
-            **kwargs: Any,
-        ) -> Any:
+        def send(stream: Any, *args: Any, **kwargs: Any) -> Any:
             after = None
             if not intake.retired and threading.get_ident() not in own_threads:
                 try:
-                    # ipykernel 6.17 passes a type's name, and later ones often a whole message.
-                    if isinstance(msg_or_type, str):
-                        kind, header, body = (
-                            msg_or_type,
-                            (parent or {}).get("header", parent or {}),
-                            content,
-                        )
-                    else:
-                        kind, header = (
-                            msg_or_type["header"]["msg_type"],
-                            msg_or_type["parent_header"],
-                        )
-                        body = msg_or_type["content"]
-                    if not self._admit(kind, header, body):
-                        return msg_or_type
+                    kind, header, content = _opened(*args, **kwargs)
+                    if not self._admit(kind, header, content):
+                        return None
                     if kind == "error":
-                        after = self._fold_error(header, body)
+                        after = self._fold_error(header, content)
                 except Exception as error:
                     intake.report(error)
-            sent = stock(stream, msg_or_type, content, parent, *args, **kwargs)
+            sent = stock(stream, *args, **kwargs)
             if after:
                 self._outlet.send("display_data", after, header)
             return sent
 
         return override(session, "send", send)
+
+    def admit_from_child(self, kind: str, header: Header, content: Any, child: str) -> bool:
+        if self._intake.direct:
+            return True
+        if kind == "stream":
+            self._intake.receive(content["name"], header, child, content["text"])
+            return False
+        return kind == "execute_reply" or self._admit(kind, header, content)
 
     def _admit(self, kind: str, header: Header, content: Any) -> bool:
         """Prepare for a message, and say whether it is to be sent."""
@@ -86,14 +75,17 @@ class Messages:
             return True
         request = header.get("msg_id", "")
         if plan := router.plans.get(request):
-            plan.last_output = time.monotonic()
+            plan.last_output = monotonic()
         if kind == "comm_msg":
-            state = content.get("data", {}).get("state")
-            if isinstance(state, dict) and state.get("msg_id") in ("", request):  # `with Output():`
-                intake.worker.call(
-                    lambda: router.capture(content["comm_id"], state["msg_id"], time.monotonic())
-                )
+            data = content.get("data")
+            state = data.get("state") if isinstance(data, dict) else None
+            if isinstance(state, dict) and isinstance(captured := state.get("msg_id"), str):
+                if captured in ("", request):  # `with Output():`
+                    self._capture(content["comm_id"], captured)
             return True
+        if kind == "display_data":
+            for tag, is_on in colab_tags(content).items():
+                self._capture(f"tag {tag}", request if is_on else "")
         if intake.direct:
             return True
         cell = router.cells.get(request)
@@ -102,28 +94,33 @@ class Messages:
                 return self._admit_text(header, text)
         if cell and kind == "display_data":
             cell.displays.length = 0
-        if kind in ("clear_output", "input_request") and (cell or intake.pending):
+        clears = kind == "clear_output" and not content.get("output_tags")
+        if (clears or kind == "input_request") and (cell or intake.pending):
             prompt = content.get("prompt", "") if kind == "input_request" else None
-            intake.call(lambda: self._start_afresh(header, prompt))
+            call = intake.worker.call if clears else intake.call  # a prompt takes another socket
+            call(lambda: self._start_afresh(header, prompt))
         elif intake.pending:
-            intake.worker.call(lambda: router.settle(time.monotonic()))
+            intake.worker.call(lambda: router.settle(monotonic()))
         return True
+
+    def _capture(self, by: str, request: str) -> None:
+        self._intake.worker.call(lambda: self._router.capture(by, request, monotonic()))
 
     def _admit_text(self, header: Header, text: str) -> bool:
         shown = []
 
         def fold() -> None:
             if cell := self._router.cell_for(header):
-                shown.append(cell.display(text, time.monotonic()))
+                shown.append(cell.display(text, monotonic()))
             else:
-                self._router.settle(time.monotonic())
+                self._router.settle(monotonic())
 
         self._intake.worker.call(fold)
         return all(shown)
 
     def _start_afresh(self, header: Header, prompt: str | None) -> None:
         """The cell was cleared, or with a prompt, waits for its user. What follows is new to them."""
-        now = time.monotonic()
+        now = monotonic()
         self._router.settle(now)
         if not (cell := self._router.cell_for(header)):
             return
@@ -162,3 +159,12 @@ class Messages:
         self._intake.worker.call(store)
         content["traceback"] = short
         return {"data": bundle, "metadata": html.metadata(""), "transient": {}}
+
+
+def _opened(
+    msg_or_type: Any, content: Any = None, parent: Any = None, *_: Any, **__: Any
+) -> tuple[str, Header, Any]:
+    """A message's type, parent and content. ipykernel 6.17 sends parts, and later ones often a whole."""
+    if isinstance(msg_or_type, str):
+        return msg_or_type, (parent or {}).get("header", parent or {}), content or {}
+    return msg_or_type["header"]["msg_type"], msg_or_type["parent_header"], msg_or_type["content"]

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..folding.labels import STREAMS
 from ..folding.terminal import without_surrogates
-from .quirks import foreign_method
+from .quirks import foreign_method, writing_to
 
 Header = dict[str, Any]
 _ORDERED_SWITCHES = 20
@@ -39,9 +39,13 @@ class Outlet:
         return self
 
     def send_text(self, index: int, text: str, header: Header) -> None:
+        self.write_plainly(index, text, header)
+        self.streams[index].flush()
+
+    def write_plainly(self, index: int, text: str, header: Header) -> None:
         stream = self.streams[index]
-        stream.write(text)
-        stream.flush()
+        with writing_to(stream.file, header):
+            stream.write(text)
 
     def send(self, kind: str, content: dict[str, Any], header: Header) -> None:
         if text := content["data"]["text/plain"]:
@@ -103,8 +107,8 @@ class Outbox:
     is batched by stream, as the stock kernel does, because front ends limit a cell's outputs.
     """
 
-    def __init__(self, deliver: Callable[[int, str], None]) -> None:
-        self._deliver = deliver
+    def __init__(self, header: Header, deliver: Callable[[int, str, Header], None]) -> None:
+        self._header, self._deliver = header, deliver
         self._parts: list[tuple[int, list[str]]] = []
         self._switches, self._latest = 0, -1
 
@@ -126,9 +130,9 @@ class Outbox:
         everything = only is None or self._switches <= _ORDERED_SWITCHES
         for part in list(self._parts):
             if everything or part[0] == only:
-                self._deliver(part[0], "".join(part[1]))
+                self._deliver(part[0], "".join(part[1]), self._header)
                 self._parts.remove(part)
 
-    def take(self) -> list[tuple[int, str]]:
+    def take(self) -> list[tuple[int, str, Header]]:
         parts, self._parts = self._parts, []
-        return [(stream, "".join(texts)) for stream, texts in parts]
+        return [(stream, "".join(texts), self._header) for stream, texts in parts]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from contextlib import suppress
 from typing import Any
 
 from ..catalog import CATALOG
@@ -13,6 +15,7 @@ from .quirks import is_colab
 from .router import Router
 
 _MOST_SUMMARIES = 5
+_COLAB_NAME = "nbquiet.pager"
 
 
 class Pager:
@@ -58,6 +61,9 @@ class Pager:
             self._widget.layout.close()
             self._widget.close()
         self._widget = None
+        if self._opened and is_colab(self._shell):
+            with suppress(KeyError, AttributeError):  # Colab does not export it
+                sys.modules["google.colab.output._js"].unregister_callback(_COLAB_NAME)
 
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:
         try:
@@ -82,4 +88,4 @@ class Pager:
         from google.colab import output
         from IPython.display import JSON
 
-        output.register_callback("nbquiet.pager", lambda request: JSON(self.answer(request)))
+        output.register_callback(_COLAB_NAME, lambda request: JSON(self.answer(request)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from time import monotonic
 
 from ..recording import Recording
 from ..view import html
@@ -60,7 +61,7 @@ class Publisher:
         self._sent, self._notice = self._state(notice), notice
         if not self._outlet.is_live:
             return
-        began = time.monotonic()
+        began = monotonic()
         summary = summarize(self._recording)
         summary.updated = time.strftime("%H:%M:%S") if summary.lines else ""
         summary.notices += [notice] if notice else []
@@ -69,7 +70,7 @@ class Publisher:
         gap = min(
             (now - self._first_sent) / _SETTLING, max(2.0, size / _BYTES_A_SECOND), _LONGEST_GAP
         )
-        self.next_update = now + max(_FASTEST, gap, 20 * (time.monotonic() - began))
+        self.next_update = now + max(_FASTEST, gap, 20 * (monotonic() - began))
 
     def finish(self, now: float, embed_bytes: int) -> None:
         """Send the last snapshot. One that `clear_output(wait=True)` has not yet removed gets it too."""

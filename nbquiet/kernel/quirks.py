@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import select
 import sys
 import time
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
+from time import monotonic
 from typing import Any
 
 Undo = Callable[[], None]
@@ -37,7 +38,7 @@ def is_colab(shell: Any) -> bool:
 def foreign_method(stream: Any, name: str) -> Any:
     """What another tool, such as a run tracker, has put in place of a stream's method."""
     method = vars(stream).get(name)
-    if getattr(method, "__qualname__", "").startswith("InteractiveShell._tee."):
+    while getattr(method, "__qualname__", "").startswith("InteractiveShell._tee."):
         cells = dict(zip(method.__code__.co_freevars, method.__closure__, strict=True))
         method = cells["original_write"].cell_contents if "original_write" in cells else None
     is_stock = getattr(method, "__self__", None) is stream
@@ -72,39 +73,30 @@ def execution_count(shell: Any, info: Any) -> int:
     return int(shell.execution_count - bool(counted))
 
 
-def divert_forked_output(
-    stream: Any, receive: Callable[[str, dict[str, Any], str, str], bool]
-) -> Undo:
-    """Offer `receive(name, parent, child, text)` the text that forked children send by pipe."""
-    thread = getattr(stream, "pub_thread", None)
-    pipe, stock = getattr(thread, "_pipe_in", None), getattr(thread, "_handle_pipe_msg", None)
-    if thread is None or pipe is None or stock is None:
-        return lambda: None
-
-    def handle(frames: list[bytes]) -> None:
-        with suppress(Exception):  # whatever cannot be understood goes the stock way
-            header, parent, _, content = (f.decode("utf-8", "replace") for f in frames[-4:])
-            if frames[0] == thread._pipe_uuid and '"stream"' in header:
-                about, said = json.loads(header), json.loads(content)
-                child = about["msg_id"].rpartition("_")[0]  # ends in the child's process id
-                if about["msg_type"] == "stream" and receive(
-                    said["name"], json.loads(parent), child, said["text"]
-                ):
-                    return
-        stock(frames)
-
-    thread.schedule(lambda: pipe.on_recv(handle))
-    return lambda: thread.schedule(lambda: pipe.on_recv(stock)) if not pipe.closed() else None
+@contextmanager
+def writing_to(stream: Any, header: dict[str, Any]) -> Iterator[None]:
+    """Have a stock `write` go to this parent. ipykernel 6.29 and later go by the writing thread."""
+    variable = getattr(stream, "_parent_header", None)
+    token = variable.set(header) if isinstance(variable, ContextVar) and header else None
+    try:
+        yield
+    finally:
+        if variable and token:
+            variable.reset(token)
 
 
-def await_other_writers(stream: Any, *, forked: bool) -> None:
-    """Let text that is already in ipykernel's pipes reach the cell before it ends."""
-    pipe = getattr(getattr(stream, "pub_thread", None), "_pipe_in", None)
-    if forked and pipe is not None:
-        stream.pub_thread.schedule(pipe.flush)
-        type(stream).flush(stream)
+def colab_tags(content: dict[str, Any]) -> dict[str, bool]:
+    """The tags that a Colab display turns on or off. Tagged output can be cleared on its own."""
+    area = (content.get("metadata") or {}).get("outputarea") or {}
+    return dict.fromkeys(area.get("remove_tags", ()), False) | dict.fromkeys(
+        area.get("add_tags", ()), True
+    )
+
+
+def await_descriptor_text(stream: Any) -> None:
+    """Let text that is already in ipykernel's pipe reach the cell before it ends."""
     if (descriptor := getattr(stream, "_fid", None)) is not None:
-        deadline = time.monotonic() + 0.25
+        deadline = monotonic() + 0.25
         with suppress(OSError, ValueError):
-            while select.select([descriptor], [], [], 0)[0] and time.monotonic() < deadline:
+            while select.select([descriptor], [], [], 0)[0] and monotonic() < deadline:
                 time.sleep(0.002)

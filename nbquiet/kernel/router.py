@@ -1,9 +1,9 @@
-"""Leads queued text to its cell. Apart from `plans`, only the worker thread touches this."""
+"""Leads queued text to its cell. Only the worker touches this, apart from the plans."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -25,9 +25,10 @@ class _Run(NamedTuple):
 
 
 class Router:
-    def __init__(self, outlet: Outlet, shell: Any, plan_for: Callable[[Header], Plan]) -> None:
-        self._outlet, self._shell, self._plan_for = outlet, shell, plan_for
+    def __init__(self, outlet: Outlet, shell: Any) -> None:
+        self._outlet, self._shell = outlet, shell
         self.plans: dict[str, Plan] = {}
+        self.running: dict[int, Plan] = {}  # by thread
         self.cells: dict[str, Cell] = {}
         self.captures: dict[str, str] = {}  # for each Output widget in use, the request it captures
         self.unsettled = False
@@ -37,17 +38,14 @@ class Router:
     def add_plan(self, plan: Plan) -> None:
         self.plans[plan.header["msg_id"]] = plan
         if len(self.plans) > _MOST_PLANS:
-            del self.plans[next(iter(self.plans))]
+            oldest = min(self.plans.copy().items(), key=lambda item: item[1].last_output)
+            del self.plans[oldest[0]]
 
     def cell_for(self, header: Header) -> Cell | None:
         """The cell that folds text with this parent, or None if such text passes through."""
         request = header.get("msg_id", "")
-        if header.get("msg_type") != "execute_request" or request in self.captures.values():
-            return None
-        if request not in self.plans:
-            self.add_plan(self._plan_for(header))
-        plan = self.plans[request]
-        if not plan.folds:
+        plan = self.plans.get(request)  # callbacks and silent executions have none
+        if plan is None or not plan.folds or request in self.captures.values():
             return None
         if request not in self.cells:
             self.cells[request] = Cell(plan, self._outlet, self._shell)
@@ -100,8 +98,8 @@ class Router:
     def tick(self, now: float, *, timed: bool) -> float:
         """End a step, and return how soon the next one is due."""
         delay = math.inf
-        for request, plan in list(self.plans.items())[-2:]:
-            if plan.running and plan.rules.strict and request not in self.cells:
+        for plan in list(self.running.values()):
+            if plan.rules.strict:
                 self.cell_for(plan.header)  # it may stall before it writes anything
         if timed:
             self._send_passing()
@@ -120,7 +118,7 @@ class Router:
                 cell.recording.seal()
                 cell.store()
 
-    def salvage(self, now: float) -> list[tuple[int, str]]:
+    def salvage(self, now: float) -> list[tuple[int, str, Header]]:
         """After a fault: give up the running cells, and return what was neither sent nor folded."""
         texts = [text for outbox in self._passing.values() for text in outbox.take()]
         for cell in self._active():
@@ -130,7 +128,7 @@ class Router:
             with suppress(Exception):
                 cell.abandon(now)
             cell.plan.folds, cell.plan.faulted = False, True
-        texts += [(run.stream, run.text) for run in reversed(self._unrouted)]
+        texts += [(run.stream, run.text, run.header) for run in reversed(self._unrouted)]
         self._passing, self._unrouted, self.unsettled = {}, [], False
         return texts
 
@@ -140,9 +138,7 @@ class Router:
     def _pass(self, stream: int, header: Header, text: str) -> None:
         request = header.get("msg_id", "")
         if request not in self._passing:
-            self._passing[request] = Outbox(
-                lambda own, text: self._outlet.send_text(own, text, header)
-            )
+            self._passing[request] = Outbox(header, self._outlet.send_text)
         self._passing[request].add(stream, text)
 
     def _send_passing(self) -> None:

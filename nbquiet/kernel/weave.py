@@ -6,6 +6,7 @@ from collections.abc import Hashable
 
 _CALM_WRITES = 300  # a cell with fewer keeps the exact order of its writes
 _PATIENCE = 0.3  # seconds that a part of a line waits for the rest
+_PATIENCE_IN_A_RUSH = 3.0  # when its writer may only be waiting for its turn to run
 _LONGEST_PART = 100_000
 
 
@@ -34,11 +35,14 @@ class Weave:
             self.held[stream, writer] = now if newline else since, rest
         return lines + newline
 
-    def release(self, now: float, writer: Hashable = None) -> list[tuple[int, str]]:
-        """The parts that have waited long enough, and all of `writer`'s."""
-        due = [
-            key
-            for key, (since, _) in self.held.items()
-            if now - since > _PATIENCE or key[1] == writer
-        ]
-        return [(key[0], self.held.pop(key)[1]) for key in due]
+    def release(self, writer: Hashable = None) -> list[tuple[int, str]]:
+        """The parts that one writer left, or all."""
+        return self._take([key for key in self.held if writer in (None, key[1])])
+
+    def overdue(self, now: float, quiet: float) -> list[tuple[int, str]]:
+        """The parts that have waited long enough, in a cell that has been `quiet` for so long."""
+        patience = _PATIENCE if quiet > _PATIENCE / 3 else _PATIENCE_IN_A_RUSH
+        return self._take([key for key, (since, _) in self.held.items() if now - since > patience])
+
+    def _take(self, keys: list[tuple[int, Hashable]]) -> list[tuple[int, str]]:
+        return [(key[0], self.held.pop(key)[1]) for key in keys]

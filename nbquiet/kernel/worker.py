@@ -5,26 +5,33 @@ from __future__ import annotations
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable
+from contextlib import suppress
 from queue import Empty, SimpleQueue
 from traceback import walk_stack, walk_tb
+from types import FrameType
 from typing import Any
 
 Job = Callable[[], Any]
-_GLANCE = 0.05  # seconds between checks that the worker is not waiting for the waiter
-_PATIENCE = 120.0
+_GLANCE = 0.02  # seconds between checks that the worker is not waiting for the waiter
+_MOST_GLANCES = 6000
 
 
 class Worker:
-    """Runs `step(job)` for each job, and `step(None)` when the delay that it returned is over."""
+    """Runs `step(job)` for each job, and `step(None)` when the delay that it returned is over.
+
+    It holds `lock` during a step. Another thread may try for the lock, but never wait for it.
+    """
 
     def __init__(self, step: Callable[[Job | None], float | None]) -> None:
         self._step = step
+        self.lock: Any = threading.RLock()
+        self.busy = False
+        self._was_stuck = False
         # Unlike queue.Queue, this is safe to use from signal handlers and finalizers.
         self._jobs: SimpleQueue[tuple[Job | None, Any] | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._run, name="nbquiet", daemon=True)
-        self._thread.pydev_do_not_trace = self._thread.is_pydev_daemon_thread = True  # type: ignore[attr-defined]
+        vars(self._thread).update(pydev_do_not_trace=True, is_pydev_daemon_thread=True)
         self._thread.start()
         self.ident = self._thread.ident
 
@@ -33,17 +40,20 @@ class Worker:
 
     def call(self, job: Job) -> bool:
         """Run `job` after all queued text, and say whether it was done by the time this returns."""
-        if threading.get_ident() == self.ident:  # a finalizer wrote something
+        # A signal handler or a finalizer may run in the very thread that holds the lock.
+        is_inside = self.lock._is_owned() or threading.get_ident() == self.ident
+        if is_inside or (self._was_stuck and self._is_stuck()):
             self._jobs.put((job, None))
             return False
         done = threading.Lock()
         done.acquire()
         self._jobs.put((job, done))
-        deadline = time.monotonic() + _PATIENCE
-        while not done.acquire(timeout=_GLANCE):
-            if self._is_stuck() or time.monotonic() > deadline:
-                return False
-        return True
+        for _ in range(_MOST_GLANCES):
+            if done.acquire(timeout=_GLANCE):
+                return True
+            if self._is_stuck():
+                break
+        return False
 
     def stop(self) -> None:
         self._jobs.put(None)
@@ -60,27 +70,42 @@ class Worker:
             if item is None:
                 return
             job, done = item
-            try:
+            with (
+                self.lock,
+                suppress(BaseException),
+            ):  # if this thread ended, text would pile up unseen
+                self.busy = True
                 delay = self._step(job)
-            finally:
-                if done:
-                    done.release()
+            self.busy = False
+            if done:
+                done.release()
             del item, job
 
     def _is_stuck(self) -> bool:
         """The collector runs finalizers in any thread, and one may want a lock that the waiter holds."""
         frame = sys._current_frames().get(self.ident or 0)
-        if frame is None:
-            return True
-        return any(
+        self._was_stuck = frame is None or any(
             each.f_code.co_name == "__del__"
             or each.f_globals.get("__name__") in ("logging", "weakref")
             for each, _ in walk_stack(frame)
         )
+        return self._was_stuck
 
 
-def came_from_signal(error: BaseException) -> bool:
-    """Whether one of the user's signal handlers raised `error` while our code happened to run."""
+def is_the_users(error: BaseException) -> bool:
+    """Whether `error` only passed through our code: a signal handler or a timeout raised it there."""
+    if not error.args and not isinstance(error, AssertionError | MemoryError | StopIteration):
+        return True  # PyThreadState_SetAsyncExc can give no arguments
     handlers = [signal.getsignal(number) for number in signal.valid_signals()]
-    codes = {getattr(getattr(handler, "func", handler), "__code__", None) for handler in handlers}
-    return any(frame.f_code in codes for frame, _ in walk_tb(error.__traceback__))
+    codes = {getattr(handler, "__code__", None) for handler in handlers}
+    frames = [frame for frame, _ in walk_tb(error.__traceback__)]
+    return any(frame.f_code in codes or _was_given_a_frame(frame) for frame in frames[1:])
+
+
+def _was_given_a_frame(frame: FrameType) -> bool:
+    """A signal handler is, even one that has since taken itself off."""
+    if frame.f_globals.get("__name__") == __name__:
+        return False
+    values = list(frame.f_locals.values())
+    values += [item for value in values if type(value) is tuple for item in value]
+    return any(isinstance(value, FrameType) for value in values)

@@ -12,8 +12,9 @@ from ..folding.folder import Folder
 from ..folding.groups import CEILING_ROW, FIRST_KEPT, LAST_KEPT, WILD, Excerpt, Tally
 from ..folding.headers import find_header
 from ..folding.known import DEBUG, ERROR, INFO, WARNING, Kind
+from ..folding.lists import abbreviate
 from ..folding.terminal import decode
-from ..folding.wording import abbreviate, pattern_of, plain_text, regex_for
+from ..folding.wording import pattern_of, plain_text, regex_for
 from ..recording import Recording
 from .trend import Trend, trend_of
 
@@ -161,7 +162,8 @@ def _last_lines(members: dict[str, list[Tally]], rows: list[str]) -> list[str]:
     last = candidates[: _LAST_LINES_AT_CEILING if at_ceiling else _LAST_LINES]
     last = [(excerpt, key) for excerpt, key in last if last[0][0].number - excerpt.number < 12]
     in_rows = {members[key][-1].recent[-1].lines[0] for key in rows}
-    if all(excerpt.lines[0] in in_rows for excerpt, _ in last):
+    is_table = len(last) > 1 and members[last[0][1]][-1].line.tabular
+    if not is_table and all(excerpt.lines[0] in in_rows for excerpt, _ in last):
         return []
     texts = [_without_header(plain_text(excerpt.lines[0])) for excerpt, _ in reversed(last)]
     return [abbreviate(text, _WIDTH // 2) for text in textwrap.dedent("\n".join(texts)).split("\n")]

@@ -1,0 +1,83 @@
+import os
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from drivers.kernel import start_kernel
+from hypothesis import settings
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=120
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def missing():
+    """Skips a test for want of something, which in CI is a failure."""
+    return lambda reason: pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+
+
+@pytest.fixture(autouse=True)
+def private_folders(tmp_path, monkeypatch):
+    """No test touches the user's journals, IPython profile or notebook signatures."""
+    for name, folder in (
+        ("NBQUIET_JOURNAL_DIR", "journals"),
+        ("IPYTHONDIR", "ipython"),
+        ("JUPYTER_DATA_DIR", "jupyter"),
+    ):
+        monkeypatch.setenv(name, str(tmp_path / folder))
+    monkeypatch.delenv("NO_COLOR", raising=False)
+
+
+@pytest.fixture(scope="session")
+def python_of(missing):
+    def find(stack):
+        if stack == "newest":
+            return Path(sys.executable)
+        python = (
+            ROOT / f".venv-{stack}" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+        )
+        if not python.exists():
+            missing(f"the {stack} kernel is not set up; run: python scripts/dev.py test")
+        return python
+
+    return find
+
+
+@pytest.fixture(scope="session", params=["newest", "ipython8", "colab"])
+def stack(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def shared_kernels(python_of, tmp_path_factory):
+    with ExitStack() as started:
+        kernels = {}
+
+        def get(stack):
+            if stack not in kernels:
+                kernels[stack] = started.enter_context(
+                    start_kernel(python_of(stack), tmp_path_factory.mktemp(stack))
+                )
+            return kernels[stack]
+
+        yield get
+
+
+@pytest.fixture
+def kernel(shared_kernels, stack):
+    """A kernel with nbquiet loaded, shared by tests that leave its settings as they were."""
+    return shared_kernels(stack)
+
+
+@pytest.fixture
+def new_kernel(python_of, tmp_path):
+    """Starts kernels of the test's own."""
+    with ExitStack() as started:
+        yield lambda stack="newest", **options: started.enter_context(
+            start_kernel(python_of(stack), tmp_path, **options)
+        )

@@ -1,0 +1,79 @@
+"""The numbers are the diagnosis."""
+
+import math
+
+import pytest
+from drivers.core import fold
+
+import nbquiet
+
+
+def frame(lines):
+    (group,) = nbquiet.fold("\n".join(lines)).groups
+    return group.to_frame()
+
+
+def test_every_value_comes_back_exactly():
+    losses = [2.0 ** (step / 7 - 200) * (-1) ** step for step in range(3000)]
+    table = frame(
+        f"10:00:{step % 60:02} INFO epoch {step}/3000 loss={loss} seed 7"
+        for step, loss in enumerate(losses)
+    )
+    assert table.to_dict("list") == {"epoch": list(range(3000)), "loss": losses}
+
+
+@pytest.mark.parametrize(
+    ("lines", "columns"),
+    [
+        (["reducing loss scale to 8.0", "reducing loss scale to 4.0"], {"scale": [8.0, 4.0]}),
+        (
+            ["val_f1: 0.5 top5=0.7", "val_f1: 0.6 top5=0.8"],
+            {"val_f1": [0.5, 0.6], "top5": [0.7, 0.8]},
+        ),
+        (["12 files copied", "13 files copied"], {"files": [12, 13]}),
+        (["1 loss 0.5", "2 loss 0.4"], {"value": [1, 2], "loss": [0.5, 0.4]}),
+        (["seen 999 rows", "seen 1,234,567 rows"], {"seen": [999, 1234567]}),
+        (["perda 0,981", "perda 1,234"], {"perda": [0.981, 1.234]}),
+        (["shape (1,200)", "shape (2,300)"], {"shape": [1, 2], "shape_2": [200, 300]}),
+        (
+            ["id 9007199254740993", "id 9007199254740995"],
+            {"id": [9007199254740993, 9007199254740995]},
+        ),
+        (["took 01:05", "took 02:00"], {"took": [65, 120]}),
+        (
+            ["エポック1の損失は0.5", "エポック2の損失は0.4"],
+            {"エポック": [1, 2], "損失": [0.5, 0.4]},
+        ),
+        (
+            ["{'loss': 0.5, 'lr': 5e-05}", "{'loss': 0.4, 'lr': 4e-05}"],
+            {"loss": [0.5, 0.4], "lr": [5e-05, 4e-05]},
+        ),
+    ],
+)
+def test_columns_are_named_after_their_neighbours(lines, columns):
+    assert frame(lines).to_dict("list") == columns
+
+
+def test_nan_and_inf_keep_their_rows():
+    loss = frame(["loss 1.5", "loss nan", "loss -inf"])["loss"]
+    assert (loss[0], math.isnan(loss[1]), loss[2]) == (1.5, True, -math.inf)
+
+
+def test_different_units_do_not_share_a_column():
+    assert list(frame(["step 900ms", "step 1s"])) == ["step_ms", "step_s"]
+
+
+def test_a_falling_scale_and_a_hovering_one_look_different():
+    def trend(scale):
+        return fold(f"step {i}: loss scale {scale(i)}" for i in range(5000)).model.rows[0].trend
+
+    falling, hovering = trend(lambda i: 2.0 ** (15 - i // 27)), trend(lambda i: 2.0 ** (14 + i % 3))
+    assert (falling.name, falling.first, falling.bars[0], falling.bars[-1]) == (
+        "scale",
+        "32768",
+        "█",
+        "▁",
+    )
+    assert list(falling.bars) == sorted(falling.bars, reverse=True)
+    assert len(set(falling.bars)) == 8
+    assert list(hovering.bars) not in (sorted(hovering.bars), sorted(hovering.bars, reverse=True))

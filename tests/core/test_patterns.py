@@ -1,0 +1,134 @@
+"""Which lines are the same message."""
+
+import re
+
+import pytest
+from drivers.core import distinct_line, fold, fold_writes, word
+
+import nbquiet
+
+NAMES = ["encoder", "decoder", "embedding", "pooler", "classifier", "attention", "dropout"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "pattern"),
+    [
+        (
+            ["loss 0.5", "loss 3", "loss -1.2e-07", "loss +.5E3", "loss nan", "loss -inf"],
+            "loss <n>",
+        ),
+        (["<Foo object at 0x7f15aa>", "<Foo object at 0xDEADBEEF>"], "<Foo object at <id>>"),
+        (
+            [
+                "job 3f2a9c1e-77aa-4bbb-8ccc-0123456789ab done",
+                "job abcdefab-1234-4abc-9def-aaaaaaaaaaa1 done",
+            ],
+            "job <id> done",
+        ),
+        (
+            [
+                "saved /tmp/a/cat.png",
+                r"saved C:\Users\me\dog.png",
+                "saved ./out",
+                "saved data/x.csv",
+            ],
+            "saved <path>",
+        ),
+        (["GET https://a.example/x?y=1", "GET s3://bucket/key"], "GET <url>"),
+        (["peer 10.0.0.7 left", "peer node.example.com left"], "peer <host> left"),
+        (
+            ["at 10:00:07 ok", "at 2024-03-01T23:59:59.5 ok", "at Sun Jul 10 03:55:15 ok"],
+            "at <time> ok",
+        ),
+        (["read 12 kB in 3 ms", "read 1.5 GB in 2 min 3 s"], "read <n> kB in <n> ms"),
+        (["エポック1の損失は0.5です", "エポック22の損失は1e-3です"], "エポック<n>の損失は<n>です"),
+        (["эпоха 1: потеря 0.5", "эпоха 20: потеря 7"], "эпоха <n>: потеря <n>"),
+        (["época 1 concluída em 3 s", "época 2 concluída em 41 s"], "época <n> concluída em <n> s"),
+        ([f"loading layer {name} now" for name in NAMES], "loading layer <*> now"),
+        (
+            [f"загрузка слоя {name}" for name in "один два три четыре пять шесть".split()],
+            "загрузка слоя <*>",
+        ),
+    ],
+)
+def test_values_vary_freely(lines, pattern):
+    assert fold(lines).groups == [(len(lines), pattern)]
+
+
+@pytest.mark.parametrize(
+    ("usual", "changed"),
+    [
+        ("step {} status ok", "step {} status stalled"),
+        ("INFO:io:wrote shard {}", "INFO:io:dropped shard {}"),
+        ("WARNING:io:slow shard {}", "ERROR:io:slow shard {}"),
+        ("ステップ{}は成功しました", "ステップ{}は失敗しました"),
+        ("шаг {} выполнен", "шаг {} пропущен"),
+        ("etapa {} concluída", "etapa {} cancelada"),
+        ("check {} ✓", "check {} ✗"),
+        ("{} | ok | 0.5", "{} | lost | 0.5"),
+        ("step {} loss 0.5", "step {} loss nan"),
+        ("INFO:tensorflow:loss = 0.5, step = {}", "INFO:tensorflow:loss = inf, step = {}"),
+    ],
+)
+def test_one_changed_word_in_a_flood_shows(usual, changed):
+    folded = fold((changed if i == 700 else usual).format(i) for i in range(1000))
+    assert changed.format(700) in folded.shown
+    assert folded.hidden > 650
+
+
+def test_only_the_first_nan_is_news():
+    folded = fold(f"step {i} loss {'nan' if i > 500 else 0.5}" for i in range(1000))
+    assert re.findall(r"step (\d+) loss nan", folded.shown) == ["501"]
+
+
+@pytest.mark.parametrize("stranger", ["failed", "quantizer"])
+def test_a_learned_slot_does_not_swallow_a_surprise(stranger):
+    lines = [f"layer {NAMES[i % 7]} took {i} ms" for i in range(1000)]
+    assert f"layer {stranger} took" in fold([*lines, f"layer {stranger} took 3 ms", *lines]).shown
+
+
+def test_results_with_different_names_stay_apart():
+    assert len(fold(f"{name}: 0.5" for name in NAMES).groups) == len(NAMES)
+
+
+def test_a_long_list_reads_as_one_short_row_whatever_its_length():
+    def record(size):
+        return (
+            "INFO:tensorflow:Shards: ["
+            + ", ".join(f"<tpu.Variable object at {0x7F15AC00 + 56 * i:#x}>" for i in range(size))
+            + "]"
+        )
+
+    folded = fold([record(150), record(90), record(160)], strict=True)
+    assert len(folded.groups) == 1
+    assert "Shards: [<tpu.Variable object at …> × 160]\n" in folded.summary + "\n"
+
+
+def test_patterns_are_bounded_with_one_overflow_group():
+    lines = [distinct_line(i) for i in range(12_000)] + ["ERROR the disk broke"]
+    folded = fold_writes([(0, "\n".join(lines))])
+    assert len(folded.groups) <= 10_001
+    assert [count for count, pattern in folded.groups if pattern == "other lines"] == [3000]
+    assert sum(count for count, _ in folded.groups) == len(lines)
+    assert folded.shown.endswith("ERROR the disk broke")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [f"step {i} (x) of /tmp/{i}.txt took {i}.5 s" for i in range(30)],
+        [f"INFO:tensorflow:{word(i % 3)} {i}" for i in range(30)],
+        [f"loading layer {NAMES[i % 7]} now" for i in range(30)],
+        [f"Requirement already satisfied: {word(i)}" for i in range(30)],
+        [str(i) for i in range(30)],
+    ],
+)
+def test_a_rows_rule_matches_its_lines_and_no_others(lines):
+    (row,) = fold(lines, strict=True).model.rows
+    assert all(re.search(row.regex, line) for line in lines)
+    assert not re.search(row.regex, "ERROR:tensorflow:something else")
+
+
+def test_fold_refuses_what_is_not_text():
+    with pytest.raises(TypeError, match="takes a str, not bytes"):
+        nbquiet.fold(b"x")

@@ -1,0 +1,54 @@
+"""Captured text stays text, and a snapshot stays small."""
+
+import html
+import re
+
+from drivers.core import distinct_line, fold, fold_writes
+
+from nbquiet.journal import packed
+from nbquiet.view.displays import text_of
+from nbquiet.view.html import summary_bundle
+from nbquiet.view.markup import coloured
+from nbquiet.view.pages import embedded_log
+
+
+def test_markup_and_control_characters_are_harmless():
+    line = '<script>"x"</details> \x00\x07\u202e \x1b]0;title\x07 \ud800'
+    bundle = summary_bundle(fold([line] * 9, strict=True).model)
+    assert "<script" not in bundle["text/html"]
+    assert bundle["text/html"].count("</details>") == 2
+    for text in (bundle["text/plain"], html.unescape(bundle["text/html"])):
+        assert '<script>"x"</details> ␀␇<U+202E>  \ufffd' in text
+
+
+def test_colour_codes_become_colours():
+    expected = '<span style="color:#d9453d;font-weight:bold">a</span>b<span style="color:#010203;">c</span>'
+    assert coloured("\x1b[1;31ma\x1b[0mb\x1b[38;2;1;2;3mc", 80) == expected
+
+
+def test_the_worst_snapshot_is_under_50_kb():
+    record = "WARNING:app:{} " + "<&>\"'" * 300 + "\n" + ("    " + "<&>" * 400 + "\n") * 12
+    text = "".join(record.format(distinct_line(i % 60)) for i in range(700))
+    assert (
+        len(summary_bundle(fold_writes([(0, text)], strict=True).model)["text/html"].encode())
+        < 50_000
+    )
+
+
+def test_muted_lines_are_not_in_the_packed_log():
+    folded = fold(
+        [f"key {i} {'secret' if i % 2 else 'plain'}" for i in range(50)],
+        mute=(re.compile("secret"),),
+    )
+    log = packed.unpack(embedded_log(folded.recording.journal, 128_000))
+    assert b"key 48 plain" in log.text
+    assert "secret" not in repr(log) + str(summary_bundle(folded.model))
+    assert embedded_log(folded.recording.journal, 0) is None
+
+
+def test_only_short_text_displays_may_fold():
+    assert text_of({"text/plain": "'step 1'"}) == "'step 1'"
+    assert text_of({"text/plain": "<HTML>", "text/html": "<b>step 1</b>"}) == "<b>step 1</b>"
+    assert text_of({"text/plain": "a", "text/html": "<table></table>"}) is None
+    assert text_of({"text/plain": "<Figure>", "image/png": "AAAA"}) is None
+    assert text_of({"text/plain": "<Markdown>", "text/markdown": "| a | b |"}) is None

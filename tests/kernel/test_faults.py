@@ -1,0 +1,155 @@
+"""Whatever goes wrong in nbquiet or around it, the user's code goes on and nothing is lost."""
+
+import random
+import re
+import time
+
+import pytest
+
+STAGES = [
+    "folding.lines.Line.__init__",
+    "folding.patterns.Patterns.group_of",
+    "folding.policy.Policy.judge",
+    "folding.groups.Tally.hide_many",
+    "folding.screen.Screen.show",
+    "folding.folder.Folder.finish",
+    "journal.writer.Journal.append",
+    "journal.writer.Journal.spool",
+    "journal.writer.Journal.seal",
+    "kernel.weave.Weave.add",
+    "kernel.router.Router.accept",
+    "kernel.router.Router.cell_for",
+    "kernel.cell.Cell.can_defer",
+    "kernel.cell.Cell.tick",
+    "kernel.publisher.Publisher.update",
+    "kernel.outlet.KernelOutlet.send_text",
+    "kernel.outlet.KernelOutlet.send",
+    "kernel.messages.Messages._admit",
+]
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_fault_gives_plain_output_and_one_notice(kernel, stage):
+    module, owner, name = stage.rsplit(".", 2)
+    result = kernel.run(f"""%%quiet
+import importlib, time
+owner = getattr(importlib.import_module("nbquiet.{module}"), "{owner}")
+def fail(*arguments, **options): raise RuntimeError("injected")
+for i in range(500): print("line", i, flush=True)
+print("half ", end="")
+stock = owner.{name}; owner.{name} = fail
+for i in range(500, 1000): print("line" if i % 100 else "other line", i, flush=i % 50 > 45)
+time.sleep(0.4); display(1)
+print("the end", end="")""")
+    kernel.value(f"setattr(owner, {name!r}, stock)")
+    assert result.status == "ok"
+    assert (
+        result.stream("stderr").count("nbquiet hit a fault of its own (RuntimeError: injected)")
+        == 1
+    )
+    assert result.stream().endswith("the end")
+    readable = result.stream() + kernel.text()
+    assert set(re.findall(r"line (\d+)\n", readable)) == {str(i) for i in range(1000)}
+    assert "half " in readable
+    assert "995 ×" in kernel.check("%%quiet\nfor i in range(1000): print('step', i)").visible
+
+
+def test_200_interrupts_each_stop_the_cell_and_lose_nothing(new_kernel):
+    kernel, rng = new_kernel(), random.Random(5)
+    kernel.check("%xmode Minimal\n%config Quiet.embed_kb = 0\nimport itertools, nbquiet, sys")
+    for attempt in range(200):
+        flush = ["False", "True", "i % 7 == 0"][attempt % 3]
+        running = kernel.start(
+            f"%%quiet\nfor i in itertools.count():\n    sys.stdout.write(f'step {{i}}\\n')\n    if {flush}: sys.stdout.flush()"
+        )
+        kernel.until(lambda running=running: running.snapshots)
+        time.sleep(rng.random() * 0.02)
+        kernel.manager.interrupt_kernel()
+        kernel.finish(running, timeout=30)
+        assert (running.status, running.outputs[-1]["ename"], running.stream("stderr")) == (
+            "error",
+            "KeyboardInterrupt",
+            "",
+        )
+        assert kernel.value(
+            "nbquiet.last().text() in (t := ''.join(map('step {}\\n'.format, range(i))), t + f'step {i}\\n')"
+        )
+
+
+def test_writes_from_signal_handlers_finalizers_and_logging_do_not_deadlock(new_kernel, stack):
+    kernel = new_kernel(stack)
+    kernel.check("""%%quiet
+import gc, logging, signal
+log = logging.Logger("app"); log.addHandler(logging.StreamHandler())
+class Cycle:
+    def __init__(self): self.me = self
+    def __del__(self): log.warning("finalized")
+ticks = []
+signal.signal(signal.SIGALRM, lambda *_: ticks.append(print("tick\\n", end="", flush=True)))
+signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+for i in range(20_000): Cycle(); log.warning("step %d", i)
+signal.setitimer(signal.ITIMER_REAL, 0); gc.collect();""")
+    text = kernel.text()
+    assert (text.count("step"), text.count("finalized"), text.count("tick")) == (
+        20_000,
+        20_000,
+        kernel.value("len(ticks)"),
+    )
+
+
+def test_an_exception_from_a_signal_handler_reaches_the_users_code(new_kernel):
+    result = new_kernel().check("""%%quiet
+import signal
+class Alarm:
+    def __call__(self, *_): raise TimeoutError("too slow")
+signal.signal(signal.SIGALRM, Alarm())
+for attempt in range(100):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.003)
+        while True: print("step", attempt, flush=True)
+    except TimeoutError: pass""")
+    assert result.stream("stderr") == ""
+
+
+def test_with_a_full_disk_folding_goes_on_and_the_loss_is_stated(new_kernel):
+    kernel = new_kernel()
+    kernel.check("""import nbquiet, random, resource, signal
+from nbquiet.journal import writer
+writer.LIMITS = writer.Limits(newest=1_000_000)
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN); resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, -1))""")
+    result = kernel.check(
+        "for i in range(600_000): print('step', i, random.random(), flush=i % 9 == 0)\nprint('done')"
+    )
+    first, last = (
+        int(n.replace(",", ""))
+        for n in re.search(
+            r"Lines (\S+) to (\S+) can no longer be read back: .*File too large", result.visible
+        ).groups()
+    )
+    assert "599,700 ×" in result.visible
+    numbers = kernel.value(
+        "[int(line.split()[1]) for line in nbquiet.last().lines() if line.startswith('step ')]"
+    )
+    assert numbers == [*range(first - 1), *range(last, 600_000)]
+    assert "995 ×" in kernel.check("%%quiet\nfor i in range(1000): print('step', i)").visible
+
+
+def test_many_cells_and_many_loads_leave_nothing_behind(new_kernel):
+    kernel = new_kernel()
+    kernel.check("""import gc, psutil, threading
+def usage():
+    gc.collect(); process = psutil.Process()
+    ours = sum(type(o).__module__.startswith("nbquiet") for o in gc.get_objects() if isinstance(type(o).__module__, str))
+    return threading.active_count(), process.num_fds(), ours""")
+
+    def work(cells, loads):
+        for _ in range(loads):
+            kernel.check("%reload_ext nbquiet")
+        for _ in range(cells):
+            assert kernel.check("%%quiet\nfor i in range(50): print('step', i)").snapshots
+        return kernel.value("usage()")
+
+    before, after = work(250, 3), work(1000, 100)
+    assert after[0] == before[0]
+    assert after[1] <= before[1] + 2
+    assert after[2] <= before[2] + 50

@@ -1,0 +1,78 @@
+"""Front ends and tools that use the kernel in their own ways."""
+
+import pytest
+
+FLOOD = "for i in range(1000): print('step', i)"
+
+
+@pytest.mark.parametrize("options", [{"silent": True}, {"store_history": False}])
+def test_a_front_ends_own_query_is_not_folded(kernel, options):
+    result = kernel.finish(kernel.expect(kernel.client.execute(FLOOD, **options)))
+    assert (result.kinds, result.stream().count("step")) == (["stdout"], 1000)
+
+
+def test_a_comm_may_send_any_data(kernel):
+    result = kernel.check(
+        f"from ipykernel.comm import Comm\nComm(target_name='x').send('text')\n{FLOOD}"
+    )
+    assert "700 ×" in result.visible
+    assert "fault" not in result.visible
+
+
+def test_a_childs_text_keeps_its_place_among_its_displays(kernel):
+    result = kernel.check("""import multiprocessing
+from IPython.display import clear_output
+def job(): print("old"); clear_output(); print("a"); display("b"); print("c")
+child = multiprocessing.get_context("fork").Process(target=job); child.start(); child.join()""")
+    assert result.visible == "a\n'b'\nc\n"
+
+
+def test_colabs_tagged_output_passes_and_its_clearing_keeps_the_summary(kernel):
+    result = kernel.check("""%%quiet
+from IPython.display import publish_display_data as publish
+shell = get_ipython()
+for turn in range(10):
+    for i in range(100): print("step", i)
+    publish({}, metadata={"outputarea": {"add_tags": ["status"]}})
+    print("status", turn)
+    publish({}, metadata={"outputarea": {"remove_tags": ["status"]}})
+    shell.kernel.session.send(shell.display_pub.pub_socket, "clear_output", {"wait": False, "output_tags": ["status"]}, parent=shell.display_pub.parent_header)""")
+    texts = [message["content"].get("text", "") for message in result.messages]
+    assert ("".join(texts).count("step"), "".join(texts).count("status")) == (5, 10)
+    assert str(result.messages).count('<div class="nbq-anchor"') == 1
+    assert result.snapshots[-1].startswith("▾ 995 lines")
+
+
+def test_a_stand_in_for_stdout_does_not_confuse_later_cells(new_kernel):
+    kernel = new_kernel()
+    kernel.check("import io, sys; sys.stdout = io.StringIO()")
+    assert (
+        "secret"
+        not in kernel.check("%%quiet --mute secret\nprint('secret', file=sys.stderr)").visible
+    )
+
+
+def test_a_subshell_with_other_options_does_not_stop_the_folding(new_kernel):
+    kernel = new_kernel()
+    kernel.check(
+        "%quiet off\nimport threading; begun, written = threading.Event(), threading.Event()"
+    )
+    session = kernel.client.session
+    kernel.client.control_channel.send(session.msg("create_subshell_request"))
+    request = session.msg(
+        "execute_request", {"code": "begun.set(); written.wait()", "silent": False}
+    )
+    request["header"]["subshell_id"] = kernel.client.get_control_msg(timeout=30)["content"][
+        "subshell_id"
+    ]
+    running = kernel.start(f"%%quiet\nprint('first'); begun.wait()\n{FLOOD}\nwritten.set()")
+    kernel.until(running.stream)
+    kernel.client.shell_channel.send(request)
+    assert "995 ×" in kernel.finish(running).visible
+
+
+def test_a_mocked_clock_is_the_users_own(new_kernel):
+    kernel = new_kernel()
+    code = "import time\nfrom unittest import mock\nwith mock.patch('time.monotonic', side_effect=OSError):\n    print('a'); time.sleep(0.3)"
+    assert kernel.check(code).visible == "a\n"
+    assert "700 ×" in kernel.check(FLOOD).visible
