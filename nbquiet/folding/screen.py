@@ -192,6 +192,9 @@ class Screen:
 
     def _draw(self, stream: int, text: str, end: bytes) -> None:
         line = self.lines[stream]
+        if text and text == line.drawn:
+            self._send(stream, end)
+            return
         # Some front ends count escape codes as characters when they overwrite, and some do not.
         shorter = max(
             len(line.drawn) - len(text),

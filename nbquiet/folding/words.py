@@ -39,7 +39,10 @@ PLACE = (
 NUMBER = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 LATIN = r"[0-9A-Za-z_À-ÖØ-öø-ɏ]"
 # Japanese has no spaces, but a change of script marks most of its word breaks.
-FOREIGN_WORD = r"[\u3041-\u309f]+|[\u30a0-\u30ff]+|[\u4e00-\u9fff]+|[^\W\d\x00-\x7f\u3041-\u30ff\u4e00-\u9fff]+"
+FOREIGN_WORD = (
+    r"[\u3041-\u309f]+|[\u30a0-\u30ff]+|[\u4e00-\u9fff]+"
+    r"|[^\W\d\x00-\x7f\u3041-\u30ff\u4e00-\u9fff]+"
+)
 _PIECE = re.compile(
     rf"{PLACE}"
     rf"|(?P<number>(?a:{NUMBER}(?:{UNITS}|[xjf]|st|nd|rd|th)?(?![\w-]*[A-Za-z])))"

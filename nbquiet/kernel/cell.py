@@ -54,7 +54,7 @@ class Cell:
         self.folder, self.journal = self.recording.folder, self.recording.journal
         self.publisher = Publisher(outlet, plan.header, self.recording)
         self.outbox = Outbox(plan.header, self._deliver)
-        self.weave = Weave()
+        self.weave = Weave(plan.thread)
         self.displays = DisplayStreak()
         self.finished = False
         self.captured = False  # by an Output widget, which would swallow the summary

@@ -25,12 +25,13 @@ Admit = Callable[[str, Header, Any, str], bool]
 
 @dataclass
 class _Child:
-    expected: int
+    expected: int = 0
     early: list[tuple[int, list[bytes]]] = field(default_factory=list)
 
 
 class Children:
-    def __init__(self, io_thread: Any, admit: Admit) -> None:
+    def __init__(self, io_thread: Any, session: Any, admit: Admit) -> None:
+        self._session = session
         self._thread, self._admit = io_thread, admit
         self._pipe = getattr(io_thread, "_pipe_in", None)
         self._stock = getattr(io_thread, "_handle_pipe_msg", None)
@@ -42,6 +43,10 @@ class Children:
             return lambda: None
         self._thread.schedule(lambda: pipe.on_recv(self._receive))
         return lambda: self._thread.schedule(lambda: pipe.closed() or pipe.on_recv(self._stock))
+
+    def become_child(self) -> None:
+        """Count from zero, so that the parent knows which message is the first."""
+        self._session.message_count = 0
 
     def catch_up(self) -> None:
         """Have the I/O thread take in all that has arrived."""
@@ -63,7 +68,7 @@ class Children:
             return
         if len(self._children) > _MOST_CHILDREN:
             self._children = {key: child for key, child in self._children.items() if child.early}
-        child = self._children.setdefault(name, _Child(number))
+        child = self._children.setdefault(name, _Child())
         heapq.heappush(child.early, (number, frames))
         self._release(name, up_to=child.expected)
         if child.early:

@@ -53,6 +53,7 @@ class Extension:
         shell, outlet, undo = self.shell, self.outlet, self._undo
         for stream in outlet.streams:
             stream.flush()
+            self.intake.worker.call(partial(quirks.detach_thread, stream.file))
         CATALOG.directory = self.settings.directory
         CATALOG.catch_up = self._catch_up
         undo.callback(setattr, CATALOG, "catch_up", lambda: None)
@@ -62,7 +63,7 @@ class Extension:
         undo.callback(quirks.bypass_tee(shell))
         if isinstance(outlet, KernelOutlet):
             messages = Messages(outlet, self.intake, self.router, self.settings, self._on_reply)
-            self._children = Children(outlet.io_thread, messages.admit_from_child)
+            self._children = Children(outlet.io_thread, outlet.session, messages.admit_from_child)
             undo.callback(messages.hook())
             undo.callback(self._children.hook())
         for event, callback in (("pre_run_cell", self._begin), ("post_run_cell", self._end)):
@@ -110,6 +111,11 @@ class Extension:
             yield
         finally:
             self._switch(plan, *before)
+
+    def become_child(self) -> None:
+        self.intake.become_child()
+        if self._children:
+            self._children.become_child()
 
     def apply_rules(self) -> None:
         """Let a new `keep` or `mute` count for the rest of the running cell too."""
@@ -293,7 +299,7 @@ def strictly() -> Iterator[None]:
 
 def _after_fork(*, in_child: bool) -> None:
     if _loaded and in_child:
-        _loaded.intake.become_child()
+        _loaded.become_child()
     elif _loaded:
         _loaded.forked = True
 

@@ -164,7 +164,7 @@ class Messages:
 def _opened(
     msg_or_type: Any, content: Any = None, parent: Any = None, *_: Any, **__: Any
 ) -> tuple[str, Header, Any]:
-    """A message's type, parent and content. ipykernel 6.17 sends parts, and later ones often a whole."""
+    """A message's type, parent and content, whether it is sent in parts or whole."""
     if isinstance(msg_or_type, str):
         return msg_or_type, (parent or {}).get("header", parent or {}), content or {}
     return msg_or_type["header"]["msg_type"], msg_or_type["parent_header"], msg_or_type["content"]

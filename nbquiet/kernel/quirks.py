@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import select
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -83,6 +84,12 @@ def writing_to(stream: Any, header: dict[str, Any]) -> Iterator[None]:
     finally:
         if variable and token:
             variable.reset(token)
+
+
+def detach_thread(stream: Any) -> None:
+    """ipykernel 6.29 to 6.31 tie a thread to the cell that started it. This one serves every cell."""
+    for name in ("_thread_to_parent_header", "_thread_to_parent"):
+        getattr(stream, name, {}).pop(threading.get_ident(), None)
 
 
 def colab_tags(content: dict[str, Any]) -> dict[str, bool]:

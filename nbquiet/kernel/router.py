@@ -63,9 +63,11 @@ class Router:
         while self._unrouted:
             run = self._unrouted[-1]
             if cell := cells.pop():
-                text = cell.weave.add(run.stream, run.writer, run.text, now, flushed=spooled)
-                self._unrouted.pop()
-                cell.write(run.stream, text, now, spooled=spooled)
+                parts = cell.weave.add(run.stream, run.writer, run.text, now, flushed=spooled)
+                self._unrouted[-1:] = [run._replace(stream=s, text=t) for s, t in reversed(parts)]
+                for stream, text in parts:
+                    self._unrouted.pop()
+                    cell.write(stream, text, now, spooled=spooled)
             else:
                 self._pass(run.stream, run.header, run.text)
                 self._unrouted.pop()

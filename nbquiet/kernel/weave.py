@@ -11,8 +11,9 @@ _LONGEST_PART = 100_000
 
 
 class Weave:
-    def __init__(self) -> None:
+    def __init__(self, cell_thread: int) -> None:
         self.held: dict[tuple[int, Hashable], tuple[float, str]] = {}
+        self._cell_thread = cell_thread
         self._first_writers: dict[int, Hashable] = {}
         self._shared = False
         self._writes = 0
@@ -22,18 +23,21 @@ class Weave:
         self._writes += _CALM_WRITES if isinstance(writer, str) else writes
         self._shared = self._shared or self._first_writers.setdefault(stream, writer) != writer
 
-    def add(self, stream: int, writer: Hashable, text: str, now: float, *, flushed: bool) -> str:
-        """The part of `text`, with what the writer left earlier, that can go on now."""
-        if not self._shared or self._writes < _CALM_WRITES:
-            return text
+    def add(
+        self, stream: int, writer: Hashable, text: str, now: float, *, flushed: bool
+    ) -> list[tuple[int, str]]:
+        """What can go on now, of `text` and of what its writer left earlier."""
+        if self._writes < _CALM_WRITES or (writer == self._cell_thread and not self._shared):
+            return [(stream, text)]
         since, earlier = self.held.pop((stream, writer), (now, ""))
+        ready = self.release(writer) if self.held else []  # its part on the other stream came first
         text = earlier + text
         lines, newline, rest = text.rpartition("\n")
-        if flushed or len(rest) > _LONGEST_PART:
-            return text
+        if flushed or len(rest) > _LONGEST_PART or "\r" in rest[:-1] or "\b" in rest:
+            return [*ready, (stream, text)]
         if rest:
             self.held[stream, writer] = now if newline else since, rest
-        return lines + newline
+        return [*ready, (stream, lines + newline)]
 
     def release(self, writer: Hashable = None) -> list[tuple[int, str]]:
         """The parts that one writer left, or all."""
@@ -41,7 +45,7 @@ class Weave:
 
     def overdue(self, now: float, quiet: float) -> list[tuple[int, str]]:
         """The parts that have waited long enough, in a cell that has been `quiet` for so long."""
-        patience = _PATIENCE if quiet > _PATIENCE / 3 else _PATIENCE_IN_A_RUSH
+        patience = _PATIENCE_IN_A_RUSH if self._shared and quiet < _PATIENCE / 3 else _PATIENCE
         return self._take([key for key, (since, _) in self.held.items() if now - since > patience])
 
     def _take(self, keys: list[tuple[int, Hashable]]) -> list[tuple[int, str]]:

@@ -27,7 +27,6 @@ class Worker:
         self._step = step
         self.lock: Any = threading.RLock()
         self.busy = False
-        self._was_stuck = False
         # Unlike queue.Queue, this is safe to use from signal handlers and finalizers.
         self._jobs: SimpleQueue[tuple[Job | None, Any] | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._run, name="nbquiet", daemon=True)
@@ -42,7 +41,7 @@ class Worker:
         """Run `job` after all queued text, and say whether it was done by the time this returns."""
         # A signal handler or a finalizer may run in the very thread that holds the lock.
         is_inside = self.lock._is_owned() or threading.get_ident() == self.ident
-        if is_inside or (self._was_stuck and self._is_stuck()):
+        if is_inside or (self.busy and (self._is_stuck() or _waits_twice())):
             self._jobs.put((job, None))
             return False
         done = threading.Lock()
@@ -84,12 +83,17 @@ class Worker:
     def _is_stuck(self) -> bool:
         """The collector runs finalizers in any thread, and one may want a lock that the waiter holds."""
         frame = sys._current_frames().get(self.ident or 0)
-        self._was_stuck = frame is None or any(
+        return frame is None or any(
             each.f_code.co_name == "__del__"
             or each.f_globals.get("__name__") in ("logging", "weakref")
             for each, _ in walk_stack(frame)
         )
-        return self._was_stuck
+
+
+def _waits_twice() -> bool:
+    """Whether signal handlers are piling up in this thread, each waiting inside the last."""
+    frames = walk_stack(sys._getframe())
+    return sum(frame.f_code is Worker.call.__code__ for frame, _ in frames) > 2
 
 
 def is_the_users(error: BaseException) -> bool:

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
+import urllib.request
 from contextlib import contextmanager, suppress
 
 import nbformat
@@ -55,6 +56,17 @@ class Server:
             nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernelspec}), path
         )
         return path
+
+    def stop_kernels(self):
+        def ask(route, method):
+            request = urllib.request.Request(
+                f"{self.url}/api/{route}?token={self.token}", method=method
+            )
+            with urllib.request.urlopen(request, timeout=60) as reply:
+                return reply.read()
+
+        for session in json.loads(ask("sessions", "GET")):
+            ask(f"sessions/{session['id']}", "DELETE")
 
     def address(self, route, path):
         return f"{self.url}/{route}/{path.name}?reset&token={self.token}"
@@ -105,6 +117,21 @@ def serve(home, arguments=()):
             yield Server(url.rstrip("/"), token, root, env)
         finally:
             end_tree(process)
+
+
+def click(locator):
+    """Click as a person does. An instant click would hide a click that an update loses."""
+    locator.click(delay=100)
+
+
+def open_row(summary, text):
+    row = summary.locator(".nbq-row").filter(has=summary.page.locator("summary", has_text=text))
+    click(row.locator("summary"))
+    return row
+
+
+def press(where, name):
+    click(where.get_by_role("button", name=name, exact=True))
 
 
 class Lab:

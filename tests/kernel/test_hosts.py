@@ -73,6 +73,11 @@ def test_a_subshell_with_other_options_does_not_stop_the_folding(new_kernel):
 
 def test_a_mocked_clock_is_the_users_own(new_kernel):
     kernel = new_kernel()
-    code = "import time\nfrom unittest import mock\nwith mock.patch('time.monotonic', side_effect=OSError):\n    print('a'); time.sleep(0.3)"
+    code = """import threading, time
+from unittest import mock
+callers, clock = set(), time.monotonic
+with mock.patch("time.monotonic", lambda: callers.add(threading.current_thread().name) or clock()):
+    print("a"); time.sleep(0.3)"""
     assert kernel.check(code).visible == "a\n"
+    assert "nbquiet" not in kernel.value("list(callers)")
     assert "700 ×" in kernel.check(FLOOD).visible

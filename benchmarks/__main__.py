@@ -1,0 +1,47 @@
+"""Runs the named parts, or all of them, and prints each figure."""
+
+import argparse
+import platform
+import sys
+from functools import partial
+
+import psutil
+
+from . import ROOT, browser, chart, cleaning, core, kernels
+
+COLAB = ROOT / ".venv-colab" / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+PARTS = {"core": core.measure, "clean": cleaning.measure, "browser": browser.measure}
+for suffix, python in (("", sys.executable), ("-colab", COLAB)):
+    for part in (kernels.speed, kernels.overhead, kernels.scale):
+        PARTS[part.__name__ + suffix] = partial(part, python)
+
+
+def rounded(value):
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {rounded(each)}" for name, each in value.items())
+    return (
+        f"{value:,.{0 if abs(value) >= 100 else 2 if abs(value) >= 0.1 else 4}f}"
+        if isinstance(value, float)
+        else value
+    )
+
+
+parser = argparse.ArgumentParser(prog="benchmarks", description=__doc__)
+parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+parser.add_argument("--chart", action="store_true", help="redraw docs/images/speed.png")
+arguments = parser.parse_args()
+if unknown := set(arguments.parts) - set(PARTS):
+    parser.error(f"no such part: {', '.join(unknown)}")
+print(
+    f"{psutil.cpu_count()} cores, {platform.machine()}, {platform.system()}, Python {platform.python_version()}"
+)
+for name in arguments.parts or PARTS:
+    figures = PARTS[name]()
+    print(
+        f"\n{name}",
+        *(f"  {label}: {rounded(value)}" for label, value in figures.items()),
+        sep="\n",
+        flush=True,
+    )
+    if name == "speed" and arguments.chart:
+        chart.draw(figures, ROOT / "docs" / "images" / "speed.png")

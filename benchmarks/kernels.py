@@ -1,0 +1,131 @@
+"""Noisy and quiet cells in real kernels, timed from request to idle as a front end sees them."""
+
+import json
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+
+import psutil
+from drivers.kernel import start_kernel
+
+from . import texts
+from .timing import medians
+
+SET_UP = f"""
+import contextlib, logging, os, random, sys
+PATTERNS = {texts.PATTERNS!r}
+rng = random.Random(1)
+LINES = [rng.choice(PATTERNS).format(n=n, m=n % 50 + 10, x=rng.random()) for n in range(100_000)]
+
+def prints(count):
+    for i in range(count): print(f"step {{i}} loss {{1 / (i + 1):.6f}}")
+def mixed(count):
+    for i in range(count): print(LINES[i % 100_000])
+def flushes(count):
+    for i in range(count): print(f"step {{i}} loss {{1 / (i + 1):.6f}}", flush=True)
+def logs(count):
+    log, handler = logging.Logger("app"), logging.StreamHandler(sys.stdout)
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    log.addHandler(handler)
+    for i in range(count): log.info("step %d loss %f", i, 1 / (i + 1))
+def spin():
+    total = 0
+    for i in range(5_000_000): total += i * i
+"""
+NOISY = {
+    "1,000,000 prints": "prints(1_000_000)",
+    "1,000,000 prints of 20 patterns": "mixed(1_000_000)",
+    "100,000 flushed prints": "flushes(100_000)",
+    "100,000 logging.info": "logs(100_000)",
+}
+TO_NULL = "with open(os.devnull, 'w') as null, contextlib.redirect_stdout(null): "
+
+
+@contextmanager
+def kernel_on(python, *, load):
+    with (
+        tempfile.TemporaryDirectory() as home,
+        start_kernel(python, Path(home), load=load) as kernel,
+    ):
+        yield kernel
+
+
+def seconds(kernel, cell):
+    return kernel.check(cell).seconds
+
+
+def speed(python):
+    figures = {}
+    for name, cell in NOISY.items():
+        with ExitStack() as stack:
+            ours, stock = (
+                stack.enter_context(kernel_on(python, load=load)) for load in (True, False)
+            )
+            for kernel in (ours, stock):
+                kernel.check(SET_UP)
+            contenders = {
+                "nbquiet": partial(seconds, ours, cell),
+                "stock": partial(seconds, stock, cell),
+                "%%capture": partial(seconds, stock, f"%%capture\n{cell}"),
+                "/dev/null": partial(seconds, stock, TO_NULL + cell),
+            }
+            times = medians(contenders, 3)
+        figures[f"{name}: seconds"] = times
+        figures[f"{name}: times faster than stock"] = times["stock"] / times["nbquiet"]
+        for other in ("%%capture", "/dev/null"):
+            figures[f"{name}: times the time of {other}"] = times["nbquiet"] / times[other]
+    return figures
+
+
+def overhead(python):
+    with kernel_on(python, load=True) as ours, kernel_on(python, load=False) as stock:
+        for kernel in (ours, stock):
+            kernel.check(SET_UP)
+        one, busy = (
+            medians(
+                {"ours": partial(seconds, ours, cell), "stock": partial(seconds, stock, cell)},
+                repeats,
+            )
+            for cell, repeats in (("print('one line')", 300), ("spin()", 41))
+        )
+
+    def load_share():
+        start = time.perf_counter()
+        with kernel_on(python, load=False) as kernel:
+            start_up = time.perf_counter() - start
+            kernel.check("pass")
+            return seconds(kernel, "%load_ext nbquiet") / start_up
+
+    return {
+        "a cell that prints one line: ms more than stock": (one["ours"] - one["stock"]) * 1000,
+        "a CPU-bound cell: % more than stock": (busy["ours"] / busy["stock"] - 1) * 100,
+        "%load_ext: share of the kernel's start-up": medians({"load": load_share}, 5)["load"],
+    }
+
+
+def scale(python):
+    with kernel_on(python, load=True) as kernel:
+        kernel.check(SET_UP)
+        process = psutil.Process(kernel.value("os.getpid()"))
+        before = process.memory_info().rss
+        large = kernel.check("mixed(10_000_000)")
+        growth = process.memory_info().rss - before
+        kernel.check("""import time, nbquiet
+from nbquiet.run import contents_of
+from nbquiet.view.pages import Pages, Query
+def timed(work):
+    start = time.perf_counter(); work(nbquiet.last()); return time.perf_counter() - start
+page = sorted(timed(lambda run: Pages(contents_of(run)).page(Query(), 5_000_000)) for _ in range(5))[2]
+whole = timed(lambda run: sum(1 for _ in run.lines()))""")
+        share = kernel.value("page / whole")
+        times = medians(
+            {n: partial(seconds, kernel, f"mixed({n})") for n in (1_000_000, 10_000_000)}, 3
+        )
+    return {
+        "10,000,000 lines: MB more kernel memory": growth / 1e6,
+        "10,000,000 lines: KB of saved output": len(json.dumps(large.outputs)) / 1000,
+        "10,000,000 lines: times the time of 1,000,000": times[10_000_000] / times[1_000_000],
+        "10,000,000 lines: a page's share of reading all": share,
+    }

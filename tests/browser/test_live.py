@@ -1,0 +1,157 @@
+"""The summary in JupyterLab, with its kernel."""
+
+from drivers.lab import click, open_row, press
+from playwright.sync_api import expect
+
+UNTIL_STOPPED = """%%quiet
+import itertools, os, time
+for i in itertools.count():
+    print("step", i, "loss", 1 / (i + 1)); print("INFO:app:saved shard", i); time.sleep(0.002)
+    if os.path.exists("{stop}"): break"""
+
+
+def start_flood(lab, tmp_path, *more):
+    lab.open(UNTIL_STOPPED.format(stop=(tmp_path / "stop").as_posix()), *more)
+    lab.start(1)
+    expect(lab.summary(1).locator(".nbq-row")).to_have_count(2)
+    return lab.summary(1)
+
+
+def test_held_clicks_selection_and_open_rows_survive_updates(lab, tmp_path):
+    summary = start_flood(lab, tmp_path)
+    row, counts = summary.locator(".nbq-row", has_text="loss"), set()
+    box = row.locator(".nbq-latest b").first.bounding_box()
+    for turn in range(20):
+        lab.page.mouse.click(box["x"] + 3, box["y"] + 5, delay=100)
+        assert row.evaluate("row => row.open") == (turn % 2 == 0)
+        counts.add(row.locator(".nbq-count").inner_text())
+        lab.page.wait_for_timeout(60)
+    assert len(counts) >= 3
+
+    click(row.locator("summary"))
+    expect(row).to_contain_text("step 5 loss 0.1666")
+    expect(row).to_contain_text("The cell is still running")
+    row.locator("[data-key=last]").evaluate("node => getSelection().selectAllChildren(node)")
+    selected, count = (
+        lab.page.evaluate("getSelection().toString()"),
+        row.locator(".nbq-count").inner_text(),
+    )
+    expect(row.locator(".nbq-count")).not_to_have_text(count)
+    assert "loss" in selected
+    assert lab.page.evaluate("getSelection().toString()") == selected
+
+    (tmp_path / "stop").touch()
+    expect(row.locator(".nbq-line").first).to_contain_text("step 5 loss")
+    assert lab.page.evaluate("getSelection().toString()") == selected
+
+
+def test_one_line_among_a_million_is_found_and_the_last_page_opens(lab, tmp_path):
+    cell = "import random\nfor i in range(1_000_300): print('chunk', i, 'sum', 'cafe1234beef' if i == 654_321 else random.getrandbits(32))"
+    lab.open(
+        cell,
+        f"import os, time\nwhile not os.path.exists('{(tmp_path / 'stop').as_posix()}'): time.sleep(0.05)",
+    )
+    lab.run(1)
+    summary = lab.summary(1)
+    expect(summary.locator(".nbq-heading")).to_contain_text("1,000,000 lines folded")
+    expect(summary.locator(".nbq-heading")).not_to_contain_text("saved in this notebook")
+    press(summary, "Search")
+    expect(summary.get_by_role("searchbox")).to_be_focused()
+    lab.page.keyboard.type("CAFE1234")
+    expect(summary.locator("mark")).to_have_text(["cafe1234"])
+    press(summary, "Show line 654322 in context")
+    expect(summary.locator("[aria-current]")).to_contain_text("chunk 654321 sum cafe1234beef")
+    expect(summary.locator(".nbq-log")).to_contain_text("chunk 654320 sum")
+    row = open_row(summary, "chunk")
+    press(row, "Last page")
+    expect(row.locator(".nbq-line").last).to_contain_text("chunk 1000299 sum")
+    assert summary.locator("*").count() < 1500
+
+    lab.start(2)
+    lab.wait("nb.sessionContext.session.kernel.status === 'busy'")
+    press(row, "First page")
+    expect(row).to_contain_text("The kernel is busy")
+    (tmp_path / "stop").touch()
+    expect(row.locator(".nbq-line").first).to_contain_text("chunk 300 sum")
+    with lab.page.expect_download() as download:
+        press(summary, "Download")
+    assert download.value.path().read_text().count("\n") == 1_000_300
+
+    lab.shut_down_kernel()
+    press(row, "Next page")
+    expect(row).to_contain_text(
+        "No kernel here can serve these lines. To read them all, run %quiet show r"
+    )
+
+
+def test_a_flood_after_clear_output_gets_a_new_widget(lab):
+    lab.open(
+        "%%quiet\nfrom IPython.display import clear_output\nfor i in range(99): print('old', i)\nclear_output()\nfor i in range(99): print('new', i)"
+    )
+    lab.run(1)
+    expect(lab.summary(1)).to_have_count(1)
+    expect(open_row(lab.summary(1), "new 98").locator(".nbq-line")).to_have_count(94)
+
+
+def test_after_a_reload_the_widget_is_stale_and_then_catches_up(lab, tmp_path):
+    summary = start_flood(lab, tmp_path)
+    lab.page.wait_for_timeout(1000)
+    lab.save()
+    lab.show(lab.path)
+    expect(summary).to_contain_text("Stale: last updated at")
+    (tmp_path / "stop").touch()
+    expect(summary.locator(".nbq-heading")).to_contain_text("log saved in this notebook")
+    expect(summary).not_to_contain_text("Stale")
+    expect(open_row(summary, "loss").locator(".nbq-line")).to_have_count(100)
+
+
+def test_twenty_cells_do_not_disturb_each_other(lab):
+    lab.open(
+        *(f"%%quiet\nfor i in range({10 + n}): print('cell', {n}, 'line', i)" for n in range(20))
+    )
+    lab.js("await jupyterapp.commands.execute('notebook:run-all-cells')")
+    expect(lab.page.locator(".nbq-anchor .nbq-count")).to_have_text(
+        [f"{5 + n} ×" for n in range(20)]
+    )
+    for n in (3, 17):
+        expect(open_row(lab.summary(n + 1), "line").locator(".nbq-text")).to_have_text(
+            [f"cell {n} line {i}" for i in range(5, 10 + n)]
+        )
+    expect(lab.page.locator(".nbq-anchor .nbq-row[open]")).to_have_count(2)
+
+
+def test_the_keyboard_reaches_everything_and_a_copied_rule_works(lab):
+    lab.open("%%quiet\nfor i in range(300): print('step', i); print('WARNING:app:slow', i)", "pass")
+    lab.run(1)
+    summary, keys = lab.summary(1), lab.page.keyboard
+    summary.get_by_role("button", name="Download").focus()
+    keys.press("Tab")
+    keys.press("Enter")
+    row = summary.locator(".nbq-row[open]")
+    expect(row.get_by_role("status")).to_have_text("1–100 of 295 lines")
+    for _ in range(3):  # the lines, the page number, the next page
+        keys.press("Tab")
+    keys.press("Space")
+    expect(row.get_by_role("status")).to_have_text("101–200 of 295 lines")
+    expect(row.get_by_role("img")).to_have_accessible_name("step went from 0 to 299")
+    press(row, "Copy mute rule")
+    assert lab.page.evaluate("navigator.clipboard.readText()") == "%quiet mute step"
+
+    press(summary, "Whole log")
+    summary.get_by_role("combobox", name="Level").select_option("Warnings and errors")
+    expect(summary.locator(".nbq-log").get_by_role("status")).to_have_text("1–100 of 300 lines")
+    press(summary, "Copy the whole log")
+    expect(summary).to_contain_text("Copied the whole log.")
+    assert lab.page.evaluate("navigator.clipboard.readText()") == "".join(
+        f"step {i}\nWARNING:app:slow {i}\n" for i in range(300)
+    )
+    click(summary.locator(".nbq-heading"))
+    expect(row).to_be_hidden()
+
+
+def test_the_log_viewer_renders(lab):
+    lab.open("%%quiet\nfor i in range(300): print('step', i)", "%quiet show")
+    lab.run(1)
+    lab.run(2)
+    press(lab.cell(2), "Last")
+    expect(lab.cell(2).locator("pre", has_text="step 299")).to_be_visible()

@@ -1,0 +1,121 @@
+"""The summary wherever a notebook goes."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+from drivers.lab import Lab, open_row, press
+from playwright.sync_api import expect
+
+TRICKY = "<script>window.hacked = 1</script> </details> $x$ <img src=x onerror=window.hacked=1>"
+CELL = f"%%quiet\nfor i in range(2000): print('step', i, {TRICKY!r}, '\\x1b[31mred\\x1b[0m \\x07')"
+LAST = f"step 1999 {TRICKY} red ␇"
+
+
+def jupyter(server, *arguments):
+    subprocess.run(
+        [sys.executable, "-m", *map(str, arguments)],
+        env=server.env,
+        check=True,
+        capture_output=True,
+    )
+
+
+def trust(server, path):
+    jupyter(server, "jupyter", "trust", path)
+
+
+def check_it_works(summary):
+    expect(summary.locator(".nbq-latest")).to_have_text(LAST)
+    row = open_row(summary, "step")
+    press(row, "Last page")
+    expect(row.locator(".nbq-text").last).to_have_text(LAST)
+    expect(row.locator(".nbq-text").last.get_by_text("red", exact=True)).to_have_css(
+        "color", "rgb(217, 69, 61)"
+    )
+    press(summary, "Search")
+    summary.get_by_role("searchbox").press_sequentially("step 1234 ")
+    expect(summary.locator("mark")).to_have_count(1)
+    assert summary.page.evaluate("window.hacked") is None
+
+
+def test_a_saved_notebook_works_without_its_kernel(lab, server):
+    lab.open(CELL)
+    lab.run(1)
+    check_it_works(lab.summary(1))
+    notebook = lab.save()
+    nbformat.validate(notebook)
+    trusted = lab.path
+    lab.shut_down_kernel()
+
+    lab.show(trusted)
+    check_it_works(lab.summary(1))
+
+    notebook.metadata["edited"] = "by a stranger"
+    nbformat.write(notebook, untrusted := trusted.with_stem(trusted.stem + "-untrusted"))
+    lab.show(untrusted)
+    row = open_row(lab.cell(1), "step")
+    expect(row.locator(".nbq-latest")).to_have_text(LAST)
+    for text in ("step 5 <script>", "step 1998 <script>", "Trust the notebook to page and search"):
+        expect(row.get_by_text(text).first).to_be_visible()
+    expect(lab.cell(1).locator(".nbq button")).to_have_count(0)
+
+    jupyter(server, "nbconvert", "--to", "html", trusted)
+    requests = []
+    lab.page.route("http*://**", lambda route: route.abort())  # the template's own libraries
+    lab.page.goto(trusted.with_suffix(".html").as_uri())
+    lab.page.on("request", lambda request: requests.append(request.url))
+    check_it_works(lab.page.locator(".nbq-anchor"))
+    assert [url for url in requests if not url.startswith("blob:")] == []
+
+
+def test_a_cleaned_notebook_has_a_working_widget(lab, server):
+    path = server.new_notebook(["pass", "train()", "train()"])
+    notebook = nbformat.read(path, 4)
+    texts = (
+        "".join(f"step {i} {TRICKY} \x1b[31mred\x1b[0m \x07\n" for i in range(2000)),
+        "".join(f"loss {1 / i}\n" for i in range(1, 90_000)),
+    )
+    for cell, text in zip(notebook.cells[1:], texts, strict=True):
+        cell.outputs = [nbformat.v4.new_output("stream", text=text)]
+    nbformat.write(notebook, path)
+    trust(server, path)
+    jupyter(server, "nbquiet", "clean", "--strict", path)
+    lab.show(path)
+    check_it_works(lab.summary(1))
+    row = open_row(lab.summary(2), "loss")
+    expect(row).to_contain_text(f"run nbquiet log {path.name} --cell 3 in a terminal")
+    expect(row.get_by_text(f"loss {1 / 89_998}")).to_be_visible()
+
+
+def test_a_notebook_saved_by_version_1_works(lab, server):
+    path = Path(
+        shutil.copy(Path(__file__).parent.parent / "fixtures" / "saved-1.ipynb", server.root)
+    )
+    trust(server, path)
+    lab.show(path)
+    expect(open_row(lab.summary(1), "step").locator(".nbq-text").first).to_have_text("step 5")
+
+
+def test_notebook_7(page, server):
+    lab = Lab(page, server, route="notebooks")
+    lab.open(CELL)
+    lab.run(1)
+    check_it_works(lab.summary(1))
+    server.stop_kernels()
+
+
+@pytest.mark.usefixtures("lab")
+def test_the_classic_notebook(page, server):
+    page.goto(
+        server.address("nbclassic/notebooks", server.new_notebook(["%load_ext nbquiet", CELL]))
+    )
+    page.wait_for_function(
+        "window.Jupyter?.notebook?.kernel?.info_reply?.status === 'ok'", timeout=90_000
+    )
+    page.evaluate("Jupyter.notebook.execute_all_cells()")
+    expect(page.locator(".nbq-anchor")).to_contain_text("log saved in this notebook")
+    check_it_works(page.locator(".nbq-anchor"))

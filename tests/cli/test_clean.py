@@ -1,0 +1,196 @@
+"""`clean` loses nothing, and `restore` proves it."""
+
+import copy
+import json
+import os
+import shutil
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbformat.sign import NotebookNotary
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
+
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+FLOOD = "".join(f"étape {i} loss {1 / (i + 1)}\n" for i in range(3000))
+HUGE = "".join(f"value {1 / (i + 1)}\n" for i in range(60_000))
+FRAMES = [f"File /env/site-packages/keras/m.py:{i}, in f()\n" + "    code\n" * 5 for i in range(20)]
+
+
+def stream(text, name="stdout"):
+    return new_output("stream", name=name, text=text)
+
+
+def notebook(*outputs):
+    picture = new_markdown_cell(
+        "![a](attachment:a.png)", attachments={"a.png": {"image/png": "AAAA"}}
+    )
+    return new_notebook(
+        cells=[picture, new_code_cell("train()", outputs=list(outputs), metadata={"tags": ["x"]})]
+    )
+
+
+def write(path, *outputs):
+    path.parent.mkdir(exist_ok=True)
+    nbformat.write(notebook(*outputs), path)
+    return path.read_bytes()
+
+
+MIXED = [
+    stream(FLOOD + "half a "),
+    stream("WARNING:tensorflow:slow\n" * 50, "stderr"),
+    new_output("display_data", {"image/png": "AAAA", "text/plain": "<Figure>"}),
+    stream("line\r\n\x00\x0c\u2028" + "".join(f"\r{i}%" for i in range(999))),
+    *(new_output("display_data", {"text/plain": f"item {i}"}) for i in range(60)),
+    new_output(
+        "error",
+        ename="ValueError",
+        evalue="no",
+        traceback=["Cell In[1], line 1\n", *FRAMES, "ValueError: no"],
+    ),
+]
+
+
+def test_clean_folds_and_restore_gives_back_every_byte(nbquiet, tmp_path):
+    path = tmp_path / "a.ipynb"
+    original = write(path, *MIXED)
+    path.chmod(0o640)
+    assert "would fold 1 cell" in nbquiet("clean", "--check", path, status=1).stdout
+    assert path.read_bytes() == original
+    assert " KB to " in nbquiet("clean", path).stdout
+    cleaned, before = nbformat.read(path, 4), nbformat.reads(original.decode(), 4)
+    nbformat.validate(cleaned)
+    outputs = cleaned.cells[1].outputs
+    assert outputs[0].text == "".join(FLOOD.splitlines(keepends=True)[:300])
+    assert MIXED[2] in outputs
+    assert "19 frames in keras" in str(outputs[-2].traceback)
+    cleaned.cells[1].outputs = before.cells[1].outputs
+    assert cleaned == before
+    assert os.name != "posix" or path.stat().st_mode & 0o777 == 0o640
+    once = path.read_bytes()
+    assert (
+        "nothing to fold"
+        in nbquiet("clean", "--check", path).stdout + nbquiet("clean", path).stdout
+    )
+    assert path.read_bytes() == once
+    assert (
+        nbquiet("log", path, "--cell", 2, "--grep", "étape 2999 ").stdout
+        == FLOOD.splitlines(keepends=True)[-1]
+    )
+    nbquiet("restore", path)
+    assert path.read_bytes() == original
+    assert [file.name for file in tmp_path.iterdir() if file.is_file()] == ["a.ipynb"]
+
+
+def as_format_3(nb):
+    return json.dumps(json.loads(nbformat.writes(nbformat.convert(nb, 3), 3)), indent=1).encode()
+
+
+def without_ids(nb):
+    for cell in nb.cells:
+        del cell["id"]
+    nb.metadata["widgets"] = {"application/vnd.jupyter.widget-state+json": {"abc": {"state": None}}}
+    return json.dumps(nb, indent=2, ensure_ascii=False).encode()
+
+
+def odd_pieces(nb):
+    nb.cells[1].outputs[0]["text"] = [FLOOD[:7], "", FLOOD[7:] + "\ud83d"]
+    return json.dumps(nb).encode()
+
+
+STYLES = {
+    "one line, text as a string": lambda nb: json.dumps(nb, separators=(",", ":")).encode(),
+    "byte-order mark and CRLF": lambda nb: (
+        b"\xef\xbb\xbf" + (nbformat.writes(nb) + "\n").replace("\n", "\r\n").encode()
+    ),
+    "UTF-16": lambda nb: nbformat.writes(nb).encode("utf-16"),
+    "format 3": as_format_3,
+    "no ids, odd widgets": without_ids,
+    "odd pieces of text": odd_pieces,
+}
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_notebooks_as_they_are_really_saved(nbquiet, tmp_path, style):
+    original = STYLES[style](copy.deepcopy(notebook(*MIXED)))
+    (tmp_path / "a.ipynb").write_bytes(original)
+    nbquiet("clean", "a.ipynb", "--strict", "-o", "b.ipynb")
+    assert (tmp_path / "a.ipynb").read_bytes() == original
+    assert "étape 1500" not in str(json.loads((tmp_path / "b.ipynb").read_bytes()))
+    assert nbquiet("log", "b.ipynb", binary=True).stdout.startswith(FLOOD.encode())
+    nbquiet("restore", "b.ipynb")
+    assert (tmp_path / "b.ipynb").read_bytes() == original
+
+
+def test_a_large_log_goes_beside_the_notebook(nbquiet, tmp_path):
+    path, side = tmp_path / "a.ipynb", tmp_path / "a.ipynb.nbquiet"
+    original = write(path, stream(HUGE))
+    assert "keep a.ipynb.nbquiet" in nbquiet("clean", path).stdout
+    assert path.stat().st_size < 60_000
+    assert nbquiet("log", path).stdout == HUGE
+    cleaned = path.read_bytes()
+    side.rename(tmp_path / "away")
+    assert (
+        nbquiet("restore", "a.ipynb", status=2).stderr
+        == "nbquiet: a.ipynb: cell 2: its side file a.ipynb.nbquiet is missing\n"
+    )
+    assert path.read_bytes() == cleaned
+    (tmp_path / "away").rename(side)
+    nbquiet("restore", path)
+    assert path.read_bytes() == original
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (nbformat.writes(notebook(stream(FLOOD)))[:5000].encode(), "the file is cut off"),
+        (b"", "the file is empty"),
+        (b"print('hello')", "not a notebook: it is not JSON"),
+        (b'{"a": 1}', "not a notebook: it has no nbformat field"),
+        (b'{"nbformat": 4, "cells": 3}', "not a notebook: it has no list of cells"),
+        (b'{"nbformat": 9}', "notebook format 9 is not supported, only 3 and 4"),
+        (b"\x89PNG\r\n\x1a\n", "not a notebook: byte 0 is not utf-8"),
+        (b'{"a":' * 100_000, "nested deeper than the limit of 200 levels"),
+        (
+            b'{"nbformat": 4, "cells": [], "a":' + b"[" * 300 + b"]" * 300 + b"}",
+            "nested deeper than the limit of 200 levels",
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_is_named_and_left_and_the_others_are_done(nbquiet, tmp_path, content, cause):
+    plain = write(tmp_path / "in" / "plain.ipynb", stream("hello\n"))
+    write(tmp_path / "in" / "z.ipynb", stream(FLOOD))
+    (tmp_path / "in" / "bad.ipynb").write_bytes(content)
+    done = nbquiet("clean", "in", status=2)
+    assert done.stderr == f"nbquiet: {Path('in/bad.ipynb')}: {cause}\n"
+    assert "z.ipynb: folded 1 cell" in done.stdout
+    assert (tmp_path / "in" / "bad.ipynb").read_bytes() == content
+    assert (tmp_path / "in" / "plain.ipynb").read_bytes() == plain
+
+
+def test_trust_is_neither_lost_nor_gained(nbquiet, tmp_path):
+    (tmp_path / "jupyter").mkdir()
+    notary = NotebookNotary(data_dir=str(tmp_path / "jupyter"))
+    for name in ("trusted", "untrusted"):
+        write(tmp_path / f"{name}.ipynb", stream(FLOOD))
+    notary.sign(nbformat.read(tmp_path / "trusted.ipynb", 4))
+    notary.store.close()
+    nbquiet("clean", "trusted.ipynb", "untrusted.ipynb")
+    notary = NotebookNotary(data_dir=str(tmp_path / "jupyter"))
+    assert [
+        notary.check_signature(nbformat.read(tmp_path / f"{name}.ipynb", 4))
+        for name in ("trusted", "untrusted")
+    ] == [True, False]
+
+
+def test_version_1_notebooks_open_whole(nbquiet, tmp_path):
+    for name in ("saved-1.ipynb", "cleaned-1.ipynb", "cleaned-1.ipynb.nbquiet"):
+        shutil.copy(FIXTURES / name, tmp_path)
+    steps = "".join(f"step {i}\n" for i in range(400))
+    assert nbquiet("log", "saved-1.ipynb").stdout == steps
+    nbquiet("restore", "cleaned-1.ipynb")
+    assert [cell.outputs for cell in nbformat.read(tmp_path / "cleaned-1.ipynb", 4).cells] == [
+        [stream(steps)],
+        [stream(steps, "stderr")],
+    ]

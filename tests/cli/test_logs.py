@@ -1,0 +1,114 @@
+"""`fold`, `log`, `enable` and `disable`."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+TEXT = "".join(f"\x1b[32mpasso\x1b[0m {i} concluído\n" for i in range(500))
+FOLD = [sys.executable, "-m", "nbquiet", "fold"]
+PIPES = {
+    "stdin": subprocess.PIPE,
+    "stdout": subprocess.PIPE,
+    "stderr": subprocess.PIPE,
+    "bufsize": 0,
+}
+
+
+def test_a_pipe_is_folded_and_log_has_the_rest(nbquiet, monkeypatch):
+    assert "no runs are stored" in nbquiet("log", status=2).stderr
+    out = nbquiet("fold", input=TEXT + "the end").stdout
+    assert out.startswith(
+        "".join(TEXT.splitlines(keepends=True)[:5]) + "the end\n▾ 495 lines folded"
+    )
+    run_id = nbquiet("log", "--list").stdout.split()[1]
+    assert f"nbquiet log {run_id}" in out
+    nbquiet("fold", input="another\n")
+    assert (nbquiet("log").stdout, nbquiet("log", run_id).stdout) == ("another\n", TEXT + "the end")
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert (
+        nbquiet("log", 0, "--grep", "passo 49[89]").stdout
+        == "passo 498 concluído\npasso 499 concluído\n"
+    )
+    assert nbquiet("log", "--purge").stdout == "deleted 2 journals\n"
+    assert nbquiet("log", "--list").stdout == ""
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-8-sig", "utf-32"])
+def test_encodings_are_recognised(nbquiet, tmp_path, encoding):
+    (tmp_path / "train.log").write_bytes(TEXT.replace("\n", "\r\n").encode(encoding))
+    assert "495 ×  passo 499 concluído" in nbquiet("fold", "train.log").stdout
+    assert nbquiet("log", binary=True).stdout == TEXT.replace("\n", "\r\n").encode()
+
+
+def test_bytes_that_are_not_utf_8_come_back_as_they_were(nbquiet):
+    data = TEXT.encode("cp1252")
+    assert "495 ×".encode() in nbquiet("fold", input=data, binary=True).stdout
+    assert nbquiet("log", binary=True).stdout == data
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["fold", "nothing.log"], "nothing.log: No such file or directory"),
+        (["fold", "--keep", "("], "'(' is not a regular expression"),
+        (["log", "r0123456789"], "no run 'r0123456789'"),
+        (["log", "nothing.ipynb"], "nothing.ipynb: no such file"),
+    ],
+)
+def test_bad_input_gets_one_line(nbquiet, arguments, message):
+    (line,) = nbquiet(*arguments, input="", status=2).stderr.splitlines()
+    assert line.startswith(f"nbquiet: {message}")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
+def test_it_is_live_can_be_followed_and_honours_ctrl_c(nbquiet):
+    with subprocess.Popen(FOLD, **PIPES) as fold:
+        fold.stdin.write(b"step 1\n" * 50 + b"news\n")
+        assert [fold.stdout.readline() for _ in range(6)][-1] == b"news\n"
+        assert "1 still running" in nbquiet("log", "--purge").stdout
+        with subprocess.Popen([*FOLD[:-1], "log", "--follow", "--grep", "news"], **PIPES) as follow:
+            assert follow.stdout.readline() == b"news\n"
+            fold.stdin.write(b"more news\n")
+            assert follow.stdout.readline() == b"more news\n"
+            fold.send_signal(signal.SIGINT)
+            assert (fold.wait(30), follow.wait(30)) == (130, 0)
+        assert b"45 lines folded" in fold.stdout.read()
+        assert fold.stderr.read() == b""
+
+
+def test_a_closed_pipe_ends_it_quietly(nbquiet):
+    with subprocess.Popen(FOLD, **PIPES) as fold:
+        fold.stdout.close()
+        fold.stdin.write(b"hello\n")
+        assert (fold.wait(30), fold.stderr.read()) == (141, b"")
+    assert nbquiet("log").stdout == "hello\n"
+
+
+def test_enable_loads_it_in_new_kernels_beside_what_was_there(nbquiet, new_kernel, stack, tmp_path):
+    config = tmp_path / "ipython" / "profile_default" / "ipython_config.py"
+    config.parent.mkdir(parents=True)
+    config.write_bytes(
+        original
+        := b"c = get_config()\r\nc.InteractiveShellApp.extensions = ['rich']\r\nc.Quiet.embed_kb = -3"
+    )
+    nbquiet("enable")
+    assert "already enabled" in nbquiet("enable").stdout
+    kernel = new_kernel(stack, load=False)
+    assert "700 ×" in kernel.check("for i in range(1000): print('step', i)").visible
+    assert "rich" in kernel.value("list(get_ipython().extension_manager.loaded)")
+    nbquiet("disable")
+    assert config.read_bytes() == original
+
+
+def test_enable_needs_no_profile_and_refuses_a_broken_one(nbquiet, new_kernel, tmp_path):
+    config = tmp_path / "ipython" / "profile_default" / "ipython_config.py"
+    nbquiet("enable")
+    assert "auto mode is on" in new_kernel(load=False).check("%quiet").visible
+    nbquiet("disable")
+    assert not config.exists()
+    config.write_text("c = (")
+    assert "IPython cannot read it either" in nbquiet("enable", status=2).stderr
+    assert config.read_text() == "c = ("
