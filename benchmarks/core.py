@@ -1,31 +1,54 @@
 """The core, with its journal, beside Drain3."""
 
+import tempfile
 from functools import partial
+from pathlib import Path
 
-from drain3.drain import Drain
+from drain3 import TemplateMiner
+from drain3.template_miner_config import TemplateMinerConfig
 
 import nbquiet
+from nbquiet.folding.policy import Rules
+from nbquiet.journal.writer import Journal
+from nbquiet.recording import Recording
 
 from . import texts
 from .timing import medians, timed
 
 
 def drain3(lines):
-    miner = Drain(max_clusters=10_000)  # as many as nbquiet tracks
+    miner = TemplateMiner(config=TemplateMinerConfig())  # its defaults, which mask nothing
     for line in lines:
         miner.add_log_message(line)
+
+
+def on_disk(text):
+    with tempfile.TemporaryDirectory() as folder:
+        recording = Recording(Rules(strict=True), Journal("", Path(folder)))
+        recording.write(0, text.encode())
+        recording.finish()
 
 
 def measure():
     figures = {}
     for name, lines in (
         ("a flood of 20 patterns", texts.flood(1_000_000)),
-        ("no repeats", texts.no_repeats(100_000)),
+        ("no repeats", texts.no_repeats(15_000)),
     ):
-        ours = partial(nbquiet.fold, "\n".join(lines))
-        seconds = medians({"ours": timed(ours), "drain3": timed(partial(drain3, lines))}, 3)
-        figures[f"{name}: times Drain3's speed"] = seconds["drain3"] / seconds["ours"]
-        figures[f"{name}: lines a second"] = len(lines) / seconds["ours"]
+        text = "\n".join(lines)
+        work = {
+            "fold()": partial(nbquiet.fold, text),
+            "on disk": partial(on_disk, text),
+            "Drain3": partial(drain3, lines),
+        }
+        seconds = medians({who: timed(each) for who, each in work.items()}, 3)
+        figures[f"{name}: lines a second"] = {
+            who: len(lines) / each for who, each in seconds.items()
+        }
+        theirs = seconds.pop("Drain3")
+        figures[f"{name}: times Drain3's speed"] = {
+            who: theirs / each for who, each in seconds.items()
+        }
     for name, make in {
         "distinct lines": lambda n: "\n".join(texts.no_repeats(n // 20)),
         "one line of words": lambda n: "a word " * (n * 2 // 14),

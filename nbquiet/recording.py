@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import astuple
 from typing import Any
 
 from .folding.folder import Folder
@@ -68,7 +67,7 @@ class Recording:
         ending: dict[str, Any] = {}
         if self.journal.lost:  # the frames that described and counted its groups may be gone
             tallies = self.folder.patterns.tallies
-            ending["groups"] = {t.id: astuple(self.folder.describe(t)) for t in tallies}
+            ending["groups"] = {t.id: self.folder.describe(t) for t in tallies}
             ending["counts"] = [tally.count for tally in tallies]
         self.journal.close(ending)
 
@@ -90,4 +89,4 @@ class Recording:
         if rows[: len(self._rows)] != self._rows:
             changed.update(i for i, row in enumerate(self._rows) if row != rows[i])
         self._rows = rows
-        return {i: astuple(self.folder.describe(patterns.tallies[i])) for i in sorted(changed)}
+        return {i: self.folder.describe(patterns.tallies[i]) for i in sorted(changed)}

@@ -155,8 +155,8 @@ def fold(text: str) -> Run:
 
 
 def in_memory(rules: Rules) -> Recording:
-    """A recording for text that is already in memory, so its journal needs no limit."""
-    return Recording(rules, Journal("", None, Limits(in_memory=sys.maxsize)))
+    """A recording for text that is already in memory, so its journal needs no limit and no packing."""
+    return Recording(rules, Journal("", None, Limits(in_memory=sys.maxsize, compression=0)))
 
 
 def _warn_of_loss(contents: Contents) -> None:

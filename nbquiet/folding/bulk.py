@@ -1,11 +1,11 @@
 """The fast path: folds a run of lines at once when each one's like is known always to fold.
 
-It leaves exactly the state that the careful path would.
+It leaves exactly the state that the careful path would. A run's labels are held as a string,
+one character a line, because `str` can count and find them without a loop in Python.
 """
 
 from __future__ import annotations
 
-from collections import defaultdict
 from itertools import takewhile
 
 from .cache import is_ambiguous
@@ -13,31 +13,37 @@ from .judge import Judge
 from .labels import GROUP_SHIFT
 
 SHORTEST = 16  # lines; fewer are quicker one by one
+_FEW_KEYS = 200
 
 
-def fold_in_bulk(judge: Judge, lines: list[bytes], keys: list[bytes], at: int) -> tuple[int, int]:
-    """Fold what can be, from `lines[at]` on. Returns where that ended, and where to try again."""
+def fold_in_bulk(
+    judge: Judge, lines: list[bytes], keys: list[bytes], at: int, size: int
+) -> tuple[int, int]:
+    """Fold what can be, from `lines[at]` on. `size` is that of all the lines, with their newlines.
+
+    Returns where that ended, and where to try again.
+    """
     if not _is_idle(judge):
         return at, at
     labels = _settled_labels(judge, lines, keys, at)
     again = at + len(labels)
     if len(labels) <= SHORTEST:
         return at, again
-    labels.pop()  # the last line stays careful, since the next may continue it
-    own = lines[at : at + len(labels)]
-    places: dict[int, list[int]] = defaultdict(list)
-    if labels.count(labels[0]) == len(labels):
-        places[labels[0]] = list(range(len(labels)))
+    labels = labels[:-1]  # the last line stays careful, since the next may continue it
+    end = at + len(labels)
+    own = lines[at:end]
+    settled = judge.cache.settled[judge.stream]
+    for label in set(settled.values() if len(settled) < _FEW_KEYS else labels):
+        if label in labels:
+            tally = judge.patterns.tallies[ord(label) >> GROUP_SHIFT]
+            tally.hide_many(label, labels, own, judge.ledger.number)
+    if 2 * len(own) > len(lines):  # the rest is quicker to measure
+        size -= sum(map(len, lines[:at] + lines[end:])) + len(lines) - len(own)
     else:
-        for place, label in enumerate(labels):
-            places[label].append(place)
-    for label, group_places in places.items():
-        judge.patterns.tallies[label >> GROUP_SHIFT].hide_many(
-            group_places, own, judge.ledger.number
-        )
-    judge.ledger.enter_hidden(labels, sum(map(len, own)) + len(own))
+        size = sum(map(len, own)) + len(own)
+    judge.ledger.enter_hidden(labels, size)
     judge.records[judge.stream] = None
-    return at + len(labels), again
+    return end, again
 
 
 def _is_idle(judge: Judge) -> bool:
@@ -48,10 +54,11 @@ def _is_idle(judge: Judge) -> bool:
     return len(record.head.text) > record.head.start and not line.on_screen and not line.height
 
 
-def _settled_labels(judge: Judge, lines: list[bytes], keys: list[bytes], at: int) -> list[int]:
+def _settled_labels(judge: Judge, lines: list[bytes], keys: list[bytes], at: int) -> str:
     upcoming = iter(keys)
     upcoming.__setstate__(at)  # type: ignore[attr-defined]  # skips ahead without a copy
-    labels: list[int] = list(takewhile(bool, map(judge.cache.settled[judge.stream].get, upcoming)))  # type: ignore[arg-type]
+    found = map(judge.cache.settled[judge.stream].get, upcoming)
+    labels = "".join(takewhile(bool, found))  # type: ignore[arg-type]
     rules = judge.policy.rules
     has_rules = rules.keep or rules.mute
     if has_rules or judge.cache.settled_ambiguous:

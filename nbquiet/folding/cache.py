@@ -1,4 +1,4 @@
-"""Lines that differ only in digits or addresses share a cheap key, and are parsed once.
+"""Lines that differ only in digits, addresses or hashes share a cheap key, and are parsed once.
 
 The cache is part of the core's definition, not an approximation of it: the first line with a
 key speaks for the rest, and the cache is emptied at points that depend only on the text.
@@ -12,16 +12,24 @@ from dataclasses import dataclass
 from .groups import Tally
 from .lines import Line
 
-_ADDRESS = re.compile(rb"0x[0-9a-fA-F]+")
+_ADDRESS = re.compile(rb"x(?<=0x)[0-9a-fA-F]+")
+_HASH = re.compile(
+    rb"[a-f](?<![A-Za-z].)[a-f-]{4,}(?![A-Za-z])"
+)  # what is left of one without its digits
 _HAS_LETTER = re.compile(rb"[A-Za-z]").search
 _MOST_LINES, _MOST_BYTES = 6_000, 1_500_000
 
 
 def cheap_key(data: bytes) -> bytes:
     """The key of one line. For many lines, the keys with the newlines still between them."""
-    if 120 in data and b"0x" in data:
+    if 120 in data:  # an x
         data = _ADDRESS.sub(b"x", data)
     return data.translate(None, b"0123456789")
+
+
+def without_hashes(key: bytes) -> bytes:
+    """The whole key. It costs more, so it is tried only where the cheap one fails."""
+    return _HASH.sub(b"0", key)
 
 
 def is_ambiguous(key: bytes) -> bool:
@@ -45,14 +53,14 @@ class Cache:
         self._lines: dict[bytes, Parsed] = {}
         self._bytes = 0
         # For each stream, the label of each key whose lines always fold.
-        self.settled: tuple[dict[bytes, int], ...] = ({}, {}, {})
-        self.settled_ambiguous = False
+        self.settled: tuple[dict[bytes, str], ...] = ({}, {}, {})
+        self.settled_ambiguous = self.settled_hashes = False
 
     def get(self, data: bytes, key: bytes) -> Parsed | None:
         return self._lines.get(_own_key(data, key))
 
     def parse(self, data: bytes, key: bytes) -> Parsed:
-        key = _own_key(data, key)
+        key = _own_key(data, without_hashes(key))
         if parsed := self._lines.get(key):
             return parsed
         self._bytes += len(key)
@@ -65,13 +73,14 @@ class Cache:
 
     def settle(self, stream: int, parsed: Parsed, label: int) -> None:
         if not parsed.key.endswith(b"\n"):
-            self.settled[stream][parsed.key] = label
+            self.settled[stream][parsed.key] = chr(label)
+            self.settled_hashes |= b"0" in parsed.key
             self.settled_ambiguous |= is_ambiguous(parsed.key)
 
     def unsettle(self) -> None:
         for table in self.settled:
             table.clear()
-        self.settled_ambiguous = False
+        self.settled_ambiguous = self.settled_hashes = False
 
     def forget_verdicts(self) -> None:
         self.unsettle()
@@ -84,6 +93,7 @@ class Cache:
             return False
         for key in cheap_key(data[:-1]).split(b"\n"):
             parsed = self._lines.get(key) or self._lines.get(key + b"\n")
+            parsed = parsed or self._lines.get(without_hashes(key))
             if parsed is None or not parsed.folds:
                 return False
         return True

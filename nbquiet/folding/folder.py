@@ -8,7 +8,7 @@ from __future__ import annotations
 from array import array
 
 from . import bulk
-from .cache import cheap_key
+from .cache import cheap_key, without_hashes
 from .groups import GroupInfo, Tally
 from .judge import Judge
 from .labels import DISPLAY
@@ -17,7 +17,7 @@ from .policy import Rules
 from .screen import Screen
 from .wording import pattern_of
 
-_SLICE = 256_000  # bytes split at a time
+_SLICE = 512_000  # bytes split at a time
 
 
 class Folder:
@@ -136,11 +136,14 @@ class Folder:
         judge = self._judge
         judge.switch_to(stream)
         settled = judge.cache.settled[stream]
-        lines, keys = block.split(b"\n"), cheap_key(block).split(b"\n")
+        joined_keys = cheap_key(block)
+        if judge.cache.settled_hashes:
+            joined_keys = without_hashes(joined_keys)
+        lines, keys = block.split(b"\n"), joined_keys.split(b"\n")
         at = again = 0
         last_chance = len(lines) - bulk.SHORTEST
         while at < len(lines):
             if again <= at < last_chance and keys[at] in settled:
-                at, again = bulk.fold_in_bulk(judge, lines, keys, at)
+                at, again = bulk.fold_in_bulk(judge, lines, keys, at, len(block) + 1)
             judge.take_line(lines[at], keys[at])
             at += 1

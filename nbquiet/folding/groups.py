@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from .known import Kind
@@ -25,8 +24,7 @@ class Excerpt(NamedTuple):
     lines: list[bytes]
 
 
-@dataclass(frozen=True)
-class GroupInfo:
+class GroupInfo(NamedTuple):
     """A group as a journal stores it. A group that was merged names the one it joined."""
 
     pattern: str
@@ -124,17 +122,25 @@ class Tally:
         if self.recent.pop() in self.first:
             self.first.pop()
 
-    def hide_many(self, places: list[int], lines: list[bytes], first_number: int) -> None:
-        """The same as `note` and `hide` for `lines[i]`, for each `i` in `places`."""
-        start, end = self.count, self.count + len(places)
-        while (due := self.count + -self.count % self.stride) < end:
-            self.count = due
-            self.note(lines[places[due - start]])
-        self.count, self.latest = end, lines[places[-1]][:_LONGEST_SAMPLE]
-        hidden = self.hidden + len(places)
-        lead = FIRST_KEPT - len(self.first)
-        for place in places[:lead] + places[lead:][-LAST_KEPT:]:
+    def hide_many(self, own: str, labels: str, lines: list[bytes], first_number: int) -> None:
+        """The same as `note` and `hide` for each of `lines` that has `own` in `labels`."""
+        total = labels.count(own)
+        end, hidden = self.count + total, self.hidden + total
+        rest = labels
+        while (skipped := -self.count % self.stride) + self.count < end:
+            rest = rest.split(own, skipped + 1)[-1]
+            self.count += skipped
+            self.note(lines[len(labels) - len(rest) - 1])
+        self.count, self.latest = end, lines[labels.rfind(own)][:_LONGEST_SAMPLE]
+        place, lead = -1, min(total, FIRST_KEPT - len(self.first))
+        for _ in range(lead):
+            place = labels.find(own, place + 1)
             self.hide(first_number + place, lines[place])
+        place, last = len(labels), []
+        for _ in range(min(total - lead, LAST_KEPT)):
+            place = labels.rfind(own, 0, place)
+            last.append(Excerpt(first_number + place, [self.shortened(lines[place])]))
+        self.recent = [*self.recent, *reversed(last)][-LAST_KEPT:]
         self.hidden = hidden
 
     def absorb(self, other: Tally) -> None:

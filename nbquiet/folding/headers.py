@@ -82,11 +82,16 @@ _REACH = 300
 
 def find_header(text: str) -> Header:
     """`text` is one line without escape codes."""
+    head = text[:_REACH]
+    has_level_word = not _SPELLED.isdisjoint(
+        head.encode("ascii", "replace").translate(_TO_SPACES).split()
+    )
+    if not has_level_word and ":" not in text:
+        return NO_HEADER
     start = worker.end() if (worker := _WORKER.match(text)) else 0
     head = text[start : start + _REACH]
-    found = (
-        _python_warning(text, start) or _fixed_format(head) or _fields(text) or _level_word(head)
-    )
+    found = _python_warning(text, start) or _fixed_format(head) or _fields(text)
+    found = found or (_level_word(head) if has_level_word else None)
     if found is None:
         return NO_HEADER
     return found._replace(end=found.end + start) if start else found
@@ -127,8 +132,6 @@ def _fields(text: str) -> Header | None:
 
 
 def _level_word(head: str) -> Header | None:
-    if _SPELLED.isdisjoint(head.encode("ascii", "replace").translate(_TO_SPACES).split()):
-        return None
     match = _LEVEL_WORD.search(head)
     if not match or head[0] in "|│+'\"":
         return None

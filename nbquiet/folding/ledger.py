@@ -30,8 +30,11 @@ class Ledger:
         self.labels.append(make_label(tally.id, stream, flags))
         self.number += 1
 
-    def enter_hidden(self, labels: list[int], size: int) -> None:
-        self.labels.fromlist(labels)
+    def enter_hidden(self, labels: str, size: int) -> None:
+        """Enter many hidden lines, given a character for each one's label."""
+        self.labels += array("I", labels.encode("utf-32", "surrogatepass"))[
+            1:
+        ]  # less the byte-order mark
         self.number += len(labels)
         self.hidden_lines += len(labels)
         self.hidden_bytes += size

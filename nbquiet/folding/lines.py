@@ -56,12 +56,9 @@ class Line:
             self.kind = self._kind_by_header() if self.level else Kind.PLAIN
         self.form = self._form()
         self.words, self.not_finite = ((self.pattern,), ()) if self.pattern else words_of(message)
+        self.key = self.level, self.logger, self.words
         words = " ".join(self.words).lower().split()
         self.alarms = _NO_ALARMS if ALARMS.isdisjoint(words) else ALARMS.intersection(words)
-
-    @property
-    def key(self) -> tuple[object, ...]:
-        return self.level, self.logger, self.words
 
     @cached_property
     def tabular(self) -> bool:

@@ -16,6 +16,7 @@ _VARYING = re.compile(
     rf"|(?P<n>(?:(?<![\w)])[-+])?(?a:(?:\d+(?:\.\d+)+(?=\.\d)\.\d+|{NUMBER})(?!\w*\d|x[\da-fA-F]|[\da-f]{{3}})))"
     rf"|(?P<name>{LATIN}+(?:[-.]{LATIN}+)*|{FOREIGN_WORD})"
 )
+_COULD_VARY = re.compile(r"[\d./\\]")
 _PLACEHOLDER = re.compile(r"<(?:time|url|host|path|n|id|bar|channel|\*)>")
 _LONGEST_PATTERN = 300
 
@@ -30,6 +31,8 @@ def pattern_of(tally: Tally, example: bytes | None = None) -> str:
     if tally.line.pattern or not tally.example.strip():
         return tally.line.pattern or tally.line.text
     text = abbreviate(plain_text(example or tally.example), _LONGEST_PATTERN).strip()
+    if WILD not in tally.words and not _COULD_VARY.search(text):
+        return text
     header_end = find_header(text).end
     wild = set(words_of(text[header_end:])[0]) - set(tally.words) if WILD in tally.words else ()
 

@@ -8,7 +8,7 @@ import sys
 import zlib
 from array import array
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 VERSION = 1
@@ -72,9 +72,11 @@ def json_frame(kind: bytes, value: Any) -> bytes:
     return frame(kind, zlib.compress(json.dumps(value).encode(), 1))
 
 
-def text_frame(position: Position, chunks: Iterable[Chunk]) -> bytes:
+def text_frame(position: Position, chunks: Iterable[Chunk], level: int) -> bytes:
     start = TEXT_START.pack(*position[:4], *position.carried)
-    return frame(TEXT, start + zlib.compress(join_chunks(chunks), 1))
+    packer = zlib.compressobj(level, memLevel=9)
+    packed = [packer.compress(part) for part in _chunk_parts(chunks)]
+    return frame(TEXT, b"".join([start, *packed, packer.flush()]))
 
 
 def position_of(start: bytes) -> Position:
@@ -91,19 +93,29 @@ def position_in(frames: bytes) -> Position | None:
     )
 
 
-def labels_frame(first_line: int, labels: array[int]) -> bytes:
+def count_labels(labels: array[int]) -> array[int]:
+    """Each label, followed by how often it occurs."""
+    text = label_bytes(labels).decode("utf-32-le", "surrogatepass")  # a `str` counts fastest
+    common = {label: text.count(label) for label in sorted(set(text[:: len(text) // 400 + 1]))[:64]}
+    counts = common if sum(common.values()) == len(text) else Counter(text)
+    return array("I", [number for label, count in counts.items() for number in (ord(label), count)])
+
+
+def labels_frame(first_line: int, labels: array[int], level: int) -> bytes:
     """Labels, behind a count of each, so that a page is found without unpacking any."""
-    same = labels == labels[:1] * len(labels)
-    counts = {labels[0]: len(labels)} if same else Counter(labels)
-    table = label_bytes(array("I", [number for pair in counts.items() for number in pair]))
+    table = label_bytes(count_labels(labels))
     start = LABELS_START.pack(first_line, len(labels), len(table))
-    return frame(LABELS, start + table + zlib.compress(label_bytes(labels), 1))
+    return frame(LABELS, start + table + zlib.compress(label_bytes(labels), level))
 
 
 def join_chunks(chunks: Iterable[Chunk]) -> bytes:
-    return b"".join(
-        part for stream, data in chunks for part in (CHUNK.pack(stream, len(data)), data)
-    )
+    return b"".join(_chunk_parts(chunks))
+
+
+def _chunk_parts(chunks: Iterable[Chunk]) -> Iterator[bytes]:
+    for stream, data in chunks:
+        yield CHUNK.pack(stream, len(data))
+        yield data
 
 
 def split_chunks(data: bytes) -> list[Chunk]:

@@ -7,7 +7,6 @@ import json
 import struct
 from array import array
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -147,7 +146,7 @@ class Reader:
 
     def add_labels(self, first_line: int, labels: array[int]) -> None:
         """Label lines that the writer did not get to."""
-        table = array("I", [number for pair in Counter(labels).items() for number in pair])
+        table = fmt.count_labels(labels)
         self.label_blocks.append(LabelBlock(first_line, len(labels), table, labels))
 
     def _open(self) -> BinaryIO:

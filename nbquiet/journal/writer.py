@@ -34,6 +34,7 @@ class Limits:
     in_memory: int = 32_000_000
     newest: int = 8_000_000
     left_free: int = 1_000_000_000
+    compression: int = 1  # zlib's level
 
 
 LIMITS = Limits()
@@ -109,11 +110,11 @@ class Journal:
             chunks = _merged(self._pending)
             self._position = self._position.following(chunks, self._carried)
             self._carried = self._position.carried_after(chunks)
-            frames.append(fmt.text_frame(self._position, chunks))
+            frames.append(fmt.text_frame(self._position, chunks, self._limits.compression))
         if groups:
             frames.append(fmt.json_frame(fmt.GROUPS, groups))
         if labels:
-            frames.append(fmt.labels_frame(self._labelled, labels))
+            frames.append(fmt.labels_frame(self._labelled, labels, self._limits.compression))
             self._labelled += len(labels)
         self._pending, self._synced, self.pending_bytes = [], 0, 0
         if frames:

@@ -20,7 +20,7 @@ from ..folding.labels import STDERR
 from ..folding.terminal import without_surrogates
 from .cell import TICK
 from .outlet import Header, Outlet, Stream
-from .quirks import Undo, override
+from .quirks import Undo, header_in_context, override
 from .router import FIELDS, Router
 from .worker import Job, Worker, is_the_users
 
@@ -39,6 +39,7 @@ class Intake:
         self._queue: list[Any] = []
         self._spooled = 0  # how much of the queue the tail file has
         self._room = -1
+        self._woken = False
         self._dozing = True  # the worker will not look at the queue unless it is woken
         self.has_faulted = False  # in this cell, and said so
         self._next_tick = self._last_text = 0.0
@@ -90,7 +91,7 @@ class Intake:
         """Queue a forked child's text. The kernel's I/O thread calls this, so it never waits."""
         self._queue += (int(name == "stderr"), header, child, text)
         if self._dozing:
-            self._make_room()
+            self.worker.wake()
 
     def call(self, job: Job) -> bool:
         """Run `job` on the worker, and wait until what it sent has left this process."""
@@ -106,7 +107,7 @@ class Intake:
 
     def _make_hooks(self, stream: Stream) -> tuple[Callable[..., Any], Callable[[], None]]:
         index, queue, source = stream.index, self._queue, self._outlet.header_source(stream)
-        extend, thread = queue.extend, threading.get_ident
+        extend, thread, own_header = queue.extend, threading.get_ident, header_in_context(source)
 
         def write(text: str) -> Any:
             if self.direct or text.__class__ is not str:
@@ -114,7 +115,7 @@ class Intake:
                     return self._write_direct(stream, text)
                 text = str.__str__(text)
             size = len(text)
-            extend((index, source.parent_header, thread(), text))
+            extend((index, own_header(None) or source.parent_header, thread(), text))
             self._room -= size + _COST_OF_A_WRITE
             # A writer that waited in mid-line would leave the others' lines mixed with its own.
             if self._room < 0 and (self._dozing or text[-1:] == "\n" or self._room < -_ROOM):
@@ -148,11 +149,13 @@ class Intake:
         return written
 
     def _make_room(self) -> None:
-        if self._dozing:
-            self._room = _ROOM
-            self.worker.wake()  # it stays awake while there is text
-        elif not self.worker.call(_nothing):
-            self._room = _ROOM
+        """Wake the worker. If it has not come since it was last woken, wait for it."""
+        self._room = _ROOM
+        if self._woken:
+            self.worker.call(_nothing)
+        else:
+            self._woken = True
+            self.worker.wake()
 
     def _defer(self) -> bool:
         """Put the queued text in the tail file if it is sure to fold. True if no more is needed."""
@@ -220,6 +223,7 @@ class Intake:
 
     def _drain(self, now: float) -> None:
         spooled, self._spooled = self._spooled, 0
+        self._woken = False
         if not self._dozing:
             self._room = _ROOM
         for size, is_spooled in ((spooled, True), (len(self._queue) - spooled, False)):

@@ -74,6 +74,12 @@ def execution_count(shell: Any, info: Any) -> int:
     return int(shell.execution_count - bool(counted))
 
 
+def header_in_context(stream: Any) -> Callable[[None], Any]:
+    """Gives what a stream's `parent_header` looks at first, in a fifth of the time, or None."""
+    variable = getattr(stream, "_parent_header", None)
+    return variable.get if isinstance(variable, ContextVar) else {}.get
+
+
 @contextmanager
 def writing_to(stream: Any, header: dict[str, Any]) -> Iterator[None]:
     """Have a stock `write` go to this parent. ipykernel 6.29 and later go by the writing thread."""

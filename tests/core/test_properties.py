@@ -50,7 +50,7 @@ RECORDS = [
     "INFO:tensorflow:saved {n}", "INFO:app:opened {w}", "INFO:app:config {{", "}}", "WARNING:app:", "WARNING:app:slow {n}",
     "layer {w} has {n} weights", "object at {h}", "a.py:{n}: UserWarning: careful\n  warn()", "{d}", "ERROR {d}", "line {n}\r",
     "\r{n}%|#| {n}/9 [1it/s]", 'Traceback (most recent call last):\n  File "a", line {n}\nKeyError: {n}', "Instructions for updating:",
-    "  inflating: {w}", "шаг {n}", "task {w} failed",
+    "  inflating: {w}", "шаг {n}", "task {w} failed", "commit {s} ok", "{s}",
 ]  # fmt: skip
 
 
@@ -65,6 +65,7 @@ def made_up_writes(seed):
                 "n": rng.randrange(10 ** rng.randint(1, 4)),
                 "x": rng.random(),
                 "h": hex(rng.getrandbits(32)),
+                "s": f"{rng.getrandbits(64):x}",
             }
             text += (
                 record.format(
@@ -139,5 +140,5 @@ def test_the_fast_path_decides_exactly_as_the_careful_one(seed, monkeypatch):
     )
     fast = outcome(fold_writes(writes, **rules))
     assert calls
-    monkeypatch.setattr(bulk, "fold_in_bulk", lambda judge, lines, keys, at: (at, at))
+    monkeypatch.setattr(bulk, "fold_in_bulk", lambda judge, lines, keys, at, size: (at, at))
     assert fast == outcome(fold_writes(writes, **rules))
