@@ -1,6 +1,7 @@
 """Noisy and quiet cells in real kernels, timed from request to idle as a front end sees them."""
 
 import json
+import statistics
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager
@@ -32,7 +33,7 @@ def logs(count):
     for i in range(count): log.info("step %d loss %f", i, 1 / (i + 1))
 def spin():
     total = 0
-    for i in range(5_000_000): total += i * i
+    for i in range(2_000_000): total += i * i
 """
 NOISY = {
     "1,000,000 prints": "prints(1_000_000)",
@@ -80,15 +81,21 @@ def speed(python):
 
 
 def overhead(python):
-    with kernel_on(python, load=True) as ours, kernel_on(python, load=False) as stock:
-        for kernel in (ours, stock):
-            kernel.check(SET_UP)
+    # In one kernel, since two processes differ by more than the effect being measured.
+    with kernel_on(python, load=False) as kernel:
+        kernel.check(SET_UP)
+
+        def after(magic, cell, times):
+            kernel.check(f"%{magic}_ext nbquiet")
+            kernel.check("pass")
+            return statistics.median(seconds(kernel, cell) for _ in range(times))
+
         one, busy = (
             medians(
-                {"ours": partial(seconds, ours, cell), "stock": partial(seconds, stock, cell)},
+                {"ours": partial(after, "load", *work), "stock": partial(after, "unload", *work)},
                 repeats,
             )
-            for cell, repeats in (("print('one line')", 300), ("spin()", 41))
+            for *work, repeats in (("print('one line')", 20, 15), ("spin()", 1, 101))
         )
 
     def load_share():

@@ -17,7 +17,7 @@ from .policy import Rules
 from .screen import Screen
 from .wording import pattern_of
 
-_SLICE = 512_000  # bytes split at a time
+_SLICE = 128_000  # bytes split at a time; more would outgrow the processor's cache
 
 
 class Folder:

@@ -1,0 +1,104 @@
+"""The notebooks and the docs' examples run as written."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+from nbquiet.kernel.settings import Quiet
+
+ROOT = Path(__file__).parent.parent.parent
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        (
+            "tour",
+            [
+                "99,999 ×",
+                "target size (1, 4)",
+                "step 4200 loss nan",
+                "image/png",
+                "frames in pandas",
+            ],
+        ),
+        ("colab", ["99,999 ×", "log saved in this notebook"]),
+        (
+            "tensorflow",
+            [
+                "55 ×  Epoch 60/60",
+                "119 ×  warning  Gradient overflow",
+                "image/png",
+                "frames in keras, tensorflow",
+            ],
+        ),
+    ],
+)
+def test_the_notebooks_run(name, expected, tmp_path):
+    notebook = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", 4)
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+    NotebookClient(notebook, timeout=200, resources={"metadata": {"path": tmp_path}}).execute()
+    nbformat.validate(notebook)
+    assert [
+        text
+        for text in expected
+        if text not in str([cell.get("outputs") for cell in notebook.cells])
+    ] == []
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/reference.md"])
+def test_python_examples_run(new_kernel, page):
+    kernel = new_kernel(load=False)
+    results = [kernel.check(block) for block in blocks(page, "python")]
+    assert any(result.snapshots for result in results)
+    assert not any(result.stream("stderr") for result in results)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/cli.md"])
+def test_shell_examples_run(call, flooded, tmp_path, page):
+    (tmp_path / "train.py").write_text("for i in range(1000): print('step', i)")
+    (tmp_path / "train.log").write_text("epoch 7\nheartbeat\n" * 50)
+    env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    script = "".join(block for block in blocks(page, "sh") if "pip install" not in block)
+    printed = call("bash", "-eo", "pipefail", "-c", script, cwd=tmp_path, env=env)
+    assert "995 lines folded" in printed
+    assert "flooded.ipynb: folded 1 cell" in printed
+    if "nbconvert" in script:
+        exported = (tmp_path / "original.html").read_text("utf-8")
+        assert "9,700 lines folded" in exported
+        assert "step 5000 " not in exported
+
+
+def test_the_settings_table_is_complete_and_right():
+    table = dict(
+        re.findall(
+            r"^\| `(\w+)` \| (?:`(.*?)`|see below) \|",
+            (ROOT / "docs/reference.md").read_text("utf-8"),
+            re.MULTILINE,
+        )
+    )
+    settings = Quiet()
+    assert table == {
+        name: repr(getattr(settings, name)) for name in settings.trait_names(config=True)
+    } | {"journal_dir": ""}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text("utf-8")):
+        assert (page.parent / target).exists()
+        assert (
+            not anchor
+            or f"# {anchor.replace('-', ' ')}\n"
+            in (page.parent / target).read_text("utf-8").lower()
+        )
