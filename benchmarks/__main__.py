@@ -7,7 +7,7 @@ from functools import partial
 
 import psutil
 
-from . import ROOT, browser, chart, cleaning, core, kernels
+from . import ROOT, browser, chart, cleaning, core, kernels, picture
 
 COLAB = ROOT / ".venv-colab" / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 PARTS = {"core": core.measure, "clean": cleaning.measure, "browser": browser.measure}
@@ -28,12 +28,12 @@ def rounded(value):
 
 parser = argparse.ArgumentParser(prog="benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
-parser.add_argument("--chart", action="store_true", help="redraw docs/images/speed.png")
+parser.add_argument("--images", action="store_true", help="with `speed`, redraw docs/images")
 arguments = parser.parse_args()
 if unknown := set(arguments.parts) - set(PARTS):
     parser.error(f"no such part: {', '.join(unknown)}")
 print(
-    f"{psutil.cpu_count()} cores, {platform.machine()}, {platform.system()}, Python {platform.python_version()}"
+    psutil.cpu_count(), "cores,", platform.machine(), platform.system(), platform.python_version()
 )
 for name in arguments.parts or PARTS:
     figures = PARTS[name]()
@@ -43,5 +43,6 @@ for name in arguments.parts or PARTS:
         sep="\n",
         flush=True,
     )
-    if name == "speed" and arguments.chart:
+    if name == "speed" and arguments.images:
         chart.draw(figures, ROOT / "docs" / "images" / "speed.png")
+        picture.take(ROOT / "docs" / "images" / "before-after.png")

@@ -177,7 +177,7 @@ class Judge:
         # Once the ceiling is reached, nothing more shows that a gap would have to be marked for.
         is_row = line.kind is Kind.PLAIN and not policy.full and line.tabular
         if (is_row or show or table.first) and table.follow(
-            tally, is_row=is_row, show=show, cut_is_marked=not self.ledger.summary_placed
+            tally, is_row=is_row, show=show, summary_is_here=not self.ledger.summary_placed
         ):
             self.screen.hide(stream)
             self.screen.output.append((stream, GAP))

@@ -41,10 +41,12 @@ MESSAGES = (
     Message("transformers", Kind.SPAM, r"huggingface/tokenizers: The current process just got"),
     Message("transformers", Kind.CHATTER, r"loading (?:configuration|weights) file |loading file \S+ from"),
     Message("transformers", Kind.CHATTER, r"(?:Configuration|Model weights|tokenizer config file|Special tokens file) saved in "),
+    Message("transformers", Kind.CHATTER, r"(?:Model|Generate) config \w+ \{$"),
     Message("tensorflow", Kind.SPAM, r"From .{1,300}:\d+: .{1,400} (?:is|are) deprecated", "From <path>: <*> is deprecated"),
     Message("pip", Kind.CHATTER, r" *Requirement already (?:satisfied|up-to-date): ", "Requirement already satisfied: <*>"),
     Message("pip", Kind.CHATTER, r" *Collecting \S+(?:[<>=!~]=?\d\S*| \(from .*\))\s*$", "Collecting <*>"),
     Message("pip", Kind.INFO, r" *Collecting [\w\[\],.+:/@-]*[\w\]]\s*$", "Collecting <*>"),
+    Message("pip", Kind.INFO, r" *Processing \S+\.whl(?: \(from .*\))?$", "Processing <path>"),
     Message("pip", Kind.CHATTER, r" *(?:Downloading|Using cached) \S+ \([\d.]+ ?(?:[kMG]B|bytes)\)", "Downloading <*> (<n>)"),
     Message("pip", Kind.CHATTER, r" +(?:\|[█▏▎▍▌▋▊▉ ]{20,}\||[━╸╺]{20,}) +[\d./]+ ?(?:[kMG]B|bytes)", "<bar> <n>"),
     Message("pip", Kind.CHATTER, r" *(?:Building (?:wheel|editable) for|Created wheel for|Stored in directory:) ", "Building wheel for <*>"),
@@ -95,7 +97,10 @@ FOLLOWERS = re.compile(
     r"|To disable this warning, you can either:"
 )
 
-_ANY_MESSAGE = re.compile("|".join(f"({message.regex})" for message in MESSAGES))
+# A tool may put its name in brackets before a message.
+_ANY_MESSAGE = re.compile(
+    r"(?:\[\w+\] )?(?:" + "|".join(f"({message.regex})" for message in MESSAGES) + ")"
+)
 
 
 def known_message(text: str) -> Message | None:

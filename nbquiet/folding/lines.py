@@ -48,7 +48,7 @@ class Line:
         self.level, self.logger, self.from_warn = header.level, header.logger, header.from_warn
         self.start = header.end
         self.pattern = tool.pattern if tool else ""
-        self.one_line = bool(tool and tool.kind is not Kind.SPAM)
+        self.one_line = bool(tool and tool.kind is not Kind.SPAM and not text.endswith("{"))
         if tool:
             self.kind, self.logger = tool.kind, self.logger or tool.tool
             self.level = self.level or (known.WARNING if tool.kind is Kind.SPAM else known.INFO)

@@ -40,7 +40,7 @@ class Record:
         self._awaits_source = head.from_warn
         self._takes_next = False
         self._indents = head.form is Form.LOG and not head.one_line
-        self._depth = head.opens if self._indents else 0
+        self._depth = head.opens if self._indents or _opens_block(head) else 0
 
     @property
     def expects_more(self) -> bool:
@@ -61,6 +61,9 @@ class Record:
             return Join.ALWAYS if line.text.startswith(_CHAIN) else Join.NO
         if self.head.form is Form.LOG and (join := self._after_log(line)):
             return join
+        if self._depth > 0 and _STRUCTURE.match(line.text):  # a plain line's dump
+            self._depth += line.opens
+            return Join.DETAIL
         self._awaits_source = self._indents = False
         self._depth = 0
         return (
@@ -98,10 +101,16 @@ class Record:
         return detail if _JAVA_TRACE.match(text) else None
 
 
+def _opens_block(line: Line) -> bool:
+    return line.form is not Form.LOG and line.text.endswith(("{", "[", "("))
+
+
 def stands_alone(line: Line) -> bool:
     """Whether `line` is a whole record wherever it stands among other such lines."""
     if line.form is Form.TEXT:
-        return not (FOLLOWERS.match(line.text) or _JAVA_TRACE.match(line.text))
+        return not (
+            _opens_block(line) or FOLLOWERS.match(line.text) or _JAVA_TRACE.match(line.text)
+        )
     if line.form is not Form.LOG or line.from_warn or len(line.text) <= line.start:
         return False
     return line.one_line or line.opens <= 0

@@ -13,16 +13,17 @@ class Table:
         self.rows = 0
         self.headed = False  # it has more than one pattern, so it is no mere flood
         self.folding = False
-        self._owes_gap = False
+        self._marked = False  # GAP is the last thing shown
 
-    def follow(self, tally: Tally, *, is_row: bool, show: bool, cut_is_marked: bool) -> bool:
+    def follow(self, tally: Tally, *, is_row: bool, show: bool, summary_is_here: bool) -> bool:
         """Note the stream's next record, and say whether GAP must go before it."""
-        gap = show and (self._owes_gap or (is_row and self.folding))
+        goes_on = is_row and self.first is not None
         if show:
-            self._owes_gap = False
-        elif is_row and self.first and not self.folding:
-            self._owes_gap = not cut_is_marked
-        if is_row and show and self.first and not self.folding:
+            gap, self._marked = goes_on and self.folding and not self._marked, False
+        else:
+            gap = goes_on and not self.folding and not summary_is_here
+            self._marked |= gap
+        if goes_on and show and not self.folding:
             self.rows += 1
             self.headed |= tally is not self.first
         else:

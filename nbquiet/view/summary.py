@@ -213,7 +213,7 @@ def _row(key: str, tallies: list[Tally], *, detailed: bool) -> Row:
 
 def _headline(excerpt: Excerpt) -> str:
     text = plain_text(excerpt.lines[0])
-    if text.endswith(":") and len(excerpt.lines) > 1:
+    if text.endswith((":", "{", "[", "(")) and len(excerpt.lines) > 1:
         return f"{text} {plain_text(excerpt.lines[1]).strip()}"
     return text or decode(excerpt.lines[0][:20]).strip() or "(blank line)"
 

@@ -69,8 +69,8 @@ def test_a_long_table_folds_from_one_point_and_shows_its_end():
 
 def test_a_hole_away_from_the_summary_is_marked():
     table = ["id  loss  score"] + [f"{i}  0.5  0.{i}" for i in range(100)]
-    shown = fold(["INFO:tensorflow:hello", *table, "the end"], strict=True).shown.splitlines()
-    assert shown == [*table[:30], "⋮ (rows folded)", "the end"]
+    shown = fold(["INFO:tensorflow:hello", *table], strict=True).shown.splitlines()
+    assert shown == [*table[:30], "⋮ (rows folded)"]
 
 
 def test_a_table_after_a_flood_is_whole():

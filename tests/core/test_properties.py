@@ -50,7 +50,7 @@ RECORDS = [
     "INFO:tensorflow:saved {n}", "INFO:app:opened {w}", "INFO:app:config {{", "}}", "WARNING:app:", "WARNING:app:slow {n}",
     "layer {w} has {n} weights", "object at {h}", "a.py:{n}: UserWarning: careful\n  warn()", "{d}", "ERROR {d}", "line {n}\r",
     "\r{n}%|#| {n}/9 [1it/s]", 'Traceback (most recent call last):\n  File "a", line {n}\nKeyError: {n}', "Instructions for updating:",
-    "  inflating: {w}", "шаг {n}", "task {w} failed", "commit {s} ok", "{s}",
+    "  inflating: {w}", "шаг {n}", "task {w} failed", "commit {s} ok", "dump {{", "{s}",
 ]  # fmt: skip
 
 

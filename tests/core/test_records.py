@@ -47,6 +47,11 @@ def test_a_separator_folds_with_its_line():
     assert folded.groups == [(100, "epoch <n>")]
 
 
+def test_a_printed_dump_has_no_holes():
+    dump = 'Config {\n  "a": {\n    "b": 1\n  },\n  "c": {\n    "b": 2\n  }\n}\n'
+    assert fold(dump * 40, strict=True).shown == dump * 5
+
+
 def test_a_new_error_in_a_loop_of_tracebacks_shows_whole():
     other = TRACEBACK.format(7).replace("ValueError: bad row", "KeyError: missing column")
     assert (
