@@ -9,8 +9,8 @@ from itertools import compress, count
 
 from .folding.folder import Folder
 from .folding.groups import GroupInfo
-from .folding.labels import DISPLAY, GROUP_SHIFT, HIDDEN, stream_of
-from .folding.policy import Rules
+from .folding.labels import GROUP_SHIFT, MUTED, stream_of, streams_of_run
+from .folding.policy import Rules, compiled
 from .journal.reader import LabelBlock, Reader
 
 _UNKNOWN = GroupInfo("other lines", 0, "")
@@ -25,12 +25,10 @@ class Contents:
         for block in reader.label_blocks:
             for label, lines in block.counts:
                 self.counts[label] += lines
-        # Displays are part of a run only if some of them folded.
-        self.has_displays = any(
-            stream_of(label) == DISPLAY and label & HIDDEN for label in self.counts
+        self.streams = streams_of_run(self.counts)
+        self.counts = Counter(
+            {k: n for k, n in self.counts.items() if stream_of(k) in self.streams}
         )
-        if not self.has_displays:
-            self.counts = Counter({k: n for k, n in self.counts.items() if stream_of(k) != DISPLAY})
 
     def group_id(self, label: int) -> int:
         group = label >> GROUP_SHIFT
@@ -45,6 +43,20 @@ class Contents:
         """The lines whose labels are wanted."""
         return Selection(self.reader, frozenset(label for label in self.counts if wanted(label)))
 
+    def unmuted(self, start: int, *, blank: bool) -> Iterator[tuple[int, bytes, bool]]:
+        """Runs of lines from number `start` on, each line with a newline, and whether it had one.
+
+        What is muted or no part of the run is left out; or with `blank`, muted lines stay empty.
+        """
+        has_muted = any(label & MUTED for label in self.counts)
+        for number, stream, lines, ended in self.reader.pieces(start):
+            if has_muted:
+                labels = self.reader.labels_at(list(range(number, number + len(lines))))
+                pairs = zip(lines, (label & MUTED for label in labels), strict=True)
+                lines = [b"" if muted else line for line, muted in pairs if blank or not muted]
+            if lines and (blank or stream in self.streams):
+                yield number, b"\n".join(lines) + b"\n", ended
+
     def _label_the_rest(self) -> None:
         """Fold the lines that a crash, or a run still going, left without labels."""
         reader = self.reader
@@ -52,7 +64,10 @@ class Contents:
         start = last.first_line + last.lines if last else 0
         if start >= reader.line_count:
             return
-        folder = Folder(Rules(strict=True))
+        keep, mute = (
+            tuple(map(compiled, reader.header.get(name, ()))) for name in ("keep", "mute")
+        )
+        folder = Folder(Rules(strict=True, keep=keep, mute=mute))
         for _, stream, lines, _ in reader.pieces(start):
             folder.feed(stream, b"\n".join(lines) + b"\n")
         folder.finish()

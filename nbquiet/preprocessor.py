@@ -8,7 +8,7 @@ import nbformat
 from nbconvert.preprocessors import Preprocessor
 from traitlets import Bool
 
-from .cli.cleaning import fold_outputs
+from .cli.cleaning import Placement, fold_outputs
 from .folding.policy import Rules
 
 
@@ -18,8 +18,10 @@ class Fold(Preprocessor):
     strict = Bool(False, help="Fold in strict mode.").tag(config=True)
 
     def preprocess_cell(self, cell: Any, resources: Any, index: int) -> tuple[Any, Any]:
-        if folded := fold_outputs(
-            cell.get("outputs", []), Rules(strict=self.strict), place_log=None
-        ):
+        if folded := fold_outputs(cell.get("outputs", []), Rules(strict=self.strict), _embed):
             cell.outputs = nbformat.from_dict(folded)
         return cell, resources
+
+
+def _embed(log: bytes, name: str) -> Placement:
+    return Placement("", "nbquiet log NOTEBOOK", has_script=True)

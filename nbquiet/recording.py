@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from contextlib import suppress
 from typing import Any
 
 from .folding.folder import Folder
 from .folding.labels import DISPLAY
 from .folding.policy import Rules
-from .journal.writer import BLOCK_BYTES, Journal
+from .journal.writer import BLOCK_BYTES, Journal, Limits
 
 
 class Recording:
@@ -16,6 +17,8 @@ class Recording:
         self.folder = Folder(rules)
         self.journal = journal
         self.has_traceback = False
+        for name, regexes in (("keep", rules.keep), ("mute", rules.mute)):
+            journal.header[name] = [regex.pattern for regex in regexes]
         self._rows: list[str] = []  # each group's row, as last stored
 
     @property
@@ -90,3 +93,8 @@ class Recording:
             changed.update(i for i, row in enumerate(self._rows) if row != rows[i])
         self._rows = rows
         return {i: self.folder.describe(patterns.tallies[i]) for i in sorted(changed)}
+
+
+def in_memory(rules: Rules) -> Recording:
+    """A recording for text that is already in memory, so its journal needs no limit and no packing."""
+    return Recording(rules, Journal("", None, Limits(in_memory=sys.maxsize, compression=0)))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -12,14 +11,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from .contents import Contents
-from .folding.labels import CONTINUES, DISPLAY, STDOUT, STREAMS
+from .folding.labels import CONTINUES, STDOUT, STREAMS
 from .folding.numbers import table_of
 from .folding.policy import Rules
 from .folding.terminal import decode, encode
 from .folding.wording import plain_text
 from .journal.reader import Reader
-from .journal.writer import Journal, Limits
-from .recording import Recording
+from .recording import in_memory
 
 if TYPE_CHECKING:
     import pandas
@@ -110,7 +108,7 @@ class Run:
         contents = self._contents
         _warn_of_loss(contents)
         for _, stream, lines, _ in contents.reader.pieces():
-            if stream != DISPLAY or contents.has_displays:
+            if stream in contents.streams:
                 yield from decode(b"\n".join(lines)).split("\n")
 
     def search(self, regex: str | re.Pattern[str]) -> list[str]:
@@ -135,7 +133,7 @@ class Run:
     def _data(self, name: str | None) -> Iterator[bytes]:
         contents = self._contents
         _warn_of_loss(contents)
-        wanted = [STREAMS.index(name)] if name else range(DISPLAY + contents.has_displays)
+        wanted = [STREAMS.index(name)] if name else contents.streams
         return (data for stream, data in contents.reader.chunks() if stream in wanted)
 
 
@@ -152,11 +150,6 @@ def fold(text: str) -> Run:
     recording.write(STDOUT, encode(text))
     recording.finish(always_keep=True)
     return Run(recording.journal.id, recording.journal.reader)
-
-
-def in_memory(rules: Rules) -> Recording:
-    """A recording for text that is already in memory, so its journal needs no limit and no packing."""
-    return Recording(rules, Journal("", None, Limits(in_memory=sys.maxsize, compression=0)))
 
 
 def _warn_of_loss(contents: Contents) -> None:

@@ -9,16 +9,16 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..contents import Contents
 from ..folding.policy import Rules
 from ..folding.screen import SUMMARY
 from ..folding.terminal import decode, encode, without_escapes, without_surrogates
-from ..run import in_memory
+from ..recording import in_memory
 from ..view import html
 from ..view.displays import DisplayStreak, text_of
-from ..view.pages import packed_log
+from ..view.embedding import packed_log
 from ..view.summary import summarize
 from ..view.tracebacks import shortened
 from . import outputs as saved
@@ -26,16 +26,24 @@ from .outputs import Output
 
 _WORTH_THINNING = 50_000  # bytes of progress frames; the summary that replaces them has a size too
 _SLICE = 4_000_000
+_SUMMARY = SUMMARY, b""
 
-# Given a packed log and its name, stores it elsewhere and returns that file's name and the
-# command that prints it. Returns None if the log is to be embedded.
-PlaceLog = Callable[[bytes, str], tuple[str, str] | None]
+
+class Placement(NamedTuple):
+    """Where a cell's log goes, and what its summary needs."""
+
+    side_file: str  # empty if the log is embedded
+    command: str  # prints the log
+    has_script: bool  # one script can serve a whole page
+
+
+PlaceLog = Callable[[bytes, str], Placement]  # given the packed log and its name
 
 
 def fold_outputs(
     outputs: object,
     rules: Rules,
-    place_log: PlaceLog | None,
+    place_log: PlaceLog,
     notebook_format: int = 4,
     advance: Callable[[int], None] = lambda size: None,
 ) -> list[Output] | None:
@@ -61,10 +69,12 @@ class _Cell:
         self._displays = DisplayStreak()
 
     def add(self, output: Output) -> None:
-        if stream := saved.stream_of(output):
+        if stream := saved.stream_text(output):
             self._add_stream(output, *stream)
             return
-        self._settle()
+        self._folder.settle()
+        self._folder.screen.interrupt()
+        self._collect()
         data, traceback = saved.data_of(output), saved.traceback_of(output)
         if (text := text_of(data)) is None:
             self._displays.length = 0
@@ -84,7 +94,7 @@ class _Cell:
             self._recipe.append({"stayed": self._stayed})
         self._stayed += 1
 
-    def finish(self, place_log: PlaceLog | None) -> list[Output] | None:
+    def finish(self, place_log: PlaceLog) -> list[Output] | None:
         recording = self._recording
         recording.finish()
         self._collect()
@@ -93,8 +103,12 @@ class _Cell:
         )
         if not (self._folder.hidden_lines or recording.has_traceback or thinned >= _WORTH_THINNING):
             return None
-        if not self._folder.hidden_lines:
-            self._parts.append((SUMMARY, b""))
+        # The summary carries the log, so there is exactly one, whatever the core asked for.
+        place = [*self._parts, _SUMMARY].index(_SUMMARY)
+        self._parts[place:] = [
+            _SUMMARY,
+            *(part for part in self._parts[place:] if part != _SUMMARY),
+        ]
         outputs: list[Output] = []
         for stream, parts in groupby(
             self._parts, key=lambda part: part[0] if isinstance(part, tuple) else None
@@ -126,44 +140,30 @@ class _Cell:
             self._recording.write(stream, encode(text[start : start + _SLICE]))
             self._advance(min(_SLICE, len(text) - start))
 
-    def _settle(self) -> None:
-        self._folder.release()
-        for stream, line in enumerate(self._folder.screen.lines):
-            if line.waiting:
-                self._folder.screen.draw_open_line(stream, force=True)
-        self._folder.screen.interrupt()
-        self._collect()
-
     def _collect(self) -> None:
-        screen = self._folder.screen
-        self._parts += [
-            part for part in screen.output if part[0] != SUMMARY or self._folder.hidden_lines
-        ]
-        self._shown_bytes += sum(len(data) for _, data in screen.output)
-        screen.output = []
+        output = self._folder.take_output()
+        self._parts += output
+        self._shown_bytes += sum(len(data) for _, data in output)
 
-    def _summary(self, place_log: PlaceLog | None) -> Output:
+    def _summary(self, place_log: PlaceLog) -> Output:
         contents = Contents(self._recording.journal.reader())
         log = packed_log(contents, None, recipe=self._recipe, tracebacks=contents.reader.tracebacks)
         assert log is not None
         summary = summarize(self._recording)
-        summary.run_id = (
-            "c" + hashlib.sha256(log).hexdigest()[:16]
-        )  # so that cleaning is repeatable
+        summary.run_id = "c" + hashlib.sha256(log).hexdigest()[:16]  # the same every time
         if not summary.lines:
             summary.remarks.append(
                 "Traceback folded" if self._recording.has_traceback else "Progress frames thinned"
             )
-        side_file, summary.command = (place_log and place_log(log, summary.run_id)) or (
-            "",
-            "nbquiet log NOTEBOOK",
-        )
+        side_file, summary.command, has_script = place_log(log, summary.run_id)
         if side_file:
             summary.remarks.append(f"log in {side_file}")
         else:
             summary.packed = log
         bundle = html.summary_bundle(summary)
-        bundle["text/html"] = html.anchor_html(summary.run_id) + bundle["text/html"]
+        bundle["text/html"] = (
+            html.anchor_html(summary.run_id, script=has_script) + bundle["text/html"]
+        )
         return saved.new_display(
             bundle, html.metadata(summary.run_id, cleaned=True, side_file=side_file), self._format
         )

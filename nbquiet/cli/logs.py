@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..catalog import CATALOG
-from ..folding.labels import DISPLAY
 from ..folding.terminal import without_escapes
 from ..journal import store
 from ..journal.format import SUFFIX, JournalError
@@ -19,7 +18,7 @@ from ..view.summary import plural
 from . import terminal
 from .files import InputError
 from .notebook import Notebook
-from .restoring import log_text, summary_in
+from .reading import log_text, summary_in
 from .rewriting import in_cell
 
 _POLL = 0.25  # seconds
@@ -44,7 +43,7 @@ def run_text(run: Run, *, follow: bool) -> Iterator[str]:
         if follow:
             reader = Reader(reader.path)  # read after asking, so that the last words are in it
         for stream, data in reader.chunks(offset):
-            if stream != DISPLAY or contents.has_displays:
+            if stream in contents.streams:
                 yield decoder.decode(data)
         offset = reader.text_bytes
         if not running:

@@ -17,7 +17,7 @@ def joined(text: object) -> str | None:
         return None
 
 
-def stream_of(output: Output) -> tuple[int, str] | None:
+def stream_text(output: Output) -> tuple[int, str] | None:
     """A stream output's stream and text."""
     name, text = output.get("name", output.get("stream", "stdout")), output.get("text")
     if (

@@ -85,11 +85,8 @@ class PipeFolder:
         else:
             self._feed(chunk)
         line = folder.screen.lines[STDOUT]
-        if line.waiting and not folder.holding and sys.stdout.isatty():
-            if (chunk is None or line.on_screen or 13 in line.data) and not folder.rules.match(
-                bytes(line.data)
-            )[1]:
-                folder.screen.draw_open_line(STDOUT, force=False)
+        if sys.stdout.isatty() and (chunk is None or line.on_screen or b"\r" in line.data):
+            folder.draw_open_line(STDOUT, force=False)
         self._recording.sync()
         self._show(counting=True)
         return self._deadline is None or time.monotonic() < self._deadline
@@ -109,7 +106,7 @@ class PipeFolder:
 
     def _show(self, *, counting: bool) -> None:
         folder = self._recording.folder
-        output, folder.screen.output = folder.screen.output, []
+        output = folder.take_output()
         text = decode(b"".join(data for stream, data in output if stream != SUMMARY))
         if text:
             self._at_line_start = text.endswith(("\n", "\r"))

@@ -17,8 +17,10 @@ from ..view.summary import plural, size_in_words
 from .cleaning import fold_outputs
 from .files import InputError, replacing
 from .notebook import Notebook
+from .outputs import marker_of
+from .reading import summary_in
 from .restoring import original_outputs
-from .sidefile import SideFile
+from .sidefile import SideFile, read_log
 
 _PROGRESS_FROM = 10_000_000  # bytes
 
@@ -48,9 +50,11 @@ def clean(path: Path, target: Path | None, rules: Rules) -> tuple[bool, str]:
         return bool(
             changed
         ), f"would fold {plural(changed, 'cell')}" if changed else "nothing to fold"
+    if target.resolve() != path.resolve():
+        _bring_logs(notebook, side_file)
+    side_file.save(like=path)  # first, so that no notebook ever refers to a log that is not there
     if not changed:
         return False, _unchanged(notebook, target, "nothing to fold")
-    side_file.save(like=path)  # first, so that no notebook ever refers to a log that is not there
     report = f"folded {plural(changed, 'cell')}, {_saved(notebook, target)}"
     if side_file.logs:
         report += f"; keep {side_file.path.name} ({size_in_words(side_file.path.stat().st_size)}) beside it"
@@ -74,6 +78,15 @@ def in_cell(number: int) -> Iterator[None]:
         yield
     except (InputError, JournalError) as error:
         raise InputError(f"cell {number}: {error}") from None
+
+
+def _bring_logs(notebook: Notebook, side_file: SideFile) -> None:
+    """A copy needs the logs that an earlier cleaning put beside the original."""
+    for number, cell in enumerate(notebook.cells(), 1):
+        with in_cell(number):
+            marker = marker_of(summary_in(cell)) or {}
+            if marker.get("side_file") and (name := str(marker["run"])) not in side_file.logs:
+                side_file.logs[name] = read_log(notebook.path, str(marker["side_file"]), name)
 
 
 def _saved(notebook: Notebook, target: Path) -> str:

@@ -5,13 +5,16 @@ from __future__ import annotations
 import shlex
 import shutil
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 from ..journal import packed
-from ..view.pages import EMBEDDED_KB
+from ..view.embedding import EMBEDDED_KB
+from .cleaning import Placement
 from .files import InputError, replacing
 
 _EMBEDDED_IN_ALL = 400_000  # bytes of logs in one notebook
+_SCRIPTS = 8  # summaries that bring their own script; later ones use those
 
 
 class SideFile:
@@ -22,21 +25,22 @@ class SideFile:
         self.logs: dict[str, bytes] = {}
         self._notebook = notebook
         self._room = _EMBEDDED_IN_ALL
+        self._placed = 0
 
-    def place(self, log: bytes, name: str, cell: int) -> tuple[str, str] | None:
-        size = len(log) * 4 // 3
-        if (
-            size <= min(self._room, EMBEDDED_KB * 1000)
-            and packed.unpacked_size(log) <= packed.LARGEST_EMBEDDED
-        ):
-            self._room -= size
-            return None
-        if packed.unpacked_size(log) > packed.LARGEST:
+    def place(self, log: bytes, name: str, cell: int) -> Placement:
+        size, unpacked = len(log) * 4 // 3, packed.unpacked_size(log)
+        if unpacked > packed.LARGEST:
             raise InputError(
                 f"cell {cell}: its output is over the limit of {packed.LARGEST / 1e9:g} GB"
             )
-        self.logs[name] = log
-        return self.path.name, f"nbquiet log {shlex.quote(self._notebook.name)} --cell {cell}"
+        embed = size <= min(self._room, EMBEDDED_KB * 1000) and unpacked <= packed.LARGEST_EMBEDDED
+        if embed:
+            self._room -= size
+        else:
+            self.logs[name] = log
+        self._placed += 1
+        command = f"nbquiet log {shlex.quote(self._notebook.name)} --cell {cell}"
+        return Placement("" if embed else self.path.name, command, self._placed <= _SCRIPTS)
 
     def save(self, like: Path) -> None:
         """Add the logs to the file. What it holds stays, since a copy of the notebook may need it."""
@@ -56,8 +60,9 @@ class SideFile:
 def read_log(notebook: Path, side_file: str, name: str) -> bytes:
     # A notebook may come from anyone, so it cannot name a file in another folder.
     path = notebook.with_name(Path(side_file.replace("\\", "/")).name or "-")
-    if not path.exists():
-        path = SideFile(notebook).path  # both were renamed
+    own = SideFile(notebook).path  # the notebook may have been renamed or copied with it
+    if not path.exists() or (own != path and _holds(own, name)):
+        path = own
     try:
         with zipfile.ZipFile(path) as archive:
             if archive.getinfo(f"{name}.gz").file_size > packed.LARGEST:
@@ -71,3 +76,9 @@ def read_log(notebook: Path, side_file: str, name: str) -> bytes:
         raise InputError(f"its side file {path.name} lacks the log {name}") from None
     except (zipfile.BadZipFile, EOFError, NotImplementedError):
         raise InputError(f"its side file {path.name} is damaged") from None
+
+
+def _holds(path: Path, name: str) -> bool:
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return f"{name}.gz" in archive.namelist()
+    return False

@@ -6,6 +6,7 @@ one character a line, because `str` can count and find them without a loop in Py
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from itertools import takewhile
 
 from .cache import is_ambiguous
@@ -55,17 +56,21 @@ def _is_idle(judge: Judge) -> bool:
 
 
 def _settled_labels(judge: Judge, lines: list[bytes], keys: list[bytes], at: int) -> str:
-    upcoming = iter(keys)
-    upcoming.__setstate__(at)  # type: ignore[attr-defined]  # skips ahead without a copy
-    found = map(judge.cache.settled[judge.stream].get, upcoming)
-    labels = "".join(takewhile(bool, found))  # type: ignore[arg-type]
+    """The labels from `lines[at]` on, as far as they are settled. It looks no further than that."""
+    labels = map(judge.cache.settled[judge.stream].get, _from(keys, at))
     rules = judge.policy.rules
     has_rules = rules.keep or rules.mute
+
+    def unless_special(label: str | None, data: bytes, key: bytes) -> str | None:
+        is_special = (data == key and is_ambiguous(data)) or (has_rules and any(rules.match(data)))
+        return None if is_special else label
+
     if has_rules or judge.cache.settled_ambiguous:
-        for place in range(at, at + len(labels)):
-            data = lines[place]
-            if (data == keys[place] and is_ambiguous(data)) or (
-                has_rules and any(rules.match(data))
-            ):
-                return labels[: place - at]
-    return labels
+        labels = map(unless_special, labels, _from(lines, at), _from(keys, at))
+    return "".join(takewhile(bool, labels))  # type: ignore[arg-type]
+
+
+def _from(items: list[bytes], at: int) -> Iterator[bytes]:
+    rest = iter(items)
+    rest.__setstate__(at)  # type: ignore[attr-defined]  # skips ahead without a copy
+    return rest

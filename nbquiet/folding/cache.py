@@ -13,9 +13,8 @@ from .groups import Tally
 from .lines import Line
 
 _ADDRESS = re.compile(rb"x(?<=0x)[0-9a-fA-F]+")
-_HASH = re.compile(
-    rb"[a-f](?<![A-Za-z].)[a-f-]{4,}(?![A-Za-z])"
-)  # what is left of one without its digits
+# What is left of a hash without its digits.
+_HASH = re.compile(rb"[a-f](?<![A-Za-z].)[a-f-]{5,}(?![A-Za-z])")
 _HAS_LETTER = re.compile(rb"[A-Za-z]").search
 _MOST_LINES, _MOST_BYTES = 6_000, 1_500_000
 

@@ -17,11 +17,12 @@ from .policy import Rules
 from .screen import Screen
 from .wording import pattern_of
 
+_MUTE_REACH = 20_000  # bytes of an unfinished line that are checked
 _SLICE = 128_000  # bytes split at a time; more would outgrow the processor's cache
 
 
 class Folder:
-    """Folds one run. Text to show collects in `screen.output`, and labels in `take_labels`."""
+    """Folds one run. Its results wait for `take_output` and `take_labels`."""
 
     def __init__(self, rules: Rules) -> None:
         self.screen = Screen()
@@ -72,6 +73,27 @@ class Folder:
     def release(self) -> None:
         """Stop waiting for the rest of a traceback."""
         self._judge.release()
+
+    def draw_open_line(self, stream: int, *, force: bool) -> None:
+        """Show what there is of an unfinished line, unless it is muted or part of a held record."""
+        line = self.screen.lines[stream]
+        if (
+            line.waiting
+            and not self.holding
+            and not self.rules.match(bytes(line.data[-_MUTE_REACH:]))[1]
+        ):
+            self.screen.draw_open_line(stream, force=force)
+
+    def settle(self) -> None:
+        """Stop waiting for anything, since another kind of output is next."""
+        self.release()
+        for stream in range(len(self.screen.lines)):
+            self.draw_open_line(stream, force=True)
+
+    def take_output(self) -> list[tuple[int, bytes]]:
+        """The text to show, by stream, with SUMMARY as a stream where the summary belongs."""
+        output, self.screen.output = self.screen.output, []
+        return output
 
     def finish(self) -> list[int]:
         """Treat unfinished lines as whole. Returns the streams that had one."""

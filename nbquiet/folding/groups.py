@@ -51,7 +51,7 @@ class Tally:
         self.latest = b""
         self.bodies: frozenset[object] = frozenset()  # the continuation lines seen so far
         self.variants: frozenset[object] = frozenset()  # the words seen in variable slots
-        self.not_finite: frozenset[object] = frozenset()
+        self.signs: frozenset[object] = frozenset()  # each `nan` and alarm seen so far
         self.last_news = 0  # `count` when the last variant arrived
 
     @property
@@ -76,8 +76,8 @@ class Tally:
 
     def is_news(self, line: Line) -> bool:
         """Note a `nan` or a slot's word, and say whether it is a surprise."""
-        if line.not_finite and not self.not_finite.issuperset(line.not_finite):
-            self.not_finite |= set(line.not_finite)
+        if line.not_finite and not self.signs.issuperset(line.not_finite):
+            self.signs |= set(line.not_finite)
             if self.count:
                 return True
         if (
@@ -90,6 +90,14 @@ class Tally:
         settled = self.count - self.last_news > max(_SETTLED, 5 * len(self.variants))
         self.last_news = self.count
         return settled
+
+    def is_alarming_body(self, line: Line) -> bool:
+        """Note a continuation line's `nan` or alarming word, and say whether it is a first."""
+        signs = line.alarms.union(line.not_finite) if line.alarms or line.not_finite else None
+        if not signs or signs <= self.signs:
+            return False
+        self.signs |= signs
+        return self.count > 1
 
     def is_new_body(self, line: Line) -> bool:
         """Note a continuation line. Once there have been many, they count as varying freely."""
@@ -150,7 +158,7 @@ class Tally:
         self.shown += other.shown
         self.capped |= other.capped
         self.bodies |= other.bodies
-        self.not_finite |= other.not_finite
+        self.signs |= other.signs
         self.variants |= other.variants | {other.line.words}
         self.first = sorted(self.first + other.first)[:FIRST_KEPT]
         self.recent = sorted(self.recent + other.recent)[-LAST_KEPT:]

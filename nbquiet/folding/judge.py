@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .cache import Cache, Parsed, cheap_key
 from .groups import Tally
-from .known import ERROR, Kind
+from .known import ERROR, WARNING, Kind
 from .labels import CONTINUES, DISPLAY, HIDDEN, MUTED, make_label
 from .ledger import Ledger
 from .lines import Form, Line
@@ -16,7 +16,7 @@ from .tables import GAP, Table
 from .terminal import CURSOR_UP, decode, encode, last_frame, redraws
 from .tracebacks import Traceback
 
-_EXCERPT_LINES, _EXCERPT_WIDTH = 12, 1000
+_EXCERPT_WIDTH = 1000
 _LONGEST_REVISABLE = 2500  # bytes of one line
 
 
@@ -105,7 +105,9 @@ class Judge:
         )
         notes = {}
         folded: set[int] = set()
-        for places, note in traceback.folded_frames() if show else ():
+        for places, note in (
+            traceback.folded_frames() if show and self.policy.rules.tracebacks else ()
+        ):
             notes[places[0]] = note
             folded.update(place for place in places if not matches[place][0])
         hidden = {}
@@ -136,10 +138,10 @@ class Judge:
             others = [
                 data[:_EXCERPT_WIDTH] for data in hidden.values() if data is not traceback.error
             ]
-            record.excerpt.lines.extend(others[-_EXCERPT_LINES:])
+            record.excerpt.lines.extend(others[-tally.excerpt_lines :])
 
     def _is_frame(self, data: bytes) -> bool:
-        if not self.screen.redraws_bars(self.stream, data):
+        if self.policy.rules.match(data)[1] or not self.screen.redraws_bars(self.stream, data):
             return False
         self.release()
         if record := self.records[self.stream]:
@@ -167,6 +169,8 @@ class Judge:
             tally.shown = 0  # its lines are no repeats, so only the ceiling folds them
         news = not is_overflow and tally.is_news(line)
         kept, muted = policy.rules.match(said)
+        if frames and not (kept or muted):
+            muted = policy.rules.match(data)[1]  # an earlier frame may hold what is muted
         verdict = Verdict.FOLD_THIS
         if not muted:
             verdict = policy.judge(
@@ -218,11 +222,13 @@ class Judge:
         tally = record.tally = record.tally.root
         kept, muted = self.policy.rules.match(data)
         new = join is not Join.ALWAYS and tally.is_new_body(parsed.line)
+        new = tally.is_alarming_body(parsed.line) or new
         if record.hidden and (kept or (new and not record.muted and not muted)):
             if join is Join.IF_USUAL or not self._reveal(record):
                 return False
         muted = muted or record.muted
-        show = not (record.hidden or muted) and self.policy.spend(len(data) + 1, 1.0)
+        reserve = 1.0 if record.head.level >= WARNING else 0.5
+        show = not (record.hidden or muted) and self.policy.spend(len(data) + 1, reserve)
         if show:
             self.policy.count(record.head)
             self.screen.show(self.stream, data, frames, self.end)

@@ -5,6 +5,8 @@ bits 0-2: HIDDEN, CONTINUES, MUTED    bits 3-4: the stream    bits 5 and up: the
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 STDOUT, STDERR, DISPLAY = 0, 1, 2
 STREAMS = ("stdout", "stderr", "display")
 
@@ -21,3 +23,8 @@ def make_label(group: int, stream: int, flags: int) -> int:
 
 def stream_of(label: int) -> int:
     return label >> STREAM_SHIFT & 3
+
+
+def streams_of_run(labels: Iterable[int]) -> range:
+    """The streams that a run is made of. Displays count only if some of them folded."""
+    return range(DISPLAY + any(stream_of(label) == DISPLAY and label & HIDDEN for label in labels))

@@ -32,9 +32,8 @@ class Ledger:
 
     def enter_hidden(self, labels: str, size: int) -> None:
         """Enter many hidden lines, given a character for each one's label."""
-        self.labels += array("I", labels.encode("utf-32", "surrogatepass"))[
-            1:
-        ]  # less the byte-order mark
+        with_byte_order_mark = array("I", labels.encode("utf-32", "surrogatepass"))
+        self.labels += with_byte_order_mark[1:]
         self.number += len(labels)
         self.hidden_lines += len(labels)
         self.hidden_bytes += size
@@ -45,6 +44,9 @@ class Ledger:
             self.labels[back] &= ~HIDDEN
             self.hidden_lines -= 1
             self.hidden_bytes -= len(data) + 1
+        if not self.hidden_lines:  # so the first fold is yet to come
+            self.summary_placed = False
+            self._screen.output = [part for part in self._screen.output if part[0] != SUMMARY]
 
     def take(self, leave: int) -> array[int]:
         end = len(self.labels) - leave

@@ -52,6 +52,7 @@ class Rules:
     strict: bool = False
     keep: tuple[re.Pattern[str], ...] = ()
     mute: tuple[re.Pattern[str], ...] = ()
+    tracebacks: bool = True
     log_lines: int = 30
     plain_lines: int = 300
     repeats: int = 20

@@ -13,7 +13,8 @@ MOST_LINES = 500
 _MOST_BLANKS = 2
 _WARNING_LINES = 15  # within which the source line of a Python warning is expected
 _INVITES = (":", "{", "[", "(", ",", "\\", "=")
-_STRUCTURE = re.compile(r"""[\s}\])'",]|[\w.]+(?::| \{|=)""")
+_STRUCTURE = re.compile(r"""[\s}\])'",]|[\w.]+ \{$""")
+_FIELD = re.compile(r"[\w.]+[:=]")
 _TABLE_HEAD = re.compile(r" +(?:[^\s:=]+$|[^:=]*\S  +\S[^:=]*$)")
 _JAVA_TRACE = re.compile(r"Caused by: |(?:[a-z]\w*\.)+[A-Z]\w*(?:Exception|Error)\b")
 _CHAIN = ("During handling of the above exception", "The above exception was the direct cause")
@@ -61,7 +62,7 @@ class Record:
             return Join.ALWAYS if line.text.startswith(_CHAIN) else Join.NO
         if self.head.form is Form.LOG and (join := self._after_log(line)):
             return join
-        if self._depth > 0 and _STRUCTURE.match(line.text):  # a plain line's dump
+        if self._is_in_dump(line.text):  # a plain line's dump
             self._depth += line.opens
             return Join.DETAIL
         self._awaits_source = self._indents = False
@@ -69,6 +70,11 @@ class Record:
         return (
             Join.IF_USUAL if line.form is Form.RULE and self.head.form is not Form.RULE else Join.NO
         )
+
+    def _is_in_dump(self, text: str) -> bool:
+        """A bare `name: value` after one unclosed bracket is more likely the user's own line."""
+        is_field = (self.length > 2 or self.head.text.endswith("{")) and _FIELD.match(text)
+        return self._depth > 0 and bool(is_field or _STRUCTURE.match(text))
 
     def _after_log(self, line: Line) -> Join | None:
         text = line.text
@@ -84,7 +90,7 @@ class Record:
                 self._depth = 0
                 return Join.ALWAYS
             return detail
-        if self._depth > 0 and _STRUCTURE.match(text):
+        if self._is_in_dump(text):
             self._depth += line.opens
             return detail
         if not self._indents:

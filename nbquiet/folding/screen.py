@@ -136,12 +136,7 @@ class Screen:
         elif force or self._now >= self._next_drawing:
             # A long run is drawn less often: with the tab closed, the server stores every frame.
             self._next_drawing = self._now + 0.1 + min(5.0, self._live_bytes / 2_000_000)
-            if (
-                fresh
-                and len(fresh) < _DRAWN_WIDTH * 10
-                and self._live_bytes < _RAW_BYTES
-                and not redraws(fresh)
-            ):
+            if fresh and self._live_bytes + len(fresh) <= _RAW_BYTES and not redraws(fresh):
                 self._live_bytes += len(fresh)
                 self._send(stream, fresh)
                 line.drawn = _last_frame_of(line.data)

@@ -4,47 +4,25 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from ..catalog import CATALOG
-from ..folding.policy import Rules
 from ..folding.screen import SUMMARY
 from ..folding.terminal import decode, encode, redraws
 from ..journal.writer import Journal
 from ..recording import Recording
 from ..view.displays import DisplayStreak
 from .outlet import Header, Outbox, Outlet
+from .plan import Plan
 from .publisher import Publisher
 from .quirks import add_to_history
-from .stalls import stall_notice
+from .stalls import watch
 from .weave import Weave
 
 TICK = 0.05
 _BATCH = 0.1  # seconds that unflushed text waits for more
 _PATIENCE = 0.2  # seconds that an unfinished line or traceback waits for the rest
 _LATE_QUIET = 2.0  # seconds of silence that end the output which came after its cell
-
-
-@dataclass
-class Plan:
-    """How one execution is to be folded. It outlives the cell, for output that comes late."""
-
-    header: Header
-    rules: Rules
-    directory: Path | None
-    embed_bytes: int
-    stall_seconds: float
-    source: str | None = None  # while it runs, unless it began before nbquiet was loaded
-    count: int = 0
-    thread: int = 0
-    folds: bool = True
-    faulted: bool = False
-    running: bool = False
-    started: float = 0.0
-    prompting: bool = False
-    last_output: float = 0.0
 
 
 class Cell:
@@ -96,7 +74,7 @@ class Cell:
         line = self.folder.screen.lines[stream]
         # In a flood, part of a line is most likely the start of one more line to fold.
         if line.waiting and (not self.folder.hidden_lines or line.on_screen or redraws(line.data)):
-            self._draw(stream, now, force=False)
+            self._draw(stream, now)
         self.outbox.send(stream)
         if (line.waiting or self.folder.holding) and not self.journal.kept:
             self.journal.keep()
@@ -105,10 +83,8 @@ class Cell:
         """Send all that is to be shown, ahead of another kind of output."""
         for stream, text in self.weave.release():
             self._feed(stream, text, now)
-        self.folder.release()
-        for stream, line in enumerate(self.folder.screen.lines):
-            if line.waiting:
-                self._draw(stream, now, force=True)
+        self.folder.screen.advance(now)
+        self.folder.settle()
         self._collect(now)
         self.outbox.send()
 
@@ -132,7 +108,7 @@ class Cell:
         lines = self.folder.screen.lines
         for stream, line in enumerate(lines):
             if line.waiting and (line.on_screen or now - self._since(stream, now) >= _PATIENCE):
-                self._draw(stream, now, force=False)
+                self._draw(stream, now)
         if self.outbox and now - self._outbox_since >= _BATCH:
             self.outbox.send()
         self.store()
@@ -172,6 +148,8 @@ class Cell:
         self._collect(now)
         self.outbox.send()
         self.store()
+        if self.folder.ledger.summary_placed:
+            self.publisher.display(now)
         self.publisher.finish(now, self.plan.embed_bytes)
 
     def unsent(self) -> list[tuple[int, str, Header]]:
@@ -202,31 +180,24 @@ class Cell:
             self._waiting_since[stream] = serial, now
         return self._waiting_since[stream][1]
 
-    def _draw(self, stream: int, now: float, *, force: bool) -> None:
-        screen = self.folder.screen
-        if (
-            not self.folder.holding
-            and not self.folder.rules.match(bytes(screen.lines[stream].data[-4000:]))[1]
-        ):
-            screen.advance(now)
-            screen.draw_open_line(stream, force=force)
-            self._collect(now)
+    def _draw(self, stream: int, now: float) -> None:
+        self.folder.screen.advance(now)
+        self.folder.draw_open_line(stream, force=False)
+        self._collect(now)
 
     def _collect(self, now: float) -> None:
-        screen = self.folder.screen
         if not self.outbox:
             self._outbox_since = now
-        if not screen.output:
-            return
-        output, screen.output = screen.output, []
+        output = self.folder.take_output()
         for place, (stream, data) in enumerate(output):
             if stream != SUMMARY:
                 self.outbox.add(stream, decode(data))
-            elif self.folder.hidden_lines:
-                screen.output = output[place + 1 :]  # where `unsent` finds it
+            elif now >= self.publisher.next_update:  # else a cleared summary comes back later
+                rest = [(own, decode(text)) for own, text in output[place + 1 :]]
+                self._in_hand = rest + self._undecided()
                 self.outbox.send()
                 self.publisher.display(now)
-                screen.output = []
+                self._in_hand = None
 
     def _deliver(self, stream: int, text: str, header: Header) -> None:
         self._outlet.send_text(stream, text, header)
@@ -234,21 +205,15 @@ class Cell:
 
     def _update_summary(self, now: float) -> float:
         plan, publisher = self.plan, self.publisher
-        if self.folder.hidden_lines and self.folder.ledger.summary_placed and not self.captured:
-            publisher.display(now)
-        silent = now - plan.last_output
-        watched = plan.running and plan.stall_seconds and (publisher.displayed or plan.rules.strict)
-        watched = watched and self._outlet.is_live and not (plan.prompting or self.captured)
-        notice = ""
-        if watched and silent >= plan.stall_seconds:
-            notice = stall_notice(silent, plan.thread, self._shell.user_global_ns)
-            publisher.display(now, notice)
-        if publisher.is_stale(notice) and not self.captured:
+        if self.captured:
+            return math.inf
+        notice, delay = "", math.inf if plan.running else _LATE_QUIET / 2
+        if self._outlet.is_live and (publisher.displayed or plan.rules.strict):
+            notice, until_next = watch(plan, now, self._shell.user_global_ns)
+            delay = min(delay, until_next)
+        is_missing = not publisher.displayed and (notice or self.folder.ledger.summary_placed)
+        if is_missing or publisher.is_stale(notice):
             if now < publisher.next_update and not publisher.changes_notice(notice):
                 return publisher.next_update - now
-            publisher.update(now, notice)
-        if not plan.running:
-            return _LATE_QUIET / 2
-        if not watched:
-            return math.inf
-        return max(1.0, min(silent / 10, 60)) if notice else plan.stall_seconds - silent
+            (publisher.display if is_missing else publisher.update)(now, notice)
+        return delay

@@ -17,6 +17,7 @@ from .outlet import Header
 from .quirks import Undo
 
 _PATIENCE = 0.2  # seconds that a message waits for those before it
+_MOST_WAITS = 50  # of that length, while the pipe has a backlog
 _MOST_CHILDREN = 1000
 
 # Given a message's type, parent, content and child, says whether it is still to be sent.
@@ -72,7 +73,17 @@ class Children:
         heapq.heappush(child.early, (number, frames))
         self._release(name, up_to=child.expected)
         if child.early:
-            self._thread.io_loop.call_later(_PATIENCE, self._release, name, number)
+            self._thread.io_loop.call_later(_PATIENCE, self._stop_waiting, name, number, 1)
+
+    def _stop_waiting(self, name: str, number: int, waits: int) -> None:
+        """Skip the messages before `number`, unless they may be among those yet to be read."""
+        child, pipe = self._children.get(name), self._pipe
+        if not child or number < child.expected or pipe is None:
+            return
+        if waits < _MOST_WAITS and not pipe.closed() and pipe.socket.poll(0):
+            self._thread.io_loop.call_later(_PATIENCE, self._stop_waiting, name, number, waits + 1)
+        else:
+            self._release(name, up_to=number)
 
     def _release(self, name: str, up_to: int | None) -> None:
         child = self._children.get(name)

@@ -16,13 +16,13 @@ from typing import Any
 from ..catalog import CATALOG
 from ..folding.policy import Rules
 from . import quirks
-from .cell import Plan
 from .children import Children
 from .intake import Intake
 from .magics import Options, QuietMagics, options_of
 from .messages import Messages
 from .outlet import Header, KernelOutlet, outlet_for
 from .pager import Pager
+from .plan import Plan
 from .router import Router
 from .settings import Quiet, problems_in
 

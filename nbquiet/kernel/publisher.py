@@ -8,7 +8,7 @@ from time import monotonic
 
 from ..recording import Recording
 from ..view import html
-from ..view.pages import embedded_log
+from ..view.embedding import embedded_log
 from ..view.summary import summarize
 from .outlet import Header, Outlet
 
@@ -55,9 +55,9 @@ class Publisher:
             )
             self._display_id, self._sequence = os.urandom(8).hex(), 0
             self._first_sent = self._first_sent or now
-            self.update(now, notice)
+            self.update(now, notice, len(anchor["text/html"]))
 
-    def update(self, now: float, notice: str = "") -> None:
+    def update(self, now: float, notice: str = "", also_sent: int = 0) -> None:
         self._sent, self._notice = self._state(notice), notice
         if not self._outlet.is_live:
             return
@@ -68,7 +68,9 @@ class Publisher:
         self.final_html = ""
         size = self._send(html.summary_bundle(summary, pager=CHANNEL, sequence=self._sequence))
         gap = min(
-            (now - self._first_sent) / _SETTLING, max(2.0, size / _BYTES_A_SECOND), _LONGEST_GAP
+            (now - self._first_sent) / _SETTLING,
+            max(2.0, (size + also_sent) / _BYTES_A_SECOND),
+            _LONGEST_GAP,
         )
         self.next_update = now + max(_FASTEST, gap, 20 * (monotonic() - began))
 

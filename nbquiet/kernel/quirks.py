@@ -77,7 +77,9 @@ def execution_count(shell: Any, info: Any) -> int:
 def header_in_context(stream: Any) -> Callable[[None], Any]:
     """Gives what a stream's `parent_header` looks at first, in a fifth of the time, or None."""
     variable = getattr(stream, "_parent_header", None)
-    return variable.get if isinstance(variable, ContextVar) else {}.get
+    if not isinstance(variable, ContextVar):
+        variable = ContextVar("never set")
+    return variable.get
 
 
 @contextmanager

@@ -8,8 +8,9 @@ from contextlib import suppress
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from .cell import TICK, Cell, Plan
+from .cell import TICK, Cell
 from .outlet import Header, Outbox, Outlet
+from .plan import Plan
 
 FIELDS = 4  # of one write in the queue: its stream, its parent header, its writer and its text
 _MOST_PLANS = 200

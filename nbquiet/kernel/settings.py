@@ -10,7 +10,7 @@ from traitlets.config import Config, Configurable
 
 from ..folding.policy import Rules, compiled
 from ..journal.store import default_directory
-from ..view.pages import EMBEDDED_KB
+from ..view.embedding import EMBEDDED_KB
 
 _DEFAULT = Rules()
 
@@ -91,6 +91,7 @@ class Quiet(Configurable):
             strict=strict,
             keep=tuple(map(compiled, [*self.keep, *keep])),
             mute=tuple(map(compiled, [*self.mute, *mute])),
+            tracebacks=self.tracebacks,
             log_lines=self.log_lines,
             plain_lines=self.plain_lines,
             repeats=self.repeats,

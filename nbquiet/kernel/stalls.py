@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import linecache
+import math
 import sys
 from traceback import walk_stack
 from types import FrameType
@@ -10,9 +11,20 @@ from typing import Any
 
 from ..folding.terminal import clip
 from ..folding.tracebacks import library_of
+from .plan import Plan
 
 
-def stall_notice(seconds: float, thread: int, namespace: dict[str, Any]) -> str:
+def watch(plan: Plan, now: float, namespace: dict[str, Any]) -> tuple[str, float]:
+    """The notice for a cell that is silent, if it is, and how soon to look again."""
+    if not (plan.running and plan.stall_seconds) or plan.prompting:
+        return "", math.inf
+    silent = now - plan.last_output
+    if silent < plan.stall_seconds:
+        return "", plan.stall_seconds - silent
+    return _notice(silent, plan.thread, namespace), max(1.0, min(silent / 10, 60))
+
+
+def _notice(seconds: float, thread: int, namespace: dict[str, Any]) -> str:
     notice = f"No output for {_duration(seconds)}."
     innermost = sys._current_frames().get(thread)
     frames = [frame for frame, _ in walk_stack(innermost)] if innermost else []

@@ -6,6 +6,7 @@ from collections.abc import Hashable
 
 _CALM_WRITES = 300  # a cell with fewer keeps the exact order of its writes
 _PATIENCE = 0.3  # seconds that a part of a line waits for the rest
+_PATIENCE_WHEN_CALM = 0.05  # enough to see whether a rush is beginning
 _PATIENCE_IN_A_RUSH = 3.0  # when its writer may only be waiting for its turn to run
 _LONGEST_PART = 100_000
 
@@ -27,11 +28,13 @@ class Weave:
         self, stream: int, writer: Hashable, text: str, now: float, *, flushed: bool
     ) -> list[tuple[int, str]]:
         """What can go on now, of `text` and of what its writer left earlier."""
-        if self._writes < _CALM_WRITES or (writer == self._cell_thread and not self._shared):
-            return [(stream, text)]
         since, earlier = self.held.pop((stream, writer), (now, ""))
-        ready = self.release(writer) if self.held else []  # its part on the other stream came first
+        is_calm = self._writes < _CALM_WRITES
+        # In a rush, only its own part on the other stream has to come first.
+        ready = self.release(None if is_calm else writer) if self.held else []
         text = earlier + text
+        if writer == self._cell_thread and (is_calm or not self._shared):
+            return [*ready, (stream, text)]
         lines, newline, rest = text.rpartition("\n")
         if flushed or len(rest) > _LONGEST_PART or "\r" in rest[:-1] or "\b" in rest:
             return [*ready, (stream, text)]
@@ -46,6 +49,8 @@ class Weave:
     def overdue(self, now: float, quiet: float) -> list[tuple[int, str]]:
         """The parts that have waited long enough, in a cell that has been `quiet` for so long."""
         patience = _PATIENCE_IN_A_RUSH if self._shared and quiet < _PATIENCE / 3 else _PATIENCE
+        if self._writes < _CALM_WRITES:
+            patience = _PATIENCE_WHEN_CALM
         return self._take([key for key, (since, _) in self.held.items() if now - since > patience])
 
     def _take(self, keys: list[tuple[int, Hashable]]) -> list[tuple[int, str]]:

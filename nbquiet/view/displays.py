@@ -8,6 +8,7 @@ from typing import Any
 
 _STREAK = 40  # text displays in a row that always show. JupyterLab stops at 50 outputs anyway.
 _MOST_LINES, _LONGEST = 6, 2000
+_LONGEST_PLAIN = 1_000_000
 _RICH_TEXT = '<pre style="white-space:pre;overflow-x:auto'
 _NOT_TEXT = re.compile(
     r"<(?!/?(?:b|i|u|p|br|em|strong|span|div|code|pre|font|small|h\d)\b)[A-Za-z]|!\[|\|.*\||[─-╿]",
@@ -28,7 +29,7 @@ class DisplayStreak:
 
 
 def text_of(data: Mapping[str, Any]) -> str | None:
-    """All that a display says, if it is a short text."""
+    """All that a display says, if it is plain text, or a short text with some style."""
     rich = set(data) - {"text/plain"}
     if len(rich) > 1 or not rich <= {"text/html", "text/markdown"}:
         return None
@@ -40,6 +41,8 @@ def text_of(data: Mapping[str, Any]) -> str | None:
         text = text if source.startswith(_RICH_TEXT) else source
         if not isinstance(text, str) or _NOT_TEXT.search(text[:_LONGEST]):
             return None
-    if not isinstance(text, str) or len(text) > _LONGEST or text.count("\n") > _MOST_LINES:
-        return None
-    return text.removesuffix("\n")
+        if len(text) > _LONGEST or text.count("\n") > _MOST_LINES:
+            return None
+    return (
+        text.removesuffix("\n") if isinstance(text, str) and len(text) <= _LONGEST_PLAIN else None
+    )

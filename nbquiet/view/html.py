@@ -56,8 +56,8 @@ def _assets() -> tuple[str, str]:
     return name, f'<style>{style}</style><script>(()=>{{{script}define("{name}")}})()</script>'
 
 
-def anchor_html(run_id: str) -> str:
-    return f'<div class="nbq-anchor" data-run="{run_id}"></div>{_assets()[1]}'
+def anchor_html(run_id: str, *, script: bool = True) -> str:
+    return f'<div class="nbq-anchor" data-run="{run_id}"></div>{_assets()[1] if script else ""}'
 
 
 def metadata(run_id: str, **more: Any) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Serves a stored log in pages, and packs one for the browser. Muted lines are in neither.
+"""Serves a stored log in pages, without its muted lines.
 
 static/packed.js answers the same questions from a packed log.
 """
@@ -7,18 +7,14 @@ from __future__ import annotations
 
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ..contents import Contents, Selection
 from ..folding.labels import HIDDEN, MUTED
 from ..folding.terminal import clip, decode, without_escapes, without_surrogates
-from ..journal import packed
-from ..journal.writer import Journal
 from .markup import readable, visible
 
-EMBEDDED_KB = 128
 PAGE_LINES = 100
 _LONGEST_LINE = 20_000
 _LARGEST_PAGE = 400_000  # characters
@@ -76,7 +72,7 @@ class Pages:
         """A part of the whole text, and the line at which the next part starts."""
         parts: list[bytes] = []
         size = 0
-        for number, lines, ended in _unmuted(self._contents, start, blank=False):
+        for number, lines, ended in self._contents.unmuted(start, blank=False):
             if size > _PART_BYTES:
                 return {"text": without_surrogates(decode(b"".join(parts))), "next": number}
             parts.append(lines if ended else lines[:-1])
@@ -109,44 +105,3 @@ class Pages:
                 if len(matches) >= _MOST_MATCHES:
                     break
         return matches
-
-
-def embedded_log(journal: Journal, most: int) -> bytes | None:
-    """The whole log, packed, if its base64 form fits in `most` bytes."""
-    hopeless = journal.stored_bytes > 8 * most or journal.text_bytes > packed.LARGEST_EMBEDDED
-    return (
-        None if hopeless or journal.lost else packed_log(Contents(journal.reader()), most * 3 // 4)
-    )
-
-
-def packed_log(contents: Contents, most: int | None, **header: Any) -> bytes | None:
-    reader = contents.reader
-    labels = array("I")
-    for block in reader.label_blocks:
-        labels += reader.labels(block)
-    groups = {label: contents.group(label) for label in contents.counts if not label & MUTED}
-    parts, unended = [], []
-    for number, lines, ended in _unmuted(contents, 0, blank=True):
-        parts.append(lines)
-        if not ended:
-            unended.append(number)
-    header["unended"] = unended
-    header["labels"] = {label: [visible(group.row), group.level] for label, group in groups.items()}
-    return packed.pack(header, labels, parts, most)
-
-
-def _unmuted(contents: Contents, start: int, *, blank: bool) -> Iterator[tuple[int, bytes, bool]]:
-    """Runs of lines, each line with a newline. Muted lines are left out, or left `blank`."""
-    reader = contents.reader
-    has_muted = any(label & MUTED for label in contents.counts)
-    for number, _, lines, ended in reader.pieces(start):
-        if has_muted:
-            labels = reader.labels_at(list(range(number, number + len(lines))))
-            pairs = zip(lines, labels, strict=True)
-            lines = [
-                b"" if label & MUTED else line
-                for line, label in pairs
-                if blank or not label & MUTED
-            ]
-        if lines:
-            yield number, b"\n".join(lines) + b"\n", ended

@@ -128,6 +128,8 @@ def test_a_large_log_goes_beside_the_notebook(nbquiet, tmp_path):
     assert "keep a.ipynb.nbquiet" in nbquiet("clean", path).stdout
     assert path.stat().st_size < 60_000
     assert nbquiet("log", path).stdout == HUGE
+    nbquiet("clean", path, "-o", "elsewhere/b.ipynb")
+    assert nbquiet("log", "elsewhere/b.ipynb").stdout == HUGE
     cleaned = path.read_bytes()
     side.rename(tmp_path / "away")
     assert (

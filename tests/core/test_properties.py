@@ -3,14 +3,19 @@
 import random
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from drivers.core import distinct_line, fold_writes, word
 from hypothesis import given
 from hypothesis import strategies as st
+from nbformat.v4 import new_output
 
+from nbquiet.cli.cleaning import Placement, fold_outputs
+from nbquiet.cli.restoring import original_outputs
 from nbquiet.folding import bulk, cache
-from nbquiet.folding.labels import HIDDEN
+from nbquiet.folding.labels import HIDDEN, STREAMS
+from nbquiet.folding.policy import Rules
 from nbquiet.run import contents_of
 from nbquiet.view.html import summary_bundle
 
@@ -126,6 +131,25 @@ def test_cutting_the_writes_differently_changes_nothing(seed):
             cut.append((stream, text[:size]))
             text = text[size:]
     assert outcome(fold_writes(cut, **rules)) == outcome(fold_writes(writes, **rules))
+
+
+@pytest.mark.parametrize("seed", range(200, 240))
+def test_any_cell_survives_clean_and_restore(seed):
+    writes, rules = made_up_writes(seed)
+    revealed = "line\n" * 30 + "WARNING:a:bad:\n  no alpha\nWARNING:a:bad:\n  no beta\n"
+    rng, outputs = random.Random(seed), []
+    for stream, text in [(0, revealed), *writes, (0, "step\n" * 400)]:
+        cut = rng.randrange(len(text)) if outputs else len(text)
+        data = rng.choice([{"image/png": "AAAA"}, {"text/plain": "a\nb"}])
+        outputs += [
+            new_output("stream", name=STREAMS[stream], text=text[:cut]),
+            new_output("display_data", data),
+        ]
+        outputs.append(new_output("stream", name=STREAMS[stream], text=text[cut:]))
+    folded = fold_outputs(
+        outputs, Rules(strict=rules["strict"]), lambda *_: Placement("", "", True)
+    )
+    assert original_outputs(Path(), {"outputs": folded}) == outputs
 
 
 @pytest.mark.parametrize("seed", range(100, 160))

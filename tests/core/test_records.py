@@ -70,6 +70,28 @@ def test_a_new_detail_brings_its_record_back():
     assert folded.hidden == 80
 
 
+@pytest.mark.parametrize(
+    ("usual", "odd"),
+    [
+        ('{\n  "loss": 0.5\n}\n', '{\n  "loss": NaN\n}\n'),
+        ("INFO:app:batch\n  loss: 0.5\n", "INFO:app:batch\n  loss: nan\n"),
+        ("INFO:app:batch\n  loss: 0.5\n", "INFO:app:batch\n  corrupt sample\n"),
+        ("INFO:app:loading (cached\n", "accuracy: 0.93\n"),
+    ],
+)
+def test_news_inside_a_record_shows(usual, odd):
+    assert odd in fold(usual * 50 + odd + usual, strict=True).shown
+
+
+def test_printed_tracebacks_heed_the_setting():
+    text = (
+        "Traceback (most recent call last):\n"
+        + frames(30, "/env/site-packages/x/")
+        + "ValueError: no\n"
+    )
+    assert fold(text, tracebacks=False).shown == text
+
+
 def test_a_table_after_a_log_line_is_not_its_continuation():
     table = "   a  b\n0  1  2\n"
     assert fold(("INFO:db:query done\n" + table) * 2, strict=True).shown == table * 2

@@ -3,13 +3,19 @@
 import html
 import re
 
+import pytest
 from drivers.core import distinct_line, fold, fold_writes
 
+from nbquiet.contents import Contents
+from nbquiet.folding.policy import Rules
 from nbquiet.journal import packed
+from nbquiet.journal.writer import Journal
+from nbquiet.recording import Recording
 from nbquiet.view.displays import text_of
+from nbquiet.view.embedding import embedded_log
 from nbquiet.view.html import summary_bundle
 from nbquiet.view.markup import coloured
-from nbquiet.view.pages import embedded_log
+from nbquiet.view.pages import Pages, Query
 
 
 def test_markup_and_control_characters_are_harmless():
@@ -44,6 +50,18 @@ def test_muted_lines_are_not_in_the_packed_log():
     assert b"key 48 plain" in log.text
     assert "secret" not in repr(log) + str(summary_bundle(folded.model))
     assert embedded_log(folded.recording.journal, 0) is None
+
+
+@pytest.mark.parametrize("text", ["secret\rdone\n", "secret 10%|#| 1/5\x1b[A\n" * 2, "secret\n"])
+@pytest.mark.parametrize("finished", [True, False])
+def test_muted_text_shows_nowhere(tmp_path, text, finished):
+    recording = Recording(Rules(mute=(re.compile("secret"),)), Journal("", tmp_path))
+    recording.write(0, text.encode())
+    recording.finish() if finished else recording.sync()
+    pages = Pages(Contents(recording.journal.reader()))
+    assert "secret" not in str(
+        [recording.folder.take_output(), pages.page(Query()), pages.text_from(0)]
+    )
 
 
 def test_only_short_text_displays_may_fold():

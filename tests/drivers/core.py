@@ -7,8 +7,7 @@ from nbquiet import Run
 from nbquiet.folding.policy import Rules
 from nbquiet.folding.screen import SUMMARY
 from nbquiet.folding.terminal import decode, encode
-from nbquiet.recording import Recording
-from nbquiet.run import in_memory
+from nbquiet.recording import Recording, in_memory
 from nbquiet.view.summary import summarize
 from nbquiet.view.text import summary_text
 

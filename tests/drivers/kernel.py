@@ -137,12 +137,15 @@ class Kernel:
 
     def value(self, expression):
         """Evaluate a JSON-serialisable expression without running a cell."""
-        wrapped = {"v": f"__import__('json').dumps({expression}).encode().hex()"}
+        text = f"__import__('json').dumps({expression})"
+        wrapped = {
+            "v": f"__import__('IPython').display.Markdown({text})"
+        }  # no repr is cut or styled
         answer = self._reply(self.client.execute("", silent=True, user_expressions=wrapped))[
             "user_expressions"
         ]["v"]
         assert answer["status"] == "ok", answer
-        return json.loads(bytes.fromhex(answer["data"]["text/plain"].strip("'")))
+        return json.loads(answer["data"]["text/markdown"])
 
     def text(self, stream=None):
         return self.value(f"__import__('nbquiet').last().text({stream!r})")

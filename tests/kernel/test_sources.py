@@ -88,13 +88,19 @@ workers += [threading.Thread(target=in_thread, args=[n]) for n in range(8)]
 for worker in workers: worker.start()
 for worker in workers: worker.join()""")
     lines = Counter(kernel.text("stdout").splitlines())
-    assert lines == Counter(f"line {i}" for i in range(1_000_000))
+    expected = Counter(f"line {i}" for i in range(1_000_000))
+    assert (list(expected - lines)[:10], list(lines - expected)[:10]) == ([], [])
     assert result.stream().count("\n") < 400
 
 
 @pytest.mark.parametrize(
     "call",
-    ["display(f'item {i}')", "display(HTML(f'<b>item {i}</b>'))", "console.log(f'item {i}')"],
+    [
+        "display(f'item {i}')",
+        "display(HTML(f'<b>item {i}</b>'))",
+        "console.log(f'item {i}')",
+        "display({'text/plain': f'item {i}' + '\\nmore' * 9}, raw=True)",
+    ],
 )
 def test_a_flood_of_displays_folds_and_reads_back(kernel, call):
     result = kernel.check(
@@ -135,3 +141,16 @@ def test_one_line_of_20_mb(kernel):
     assert result.wire_bytes < 300_000
     assert result.visible.endswith("after\n")
     assert kernel.value("len(__import__('nbquiet').last().text())") == 20_000_007
+
+
+def test_a_loop_that_clears_and_folds_does_not_resend_the_widget_each_time(kernel):
+    result = kernel.check(
+        "%%quiet\nfrom IPython.display import clear_output\nfor turn in range(300):\n    clear_output(wait=True)\n    for i in range(10): print('row', i)"
+    )
+    assert str(result.messages).count('<div class="nbq-anchor"') < 30
+    assert "1,500 lines folded" in result.visible
+
+
+def test_a_long_line_streamed_in_pieces_is_untouched(kernel):
+    result = kernel.check("for i in range(3000): print(f'token{i} and more', end=' ', flush=True)")
+    assert result.stream() == "".join(f"token{i} and more " for i in range(3000))

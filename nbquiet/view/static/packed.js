@@ -30,10 +30,13 @@ async function gunzip(base64) {
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
-/** @param {string} line */
+/** A progress bar is shown as its last frame. @param {string} line */
 function readable(line) {
-  const frames = line.split(/[\r\x08]+/).filter(Boolean);
-  const text = frames.length > 4 ? frames[frames.length - 1] : line.replace(/\r$/, "");
+  let text = line.replace(/\r$/, "");
+  if (line.split(/[\r\x08]+(?=[^\r\x08])/).length > 4) {
+    const frame = line.replace(/[\r\x08]+$/, "").split("\r").at(-1) ?? "";
+    text = frame.split(/(\x08+)/).reduce((shown, part) => (part[0] === "\b" ? shown.slice(0, -part.length) : shown + part), "");
+  }
   return text.length > LONGEST_LINE ? `${text.slice(0, LONGEST_LINE - 6003)} … ${text.slice(-6000)}` : text;
 }
 

@@ -1,0 +1,25 @@
+"""The lines of concurrent writers, in orders that a real kernel gives only now and then."""
+
+from nbquiet.kernel.weave import Weave
+
+CELL_THREAD = 1
+
+
+def woven(*batches):
+    """The text that goes on, given batches of (writer, text, number of writes)."""
+    weave, parts = Weave(CELL_THREAD), []
+    for batch in batches:
+        for writer, _, writes in batch:
+            weave.expect(0, writer, writes)
+        for writer, text, _ in batch:
+            parts += weave.add(0, writer, text, 0.0, flushed=False)
+    return "".join(text for _, text in parts + weave.release())
+
+
+def test_a_threads_first_line_stays_whole_when_a_rush_begins_inside_it():
+    assert woven([(2, "a", 1)], [(3, "b\n" * 200, 400), (2, "\n", 1)]) == "b\n" * 200 + "a\n"
+
+
+def test_a_few_writes_keep_their_exact_order():
+    batches = [(2, "a", 1)], [(CELL_THREAD, "b", 1), (3, "c", 1)], [(2, "d\ne", 1)]
+    assert woven(*batches) == "abcd\ne"
