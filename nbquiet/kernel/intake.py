@@ -190,8 +190,7 @@ class Intake:
 
     def _await_delivery(self) -> None:
         if self._outlet.unflushed and threading.get_ident() != self.worker.ident:
-            self._outlet.unflushed = False
-            self._outlet.streams[0].flush()
+            self._outlet.await_delivery()
 
     def _flush(self, stream: int, writer: int) -> None:
         self._router.flush(stream, writer, monotonic())

@@ -9,6 +9,7 @@ from typing import Any
 from ..folding.labels import STREAMS
 from ..folding.terminal import without_surrogates
 from .quirks import foreign_method, writing_to
+from .waiting import may_wait_for, wait_for
 
 Header = dict[str, Any]
 _ORDERED_SWITCHES = 20
@@ -42,6 +43,10 @@ class Outlet:
         self.write_plainly(index, text, header)
         self.streams[index].flush()
 
+    def await_delivery(self) -> None:
+        """Wait until all that was sent has left this process."""
+        self.unflushed = False
+
     def write_plainly(self, index: int, text: str, header: Header) -> None:
         stream = self.streams[index]
         with writing_to(stream.file, header):
@@ -72,6 +77,11 @@ class KernelOutlet(Outlet):
             content = {"name": stream.name, "text": text}
             self._send(self.io_thread, "stream", content, header, ident=stream.file.topic)
             self.unflushed = True
+
+    def await_delivery(self) -> None:
+        super().await_delivery()
+        if may_wait_for(thread := self.io_thread.thread.ident):
+            wait_for(thread, self.io_thread.schedule)
 
     def send(self, kind: str, content: dict[str, Any], header: Header) -> None:
         self._send(self.io_thread, kind, content, header, ident=b"display_data")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import linecache
 import math
-import sys
 from traceback import walk_stack
 from types import FrameType
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 from ..folding.terminal import clip
 from ..folding.tracebacks import library_of
 from .plan import Plan
+from .waiting import frame_of
 
 
 def watch(plan: Plan, now: float, namespace: dict[str, Any]) -> tuple[str, float]:
@@ -26,7 +26,7 @@ def watch(plan: Plan, now: float, namespace: dict[str, Any]) -> tuple[str, float
 
 def _notice(seconds: float, thread: int, namespace: dict[str, Any]) -> str:
     notice = f"No output for {_duration(seconds)}."
-    innermost = sys._current_frames().get(thread)
+    innermost = frame_of(thread)
     frames = [frame for frame, _ in walk_stack(innermost)] if innermost else []
     # Hosts name a cell's frames in different ways, but all run them in the user's namespace.
     outermost = max(

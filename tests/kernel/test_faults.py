@@ -97,6 +97,36 @@ signal.setitimer(signal.ITIMER_REAL, 0); gc.collect();""")
     )
 
 
+@pytest.mark.parametrize("thread", ["nbquiet", "IOPub"])
+def test_a_finalizer_that_blocks_a_helper_thread_does_not_block_the_cell(new_kernel, thread):
+    """The finalizer wants a lock that the cell holds, while signal handlers flush."""
+    kernel = new_kernel()
+    running = kernel.start(f"""import gc, signal, threading
+lock, blocked = threading.Lock(), threading.Event()
+class Cycle:
+    def __init__(self): self.me = self
+    def __del__(self):
+        if threading.current_thread().name == {thread!r}:
+            blocked.set()
+            with lock: pass
+def collect(*_):
+    Cycle(); gc.collect()
+gc.disable()
+with lock:
+    if {thread!r} == "IOPub": get_ipython().kernel.iopub_thread.schedule(collect)
+    else:  # between two steps
+        from nbquiet.kernel.extension import Extension
+        (worker,) = (each.intake.worker for each in gc.get_objects() if type(each) is Extension)
+        worker._jobs.put((None, collect))
+    blocked.wait()
+    signal.signal(signal.SIGALRM, lambda *_: print("tick", flush=True))
+    signal.setitimer(signal.ITIMER_REAL, 0.005, 0.005)
+    for i in range(30): print("step", flush=True)
+    signal.setitimer(signal.ITIMER_REAL, 0)""")
+    result = kernel.finish(running, timeout=60)
+    assert (result.status, result.stream().count("step"), result.stream("stderr")) == ("ok", 30, "")
+
+
 def test_an_exception_from_a_signal_handler_reaches_the_users_code(new_kernel):
     result = new_kernel().check("""%%quiet
 import signal
