@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import linecache
 import math
-from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
 from ..folding.terminal import clip
 from ..folding.tracebacks import library_of
 from .plan import Plan
-from .waiting import frame_of
+from .stacks import stack_of
 
 
 def watch(plan: Plan, now: float, namespace: dict[str, Any]) -> tuple[str, float]:
@@ -26,8 +25,7 @@ def watch(plan: Plan, now: float, namespace: dict[str, Any]) -> tuple[str, float
 
 def _notice(seconds: float, thread: int, namespace: dict[str, Any]) -> str:
     notice = f"No output for {_duration(seconds)}."
-    innermost = frame_of(thread)
-    frames = [frame for frame, _ in walk_stack(innermost)] if innermost else []
+    frames = stack_of(thread)
     # Hosts name a cell's frames in different ways, but all run them in the user's namespace.
     outermost = max(
         (i for i, frame in enumerate(frames) if frame.f_globals is namespace), default=None
@@ -41,7 +39,7 @@ def _notice(seconds: float, thread: int, namespace: dict[str, Any]) -> str:
     )
     own = frames[place]
     where = f"line {own.f_lineno}" + ("" if own.f_globals is namespace else f" of {_module(own)}")
-    source = clip(linecache.getline(_file(own), own.f_lineno).strip(), 160)
+    source = clip(linecache.getline(_file(own), own.f_lineno or 0).strip(), 160)
     notice += f" Running {where}: {source}"
     if place:
         notice += f"  (in {_module(frames[place - 1])}.{frames[place - 1].f_code.co_name})"

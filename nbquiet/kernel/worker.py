@@ -83,7 +83,7 @@ def is_the_users(error: BaseException) -> bool:
 
 def _was_given_a_frame(frame: FrameType) -> bool:
     """A signal handler is, even one that has since taken itself off."""
-    if frame.f_globals.get("__name__") == wait_for.__module__:  # it looks at frames
+    if frame.f_globals.get("__package__") == __package__:  # some of these look at frames
         return False
     values = list(frame.f_locals.values())
     values += [item for value in values if type(value) is tuple for item in value]

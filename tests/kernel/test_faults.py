@@ -2,6 +2,7 @@
 
 import random
 import re
+import subprocess
 import time
 
 import pytest
@@ -125,6 +126,23 @@ with lock:
     signal.setitimer(signal.ITIMER_REAL, 0)""")
     result = kernel.finish(running, timeout=60)
     assert (result.status, result.stream().count("step"), result.stream("stderr")) == ("ok", 30, "")
+
+
+def test_looking_at_a_busy_threads_stack_is_safe_from_the_collector(python_of, stack):
+    script = """import gc, threading, time
+from nbquiet.kernel.stacks import stack_of
+def descend(depth): return descend(depth - 1) if depth else time.sleep(0)
+def work():
+    while True: descend(30); descend(1)
+(thread := threading.Thread(target=work, daemon=True)).start()
+class Cycle:
+    def __init__(self): self.me = self
+    def __del__(self): time.sleep(0); stack_of(thread.ident)
+gc.set_threshold(5)
+for _ in range(1000):
+    Cycle(); assert stack_of(thread.ident)[-1].f_code.co_name == "_bootstrap"
+assert gc.isenabled()"""
+    subprocess.run([python_of(stack), "-c", script], check=True, timeout=60)
 
 
 def test_an_exception_from_a_signal_handler_reaches_the_users_code(new_kernel):
