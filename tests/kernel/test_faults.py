@@ -3,6 +3,7 @@
 import random
 import re
 import subprocess
+import sys
 import time
 
 import pytest
@@ -128,21 +129,16 @@ with lock:
     assert (result.status, result.stream().count("step"), result.stream("stderr")) == ("ok", 30, "")
 
 
-def test_looking_at_a_busy_threads_stack_is_safe_from_the_collector(python_of, stack):
+def test_the_collector_does_not_run_for_each_frame_of_another_thread():
+    """Python 3.11 makes those frames on demand, and a collection then can corrupt memory."""
     script = """import gc, threading, time
 from nbquiet.kernel.stacks import stack_of
-def descend(depth): return descend(depth - 1) if depth else time.sleep(0)
-def work():
-    while True: descend(30); descend(1)
-(thread := threading.Thread(target=work, daemon=True)).start()
-class Cycle:
-    def __init__(self): self.me = self
-    def __del__(self): time.sleep(0); stack_of(thread.ident)
-gc.set_threshold(5)
-for _ in range(1000):
-    Cycle(); assert stack_of(thread.ident)[-1].f_code.co_name == "_bootstrap"
-assert gc.isenabled()"""
-    subprocess.run([python_of(stack), "-c", script], check=True, timeout=60)
+def descend(depth): return descend(depth - 1) if depth else (deep.set(), time.sleep(60))
+deep, collections = threading.Event(), []
+(thread := threading.Thread(target=descend, args=[500], daemon=True)).start(); deep.wait()
+gc.callbacks.append(lambda phase, _: collections.append(phase)); gc.set_threshold(1)
+assert len(stack_of(thread.ident)) > 500 and len(collections) < 50 and gc.isenabled()"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
 
 
 def test_an_exception_from_a_signal_handler_reaches_the_users_code(new_kernel):
