@@ -6,6 +6,7 @@ from typing import Any
 
 import nbformat
 from nbconvert.preprocessors import Preprocessor
+from nbformat.v4.rwbase import rejoin_lines
 from traitlets import Bool
 
 from .cli.cleaning import Placement, fold_outputs
@@ -20,6 +21,7 @@ class Fold(Preprocessor):
     def preprocess_cell(self, cell: Any, resources: Any, index: int) -> tuple[Any, Any]:
         if folded := fold_outputs(cell.get("outputs", []), Rules(strict=self.strict), _embed):
             cell.outputs = nbformat.from_dict(folded)
+            rejoin_lines(nbformat.NotebookNode(cells=[cell]))  # in memory, a text is one string
         return cell, resources
 
 

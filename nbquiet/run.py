@@ -128,7 +128,8 @@ class Run:
             return f"<Run {self.id}: {error}>"
         state = "" if self.finished else ", unfinished"
         title = f" {reader.header['title']!r}" if reader.header.get("title") else ""
-        return f"<Run {self.id}{title}: {reader.line_count:,} lines{state}>"
+        lines = f"{reader.line_count:,} line{'s' * (reader.line_count != 1)}"
+        return f"<Run {self.id}{title}: {lines}{state}>"
 
     def _data(self, name: str | None) -> Iterator[bytes]:
         contents = self._contents

@@ -1,6 +1,6 @@
 """Sets up what a task needs in .venv, then does it. It needs only Python.
 
-python scripts/dev.py tour         open the tour in JupyterLab
+python scripts/dev.py tour         open the tour in JupyterLab; further arguments go to Jupyter
 python scripts/dev.py test         run the tests; further arguments go to pytest
 python scripts/dev.py lint         run the linters and type checkers (needs Node.js too)
 python scripts/dev.py benchmark    run the benchmarks; further arguments name the parts
@@ -61,7 +61,8 @@ def install_browser() -> None:
 
 def tour(*arguments: str) -> None:
     install("tour")
-    run(tool("python"), "-m", "jupyterlab", "notebooks/tour.ipynb", *arguments)
+    start = "--LabApp.default_url=/lab/tree/notebooks/tour.ipynb"
+    run(tool("python"), "-m", "jupyterlab", start, *arguments)
 
 
 def test(*arguments: str) -> None:

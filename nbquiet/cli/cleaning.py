@@ -157,6 +157,7 @@ class _Cell:
             )
         side_file, summary.command, has_script = place_log(log, summary.run_id)
         if side_file:
+            summary.in_side_file = True
             summary.remarks.append(f"log in {side_file}")
         else:
             summary.packed = log

@@ -18,8 +18,9 @@ from ..view.summary import plural
 from . import terminal
 from .files import InputError
 from .notebook import Notebook
-from .reading import log_text, summary_in
-from .rewriting import in_cell
+from .reading import log_text
+from .rewriting import in_cell, summaries
+from .sidefile import SIDE_SUFFIX
 
 _POLL = 0.25  # seconds
 
@@ -56,16 +57,17 @@ def run_text(run: Run, *, follow: bool) -> Iterator[str]:
 
 def notebook_text(path: Path, wanted: int | None) -> Iterator[str]:
     """The log of one cell, or of every folded cell in turn."""
-    found = False
-    for number, cell in enumerate(Notebook(path).cells(), 1):
+    if path.suffix == SIDE_SUFFIX:
+        raise InputError(f"this is a side file; name its notebook, {path.stem}")
+    folded = dict(summaries(Notebook(path)))
+    if not folded:
+        raise InputError("no cell has folded output")
+    if wanted and wanted not in folded:
+        numbers = ", ".join(map(str, folded))
+        raise InputError(f"cell {wanted} has no folded output; these have: {numbers}")
+    for number in [wanted] if wanted else folded:
         with in_cell(number):
-            if wanted in (None, number) and (summary := summary_in(cell)):
-                found = True
-                yield log_text(path, summary)
-    if not found:
-        raise InputError(
-            f"cell {wanted} has no folded output" if wanted else "no cell has folded output"
-        )
+            yield log_text(path, folded[number])
 
 
 def matching(texts: Iterable[str], regex: re.Pattern[str]) -> Iterator[str]:
@@ -110,6 +112,5 @@ def purge(run: Run | None) -> str:
     for path in set(paths) - set(running):
         store.delete(path)
     deleted = sum(not path.exists() for path in paths)
-    return f"deleted {plural(deleted, 'journal')}" + f"; {len(running)} still running" * bool(
-        running
-    )
+    report = f"deleted {plural(deleted, 'journal')}"
+    return f"{report}; {len(running)} still running" if running else report

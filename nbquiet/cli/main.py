@@ -39,9 +39,8 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             sys.exit(_INTERRUPTED)
         except BrokenPipeError:
-            os.dup2(
-                os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
-            )  # or Python complains at exit
+            nowhere = os.open(os.devnull, os.O_WRONLY)
+            os.dup2(nowhere, sys.stdout.fileno())  # or Python complains at exit
             sys.exit(_PIPE_CLOSED)
         except (InputError, JournalError, LookupError) as error:
             terminal.complain(str(error))
@@ -80,14 +79,12 @@ def _for_each(
     one_file = len(paths) == 1 and not paths[0].is_dir()
     changed = failed = False
     targets: set[Path] = set()
-    for path, name in list(rewriting.notebooks_in(paths)):
-        target = (
-            path
-            if output is None
-            else output
-            if one_file and not output.is_dir()
-            else output / name
-        )
+    if not (notebooks := list(rewriting.notebooks_in(paths))):
+        terminal.say("no notebooks found")
+    for path, name in notebooks:
+        target = path
+        if output:
+            target = output if one_file and not output.is_dir() else output / name
         try:
             with _about(path):
                 if output and target in targets:
@@ -114,13 +111,11 @@ def _for_each(
 )
 def clean(notebooks: tuple[Path, ...], output: Path | None, strict: bool, check: bool) -> None:
     """Fold the saved outputs of notebooks, or of all in a folder. No code is run."""
-    rules = Rules(strict=strict)
-    if (
-        _for_each(
-            notebooks, output, lambda path, to: rewriting.clean(path, None if check else to, rules)
-        )
-        and check
-    ):
+
+    def work(path: Path, target: Path) -> tuple[bool, str]:
+        return rewriting.clean(path, None if check else target, Rules(strict=strict))
+
+    if _for_each(notebooks, output, work) and check:
         sys.exit(_WOULD_CHANGE)
 
 
@@ -152,6 +147,8 @@ def log(
     )
     if (cell and not is_file) or (is_file and (follow or purge)):
         raise click.UsageError("--cell is for notebooks, and --follow and --purge are for runs.")
+    if (as_list or purge) and (grep is not None or follow or (as_list and (purge or source))):
+        raise click.UsageError("--list stands alone, and --purge takes only a run.")
     regex = None if grep is None else _regex(grep)
 
     def print_all(texts: Iterator[str]) -> None:
@@ -159,7 +156,9 @@ def log(
             terminal.write(text)
 
     if as_list:
-        for line in logs.listing():
+        if not (lines := list(logs.listing())):
+            terminal.complain("no runs are stored")
+        for line in lines:
             terminal.say(line)
     elif purge:
         terminal.say(logs.purge(logs.find_run(source) if source else None))
@@ -183,6 +182,8 @@ def fold(file: Path, strict: bool, keep: tuple[str, ...], mute: tuple[str, ...])
     """Fold a log file, or standard input as it comes. `nbquiet log` prints all of it."""
     rules = Rules(strict=strict, keep=tuple(map(_regex, keep)), mute=tuple(map(_regex, mute)))
     piped = str(file) == "-"
+    if file.suffix.lower() == ".ipynb":
+        raise InputError(f"{file}: this is a notebook; use nbquiet clean")
     with (
         _about(file),
         open(sys.stdin.fileno() if piped else file, "rb", closefd=not piped) as source,

@@ -17,10 +17,10 @@ from ..view.summary import plural, size_in_words
 from .cleaning import fold_outputs
 from .files import InputError, replacing
 from .notebook import Notebook
-from .outputs import marker_of
+from .outputs import Output, marker_of
 from .reading import summary_in
 from .restoring import original_outputs
-from .sidefile import SideFile, read_log
+from .sidefile import SideFile, check_committed, read_log
 
 _PROGRESS_FROM = 10_000_000  # bytes
 
@@ -41,20 +41,22 @@ def notebooks_in(paths: tuple[Path, ...]) -> Iterator[tuple[Path, Path]]:
 def clean(path: Path, target: Path | None, rules: Rules) -> tuple[bool, str]:
     """Whether there was anything to fold, and a report. With no `target`, nothing is written."""
     notebook, side_file, changed = Notebook(path), SideFile(target or path), 0
+    has_summary = any(summaries(notebook))
+    if earlier_logs := _logs_beside(notebook):
+        check_committed(path)
     with _progress(path, len(notebook.original)) as advance:
         for number, cell in enumerate(notebook.cells(), 1):
             place = partial(side_file.place, cell=number)
             if outputs := fold_outputs(cell.get("outputs"), rules, place, notebook.format, advance):
                 cell["outputs"], changed = outputs, changed + 1
+    nothing = "nothing more to fold" if has_summary else "nothing to fold"
     if target is None:
-        return bool(
-            changed
-        ), f"would fold {plural(changed, 'cell')}" if changed else "nothing to fold"
+        return changed > 0, f"would fold {plural(changed, 'cell')}" if changed else nothing
     if target.resolve() != path.resolve():
-        _bring_logs(notebook, side_file)
+        side_file.logs |= earlier_logs
     side_file.save(like=path)  # first, so that no notebook ever refers to a log that is not there
     if not changed:
-        return False, _unchanged(notebook, target, "nothing to fold")
+        return False, _unchanged(notebook, target, nothing)
     report = f"folded {plural(changed, 'cell')}, {_saved(notebook, target)}"
     if side_file.logs:
         report += f"; keep {side_file.path.name} ({size_in_words(side_file.path.stat().st_size)}) beside it"
@@ -80,17 +82,30 @@ def in_cell(number: int) -> Iterator[None]:
         raise InputError(f"cell {number}: {error}") from None
 
 
-def _bring_logs(notebook: Notebook, side_file: SideFile) -> None:
-    """A copy needs the logs that an earlier cleaning put beside the original."""
+def summaries(notebook: Notebook) -> Iterator[tuple[int, Output]]:
+    """Each folded cell's number and summary."""
     for number, cell in enumerate(notebook.cells(), 1):
         with in_cell(number):
-            marker = marker_of(summary_in(cell)) or {}
-            if marker.get("side_file") and (name := str(marker["run"])) not in side_file.logs:
-                side_file.logs[name] = read_log(notebook.path, str(marker["side_file"]), name)
+            summary = summary_in(cell)
+        if summary:
+            yield number, summary
+
+
+def _logs_beside(notebook: Notebook) -> dict[str, bytes]:
+    """The logs that an earlier cleaning put in a side file."""
+    logs = {}
+    for number, summary in summaries(notebook):
+        marker = marker_of(summary) or {}
+        if side_file := marker.get("side_file"):
+            with in_cell(number):
+                name = str(marker["run"])
+                logs[name] = read_log(notebook.path, str(side_file), name)
+    return logs
 
 
 def _saved(notebook: Notebook, target: Path) -> str:
-    return f"{size_in_words(len(notebook.original))} to {size_in_words(notebook.save(target))}"
+    sizes = f"{size_in_words(len(notebook.original))} to {size_in_words(notebook.save(target))}"
+    return sizes if target == notebook.path else f"{sizes}, as {target}"
 
 
 def _unchanged(notebook: Notebook, target: Path, report: str) -> str:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 import shutil
+import subprocess
 import zipfile
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +15,7 @@ from ..view.embedding import EMBEDDED_KB
 from .cleaning import Placement
 from .files import InputError, replacing
 
+SIDE_SUFFIX = ".nbquiet"
 _EMBEDDED_IN_ALL = 400_000  # bytes of logs in one notebook
 _SCRIPTS = 8  # summaries that bring their own script; later ones use those
 
@@ -21,7 +24,7 @@ class SideFile:
     """Decides where each of one notebook's logs goes, and writes those that go beside it."""
 
     def __init__(self, notebook: Path) -> None:
-        self.path = notebook.with_name(notebook.name + ".nbquiet")
+        self.path = notebook.with_name(notebook.name + SIDE_SUFFIX)
         self.logs: dict[str, bytes] = {}
         self._notebook = notebook
         self._room = _EMBEDDED_IN_ALL
@@ -55,6 +58,15 @@ class SideFile:
                 for name, log in self.logs.items():
                     if f"{name}.gz" not in archive.namelist():
                         archive.writestr(zipfile.ZipInfo(f"{name}.gz"), log)
+
+
+def check_committed(notebook: Path) -> None:
+    """Under pre-commit, refuse a commit that would leave the notebook's side file behind."""
+    path = SideFile(notebook).path
+    if os.environ.get("PRE_COMMIT") and path.exists():
+        command = ["git", "--literal-pathspecs", "ls-files", "--others", "--exclude-standard"]
+        if subprocess.run([*command, "--", path], capture_output=True).stdout:
+            raise InputError(f"its side file {path.name} is not in git; add it, or ignore it")
 
 
 def read_log(notebook: Path, side_file: str, name: str) -> bytes:

@@ -95,6 +95,7 @@ class Extension:
         for request in list(self.router.cells):
             self.intake.call(partial(self._finish, request))
         self._undo.close()
+        self.settings.mend(self.shell.config)
 
     @contextmanager
     def part_of_cell(self, options: Options) -> Iterator[None]:
@@ -111,6 +112,11 @@ class Extension:
             yield
         finally:
             self._switch(plan, *before)
+
+    def step_aside(self) -> None:
+        """Leave the rest of the running cell alone, so that no `mute` hides an error of ours."""
+        if plan := self.router.plans.get(self._header().get("msg_id", "")):
+            self._switch(plan, plan.rules, False)
 
     def become_child(self) -> None:
         self.intake.become_child()

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _CELL_MAGIC = re.compile(r"\s*%%quiet(?:\s+(.*))?$", re.DOTALL)
 _LEADING_MAGICS = re.compile(r"(?:\s*%%.*\n?)*")
-_USAGE = "use %%quiet [--keep RE] [--mute RE] [--off]"
+_USAGE = "use %%quiet [--keep RE] [--mute RE] [--off], and quote an RE that has spaces"
 
 
 @dataclass
@@ -34,11 +34,8 @@ class Options:
 
 def parse_options(line: str) -> Options:
     lexer = shlex.shlex(line, posix=True)
-    lexer.whitespace_split, lexer.escape, lexer.commenters = (
-        True,
-        "",
-        "",
-    )  # \ and # belong to the RE
+    lexer.whitespace_split = True
+    lexer.escape = lexer.commenters = ""  # \ and # belong to the RE
     options = Options()
     try:
         for word in lexer:
@@ -109,7 +106,11 @@ class QuietMagics(Magics):
         --mute RE   Never show lines that match; only count them. May be given several times.
         --off       Leave this cell's output alone.
         """
-        options = parse_options(line)
+        try:
+            options = parse_options(line)
+        except UsageError:
+            self._extension.step_aside()
+            raise
         with self._extension.part_of_cell(options):
             self._extension.shell.run_cell(cell).raise_error()
 
@@ -124,12 +125,15 @@ class QuietMagics(Magics):
             %quiet keep RE    Always show lines that match.
             %quiet mute RE    Never show lines that match; only count them.
             %quiet show [N]   Open the last run's log, or that of nbquiet.runs()[N], or a run by its id.
+
+        %config Quiet.keep = [] and %config Quiet.mute = [] remove the rules.
         """
         verb, _, rest = line.strip().partition(" ")
         rest, settings = rest.strip(), self._extension.settings
         try:
             if not verb:
-                print(self._status())
+                with self._extension.part_of_cell(Options(off=True)):
+                    print(self._status())
             elif verb in ("on", "off") and not rest:
                 settings.auto = verb == "on"
             elif verb in ("keep", "mute"):
@@ -143,6 +147,7 @@ class QuietMagics(Magics):
                     f"unknown option {line.strip()!r}; use on, off, keep RE, mute RE or show [N]"
                 )
         except (ValueError, LookupError) as error:
+            self._extension.step_aside()
             raise UsageError(f"%quiet: {error}") from None
 
     def _add_rule(self, verb: str, regex: str) -> None:

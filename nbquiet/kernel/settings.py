@@ -76,12 +76,21 @@ class Quiet(Configurable):
 
     def update_config(self, config: Config) -> None:
         """Refuse a wrong setting before it is merged, which could not be undone."""
+        if "quiet" in config:
+            raise TraitError("nbquiet's settings begin with a capital, as in Quiet.auto")
         if problems := problems_in(config):
             raise TraitError("; ".join(problems.values()))
         super().update_config(config)
         for name in config.get("Quiet", {}):  # also when the value equals one set earlier
             if not hasattr(value := config["Quiet"][name], "get_value"):
                 setattr(self, name, value)
+
+    def mend(self, config: Config) -> None:
+        """Take refused values out of the shell's `config`, where `%config` merges them anyway."""
+        for name in problems_in(config):
+            del config["Quiet"][name]
+            if name in self.trait_names(config=True):
+                config["Quiet"][name] = getattr(self, name)
 
     def directory(self) -> Path | None:
         return None if self.journal_dir is None else Path(self.journal_dir).expanduser().absolute()

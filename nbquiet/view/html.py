@@ -158,6 +158,11 @@ def _row(row: Row, summary: Summary, digits: int, width: int) -> str:
     )
     if patterns:
         patterns = f'<pre class="nbq-patterns" data-key="patterns" style="{_LINES};{_DIM}">{patterns}</pre>'
+    advice = (
+        "The other lines are not in this notebook. To read them all,"
+        if summary.in_side_file
+        else "This page runs no scripts, so only these lines show. Trust the notebook to page and search, or"
+    )
     return (
         f'<details class="nbq-row" data-key="{escape(row.key)}" data-regex="{escape(row.regex)}">'
         f'<summary style="{_SUMMARY}"><span class="nbq-count" style="display:inline-block;min-width:{digits * 0.65 + 1.3:.1f}em;'
@@ -165,8 +170,8 @@ def _row(row: Row, summary: Summary, digits: int, width: int) -> str:
         f'<code class="nbq-latest" style="{_LINES}">{lead}{latest}</code>{trend}</summary>'
         f'<div class="nbq-body" data-key="body" style="padding:0 8px 4px 24px">{patterns}'
         f'<div class="nbq-excerpt" data-key="excerpt">{_excerpts(row, width)}</div>'
-        f'<div class="nbq-static" data-key="static" style="{_DIM}">This page runs no scripts, so only these lines show. '
-        f"Trust the notebook to page and search, or run <code>{escape(summary.command)}</code> in a terminal.</div></div></details>"
+        f'<div class="nbq-static" data-key="static" style="{_DIM}">{advice} '
+        f"run <code>{escape(summary.command)}</code> in a terminal.</div></div></details>"
     )
 
 

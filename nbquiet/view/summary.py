@@ -57,6 +57,7 @@ class Summary:
     updated: str = ""  # a time of day, while the run is going
     packed: bytes | None = None
     command: str = ""  # prints the whole log
+    in_side_file: bool = False  # which no page can read
 
     @property
     def heading(self) -> str:

@@ -91,6 +91,20 @@ def test_a_cleaned_notebook_has_a_working_widget(lab, server):
     expect(row.get_by_text(f"loss {1 / 89_998}")).to_be_visible()
 
 
+def test_a_page_exported_through_the_preprocessor_works(page, server):
+    path = server.new_notebook(["train()"])
+    notebook = nbformat.read(path, 4)
+    text = "".join(f"step {i} {TRICKY} \x1b[31mred\x1b[0m \x07\n" for i in range(2000))
+    notebook.cells[0].outputs = [nbformat.v4.new_output("stream", text=text)]
+    nbformat.write(notebook, path)
+    fold = "--Exporter.preprocessors=nbquiet.preprocessor.Fold", "--Fold.strict=True"
+    jupyter(server, "nbconvert", "--to", "html", *fold, path)
+    page.route("http*://**", lambda route: route.abort())  # the template's own libraries
+    page.goto(path.with_suffix(".html").as_uri())
+    assert page.locator(".jp-RenderedText pre").first.inner_text().startswith("step 0 <script>")
+    check_it_works(page.locator(".nbq-anchor"))
+
+
 def test_a_notebook_saved_by_version_1_works(lab, server):
     path = Path(
         shutil.copy(Path(__file__).parent.parent / "fixtures" / "saved-1.ipynb", server.root)

@@ -4,6 +4,7 @@ import copy
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import nbformat
@@ -69,7 +70,7 @@ def test_clean_folds_and_restore_gives_back_every_byte(nbquiet, tmp_path):
     assert os.name != "posix" or path.stat().st_mode & 0o777 == 0o640
     once = path.read_bytes()
     assert (
-        "nothing to fold"
+        "nothing more to fold"
         in nbquiet("clean", "--check", path).stdout + nbquiet("clean", path).stdout
     )
     assert path.read_bytes() == once
@@ -196,3 +197,19 @@ def test_version_1_notebooks_open_whole(nbquiet, tmp_path):
         [stream(steps)],
         [stream(steps, "stderr")],
     ]
+
+
+def test_a_side_file_that_is_missing_or_left_out_of_a_commit_is_an_error(
+    nbquiet, tmp_path, monkeypatch
+):
+    write(tmp_path / "a.ipynb", stream(HUGE))
+    subprocess.run(["git", "init", "--quiet"], cwd=tmp_path, check=True)
+    nbquiet("clean", "a.ipynb")
+    assert "name its notebook, a.ipynb" in nbquiet("log", "a.ipynb.nbquiet", status=2).stderr
+    assert "these have: 2" in nbquiet("log", "a.ipynb", "--cell", 1, status=2).stderr
+    monkeypatch.setenv("PRE_COMMIT", "1")
+    assert "a.ipynb.nbquiet is not in git" in nbquiet("clean", "a.ipynb", status=2).stderr
+    subprocess.run(["git", "add", "a.ipynb.nbquiet"], cwd=tmp_path, check=True)
+    assert nbquiet("clean", "a.ipynb").stdout == "a.ipynb: nothing more to fold\n"
+    (tmp_path / "a.ipynb.nbquiet").unlink()
+    assert "is missing" in nbquiet("clean", "--check", "a.ipynb", status=2).stderr

@@ -112,3 +112,14 @@ def test_enable_needs_no_profile_and_refuses_a_broken_one(nbquiet, new_kernel, t
     config.write_text("c = (")
     assert "IPython cannot read it either" in nbquiet("enable", status=2).stderr
     assert config.read_text() == "c = ("
+
+
+@pytest.mark.parametrize("other", [["--grep", "none"], ["--list"], ["--follow"]])
+def test_purge_refuses_an_option_that_it_would_ignore(nbquiet, other):
+    nbquiet("fold", input="a\n")
+    assert "--purge takes only a run" in nbquiet("log", "--purge", *other, status=2).stderr
+    assert nbquiet("log").stdout == "a\n"
+
+
+def test_fold_sends_a_notebook_to_clean(nbquiet):
+    assert "use nbquiet clean" in nbquiet("fold", "a.ipynb", status=2).stderr

@@ -134,3 +134,22 @@ def test_the_viewer_pages_groups_and_searches(kernel):
     assert kernel.value("viewer.status.value") == "901–995 of 995"
     kernel.check("viewer.search.value = 'STEP 777'")
     assert kernel.value("viewer.lines.value").endswith("778  </span>&lt;b&gt;step 777</pre>")
+
+
+def test_no_mute_rule_hides_what_the_magics_say(new_kernel, stack):
+    kernel = new_kernel(stack)
+    kernel.check("%quiet mute step")
+    assert "mute: step\n" in kernel.check("%quiet").stream()
+    assert "unknown option 'unmute step'" in kernel.run("%quiet unmute step").visible
+    assert "unknown option 'step'" in kernel.run("%%quiet step\npass").visible
+    assert kernel.value("__import__('nbquiet').runs()") == []
+    assert "1 muted" in kernel.check("print('step')").visible
+
+
+def test_a_refused_setting_changes_nothing_even_after_a_reload(new_kernel, stack):
+    kernel = new_kernel(stack)
+    kernel.check("%config Quiet.embed_kb = 0")
+    assert "embed_kb" in kernel.run("%config Quiet.embed_kb = '0kb'").visible
+    assert "capital" in kernel.run("%config quiet.embed_kb = 5").visible
+    assert kernel.check("%reload_ext nbquiet").visible == ""
+    assert kernel.check("%config Quiet.embed_kb").visible == "0\n"

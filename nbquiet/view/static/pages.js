@@ -95,9 +95,10 @@ export class PagedLines {
     }
     if (target || focused?.disabled) this.list.focus({ preventScroll: true });
     Object.assign(this.number, { max: Math.ceil(total / PAGE_LINES), value: offset / PAGE_LINES + 1 });
-    const noun = this.query.text ? "matches" : "lines";
+    const [one, many] = this.query.text ? ["match", "matches"] : ["line", "lines"];
     const range = `${grouped(offset + 1)}–${grouped(offset + lines.length)} of ${grouped(total)}${partial ? "+" : ""}`;
-    this.tell(total ? `${range} ${noun}${pick ? ". A line's number shows it in context." : ""}` : `No ${noun}.`);
+    const count = total === 1 ? `1 ${one}` : `${range} ${many}`;
+    this.tell(total ? `${count}${pick ? ". A line's number shows it in context." : ""}` : `No ${many}.`);
   }
 }
 

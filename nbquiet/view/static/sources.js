@@ -32,7 +32,8 @@ async function ask(state, request, tell) {
   // The pager's widget may still be loading.
   for (let tries = 0; state.pager && tries < 15 && !channelTo(state.pager); tries++) await pause(100);
   const channel = channelTo(state.pager);
-  const gone = new Error(`No kernel here can serve these lines. ${waysIn(state)}`);
+  const why = state.pager ? "No kernel here can serve these lines." : "The other lines are not in this notebook.";
+  const gone = new Error(`${why} ${waysIn(state)}`);
   if (!channel) throw gone;
   // A request beside a running cell would take over the output of that cell's threads.
   for (let tries = 0; channel.status?.() === "busy"; tries++) {
