@@ -6,9 +6,9 @@ one character a line, because `str` can count and find them without a loop in Py
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from itertools import takewhile
 
+from .block import Block
 from .cache import is_ambiguous
 from .judge import Judge
 from .labels import GROUP_SHIFT
@@ -17,32 +17,24 @@ SHORTEST = 16  # lines; fewer are quicker one by one
 _FEW_KEYS = 200
 
 
-def fold_in_bulk(
-    judge: Judge, lines: list[bytes], keys: list[bytes], at: int, size: int
-) -> tuple[int, int]:
-    """Fold what can be, from `lines[at]` on. `size` is that of all the lines, with their newlines.
-
-    Returns where that ended, and where to try again.
-    """
+def fold_in_bulk(judge: Judge, block: Block, at: int) -> tuple[int, int]:
+    """Fold what can be, from line `at` on. Returns where that ended, and where to try again."""
     if not _is_idle(judge):
         return at, at
-    labels = _settled_labels(judge, lines, keys, at)
+    labels = _settled_labels(judge, block, at)
     again = at + len(labels)
     if len(labels) <= SHORTEST:
         return at, again
     labels = labels[:-1]  # the last line stays careful, since the next may continue it
     end = at + len(labels)
-    own = lines[at:end]
     settled = judge.cache.settled[judge.stream]
     for label in set(settled.values() if len(settled) < _FEW_KEYS else labels):
         if label in labels:
             tally = judge.patterns.tallies[ord(label) >> GROUP_SHIFT]
-            tally.hide_many(label, labels, own, judge.ledger.number)
-    if 2 * len(own) > len(lines):  # the rest is quicker to measure
-        size -= sum(map(len, lines[:at] + lines[end:])) + len(lines) - len(own)
-    else:
-        size = sum(map(len, own)) + len(own)
-    judge.ledger.enter_hidden(labels, size)
+            tally.hide_many(
+                label, labels, lambda place: block.line(at + place), judge.ledger.number
+            )
+    judge.ledger.enter_hidden(labels, block.offset(end) - block.offset(at))
     judge.records[judge.stream] = None
     return end, again
 
@@ -55,9 +47,9 @@ def _is_idle(judge: Judge) -> bool:
     return len(record.head.text) > record.head.start and not line.on_screen and not line.height
 
 
-def _settled_labels(judge: Judge, lines: list[bytes], keys: list[bytes], at: int) -> str:
-    """The labels from `lines[at]` on, as far as they are settled. It looks no further than that."""
-    labels = map(judge.cache.settled[judge.stream].get, _from(keys, at))
+def _settled_labels(judge: Judge, block: Block, at: int) -> str:
+    """The labels from line `at` on, as far as they are settled. It looks no further than that."""
+    labels = map(judge.cache.settled[judge.stream].get, block.keys_from(at))
     rules = judge.policy.rules
     has_rules = rules.keep or rules.mute
 
@@ -66,11 +58,5 @@ def _settled_labels(judge: Judge, lines: list[bytes], keys: list[bytes], at: int
         return None if is_special else label
 
     if has_rules or judge.cache.settled_ambiguous:
-        labels = map(unless_special, labels, _from(lines, at), _from(keys, at))
+        labels = map(unless_special, labels, block.lines_from(at), block.keys_from(at))
     return "".join(takewhile(bool, labels))  # type: ignore[arg-type]
-
-
-def _from(items: list[bytes], at: int) -> Iterator[bytes]:
-    rest = iter(items)
-    rest.__setstate__(at)  # type: ignore[attr-defined]  # skips ahead without a copy
-    return rest

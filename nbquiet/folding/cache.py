@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from .groups import Tally
 from .lines import Line
 
+DIGITS = b"0123456789"
 _ADDRESS = re.compile(rb"x(?<=0x)[0-9a-fA-F]+")
 # What is left of a hash without its digits.
 _HASH = re.compile(rb"[a-f](?<![A-Za-z].)[a-f-]{5,}(?![A-Za-z])")
@@ -23,7 +24,7 @@ def cheap_key(data: bytes) -> bytes:
     """The key of one line. For many lines, the keys with the newlines still between them."""
     if 120 in data:  # an x
         data = _ADDRESS.sub(b"x", data)
-    return data.translate(None, b"0123456789")
+    return data.translate(None, DIGITS)
 
 
 def without_hashes(key: bytes) -> bytes:

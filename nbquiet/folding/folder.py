@@ -8,7 +8,8 @@ from __future__ import annotations
 from array import array
 
 from . import bulk
-from .cache import cheap_key, without_hashes
+from .block import Block
+from .cache import cheap_key
 from .groups import GroupInfo, Tally
 from .judge import Judge
 from .labels import DISPLAY
@@ -18,7 +19,7 @@ from .screen import Screen
 from .wording import pattern_of
 
 _MUTE_REACH = 20_000  # bytes of an unfinished line that are checked
-_SLICE = 128_000  # bytes split at a time; more would outgrow the processor's cache
+_SLICE = 512_000  # bytes folded at a time; less than the longest line that is seen whole
 
 
 class Folder:
@@ -154,18 +155,15 @@ class Folder:
         if self.ledger.hidden_lines > hidden_before:
             self.ledger.hidden_bytes += dropped
 
-    def _feed_lines(self, stream: int, block: bytes) -> None:
+    def _feed_lines(self, stream: int, data: bytes) -> None:
         judge = self._judge
         judge.switch_to(stream)
         settled = judge.cache.settled[stream]
-        joined_keys = cheap_key(block)
-        if judge.cache.settled_hashes:
-            joined_keys = without_hashes(joined_keys)
-        lines, keys = block.split(b"\n"), joined_keys.split(b"\n")
-        at = again = 0
-        last_chance = len(lines) - bulk.SHORTEST
-        while at < len(lines):
+        block = Block(data, has_hashes=judge.cache.settled_hashes)
+        keys, at, again = block.keys, 0, 0
+        last_chance = len(keys) - bulk.SHORTEST
+        while at < len(keys):
             if again <= at < last_chance and keys[at] in settled:
-                at, again = bulk.fold_in_bulk(judge, lines, keys, at, len(block) + 1)
-            judge.take_line(lines[at], keys[at])
+                at, again = bulk.fold_in_bulk(judge, block, at)
+            judge.take_line(block.line(at), keys[at])
             at += 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from .known import Kind
@@ -130,24 +131,26 @@ class Tally:
         if self.recent.pop() in self.first:
             self.first.pop()
 
-    def hide_many(self, own: str, labels: str, lines: list[bytes], first_number: int) -> None:
-        """The same as `note` and `hide` for each of `lines` that has `own` in `labels`."""
+    def hide_many(
+        self, own: str, labels: str, line_at: Callable[[int], bytes], first_number: int
+    ) -> None:
+        """The same as `note` and `hide` for the line at each place where `labels` has `own`."""
         total = labels.count(own)
         end, hidden = self.count + total, self.hidden + total
         rest = labels
         while (skipped := -self.count % self.stride) + self.count < end:
             rest = rest.split(own, skipped + 1)[-1]
             self.count += skipped
-            self.note(lines[len(labels) - len(rest) - 1])
-        self.count, self.latest = end, lines[labels.rfind(own)][:_LONGEST_SAMPLE]
+            self.note(line_at(len(labels) - len(rest) - 1))
+        self.count, self.latest = end, line_at(labels.rfind(own))[:_LONGEST_SAMPLE]
         place, lead = -1, min(total, FIRST_KEPT - len(self.first))
         for _ in range(lead):
             place = labels.find(own, place + 1)
-            self.hide(first_number + place, lines[place])
+            self.hide(first_number + place, line_at(place))
         place, last = len(labels), []
         for _ in range(min(total - lead, LAST_KEPT)):
             place = labels.rfind(own, 0, place)
-            last.append(Excerpt(first_number + place, [self.shortened(lines[place])]))
+            last.append(Excerpt(first_number + place, [self.shortened(line_at(place))]))
         self.recent = [*self.recent, *reversed(last)][-LAST_KEPT:]
         self.hidden = hidden
 

@@ -74,7 +74,7 @@ def json_frame(kind: bytes, value: Any) -> bytes:
 
 def text_frame(position: Position, chunks: Iterable[Chunk], level: int) -> bytes:
     start = TEXT_START.pack(*position[:4], *position.carried)
-    packer = zlib.compressobj(level, memLevel=9)
+    packer = zlib.compressobj(level)
     packed = [packer.compress(part) for part in _chunk_parts(chunks)]
     return frame(TEXT, b"".join([start, *packed, packer.flush()]))
 
@@ -108,10 +108,6 @@ def labels_frame(first_line: int, labels: array[int], level: int) -> bytes:
     return frame(LABELS, start + table + zlib.compress(label_bytes(labels), level))
 
 
-def join_chunks(chunks: Iterable[Chunk]) -> bytes:
-    return b"".join(_chunk_parts(chunks))
-
-
 def _chunk_parts(chunks: Iterable[Chunk]) -> Iterator[bytes]:
     for stream, data in chunks:
         yield CHUNK.pack(stream, len(data))
@@ -119,11 +115,11 @@ def _chunk_parts(chunks: Iterable[Chunk]) -> Iterator[bytes]:
 
 
 def split_chunks(data: bytes) -> list[Chunk]:
-    """The chunks in `data`, up to wherever it is cut."""
+    """The chunks in `data`, up to wherever it is cut, or to five zero bytes."""
     chunks, at = [], 0
     while at + CHUNK.size <= len(data):
         stream, size = CHUNK.unpack_from(data, at)
-        if stream & ~BREAK > 2:
+        if stream & ~BREAK > 2 or not (stream or size):
             break
         at += CHUNK.size + size
         chunks.append((stream, data[at - size : at]))

@@ -14,6 +14,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from . import format as fmt
 from .format import Chunk, JournalError, Position
+from .tail import read_tail
 
 
 class _Span(NamedTuple):
@@ -56,8 +57,7 @@ class Reader:
         tail = b""
         if path:
             # The tail comes first: a running writer only ever moves text from it to the file.
-            with suppress(OSError):
-                tail = path.with_suffix(fmt.TAIL_SUFFIX).read_bytes()
+            tail = read_tail(path.with_suffix(fmt.TAIL_SUFFIX))
             with self._open() as file:
                 self._index(file, in_file=True)
         self._index(io.BytesIO(memory), in_file=False)

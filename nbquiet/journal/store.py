@@ -56,6 +56,11 @@ def open_private(path: Path, mode: str = "w") -> FileIO:
     return FileIO(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
+def write_all(file: FileIO, data: bytes) -> None:
+    while (written := file.write(data)) < len(data):
+        data = data[written:]
+
+
 def create(directory: Path, header: dict[str, Any]) -> Path:
     """Make an empty journal file. Names sort by age."""
     directory.mkdir(mode=0o700, parents=True, exist_ok=True)

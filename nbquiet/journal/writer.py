@@ -22,6 +22,7 @@ from typing import Any
 from . import format as fmt
 from . import store
 from .reader import Reader
+from .tail import Tail, open_tail
 
 BLOCK_BYTES = 512_000
 
@@ -60,7 +61,7 @@ class Journal:
         self._newest_bytes = 0
         self._out_of_room = False
         self._file: FileIO | None = None
-        self._tail: FileIO | None = None
+        self._tail: Tail | None = None
 
     @property
     def text_bytes(self) -> int:
@@ -84,9 +85,8 @@ class Journal:
         """Put text in the tail file ahead of its `append`. False if the tail file is not open."""
         if self._tail is None:
             return self.path is None or self._out_of_room
-        chunk = fmt.CHUNK.pack(stream, len(data)) + data
         try:
-            _write(self._tail, chunk)
+            self._tail.add(stream, data)
         except OSError as error:
             if error.errno is None:
                 raise  # a signal handler's TimeoutError, say
@@ -98,7 +98,9 @@ class Journal:
         if self.path and not self._out_of_room and self._synced < len(self._pending):
             try:
                 self._open(self.path)
-                _write(self._tail, fmt.join_chunks(self._pending[self._synced :]))
+                assert self._tail
+                for chunk in _merged(self._pending[self._synced :]):
+                    self._tail.add(*chunk)
             except OSError as error:
                 self.give_up_disk(error)
             self._synced = len(self._pending)
@@ -137,7 +139,7 @@ class Journal:
         try:
             self._check_room(path, 0)
             self._open(path)
-            _write(self._file, b"".join([self._opening(), *self._start]))
+            _append_whole(self._file, b"".join([self._opening(), *self._start]))
         except OSError as error:
             self._close_files()
             store.delete(path)
@@ -240,14 +242,12 @@ class Journal:
     def _open(self, path: Path) -> None:
         if self._file is None:
             self._file = FileIO(path, "r+")
-            self._tail = store.open_private(path.with_suffix(fmt.TAIL_SUFFIX))
+            self._tail = open_tail(path.with_suffix(fmt.TAIL_SUFFIX))
             self._restart_tail()
 
     def _restart_tail(self) -> None:
         assert self._tail
-        self._tail.seek(0)
-        self._tail.truncate()
-        _write(self._tail, fmt.TAIL_START.pack(self._position.offset + self._position.size))
+        self._tail.restart(self._position.offset + self._position.size)
 
     def _close_files(self) -> None:
         for file in (self._file, self._tail):
@@ -257,19 +257,12 @@ class Journal:
         self._file = self._tail = None
 
 
-def _write(file: FileIO | None, data: bytes) -> None:
-    assert file
-    view = memoryview(data)
-    while view:
-        view = view[file.write(view) :]
-
-
 def _append_whole(file: FileIO | None, data: bytes) -> None:
     """Append all of `data` or none of it."""
     assert file
     end = file.seek(0, os.SEEK_END)
     try:
-        _write(file, data)
+        store.write_all(file, data)
     except OSError:
         file.truncate(end)
         raise

@@ -16,6 +16,7 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
+from ..folding.cache import DIGITS
 from ..folding.labels import STDERR
 from ..folding.terminal import without_surrogates
 from .cell import TICK
@@ -28,6 +29,7 @@ _ROOM = 400_000  # characters that may be queued before a writer has to wait
 _COST_OF_A_WRITE = 16
 _DOZE_AFTER = 0.2  # seconds without text
 _LARGEST_DEFERRED = 256 * FIELDS
+_UNKNOWN: Any = None, None
 
 
 class Intake:
@@ -38,6 +40,8 @@ class Intake:
         self.retired = False
         self._queue: list[Any] = []
         self._spooled = 0  # how much of the queue the tail file has
+        # Since the worker's last step: by each deferred text's digitless key, whence and whither.
+        self._deferred: dict[bytes, tuple[list[Any], Callable[[int, bytes], bool]]] = {}
         self._room = -1
         self._woken = False
         self._dozing = True  # the worker will not look at the queue unless it is woken
@@ -171,17 +175,20 @@ class Intake:
                 return bool(self._spooled) or not self._router.unsettled
             if size > _LARGEST_DEFERRED:
                 return False
-            stream, header, writer, text = writes[:FIELDS]
-            for at in range(FIELDS, size, FIELDS):
-                if writes[at] != stream or writes[at + 1] is not header or writes[at + 2] != writer:
+            texts = writes[FIELDS - 1 :: FIELDS]
+            del writes[FIELDS - 1 :: FIELDS]
+            data = "".join(texts).encode("utf-8", "surrogatepass")
+            key = data.translate(None, DIGITS)
+            sources, spool = self._deferred.get(key, _UNKNOWN)
+            if writes != sources:
+                cell = self._router.cells.get(writes[1].get("msg_id", ""))
+                is_one_source = writes == writes[: FIELDS - 1] * len(texts)
+                if not (is_one_source and cell and data and cell.can_defer(writes[0], data)):
                     return False
-                text += writes[at + 3]
-            cell = self._router.cells.get(header.get("msg_id", ""))
-            data = text.encode("utf-8", "surrogatepass")
-            if not (cell and data and cell.can_defer(stream, data)):
-                return False
+                spool = cell.journal.spool
+                self._deferred[key] = writes, spool
             self._spooled += size
-            return cell.journal.spool(stream, data)
+            return spool(writes[0], data)
         finally:
             try:  # noqa: SIM105 - with nothing called first, no interrupt can get in before it
                 lock.release()
@@ -201,6 +208,7 @@ class Intake:
     def _step(self, job: Job | None) -> float | None:
         """On the worker: route the queue, do `job`, and return the time until the next step."""
         delay = math.inf
+        self._deferred.clear()
         try:
             now = monotonic()
             if self._queue:

@@ -13,7 +13,7 @@ import pytest
 import nbquiet
 from nbquiet import Run
 from nbquiet.folding.policy import Rules
-from nbquiet.journal import packed, store
+from nbquiet.journal import packed, store, tail
 from nbquiet.journal.format import JournalError
 from nbquiet.journal.reader import Reader
 from nbquiet.journal.writer import Journal, Limits
@@ -184,3 +184,18 @@ def test_a_run_is_searched_and_saved_exactly(tmp_path):
     assert (tmp_path / "log").read_bytes().decode("utf-8", "surrogatepass") == run.text()
     with pytest.raises(ValueError, match="not 'out'"):
         run.text("out")
+
+
+@pytest.mark.parametrize("file_system", ["ext4", "nfs"])
+def test_a_tail_holds_what_is_not_sealed_whether_mapped_or_not(tmp_path, monkeypatch, file_system):
+    monkeypatch.setattr(tail, "_file_system", lambda device: file_system)
+    recording, rng, text = record(tmp_path, finish=False), random.Random(0), TEXT
+    assert isinstance(recording.journal._tail, tail.MappedTail) == (file_system == "ext4")
+    for size in (1, 5, 200_000, 0, 3, 400_000, 0, 0, 2):
+        if not size:
+            recording.seal()
+        data = bytes(rng.choices(b"\0\1a", k=size)) + b"\n"
+        assert recording.journal.spool(1, data)
+        text += data.decode()
+        assert opened(recording.journal.path).text() == text
+        recording.write(1, data, spooled=True)

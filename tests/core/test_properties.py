@@ -13,7 +13,7 @@ from nbformat.v4 import new_output
 
 from nbquiet.cli.cleaning import Placement, fold_outputs
 from nbquiet.cli.restoring import original_outputs
-from nbquiet.folding import bulk, cache
+from nbquiet.folding import block, bulk, cache
 from nbquiet.folding.labels import HIDDEN, STREAMS
 from nbquiet.folding.policy import Rules
 from nbquiet.run import contents_of
@@ -162,7 +162,9 @@ def test_the_fast_path_decides_exactly_as_the_careful_one(seed, monkeypatch):
     monkeypatch.setattr(
         bulk, "fold_in_bulk", lambda *arguments: calls.append(1) or stock(*arguments)
     )
-    fast = outcome(fold_writes(writes, **rules))
+    with monkeypatch.context() as small_parts:
+        small_parts.setattr(block, "_PART", [0, 300, 24_000, 5000][seed % 4])
+        fast = outcome(fold_writes(writes, **rules))
     assert calls
-    monkeypatch.setattr(bulk, "fold_in_bulk", lambda judge, lines, keys, at, size: (at, at))
+    monkeypatch.setattr(bulk, "fold_in_bulk", lambda judge, lines, at: (at, at))
     assert fast == outcome(fold_writes(writes, **rules))

@@ -1,0 +1,62 @@
+"""Many whole lines with their keys. Of a flood's lines few are read, so they are split on demand."""
+
+from __future__ import annotations
+
+from bisect import bisect
+from collections.abc import Iterator
+from itertools import accumulate, chain, count
+from operator import add
+
+from .cache import cheap_key, without_hashes
+
+_PART = 24_000  # bytes that are split at a time
+
+
+class Block:
+    def __init__(self, data: bytes, *, has_hashes: bool) -> None:
+        """`data` lacks its last newline."""
+        self.keys: list[bytes] = []
+        self._parts: list[tuple[int, bytes]] = []  # each with its offset
+        self._firsts: list[int] = []  # the number of each part's first line
+        self._split: dict[int, list[bytes]] = {}
+        self._offsets: dict[int, list[int]] = {}
+        start = 0
+        while start <= len(data):
+            end = data.find(b"\n", start + _PART)
+            part = data[start:] if end < 0 else data[start:end]
+            self._parts.append((start, part))
+            self._firsts.append(len(self.keys))
+            joined = cheap_key(part)
+            self.keys += (without_hashes(joined) if has_hashes else joined).split(b"\n")
+            start += len(part) + 1
+
+    def line(self, number: int) -> bytes:
+        part = bisect(self._firsts, number) - 1
+        return self._lines(part)[number - self._firsts[part]]
+
+    def offset(self, number: int) -> int:
+        """The bytes before a line."""
+        part = bisect(self._firsts, number) - 1
+        if part not in self._offsets:
+            sizes = accumulate(map(len, self._lines(part)), initial=self._parts[part][0])
+            self._offsets[part] = list(map(add, sizes, count()))  # and the newlines
+        return self._offsets[part][number - self._firsts[part]]
+
+    def lines_from(self, number: int) -> Iterator[bytes]:
+        part = bisect(self._firsts, number) - 1
+        later = chain.from_iterable(map(self._lines, range(part + 1, len(self._parts))))
+        return chain(_from(self._lines(part), number - self._firsts[part]), later)
+
+    def keys_from(self, number: int) -> Iterator[bytes]:
+        return _from(self.keys, number)
+
+    def _lines(self, part: int) -> list[bytes]:
+        if part not in self._split:
+            self._split[part] = self._parts[part][1].split(b"\n")
+        return self._split[part]
+
+
+def _from(items: list[bytes], at: int) -> Iterator[bytes]:
+    rest = iter(items)
+    rest.__setstate__(at)  # type: ignore[attr-defined]  # skips ahead without a copy
+    return rest

@@ -1,0 +1,100 @@
+"""The plain file that holds a journal's text until it is sealed, so that a crash loses none of it.
+
+Copying into a mapped file costs far less than a system call. But where a file system copies on write
+or is remote, a full disk or a lost server would then kill the process with SIGBUS. So a tail is
+mapped only where blocks that were written once stay reserved.
+"""
+
+from __future__ import annotations
+
+import mmap
+import os
+from contextlib import suppress
+from functools import cache
+from io import FileIO
+from pathlib import Path
+
+from .format import CHUNK, TAIL_START
+from .store import open_private, write_all
+
+_OVERWRITE_IN_PLACE = ("ext4", "xfs", "tmpfs")
+_STOP = bytes(CHUNK.size)
+_pack = CHUNK.pack
+_GROWTH = 1 << 17
+
+
+class Tail:
+    def __init__(self, file: FileIO) -> None:
+        self._file = file
+
+    def restart(self, offset: int) -> None:
+        """Empty it. The next text stands at `offset` in its run."""
+        self._file.seek(0)
+        self._file.truncate()
+        write_all(self._file, TAIL_START.pack(offset))
+
+    def add(self, stream: int, data: bytes) -> None:
+        write_all(self._file, _pack(stream, len(data)) + data)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class MappedTail(Tail):
+    """An empty chunk marks the end. It is overwritten last, so no reader finds half a chunk."""
+
+    def __init__(self, file: FileIO) -> None:
+        super().__init__(file)
+        self._end = self._size = 0
+        self._grow(0)
+
+    def restart(self, offset: int) -> None:
+        self._end = TAIL_START.size
+        self._map[self._end : self._end + CHUNK.size] = _STOP
+        self._map[: self._end] = TAIL_START.pack(offset)
+
+    def add(self, stream: int, data: bytes) -> None:
+        size, start = len(data), self._end
+        end = start + size + 5  # CHUNK.size
+        if end + 5 > self._size:
+            self._grow(end)
+        self._map[start + 5 : end + 5] = data + _STOP
+        self._map[start : start + 5] = _pack(stream, size)
+        self._end = end
+
+    def close(self) -> None:
+        self._map.close()
+        super().close()
+
+    def _grow(self, needed: int) -> None:
+        size = needed + _GROWTH
+        write_all(self._file, bytes(max(0, size - self._file.seek(0, os.SEEK_END))))
+        self._map, self._size = mmap.mmap(self._file.fileno(), size), size
+
+
+def open_tail(path: Path) -> Tail:
+    file = open_private(path, "w+")
+    if _file_system(os.fstat(file.fileno()).st_dev) in _OVERWRITE_IN_PLACE:
+        with suppress(OSError):
+            return MappedTail(file)
+    return Tail(file)
+
+
+def read_tail(path: Path) -> bytes:
+    """A tail's bytes. Nothing if there is none, or if it restarted while it was read."""
+    with suppress(OSError), FileIO(path) as file:
+        data = file.readall()
+        file.seek(0)
+        if data.startswith(file.read(TAIL_START.size)):
+            return data
+    return b""
+
+
+@cache
+def _file_system(device: int) -> str:
+    """Its type, on Linux."""
+    with suppress(OSError, IndexError), open("/proc/self/mountinfo", errors="replace") as mounts:
+        for mount in mounts:
+            if mount.split()[2] == f"{os.major(device)}:{os.minor(device)}":
+                return mount.partition(" - ")[2].split()[0]
+    return ""
