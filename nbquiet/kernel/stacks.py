@@ -19,7 +19,8 @@ from typing import Any
 
 def stack_of(thread: int) -> list[FrameType]:
     """The thread's frames, innermost first. Empty if it has ended."""
-    innermost = _without_collector(sys._current_frames).get(thread)
+    if not (innermost := _without_collector(sys._current_frames).get(thread)):
+        return []
     outward = accumulate(repeat("f_back"), getattr, initial=innermost)
     return list(_without_collector(partial(tuple, takewhile(bool, outward))))
 
