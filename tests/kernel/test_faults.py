@@ -117,9 +117,8 @@ gc.disable()
 with lock:
     if {thread!r} == "IOPub": get_ipython().kernel.iopub_thread.schedule(collect)
     else:  # between two steps
-        from nbquiet.kernel.extension import Extension
-        (worker,) = (each.intake.worker for each in gc.get_objects() if type(each) is Extension)
-        worker._jobs.put((None, collect))
+        from nbquiet.kernel import extension
+        extension._loaded.intake.worker._jobs.put((None, collect))
     blocked.wait()
     signal.signal(signal.SIGALRM, lambda *_: print("tick", flush=True))
     signal.setitimer(signal.ITIMER_REAL, 0.005, 0.005)
@@ -127,6 +126,17 @@ with lock:
     signal.setitimer(signal.ITIMER_REAL, 0)""")
     result = kernel.finish(running, timeout=60)
     assert (result.status, result.stream().count("step"), result.stream("stderr")) == ("ok", 30, "")
+
+
+def test_a_slow_finalizer_in_the_worker_does_not_make_output_late(new_kernel):
+    result = new_kernel().check("""import threading, time
+from nbquiet.kernel import extension
+class Slow:
+    def __del__(self): begun.set(); time.sleep(0.3)
+begun = threading.Event()
+extension._loaded.intake.worker._jobs.put((Slow, None)); begun.wait()
+print("before"); display("between"); print("after")""")
+    assert result.visible == "before\n'between'\nafter\n"
 
 
 def test_the_collector_does_not_run_for_each_frame_of_another_thread():
