@@ -9,7 +9,7 @@ from drain3.template_miner_config import TemplateMinerConfig
 
 import nbquiet
 from nbquiet.folding.policy import Rules
-from nbquiet.journal.writer import Journal
+from nbquiet.journal.writer import BLOCK_BYTES, Journal
 from nbquiet.recording import Recording
 
 from . import texts
@@ -25,15 +25,16 @@ def drain3(lines):
 def on_disk(text):
     with tempfile.TemporaryDirectory() as folder:
         recording = Recording(Rules(strict=True), Journal("", Path(folder)))
-        recording.write(0, text.encode())
+        for start in range(0, len(text), BLOCK_BYTES):  # in batches, as in a kernel
+            recording.write(0, text[start : start + BLOCK_BYTES].encode())
         recording.finish()
 
 
 def measure():
     figures = {}
-    for name, lines in (
-        ("a flood of 20 patterns", texts.flood(1_000_000)),
-        ("no repeats", texts.no_repeats(15_000)),
+    for name, lines, repeats in (
+        ("a flood of 20 patterns", texts.flood(1_000_000), 7),
+        ("no repeats", texts.no_repeats(15_000), 3),
     ):
         text = "\n".join(lines)
         work = {
@@ -41,7 +42,7 @@ def measure():
             "on disk": partial(on_disk, text),
             "Drain3": partial(drain3, lines),
         }
-        seconds = medians({who: timed(each) for who, each in work.items()}, 3)
+        seconds = medians({who: timed(each) for who, each in work.items()}, repeats)
         figures[f"{name}: lines a second"] = {
             who: len(lines) / each for who, each in seconds.items()
         }

@@ -6,7 +6,7 @@ one character a line, because `str` can count and find them without a loop in Py
 
 from __future__ import annotations
 
-from itertools import takewhile
+from contextlib import suppress
 
 from .block import Block
 from .cache import is_ambiguous
@@ -49,14 +49,18 @@ def _is_idle(judge: Judge) -> bool:
 
 def _settled_labels(judge: Judge, block: Block, at: int) -> str:
     """The labels from line `at` on, as far as they are settled. It looks no further than that."""
-    labels = map(judge.cache.settled[judge.stream].get, block.keys_from(at))
+    labels = map(judge.cache.settled[judge.stream].__getitem__, block.keys_from(at))
     rules = judge.policy.rules
     has_rules = rules.keep or rules.mute
 
-    def unless_special(label: str | None, data: bytes, key: bytes) -> str | None:
-        is_special = (data == key and is_ambiguous(data)) or (has_rules and any(rules.match(data)))
-        return None if is_special else label
+    def unless_special(label: str, data: bytes, key: bytes) -> str:
+        if (data == key and is_ambiguous(data)) or (has_rules and any(rules.match(data))):
+            raise KeyError
+        return label
 
     if has_rules or judge.cache.settled_ambiguous:
         labels = map(unless_special, labels, block.lines_from(at), block.keys_from(at))
-    return "".join(takewhile(bool, labels))  # type: ignore[arg-type]
+    found: list[str] = []
+    with suppress(KeyError):
+        found += labels  # keeps those before the error
+    return "".join(found)

@@ -103,7 +103,8 @@ signal.setitimer(signal.ITIMER_REAL, 0); gc.collect();""")
 def test_a_finalizer_that_blocks_a_helper_thread_does_not_block_the_cell(new_kernel, thread):
     """The finalizer wants a lock that the cell holds, while signal handlers flush."""
     kernel = new_kernel()
-    running = kernel.start(f"""import gc, signal, threading
+    running = kernel.start(f"""%%quiet --keep step
+import gc, signal, threading
 lock, blocked = threading.Lock(), threading.Event()
 class Cycle:
     def __init__(self): self.me = self
