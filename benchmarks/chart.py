@@ -1,4 +1,4 @@
-"""Draws the noisy cells' times for the docs."""
+"""Draws the first four noisy cells' times for the docs."""
 
 from matplotlib.figure import Figure
 
@@ -12,7 +12,7 @@ def draw(speed, path):
         if name.endswith(": seconds")
     }
     figure = Figure(figsize=(9, 4.2), layout="constrained")
-    for axes, (name, times) in zip(figure.subplots(2, 2).flat, cells.items(), strict=True):
+    for axes, (name, times) in zip(figure.subplots(2, 2).flat, cells.items(), strict=False):
         bars = axes.barh(
             list(COLOURS), [times[who] for who in COLOURS], color=list(COLOURS.values())
         )

@@ -31,9 +31,13 @@ def logs(count):
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     log.addHandler(handler)
     for i in range(count): log.info("step %d loss %f", i, 1 / (i + 1))
+WORDS = ["".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=6)) for _ in range(5000)]
+SENTENCES = [" ".join(rng.choices(WORDS, k=9)) for _ in range(100_000)]
+def no_repeats():
+    for sentence in SENTENCES: print(sentence)
 def spin():
     total = 0
-    for i in range(2_000_000): total += i * i
+    for i in range(1_000_000): total += i * i
 """
 READ_BACK = """
 import time, nbquiet
@@ -50,6 +54,7 @@ NOISY = {
     "1,000,000 prints of 20 patterns": "mixed(1_000_000)",
     "100,000 flushed prints": "flushes(100_000)",
     "100,000 logging.info": "logs(100_000)",
+    "100,000 prints with no repeats": "no_repeats()",
 }
 TO_NULL = "with open(os.devnull, 'w') as null, contextlib.redirect_stdout(null): "
 
@@ -82,9 +87,11 @@ def speed(python):
                 "%%capture": partial(seconds, stock, f"%%capture\n{cell}"),
                 "/dev/null": partial(seconds, stock, TO_NULL + cell),
             }
-            if "1,000,000" not in name:  # the stock kernel takes most of a minute, so it goes once
+            if cell.startswith(
+                ("flushes", "logs")
+            ):  # the stock kernel takes a minute, so it goes once
                 contenders["stock"] = cache(contenders["stock"])
-            times = medians(contenders, 5 if "1,000,000" not in name else 3)
+            times = medians(contenders, 5)
         figures[f"{name}: seconds"] = times
         figures[f"{name}: times faster than stock"] = times["stock"] / times["nbquiet"]
         for other in ("%%capture", "/dev/null"):
@@ -102,13 +109,14 @@ def overhead(python):
             kernel.check("pass")
             return statistics.median(seconds(kernel, cell) for _ in range(times))
 
-        one, busy = (
-            medians(
-                {"ours": partial(after, "load", *work), "stock": partial(after, "unload", *work)},
-                repeats,
-            )
-            for *work, repeats in (("print('one line')", 20, 15), ("spin()", 1, 101))
-        )
+        def pairs(cell, times, repeats):
+            for repeat in range(repeats):
+                order = ("load", "unload") if repeat % 2 else ("unload", "load")
+                took = {magic: after(magic, cell, times) for magic in order}
+                yield took["load"], took["unload"]
+
+        more = statistics.median(ours - stock for ours, stock in pairs("print('one line')", 20, 15))
+        slower = statistics.median(ours / stock for ours, stock in pairs("spin()", 1, 301))
 
     def load_share():
         start = time.perf_counter()
@@ -118,8 +126,8 @@ def overhead(python):
             return seconds(kernel, "%load_ext nbquiet") / start_up
 
     return {
-        "a cell that prints one line: ms more than stock": (one["ours"] - one["stock"]) * 1000,
-        "a CPU-bound cell: % more than stock": (busy["ours"] / busy["stock"] - 1) * 100,
+        "a cell that prints one line: ms more than stock": more * 1000,
+        "a CPU-bound cell: % more than stock": (slower - 1) * 100,
         "%load_ext: share of the kernel's start-up": medians({"load": load_share}, 5)["load"],
     }
 
