@@ -5,7 +5,8 @@ from __future__ import annotations
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import compress, count
+from functools import cached_property
+from itertools import chain, compress, count
 
 from .folding.folder import Folder
 from .folding.groups import GroupInfo
@@ -21,14 +22,18 @@ class Contents:
         self.reader = reader
         self.groups = {group: GroupInfo(*info[:4]) for group, info in reader.groups.items()}
         self._label_the_rest()
-        self.counts: Counter[int] = Counter()
-        for block in reader.label_blocks:
-            for label, lines in block.counts:
-                self.counts[label] += lines
-        self.streams = streams_of_run(self.counts)
-        self.counts = Counter(
-            {k: n for k, n in self.counts.items() if stream_of(k) in self.streams}
-        )
+        found = set(chain.from_iterable(block.table[::2] for block in reader.label_blocks))
+        self.streams = streams_of_run(found)
+        self.labels = sorted(label for label in found if stream_of(label) in self.streams)
+
+    @cached_property
+    def counts(self) -> Counter[int]:
+        """How many lines have each of `labels`."""
+        counts: Counter[int] = Counter()
+        for block in self.reader.label_blocks:
+            for label, lines in zip(block.table[::2], block.table[1::2], strict=False):
+                counts[label] += lines
+        return Counter({label: counts[label] for label in self.labels})
 
     def group_id(self, label: int) -> int:
         group = label >> GROUP_SHIFT
@@ -41,14 +46,14 @@ class Contents:
 
     def select(self, wanted: Callable[[int], object]) -> Selection:
         """The lines whose labels are wanted."""
-        return Selection(self.reader, frozenset(label for label in self.counts if wanted(label)))
+        return Selection(self.reader, frozenset(filter(wanted, self.labels)))
 
     def unmuted(self, start: int, *, blank: bool) -> Iterator[tuple[int, bytes, bool]]:
         """Runs of lines from number `start` on, each line with a newline, and whether it had one.
 
         What is muted or no part of the run is left out; or with `blank`, muted lines stay empty.
         """
-        has_muted = any(label & MUTED for label in self.counts)
+        has_muted = any(label & MUTED for label in self.labels)
         for number, stream, lines, ended in self.reader.pieces(start):
             if has_muted:
                 labels = self.reader.labels_at(list(range(number, number + len(lines))))
@@ -97,7 +102,9 @@ class Selection:
         self._blocks = [
             (block, size)
             for block in reader.label_blocks
-            if (size := sum(lines for label, lines in block.counts if label in labels))
+            if (
+                size := sum(compress(block.table[1::2], map(labels.__contains__, block.table[::2])))
+            )
         ]
         self.size = sum(size for _, size in self._blocks)
 

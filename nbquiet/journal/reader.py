@@ -36,10 +36,6 @@ class LabelBlock(NamedTuple):
     table: array[int]  # each label, followed by its count
     source: _Span | array[int]
 
-    @property
-    def counts(self) -> Iterator[tuple[int, int]]:
-        return zip(self.table[::2], self.table[1::2], strict=False)
-
 
 class Reader:
     """The journal in `path`, followed by the frames in `memory`, as it stood when opened."""
@@ -152,7 +148,7 @@ class Reader:
     def _open(self) -> BinaryIO:
         assert self.path
         try:
-            return self.path.open("rb")
+            return self.path.open("rb", buffering=1024)  # most reads are of a frame's opening
         except OSError as error:
             raise JournalError(f"{self.path}: {error.strerror}") from None
 
@@ -161,18 +157,22 @@ class Reader:
         file.seek(0)
         if in_file or not self.path:
             self._check_magic(file.readline(40))
+        stop = file.tell()
         with suppress(struct.error):  # the journal is cut off in a frame's opening
-            while file.tell() < end:
+            while stop < end:
                 kind, size = fmt.FRAME.unpack(file.read(fmt.FRAME.size))
-                stop = file.tell() + size
+                stop += fmt.FRAME.size + size
                 if kind == fmt.TEXT:
-                    self._index_text(file, in_file, min(stop, end), whole=stop <= end)
+                    packed = size - fmt.TEXT_START.size
+                    span = _Span(in_file, stop - packed, packed)
+                    self._index_text(file, span if stop <= end else None)
                 elif stop > end:
                     return
                 elif kind == fmt.LABELS:
                     first, lines, table = fmt.LABELS_START.unpack(file.read(fmt.LABELS_START.size))
                     counts = fmt.label_array(file.read(min(table, size)))
-                    span = _Span(in_file, file.tell(), stop - file.tell())
+                    packed = size - fmt.LABELS_START.size - table
+                    span = _Span(in_file, stop - packed, packed)
                     self.label_blocks.append(LabelBlock(first, lines, counts, span))
                 elif kind in (fmt.HEADER, fmt.GROUPS, fmt.TRACEBACK, fmt.END):
                     self._note(kind, file.read(size))
@@ -185,11 +185,12 @@ class Reader:
             raise JournalError(f"{self.path}: written by a newer nbquiet; upgrade to read it")
         raise JournalError(f"{self.path}: not an nbquiet journal")
 
-    def _index_text(self, file: BinaryIO, in_file: bool, stop: int, *, whole: bool) -> None:
+    def _index_text(self, file: BinaryIO, span: _Span | None) -> None:
+        """A frame that is cut off has no span."""
         position = fmt.position_of(file.read(fmt.TEXT_START.size))
         self.ending = None
-        if whole:
-            self._blocks.append(_Block(position, _Span(in_file, file.tell(), stop - file.tell())))
+        if span:
+            self._blocks.append(_Block(position, span))
         else:
             chunks = fmt.split_chunks(fmt.inflate(file.read()))
             before = position._replace(lines=0, size=0)
@@ -234,7 +235,7 @@ class Reader:
             return self._memory[span.start : span.start + span.size]
         with self._open() as file:
             file.seek(span.start)
-            return file.read(span.size)
+            return file.read(max(0, span.size))
 
     def _chunks(self, index: int) -> list[Chunk]:
         source = self._blocks[index].source

@@ -27,7 +27,7 @@ def packed_log(contents: Contents, most: int | None, **header: Any) -> bytes | N
     labels = array("I")
     for block in reader.label_blocks:
         labels += reader.labels(block)
-    groups = {label: contents.group(label) for label in contents.counts if not label & MUTED}
+    groups = {label: contents.group(label) for label in contents.labels if not label & MUTED}
     parts, unended = [], []
     for number, lines, ended in contents.unmuted(0, blank=True):
         parts.append(lines)
