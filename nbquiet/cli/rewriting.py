@@ -41,15 +41,15 @@ def notebooks_in(paths: tuple[Path, ...]) -> Iterator[tuple[Path, Path]]:
 def clean(path: Path, target: Path | None, rules: Rules) -> tuple[bool, str]:
     """Whether there was anything to fold, and a report. With no `target`, nothing is written."""
     notebook, side_file, changed = Notebook(path), SideFile(target or path), 0
-    has_summary = any(summaries(notebook))
-    if earlier_logs := _logs_beside(notebook):
+    earlier = dict(summaries(notebook))
+    if earlier_logs := _logs_beside(path, earlier):
         check_committed(path)
     with _progress(path, len(notebook.original)) as advance:
         for number, cell in enumerate(notebook.cells(), 1):
             place = partial(side_file.place, cell=number)
             if outputs := fold_outputs(cell.get("outputs"), rules, place, notebook.format, advance):
                 cell["outputs"], changed = outputs, changed + 1
-    nothing = "nothing more to fold" if has_summary else "nothing to fold"
+    nothing = "nothing more to fold" if earlier else "nothing to fold"
     if target is None:
         return changed > 0, f"would fold {plural(changed, 'cell')}" if changed else nothing
     if target.resolve() != path.resolve():
@@ -91,15 +91,15 @@ def summaries(notebook: Notebook) -> Iterator[tuple[int, Output]]:
             yield number, summary
 
 
-def _logs_beside(notebook: Notebook) -> dict[str, bytes]:
+def _logs_beside(notebook: Path, folded: dict[int, Output]) -> dict[str, bytes]:
     """The logs that an earlier cleaning put in a side file."""
     logs = {}
-    for number, summary in summaries(notebook):
+    for number, summary in folded.items():
         marker = marker_of(summary) or {}
         if side_file := marker.get("side_file"):
             with in_cell(number):
                 name = str(marker["run"])
-                logs[name] = read_log(notebook.path, str(side_file), name)
+                logs[name] = read_log(notebook, str(side_file), name)
     return logs
 
 

@@ -31,24 +31,29 @@ class Block:
             start += len(part) + 1
 
     def line(self, number: int) -> bytes:
-        part = bisect(self._firsts, number) - 1
-        return self._lines(part)[number - self._firsts[part]]
+        part, place = self._locate(number)
+        return self._lines(part)[place]
 
     def offset(self, number: int) -> int:
         """The bytes before a line."""
-        part = bisect(self._firsts, number) - 1
+        part, place = self._locate(number)
         if part not in self._offsets:
             sizes = accumulate(map(len, self._lines(part)), initial=self._parts[part][0])
             self._offsets[part] = list(map(add, sizes, count()))  # and the newlines
-        return self._offsets[part][number - self._firsts[part]]
+        return self._offsets[part][place]
 
     def lines_from(self, number: int) -> Iterator[bytes]:
-        part = bisect(self._firsts, number) - 1
+        part, place = self._locate(number)
         later = chain.from_iterable(map(self._lines, range(part + 1, len(self._parts))))
-        return chain(_from(self._lines(part), number - self._firsts[part]), later)
+        return chain(_from(self._lines(part), place), later)
 
     def keys_from(self, number: int) -> Iterator[bytes]:
         return _from(self.keys, number)
+
+    def _locate(self, number: int) -> tuple[int, int]:
+        """A line's part, and its place in that part."""
+        part = bisect(self._firsts, number) - 1
+        return part, number - self._firsts[part]
 
     def _lines(self, part: int) -> list[bytes]:
         if part not in self._split:

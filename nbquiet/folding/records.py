@@ -73,8 +73,10 @@ class Record:
 
     def _is_in_dump(self, text: str) -> bool:
         """A bare `name: value` after one unclosed bracket is more likely the user's own line."""
+        if self._depth <= 0:
+            return False
         is_field = (self.length > 2 or self.head.text.endswith("{")) and _FIELD.match(text)
-        return self._depth > 0 and bool(is_field or _STRUCTURE.match(text))
+        return bool(is_field or _STRUCTURE.match(text))
 
     def _after_log(self, line: Line) -> Join | None:
         text = line.text

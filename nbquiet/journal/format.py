@@ -41,6 +41,11 @@ class Position(NamedTuple):
     size: int
     carried: tuple[int, ...]  # for each stream, the bytes of its open line in earlier blocks
 
+    @property
+    def first_whole_line(self) -> int:
+        """Where reading can resume if the blocks before this one are lost."""
+        return self.first_line + any(self.carried)
+
     def following(self, chunks: Iterable[Chunk], carried: tuple[int, ...]) -> Position:
         """The position of the next block, given its chunks."""
         lines = size = 0

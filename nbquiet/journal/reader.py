@@ -78,10 +78,7 @@ class Reader:
         gaps = []
         for position, _ in self._blocks:
             if position.offset > previous.offset + previous.size:
-                gaps += [
-                    previous.first_line + previous.lines,
-                    position.first_line + any(position.carried),
-                ]
+                gaps += [previous.first_line + previous.lines, position.first_whole_line]
             previous = position
         return range(gaps[0], gaps[-1]) if gaps else range(0)
 

@@ -45,7 +45,7 @@ class MappedTail(Tail):
 
     def __init__(self, file: FileIO) -> None:
         super().__init__(file)
-        self._end = self._size = 0
+        self._end = 0
         self._grow(0)
 
     def restart(self, offset: int) -> None:
@@ -56,7 +56,7 @@ class MappedTail(Tail):
     def add(self, stream: int, data: bytes) -> None:
         size, start = len(data), self._end
         end = start + size + 5  # CHUNK.size
-        if end + 5 > self._size:
+        if end + 5 > len(self._map):
             self._grow(end)
         self._map[start + 5 : end + 5] = data + _STOP
         self._map[start : start + 5] = _pack(stream, size)
@@ -69,7 +69,7 @@ class MappedTail(Tail):
     def _grow(self, needed: int) -> None:
         size = needed + _GROWTH
         write_all(self._file, bytes(max(0, size - self._file.seek(0, os.SEEK_END))))
-        self._map, self._size = mmap.mmap(self._file.fileno(), size), size
+        self._map = mmap.mmap(self._file.fileno(), size)
 
 
 def open_tail(path: Path) -> Tail:

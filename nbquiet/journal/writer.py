@@ -227,10 +227,8 @@ class Journal:
         self._newest_bytes -= len(frames)
         if gone := fmt.position_in(frames):
             following = next(filter(None, map(fmt.position_in, self._newest)), self._position)
-            stop = following.first_line + any(
-                following.carried
-            )  # its first line has lost its start
-            self.lost = range(self.lost.start if self.lost else gone.first_line, stop)
+            start = self.lost.start if self.lost else gone.first_line
+            self.lost = range(start, following.first_whole_line)
 
     def _check_room(self, path: Path, size: int) -> None:
         if (

@@ -100,7 +100,7 @@ class Extension:
     @contextmanager
     def part_of_cell(self, options: Options) -> Iterator[None]:
         """Fold the running cell with other options for a while."""
-        plan = self.router.plans.get(self._header().get("msg_id", ""))
+        plan = self._own_plan()
         if plan is None or plan.faulted:
             yield
             return
@@ -115,7 +115,7 @@ class Extension:
 
     def step_aside(self) -> None:
         """Leave the rest of the running cell alone, so that no `mute` hides an error of ours."""
-        if plan := self.router.plans.get(self._header().get("msg_id", "")):
+        if plan := self._own_plan():
             self._switch(plan, plan.rules, False)
 
     def become_child(self) -> None:
@@ -125,7 +125,7 @@ class Extension:
 
     def apply_rules(self) -> None:
         """Let a new `keep` or `mute` count for the rest of the running cell too."""
-        if plan := self.router.plans.get(self._header().get("msg_id", "")):
+        if plan := self._own_plan():
             new = self.settings.rules(strict=plan.rules.strict, keep=[], mute=[])
             rules = replace(
                 plan.rules, keep=plan.rules.keep + new.keep, mute=plan.rules.mute + new.mute
@@ -153,6 +153,10 @@ class Extension:
         if not self.outlet.is_live:
             return self.outlet.parent_header
         return dict(self.shell.parent_header.get("header", {}))
+
+    def _own_plan(self) -> Plan | None:
+        """The plan of the cell that is asking."""
+        return self.router.plans.get(self._header().get("msg_id", ""))
 
     def _new_header(self) -> Header:
         if not self.outlet.is_live:
