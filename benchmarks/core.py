@@ -8,8 +8,8 @@ from drain3 import TemplateMiner
 from drain3.template_miner_config import TemplateMinerConfig
 
 import nbquiet
-from nbquiet.folding.policy import Rules
-from nbquiet.journal.writer import BLOCK_BYTES, Journal
+from nbquiet.core.rules import Rules
+from nbquiet.journal.writer import SEGMENT_BYTES, Journal
 from nbquiet.recording import Recording
 
 from . import texts
@@ -25,9 +25,10 @@ def drain3(lines):
 def on_disk(text):
     with tempfile.TemporaryDirectory() as folder:
         recording = Recording(Rules(strict=True), Journal("", Path(folder)))
-        for start in range(0, len(text), BLOCK_BYTES):  # in batches, as in a kernel
-            recording.write(0, text[start : start + BLOCK_BYTES].encode())
+        for start in range(0, len(text), SEGMENT_BYTES):  # in batches, as in a kernel
+            recording.write(0, text[start : start + SEGMENT_BYTES].encode())
         recording.finish()
+        recording.close()
 
 
 def measure():

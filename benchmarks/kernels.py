@@ -41,11 +41,11 @@ def spin():
 """
 READ_BACK = """
 import time, nbquiet
-from nbquiet.run import contents_of
+from nbquiet.run import index_of
 from nbquiet.view.pages import Pages, Query
 def timed(work):
     start = time.perf_counter(); work(nbquiet.last()); return time.perf_counter() - start
-def middle_page(run): Pages(contents_of(run)).page(Query(), 5_000_000)
+def middle_page(run): Pages(index_of(run)).page(Query(), 5_000_000)
 page = sorted(timed(middle_page) for _ in range(5))[2]
 whole = timed(lambda run: sum(1 for _ in run.lines()))
 """

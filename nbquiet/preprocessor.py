@@ -10,7 +10,7 @@ from nbformat.v4.rwbase import rejoin_lines
 from traitlets import Bool
 
 from .cli.cleaning import Placement, fold_outputs
-from .folding.policy import Rules
+from .core.rules import Rules
 
 
 class Fold(Preprocessor):

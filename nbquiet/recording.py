@@ -1,4 +1,8 @@
-"""One run in the making: its text goes to the journal and through the core."""
+"""One run in the making. The kernel, `clean`, `fold()` and `nbquiet fold` all drive this object.
+
+Give it text and outputs as they come, and ask it to `draw` whenever the reader should see more.
+Its text goes to the journal before the core sees it, and so does all that a redraw erases.
+"""
 
 from __future__ import annotations
 
@@ -6,93 +10,160 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from .folding.folder import Folder
-from .folding.labels import DISPLAY
-from .folding.policy import Rules
-from .journal.writer import BLOCK_BYTES, Journal, Limits
+from .core.groups import Group, StoredGroup
+from .core.labels import DISPLAY
+from .core.parser import Parser
+from .core.records import Output
+from .core.rows import block_leaders, row_of
+from .core.rules import Rules
+from .core.screen import MayRedraw, Moment, Piece, Screen, Signal
+from .core.wording import pattern_of
+from .journal.writer import SEGMENT_BYTES, Journal, Limits
+from .text.displays import text_of
+from .text.errors import shortened
+from .text.terminal import encode, without_escapes
 
 
 class Recording:
-    def __init__(self, rules: Rules, journal: Journal) -> None:
-        self.folder = Folder(rules)
+    def __init__(self, rules: Rules, journal: Journal, *, summary_comes_last: bool = False) -> None:
+        self.parser = Parser(rules)
+        self.transcript = self.parser.transcript
+        self.screen = Screen(self.parser, summary_comes_last=summary_comes_last)
         self.journal = journal
         self.has_traceback = False
         for name, regexes in (("keep", rules.keep), ("mute", rules.mute)):
             journal.header[name] = [regex.pattern for regex in regexes]
+        self._has_folded = False
         self._rows: list[str] = []  # each group's row, as last stored
+        self._stored_changes: int | None = None  # the screen's, or None if all is in sight
 
     @property
     def needs_journal(self) -> bool:
         """Whether anything was written that the screen does not have."""
-        return bool(self.folder.hidden_lines or self.folder.screen.thinned or self.has_traceback)
+        thinned = self.screen.pens.thinned or self.parser.patterns.frames
+        return bool(self._has_folded or self.transcript.forgetful or thinned or self.has_traceback)
 
     def write(self, stream: int, data: bytes, *, spooled: bool = False) -> None:
-        for start in range(0, len(data), BLOCK_BYTES):
-            part = data[start : start + BLOCK_BYTES]
+        for start in range(0, len(data), SEGMENT_BYTES):
+            part = data[start : start + SEGMENT_BYTES]
             self.journal.append(stream, part, spooled=spooled)
-            self.folder.feed(stream, part)
-            if self.journal.pending_bytes >= BLOCK_BYTES and not spooled:
+            self.parser.feed(stream, part)
+            if self.journal.pending_bytes >= SEGMENT_BYTES and not spooled:
                 self.seal()
 
-    def write_display(self, text: bytes, *, protected: bool) -> bool:
-        """Record a display's text, and say whether the display is to be shown."""
-        self.journal.append(DISPLAY, text + b"\n")
-        return self.folder.feed_display(text, protected=protected)
-
-    def add_traceback(self, text: str) -> None:
-        self.has_traceback = True
-        self.seal()
-        self.journal.add_traceback(text)
-
-    def sync(self) -> None:
-        """Make what was written survive a crash, if the journal is kept."""
-        if self.needs_journal and not self.journal.kept:
-            self.journal.keep()
-        if self.journal.pending_bytes >= BLOCK_BYTES:
+    def add(self, output: Output) -> None:
+        """Take a display, a result or an error."""
+        content, text = output.content, None
+        if output.kind == "display_data" and not content.get("transient"):
+            if (said := text_of(content["data"])) is not None:
+                text = encode(said)
+                self.journal.append(DISPLAY, text + b"\n")
+        elif content.get("traceback") and self.transcript.rules.tracebacks:
+            output.short_traceback = shortened(content["traceback"])
+        self.parser.add_output(output, text)
+        if output.short_traceback:
+            self.has_traceback = True
             self.seal()
-        self.journal.sync()
+            self.journal.add_traceback(without_escapes("\n".join(content["traceback"])))
 
-    def seal(self) -> None:
-        """Make what was written readable."""
-        if self.needs_journal and not self.journal.kept:
-            self.journal.keep()
-        self.journal.seal(self.folder.take_labels(), self._changed_groups())
+    def clear(self) -> None:
+        """The user cleared the cell."""
+        self.parser.restart(cleared=True)
+        self.screen.clear()
 
-    def finish(self, *, always_keep: bool = False) -> None:
-        """End the run. Text that comes later continues it."""
-        for stream in self.folder.finish():
+    def restart(self) -> None:
+        """The user has seen and answered what is drawn, so what follows is new to them."""
+        self.parser.restart(cleared=False)
+        self.screen.restart()
+
+    def draw(
+        self, now: float, moment: Moment = Moment.RUNNING, may_redraw: MayRedraw | None = None
+    ) -> list[Piece]:
+        """What to send to the reader. Without `may_redraw`, nothing is ever taken back."""
+        pieces = self.screen.update(now, moment, may_redraw)
+        self._has_folded |= self.screen.has_summary
+        if pieces and pieces[0] is Signal.CLEAR:
+            self._has_folded = True
+            self.seal()
+            for piece in pieces:
+                if isinstance(piece, Output) and not piece.journaled:
+                    self.journal.add_output(piece.kind, piece.content)
+                    piece.journaled = True
+        changes = self.screen.changes if self.screen.has_summary else None
+        if changes != self._stored_changes:
+            self._stored_changes = changes
+            self._persist_if_needed()
+            self.journal.add_screen(self.screen.in_sight if self.screen.has_summary else None)
+        return pieces
+
+    def finish(
+        self, now: float = 0.0, may_redraw: MayRedraw | None = None, moment: Moment = Moment.FINAL
+    ) -> list[Piece]:
+        """End the run, and draw it a last time. Text that comes later continues it."""
+        for stream in self.parser.finish():
             self.journal.break_line(stream)
+        return self.draw(now, moment, may_redraw)
+
+    def close(self, *, always_keep: bool = False) -> None:
+        """Close the journal of a finished run, or drop it if the screen has everything."""
         if not (self.needs_journal or always_keep):
-            if self.journal.kept:
+            if self.journal.persisted:
                 self.journal.discard()
             return
         self.seal()
         ending: dict[str, Any] = {}
         if self.journal.lost:  # the frames that described and counted its groups may be gone
-            tallies = self.folder.patterns.tallies
-            ending["groups"] = {t.id: self.folder.describe(t) for t in tallies}
-            ending["counts"] = [tally.count for tally in tallies]
+            groups = self.parser.patterns.groups
+            ending["groups"] = {group.id: self._stored(group) for group in groups}
+            ending["counts"] = [group.count for group in groups]
+            if self.screen.has_summary:
+                self.journal.add_screen(self.screen.in_sight)
         self.journal.close(ending)
 
     def abandon(self) -> None:
         """End the run after a fault. Lines without labels get them when they are read."""
-        if not self.journal.kept:
-            self.journal.keep()
+        if not self.journal.persisted:
+            self.journal.persist()
         for stream in self.journal.open_streams():
             self.journal.break_line(stream)
-        self.journal.seal(self.folder.ledger.take(0), {})
+        self.journal.seal(self.parser.labels[:0], {})
         with suppress(Exception):
             self.seal()
         self.journal.close({})
 
-    def _changed_groups(self) -> dict[int, Any]:
-        patterns = self.folder.patterns
-        rows = [tally.row for tally in patterns.tallies]
+    def sync(self) -> None:
+        """Make what was written survive a crash, if the journal is needed."""
+        self._persist_if_needed()
+        if self.journal.pending_bytes >= SEGMENT_BYTES:
+            self.seal()
+        self.journal.sync()
+
+    def seal(self) -> None:
+        """Make what was written readable."""
+        self._persist_if_needed()
+        self.journal.seal(self.parser.take_labels(), self._changed_groups())
+
+    def rows(self, groups: list[Group]) -> list[str]:
+        """The summary's row for each of these groups."""
+        leaders, past_ceiling = block_leaders(groups), self.screen.is_past_ceiling
+        return [row_of(group.root, leaders, past_ceiling=past_ceiling) for group in groups]
+
+    def _persist_if_needed(self) -> None:
+        if not self.journal.persisted and self.needs_journal:
+            self.journal.persist()
+
+    def _changed_groups(self) -> dict[int, StoredGroup]:
+        patterns = self.parser.patterns
+        rows = self.rows(patterns.groups)
         changed, patterns.changed = patterns.changed, set()
         if rows[: len(self._rows)] != self._rows:
-            changed.update(i for i, row in enumerate(self._rows) if row != rows[i])
+            changed.update(id for id, row in enumerate(self._rows) if row != rows[id])
         self._rows = rows
-        return {i: self.folder.describe(patterns.tallies[i]) for i in sorted(changed)}
+        return {id: self._stored(patterns.groups[id]) for id in sorted(changed)}
+
+    def _stored(self, group: Group) -> StoredGroup:
+        pattern, joined = ("", group.root.id) if group.joined else (pattern_of(group), None)
+        return StoredGroup(pattern, group.line.level, self._rows[group.id], joined)
 
 
 def in_memory(rules: Rules) -> Recording:

@@ -10,14 +10,13 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from .contents import Contents
-from .folding.labels import CONTINUES, STDOUT, STREAMS
-from .folding.numbers import table_of
-from .folding.policy import Rules
-from .folding.terminal import decode, encode
-from .folding.wording import plain_text
+from .core.labels import CONTINUES, STDOUT, STREAMS
+from .core.rules import Rules
+from .journal.index import Index
 from .journal.reader import Reader
 from .recording import in_memory
+from .text.numbers import table_of
+from .text.terminal import decode, encode, plain_text
 
 if TYPE_CHECKING:
     import pandas
@@ -30,9 +29,9 @@ class Group:
     records it has. A record may have several lines.
     """
 
-    def __init__(self, contents: Contents, id: int, count: int) -> None:
-        self._contents, self._id = contents, id
-        self.pattern = contents.groups[id].pattern if id in contents.groups else "other lines"
+    def __init__(self, index: Index, id: int, count: int) -> None:
+        self._index, self._id = index, id
+        self.pattern = index.groups[id].pattern if id in index.groups else "other lines"
         self.count = count
 
     def lines(self) -> Iterator[str]:
@@ -51,8 +50,8 @@ class Group:
         return f"<Group {self.count:,} × {self.pattern!r}>"
 
     def _lines(self) -> Iterator[tuple[int, int, bytes]]:
-        _warn_of_loss(self._contents)
-        return iter(self._contents.select(lambda label: self._contents.group_id(label) == self._id))
+        _warn_of_loss(self._index)
+        return iter(self._index.select(lambda label: self._index.group_id(label) == self._id))
 
     def _records(self) -> Iterator[str]:
         record: list[str] = []
@@ -77,25 +76,25 @@ class Run:
         self._open_reader = open_reader
 
     @cached_property
-    def _contents(self) -> Contents:
-        return Contents(self._open_reader())
+    def _index(self) -> Index:
+        return Index(self._open_reader())
 
     @property
     def finished(self) -> bool:
         """False if the cell is still running, or if its kernel died."""
-        return self._contents.reader.ending is not None
+        return self._index.reader.ending is not None
 
     @cached_property
     def groups(self) -> list[Group]:
         """The groups, in order of first appearance."""
-        contents = self._contents
+        index = self._index
         counts: Counter[int] = Counter()
-        for label, lines in contents.counts.items():
+        for label, lines in index.counts.items():
             if not label & CONTINUES:
-                counts[contents.group_id(label)] += lines
-        for group, count in enumerate((contents.reader.ending or {}).get("counts", ())):
+                counts[index.group_id(label)] += lines
+        for group, count in enumerate((index.reader.ending or {}).get("counts", ())):
             counts[group] = count
-        return [Group(contents, group, count) for group, count in sorted(counts.items()) if count]
+        return [Group(index, group, count) for group, count in sorted(counts.items()) if count]
 
     def text(self, stream: str | None = None) -> str:
         """Exactly what the cell wrote, in order: all of it, or only "stdout" or "stderr"."""
@@ -105,10 +104,10 @@ class Run:
 
     def lines(self) -> Iterator[str]:
         """Each line as written, without its newline."""
-        contents = self._contents
-        _warn_of_loss(contents)
-        for _, stream, lines, _ in contents.reader.pieces():
-            if stream in contents.streams:
+        index = self._index
+        _warn_of_loss(index)
+        for _, stream, lines, _ in index.reader.pieces():
+            if stream in index.streams:
                 yield from decode(b"\n".join(lines)).split("\n")
 
     def search(self, regex: str | re.Pattern[str]) -> list[str]:
@@ -123,7 +122,7 @@ class Run:
 
     def __repr__(self) -> str:
         try:
-            reader = self._contents.reader
+            reader = self._index.reader
         except ValueError as error:
             return f"<Run {self.id}: {error}>"
         state = "" if self.finished else ", unfinished"
@@ -132,15 +131,15 @@ class Run:
         return f"<Run {self.id}{title}: {lines}{state}>"
 
     def _data(self, name: str | None) -> Iterator[bytes]:
-        contents = self._contents
-        _warn_of_loss(contents)
-        wanted = [STREAMS.index(name)] if name else contents.streams
-        return (data for stream, data in contents.reader.chunks() if stream in wanted)
+        index = self._index
+        _warn_of_loss(index)
+        wanted = [STREAMS.index(name)] if name else index.streams
+        return (data for stream, data in index.reader.chunks() if stream in wanted)
 
 
-def contents_of(run: Run) -> Contents:
+def index_of(run: Run) -> Index:
     """For the package's own readers."""
-    return run._contents
+    return run._index
 
 
 def fold(text: str) -> Run:
@@ -149,12 +148,13 @@ def fold(text: str) -> Run:
         raise TypeError(f"fold() takes a str, not {type(text).__name__}")
     recording = in_memory(Rules(strict=True))
     recording.write(STDOUT, encode(text))
-    recording.finish(always_keep=True)
+    recording.finish()
+    recording.close(always_keep=True)
     return Run(recording.journal.id, recording.journal.reader)
 
 
-def _warn_of_loss(contents: Contents) -> None:
-    if lost := contents.reader.lost:
+def _warn_of_loss(index: Index) -> None:
+    if lost := index.reader.lost:
         warnings.warn(
             f"lines {lost.start + 1:,} to {lost.stop:,} of this run were not stored", stacklevel=4
         )

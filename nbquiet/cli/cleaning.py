@@ -11,22 +11,21 @@ from collections.abc import Callable
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from ..contents import Contents
-from ..folding.policy import Rules
-from ..folding.screen import SUMMARY
-from ..folding.terminal import decode, encode, without_escapes, without_surrogates
+from ..core.pens import Text
+from ..core.records import Output
+from ..core.rules import Rules
+from ..core.screen import Piece, Signal
+from ..journal.index import Index
 from ..recording import in_memory
+from ..text.terminal import decode, encode, without_surrogates
 from ..view import html
-from ..view.displays import DisplayStreak, text_of
 from ..view.embedding import packed_log
 from ..view.summary import summarize
-from ..view.tracebacks import shortened
 from . import outputs as saved
-from .outputs import Output
+from .outputs import Saved
 
 _WORTH_THINNING = 50_000  # bytes of progress frames; the summary that replaces them has a size too
 _SLICE = 4_000_000
-_SUMMARY = SUMMARY, b""
 
 
 class Placement(NamedTuple):
@@ -46,7 +45,7 @@ def fold_outputs(
     place_log: PlaceLog,
     notebook_format: int = 4,
     advance: Callable[[int], None] = lambda size: None,
-) -> list[Output] | None:
+) -> list[Saved] | None:
     """The folded outputs, or None if there is nothing to fold. `advance` hears of progress."""
     if not isinstance(outputs, list) or not all(
         isinstance(o, dict) and not saved.marker_of(o) for o in outputs
@@ -62,73 +61,69 @@ class _Cell:
     def __init__(self, rules: Rules, notebook_format: int, advance: Callable[[int], None]) -> None:
         self._format, self._advance = notebook_format, advance
         self._recording = in_memory(rules)
-        self._folder = self._recording.folder
-        self._parts: list[tuple[int, bytes] | Output] = []
-        self._recipe: list[dict[str, Any]] = []
-        self._stayed = self._shown_bytes = 0
-        self._displays = DisplayStreak()
+        self._steps: list[dict[str, Any] | Output] = []  # an output's step awaits the layout
 
-    def add(self, output: Output) -> None:
+    def add(self, output: Saved) -> None:
         if stream := saved.stream_text(output):
             self._add_stream(output, *stream)
             return
-        self._folder.settle()
-        self._folder.screen.interrupt()
-        self._collect()
-        data, traceback = saved.data_of(output), saved.traceback_of(output)
-        if (text := text_of(data)) is None:
-            self._displays.length = 0
-        elif not self._recording.write_display(encode(text), protected=self._displays.add()):
-            self._recipe.append({"output": output})
-            return
-        if traceback and (short := shortened(traceback)):
-            self._recording.add_traceback(without_escapes("\n".join(traceback)))
-            whole = html.traceback_bundle("\n".join(traceback))
-            self._parts += [
-                {**output, "traceback": short},
-                saved.new_display(whole, html.metadata(""), self._format),
-            ]
-            self._recipe.append({"output": output})
-        else:
-            self._parts.append(output)
-            self._recipe.append({"stayed": self._stayed})
-        self._stayed += 1
+        content = {"data": saved.data_of(output), "traceback": saved.traceback_of(output)}
+        self._steps.append(record := Output(str(output.get("output_type")), content, output))
+        self._recording.add(record)
 
-    def finish(self, place_log: PlaceLog) -> list[Output] | None:
+    def finish(self, place_log: PlaceLog) -> list[Saved] | None:
         recording = self._recording
-        recording.finish()
-        self._collect()
-        thinned = (
-            recording.journal.text_bytes - self._shown_bytes if self._folder.screen.thinned else 0
+        pieces = recording.finish()
+        thinned = recording.journal.text_bytes - sum(
+            len(p.data) for p in pieces if isinstance(p, Text)
         )
-        if not (self._folder.hidden_lines or recording.has_traceback or thinned >= _WORTH_THINNING):
-            return None
-        # The summary carries the log, so there is exactly one, whatever the core asked for.
-        place = [*self._parts, _SUMMARY].index(_SUMMARY)
-        self._parts[place:] = [
-            _SUMMARY,
-            *(part for part in self._parts[place:] if part != _SUMMARY),
-        ]
-        outputs: list[Output] = []
-        for stream, parts in groupby(
-            self._parts, key=lambda part: part[0] if isinstance(part, tuple) else None
-        ):
-            if stream is None:
-                outputs += [part for part in parts if isinstance(part, dict)]
-            elif stream == SUMMARY:
-                outputs.append(self._summary(place_log))
+        if not recording.screen.has_summary:
+            is_thinned = recording.screen.pens.thinned or recording.parser.patterns.frames
+            if not (recording.has_traceback or (is_thinned and thinned >= _WORTH_THINNING)):
+                return None
+            pieces.append(Signal.SUMMARY)  # it carries the log
+        recording.close(always_keep=True)
+        outputs: list[Saved] = []
+        for _, (piece, *more) in groupby(pieces, lambda p: p.stream if isinstance(p, Text) else p):
+            if isinstance(piece, Output):
+                outputs += self._kept(piece)
+            elif isinstance(piece, Signal):
+                outputs.append(self._summary(place_log, self._recipe(pieces)))
             else:
-                text = decode(b"".join(part[1] for part in parts if isinstance(part, tuple)))
-                outputs.append(saved.new_stream(stream, without_surrogates(text), self._format))
+                text = decode(b"".join(p.data for p in (piece, *more) if isinstance(p, Text)))
+                outputs.append(
+                    saved.new_stream(piece.stream, without_surrogates(text), self._format)
+                )
         return outputs
 
-    def _add_stream(self, output: Output, stream: int, text: str) -> None:
+    def _kept(self, output: Output) -> list[Saved]:
+        if not output.short_traceback:
+            return [output.source]
+        whole = html.traceback_bundle("\n".join(output.content["traceback"]))
+        return [
+            {**output.source, "traceback": output.short_traceback},
+            saved.new_display(whole, html.metadata(""), self._format),
+        ]
+
+    def _recipe(self, pieces: list[Piece]) -> list[dict[str, Any]]:
+        shown = (piece for piece in pieces if isinstance(piece, Output))
+        stayed = {output: place for place, output in enumerate(shown) if not output.short_traceback}
+        return [
+            step
+            if isinstance(step, dict)
+            else {"stayed": stayed[step]}
+            if step in stayed
+            else {"output": step.source}
+            for step in self._steps
+        ]
+
+    def _add_stream(self, output: Saved, stream: int, text: str) -> None:
         form = output["text"]
         if isinstance(form, list):
             form = "lines" if form == text.splitlines(keepends=True) else list(map(len, form))
         else:
             form = "string"
-        self._recipe.append(
+        self._steps.append(
             {
                 "stream": stream,
                 "length": len(text),
@@ -140,14 +135,9 @@ class _Cell:
             self._recording.write(stream, encode(text[start : start + _SLICE]))
             self._advance(min(_SLICE, len(text) - start))
 
-    def _collect(self) -> None:
-        output = self._folder.take_output()
-        self._parts += output
-        self._shown_bytes += sum(len(data) for _, data in output)
-
-    def _summary(self, place_log: PlaceLog) -> Output:
-        contents = Contents(self._recording.journal.reader())
-        log = packed_log(contents, None, recipe=self._recipe, tracebacks=contents.reader.tracebacks)
+    def _summary(self, place_log: PlaceLog, recipe: list[dict[str, Any]]) -> Saved:
+        index = Index(self._recording.journal.reader())
+        log = packed_log(index, None, recipe=recipe, tracebacks=index.reader.tracebacks)
         assert log is not None
         summary = summarize(self._recording)
         summary.run_id = "c" + hashlib.sha256(log).hexdigest()[:16]  # the same every time

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..catalog import CATALOG
-from ..folding.terminal import without_escapes
 from ..journal import store
 from ..journal.format import SUFFIX, JournalError
 from ..journal.reader import Reader
-from ..run import Run, contents_of
+from ..run import Run, index_of
+from ..text.terminal import without_escapes
 from ..view.summary import plural
 from . import terminal
 from .files import InputError
@@ -36,15 +36,15 @@ def find_run(name: str | None) -> Run:
 
 
 def run_text(run: Run, *, follow: bool) -> Iterator[str]:
-    contents = contents_of(run)
-    reader, offset = contents.reader, 0
+    index = index_of(run)
+    reader, offset = index.reader, 0
     decoder = codecs.getincrementaldecoder("utf-8")("ignore" if reader.lost else "surrogatepass")
     while True:
         running = follow and reader.path is not None and store.is_running(reader.path)
         if follow:
-            reader = Reader(reader.path)  # read after asking, so that the last words are in it
+            index.refresh()  # after asking, so that the last words are in it
         for stream, data in reader.chunks(offset):
-            if stream in contents.streams:
+            if stream in index.streams:
                 yield decoder.decode(data)
         offset = reader.text_bytes
         if not running:

@@ -12,11 +12,11 @@ from typing import Any
 
 import click
 
-from ..folding.policy import Rules, compiled
+from ..core.rules import Rules, compiled
 from ..journal.format import SUFFIX, JournalError
 from . import logs, rewriting, startup, terminal
 from .files import InputError
-from .piping import PipeFolder
+from .piping import Pipe
 
 _WOULD_CHANGE, _FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 
@@ -188,7 +188,7 @@ def fold(file: Path, strict: bool, keep: tuple[str, ...], mute: tuple[str, ...])
         _about(file),
         open(sys.stdin.fileno() if piped else file, "rb", closefd=not piped) as source,
     ):
-        if not PipeFolder(source.fileno(), "standard input" if piped else file.name, rules).run():
+        if not Pipe(source.fileno(), "standard input" if piped else file.name, rules).run():
             sys.exit(_INTERRUPTED)
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..folding.labels import STREAMS
+from ..core.labels import STREAMS
 
-Output = dict[str, Any]
+Saved = dict[str, Any]
 
 
 def joined(text: object) -> str | None:
@@ -17,7 +17,7 @@ def joined(text: object) -> str | None:
         return None
 
 
-def stream_text(output: Output) -> tuple[int, str] | None:
+def stream_text(output: Saved) -> tuple[int, str] | None:
     """A stream output's stream and text."""
     name, text = output.get("name", output.get("stream", "stdout")), output.get("text")
     if (
@@ -29,7 +29,7 @@ def stream_text(output: Output) -> tuple[int, str] | None:
     return STREAMS.index(name), text
 
 
-def traceback_of(output: Output) -> list[str] | None:
+def traceback_of(output: Saved) -> list[str] | None:
     traceback = output.get("traceback")
     is_error = output.get("output_type") in ("error", "pyerr")
     return (
@@ -39,7 +39,7 @@ def traceback_of(output: Output) -> list[str] | None:
     )
 
 
-def data_of(output: Output) -> dict[str, Any]:
+def data_of(output: Saved) -> dict[str, Any]:
     """A display's data by MIME type, with text in one piece."""
     data = output.get("data", {"text/html": output.get("html"), "": None})
     if output.get("output_type") != "display_data" or not isinstance(data, dict):
@@ -56,14 +56,14 @@ def marker_of(output: object) -> dict[str, Any] | None:
     return marker if isinstance(marker, dict) else None
 
 
-def new_stream(stream: int, text: str, notebook_format: int) -> Output:
+def new_stream(stream: int, text: str, notebook_format: int) -> Saved:
     lines = text.splitlines(keepends=True)
     if notebook_format == 3:
         return {"output_type": "stream", "stream": STREAMS[stream], "text": lines}
     return {"name": STREAMS[stream], "output_type": "stream", "text": lines}
 
 
-def new_display(bundle: dict[str, str], metadata: dict[str, Any], notebook_format: int) -> Output:
+def new_display(bundle: dict[str, str], metadata: dict[str, Any], notebook_format: int) -> Saved:
     html, text = (bundle[kind].splitlines(keepends=True) for kind in ("text/html", "text/plain"))
     if notebook_format == 3:
         return {"html": html, "metadata": metadata, "output_type": "display_data", "text": text}

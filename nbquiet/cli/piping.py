@@ -6,19 +6,22 @@ import codecs
 import os
 import shutil
 import signal
+import stat
 import sys
 import threading
 import time
 from contextlib import suppress
 from queue import Empty, Queue
 
-from ..folding.labels import STDOUT
-from ..folding.policy import Rules
-from ..folding.screen import SUMMARY
-from ..folding.terminal import decode, encode
+from ..core.folds import hidden_lines
+from ..core.labels import STDOUT
+from ..core.pens import Text
+from ..core.rules import Rules
+from ..core.screen import Moment, Piece
 from ..journal import store
 from ..journal.writer import Journal
 from ..recording import Recording
+from ..text.terminal import decode, encode
 from ..view.summary import plural, summarize
 from ..view.text import summary_text
 from . import terminal
@@ -29,10 +32,14 @@ _GRACE = 1.0  # seconds after Ctrl-C for the writer's last words
 _READ_SIZE = 1 << 18
 
 
-class PipeFolder:
+class Pipe:
+    """A file is drawn once, with hindsight. What a pipe has shown cannot be taken back."""
+
     def __init__(self, descriptor: int, title: str, rules: Rules) -> None:
         self._descriptor = descriptor
-        self._recording = Recording(rules, Journal(title, store.default_directory()))
+        journal = Journal(title, store.default_directory())
+        self._recording = Recording(rules, journal, summary_comes_last=True)
+        self._is_live = not stat.S_ISREG(os.fstat(descriptor).st_mode)
         self._chunks: Queue[bytes | OSError] = Queue(8)  # a fast writer waits
         self._decoder: codecs.IncrementalDecoder | None = None
         self._start = b""
@@ -44,16 +51,17 @@ class PipeFolder:
         """Fold until the input ends. False if Ctrl-C ended it."""
         threading.Thread(target=self._read, daemon=True).start()
         previous = signal.signal(signal.SIGINT, lambda *_: self._interrupt())
-        self._recording.journal.keep()
+        self._recording.journal.persist()
         try:
             while self._step():
                 pass
         finally:
             self._feed(b"", final=True)
-            self._recording.finish(always_keep=True)
+            pieces = self._recording.finish(time.monotonic())
+            self._recording.close(always_keep=True)
             signal.signal(signal.SIGINT, previous)
-        self._show(counting=False)
-        if self._recording.folder.hidden_lines:
+        self._show(pieces, counting=False)
+        if self._recording.screen.has_summary:
             summary = summarize(self._recording)
             if self._recording.journal.path:
                 summary.remarks.append(summary.command)
@@ -72,23 +80,24 @@ class PipeFolder:
             self._chunks.put(error)
 
     def _step(self) -> bool:
-        folder, chunk = self._recording.folder, None
+        recording, chunk = self._recording, None
         with suppress(Empty):
             chunk = self._chunks.get(timeout=_PATIENCE)
         if isinstance(chunk, OSError):
             raise chunk
         if chunk == b"":
             return False
-        folder.screen.advance(time.monotonic())
-        if chunk is None:
-            folder.release()
-        else:
+        if chunk:
             self._feed(chunk)
-        line = folder.screen.lines[STDOUT]
-        if sys.stdout.isatty() and (chunk is None or line.on_screen or b"\r" in line.data):
-            folder.draw_open_line(STDOUT, force=False)
-        self._recording.sync()
-        self._show(counting=True)
+        recording.sync()
+        if self._is_live:
+            pieces = recording.draw(time.monotonic(), Moment.RUNNING if chunk else Moment.WAITED)
+            is_bar = b"\r" in recording.parser.open_lines[STDOUT].data
+            if sys.stdout.isatty() and (
+                not chunk or is_bar or recording.screen.pens.is_on_screen(STDOUT)
+            ):
+                pieces += recording.screen.draw_open_line(STDOUT, force=False)
+            self._show(pieces, counting=True)
         return self._deadline is None or time.monotonic() < self._deadline
 
     def _feed(self, chunk: bytes, *, final: bool = False) -> None:
@@ -104,17 +113,16 @@ class PipeFolder:
             )
         self._recording.write(STDOUT, encode(self._decoder.decode(chunk, final)))
 
-    def _show(self, *, counting: bool) -> None:
-        folder = self._recording.folder
-        output = folder.take_output()
-        text = decode(b"".join(data for stream, data in output if stream != SUMMARY))
+    def _show(self, pieces: list[Piece], *, counting: bool) -> None:
+        """A terminal has no place for a live summary, so the summary comes last."""
+        screen = self._recording.screen
+        hidden = hidden_lines(self._recording.transcript, screen)
+        text = decode(b"".join(piece.data for piece in pieces if isinstance(piece, Text)))
         if text:
             self._at_line_start = text.endswith(("\n", "\r"))
         counter = ""
-        if counting and folder.hidden_lines and self._at_line_start and sys.stdout.isatty():
-            counter = f"▸ {plural(folder.hidden_lines, 'line')} folded"[
-                : shutil.get_terminal_size().columns - 1
-            ]
+        if counting and hidden and self._at_line_start and sys.stdout.isatty():
+            counter = f"▸ {plural(hidden, 'line')} folded"[: shutil.get_terminal_size().columns - 1]
         if text or counter != self._counter:
             wipe = f"\r{' ' * len(self._counter)}\r" if self._counter else ""
             terminal.write(wipe + text + counter)

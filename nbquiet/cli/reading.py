@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from ..catalog import CATALOG
-from ..folding.labels import MUTED, stream_of, streams_of_run
-from ..folding.terminal import decode
+from ..core.labels import MUTED, stream_of, streams_of_run
 from ..journal import packed
+from ..text.terminal import decode
 from ..view import html
 from . import outputs as saved
 from .files import InputError
-from .outputs import Output
+from .outputs import Saved
 from .sidefile import read_log
 
 
-def summary_in(cell: dict[str, Any]) -> Output | None:
+def summary_in(cell: dict[str, Any]) -> Saved | None:
     """The cell's summary, whether a kernel or `clean` made it."""
     outputs = cell.get("outputs")
     for output in reversed(outputs) if isinstance(outputs, list) else ():
@@ -27,7 +27,7 @@ def summary_in(cell: dict[str, Any]) -> Output | None:
     return None
 
 
-def log_text(notebook: Path, summary: Output) -> str:
+def log_text(notebook: Path, summary: Saved) -> str:
     log = log_of(notebook, summary)
     if log is None:  # a kernel made this summary, and its log was too large to embed
         try:
@@ -45,7 +45,7 @@ def log_text(notebook: Path, summary: Output) -> str:
     )
 
 
-def log_of(notebook: Path, summary: Output) -> packed.PackedLog | None:
+def log_of(notebook: Path, summary: Saved) -> packed.PackedLog | None:
     marker = summary["metadata"]["nbquiet"]
     if marker.get("side_file"):
         return packed.unpack(read_log(notebook, str(marker["side_file"]), str(marker["run"])))

@@ -6,15 +6,15 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
-from ..folding.labels import stream_of
-from ..folding.terminal import decode
+from ..core.labels import stream_of
+from ..text.terminal import decode
 from . import outputs as saved
 from .files import InputError
-from .outputs import Output
+from .outputs import Saved
 from .reading import log_of, summary_in
 
 
-def original_outputs(notebook: Path, cell: dict[str, Any]) -> list[Output] | None:
+def original_outputs(notebook: Path, cell: dict[str, Any]) -> list[Saved] | None:
     """The outputs that the cell had before `clean`, or None if it was not cleaned."""
     summary = summary_in(cell)
     if summary is None or not summary["metadata"]["nbquiet"].get("cleaned"):

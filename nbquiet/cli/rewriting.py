@@ -11,13 +11,13 @@ from pathlib import Path
 
 import click
 
-from ..folding.policy import Rules
+from ..core.rules import Rules
 from ..journal.format import JournalError
 from ..view.summary import plural, size_in_words
 from .cleaning import fold_outputs
 from .files import InputError, replacing
 from .notebook import Notebook
-from .outputs import Output, marker_of
+from .outputs import Saved, marker_of
 from .reading import summary_in
 from .restoring import original_outputs
 from .sidefile import SideFile, check_committed, read_log
@@ -82,7 +82,7 @@ def in_cell(number: int) -> Iterator[None]:
         raise InputError(f"cell {number}: {error}") from None
 
 
-def summaries(notebook: Notebook) -> Iterator[tuple[int, Output]]:
+def summaries(notebook: Notebook) -> Iterator[tuple[int, Saved]]:
     """Each folded cell's number and summary."""
     for number, cell in enumerate(notebook.cells(), 1):
         with in_cell(number):
@@ -91,7 +91,7 @@ def summaries(notebook: Notebook) -> Iterator[tuple[int, Output]]:
             yield number, summary
 
 
-def _logs_beside(notebook: Path, folded: dict[int, Output]) -> dict[str, bytes]:
+def _logs_beside(notebook: Path, folded: dict[int, Saved]) -> dict[str, bytes]:
     """The logs that an earlier cleaning put in a side file."""
     logs = {}
     for number, summary in folded.items():

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 
-from ..folding.terminal import without_escapes, without_surrogates
+from ..text.terminal import without_escapes, without_surrogates
 from ..view.markup import visible
 
 _NOT_COLOUR = re.compile(r"\x1b(?!\[[\d;?]*(?:m|K|25[hl]))")

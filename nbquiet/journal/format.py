@@ -11,19 +11,21 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-VERSION = 1
+VERSION = 2
 SIGNATURE = b"nbquiet journal "
-MAGIC = SIGNATURE + b"%d\n" % VERSION
+MAGICS = {version: SIGNATURE + b"%d\n" % version for version in range(1, VERSION + 1)}
+MAGIC = MAGICS[VERSION]
 SUFFIX, TAIL_SUFFIX = ".nbq", ".tail"
 
 HEADER, TEXT, LABELS, GROUPS, TRACEBACK, END = b"H", b"T", b"L", b"G", b"X", b"E"
+SCREEN, OUTPUT = b"S", b"O"
 FRAME = struct.Struct("<cI")
 TEXT_START = struct.Struct("<QIQI3Q")
 LABELS_START = struct.Struct("<QII")
 CHUNK = struct.Struct("<BI")
 TAIL_START = struct.Struct("<Q")
 BREAK = 0x80  # added to a chunk's stream: its line ends here, though no newline was written
-LARGEST_BLOCK = 64 << 20  # unpacked. A writer stays far below; more means damage.
+LARGEST_SEGMENT = 64 << 20  # unpacked. A writer stays far below; more means damage.
 
 Chunk = tuple[int, bytes]
 
@@ -33,21 +35,21 @@ class JournalError(ValueError):
 
 
 class Position(NamedTuple):
-    """Where a block of text stands in its run."""
+    """Where a segment of text stands in its run."""
 
     first_line: int
     lines: int  # that end in it
     offset: int
     size: int
-    carried: tuple[int, ...]  # for each stream, the bytes of its open line in earlier blocks
+    carried: tuple[int, ...]  # for each stream, the bytes of its open line in earlier segments
 
     @property
     def first_whole_line(self) -> int:
-        """Where reading can resume if the blocks before this one are lost."""
+        """Where reading can resume if the segments before this one are lost."""
         return self.first_line + any(self.carried)
 
     def following(self, chunks: Iterable[Chunk], carried: tuple[int, ...]) -> Position:
-        """The position of the next block, given its chunks."""
+        """The position of the next segment, given its chunks."""
         lines = size = 0
         for stream, data in chunks:
             newlines = len(data) - len(data.replace(b"\n", b""))  # twice as fast as `count`
@@ -75,7 +77,7 @@ def frame(kind: bytes, payload: bytes) -> bytes:
 
 
 def json_frame(kind: bytes, value: Any) -> bytes:
-    return frame(kind, zlib.compress(json.dumps(value).encode(), 1))
+    return frame(kind, zlib.compress(json.dumps(value, default=str).encode(), 1))
 
 
 def text_frame(position: Position, chunks: Iterable[Chunk], level: int) -> bytes:
@@ -136,11 +138,11 @@ def inflate(data: bytes) -> bytes:
     """Unpack as much of a zlib stream as there is."""
     unpacker = zlib.decompressobj()
     try:
-        unpacked = unpacker.decompress(data, LARGEST_BLOCK)
+        unpacked = unpacker.decompress(data, LARGEST_SEGMENT)
     except zlib.error as error:
         raise JournalError(f"the journal is damaged ({error})") from None
     if unpacker.unconsumed_tail:
-        raise JournalError("the journal is damaged (a block is too large)")
+        raise JournalError("the journal is damaged (a segment is too large)")
     return unpacked
 
 

@@ -25,39 +25,59 @@ class _Span(NamedTuple):
     size: int
 
 
-class _Block(NamedTuple):
+class _Segment(NamedTuple):
     position: Position
     source: _Span | list[Chunk]
 
 
-class LabelBlock(NamedTuple):
+class LabelSegment(NamedTuple):
     first_line: int
     lines: int
     table: array[int]  # each label, followed by its count
     source: _Span | array[int]
+    shown: bool = False  # all its lines are in sight, whatever the stored labels say
 
 
 class Reader:
-    """The journal in `path`, followed by the frames in `memory`, as it stood when opened."""
+    """The journal in `path`, followed by the frames in `memory`, as it stood when last read."""
 
     def __init__(self, path: Path | None, memory: bytes = b"") -> None:
         self.path, self._memory = path, memory
+        self.version = fmt.VERSION
         self.header: dict[str, Any] = {}
         self.ending: dict[str, Any] | None = None  # None while the run is unfinished
         self.groups: dict[int, list[Any]] = {}
         self.tracebacks: list[str] = []
-        self.label_blocks: list[LabelBlock] = []
-        self._blocks: list[_Block] = []
+        self.label_segments: list[LabelSegment] = []
+        self._screen: _Span | None = None
+        self._outputs: list[_Span] = []
+        self._segments: list[_Segment] = []
         self._unpacked: dict[int, list[Chunk]] = {}
-        self._last_labels: tuple[LabelBlock | None, array[int]] = None, array("I")
+        self._read_to = 0  # the end of the file's last whole frame
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Take in what the file has gained, without reading the rest again."""
+        assert not (self._memory and self._segments), "only a journal that is all on disk can grow"
+        while self._segments and isinstance(self._segments[-1].source, list):
+            self._segments.pop()
         tail = b""
-        if path:
+        if self.path:
             # The tail comes first: a running writer only ever moves text from it to the file.
-            tail = read_tail(path.with_suffix(fmt.TAIL_SUFFIX))
+            tail = read_tail(self.path.with_suffix(fmt.TAIL_SUFFIX))
             with self._open() as file:
                 self._index(file, in_file=True)
-        self._index(io.BytesIO(memory), in_file=False)
+        self._index(io.BytesIO(self._memory), in_file=False)
         self._add_unsealed(tail)
+
+    @property
+    def in_sight(self) -> list[list[int]] | None:
+        """The ranges of lines that were last drawn, or None if the journal names none."""
+        return self._screen and self._json(self._read(self._screen))
+
+    def outputs(self) -> list[dict[str, Any]]:
+        """The displays, results and errors that a redraw has erased and sent again."""
+        return [self._json(self._read(span)) for span in self._outputs]
 
     @property
     def line_count(self) -> int:
@@ -69,14 +89,14 @@ class Reader:
 
     @property
     def _last(self) -> Position:
-        return self._blocks[-1].position if self._blocks else fmt.START
+        return self._segments[-1].position if self._segments else fmt.START
 
     @property
     def lost(self) -> range:
         """The lines that there was no room for."""
         previous = fmt.START
         gaps = []
-        for position, _ in self._blocks:
+        for position, _ in self._segments:
             if position.offset > previous.offset + previous.size:
                 gaps += [previous.first_line + previous.lines, position.first_whole_line]
             previous = position
@@ -84,7 +104,7 @@ class Reader:
 
     def chunks(self, offset: int = 0) -> Iterator[Chunk]:
         """The text from byte `offset` on, as (stream, bytes) in the order written."""
-        for index, (position, _) in enumerate(self._blocks):
+        for index, (position, _) in enumerate(self._segments):
             at = position.offset
             if at + position.size > offset:
                 for stream, data in self._chunks(index):
@@ -94,9 +114,9 @@ class Reader:
 
     def pieces(self, start: int = 0) -> Iterator[tuple[int, int, list[bytes], bool]]:
         """The lines from number `start` on, as (first number, stream, lines, had newlines)."""
-        first = max(0, bisect_right(self._blocks, start, key=lambda b: b.position.first_line) - 1)
-        for index in range(first, len(self._blocks)):
-            number = self._blocks[index].position.first_line
+        first = max(0, bisect_right(self._segments, start, key=lambda b: b.position.first_line) - 1)
+        for index in range(first, len(self._segments)):
+            number = self._segments[index].position.first_line
             for stream, lines, ended in self._split(index):
                 if number + len(lines) > start:
                     skip = max(0, start - number)
@@ -109,38 +129,21 @@ class Reader:
         first = 0
         for number in numbers:
             if number >= first + len(lines):
-                index = bisect_right(self._blocks, number, key=lambda b: b.position.first_line) - 1
+                index = (
+                    bisect_right(self._segments, number, key=lambda b: b.position.first_line) - 1
+                )
                 if index < 0:
                     continue
-                first = self._blocks[index].position.first_line
+                first = self._segments[index].position.first_line
                 lines = [line for _, run, _ in self._split(index) for line in run]
             if number < first + len(lines):
                 yield number, lines[number - first]
 
-    def labels(self, block: LabelBlock) -> array[int]:
-        if isinstance(block.source, array):
-            return block.source
-        if self._last_labels[0] is not block:
-            self._last_labels = block, fmt.label_array(fmt.inflate(self._read(block.source)))
-        return self._last_labels[1]
-
-    def labels_at(self, numbers: list[int]) -> Iterator[int]:
-        """The labels of the lines with these ascending numbers, with 0 for a line that has none."""
-        labels, first = array("I"), 0
-        for number in numbers:
-            if number >= first + len(labels):
-                index = bisect_right(self.label_blocks, number, key=lambda b: b.first_line) - 1
-                if index >= 0:
-                    first, labels = (
-                        self.label_blocks[index].first_line,
-                        self.labels(self.label_blocks[index]),
-                    )
-            yield labels[number - first] if number < first + len(labels) else 0
-
-    def add_labels(self, first_line: int, labels: array[int]) -> None:
-        """Label lines that the writer did not get to."""
-        table = fmt.count_labels(labels)
-        self.label_blocks.append(LabelBlock(first_line, len(labels), table, labels))
+    def labels(self, segment: LabelSegment) -> array[int]:
+        """A segment's labels, as stored."""
+        if isinstance(segment.source, array):
+            return segment.source
+        return fmt.label_array(fmt.inflate(self._read(segment.source)))
 
     def _open(self) -> BinaryIO:
         assert self.path
@@ -151,8 +154,7 @@ class Reader:
 
     def _index(self, file: BinaryIO, *, in_file: bool) -> None:
         end = file.seek(0, io.SEEK_END)
-        file.seek(0)
-        if in_file or not self.path:
+        if not file.seek(self._read_to if in_file else 0) and (in_file or not self.path):
             self._check_magic(file.readline(40))
         stop = file.tell()
         with suppress(struct.error):  # the journal is cut off in a frame's opening
@@ -170,14 +172,21 @@ class Reader:
                     counts = fmt.label_array(file.read(min(table, size)))
                     packed = size - fmt.LABELS_START.size - table
                     span = _Span(in_file, stop - packed, packed)
-                    self.label_blocks.append(LabelBlock(first, lines, counts, span))
+                    self.label_segments.append(LabelSegment(first, lines, counts, span))
+                elif kind == fmt.SCREEN:
+                    self._screen = _Span(in_file, stop - size, size)
+                elif kind == fmt.OUTPUT:
+                    self._outputs.append(_Span(in_file, stop - size, size))
                 elif kind in (fmt.HEADER, fmt.GROUPS, fmt.TRACEBACK, fmt.END):
                     self._note(kind, file.read(size))
-                file.seek(stop)
+                if file.seek(stop) <= end and in_file:
+                    self._read_to = stop
 
     def _check_magic(self, start: bytes) -> None:
-        if fmt.MAGIC.startswith(start):
-            return
+        for version, magic in fmt.MAGICS.items():
+            if magic.startswith(start):
+                self.version = version
+                return
         if start.startswith(fmt.SIGNATURE):
             raise JournalError(f"{self.path}: written by a newer nbquiet; upgrade to read it")
         raise JournalError(f"{self.path}: not an nbquiet journal")
@@ -187,17 +196,20 @@ class Reader:
         position = fmt.position_of(file.read(fmt.TEXT_START.size))
         self.ending = None
         if span:
-            self._blocks.append(_Block(position, span))
+            self._segments.append(_Segment(position, span))
         else:
             chunks = fmt.split_chunks(fmt.inflate(file.read()))
             before = position._replace(lines=0, size=0)
-            self._blocks.append(_Block(before.following(chunks, position.carried), chunks))
+            self._segments.append(_Segment(before.following(chunks, position.carried), chunks))
 
-    def _note(self, kind: bytes, packed: bytes) -> None:
+    def _json(self, packed: bytes) -> Any:
         try:
-            value = json.loads(fmt.inflate(packed))
+            return json.loads(fmt.inflate(packed))
         except ValueError as error:
             raise JournalError(f"{self.path}: the journal is damaged ({error})") from None
+
+    def _note(self, kind: bytes, packed: bytes) -> None:
+        value = self._json(packed)
         if kind == fmt.HEADER:
             self.header = value
         elif kind == fmt.TRACEBACK:
@@ -213,19 +225,25 @@ class Reader:
         last = self._last
         if len(tail) >= fmt.TAIL_START.size:
             (offset,) = fmt.TAIL_START.unpack_from(tail)
-            if self._blocks and offset == last.offset and isinstance(self._blocks[-1].source, list):
-                self._blocks.pop()  # the crash came while this very text was being sealed
+            if (
+                self._segments
+                and offset == last.offset
+                and isinstance(self._segments[-1].source, list)
+            ):
+                self._segments.pop()  # the crash came while this very text was being sealed
                 last = self._last
             if offset == last.offset + last.size:
                 chunks = fmt.split_chunks(tail[fmt.TAIL_START.size :])
         if self.ending is not None and not chunks:
             return
         self.ending = None
-        carried = last.carried_after(self._chunks(len(self._blocks) - 1) if self._blocks else [])
+        carried = last.carried_after(
+            self._chunks(len(self._segments) - 1) if self._segments else []
+        )
         still_open = last._replace(carried=carried).carried_after(chunks)
         chunks += [(stream + fmt.BREAK, b"") for stream, size in enumerate(still_open) if size]
         self._unpacked.clear()
-        self._blocks.append(_Block(last.following(chunks, carried), chunks))
+        self._segments.append(_Segment(last.following(chunks, carried), chunks))
 
     def _read(self, span: _Span) -> bytes:
         if not span.in_file:
@@ -235,7 +253,7 @@ class Reader:
             return file.read(max(0, span.size))
 
     def _chunks(self, index: int) -> list[Chunk]:
-        source = self._blocks[index].source
+        source = self._segments[index].source
         if isinstance(source, list):
             return source
         if (chunks := self._unpacked.get(index)) is None:
@@ -245,8 +263,8 @@ class Reader:
         return chunks
 
     def _split(self, index: int) -> Iterator[tuple[int, list[bytes], bool]]:
-        """The lines that end in a block, in the order in which they end."""
-        carried = list(self._blocks[index].position.carried)
+        """The lines that end in a segment, in the order in which they end."""
+        carried = list(self._segments[index].position.carried)
         open_lines: list[list[bytes]] = [[], [], []]
         for marked, data in self._chunks(index):
             stream, ended = marked & ~fmt.BREAK, marked < fmt.BREAK
@@ -265,8 +283,8 @@ class Reader:
         parts = []
         while size > 0 and index > 0:
             index -= 1
-            position = self._blocks[index].position
-            if position.offset + position.size != self._blocks[index + 1].position.offset:
+            position = self._segments[index].position
+            if position.offset + position.size != self._segments[index + 1].position.offset:
                 break
             own = b"".join(data for marked, data in self._chunks(index) if marked == stream)
             parts.append(own[-size:])

@@ -1,8 +1,8 @@
 """Writes one run's journal.
 
-A journal starts in memory, and goes to disk only once `keep` says that it is needed. Text is
-sealed into compressed blocks; until then a plain tail file holds it, so a crash loses nothing
-that was synced. When there is no more room, the start stays and the newest blocks are held in
+A journal starts in memory, and goes to disk only once `persist` says that it is needed. Text is
+sealed into compressed segments; until then a plain tail file holds it, so a crash loses nothing
+that was synced. When there is no more room, the start stays and the newest segments are held in
 memory, pushing out the ones between.
 """
 
@@ -24,7 +24,7 @@ from . import store
 from .reader import Reader
 from .tail import Tail, open_tail
 
-BLOCK_BYTES = 512_000
+SEGMENT_BYTES = 512_000
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Journal:
     def __init__(self, title: str, directory: Path | None, limits: Limits | None = None) -> None:
         self.header = store.new_header(title)
         self.id: str = self.header["id"]
-        self.kept = False
+        self.persisted = False
         self.path: Path | None = None
         self.problem = ""  # why it is not, or no longer, written to disk
         self.lost = range(0)  # the lines that were pushed out
@@ -123,12 +123,18 @@ class Journal:
             self._store(b"".join(frames))
 
     def add_traceback(self, text: str) -> None:
-        """Store a traceback. Call it right after `seal`."""
         self._store(fmt.json_frame(fmt.TRACEBACK, text))
 
-    def keep(self) -> None:
+    def add_screen(self, in_sight: list[tuple[int, int]] | None) -> None:
+        """Store which lines are drawn, or with None that all are."""
+        self._store(fmt.json_frame(fmt.SCREEN, in_sight))
+
+    def add_output(self, kind: str, content: dict[str, Any]) -> None:
+        self._store(fmt.json_frame(fmt.OUTPUT, {"output_type": kind, **content}))
+
+    def persist(self) -> None:
         """Move to disk, if there is a folder to use."""
-        self.kept = True
+        self.persisted = True
         if self._directory is None or self._out_of_room:
             return
         try:
@@ -157,7 +163,7 @@ class Journal:
                 self.path.with_suffix(fmt.TAIL_SUFFIX).unlink()
 
     def _write_newest(self) -> None:
-        """Write the newest blocks of a run that ran out of room, in the room set aside."""
+        """Write the newest segments of a run that ran out of room, in the room set aside."""
         if not (self.path and self._newest):
             return
         with suppress(OSError), FileIO(self.path, "r+") as file:
@@ -168,13 +174,13 @@ class Journal:
             self._newest, self._newest_bytes = deque(), 0
 
     def discard(self) -> None:
-        """Undo `keep`."""
+        """Undo `persist`."""
         self._close_files()
         if self.path:
             with suppress(OSError):
                 self._start = [self.path.read_bytes()[len(self._opening()) :]]
             store.delete(self.path)
-        self.kept, self.path, self._synced = False, None, 0
+        self.persisted, self.path, self._synced = False, None, 0
 
     def reader(self) -> Reader:
         """A view of all that is sealed. Any thread may ask."""
@@ -218,7 +224,8 @@ class Journal:
             self.give_up_disk(error)
             return False
         try:
-            self._restart_tail()
+            if fmt.position_in(frames):
+                self._restart_tail()
         except OSError as error:
             self.give_up_disk(error)
         return True

@@ -1,206 +1,313 @@
-"""One cell's output while it is folded. Only the worker thread calls these methods."""
+"""One cell's screen: drives its recording, and sends what that draws. Only the worker calls this."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 from ..catalog import CATALOG
-from ..folding.screen import SUMMARY
-from ..folding.terminal import decode, encode, redraws
+from ..core.labels import DISPLAY
+from ..core.pens import Text
+from ..core.records import Output
+from ..core.screen import MayRedraw, Moment, Piece, Signal
 from ..journal.writer import Journal
 from ..recording import Recording
-from ..view.displays import DisplayStreak
-from .outlet import Header, Outbox, Outlet
-from .plan import Plan
+from ..text.displays import is_inert
+from ..text.terminal import decode, encode, redraws, without_escapes
+from ..view import html
+from .outlet import Message, Outbox, Outlet, Parent
+from .plan import Plan, Stage
 from .publisher import Publisher
-from .quirks import add_to_history
+from .quirks import add_to_history, clear_history
 from .stalls import watch
 from .weave import Weave
 
 TICK = 0.05
-_BATCH = 0.1  # seconds that unflushed text waits for more
+_BATCH = 0.1  # seconds that unflushed text waits for more. The stock kernel takes 0.2.
 _PATIENCE = 0.2  # seconds that an unfinished line or traceback waits for the rest
 _LATE_QUIET = 2.0  # seconds of silence that end the output which came after its cell
+_MOST_RESENT = 2_000_000  # bytes of outputs that a redraw may send again
+_DEBUGGER_PROMPTS = ("pdb", "(pdb", "ipdb")
+
+Unsent = tuple[int, str, Parent] | Message
 
 
 class Cell:
     def __init__(self, plan: Plan, outlet: Outlet, shell: Any) -> None:
         self.plan, self._outlet, self._shell = plan, outlet, shell
-        self.recording = Recording(plan.rules, Journal(f"In[{plan.count or ''}]", plan.directory))
-        self.folder, self.journal = self.recording.folder, self.recording.journal
+        journal = Journal(f"In[{plan.count or ''}]", plan.directory)
+        self.recording = Recording(plan.rules, journal, summary_comes_last=not outlet.is_live)
+        self.journal, self._screen = self.recording.journal, self.recording.screen
+        self._parser = self.recording.parser
         self.publisher = Publisher(outlet, plan.header, self.recording)
         self.outbox = Outbox(plan.header, self._deliver)
         self.weave = Weave(plan.thread)
-        self.displays = DisplayStreak()
+        self.displays: dict[str, list[Output]] = {}  # those that a redraw would send, by their id
         self.finished = False
         self.captured = False  # by an Output widget, which would swallow the summary
-        self._in_hand: list[tuple[int, str]] | None = (
-            None  # should a fault strike while it is folded
-        )
-        self._waiting_since: dict[int, tuple[int, float]] = {}  # by stream: a line's number and age
-        self._outbox_since = 0.0
-        self._listed = False
+        self._undrawn: list[Unsent] = []  # since the last drawing, should a fault strike
+        self._undrawn_since = self._outbox_since = 0.0
+        self._waiting_since: dict[int, tuple[object, float]] = {}  # by stream: a line and its age
+        self._clear: Message | None = None  # the user's, while it waits for the next output
+        self._output_bytes = 0
 
     @property
     def unsettled(self) -> bool:
         """Whether another output would have to wait for something here."""
-        on_screen = any(line.size or line.on_screen for line in self.folder.screen.lines)
-        return bool(self.outbox or self.weave.held or self.folder.holding or on_screen)
+        parser = self._parser
+        is_open = any(line.size for line in parser.open_lines) or any(n.bars for n in parser.nests)
+        return is_open or self._has_news
+
+    @property
+    def _has_news(self) -> bool:
+        is_due = (self._undrawn and self._screen.has_fresh) or self._screen.is_holding
+        return bool(is_due or self.outbox or self.weave.held)
 
     def write(self, stream: int, text: str, now: float, *, spooled: bool) -> None:
-        self.plan.last_output, self.plan.prompting, self.finished = now, False, False
+        self._note_output(now)
         self._feed(stream, text, now, spooled=spooled)
+
+    def add(self, message: Message, now: float) -> None:
+        """Take a display, a result, an error, or the user's own `clear_output`."""
+        self._release_parts(now)
+        if message.kind == "clear_output":
+            self.settle(now)
+            self._clear = message
+            if not message.content.get("wait"):
+                self._carry_out_clear()
+            return
+        self._note_output(now)
+        self._undrawn.append(message)
+        output = Output(message.kind, message.content, message)
+        self._weigh(output, message)
+        if display_id := message.display_id:
+            self.update(message)
+            if self._output_bytes <= _MOST_RESENT:
+                self.displays.setdefault(display_id, []).append(output)
+        self.recording.add(output)
+        # Once it is on screen there will be no redraw, so this is the last chance for one.
+        self._draw(now, Moment.WAITED if output.repeatable else Moment.FINAL)
+        self.outbox.send()
+
+    def update(self, message: Message) -> None:
+        """Have a redraw send an updatable display as it now is."""
+        for output in self.displays.get(message.display_id, ()):
+            self._output_bytes -= output.source.size
+            output.source = replace(output.source, content=message.content, size=message.size)
+            output.content = message.content
+            self._weigh(output, message)
+
+    def prompt(self, prompt: str, now: float) -> None:
+        """The cell waits for its user. What follows is new to them, and their answer is not ours."""
+        self._release_parts(now)
+        self._carry_out_clear()
+        self._draw(now, Moment.FINAL)
+        self.settle(now)
+        self.recording.restart()
+        self.plan.prompting, self.plan.watched = True, False
+        if self.publisher.is_stale(""):
+            self.publisher.update(now)
+        if without_escapes(prompt).lower().startswith(_DEBUGGER_PROMPTS):
+            self._parser.change_rules(replace(self.recording.transcript.rules, strict=False))
 
     def can_defer(self, stream: int, data: bytes) -> bool:
         """Whether flushed text may wait in the journal. Writing threads ask, between steps."""
-        if (
-            not self.journal.kept
-            or self.finished
-            or self.captured
-            or self.weave.held
-            or self.outbox
-        ):
+        if not self.journal.persisted or self.finished or self.captured or self._clear:
             return False
-        if self.folder.screen.lines[stream].size == 0 and self.folder.likely_folds(data):
+        if self._has_news:
+            return False
+        if self._parser.open_lines[stream].size == 0 and self._parser.cache.likely_folds(data):
             return True
-        return self.folder.screen.is_thinning and 10 not in data and (13 in data or 8 in data)
+        return self._screen.pens.is_thinning and 10 not in data and (13 in data or 8 in data)
 
     def flush(self, stream: int, writer: Hashable, now: float) -> None:
         """Have the text so far on its way to the screen, or in the journal."""
-        for own, text in self.weave.release(writer=writer):
-            self._feed(own, text, now)
-        line = self.folder.screen.lines[stream]
+        self._release_parts(now, writer)
+        self._draw(now)
+        screen, line = self._screen, self._parser.open_lines[stream]
         # In a flood, part of a line is most likely the start of one more line to fold.
-        if line.waiting and (not self.folder.hidden_lines or line.on_screen or redraws(line.data)):
-            self._draw(stream, now)
+        if not screen.has_summary or screen.pens.is_on_screen(stream) or redraws(line.data):
+            self._send(screen.draw_open_line(stream, force=False), now)
         self.outbox.send(stream)
-        if (line.waiting or self.folder.holding) and not self.journal.kept:
-            self.journal.keep()
+        if (screen.is_behind(stream) or screen.is_holding) and not self.journal.persisted:
+            self.journal.persist()
 
     def settle(self, now: float) -> None:
-        """Send all that is to be shown, ahead of another kind of output."""
-        for stream, text in self.weave.release():
-            self._feed(stream, text, now)
-        self.folder.screen.advance(now)
-        self.folder.settle()
-        self._collect(now)
+        """Send all that is to be shown, ahead of output that does not come this way."""
+        self._release_parts(now)
+        self._draw(now, Moment.WAITED)
+        for stream in range(DISPLAY):
+            self._send(self._screen.draw_open_line(stream, force=True), now)
         self.outbox.send()
 
-    def display(self, text: str, now: float) -> bool:
-        """Fold a text display, and say whether to show it."""
-        self.plan.last_output, self.finished = now, False
+    def step_aside(self, now: float, *, for_good: bool = False) -> None:
+        """Output is about to go around this cell's recording."""
+        if for_good:
+            self._release_parts(now)
+            self._draw(now, Moment.FINAL)
         self.settle(now)
-        show = self.recording.write_display(encode(text), protected=self.displays.add())
-        self._collect(now)
-        if show:
-            self.folder.screen.interrupt()
-        return show
+        self._carry_out_clear()
+        self._screen.pens.interrupt()
 
     def tick(self, now: float) -> float:
         """Do what time has made due, and return how soon to do it again."""
-        for stream, text in self.weave.overdue(now, now - self.plan.last_output):
+        screen, quiet = self._screen, now - self.plan.last_output
+        for stream, text in self.weave.overdue(now, quiet):
             self._feed(stream, text, now)
-        if self.folder.holding and now - self.plan.last_output > _PATIENCE:
-            self.folder.release()
-            self._collect(now)
-        lines = self.folder.screen.lines
-        for stream, line in enumerate(lines):
-            if line.waiting and (line.on_screen or now - self._since(stream, now) >= _PATIENCE):
-                self._draw(stream, now)
-        if self.outbox and now - self._outbox_since >= _BATCH:
+        lines = [stream for stream in range(DISPLAY) if self._is_line_due(stream, now)]
+        is_waiting = screen.is_holding and quiet > _PATIENCE
+        is_due = self._undrawn and now - self._undrawn_since >= _BATCH
+        if is_due or is_waiting or lines or screen.awaits_redraw:
+            self._draw(now, Moment.WAITED if is_waiting else Moment.RUNNING)
+        for stream in lines:
+            self._send(screen.draw_open_line(stream, force=False), now)
+        if self.outbox and (is_due or now - self._outbox_since >= _BATCH):
             self.outbox.send()
         self.store()
         if (
-            not self.plan.running
-            and now - self.plan.last_output > _LATE_QUIET
+            self.plan.stage is Stage.ENDED
+            and quiet > _LATE_QUIET
             and now > self.publisher.next_update
         ):
             self.finish(now)
             return math.inf
         delay = self._update_summary(now)
-        busy = (
-            self.outbox
-            or self.weave.held
-            or self.folder.holding
-            or any(line.waiting for line in lines)
-        )
-        return TICK if busy else delay
+        is_behind = any(map(screen.is_behind, range(DISPLAY))) or screen.awaits_redraw
+        return TICK if self._undrawn or self._has_news or is_behind else delay
 
     def store(self) -> None:
         if not self.finished:
             self.recording.sync()
-        if not self._listed and self.recording.needs_journal:
-            self._listed = True
+        if self.recording.needs_journal:
             CATALOG.add(self.journal)
 
     def finish(self, now: float) -> None:
         if self.finished:
             return
-        for stream, text in self.weave.release():
-            self._feed(stream, text, now)
-        self._in_hand = self._undecided()
-        self.folder.screen.advance(now)
-        self.recording.finish()
-        self._in_hand = None
-        self.finished = True
-        self._collect(now)
+        self._release_parts(now)
+        is_late = self.plan.stage is Stage.ENDED
+        moment = Moment.LATE if is_late and self._screen.has_summary else Moment.FINAL
+        self._send(self.recording.finish(now, self._may_redraw(), moment), now, final=True)
+        self._undrawn = []
         self.outbox.send()
+        self.recording.close()
+        self.finished = True
         self.store()
-        if self.folder.ledger.summary_placed:
+        if self._screen.has_summary:
             self.publisher.display(now)
         self.publisher.finish(now, self.plan.embed_bytes)
+        self.displays = {}
 
-    def unsent(self) -> list[tuple[int, str, Header]]:
-        """After a fault: all text that was neither sent nor folded."""
-        texts = [*(self._in_hand or self._undecided()), *self.weave.release()]
-        return self.outbox.take() + [(stream, text, self.plan.header) for stream, text in texts]
+    def unsent(self) -> list[Unsent]:
+        """After a fault: all that was neither sent nor folded."""
+        header, held = self.plan.header, self.weave.release()
+        fed = [item for item in self._undrawn if isinstance(item, tuple)]
+        starts: list[Unsent] = []
+        for line in self._parser.open_lines[:DISPLAY]:
+            if not any(stream == line.stream for stream, _, _ in fed):
+                starts.append(
+                    (line.stream, decode(line.data[self._screen.pens.sent(line) :]), header)
+                )
+        return [*self.outbox.take(), *starts, *self._undrawn, *((s, t, header) for s, t in held)]
 
     def abandon(self, now: float) -> None:
         """After a fault: close the journal and the summary without asking more of the core."""
-        if self.recording.needs_journal:
-            CATALOG.add(self.journal)
-            self.recording.abandon()
-            self.publisher.finish(now, self.plan.embed_bytes)
+        CATALOG.add(self.journal)
+        self.recording.abandon()
+        self.publisher.finish(now, self.plan.embed_bytes)
+
+    def _note_output(self, now: float) -> None:
+        self.plan.last_output, self.plan.prompting, self.finished = now, False, False
+        self._carry_out_clear()
+
+    def _carry_out_clear(self) -> None:
+        if message := self._clear:
+            self._clear, self.displays, self._output_bytes = None, {}, 0
+            self._outlet.forward(message)
+            self.recording.clear()
+            self.outbox.reset()
+            self.publisher.displayed, self.plan.watched = False, True
+
+    def _weigh(self, output: Output, message: Message) -> None:
+        self._output_bytes += message.size
+        is_safe = self._output_bytes <= _MOST_RESENT and is_inert(message.content.get("data", {}))
+        output.repeatable &= is_safe
+
+    def _release_parts(self, now: float, writer: Hashable = None) -> None:
+        for stream, text in self.weave.release(writer):
+            self._feed(stream, text, now)
 
     def _feed(self, stream: int, text: str, now: float, *, spooled: bool = False) -> None:
-        self._in_hand = [*self._undecided(), (stream, text)]
-        self.folder.screen.advance(now)
+        if not self._undrawn:
+            self._undrawn_since = now
+        self._undrawn.append((stream, text, self.plan.header))
         self.recording.write(stream, encode(text), spooled=spooled)
-        self._in_hand = None
-        self._collect(now)
 
-    def _undecided(self) -> list[tuple[int, str]]:
-        return [(stream, decode(data)) for stream, data in self.folder.undecided() if data]
+    def _is_line_due(self, stream: int, now: float) -> bool:
+        if not self._screen.is_behind(stream):
+            return False
+        line = self._parser.open_lines[stream]
+        if self._waiting_since.get(stream, (None,))[0] is not line:
+            self._waiting_since[stream] = line, now
+        is_live = self._screen.pens.is_on_screen(stream)
+        return is_live or now - self._waiting_since[stream][1] >= _PATIENCE
 
-    def _since(self, stream: int, now: float) -> float:
-        serial = self.folder.screen.lines[stream].serial
-        if self._waiting_since.get(stream, (None,))[0] != serial:
-            self._waiting_since[stream] = serial, now
-        return self._waiting_since[stream][1]
+    def _may_redraw(self) -> MayRedraw | None:
+        plan = self.plan
+        is_ours = plan.watched and plan.stage is not Stage.ENDED and not self.captured
+        return (
+            self._outlet.traffic.has_room
+            if self._outlet.is_live and plan.redraw and is_ours
+            else None
+        )
 
-    def _draw(self, stream: int, now: float) -> None:
-        self.folder.screen.advance(now)
-        self.folder.draw_open_line(stream, force=False)
-        self._collect(now)
+    def _draw(self, now: float, moment: Moment = Moment.RUNNING) -> None:
+        pieces = self.recording.draw(now, moment, self._may_redraw())
+        self._send(pieces, now, final=moment is Moment.FINAL)
+        self._undrawn = []
 
-    def _collect(self, now: float) -> None:
+    def _send(self, pieces: list[Piece], now: float, *, final: bool = False) -> None:
         if not self.outbox:
             self._outbox_since = now
-        output = self.folder.take_output()
-        for place, (stream, data) in enumerate(output):
-            if stream != SUMMARY:
-                self.outbox.add(stream, decode(data))
-            elif now >= self.publisher.next_update:  # else a cleared summary comes back later
-                rest = [(own, decode(text)) for own, text in output[place + 1 :]]
-                self._in_hand = rest + self._undecided()
-                self.outbox.send()
-                self.publisher.display(now)
-                self._in_hand = None
+        is_redraw = bool(pieces) and pieces[0] is Signal.CLEAR
+        for piece in pieces:
+            if isinstance(piece, Text):
+                self.outbox.add(piece.stream, decode(piece.data))
+            elif piece is Signal.CLEAR:
+                self.outbox.reset()
+                self._outlet.send("clear_output", {"wait": True}, self.plan.header)
+                self.publisher.displayed = False
+                clear_history(self._shell, self.plan.count)
+            else:
+                self.outbox.send(again=is_redraw)
+                if isinstance(piece, Output):
+                    self._send_output(piece)
+                elif self.publisher.displayed:  # for a stall, and so somewhere above
+                    self._screen.smudge()
+                elif final or is_redraw or now >= self.publisher.next_update:
+                    self.publisher.display(now)
+                else:  # the user has just cleared one, and the next comes later
+                    self._screen.smudge()
+        if is_redraw:
+            self.outbox.send(again=True)
 
-    def _deliver(self, stream: int, text: str, header: Header) -> None:
-        self._outlet.send_text(stream, text, header)
+    def _send_output(self, output: Output) -> None:
+        message: Message = output.source
+        if short := output.short_traceback:
+            whole = html.traceback_bundle("\n".join(output.content["traceback"]))
+            content = {"data": whole, "metadata": html.metadata(""), "transient": {}}
+            self._outlet.forward(replace(message, content={**message.content, "traceback": short}))
+            self._outlet.send("display_data", content, message.parent)
+        else:
+            self._outlet.forward(message)
+        self._undrawn = [item for item in self._undrawn if item is not message]
+        if not output.repeatable:  # so that memory does not fill with figures
+            output.content, output.source = {}, replace(message, content={})
+
+    def _deliver(self, stream: int, text: str, header: Parent, again: bool) -> None:
+        self._outlet.send_text(stream, text, header, again)
         add_to_history(self._shell, self.plan.count, self._outlet.streams[stream].name, text)
 
     def _update_summary(self, now: float) -> float:
@@ -211,9 +318,15 @@ class Cell:
         if self._outlet.is_live and (publisher.displayed or plan.rules.strict):
             notice, until_next = watch(plan, now, self._shell.user_global_ns)
             delay = min(delay, until_next)
-        is_missing = not publisher.displayed and (notice or self.folder.ledger.summary_placed)
+        is_missing = not publisher.displayed and (notice or self._screen.has_summary)
         if is_missing or publisher.is_stale(notice):
             if now < publisher.next_update and not publisher.changes_notice(notice):
                 return publisher.next_update - now
-            (publisher.display if is_missing else publisher.update)(now, notice)
+            if self._undrawn:
+                self._draw(now)
+            if publisher.displayed:
+                publisher.update(now, notice)
+            else:
+                self.outbox.send()
+                publisher.display(now, notice)
         return delay

@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from .outlet import Header
+from .outlet import Parent
 from .quirks import Undo
 
 _PATIENCE = 0.2  # seconds that a message waits for those before it
@@ -21,7 +21,7 @@ _MOST_WAITS = 50  # of that length, while the pipe has a backlog
 _MOST_CHILDREN = 1000
 
 # Given a message's type, parent, content and child, says whether it is still to be sent.
-Admit = Callable[[str, Header, Any, str], bool]
+Admit = Callable[[str, Parent, Any, str], bool]
 
 
 @dataclass

@@ -14,15 +14,15 @@ from time import monotonic
 from typing import Any
 
 from ..catalog import CATALOG
-from ..folding.policy import Rules
+from ..core.rules import Rules
 from . import quirks
 from .children import Children
-from .intake import Intake
+from .hooks import Hooks
 from .magics import Options, QuietMagics, options_of
 from .messages import Messages
-from .outlet import Header, KernelOutlet, outlet_for
+from .outlet import KernelOutlet, Parent, outlet_for
 from .pager import Pager
-from .plan import Plan
+from .plan import Plan, Stage, Treatment
 from .router import Router
 from .settings import Quiet, problems_in
 
@@ -41,7 +41,7 @@ class Extension:
         self.forked = False
         self.outlet = outlet_for(shell)
         self.router = Router(self.outlet, shell)
-        self.intake = Intake(self.outlet, self.router)
+        self.hooks = Hooks(self.outlet, self.router)
         self._pager = Pager(shell, self.router)
         self._running = self.router.running
         self._children: Children | None = None
@@ -53,23 +53,25 @@ class Extension:
         shell, outlet, undo = self.shell, self.outlet, self._undo
         for stream in outlet.streams:
             stream.flush()
-            self.intake.worker.call(partial(quirks.detach_thread, stream.file))
+            self.hooks.worker.call(partial(quirks.detach_thread, stream.file))
         CATALOG.directory = self.settings.directory
         CATALOG.catch_up = self._catch_up
         undo.callback(setattr, CATALOG, "catch_up", lambda: None)
         undo.callback(self._pager.close)
-        self.intake.hook()
-        undo.callback(self.intake.unhook)
+        self.hooks.hook()
+        undo.callback(self.hooks.unhook)
         undo.callback(quirks.bypass_tee(shell))
         if isinstance(outlet, KernelOutlet):
-            messages = Messages(outlet, self.intake, self.router, self.settings, self._on_reply)
+            messages = Messages(outlet, self.hooks, self.router, self._on_reply)
             self._children = Children(outlet.io_thread, outlet.session, messages.admit_from_child)
             undo.callback(messages.hook())
             undo.callback(self._children.hook())
         for event, callback in (("pre_run_cell", self._begin), ("post_run_cell", self._end)):
             shell.events.register(event, callback)
             undo.callback(shell.events.unregister, event, callback)
-        self._start(self._plan(self._new_header(), options))
+        plan = self._plan(self._new_header(), options)
+        plan.watched = False
+        self._start(plan)
 
     def add_magics(self) -> None:
         shell, magics = self.shell, QuietMagics(self)
@@ -89,11 +91,11 @@ class Extension:
 
     def uninstall(self) -> None:
         for plan in self._running.values():
-            plan.running = False
+            plan.advance(Stage.ENDING)
         self._running.clear()
         self._catch_up()
         for request in list(self.router.cells):
-            self.intake.call(partial(self._finish, request))
+            self.hooks.call(partial(self._finish, request))
         self._undo.close()
         self.settings.mend(self.shell.config)
 
@@ -101,7 +103,7 @@ class Extension:
     def part_of_cell(self, options: Options) -> Iterator[None]:
         """Fold the running cell with other options for a while."""
         plan = self._own_plan()
-        if plan is None or plan.faulted:
+        if plan is None or plan.treatment is Treatment.FAULTED:
             yield
             return
         before = plan.rules, plan.folds
@@ -119,7 +121,7 @@ class Extension:
             self._switch(plan, plan.rules, False)
 
     def become_child(self) -> None:
-        self.intake.become_child()
+        self.hooks.become_child()
         if self._children:
             self._children.become_child()
 
@@ -134,22 +136,24 @@ class Extension:
 
     def _switch(self, plan: Plan, rules: Rules, folds: bool) -> None:
         def switch() -> None:
-            plan.rules, plan.folds = rules, folds and not plan.faulted
+            plan.rules = rules
+            if plan.treatment is not Treatment.FAULTED:
+                plan.treatment = Treatment.FOLD if folds else Treatment.PASS
             if cell := self.router.cells.get(plan.header["msg_id"]):
-                cell.folder.rules = rules
+                cell.recording.parser.change_rules(rules)
                 if not folds:
-                    cell.settle(monotonic())
+                    cell.step_aside(monotonic(), for_good=True)
 
-        self.intake.worker.call(switch)
+        self.hooks.worker.call(switch)
         if plan.running:
             self._choose_way()
 
     def _choose_way(self) -> None:
         """Step aside while no running cell folds. Subshells can run several at once."""
         folds = [plan.folds for plan in list(self._running.values())]
-        self.intake.set_direct(not any(folds) if folds else not self.outlet.is_live)
+        self.hooks.set_direct(not any(folds) if folds else not self.outlet.is_live)
 
-    def _header(self) -> Header:
+    def _header(self) -> Parent:
         if not self.outlet.is_live:
             return self.outlet.parent_header
         return dict(self.shell.parent_header.get("header", {}))
@@ -158,7 +162,7 @@ class Extension:
         """The plan of the cell that is asking."""
         return self.router.plans.get(self._header().get("msg_id", ""))
 
-    def _new_header(self) -> Header:
+    def _new_header(self) -> Parent:
         if not self.outlet.is_live:
             self.outlet.parent_header = {
                 "msg_id": str(next(self._terminal_cells)),
@@ -166,8 +170,9 @@ class Extension:
             }
         return {"msg_id": "", **self._header()}
 
-    def _plan(self, header: Header, options: Options | None) -> Plan:
+    def _plan(self, header: Parent, options: Options | None) -> Plan:
         settings, given = self.settings, options or Options()
+        folds = not given.off if options else settings.auto
         return Plan(
             header,
             settings.rules(
@@ -176,7 +181,8 @@ class Extension:
             settings.directory(),
             settings.embed_kb * 1000,
             settings.stall_seconds,
-            folds=not given.off if options else settings.auto,
+            settings.redraw,
+            Treatment.FOLD if folds else Treatment.PASS,
         )
 
     def _begin(self, info: Any) -> None:
@@ -187,24 +193,25 @@ class Extension:
             options = options_of(info.raw_cell)
             plan = self._plan(self._new_header(), options)
             if self.outlet.is_live and not (options or info.store_history):
-                plan.folds = False  # a front end's own query, whose output a program will read
+                plan.treatment = Treatment.PASS  # a front end's own query, for a program to read
             plan.source, plan.count = info.raw_cell, quirks.execution_count(self.shell, info)
-            self.intake.hook()
+            self.hooks.hook()
             self._start(plan)
         except Exception as error:
-            self.intake.report(error)
+            self.hooks.report(error)
 
     def _start(self, plan: Plan) -> None:
-        plan.thread, plan.running = threading.get_ident(), True
+        plan.thread = threading.get_ident()
+        plan.advance(Stage.RUNNING)
         plan.started = plan.last_output = monotonic()
         self.router.add_plan(plan)
         self._running[plan.thread] = plan
-        self.forked = self.intake.has_faulted = False
+        self.forked = self.hooks.has_faulted = False
         if plan.source is not None:
-            self.intake.on_direct_text = partial(quirks.add_to_history, self.shell, plan.count)
+            self.hooks.on_direct_text = partial(quirks.add_to_history, self.shell, plan.count)
         self._choose_way()
         if plan.rules.strict:
-            self.intake.worker.wake()
+            self.hooks.worker.wake()
 
     def _end(self, result: Any) -> None:
         plan, info = self._running.get(threading.get_ident()), getattr(result, "info", None)
@@ -216,32 +223,33 @@ class Extension:
         elif info is None or info.raw_cell == plan.source:
             self._conclude()
 
-    def _on_reply(self, header: Header) -> None:
-        self.intake.hook()
+    def _on_reply(self, header: Parent) -> None:
+        self.hooks.hook()
         if threading.get_ident() in self._running:
             self._conclude()
-        elif self.intake.pending:
+        elif self.hooks.pending:
             self._despite_interrupts(partial(self._finish, header.get("msg_id", "")))
 
     def _conclude(self) -> None:
         plan = self._running.pop(threading.get_ident())
         request, plan.source = plan.header["msg_id"], None
-        if self.intake.retired:  # a forked child has run off the end of the cell
+        if self.hooks.retired:  # a forked child has run off the end of the cell
             return
         try:
             try:
                 self._await_other_writers()
             finally:
-                plan.running = False
-            if self.intake.pending or request in self.router.cells:
+                plan.advance(Stage.ENDING)
+            if self.hooks.pending or request in self.router.cells:
                 self._despite_interrupts(partial(self._finish, request))
-            self.intake.on_direct_text = None
+            plan.advance(Stage.ENDED)
+            self.hooks.on_direct_text = None
             self._choose_way()
             self._offer_pager(plan)
         except KeyboardInterrupt:
             pass  # the cell is over, which is all that the interrupt asked for
         except Exception as error:
-            self.intake.report(error)
+            self.hooks.report(error)
 
     def _await_other_writers(self) -> None:
         if self.forked and self._children:
@@ -262,15 +270,15 @@ class Extension:
     def _despite_interrupts(self, job: Any) -> None:
         while True:
             with suppress(KeyboardInterrupt):
-                self.intake.worker.call(job)
+                self.hooks.worker.call(job)
                 return
 
     def _finish(self, request: str) -> None:
         self.router.finish(request, monotonic())
 
     def _catch_up(self) -> None:
-        if not self.intake.retired:
-            self.intake.worker.call(self.router.seal)
+        if not self.hooks.retired:
+            self.hooks.worker.call(self.router.seal)
 
 
 def load(shell: Any) -> None:

@@ -15,7 +15,7 @@ from IPython.core.error import UsageError
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
 
 from ..catalog import CATALOG
-from ..folding.policy import compiled
+from ..core.rules import compiled
 
 if TYPE_CHECKING:
     from .extension import Extension

@@ -1,170 +1,162 @@
-"""The hook on the kernel's other messages: it keeps text in order with them, and folds some."""
+"""The hook on the kernel's other messages: outputs join their cell's text in the queue."""
 
 from __future__ import annotations
 
 import sys
 import threading
 from collections.abc import Callable
-from dataclasses import replace
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..folding.terminal import without_escapes
-from ..view import html
-from ..view.displays import text_of
-from ..view.tracebacks import shortened
-from .intake import Intake
-from .outlet import Header, KernelOutlet
+from .hooks import Hooks
+from .outlet import KernelOutlet, Message, Parent, display_id_of
 from .quirks import Undo, colab_tags, override
 from .router import Router
-from .settings import Quiet
+from .traffic import UNCOUNTED
 
-_NO_OUTPUT = ("status", "execute_input", "comm_open", "comm_close", "debug_event")
-_DEBUGGER_PROMPTS = ("pdb", "(pdb", "ipdb")
+_OUTPUTS = ("display_data", "execute_result", "error", "clear_output")
+_NO_OUTPUT = (*UNCOUNTED, "comm_close", "debug_event")
+
+
+class _Sent(NamedTuple):
+    """What `session.send` was given."""
+
+    kind: str
+    parent: Parent
+    content: Any
+    metadata: Any = None
+    has_buffers: bool = False
 
 
 class Messages:
     def __init__(
-        self,
-        outlet: KernelOutlet,
-        intake: Intake,
-        router: Router,
-        settings: Quiet,
-        on_reply: Callable[[Header], None],
+        self, outlet: KernelOutlet, hooks: Hooks, router: Router, on_reply: Callable[[Parent], None]
     ) -> None:
-        self._outlet, self._intake, self._router = outlet, intake, router
-        self._settings, self._on_reply = settings, on_reply
+        self._outlet, self._hooks, self._router, self._on_reply = outlet, hooks, router, on_reply
 
     def hook(self) -> Undo:
-        session, intake = self._outlet.session, self._intake
+        session, hooks = self._outlet.session, self._hooks
         stock = session.send
-        own_threads = (intake.worker.ident, self._outlet.io_thread.thread.ident)
+        own_threads = (hooks.worker.ident, self._outlet.io_thread.thread.ident)
 
         def send(stream: Any, *args: Any, **kwargs: Any) -> Any:
-            after = None
-            if not intake.retired and threading.get_ident() not in own_threads:
+            if not hooks.retired:
                 try:
-                    kind, header, content = _opened(*args, **kwargs)
-                    if not self._admit(kind, header, content):
+                    sent = _opened(*args, **kwargs)
+                    if threading.get_ident() in own_threads:
+                        self._note_passing(sent)
+                    elif not self._admit(sent):
                         return None
-                    if kind == "error":
-                        after = self._fold_error(header, content)
                 except Exception as error:
-                    intake.report(error)
-            sent = stock(stream, *args, **kwargs)
-            if after:
-                self._outlet.send("display_data", after, header)
-            return sent
+                    hooks.report(error)
+            return stock(stream, *args, **kwargs)
 
         return override(session, "send", send)
 
-    def admit_from_child(self, kind: str, header: Header, content: Any, child: str) -> bool:
-        if self._intake.direct:
-            return True
-        if kind == "stream":
-            self._intake.receive(content["name"], header, child, content["text"])
+    def admit_from_child(self, kind: str, parent: Parent, content: Any, child: str) -> bool:
+        """The I/O thread calls this, so it waits for nothing."""
+        sent = _Sent(kind, parent, content)
+        if kind == "stream" and not self._hooks.direct:
+            self._hooks.receive(content["name"], parent, child, content["text"])
             return False
-        return kind == "execute_reply" or self._admit(kind, header, content)
-
-    def _admit(self, kind: str, header: Header, content: Any) -> bool:
-        """Prepare for a message, and say whether it is to be sent."""
-        intake, router = self._intake, self._router
-        if kind == "execute_reply":
-            self._on_reply(header)
-        if kind in _NO_OUTPUT or kind.endswith("_reply"):
-            return True
-        request = header.get("msg_id", "")
-        if plan := router.plans.get(request):
-            plan.last_output = monotonic()
-        if kind == "comm_msg":
-            data = content.get("data")
-            state = data.get("state") if isinstance(data, dict) else None
-            if isinstance(state, dict) and isinstance(captured := state.get("msg_id"), str):
-                if captured in ("", request):  # `with Output():`
-                    self._capture(content["comm_id"], captured)
-            return True
-        if kind == "display_data":
-            for tag, is_on in colab_tags(content).items():
-                self._capture(f"tag {tag}", request if is_on else "")
-        if intake.direct:
-            return True
-        cell = router.cells.get(request)
-        if kind == "display_data" and plan and not content.get("transient"):
-            if (text := text_of(content["data"])) is not None:
-                return self._admit_text(header, text)
-        if cell and kind == "display_data":
-            cell.displays.length = 0
-        clears = kind == "clear_output" and not content.get("output_tags")
-        if (clears or kind == "input_request") and (cell or intake.pending):
-            prompt = content.get("prompt", "") if kind == "input_request" else None
-            call = intake.worker.call if clears else intake.call  # a prompt takes another socket
-            call(lambda: self._start_afresh(header, prompt))
-        elif intake.pending:
-            intake.worker.call(lambda: router.settle(monotonic()))
+        if message := self._for_the_queue(sent):
+            self._hooks.submit(message, wait=False)
+            return False
+        self._note_passing(sent)
         return True
 
+    def _admit(self, sent: _Sent) -> bool:
+        """Prepare for a message, and say whether the caller is to send it."""
+        hooks, router = self._hooks, self._router
+        kind, parent, content = sent[:3]
+        if kind == "execute_reply":
+            self._on_reply(parent)
+        if kind not in _NO_OUTPUT and not kind.endswith("_reply"):
+            if plan := router.plans.get(parent.get("msg_id", "")):
+                plan.last_output = monotonic()
+            self._follow_captures(sent)
+            if message := self._for_the_queue(sent):
+                hooks.submit(message, wait=True)
+                return False
+            if kind == "input_request" and not hooks.direct:
+                hooks.call(
+                    lambda: self._prompt(parent, content.get("prompt", ""))
+                )  # another socket
+            elif kind != "comm_msg" and not hooks.direct and hooks.pending:
+                hooks.worker.call(lambda: router.settle(monotonic()))
+        self._note_passing(sent)
+        return True
+
+    def _for_the_queue(self, sent: _Sent) -> Message | None:
+        """A copy of an output that a recording must see."""
+        kind, parent, content = sent[:3]
+        if kind == "update_display_data":
+            is_wanted = self._router.has_display(display_id_of(content))
+        else:
+            plan = self._router.plans.get(parent.get("msg_id", ""))
+            is_replay = (
+                kind == "error" and sys.exc_info()[0] is None
+            )  # by %tb, which shows it whole
+            is_wanted = bool(kind in _OUTPUTS and plan and plan.folds and not is_replay)
+        if not is_wanted or self._hooks.direct or sent.has_buffers:
+            return None
+        if content.get("output_tags") or colab_tags(content):
+            return None
+        session = self._outlet.session
+        try:
+            packed = session.pack(content)
+        except (TypeError, ValueError):  # the stock way raises it again, in the user's code
+            return None
+        return Message(kind, session.unpack(packed), parent, sent.metadata, len(packed))
+
+    def _note_passing(self, sent: _Sent) -> None:
+        """Keep track of a message that goes the stock way."""
+        kind, parent, content = sent[:3]
+        traffic, streams = self._outlet.traffic, self._outlet.streams
+        if kind == "status" and content.get("execution_state") == "idle":
+            traffic.reset()
+        elif kind not in UNCOUNTED:
+            traffic.count(content["text"] if kind == "stream" else "")
+        is_ours = kind == "stream" and streams[content["name"] == "stderr"].is_observed
+        if kind in (*_OUTPUTS, "stream", "input_request") and not is_ours:
+            self._router.note_unwatched(parent)
+
+    def _follow_captures(self, sent: _Sent) -> None:
+        request, content = sent.parent.get("msg_id", ""), sent.content
+        if sent.kind == "comm_msg":
+            data = content.get("data")
+            state = data.get("state") if isinstance(data, dict) else None
+            if isinstance(state, dict) and state.get("msg_id") in ("", request):  # `with Output():`
+                self._capture(content["comm_id"], state["msg_id"])
+        elif sent.kind == "display_data":
+            for tag, is_on in colab_tags(content).items():
+                self._capture(f"tag {tag}", request if is_on else "")
+
     def _capture(self, by: str, request: str) -> None:
-        self._intake.worker.call(lambda: self._router.capture(by, request, monotonic()))
+        self._hooks.worker.call(lambda: self._router.capture(by, request, monotonic()))
 
-    def _admit_text(self, header: Header, text: str) -> bool:
-        shown = []
-
-        def fold() -> None:
-            if cell := self._router.cell_for(header):
-                shown.append(cell.display(text, monotonic()))
-            else:
-                self._router.settle(monotonic())
-
-        self._intake.worker.call(fold)
-        return all(shown)
-
-    def _start_afresh(self, header: Header, prompt: str | None) -> None:
-        """The cell was cleared, or with a prompt, waits for its user. What follows is new to them."""
+    def _prompt(self, parent: Parent, prompt: str) -> None:
         now = monotonic()
+        if cell := self._router.cell_for(parent):
+            cell.prompt(prompt, now)
         self._router.settle(now)
-        if not (cell := self._router.cell_for(header)):
-            return
-        cell.folder.restart_budgets(cleared=prompt is None)
-        cell.displays.length = 0
-        if prompt is None:
-            cell.publisher.displayed = False
-            return
-        cell.plan.prompting = True
-        if cell.publisher.is_stale(""):
-            cell.publisher.update(now)
-        if without_escapes(prompt).lower().startswith(_DEBUGGER_PROMPTS):
-            cell.folder.rules = replace(cell.folder.rules, strict=False)
-
-    def _fold_error(self, header: Header, content: dict[str, Any]) -> dict[str, Any] | None:
-        """Shorten an error's traceback in place, and return the display with all of it."""
-        plan = self._router.plans.get(header.get("msg_id", ""))
-        is_replay = sys.exc_info()[0] is None  # %tb shows an earlier traceback again
-        if (
-            is_replay
-            or not (plan and plan.folds and self._settings.tracebacks)
-            or self._intake.direct
-        ):
-            return None
-        full = content["traceback"]
-        if not (short := shortened(full)):
-            return None
-        text = "\n".join(full)
-        bundle = html.traceback_bundle(text)
-
-        def store() -> None:
-            if cell := self._router.cell_for(header):
-                cell.finished = False
-                cell.recording.add_traceback(without_escapes(text))
-
-        self._intake.worker.call(store)
-        content["traceback"] = short
-        return {"data": bundle, "metadata": html.metadata(""), "transient": {}}
 
 
 def _opened(
-    msg_or_type: Any, content: Any = None, parent: Any = None, *_: Any, **__: Any
-) -> tuple[str, Header, Any]:
-    """A message's type, parent and content, whether it is sent in parts or whole."""
+    msg_or_type: Any,
+    content: Any = None,
+    parent: Any = None,
+    ident: Any = None,
+    buffers: Any = None,
+    track: Any = None,
+    header: Any = None,
+    metadata: Any = None,
+    **_: Any,
+) -> _Sent:
+    """Takes the arguments of `session.send`, which is given a message in parts or whole."""
     if isinstance(msg_or_type, str):
-        return msg_or_type, (parent or {}).get("header", parent or {}), content or {}
-    return msg_or_type["header"]["msg_type"], msg_or_type["parent_header"], msg_or_type["content"]
+        parent = (parent or {}).get("header", parent or {})
+        return _Sent(msg_or_type, parent, content or {}, metadata, bool(buffers))
+    whole = msg_or_type
+    kind, has_buffers = whole["header"]["msg_type"], bool(buffers or whole.get("buffers"))
+    return _Sent(kind, whole["parent_header"], whole["content"], whole.get("metadata"), has_buffers)

@@ -4,15 +4,36 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-from ..folding.labels import STREAMS
-from ..folding.terminal import without_surrogates
+from ..core.labels import STREAMS
+from ..text.terminal import without_surrogates
 from .quirks import foreign_method, writing_to
+from .traffic import Traffic
 from .waiting import may_wait_for, wait_for
 
-Header = dict[str, Any]
-_ORDERED_SWITCHES = 20
+Parent = dict[str, Any]  # the header of the request that an output answers
+_ORDERED_SWITCHES = 40
+
+
+@dataclass(eq=False)
+class Message:
+    """An output other than text, on its way through the worker."""
+
+    kind: str
+    content: dict[str, Any]  # a copy, which the user cannot change
+    parent: Parent
+    metadata: dict[str, Any]
+    size: int
+
+    @property
+    def display_id(self) -> str:
+        return display_id_of(self.content)
+
+
+def display_id_of(content: dict[str, Any]) -> str:
+    return str((content.get("transient") or {}).get("display_id") or "")
 
 
 class Stream:
@@ -24,6 +45,11 @@ class Stream:
         self.write: Callable[[str], Any] = self.foreign["write"] or type(file).write.__get__(file)
         self.flush: Callable[[], Any] = self.foreign["flush"] or type(file).flush.__get__(file)
 
+    @property
+    def is_observed(self) -> bool:
+        """Whether another tool expects to see the shown text go through the stock `write`."""
+        return bool(self.foreign["write"] or self.file.echo)
+
 
 class Outlet:
     """A terminal. It has no messages, so a summary is printed once, when its cell ends."""
@@ -33,13 +59,15 @@ class Outlet:
     def __init__(self, files: tuple[Any, Any]) -> None:
         self.streams = [Stream(index, file) for index, file in enumerate(files)]
         self.unflushed = False
-        self.parent_header: Header = {}
+        self.traffic = Traffic()
+        self.parent_header: Parent = {}
 
     def header_source(self, stream: Stream) -> Any:
         """The object whose `parent_header` names the cell that the asking thread writes to."""
         return self
 
-    def send_text(self, index: int, text: str, header: Header) -> None:
+    def send_text(self, index: int, text: str, header: Parent, again: bool = False) -> None:
+        """Text is sent `again` by a redraw."""
         self.write_plainly(index, text, header)
         self.streams[index].flush()
 
@@ -47,12 +75,18 @@ class Outlet:
         """Wait until all that was sent has left this process."""
         self.unflushed = False
 
-    def write_plainly(self, index: int, text: str, header: Header) -> None:
+    def write_plainly(self, index: int, text: str, header: Parent) -> None:
         stream = self.streams[index]
         with writing_to(stream.file, header):
             stream.write(text)
 
-    def send(self, kind: str, content: dict[str, Any], header: Header) -> None:
+    def send_plainly(self, message: Message) -> None:
+        """After a fault: send a message behind the text that `write_plainly` has written."""
+
+    def forward(self, message: Message) -> None:
+        self.send(message.kind, message.content, message.parent)
+
+    def send(self, kind: str, content: dict[str, Any], header: Parent) -> None:
         if text := content["data"]["text/plain"]:
             encoding = self.streams[0].file.encoding or "utf-8"
             self.send_text(0, text.encode(encoding, "replace").decode(encoding) + "\n", header)
@@ -69,13 +103,14 @@ class KernelOutlet(Outlet):
     def header_source(self, stream: Stream) -> Any:
         return stream.file
 
-    def send_text(self, index: int, text: str, header: Header) -> None:
+    def send_text(self, index: int, text: str, header: Parent, again: bool = False) -> None:
         stream, text = self.streams[index], without_surrogates(text)
-        if stream.foreign["write"] or stream.file.echo:  # they expect to see what is shown
+        if stream.is_observed and not again:
             super().send_text(index, text, header)
         else:
             content = {"name": stream.name, "text": text}
             self._send(self.io_thread, "stream", content, header, ident=stream.file.topic)
+            self.traffic.count(text)
             self.unflushed = True
 
     def await_delivery(self) -> None:
@@ -83,8 +118,19 @@ class KernelOutlet(Outlet):
         if may_wait_for(thread := self.io_thread.thread.ident):
             wait_for(thread, self.io_thread.schedule)
 
-    def send(self, kind: str, content: dict[str, Any], header: Header) -> None:
-        self._send(self.io_thread, kind, content, header, ident=b"display_data")
+    def send_plainly(self, message: Message) -> None:
+        for stream in self.streams:
+            stream.flush()
+        self._send(self.io_thread, message.kind, message.content, message.parent)
+
+    def forward(self, message: Message) -> None:
+        self.send(message.kind, message.content, message.parent, message.metadata)
+
+    def send(
+        self, kind: str, content: dict[str, Any], header: Parent, metadata: Any = None
+    ) -> None:
+        self._send(self.io_thread, kind, content, header, ident=kind.encode(), metadata=metadata)
+        self.traffic.count()
 
 
 def outlet_for(shell: Any) -> Outlet:
@@ -117,8 +163,12 @@ class Outbox:
     is batched by stream, as the stock kernel does, because front ends limit a cell's outputs.
     """
 
-    def __init__(self, header: Header, deliver: Callable[[int, str, Header], None]) -> None:
+    def __init__(self, header: Parent, deliver: Callable[[int, str, Parent, bool], None]) -> None:
         self._header, self._deliver = header, deliver
+        self.reset()
+
+    def reset(self) -> None:
+        """The cell was cleared."""
         self._parts: list[tuple[int, list[str]]] = []
         self._switches, self._latest = 0, -1
 
@@ -136,13 +186,13 @@ class Outbox:
                 break
         self._parts.append((stream, [text]))
 
-    def send(self, only: int | None = None) -> None:
+    def send(self, only: int | None = None, *, again: bool = False) -> None:
         everything = only is None or self._switches <= _ORDERED_SWITCHES
         for part in list(self._parts):
             if everything or part[0] == only:
-                self._deliver(part[0], "".join(part[1]), self._header)
+                self._deliver(part[0], "".join(part[1]), self._header, again)
                 self._parts.remove(part)
 
-    def take(self) -> list[tuple[int, str, Header]]:
+    def take(self) -> list[tuple[int, str, Parent]]:
         parts, self._parts = self._parts, []
         return [(stream, "".join(texts), self._header) for stream, texts in parts]

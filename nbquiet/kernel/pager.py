@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..catalog import CATALOG
-from ..run import contents_of
+from ..run import index_of
 from ..view.html import static_file
 from ..view.pages import Pages, Query
 from .publisher import CHANNEL
@@ -75,7 +75,7 @@ class Pager:
                 return {"html": cells[0].publisher.final_html if cells else self._summaries[run_id]}
             version = run_id, cells[0].journal.text_bytes if cells else None
             if self._pages is None or self._pages[0] != version:
-                self._pages = version, Pages(contents_of(CATALOG.find(run_id)))
+                self._pages = version, Pages(index_of(CATALOG.find(run_id)))
             pages = self._pages[1]
             if request["want"] == "text":
                 return pages.text_from(request["start"])

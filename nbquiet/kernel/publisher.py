@@ -6,11 +6,12 @@ import os
 import time
 from time import monotonic
 
+from ..core.folds import hidden_lines
 from ..recording import Recording
 from ..view import html
 from ..view.embedding import embedded_log
 from ..view.summary import summarize
-from .outlet import Header, Outlet
+from .outlet import Outlet, Parent
 
 CHANNEL = os.urandom(6).hex()  # by which a summary finds this kernel's pager
 
@@ -21,7 +22,7 @@ _LONGEST_GAP = 15.0
 
 
 class Publisher:
-    def __init__(self, outlet: Outlet, header: Header, recording: Recording) -> None:
+    def __init__(self, outlet: Outlet, header: Parent, recording: Recording) -> None:
         self._outlet, self._header, self._recording = outlet, header, recording
         self.displayed = False  # and not cleared since
         self.final_html = ""
@@ -75,12 +76,12 @@ class Publisher:
         self.next_update = now + max(_FASTEST, gap, 20 * (monotonic() - began))
 
     def finish(self, now: float, embed_bytes: int) -> None:
-        """Send the last snapshot. One that `clear_output(wait=True)` has not yet removed gets it too."""
-        if not (self.displayed or self._display_id):
+        """Send the last snapshot."""
+        if not self.displayed:
             return
         self._sent, self._notice = self._state(""), ""
         summary = summarize(self._recording)
-        if summary.lines and self._outlet.is_live and self.displayed:
+        if summary.lines and self._outlet.is_live:
             summary.packed = embedded_log(self._recording.journal, embed_bytes)
         if not self._outlet.is_live:
             summary.remarks.append("%quiet show has the rest")
@@ -93,7 +94,8 @@ class Publisher:
 
     def _state(self, notice: str) -> object:
         journal = self._recording.journal
-        return self._recording.folder.hidden_lines, journal.problem, journal.lost, notice
+        hidden = hidden_lines(self._recording.transcript, self._recording.screen)
+        return hidden, journal.problem, journal.lost, notice
 
     def _send(self, bundle: dict[str, str]) -> int:
         content = {

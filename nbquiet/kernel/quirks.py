@@ -65,6 +65,12 @@ def add_to_history(shell: Any, count: int, name: str, text: str) -> None:
     outputs[-1].bundle["stream"].append(text)
 
 
+def clear_history(shell: Any, count: int) -> None:
+    """Take the text that a redraw erases out of IPython 9's history too."""
+    if outputs := getattr(shell.history_manager, "outputs", {}).get(count):
+        outputs[:] = [entry for entry in outputs if not entry.output_type.endswith("_stream")]
+
+
 def execution_count(shell: Any, info: Any) -> int:
     """A cell's number, asked in `pre_run_cell`. Late IPython 9 has already counted it."""
     raw_inputs = getattr(shell.history_manager, "input_hist_raw", None)

@@ -3,26 +3,38 @@
 from __future__ import annotations
 
 import math
+from collections import deque
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from .cell import TICK, Cell
-from .outlet import Header, Outbox, Outlet
-from .plan import Plan
+from ..core.labels import DISPLAY
+from .cell import TICK, Cell, Unsent
+from .outlet import Message, Outbox, Outlet, Parent
+from .plan import Plan, Treatment
 
-FIELDS = 4  # of one write in the queue: its stream, its parent header, its writer and its text
+# One write in the queue: its stream, its parent header, its writer and its text.
+# An output that is not text has DISPLAY for a stream, its `Message` for a writer, and no text.
+FIELDS = 4
 _MOST_PLANS = 200
 _MOST_FINISHED_CELLS = 3
 
 
 class _Run(NamedTuple):
     stream: int
-    header: Header
+    header: Parent
     writer: Hashable
     text: str
     writes: int
+
+    @property
+    def unsent(self) -> Unsent:
+        return (
+            self.writer
+            if isinstance(self.writer, Message)
+            else (self.stream, self.text, self.header)
+        )
 
 
 class Router:
@@ -35,14 +47,28 @@ class Router:
         self.unsettled = False
         self._passing: dict[str, Outbox] = {}  # text that is not folded
         self._unrouted: list[_Run] = []
+        self._unwatched: deque[str] = deque(maxlen=_MOST_PLANS)
 
     def add_plan(self, plan: Plan) -> None:
         self.plans[plan.header["msg_id"]] = plan
+        if plan.header["msg_id"] in self._unwatched.copy():
+            plan.watched = False
         if len(self.plans) > _MOST_PLANS:
             oldest = min(self.plans.copy().items(), key=lambda item: item[1].last_output)
             del self.plans[oldest[0]]
 
-    def cell_for(self, header: Header) -> Cell | None:
+    def note_unwatched(self, header: Parent) -> None:
+        """Output reaches a cell, perhaps before it has a plan, that a redraw would lose."""
+        request = header.get("msg_id", "")
+        if request not in self.plans:
+            self._unwatched.append(request)
+        if plan := self.plans.get(request):
+            plan.watched = False
+
+    def has_display(self, display_id: str) -> bool:
+        return any(display_id in cell.displays for cell in list(self.cells.values()))
+
+    def cell_for(self, header: Parent) -> Cell | None:
         """The cell that folds text with this parent, or None if such text passes through."""
         request = header.get("msg_id", "")
         plan = self.plans.get(request)  # callbacks and silent executions have none
@@ -59,11 +85,14 @@ class Router:
     def route(self, now: float, *, spooled: bool) -> None:
         cells = [self.cell_for(run.header) for run in self._unrouted]
         for cell, run in zip(cells[::-1], self._unrouted[::-1], strict=True):
-            if cell:
+            if cell and run.stream != DISPLAY:
                 cell.weave.expect(run.stream, run.writer, run.writes)
         while self._unrouted:
             run = self._unrouted[-1]
-            if cell := cells.pop():
+            cell = cells.pop()
+            if isinstance(run.writer, Message):
+                self._route_message(cell, run.writer, now)
+            elif cell:
                 parts = cell.weave.add(run.stream, run.writer, run.text, now, flushed=spooled)
                 self._unrouted[-1:] = [run._replace(stream=s, text=t) for s, t in reversed(parts)]
                 for stream, text in parts:
@@ -83,11 +112,12 @@ class Router:
         self._send_passing()
         for cell in self._active():
             cell.settle(now)
-            cell.folder.screen.interrupt()
 
     def capture(self, widget: str, request: str, now: float) -> None:
         """An Output widget starts to capture a request's output, or with no request, stops."""
         self.settle(now)
+        if cell := self.cells.get(request):
+            cell.step_aside(now)
         self.captures[widget] = request
         self.captures = {key: value for key, value in self.captures.items() if value}
         for own, cell in self.cells.items():
@@ -121,24 +151,39 @@ class Router:
                 cell.recording.seal()
                 cell.store()
 
-    def salvage(self, now: float) -> list[tuple[int, str, Header]]:
+    def salvage(self, now: float) -> list[Unsent]:
         """After a fault: give up the running cells, and return what was neither sent nor folded."""
-        texts = [text for outbox in self._passing.values() for text in outbox.take()]
+        texts: list[Unsent] = [text for outbox in self._passing.values() for text in outbox.take()]
         for cell in self._active():
             del self.cells[cell.plan.header["msg_id"]]
             with suppress(Exception):
                 texts += cell.unsent()
             with suppress(Exception):
                 cell.abandon(now)
-            cell.plan.folds, cell.plan.faulted = False, True
-        texts += [(run.stream, run.text, run.header) for run in reversed(self._unrouted)]
+            cell.plan.treatment = Treatment.FAULTED
+        texts += [run.unsent for run in reversed(self._unrouted)]
         self._passing, self._unrouted, self.unsettled = {}, [], False
         return texts
 
     def _active(self) -> list[Cell]:
         return [cell for cell in self.cells.values() if not cell.finished]
 
-    def _pass(self, stream: int, header: Header, text: str) -> None:
+    def _route_message(self, cell: Cell | None, message: Message, now: float) -> None:
+        self._send_passing()
+        if cell and message.kind != "update_display_data":
+            self._unrouted.pop()
+            cell.add(message, now)
+            return
+        for each in self._active():
+            each.settle(now)
+            each.update(message)
+        if message.kind != "update_display_data":
+            self.note_unwatched(message.parent)
+        self._outlet.forward(message)
+        self._unrouted.pop()
+
+    def _pass(self, stream: int, header: Parent, text: str) -> None:
+        self.note_unwatched(header)
         request = header.get("msg_id", "")
         if request not in self._passing:
             self._passing[request] = Outbox(header, self._outlet.send_text)
@@ -148,6 +193,10 @@ class Router:
         for outbox in self._passing.values():
             outbox.send()
         self._passing = {}
+
+
+def unsent_in(writes: list[Any]) -> list[Unsent]:
+    return [run.unsent for run in _runs(writes)] if writes else []
 
 
 def _runs(writes: list[Any]) -> Iterator[_Run]:

@@ -8,7 +8,7 @@ from typing import Any
 from traitlets import Bool, Float, Int, List, TraitError, Unicode, default, validate
 from traitlets.config import Config, Configurable
 
-from ..folding.policy import Rules, compiled
+from ..core.rules import Rules, compiled
 from ..journal.store import default_directory
 from ..view.embedding import EMBEDDED_KB
 
@@ -31,6 +31,9 @@ class Quiet(Configurable):
         config=True
     )
     tracebacks = Bool(True, help="Fold the library frames of long tracebacks.").tag(config=True)
+    redraw = Bool(
+        True, help="Redraw a flooded cell short. If False, shown output is never taken back."
+    ).tag(config=True)
     stall_seconds = Float(
         30, min=0, help="Report a cell as silent after this long. 0 never does."
     ).tag(config=True)

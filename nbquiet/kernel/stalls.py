@@ -7,8 +7,8 @@ import math
 from types import FrameType
 from typing import Any
 
-from ..folding.terminal import clip
-from ..folding.tracebacks import library_of
+from ..text.terminal import clip
+from ..text.tracebacks import library_of
 from .plan import Plan
 from .stacks import stack_of
 

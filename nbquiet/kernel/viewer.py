@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
-from ..contents import Contents
-from ..folding.labels import CONTINUES, HIDDEN, MUTED
-from ..folding.terminal import clip
-from ..run import Run, contents_of
+from ..core.labels import CONTINUES, HIDDEN, MUTED
+from ..journal.index import Index
+from ..run import Run, index_of
+from ..text.terminal import clip
 from ..view.markup import coloured, visible
 from ..view.pages import PAGE_LINES, Pages, Query
 from ..view.summary import plural
@@ -34,10 +34,10 @@ class Viewer:
     def __init__(self, run: Run) -> None:
         import ipywidgets as widgets
 
-        contents = contents_of(run)
-        self._pages, self._offset = Pages(contents), 0
+        index = index_of(run)
+        self._pages, self._offset = Pages(index), 0
         self.group = widgets.Dropdown(
-            options=_groups(contents), description="Lines", layout={"width": "55%"}
+            options=_groups(index), description="Lines", layout={"width": "55%"}
         )
         self.search = widgets.Text(
             description="Search", continuous_update=False, layout={"width": "40%"}
@@ -53,9 +53,9 @@ class Viewer:
         state = (
             "" if run.finished else " · unfinished: its cell is still running, or its kernel died"
         )
-        if lost := contents.reader.lost:
+        if lost := index.reader.lost:
             state += f" · lines {lost.start + 1:,} to {lost.stop:,} were not stored"
-        title = widgets.Label(f"Run {run.id} · {plural(contents.reader.line_count, 'line')}{state}")
+        title = widgets.Label(f"Run {run.id} · {plural(index.reader.line_count, 'line')}{state}")
         controls, paging = (
             widgets.HBox([self.group, self.search]),
             widgets.HBox([*self.buttons, self.status]),
@@ -81,12 +81,12 @@ class Viewer:
             button.disabled = self._offset == 0 if place < 2 else self._offset + PAGE_LINES >= total
 
 
-def _groups(contents: Contents) -> list[tuple[str, str]]:
+def _groups(index: Index) -> list[tuple[str, str]]:
     counts: Counter[str] = Counter()
     patterns: dict[str, list[str]] = {}
-    for label, lines in contents.counts.most_common():
+    for label, lines in index.counts.most_common():
         if label & (HIDDEN | MUTED | CONTINUES) == HIDDEN:
-            group = contents.group(label)
+            group = index.group(label)
             counts[group.row] += lines
             patterns.setdefault(group.row, []).append(group.pattern)
     options = [("The whole log", "")]

@@ -15,9 +15,9 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from ..folding.groups import Excerpt
-from ..folding.known import ERROR, WARNING
-from ..folding.terminal import clip, screen_rows
+from ..core.folds import Excerpt
+from ..text.known import ERROR, WARNING
+from ..text.terminal import clip, screen_rows
 from .markup import coloured, escape, readable
 from .summary import LEVEL_NAMES, Row, Summary, plural
 from .text import summary_text
@@ -176,11 +176,11 @@ def _row(row: Row, summary: Summary, digits: int, width: int) -> str:
 
 
 def _excerpts(row: Row, width: int) -> str:
-    if not width:
+    if not (width and row.last):
         return ""
     first = [excerpt for excerpt in row.first if excerpt.number < row.last[0].number]
     digits = len(str(row.last[-1].number + 1))
-    between = row.count - len(first) - len(row.last)
+    between = row.records - len(first) - len(row.last)
     blocks = {
         "first": _numbered(first, digits, width),
         "gap": f'<span style="{_DIM}">{"⋮":>{digits}}  {between:,} more</span>' * (between > 0),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 import re
 
-from ..folding.terminal import ESCAPE, clip, decode, last_frame, redraws, without_surrogates
+from ..text.terminal import ESCAPE, clip, decode, last_frame, redraws, without_surrogates
 
 # Mid tones, which read on both light and dark backgrounds. Black and white inherit.
 _COLOURS = ("", "#d9453d", "#2e9b45", "#b5850b", "#3d85e0", "#b65cc9", "#1a9aa5", "")

@@ -10,9 +10,9 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Any
 
-from ..contents import Contents, Selection
-from ..folding.labels import HIDDEN, MUTED
-from ..folding.terminal import clip, decode, without_escapes, without_surrogates
+from ..core.labels import HIDDEN, MUTED
+from ..journal.index import Index, Selection
+from ..text.terminal import clip, decode, without_escapes, without_surrogates
 from .markup import readable, visible
 
 PAGE_LINES = 100
@@ -30,8 +30,8 @@ class Query:
 
 
 class Pages:
-    def __init__(self, contents: Contents) -> None:
-        self._contents = contents
+    def __init__(self, index: Index) -> None:
+        self._index = index
         self._found: tuple[Query, Selection, array[int]] | None = None
 
     def page(self, query: Query, offset: int = 0, line: int | None = None) -> dict[str, Any]:
@@ -50,14 +50,14 @@ class Pages:
         )
         texts = {
             n: clip(readable(data), _LONGEST_LINE)
-            for n, data in self._contents.reader.lines_at(numbers)
+            for n, data in self._index.reader.lines_at(numbers)
         }
         width = (
             _LONGEST_LINE
             if sum(map(len, texts.values())) <= _LARGEST_PAGE
             else _LARGEST_PAGE // PAGE_LINES
         )
-        labels = self._contents.reader.labels_at(list(texts))
+        labels = self._index.labels_at(list(texts))
         return {
             "total": total,
             "offset": offset,
@@ -72,7 +72,7 @@ class Pages:
         """A part of the whole text, and the line at which the next part starts."""
         parts: list[bytes] = []
         size = 0
-        for number, lines, ended in self._contents.unmuted(start, blank=False):
+        for number, lines, ended in self._index.unmuted(start, blank=False):
             if size > _PART_BYTES:
                 return {"text": without_surrogates(decode(b"".join(parts))), "next": number}
             parts.append(lines if ended else lines[:-1])
@@ -81,24 +81,24 @@ class Pages:
 
     def _results(self, query: Query) -> tuple[Selection, array[int]]:
         if self._found is None or self._found[0] != query:
-            contents = self._contents
+            index = self._index
 
             def wanted(label: int) -> bool:
-                group = contents.group(label)
+                group = index.group(label)
                 in_row = query.row is None or (label & HIDDEN and visible(group.row) == query.row)
                 return bool(in_row) and not label & MUTED and group.level >= query.level
 
-            selection = contents.select(wanted)
+            selection = index.select(wanted)
             self._found = query, selection, self._search(selection, query.text.lower())
         return self._found[1:]
 
     def _search(self, selection: Selection, needle: str) -> array[int]:
-        matches, reader = array("Q"), self._contents.reader
+        matches, reader = array("Q"), self._index.reader
         for number, _, lines, _ in reader.pieces() if needle else ():
             text = without_escapes(decode(b"\n".join(lines))).lower()
             if needle in text:
                 found = [number + i for i, line in enumerate(text.split("\n")) if needle in line]
-                labels = reader.labels_at(found)
+                labels = self._index.labels_at(found)
                 matches.extend(
                     n for n, label in zip(found, labels, strict=True) if label in selection.labels
                 )

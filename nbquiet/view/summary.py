@@ -8,21 +8,22 @@ import textwrap
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from ..folding.folder import Folder
-from ..folding.groups import CEILING_ROW, FIRST_KEPT, LAST_KEPT, WILD, Excerpt, Tally
-from ..folding.headers import find_header
-from ..folding.known import DEBUG, ERROR, INFO, WARNING, Kind
-from ..folding.lists import abbreviate
-from ..folding.terminal import decode
-from ..folding.wording import pattern_of, plain_text, regex_for
+from ..core.folds import FIRST_KEPT, LAST_KEPT, Excerpt, Fold, Folds, excerpt_of, folds_of
+from ..core.groups import Group
+from ..core.records import Record
+from ..core.rows import CEILING_ROW, MOST_ROWS, WIDEST_ROW
+from ..core.wording import pattern_of, regex_for
 from ..recording import Recording
+from ..text.headers import find_header
+from ..text.known import DEBUG, ERROR, INFO, WARNING, Kind
+from ..text.lists import abbreviate
+from ..text.terminal import decode, plain_text
 from .trend import Trend, trend_of
 
-MOST_ROWS = 8
 _MOST_EXTRA_ROWS = 24
 _MOST_PATTERNS = 12
-_LAST_LINES, _LAST_LINES_AT_CEILING = 3, 5
-_WIDTH = 220
+_LAST_LINES = 5
+_BLOCK_GAP = " … "
 _PIECES = re.compile(r"((?<![\w.])[-+]?\d[\w.+-]*|\w+)")
 LEVEL_NAMES = {DEBUG: "debug", INFO: "info", WARNING: "warning", ERROR: "error"}
 
@@ -32,7 +33,8 @@ Span = tuple[str, bool]  # text, and whether it varies within the group
 @dataclass
 class Row:
     key: str
-    count: int
+    count: int  # of records, or of a block's turns
+    records: int
     level: int
     lead: str  # names the groups of a row that has several
     latest: list[Span]
@@ -90,126 +92,125 @@ def size_in_words(size: float) -> str:
 
 
 def summarize(recording: Recording) -> Summary:
-    folder, journal = recording.folder, recording.journal
-    summary = Summary(
-        journal.id, folder.hidden_lines, folder.ledger.hidden_bytes, remarks=_remarks(folder)
-    )
-    summary.command = f"nbquiet log {journal.id}"
+    journal, folds = recording.journal, folds_of(recording.transcript, recording.screen)
+    summary = Summary(journal.id, folds.lines, folds.size, command=f"nbquiet log {journal.id}")
     if lost := journal.lost:
         summary.notices.append(
             f"Lines {lost.start + 1:,} to {lost.stop:,} can no longer be read back: {journal.problem}."
         )
     elif journal.problem:
         summary.notices.append(f"Only this process holds the newest lines: {journal.problem}.")
-    members: dict[str, list[Tally]] = defaultdict(list)
-    for tally in folder.patterns.tallies:
-        if tally.recent:
-            members[tally.row].append(tally)
-    for tallies in members.values():
-        tallies.sort(key=_last_number)
+    groups = recording.parser.patterns.groups
+    rows, members = recording.rows(groups), defaultdict[str, list[Fold]](list)
+    for fold in sorted(folds.by_group, key=lambda fold: fold.last_number):
+        members[rows[fold.group.id]].append(fold)
+    summary.remarks = _remarks(folds, members.get(CEILING_ROW, []))
     ranked = sorted(members, key=lambda key: _rank(members[key]), reverse=True)
-    recent = heapq.nlargest(_LAST_LINES, members, key=lambda key: _last_number(members[key][-1]))
-    ranked = list(dict.fromkeys(recent[:1] + ranked))
-    # Rows and last lines share the room, and a row that drops out may add a last line.
-    room = MOST_ROWS
-    while len(ranked[:room]) + len(last_lines := _last_lines(members, ranked[:room])) > MOST_ROWS:
-        room -= 1
-    in_order = sorted(ranked[:room], key=lambda key: min(tally.id for tally in members[key]))
+    recent = heapq.nlargest(1, members, key=lambda key: members[key][-1].last_number)
+    ranked = list(dict.fromkeys(recent + ranked))
+    in_order = sorted(ranked[:MOST_ROWS], key=lambda key: min(f.group.id for f in members[key]))
     summary.rows = [_row(key, members[key], detailed=True) for key in in_order]
     summary.extra_rows = [
-        _row(key, members[key], detailed=False) for key in ranked[room:][:_MOST_EXTRA_ROWS]
+        _row(key, members[key], detailed=False) for key in ranked[MOST_ROWS:][:_MOST_EXTRA_ROWS]
     ]
     summary.unlisted = len(ranked) - len(summary.rows) - len(summary.extra_rows)
-    summary.last_lines = last_lines
+    in_rows = {
+        fold.last[-1] for key in in_order for fold in _headliners(key, members[key]) if fold.last
+    }
+    summary.last_lines = _last_lines(folds.ending, in_rows)
     return summary
 
 
-def _remarks(folder: Folder) -> list[str]:
-    capped = [tally for tally in folder.patterns.tallies if tally.row == CEILING_ROW]
+def _remarks(folds: Folds, past_ceiling: list[Fold]) -> list[str]:
     counts = {
-        "error": sum(tally.hidden for tally in capped if tally.line.level >= ERROR),
-        "warning": sum(tally.hidden for tally in capped if tally.line.level == WARNING),
-        "kept line": folder.capped_keeps,
+        "error": sum(fold.records for fold in past_ceiling if fold.group.line.level >= ERROR),
+        "warning": sum(fold.records for fold in past_ceiling if fold.group.line.level == WARNING),
+        "kept line": folds.kept,
     }
     remarks = [f"{plural(count, noun)} past the ceiling" for noun, count in counts.items() if count]
-    if folder.ledger.muted_lines:
-        remarks.append(f"{folder.ledger.muted_lines:,} muted")
-    return remarks
+    return remarks + [f"{folds.muted:,} muted"] * bool(folds.muted)
 
 
-def _last_number(tally: Tally) -> int:
-    return tally.recent[-1].number
+def _rank(folds: list[Fold]) -> tuple[bool, bool, int]:
+    """Errors come first, then the user's own lines."""
+    line = folds[-1].group.line
+    return line.level >= ERROR, line.kind is Kind.PLAIN, sum(fold.records for fold in folds)
 
 
-def _rank(tallies: list[Tally]) -> tuple[bool, bool, bool, int]:
-    """What was never in sight comes first, then errors, then the user's own lines."""
-    latest = tallies[-1]
-    hidden = sum(tally.hidden for tally in tallies)
-    return not latest.shown, latest.line.level >= ERROR, latest.line.kind is Kind.PLAIN, hidden
-
-
-def _last_lines(members: dict[str, list[Tally]], rows: list[str]) -> list[str]:
-    """The run's last hidden records, unless the rows already show them or their like."""
-    candidates = []
-    for key, tallies in members.items():
-        for tally in tallies[-_LAST_LINES_AT_CEILING:]:
-            line = tally.line
-            is_listing = key == CEILING_ROW or (
-                line.kind is Kind.PLAIN and (line.tabular or WILD in tally.words)
-            )
-            candidates += [(excerpt, key) for excerpt in tally.recent[0 if is_listing else -1 :]]
-    candidates.sort(reverse=True)
-    at_ceiling = candidates and candidates[0][1] == CEILING_ROW
-    last = candidates[: _LAST_LINES_AT_CEILING if at_ceiling else _LAST_LINES]
-    last = [(excerpt, key) for excerpt, key in last if last[0][0].number - excerpt.number < 12]
-    in_rows = {members[key][-1].recent[-1].lines[0] for key in rows}
-    is_table = len(last) > 1 and members[last[0][1]][-1].line.tabular
-    if not is_table and all(excerpt.lines[0] in in_rows for excerpt, _ in last):
+def _last_lines(ending: list[Record], in_rows: set[Record]) -> list[str]:
+    """The flood's end where the screen cannot have it, unless the rows already show it."""
+    last = ending[-_LAST_LINES:]
+    if not last or in_rows.issuperset(last):
         return []
-    texts = [_without_header(plain_text(excerpt.lines[0])) for excerpt, _ in reversed(last)]
-    return [abbreviate(text, _WIDTH // 2) for text in textwrap.dedent("\n".join(texts)).split("\n")]
+    lines = [line for record in last for line in excerpt_of(record).lines if line.strip()]
+    texts = [_without_header(plain_text(line)) for line in lines[-_LAST_LINES:]]
+    return [
+        abbreviate(text, WIDEST_ROW // 2) for text in textwrap.dedent("\n".join(texts)).split("\n")
+    ]
 
 
-def _row(key: str, tallies: list[Tally], *, detailed: bool) -> Row:
-    latest = tallies[-1]
-    line = latest.line
-    text = _headline(latest.recent[-1])
-    lead = ""
+def _is_block(key: str, folds: list[Fold]) -> bool:
+    return len(folds) > 1 and key.startswith("group")
+
+
+def _headliners(key: str, folds: list[Fold]) -> list[Fold]:
+    """The groups whose latest lines name a row: a block's first and most telling, or the latest."""
+    if not _is_block(key, folds):
+        return folds[-1:]
+    first, *others = sorted(folds, key=lambda fold: fold.group.id)
+    return [first, max(others, key=lambda fold: (fold.group.line.measures, fold.group.id))]
+
+
+def _row(key: str, folds: list[Fold], *, detailed: bool) -> Row:
+    headliners, is_block = _headliners(key, folds), _is_block(key, folds)
+    groups, latest = [fold.group for fold in folds], headliners[-1].group
+    texts = [
+        _headline(excerpt_of(fold.last[-1])) if fold.last else plain_text(fold.group.latest)
+        for fold in headliners
+    ]
+    lead, logger = "", latest.line.logger
     if key == CEILING_ROW:
         lead = "Past the ceiling. Last:"
-    elif len(tallies) > 1:
-        lead = f"{line.logger + ', ' if line.logger else ''}{len(tallies):,} patterns. Last:"
-    if lead or len(text) > _WIDTH // 2:
-        text = _without_header(text)
-    text = abbreviate(text.strip(), _WIDTH)
-    busiest = (
-        heapq.nlargest(_MOST_PATTERNS, tallies, key=lambda tally: tally.hidden) if lead else []
-    )
-    samples = (
-        [plain_text(sample) for sample in [*latest.samples, latest.latest]] if detailed else []
-    )
-    if len(samples) > 1 and (latest.count - 1) % latest.stride == 0:
-        samples.pop()  # the latest line was sampled too
+    elif len(folds) > 1 and not is_block:
+        lead = f"{logger + ', ' if logger else ''}{len(folds):,} patterns. Last:"
+    spans: list[Span] = []
+    for fold, text in zip(headliners, texts, strict=True):
+        if lead or len(text) > WIDEST_ROW // 2:
+            text = _without_header(text)
+        text = abbreviate(
+            text.strip(), WIDEST_ROW // len(texts) if fold.group is not latest else WIDEST_ROW
+        )
+        spans += [(_BLOCK_GAP, False)] * bool(spans) + _spans(text, _samples(fold.group) * detailed)
+    busiest = heapq.nlargest(_MOST_PATTERNS * (len(folds) > 1), folds, key=lambda f: f.records)
+    first = (record for fold in folds for record in fold.first)
+    last = (record for fold in folds[-LAST_KEPT:] for record in fold.last)
+    records = sum(fold.records for fold in folds)
     return Row(
         key=key,
-        count=sum(tally.hidden for tally in tallies),
-        level=max(tally.line.level for tally in tallies),
+        count=headliners[0].records if is_block else records,
+        records=records,
+        level=max(group.line.level for group in groups),
         lead=lead,
-        latest=_spans(text, samples),
-        trend=trend_of(samples) if not lead else None,
-        regex="" if key == CEILING_ROW else regex_for(tallies),
+        latest=spans,
+        trend=trend_of(_samples(latest)) if detailed and not lead else None,
+        regex="" if key == CEILING_ROW else regex_for(groups),
         patterns=[
-            (t.hidden, abbreviate(pattern_of(t, t.recent[-1].lines[0]), 160))
-            for t in busiest
+            (fold.records, abbreviate(pattern_of(fold.group, fold.group.latest), 160))
+            for fold in busiest
             if detailed
         ],
-        first=heapq.nsmallest(FIRST_KEPT, (e for tally in tallies for e in tally.first))
-        if detailed
-        else [],
-        last=sorted(e for tally in tallies[-LAST_KEPT:] for e in tally.recent)[
-            -LAST_KEPT if detailed else -1 :
-        ],
+        first=list(map(excerpt_of, heapq.nsmallest(FIRST_KEPT * detailed, first, key=_number))),
+        last=list(map(excerpt_of, sorted(last, key=_number)[-LAST_KEPT if detailed else -1 :])),
     )
+
+
+def _number(record: Record) -> int:
+    return record.number
+
+
+def _samples(group: Group) -> list[str]:
+    is_sampled = (group.count - 1) % group.stride == 0 and group.is_sampled
+    return [plain_text(data) for data in [*group.samples, *[group.latest] * (not is_sampled)]]
 
 
 def _headline(excerpt: Excerpt) -> str:
@@ -227,7 +228,7 @@ def _spans(text: str, samples: list[str]) -> list[Span]:
     """Split `text` into fixed parts and the words and numbers that some sample lacks."""
     pieces = _PIECES.split(text)
     others = [set(_PIECES.findall(sample)) for sample in samples[:: max(1, len(samples) // 6)]]
-    whole = all(len(sample) < _WIDTH for sample in samples)
+    whole = all(len(sample) < WIDEST_ROW for sample in samples)
     spans: list[Span] = []
     for place, piece in enumerate(pieces):
         varies = place % 2 == 1 and whole and any(piece not in other for other in others)

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ..folding.numbers import table_of
+from ..text.numbers import table_of
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
 _WIDTH = 10

@@ -20,7 +20,8 @@ def start_flood(lab, tmp_path, *more):
 def test_held_clicks_selection_and_open_rows_survive_updates(lab, tmp_path):
     summary = start_flood(lab, tmp_path)
     row, counts = summary.locator(".nbq-row", has_text="loss"), set()
-    box = row.locator(".nbq-latest b").first.bounding_box()
+    # An update replaces this element, so it is found and measured in one step.
+    box = row.evaluate("row => row.querySelector('.nbq-latest b').getBoundingClientRect().toJSON()")
     for turn in range(20):
         lab.page.mouse.click(box["x"] + 3, box["y"] + 5, delay=100)
         assert row.evaluate("row => row.open") == (turn % 2 == 0)
@@ -29,7 +30,7 @@ def test_held_clicks_selection_and_open_rows_survive_updates(lab, tmp_path):
     assert len(counts) >= 3
 
     click(row.locator("summary"))
-    expect(row).to_contain_text("step 5 loss 0.1666")
+    expect(row).to_contain_text("step 1 loss 0.5")
     expect(row).to_contain_text("The cell is still running")
     row.locator("[data-key=last]").evaluate("node => getSelection().selectAllChildren(node)")
     selected, count = (
@@ -41,12 +42,12 @@ def test_held_clicks_selection_and_open_rows_survive_updates(lab, tmp_path):
     assert lab.page.evaluate("getSelection().toString()") == selected
 
     (tmp_path / "stop").touch()
-    expect(row.locator(".nbq-line").first).to_contain_text("step 5 loss")
+    expect(row.locator(".nbq-line").first).to_contain_text("step 1 loss")
     assert lab.page.evaluate("getSelection().toString()") == selected
 
 
 def test_one_line_among_a_million_is_found_and_the_last_page_opens(lab, tmp_path):
-    cell = "import random\nfor i in range(1_000_300): print('chunk', i, 'sum', 'cafe1234beef' if i == 654_321 else random.getrandbits(32))"
+    cell = "import random\nfor i in range(1_000_005): print('chunk', i, 'sum', 'cafe1234beef' if i == 654_321 else random.getrandbits(32))"
     lab.open(
         cell,
         f"import os, time\nwhile not os.path.exists('{(tmp_path / 'stop').as_posix()}'): time.sleep(0.05)",
@@ -64,7 +65,7 @@ def test_one_line_among_a_million_is_found_and_the_last_page_opens(lab, tmp_path
     expect(summary.locator(".nbq-log")).to_contain_text("chunk 654320 sum")
     row = open_row(summary, "chunk")
     press(row, "Last page")
-    expect(row.locator(".nbq-line").last).to_contain_text("chunk 1000299 sum")
+    expect(row.locator(".nbq-line").last).to_contain_text("chunk 1000001 sum")
     assert summary.locator("*").count() < 1500
 
     lab.start(2)
@@ -72,10 +73,10 @@ def test_one_line_among_a_million_is_found_and_the_last_page_opens(lab, tmp_path
     press(row, "First page")
     expect(row).to_contain_text("The kernel is busy")
     (tmp_path / "stop").touch()
-    expect(row.locator(".nbq-line").first).to_contain_text("chunk 300 sum")
+    expect(row.locator(".nbq-line").first).to_contain_text("chunk 2 sum")
     with lab.page.expect_download() as download:
         press(summary, "Download")
-    assert download.value.path().read_text().count("\n") == 1_000_300
+    assert download.value.path().read_text().count("\n") == 1_000_005
 
     lab.shut_down_kernel()
     press(row, "Next page")
@@ -90,7 +91,7 @@ def test_a_flood_after_clear_output_gets_a_new_widget(lab):
     )
     lab.run(1)
     expect(lab.summary(1)).to_have_count(1)
-    expect(open_row(lab.summary(1), "new 98").locator(".nbq-line")).to_have_count(94)
+    expect(open_row(lab.summary(1), "new 95").locator(".nbq-line")).to_have_count(95)
 
 
 def test_after_a_reload_the_widget_is_stale_and_then_catches_up(lab, tmp_path):
@@ -107,15 +108,15 @@ def test_after_a_reload_the_widget_is_stale_and_then_catches_up(lab, tmp_path):
 
 def test_twenty_cells_do_not_disturb_each_other(lab):
     lab.open(
-        *(f"%%quiet\nfor i in range({10 + n}): print('cell', {n}, 'line', i)" for n in range(20))
+        *(f"%%quiet\nfor i in range({14 + n}): print('cell', {n}, 'line', i)" for n in range(20))
     )
     lab.js("await jupyterapp.commands.execute('notebook:run-all-cells')")
     expect(lab.page.locator(".nbq-anchor .nbq-count")).to_have_text(
-        [f"{5 + n} ×" for n in range(20)]
+        [f"{10 + n} ×" for n in range(20)]
     )
     for n in (3, 17):
         expect(open_row(lab.summary(n + 1), "line").locator(".nbq-text")).to_have_text(
-            [f"cell {n} line {i}" for i in range(5, 10 + n)]
+            [f"cell {n} line {i}" for i in range(1, 11 + n)]
         )
     expect(lab.page.locator(".nbq-anchor .nbq-row[open]")).to_have_count(2)
 
@@ -128,11 +129,11 @@ def test_the_keyboard_reaches_everything_and_a_copied_rule_works(lab):
     keys.press("Tab")
     keys.press("Enter")
     row = summary.locator(".nbq-row[open]")
-    expect(row.get_by_role("status")).to_have_text("1–100 of 295 lines")
+    expect(row.get_by_role("status")).to_have_text("1–100 of 296 lines")
     for _ in range(3):  # the lines, the page number, the next page
         keys.press("Tab")
     keys.press("Space")
-    expect(row.get_by_role("status")).to_have_text("101–200 of 295 lines")
+    expect(row.get_by_role("status")).to_have_text("101–200 of 296 lines")
     expect(row.get_by_role("img")).to_have_accessible_name("step went from 0 to 299")
     press(row, "Copy mute rule")
     assert lab.page.evaluate("navigator.clipboard.readText()") == "%quiet mute step"

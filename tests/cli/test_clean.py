@@ -62,7 +62,7 @@ def test_clean_folds_and_restore_gives_back_every_byte(nbquiet, tmp_path):
     cleaned, before = nbformat.read(path, 4), nbformat.reads(original.decode(), 4)
     nbformat.validate(cleaned)
     outputs = cleaned.cells[1].outputs
-    assert outputs[0].text == "".join(FLOOD.splitlines(keepends=True)[:300])
+    assert outputs[0].text == "".join(FLOOD.splitlines(keepends=True)[:2])
     assert MIXED[2] in outputs
     assert "19 frames in keras" in str(outputs[-2].traceback)
     cleaned.cells[1].outputs = before.cells[1].outputs

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 TEXT = "".join(f"\x1b[32mpasso\x1b[0m {i} concluído\n" for i in range(500))
+LINES = TEXT.splitlines(keepends=True)
 FOLD = [sys.executable, "-m", "nbquiet", "fold"]
 PIPES = {
     "stdin": subprocess.PIPE,
@@ -21,7 +22,7 @@ def test_a_pipe_is_folded_and_log_has_the_rest(nbquiet, monkeypatch):
     assert "no runs are stored" in nbquiet("log", status=2).stderr
     out = nbquiet("fold", input=TEXT + "the end").stdout
     assert out.startswith(
-        "".join(TEXT.splitlines(keepends=True)[:5]) + "the end\n▾ 495 lines folded"
+        f"{LINES[0]}⋮ 496 lines\n{''.join(LINES[-3:])}the end\n▾ 496 lines folded"
     )
     run_id = nbquiet("log", "--list").stdout.split()[1]
     assert f"nbquiet log {run_id}" in out
@@ -39,13 +40,13 @@ def test_a_pipe_is_folded_and_log_has_the_rest(nbquiet, monkeypatch):
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-8-sig", "utf-32"])
 def test_encodings_are_recognised(nbquiet, tmp_path, encoding):
     (tmp_path / "train.log").write_bytes(TEXT.replace("\n", "\r\n").encode(encoding))
-    assert "495 ×  passo 499 concluído" in nbquiet("fold", "train.log").stdout
+    assert "496 ×  passo 496 concluído" in nbquiet("fold", "train.log").stdout
     assert nbquiet("log", binary=True).stdout == TEXT.replace("\n", "\r\n").encode()
 
 
 def test_bytes_that_are_not_utf_8_come_back_as_they_were(nbquiet):
     data = TEXT.encode("cp1252")
-    assert "495 ×".encode() in nbquiet("fold", input=data, binary=True).stdout
+    assert "496 ×".encode() in nbquiet("fold", input=data, binary=True).stdout
     assert nbquiet("log", binary=True).stdout == data
 
 
@@ -67,7 +68,8 @@ def test_bad_input_gets_one_line(nbquiet, arguments, message):
 def test_it_is_live_can_be_followed_and_honours_ctrl_c(nbquiet):
     with subprocess.Popen(FOLD, **PIPES) as fold:
         fold.stdin.write(b"step 1\n" * 50 + b"news\n")
-        assert [fold.stdout.readline() for _ in range(6)][-1] == b"news\n"
+        while (line := fold.stdout.readline()) != b"news\n":
+            assert line in (b"step 1\n", "⋮ 46 lines\n".encode())
         assert "1 still running" in nbquiet("log", "--purge").stdout
         with subprocess.Popen([*FOLD[:-1], "log", "--follow", "--grep", "news"], **PIPES) as follow:
             assert follow.stdout.readline() == b"news\n"
@@ -75,7 +77,7 @@ def test_it_is_live_can_be_followed_and_honours_ctrl_c(nbquiet):
             assert follow.stdout.readline() == b"more news\n"
             fold.send_signal(signal.SIGINT)
             assert (fold.wait(30), follow.wait(30)) == (130, 0)
-        assert b"45 lines folded" in fold.stdout.read()
+        assert b"46 lines folded" in fold.stdout.read()
         assert fold.stderr.read() == b""
 
 
@@ -97,7 +99,7 @@ def test_enable_loads_it_in_new_kernels_beside_what_was_there(nbquiet, new_kerne
     nbquiet("enable")
     assert "already enabled" in nbquiet("enable").stdout
     kernel = new_kernel(stack, load=False)
-    assert "700 ×" in kernel.check("for i in range(1000): print('step', i)").visible
+    assert "995 ×" in kernel.check("for i in range(1000): print('step', i)").visible
     assert "rich" in kernel.value("list(get_ipython().extension_manager.loaded)")
     nbquiet("disable")
     assert config.read_bytes() == original

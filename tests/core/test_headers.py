@@ -2,8 +2,8 @@
 
 import pytest
 
-from nbquiet.folding.known import Kind
-from nbquiet.folding.lines import Line
+from nbquiet.text.known import Kind
+from nbquiet.text.lines import Line
 
 
 @pytest.mark.parametrize(

@@ -12,13 +12,13 @@ import pytest
 
 import nbquiet
 from nbquiet import Run
-from nbquiet.folding.policy import Rules
+from nbquiet.core.rules import Rules
 from nbquiet.journal import packed, store, tail
 from nbquiet.journal.format import JournalError
 from nbquiet.journal.reader import Reader
 from nbquiet.journal.writer import Journal, Limits
 from nbquiet.recording import Recording
-from nbquiet.run import contents_of
+from nbquiet.run import index_of
 from nbquiet.view.pages import Pages, Query
 from nbquiet.view.summary import summarize
 
@@ -29,7 +29,11 @@ TEXT = "".join(f"step {i} loss 0.{i} é\n" for i in range(300))
 def record(folder, text=TEXT, *, finish=True, limits=None):
     recording = Recording(Rules(strict=True), Journal("test", folder, limits))
     recording.write(0, text.encode())
-    recording.finish() if finish else recording.sync()
+    if finish:
+        recording.finish()
+        recording.close()
+    else:
+        recording.sync()
     return recording
 
 
@@ -63,6 +67,7 @@ def test_a_journal_cut_at_any_byte_opens_up_to_the_cut(tmp_path):
     recording.seal()
     recording.write(0, TEXT[900:1500].encode())
     recording.finish()
+    recording.close()
     whole, cut, longest = recording.journal.path.read_bytes(), tmp_path / "cut.nbq", 0
     for size in range(len(whole) + 1):
         cut.write_bytes(whole[:size])
@@ -86,7 +91,7 @@ def test_lines_and_pages_cross_blocks(tmp_path):
     run = opened(record(tmp_path, text).journal.path)
     lines = text.splitlines()
     assert list(run.lines()) == lines
-    page = Pages(contents_of(run)).page(Query(), line=61_234)
+    page = Pages(index_of(run)).page(Query(), line=61_234)
     assert [line[:2] for line in page["lines"]] == [[n, lines[n]] for n in range(61_200, 61_300)]
 
 
@@ -145,7 +150,7 @@ def test_pruning_goes_by_age_and_size_and_spares_what_is_in_use(tmp_path, monkey
 
 @pytest.mark.parametrize(
     ("start", "cause"),
-    [(b"nbquiet journal 2\n", "newer nbquiet"), (b"hello\n", "not an nbquiet journal")],
+    [(b"nbquiet journal 3\n", "newer nbquiet"), (b"hello\n", "not an nbquiet journal")],
 )
 def test_other_files_are_refused_by_cause(tmp_path, start, cause):
     (tmp_path / "x.nbq").write_bytes(start)

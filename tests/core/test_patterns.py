@@ -76,9 +76,9 @@ def test_one_changed_word_in_a_flood_shows(usual, changed):
     assert folded.hidden > 650
 
 
-def test_only_the_first_nan_is_news():
+def test_the_first_nan_shows_and_then_only_the_end():
     folded = fold(f"step {i} loss {'nan' if i > 500 else 0.5}" for i in range(1000))
-    assert re.findall(r"step (\d+) loss nan", folded.shown) == ["501"]
+    assert re.findall(r"step (\d+) loss nan", folded.shown) == ["501", "997", "998", "999"]
 
 
 @pytest.mark.parametrize("stranger", ["failed", "quantizer"])

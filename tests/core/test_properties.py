@@ -6,17 +6,17 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from drivers.core import distinct_line, fold_writes, word
+from drivers.core import SUMMARY, distinct_line, figure, fold_live, fold_writes, notice, start, word
 from hypothesis import given
 from hypothesis import strategies as st
 from nbformat.v4 import new_output
 
 from nbquiet.cli.cleaning import Placement, fold_outputs
 from nbquiet.cli.restoring import original_outputs
-from nbquiet.folding import block, bulk, cache
-from nbquiet.folding.labels import HIDDEN, STREAMS
-from nbquiet.folding.policy import Rules
-from nbquiet.run import contents_of
+from nbquiet.core import batch, bulk, cache
+from nbquiet.core.labels import HIDDEN, STREAMS
+from nbquiet.core.rules import Rules
+from nbquiet.run import index_of
 from nbquiet.view.html import summary_bundle
 
 PIECES = [
@@ -79,21 +79,25 @@ def made_up_writes(seed):
                 + "\n"
             )
         writes.append((stream, text))
-    rules = {"strict": rng.random() < 0.5, "plain_lines": 50, "max_lines": rng.choice([60, 2000])}
+    rules = {
+        "strict": rng.random() < 0.5,
+        "plain_lines": rng.choice([2, 50]),
+        "max_lines": rng.choice([60, 2000]),
+    }
     if rng.random() < 0.3:
         rules |= {"keep": (re.compile("77"),), "mute": (re.compile("33"),)}
     return writes, rules
 
 
 def labels_of(folded):
-    reader = contents_of(folded.run).reader
-    return list(reader.labels_at(list(range(reader.line_count))))
+    index = index_of(folded.run)
+    return list(index.labels_at(list(range(index.reader.line_count))))
 
 
 def outcome(folded):
     model = folded.model
     model.run_id = model.command = ""
-    return folded.recording.folder.screen.output, labels_of(folded), folded.groups, model
+    return folded.seen, labels_of(folded), folded.groups, model
 
 
 @given(st.lists(st.tuples(st.integers(0, 1), texts), max_size=6), st.integers(1, 9))
@@ -116,21 +120,55 @@ def test_shown_and_hidden_lines_add_up(seed):
     writes, rules = made_up_writes(seed)
     folded = fold_writes([(stream, text.replace("\r", "")) for stream, text in writes], **rules)
     lines, labels = list(folded.run.lines()), labels_of(folded)
-    shown = [line for line in folded.shown.split("\n")[:-1] if not line.startswith("⋮")]
+    shown = [line for line in folded.seen if not line.startswith("⋮") and line != SUMMARY]
     assert shown == [line for line, label in zip(lines, labels, strict=True) if not label & HIDDEN]
     assert len(shown) + folded.hidden == len(lines)
 
 
-@pytest.mark.parametrize("seed", range(25))
-def test_cutting_the_writes_differently_changes_nothing(seed):
-    writes, rules = made_up_writes(seed)
-    rng, cut = random.Random(seed), []
-    for stream, text in writes:
+def with_outputs(writes, rng):
+    outputs = [figure("a figure"), notice("a notice"), None, None, None]
+    return [each for write in writes for each in (write, rng.choice(outputs)) if each]
+
+
+def cut_up(writes, rng):
+    for write in writes:
+        if not isinstance(write, tuple):
+            yield write
+            continue
+        stream, text = write
         while text:
             size = rng.choice([1, 2, 30, 900])
-            cut.append((stream, text[:size]))
+            yield stream, text[:size]
             text = text[size:]
-    assert outcome(fold_writes(cut, **rules)) == outcome(fold_writes(writes, **rules))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_final_layout_does_not_depend_on_how_writes_are_cut_or_timed(seed):
+    writes, rules = made_up_writes(seed)
+    rng, live, now = random.Random(seed), start(**rules), 0.0
+    writes = with_outputs(writes, rng)
+    eagerness = rng.choice([0.02, 0.3, 1])
+    for write in cut_up(writes, rng):
+        live.put(write)
+        now += rng.choice([0, 0.001, 0.3])
+        if rng.random() < eagerness:
+            live.draw(now, lambda *_: rng.random() < 0.7)
+            live.receive(
+                live.recording.screen.draw_open_line(rng.randrange(2), force=rng.random() < 0.5)
+            )
+    assert outcome(live.finish(now)) == outcome(fold_writes(writes, **rules))
+
+
+@pytest.mark.parametrize("seed", range(300, 325))
+def test_folding_forward_takes_nothing_back_and_keeps_to_the_ceiling(seed):
+    writes, rules = made_up_writes(seed)
+    writes = [(stream, text.replace("\r", "")) for stream, text in writes]
+    folded = fold_live(list(cut_up(writes, random.Random(seed))), may_redraw=None, **rules)
+    shown = [line for line in folded.seen if not line.startswith("⋮") and line != SUMMARY]
+    labelled = zip(folded.run.lines(), labels_of(folded), strict=True)
+    assert shown == [line for line, label in labelled if not label & HIDDEN]
+    assert folded.redraws == 0
+    assert len(shown) <= rules["max_lines"] * 1.1
 
 
 @pytest.mark.parametrize("seed", range(200, 240))
@@ -157,14 +195,12 @@ def test_the_fast_path_decides_exactly_as_the_careful_one(seed, monkeypatch):
     if seed % 3 == 0:
         monkeypatch.setattr(cache, "_MOST_LINES", 40)
     writes, rules = made_up_writes(seed)
-    writes.append((0, "INFO:tensorflow:saved 1\n" * 50))
-    calls, stock = [], bulk.fold_in_bulk
-    monkeypatch.setattr(
-        bulk, "fold_in_bulk", lambda *arguments: calls.append(1) or stock(*arguments)
-    )
+    writes.append((0, "INFO:tensorflow:saved 1\n" * 300))
+    calls, stock = [], bulk.add
+    monkeypatch.setattr(bulk, "add", lambda *arguments: calls.append(1) or stock(*arguments))
     with monkeypatch.context() as small_parts:
-        small_parts.setattr(block, "_PART", [0, 300, 24_000, 5000][seed % 4])
+        small_parts.setattr(batch, "_PART", [0, 300, 24_000, 5000][seed % 4])
         fast = outcome(fold_writes(writes, **rules))
     assert calls
-    monkeypatch.setattr(bulk, "fold_in_bulk", lambda judge, lines, at: (at, at))
+    monkeypatch.setattr(bulk, "routine_labels", lambda *_: "")
     assert fast == outcome(fold_writes(writes, **rules))

@@ -35,21 +35,23 @@ def test_repeats_fold_whole(record):
 
 def test_deprecation_notices_are_one_group():
     notice = "WARNING:tensorflow:From /x/{0}.py:3: {0} (from tf.ops) is deprecated and will be removed.\nInstructions for updating:\n{1}\n"
-    text = notice.format("div", "Use tf.divide.") + notice.format("to_float", "Cast it yourself.")
+    text = (
+        notice.format("div", "Use tf.divide.") + notice.format("to_float", "Cast it yourself.") * 9
+    )
     folded = fold(text + "my own line\n")
     assert folded.shown == notice.format("div", "Use tf.divide.") + "my own line\n"
-    assert [count for count, _ in folded.groups] == [2, 1]
+    assert [count for count, _ in folded.groups] == [10, 1]
 
 
 def test_a_separator_folds_with_its_line():
     folded = fold("".join(f"epoch {i}\n--------\n" for i in range(100)), strict=True)
-    assert folded.shown == "".join(f"epoch {i}\n--------\n" for i in range(5))
+    assert folded.shown == "".join(f"epoch {i}\n--------\n" for i in (0, 99))
     assert folded.groups == [(100, "epoch <n>")]
 
 
 def test_a_printed_dump_has_no_holes():
     dump = 'Config {\n  "a": {\n    "b": 1\n  },\n  "c": {\n    "b": 2\n  }\n}\n'
-    assert fold(dump * 40, strict=True).shown == dump * 5
+    assert fold(dump * 40, strict=True).shown == dump * 2
 
 
 def test_a_new_error_in_a_loop_of_tracebacks_shows_whole():
@@ -94,7 +96,7 @@ def test_printed_tracebacks_heed_the_setting():
 
 def test_a_table_after_a_log_line_is_not_its_continuation():
     table = "   a  b\n0  1  2\n"
-    assert fold(("INFO:db:query done\n" + table) * 2, strict=True).shown == table * 2
+    assert fold(("INFO:db:query done\n" + table) * 9, strict=True).shown == table * 9
 
 
 @pytest.mark.parametrize(

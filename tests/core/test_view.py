@@ -6,12 +6,12 @@ import re
 import pytest
 from drivers.core import distinct_line, fold, fold_writes
 
-from nbquiet.contents import Contents
-from nbquiet.folding.policy import Rules
+from nbquiet.core.rules import Rules
 from nbquiet.journal import packed
+from nbquiet.journal.index import Index
 from nbquiet.journal.writer import Journal
 from nbquiet.recording import Recording
-from nbquiet.view.displays import text_of
+from nbquiet.text.displays import text_of
 from nbquiet.view.embedding import embedded_log
 from nbquiet.view.html import summary_bundle
 from nbquiet.view.markup import coloured
@@ -19,7 +19,7 @@ from nbquiet.view.pages import Pages, Query
 
 
 def test_markup_and_control_characters_are_harmless():
-    line = '<script>"x"</details> \x00\x07\u202e \x1b]0;title\x07 \ud800'
+    line = 'a <script>"x"</details> \x00\x07\u202e \x1b]0;title\x07 \ud800'
     bundle = summary_bundle(fold([line] * 9, strict=True).model)
     assert "<script" not in bundle["text/html"]
     assert bundle["text/html"].count("</details>") == 2
@@ -57,11 +57,10 @@ def test_muted_lines_are_not_in_the_packed_log():
 def test_muted_text_shows_nowhere(tmp_path, text, finished):
     recording = Recording(Rules(mute=(re.compile("secret"),)), Journal("", tmp_path))
     recording.write(0, text.encode())
-    recording.finish() if finished else recording.sync()
-    pages = Pages(Contents(recording.journal.reader()))
-    assert "secret" not in str(
-        [recording.folder.take_output(), pages.page(Query()), pages.text_from(0)]
-    )
+    pieces = recording.finish() if finished else recording.draw(0)
+    recording.close() if finished else recording.sync()
+    pages = Pages(Index(recording.journal.reader()))
+    assert "secret" not in str([pieces, pages.page(Query()), pages.text_from(0)])
 
 
 def test_only_short_text_displays_may_fold():

@@ -1,15 +1,19 @@
 """Fold text without a kernel, and say what a reader would see."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from nbquiet import Run
-from nbquiet.folding.policy import Rules
-from nbquiet.folding.screen import SUMMARY
-from nbquiet.folding.terminal import decode, encode
+from nbquiet.core.pens import Text
+from nbquiet.core.records import Output
+from nbquiet.core.rules import Rules
+from nbquiet.core.screen import Signal
 from nbquiet.recording import Recording, in_memory
+from nbquiet.text.terminal import decode, encode
 from nbquiet.view.summary import summarize
 from nbquiet.view.text import summary_text
+
+SUMMARY = "(the summary)"
 
 
 def on_screen(text):
@@ -39,18 +43,70 @@ def distinct_line(number):
     return " ".join(word(number * 7 + 1_000_003 * place) for place in range(4))
 
 
+def figure(name, **options):
+    return Output("display_data", {"data": {"image/png": "AAAA", "text/plain": name}}, **options)
+
+
+def notice(text):
+    return Output("display_data", {"data": {"text/plain": text}})
+
+
 @dataclass
 class Folded:
+    """A recording, and a page that does with its pieces what a notebook would."""
+
     recording: Recording
+    page: list = field(default_factory=list)
+    redraws: int = 0
+
+    def put(self, write):
+        """A write is an output, or a stream with its text."""
+        if isinstance(write, Output):
+            self.recording.add(Output(write.kind, write.content, repeatable=write.repeatable))
+        else:
+            self.recording.write(write[0], encode(write[1]))
+
+    def receive(self, pieces):
+        for piece in pieces:
+            if piece is Signal.CLEAR:
+                self.page, self.redraws = [], self.redraws + 1
+            elif (
+                isinstance(piece, Text)
+                and getattr(self.page and self.page[-1], "stream", -1) == piece.stream
+            ):
+                self.page[-1] = Text(piece.stream, self.page[-1].data + piece.data)
+            else:
+                self.page.append(piece)
+
+    def draw(self, now=0.0, may_redraw=lambda *_: True):
+        self.receive(self.recording.draw(now, may_redraw=may_redraw))
+
+    def finish(self, now=0.0, may_redraw=lambda *_: True):
+        self.receive(self.recording.finish(now, may_redraw))
+        self.recording.close(always_keep=True)
+        return self
 
     @property
     def shown(self):
-        output = self.recording.folder.screen.output
-        return decode(b"".join(data for stream, data in output if stream != SUMMARY))
+        """The text that was sent to the streams."""
+        return decode(b"".join(piece.data for piece in self.page if isinstance(piece, Text)))
+
+    @property
+    def seen(self):
+        """Each line in sight, with a word for the summary and each output's plain text."""
+        lines = []
+        for piece in self.page:
+            if isinstance(piece, Text):
+                lines += on_screen(decode(piece.data)).removesuffix("\n").split("\n")
+            else:
+                lines.append(
+                    SUMMARY if piece is Signal.SUMMARY else piece.content["data"]["text/plain"]
+                )
+        return lines
 
     @property
     def hidden(self):
-        return self.recording.folder.hidden_lines
+        return self.model.lines
 
     @property
     def model(self):
@@ -69,12 +125,25 @@ class Folded:
         return [(group.count, group.pattern) for group in self.run.groups]
 
 
+def start(**rules):
+    return Folded(in_memory(Rules(**rules)))
+
+
 def fold_writes(writes, **rules):
-    recording = in_memory(Rules(**rules))
-    for stream, text in writes:
-        recording.write(stream, encode(text))
-    recording.finish(always_keep=True)
-    return Folded(recording)
+    """Fold with hindsight, as `clean` does."""
+    folded = start(**rules)
+    for write in writes:
+        folded.put(write)
+    return folded.finish()
+
+
+def fold_live(writes, may_redraw=lambda *_: True, **rules):
+    """Draw after each write, as a kernel does for a slow cell."""
+    folded = start(**rules)
+    for now, write in enumerate(writes):
+        folded.put(write)
+        folded.draw(now, may_redraw)
+    return folded.finish(len(writes), may_redraw)
 
 
 def fold(text, **rules):

@@ -16,7 +16,7 @@ def test_a_handler_made_before_loading_is_folded(new_kernel, stack):
     )
     kernel.check("%load_ext nbquiet")
     assert (
-        "4,700 ×  read block 4999"
+        "4,995 ×  read block 4996"
         in kernel.check("for i in range(5000): log.info('read block %d', i)").visible
     )
     assert kernel.text("stderr") == "".join(f"read block {i}\n" for i in range(5000))
@@ -34,7 +34,7 @@ for s in (sys.stdout, sys.stderr):
 
 
 def test_an_exception_is_not_swallowed(kernel):
-    for magic, count in (("", 270), ("%%quiet\n", 300)):
+    for magic, count in (("", 298), ("%%quiet\n", 300)):
         result = kernel.run(
             magic + "for i in range(300): print('INFO warming cache', i)\n{}['missing']"
         )
@@ -52,13 +52,13 @@ print(box.getvalue().count("\\n"))"""
     assert kernel.check(code).visible == "2000\n"
     assert kernel.check("%%capture caught\nfor i in range(2000): print('row', i)").outputs == []
     assert kernel.value("caught.stdout.count('row')") == 2000
-    assert "1,700 ×" in kernel.check("for i in range(2000): print('row', i)").visible
+    assert "1,995 ×" in kernel.check("for i in range(2000): print('row', i)").visible
 
 
 def test_native_code_does_not_hang(kernel):
     code = "import os, time\nfor i in range(3000): os.write(2, b'W native.cc:41] slow path taken\\n')\ntime.sleep(0.5)\nprint('returned')"
     result = kernel.check(code)
-    assert "2,999 ×" in result.visible
+    assert "2,998 ×" in result.visible
     assert result.stream() == "returned\n"
 
 
@@ -71,7 +71,7 @@ child = multiprocessing.get_context("fork").Process(target=job)
 child.start(); child.join()"""
     result = kernel.check(code)
     assert "child result 42" in result.stream()
-    assert "1,700 ×  child step 1999" in result.visible
+    assert "1,995 ×  child step 1996" in result.visible
 
 
 def test_a_fast_bar_moves_but_is_thinned(kernel):
@@ -105,7 +105,7 @@ def test_scores_show_between_spam(kernel):
     print(f"fold {fold} auc {0.81 + fold / 100:.2f}")"""
     result = kernel.check(code)
     assert re.findall(r"auc (\S+)", result.stream()) == ["0.81", "0.82", "0.83", "0.84", "0.85"]
-    assert "470 ×" in result.visible
+    assert "498 ×" in result.visible
 
 
 def test_a_harmless_repeat_turns_harmful(kernel):

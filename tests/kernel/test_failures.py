@@ -25,7 +25,7 @@ def test_library_frames_become_one_line_and_the_rest_is_a_click_away(kernel):
     assert "_deepcopy_dict" in html.unescape(whole["data"]["text/html"])
     assert "_deepcopy_dict" in kernel.check("%tb").traceback
     assert "_deepcopy_dict" in kernel.value(
-        "__import__('nbquiet').last()._contents.reader.tracebacks[0]"
+        "__import__('nbquiet').last()._index.reader.tracebacks[0]"
     )
 
 

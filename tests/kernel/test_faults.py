@@ -9,18 +9,16 @@ import time
 import pytest
 
 STAGES = [
-    "folding.lines.Line.__init__",
-    "folding.patterns.Patterns.group_of",
-    "folding.policy.Policy.judge",
-    "folding.groups.Tally.hide_many",
-    "folding.screen.Screen.show",
-    "folding.folder.Folder.finish",
+    "text.lines.Line.__init__",
+    "core.transcript.Transcript.close",
+    "core.screen.Screen.update",
+    "core.pens.Pens.write",
     "journal.writer.Journal.append",
     "journal.writer.Journal.spool",
     "journal.writer.Journal.seal",
-    "kernel.weave.Weave.add",
+    "recording.Recording.add",
+    "recording.Recording.finish",
     "kernel.router.Router.accept",
-    "kernel.router.Router.cell_for",
     "kernel.cell.Cell.can_defer",
     "kernel.cell.Cell.tick",
     "kernel.publisher.Publisher.update",
@@ -53,7 +51,7 @@ print("the end", end="")""")
     readable = result.stream() + kernel.text()
     assert set(re.findall(r"line (\d+)\n", readable)) == {str(i) for i in range(1000)}
     assert "half " in readable
-    assert "995 ×" in kernel.check("%%quiet\nfor i in range(1000): print('step', i)").visible
+    assert "996 ×" in kernel.check("%%quiet\nfor i in range(1000): print('step', i)").visible
 
 
 def test_200_interrupts_each_stop_the_cell_and_lose_nothing(new_kernel):
@@ -119,7 +117,7 @@ with lock:
     if {thread!r} == "IOPub": get_ipython().kernel.iopub_thread.schedule(collect)
     else:  # between two steps
         from nbquiet.kernel import extension
-        extension._loaded.intake.worker._jobs.put((None, collect))
+        extension._loaded.hooks.worker._jobs.put((None, collect))
     blocked.wait()
     signal.signal(signal.SIGALRM, lambda *_: print("tick", flush=True))
     signal.setitimer(signal.ITIMER_REAL, 0.005, 0.005)
@@ -135,7 +133,7 @@ from nbquiet.kernel import extension
 class Slow:
     def __del__(self): begun.set(); time.sleep(0.3)
 begun = threading.Event()
-extension._loaded.intake.worker._jobs.put((Slow, None)); begun.wait()
+extension._loaded.hooks.worker._jobs.put((Slow, None)); begun.wait()
 print("before"); display("between"); print("after")""")
     assert result.visible == "before\n'between'\nafter\n"
 
@@ -181,12 +179,12 @@ signal.signal(signal.SIGXFSZ, signal.SIG_IGN); resource.setrlimit(resource.RLIMI
             r"Lines (\S+) to (\S+) can no longer be read back: .*File too large", result.visible
         ).groups()
     )
-    assert "599,700 ×" in result.visible
+    assert "599,995 ×" in result.visible
     numbers = kernel.value(
         "[int(line.split()[1]) for line in nbquiet.last().lines() if line.startswith('step ')]"
     )
     assert numbers == [*range(first - 1), *range(last, 600_000)]
-    assert "995 ×" in kernel.check("%%quiet\nfor i in range(1000): print('step', i)").visible
+    assert "996 ×" in kernel.check("%%quiet\nfor i in range(1000): print('step', i)").visible
 
 
 def test_many_cells_and_many_loads_leave_nothing_behind(new_kernel):

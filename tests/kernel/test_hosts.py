@@ -15,7 +15,7 @@ def test_a_comm_may_send_any_data(kernel):
     result = kernel.check(
         f"from ipykernel.comm import Comm\nComm(target_name='x').send('text')\n{FLOOD}"
     )
-    assert "700 ×" in result.visible
+    assert "995 ×" in result.visible
     assert "fault" not in result.visible
 
 
@@ -68,7 +68,7 @@ def test_a_subshell_with_other_options_does_not_stop_the_folding(new_kernel):
     running = kernel.start(f"%%quiet\nprint('first'); begun.wait()\n{FLOOD}\nwritten.set()")
     kernel.until(running.stream)
     kernel.client.shell_channel.send(request)
-    assert "995 ×" in kernel.finish(running).visible
+    assert "996 ×" in kernel.finish(running).visible
 
 
 def test_a_mocked_clock_is_the_users_own(new_kernel):
@@ -80,4 +80,4 @@ with mock.patch("time.monotonic", lambda: callers.add(threading.current_thread()
     print("a"); time.sleep(0.3)"""
     assert kernel.check(code).visible == "a\n"
     assert "nbquiet" not in kernel.value("list(callers)")
-    assert "700 ×" in kernel.check(FLOOD).visible
+    assert "995 ×" in kernel.check(FLOOD).visible

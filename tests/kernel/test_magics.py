@@ -35,12 +35,19 @@ def test_results_and_line_numbers_are_the_cells_own(kernel):
 
 @pytest.mark.parametrize("magics", ["%%quiet\n%%time\n", "%%time\n%%quiet\n", "\n%%quiet  # why\n"])
 def test_it_stacks_with_other_magics(kernel, magics):
-    assert "995 ×" in kernel.check(magics + FLOOD).visible
+    assert "996 ×" in kernel.check(magics + FLOOD).visible
 
 
 def test_keep_mute_and_off(kernel):
     result = kernel.check("%%quiet --keep 'step 5\\d\\d$' --mute=9$\n" + FLOOD)
-    assert result.stream().split("\n")[:-1] == [f"step {i}" for i in [*range(5), *range(500, 600)]]
+    assert result.stream().split("\n")[:-1] == [
+        "step 0",
+        *(f"step {i}" for i in range(500, 600)),
+        "⋮ 357 lines",
+        "step 996",
+        "step 997",
+        "step 998",
+    ]
     assert "90 muted" in result.visible
     assert kernel.text().count("\n") == 1000
     assert kernel.check("%%quiet --off\n" + FLOOD).kinds == ["stdout"]
@@ -70,7 +77,7 @@ def test_the_context_manager_is_strict_for_its_block_only(kernel):
     result = kernel.check(
         f"import nbquiet\nwith nbquiet.quiet():\n    {FLOOD}\nfor i in range(50): print('after', i)"
     )
-    assert (result.stream().count("step"), result.stream().count("after")) == (5, 50)
+    assert (result.stream().count("step"), result.stream().count("after")) == (4, 50)
 
 
 def test_help_explains_the_cell_magic(kernel):
@@ -86,13 +93,13 @@ def test_settings_and_the_line_magic(new_kernel, stack, tmp_path):
     )
     kernel.check("%quiet off")
     assert "auto mode is off" in kernel.check("%quiet").visible
-    assert (shown(kernel.check(FLOOD)), shown(kernel.check("%%quiet\n" + FLOOD))) == (1000, 5)
-    assert shown(kernel.check(f"with nbquiet.quiet():\n    {FLOOD}\n{FLOOD}")) == 1005
+    assert (shown(kernel.check(FLOOD)), shown(kernel.check("%%quiet\n" + FLOOD))) == (1000, 4)
+    assert shown(kernel.check(f"with nbquiet.quiet():\n    {FLOOD}\n{FLOOD}")) == 1004
     kernel.check("%quiet on\n%config Quiet.plain_lines = 50\n%quiet keep step 7\\d{2}$")
-    assert shown(kernel.check(FLOOD)) == 150
+    assert shown(kernel.check(FLOOD)) == 154
     for setting in ("embed_kb = -1", "keep = ['(']", "auto = 'perhaps'", "stal_seconds = 2"):
         assert setting.split()[0] in kernel.run(f"%config Quiet.{setting}").visible
-    assert shown(kernel.check(FLOOD)) == 150
+    assert shown(kernel.check(FLOOD)) == 154
     stored = set((tmp_path / "journals").iterdir())
     kernel.check("%config Quiet.journal_dir = None\n%config Quiet.embed_kb = 0")
     assert "saved in this notebook" not in kernel.check(FLOOD).visible
@@ -111,19 +118,19 @@ def state():
     before = kernel.value("state()")
     for magic in ("%load_ext", "%load_ext", "%reload_ext"):
         kernel.check(f"{magic} nbquiet")
-        assert shown(kernel.check(FLOOD)) == 300
+        assert shown(kernel.check(FLOOD)) == 5
     kernel.check("write = sys.stdout.write\nprint('before')\n%unload_ext nbquiet\nprint('after')")
     assert kernel.value("state()") == before
     assert kernel.check("for i in range(1000): write(f'old {i}\\n')").stream().count("old") == 1000
     assert (
-        shown(kernel.check(f"import nbquiet\nwith nbquiet.quiet():\n    {FLOOD}\n{FLOOD}")) == 1005
+        shown(kernel.check(f"import nbquiet\nwith nbquiet.quiet():\n    {FLOOD}\n{FLOOD}")) == 1004
     )
     assert kernel.value("state()") == before
-    assert shown(kernel.check(f"%load_ext nbquiet\n{FLOOD}")) == 300
+    assert shown(kernel.check(f"%load_ext nbquiet\n{FLOOD}")) == 5
 
 
 def test_the_viewer_pages_groups_and_searches(kernel):
-    kernel.check("%%quiet\nfor i in range(1000): print('<b>step', i)")
+    kernel.check("%%quiet\nfor i in range(1000): print('step <b>', i)")
     assert (
         "application/vnd.jupyter.widget-view+json"
         in kernel.check("%quiet show -1").outputs[0]["data"]
@@ -131,9 +138,9 @@ def test_the_viewer_pages_groups_and_searches(kernel):
     kernel.check(
         "import nbquiet, nbquiet.kernel.viewer as v; viewer = v.Viewer(nbquiet.last()); viewer.group.index = 1; viewer.buttons[3].click()"
     )
-    assert kernel.value("viewer.status.value") == "901–995 of 995"
-    kernel.check("viewer.search.value = 'STEP 777'")
-    assert kernel.value("viewer.lines.value").endswith("778  </span>&lt;b&gt;step 777</pre>")
+    assert kernel.value("viewer.status.value") == "901–996 of 996"
+    kernel.check("viewer.search.value = '<B> 777'")
+    assert kernel.value("viewer.lines.value").endswith("778  </span>step &lt;b&gt; 777</pre>")
 
 
 def test_no_mute_rule_hides_what_the_magics_say(new_kernel, stack):

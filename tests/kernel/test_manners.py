@@ -59,8 +59,8 @@ print("after")""")
     assert "".join(filter(None, events[start + 1 : end])) == "".join(
         f"inside {i}\n" for i in range(50)
     )
-    assert "after\n" in events[end:]
-    assert result.snapshots[-1].startswith("▾ 45 lines folded")
+    assert result.visible.endswith("after\n")
+    assert result.snapshots[-1].startswith("▾ 46 lines folded")
 
 
 def test_interact_and_widget_callbacks_pass_through(kernel):
@@ -108,7 +108,7 @@ def test_the_notebook_magic_exports_the_shown_text(new_kernel, tmp_path):
     cells = json.loads((tmp_path / "out.ipynb").read_text())["cells"][1:]
     assert ["".join(cell["outputs"][0]["text"]) for cell in cells] == [
         "first\n",
-        "0\n1\n2\n3\n4\n",
+        "0\n96\n97\n98\n",
         "third\n",
     ]
 
@@ -118,8 +118,8 @@ def test_another_tools_wrapper_still_sees_the_shown_text(new_kernel, order):
     kernel = new_kernel("ipython8", load=False)
     wrap = "import sys; seen = []; sys.stdout.write = (lambda write: lambda text: seen.append(text) or write(text))(sys.stdout.write)"
     kernel.check(order.format(load="%load_ext nbquiet", wrap=wrap))
-    assert kernel.check("%%quiet\nfor i in range(99): print(i)").stream() == "0\n1\n2\n3\n4\n"
-    assert kernel.value("''.join(seen)").startswith("0\n1\n2\n3\n4\n")
+    assert kernel.check("%%quiet\nfor i in range(99): print(i)").stream() == "0\n96\n97\n98\n"
+    assert {"0", "96", "97", "98"} <= set(kernel.value("''.join(seen)").split())
 
 
 def test_terminal_ipython_prints_the_summary_as_text(python_of, stack):
@@ -130,8 +130,9 @@ def test_terminal_ipython_prints_the_summary_as_text(python_of, stack):
         capture_output=True,
         encoding="utf-8",
     )
-    assert done.stdout.count("step") == 301
-    assert "700 ×  step 999" in done.stdout
+    assert done.stdout.count("step") == 6
+    assert "step 1\n⋮ 995 lines\nstep 997\n" in done.stdout
+    assert "995 ×  step 996" in done.stdout
     assert "read 1000" in done.stdout
 
 
@@ -154,7 +155,7 @@ def test_papermill_saves_a_finished_summary(tmp_path):
     nbformat.validate(saved)
     assert (
         saved.cells[1]
-        .outputs[-1]
+        .outputs[-2]
         .data["text/plain"]
-        .startswith("▾ 8,700 lines folded · 86.3 KB · log saved")
+        .startswith("▾ 8,995 lines folded · 88.8 KB · log saved")
     )

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parent.parent.parent
 
 def check_it_folds(python, home):
     with start_kernel(python, home) as kernel:
-        assert "9,700 ×" in kernel.check("for i in range(10_000): print('step', i)").visible
+        assert "9,995 ×" in kernel.check("for i in range(10_000): print('step', i)").visible
         assert "site-packages" in kernel.value("__import__('nbquiet').__file__")
 
 

@@ -146,6 +146,22 @@ export function define(name) {
   if (customElements.get(name)) return;
   /** @type {WeakMap<HTMLElement, View>} */
   const views = new WeakMap();
+  /** @type {Map<string, View>} */
+  const running = new Map();
+
+  /** A redraw brings a new anchor. The old one takes its place, with its open rows. @param {HTMLElement} anchor */
+  function viewOf(anchor) {
+    const earlier = running.get(anchor.dataset.run ?? "");
+    if (earlier && !earlier.anchor.isConnected && !views.has(anchor)) {
+      anchor.replaceWith(earlier.anchor);
+      earlier.received = 0;
+      return earlier;
+    }
+    const view = views.get(anchor) ?? new View(anchor);
+    views.set(anchor, view);
+    return view;
+  }
+
   /** @type {WeakSet<HTMLElement>} */
   const used = new WeakSet();
   class Marker extends HTMLElement {
@@ -155,8 +171,10 @@ export function define(name) {
         const anchor = nearestAnchor(this);
         if (anchor && this.parentElement) {
           used.add(this);
-          if (!views.has(anchor)) views.set(anchor, new View(anchor));
-          views.get(anchor)?.update(this);
+          const view = viewOf(anchor);
+          view.update(this);
+          if (this.dataset.updated) running.set(view.state.run, view);
+          else running.delete(view.state.run);
           this.parentElement.hidden = true;
         } else await pause(50);
       }

@@ -1,5 +1,14 @@
 """The hooks on `write` and `flush`, and the queue between them and the worker.
 
+| Thread            | Owns                                   | Waits for                          |
+|-------------------|----------------------------------------|------------------------------------|
+| Any of the user's | The queue's end; its own cell's `Plan` | The worker, then the I/O thread    |
+| The worker        | Router, cells, recordings, all sending | The I/O thread, for observed text  |
+| The I/O thread    | The sockets; forked children's pipe    | Nobody                             |
+
+Between the worker's steps, a thread that gets its lock without waiting may write to a journal's
+tail file. Interrupts and signal handlers run in the main thread, so they never leave a fold half done.
+
 The hooks go on the live stream objects, so handlers and libraries that took a reference
 earlier are covered too. `write` only appends to a list, which is safe in any thread, signal
 handler or finalizer. `flush` waits for the worker, unless the text is sure to fold: then it
@@ -8,6 +17,7 @@ is enough to put it in the journal's tail file.
 
 from __future__ import annotations
 
+import enum
 import math
 import threading
 from collections.abc import Callable
@@ -16,13 +26,13 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
-from ..folding.cache import DIGITS
-from ..folding.labels import STDERR
-from ..folding.terminal import without_surrogates
+from ..core.cache import DIGITS
+from ..core.labels import DISPLAY, STDERR
+from ..text.terminal import without_surrogates
 from .cell import TICK
-from .outlet import Header, Outlet, Stream
+from .outlet import Message, Outlet, Parent, Stream
 from .quirks import Undo, header_in_context, override
-from .router import FIELDS, Router
+from .router import FIELDS, Router, unsent_in
 from .worker import Job, Worker, is_the_users
 
 _ROOM = 400_000  # characters that may be queued before a writer has to wait
@@ -32,15 +42,21 @@ _LARGEST_DEFERRED = 256 * FIELDS
 _UNKNOWN: Any = None, None
 
 
-class Intake:
+class Way(enum.Enum):
+    QUEUED = enum.auto()
+    DIRECT = enum.auto()  # text goes the stock way, for now
+    RETIRED = enum.auto()  # and for good
+
+
+class Hooks:
     def __init__(self, outlet: Outlet, router: Router) -> None:
         self._outlet, self._router = outlet, router
-        self.direct = False  # text goes the stock way
+        self._way = Way.QUEUED
         self.on_direct_text: Callable[[str, str], None] | None = None
-        self.retired = False
         self._queue: list[Any] = []
         self._spooled = 0  # how much of the queue the tail file has
-        # Since the worker's last step: by each deferred text's digitless key, whence and whither.
+        # Texts that were deferred since the worker's last step, without their digits. Each has
+        # the writes that it came from, and the function that puts its like in the tail file.
         self._deferred: dict[bytes, tuple[list[Any], Callable[[int, bytes], bool]]] = {}
         self._room = -1
         self._woken = False
@@ -50,6 +66,14 @@ class Intake:
         self._hooks = [(stream, *self._make_hooks(stream)) for stream in outlet.streams]
         self._undo: list[Undo] = []
         self.worker = Worker(self._step)
+
+    @property
+    def direct(self) -> bool:
+        return self._way is not Way.QUEUED
+
+    @property
+    def retired(self) -> bool:
+        return self._way is Way.RETIRED
 
     @property
     def pending(self) -> bool:
@@ -69,7 +93,7 @@ class Intake:
                     self._undo.append(override(stream.file, name, method, stream.foreign[name]))
 
     def unhook(self) -> None:
-        self.direct = self.retired = True
+        self._way = Way.RETIRED
         self.on_direct_text = None
         while self._undo:
             self._undo.pop()()
@@ -83,18 +107,26 @@ class Intake:
         if self.direct and not direct:
             for stream in self._outlet.streams:
                 stream.flush()
-        self.direct = direct or self.retired
+        self._switch(Way.DIRECT if direct else Way.QUEUED)
 
     def become_child(self) -> None:
         """In a forked child there is no worker. Its text reaches the parent the stock way."""
-        self.direct = self.retired = True
+        self._way = Way.RETIRED
         self.on_direct_text = None
         self._queue.clear()
 
-    def receive(self, name: str, header: Header, child: str, text: str) -> None:
+    def receive(self, name: str, header: Parent, child: str, text: str) -> None:
         """Queue a forked child's text. The kernel's I/O thread calls this, so it never waits."""
         self._queue += (int(name == "stderr"), header, child, text)
         if self._dozing:
+            self.worker.wake()
+
+    def submit(self, message: Message, *, wait: bool) -> None:
+        """Queue an output that is not text."""
+        self._queue += (DISPLAY, message.parent, message, "")
+        if wait:
+            self.worker.call(_nothing)
+        else:
             self.worker.wake()
 
     def call(self, job: Job) -> bool:
@@ -109,12 +141,17 @@ class Intake:
             raise error
         self.worker.call(partial(self._fall_back, error))
 
+    def _switch(self, way: Way) -> None:
+        if not self.retired:
+            self._way = way
+
     def _make_hooks(self, stream: Stream) -> tuple[Callable[..., Any], Callable[[], None]]:
         index, queue, source = stream.index, self._queue, self._outlet.header_source(stream)
         extend, thread, own_header = queue.extend, threading.get_ident, header_in_context(source)
+        queued = Way.QUEUED
 
         def write(text: str) -> Any:
-            if self.direct or text.__class__ is not str:
+            if self._way is not queued or text.__class__ is not str:
                 if self.direct or not isinstance(text, str):
                     return self._write_direct(stream, text)
                 text = str.__str__(text)
@@ -127,7 +164,7 @@ class Intake:
             return size
 
         def flush() -> None:
-            if self.direct:
+            if self._way is not queued:
                 stream.flush()
                 return
             try:
@@ -148,6 +185,7 @@ class Intake:
 
     def _write_direct(self, stream: Stream, text: str) -> Any:
         written = stream.write(text)
+        self._router.note_unwatched(self._outlet.header_source(stream).parent_header)
         if text and self.on_direct_text:
             self.on_direct_text(stream.name, text)
         return written
@@ -244,22 +282,24 @@ class Intake:
         notice = "" if self.has_faulted else _notice(error)
         self.has_faulted = True
         for last in (False, True):
-            self.direct = self.direct or last
+            if last:
+                self._switch(Way.DIRECT)
             writes = self._queue[:]
             del self._queue[: len(writes)]
             self._spooled = 0
-            texts = [
-                (writes[at], writes[at + 3], writes[at + 1]) for at in range(0, len(writes), FIELDS)
-            ]
+            unsent = unsent_in(writes)
             with suppress(Exception):
-                texts = [*self._router.salvage(monotonic()), *texts]
+                unsent = [*self._router.salvage(monotonic()), *unsent]
             if not last:
                 plans = self._router.plans.copy().values()
                 latest = max(plans, key=lambda plan: (plan.running, plan.last_output))
-                texts.insert(0, (STDERR, notice, latest.header))
-            for index, text, header in texts:
+                unsent.insert(0, (STDERR, notice, latest.header))
+            for item in unsent:
                 with suppress(Exception):
-                    self._outlet.write_plainly(index, without_surrogates(text), header)
+                    if isinstance(item, Message):
+                        self._outlet.send_plainly(item)
+                    else:
+                        self._outlet.write_plainly(item[0], without_surrogates(item[1]), item[2])
 
 
 def _nothing() -> None:

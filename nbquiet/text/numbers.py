@@ -9,7 +9,7 @@ from .headers import find_header
 from .words import NUMBER, UNITS
 
 Number = int | float
-Table = dict[str, list[Number | None]]
+Columns = dict[str, list[Number | None]]
 
 _TOKEN = re.compile(
     r"(?P<skip>\w+://\S+|0[xX][\da-fA-F]+|\d+(?:\.\d+){2,}|\d{4}-\d\d-\d\d(?:[ T][\d:.,]{5,})?)"
@@ -29,14 +29,14 @@ _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$")
 _LONGEST_INT = 4000  # digits; Python refuses to convert much more
 
 
-def table_of(records: Iterable[str]) -> Table:
+def table_of(records: Iterable[str]) -> Columns:
     """One row for each record, and one column for each number that varies (or for all, if none does)."""
     cells: dict[str, dict[int, tuple[str, str]]] = {}
     rows = 0
     for rows, record in enumerate(records, 1):
         for name, text, unit in _named_numbers(record[find_header(record[:400]).end :]):
             cells.setdefault(name, {})[rows - 1] = text, unit
-    table: Table = {}
+    table: Columns = {}
     for name, column in cells.items():
         units = dict.fromkeys(unit for _, unit in column.values())
         for unit in units:  # 900 ms and 1 s must not share a column

@@ -11,7 +11,7 @@ from .headers import find_header
 from .known import Kind
 from .lists import without_like_items
 from .terminal import without_escapes
-from .words import ALARMS, words_of
+from .words import ALARMS, VALUE, words_of
 
 _PARSED = 4000  # characters of a line that decide its pattern
 _LONGEST_LIST = 40_000
@@ -20,6 +20,13 @@ _RULE = re.compile(r"(?=.{3})[-=*#_~+|.:<>/\\ ─-╿]+$")
 _COLUMNS = re.compile(r"\s*[|│┃┆]\s*|  +|\t")
 _LABELLED = re.compile(r"[^\W\d] ?[:=] ?\s*\S|[^\W\d]\.  ")
 _NUMBERS_ONLY = re.compile(r"(?:[a-z]+\()?[\[( ]*[-+.\de]+(?:[ ,;]+[-+.\de]+)+[\]), ]*$")
+_CSV = re.compile(r"[^\s,]{0,80}(?:,(?! )[^,]{0,80}){2}")
+_GRID = re.compile(r"(?:\S {1,2}){5}|[^\w\s]{8}[^a-z]*$")
+_COUNTER_AND_VALUES = re.compile(r"0+(?: 0+)?(?: -?0+\.[0e+-]+){1,4}$")  # print(step, loss)
+_STRUCTURE = re.compile(r"""\s+(?:["'\[{<].*[,\[{>]$|[\]})]+,?$)|\s*</?[a-z][\w:-]*(?:>| \S+=")""")
+_FILE_NAME = re.compile(r"^\S*[A-Za-z]\S*\.[A-Za-z]\w{0,9}$|^\S*/\S*[A-Za-z]\S*$")
+_MEASUREMENT = re.compile(r"(?<![\w.:/-])-?0+(?:\.0+(?![.\w]*\.0)|e-0|%)")
+_WORD = re.compile(r"[^\W\d]{2}")
 TRACEBACK_START = re.compile(r"(?:Exception Group )?Traceback \(most recent call last\):\s*$")
 _NO_ALARMS: frozenset[str] = frozenset()
 
@@ -69,12 +76,39 @@ class Line:
         cells = [cell for cell in _COLUMNS.split(text) if cell]
         if len(cells) > 2 or (len(cells) == 2 and all(cell.count(" ") < 3 for cell in cells)):
             return True
-        return bool(_NUMBERS_ONLY.match(text[:300]))
+        return bool(_NUMBERS_ONLY.match(text[:300]) or _CSV.match(text) or _GRID.match(text))
 
     @cached_property
-    def is_bare_bar(self) -> bool:
-        """Whether this is a tqdm bar with no metrics after its rate."""
-        return "%|" in self.text and self.text.endswith(("/s]", "/it]"))
+    def is_heading(self) -> bool:
+        """Whether this could be the row of a table's column names."""
+        return self.tabular and VALUE not in self.words and bool(_WORD.search(self.text))
+
+    @cached_property
+    def starts_table(self) -> bool:
+        """Without a heading, a row is a table's only if it is boxed or says nothing in words."""
+        if not self.tabular or _COUNTER_AND_VALUES.match(self.text):
+            return False
+        return self.is_heading or self.text.lstrip()[0] in "|│┃" or not _WORD.search(self.said)
+
+    @cached_property
+    def is_data(self) -> bool:
+        """Whether this is no message, but part of a structure, a drawing or a list of names."""
+        if self.form is Form.RULE or _STRUCTURE.match(self.text):
+            return True
+        return self.words == (VALUE,) and bool(_FILE_NAME.search(self.text))
+
+    @cached_property
+    def measures(self) -> bool:
+        """Whether the message holds a fraction or a percentage, and so more than a count."""
+        return bool(_MEASUREMENT.search(self.text, self.start))
+
+    @property
+    def said(self) -> str:
+        return " ".join(self.words)
+
+    @cached_property
+    def indent(self) -> int:
+        return len(self.text) - len(self.text.lstrip())
 
     @cached_property
     def opens(self) -> int:

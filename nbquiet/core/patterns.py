@@ -10,10 +10,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from operator import itemgetter, ne
 
-from .groups import WILD, Tally
-from .known import WARNING
-from .lines import Line
-from .words import VALUE
+from ..text.known import WARNING
+from ..text.lines import Line
+from ..text.words import VALUE
+from .groups import WILD, Group
 
 MOST_PATTERNS = 10_000
 _KEPT_FOR_PROBLEMS = 1_000
@@ -27,49 +27,49 @@ Family = tuple[object, ...]  # what lines must share before their words are comp
 
 class Patterns:
     def __init__(self) -> None:
-        self.tallies: list[Tally] = []
-        self.overflow: Tally | None = None
-        self.frames: Tally | None = None
+        self.groups: list[Group] = []
+        self.overflow: Group | None = None
+        self.frames: Group | None = None
         self.changed: set[int] = (
             set()
         )  # groups that are new or altered since the journal last asked
         self.merges = 0
-        self._exact: dict[object, Tally] = {}
+        self._exact: dict[object, Group] = {}
         self._masks: dict[
-            Family, dict[tuple[int, ...], tuple[Callable[[Words], object], dict[object, Tally]]]
+            Family, dict[tuple[int, ...], tuple[Callable[[Words], object], dict[object, Group]]]
         ] = {}
-        self._neighbours: dict[object, list[Tally]] = {}
+        self._neighbours: dict[object, list[Group]] = {}
 
-    def group_of(self, line: Line, data: bytes) -> Tally:
+    def group_of(self, line: Line, data: bytes) -> Group:
         """The group of `line`. The answer changes only when `merges` does."""
-        if tally := self._exact.get(line.key):
-            return tally.root
+        if group := self._exact.get(line.key):
+            return group.root
         family = (line.level, line.logger, len(line.words), line.alarms)
         if masks := self._masks.get(family):
             for fixed_words, table in masks.values():
-                if tally := table.get(fixed_words(line.words)):
-                    return tally.root
+                if group := table.get(fixed_words(line.words)):
+                    return group.root
         room = MOST_PATTERNS - (0 if line.level >= WARNING else _KEPT_FOR_PROBLEMS)
-        if len(self.tallies) >= room:
+        if len(self.groups) >= room:
             self.overflow = self.overflow or self._add(Line(b"other lines"), b"")
             return self.overflow
-        tally = self._exact[line.key] = self._add(line, data)
-        return self._learn(tally, family) if len(line.words) > 1 else tally
+        group = self._exact[line.key] = self._add(line, data)
+        return self._learn(group, family) if len(line.words) > 1 else group
 
-    def frames_group(self) -> Tally:
+    def frames_group(self) -> Group:
         """The group of lines that only redraw a progress bar."""
         self.frames = self.frames or self._add(Line(b"progress frames"), b"")
         return self.frames
 
-    def _add(self, line: Line, data: bytes) -> Tally:
-        tally = Tally(len(self.tallies), line, data)
-        self.tallies.append(tally)
-        self.changed.add(tally.id)
-        return tally
+    def _add(self, line: Line, data: bytes) -> Group:
+        group = Group(len(self.groups), line, data)
+        self.groups.append(group)
+        self.changed.add(group.id)
+        return group
 
-    def _learn(self, new: Tally, family: Family) -> Tally:
+    def _learn(self, new: Group, family: Family) -> Group:
         words = new.words
-        near: dict[Tally, set[int]] = {}
+        near: dict[Group, set[int]] = {}
         for place in {0, len(words) // 2, len(words) - 1}:
             neighbours = self._neighbours.setdefault((family, place, words[place]), [])
             for other in neighbours:
@@ -94,7 +94,7 @@ class Patterns:
                 return self._merge(sorted([*members, new], key=lambda t: t.id), family) or new
         return new
 
-    def _merge(self, members: list[Tally], family: Family) -> Tally | None:
+    def _merge(self, members: list[Group], family: Family) -> Group | None:
         columns = zip(*(member.words for member in members), strict=True)
         words = tuple(column[0] if len(set(column)) == 1 else WILD for column in columns)
         fixed = tuple(i for i, word in enumerate(words) if word != WILD)

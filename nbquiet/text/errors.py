@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from itertools import groupby
 
-from ..folding.terminal import clip, screen_rows, without_escapes
-from ..folding.tracebacks import LONG_ROWS, library_of, library_runs
+from .terminal import clip, screen_rows, without_escapes
+from .tracebacks import LONG_ROWS, library_of, library_runs
 
 _FRAME = re.compile(
     r"\s*(?:File \"?(?P<file>.+?)\"?(?::\d+|, line \d+| line \d+)"

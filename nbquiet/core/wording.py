@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 
-from .groups import WILD, Tally
-from .headers import DAYS, MONTHS, find_header
-from .lists import abbreviate
-from .terminal import decode, last_frame, without_escapes
-from .words import FOREIGN_WORD, LATIN, NUMBER, PLACE, is_id, words_of
+from ..text.headers import DAYS, MONTHS, find_header
+from ..text.known import Kind
+from ..text.lists import abbreviate
+from ..text.terminal import plain_text
+from ..text.words import FOREIGN_WORD, LATIN, NUMBER, PLACE, is_id, words_of
+from .groups import WILD, Group
 
 _VARYING = re.compile(
     rf"(?P<time>(?:(?:{DAYS}) )?(?:(?:{MONTHS}) +\d+ |\d+[-/]\d+[-/]\d+[ T])?\d+:\d\d:\d\d(?:[.,]\d+)?)"
@@ -21,20 +22,15 @@ _PLACEHOLDER = re.compile(r"<(?:time|url|host|path|n|id|bar|channel|\*)>")
 _LONGEST_PATTERN = 300
 
 
-def plain_text(data: bytes) -> str:
-    """A line as it reads on a screen, without colours."""
-    return without_escapes(last_frame(decode(data))).rstrip()
-
-
-def pattern_of(tally: Tally, example: bytes | None = None) -> str:
+def pattern_of(group: Group, example: bytes | None = None) -> str:
     """A line of the group with its varying parts replaced, as in `epoch <n> saved to <path>`."""
-    if tally.line.pattern or not tally.example.strip():
-        return tally.line.pattern or tally.line.text
-    text = abbreviate(plain_text(example or tally.example), _LONGEST_PATTERN).strip()
-    if WILD not in tally.words and not _COULD_VARY.search(text):
+    if group.line.pattern or not group.example.strip():
+        return group.line.pattern or group.line.text
+    text = abbreviate(plain_text(example or group.example), _LONGEST_PATTERN).strip()
+    if WILD not in group.words and not _COULD_VARY.search(text):
         return text
     header_end = find_header(text).end
-    wild = set(words_of(text[header_end:])[0]) - set(tally.words) if WILD in tally.words else ()
+    wild = set(words_of(text[header_end:])[0]) - set(group.words) if WILD in group.words else ()
 
     def replace(match: re.Match[str]) -> str:
         name = match["name"]
@@ -50,15 +46,17 @@ def pattern_of(tally: Tally, example: bytes | None = None) -> str:
     return _VARYING.sub(replace, text)
 
 
-def regex_for(tallies: list[Tally]) -> str:
+def regex_for(groups: list[Group]) -> str:
     """A regular expression for a row's hidden lines, for `%quiet keep` and `%quiet mute`."""
-    line = tallies[-1].line
+    line = groups[-1].line
     header = line.text[: line.start]
     level = re.search(r"(?i)\b(?:info|debug)\b", header)
-    if len(tallies) > 1 and level:  # one logger's records at one level
+    if (
+        len(groups) > 1 and level and line.kind is not Kind.PLAIN
+    ):  # one logger's records at one level
         words = [level[0], line.logger] if line.logger and line.logger in header else [level[0]]
         return ".*".join(map(re.escape, sorted(words, key=header.index)))
-    patterns = (pattern_of(tally, tally.recent[-1].lines[0]) for tally in tallies[-12:])
+    patterns = (pattern_of(group, group.latest) for group in groups[-12:])
     return "|".join(dict.fromkeys(map(_regex_for_pattern, patterns)))
 
 

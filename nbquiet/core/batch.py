@@ -12,7 +12,7 @@ from .cache import cheap_key, without_hashes
 _PART = 24_000  # bytes that are split at a time
 
 
-class Block:
+class Batch:
     def __init__(self, data: bytes, *, has_hashes: bool) -> None:
         """`data` lacks its last newline."""
         self.keys: list[bytes] = []

@@ -9,7 +9,7 @@ CURSOR_UP = re.compile(r"\x1b\[(\d{0,3})[AF]")
 _REDRAW = re.compile(rb"[\r\x08]+(?=[^\r\x08])|\x1b\[\d{0,3}[AF]")
 _BACKSPACES = re.compile(r"(\x08+)")
 _LONGEST_FRAME = 20_000
-_ROW_WIDTH = 120
+ROW_WIDTH = 120
 
 
 def encode(text: str) -> bytes:
@@ -52,6 +52,11 @@ def last_frame(text: str) -> str:
     return shown
 
 
+def plain_text(data: bytes) -> str:
+    """A line as it reads on a screen, without colours."""
+    return without_escapes(last_frame(decode(data))).rstrip()
+
+
 def clip(text: str, width: int) -> str:
     """Keep the start and the end of `text`, within `width` characters."""
     if len(text) <= width:
@@ -62,4 +67,4 @@ def clip(text: str, width: int) -> str:
 
 def screen_rows(text: str) -> int:
     """The rows that `text` takes on a screen of typical width."""
-    return sum(-(-len(line) // _ROW_WIDTH) or 1 for line in without_escapes(text).split("\n"))
+    return sum(-(-len(line) // ROW_WIDTH) or 1 for line in without_escapes(text).split("\n"))

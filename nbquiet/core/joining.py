@@ -5,9 +5,8 @@ from __future__ import annotations
 import enum
 import re
 
-from .groups import Excerpt, Tally
-from .known import FOLLOWERS, WARNING
-from .lines import Form, Line
+from ..text.known import FOLLOWERS, WARNING
+from ..text.lines import Form, Line
 
 MOST_LINES = 500
 _MOST_BLANKS = 2
@@ -22,26 +21,28 @@ _CHAIN = ("During handling of the above exception", "The above exception was the
 
 class Join(enum.Enum):
     NO = enum.auto()
-    ALWAYS = enum.auto()  # it shares the record's fate, whatever it says
-    DETAIL = enum.auto()  # if it is new to the group, the whole record is news
-    IF_USUAL = enum.auto()  # if it is new to a hidden group, it stands alone
+    ALWAYS = enum.auto()  # it is part of the record, whatever it says
+    DETAIL = enum.auto()  # if it is new to the group, the record is no mere repeat
+    IF_USUAL = enum.auto()  # a separator, which may as well open what follows
 
 
-class Record:
-    """The latest record of one stream."""
+class Joiner:
+    """What one record's lines so far say about the next."""
 
-    def __init__(self, head: Line, tally: Tally, data: bytes) -> None:
-        self.head, self.tally = head, tally
-        self.lines: list[bytes] | None = [data]  # None once its fate is final
+    def __init__(self, head: Line, depth: int = 0) -> None:
+        """`depth` counts the brackets that an earlier record left open."""
+        self.head = head
         self.length = 1
-        self.hidden = self.muted = False
-        self.excerpt: Excerpt | None = None
         self.chain_rows = 0  # of a traceback, with those chained before it
         self._blanks = 0
         self._awaits_source = head.from_warn
         self._takes_next = False
         self._indents = head.form is Form.LOG and not head.one_line
-        self._depth = head.opens if self._indents or _opens_block(head) else 0
+        self._depth = depth + head.opens if depth or self._indents or _opens_dump(head) else 0
+
+    def unfinished_depth(self, line: Line) -> int:
+        """The brackets still open, if `line` goes on with a dump too long for one record."""
+        return self._depth if self.length >= MOST_LINES and self._is_in_dump(line.text) else 0
 
     @property
     def expects_more(self) -> bool:
@@ -109,16 +110,14 @@ class Record:
         return detail if _JAVA_TRACE.match(text) else None
 
 
-def _opens_block(line: Line) -> bool:
+def _opens_dump(line: Line) -> bool:
     return line.form is not Form.LOG and line.text.endswith(("{", "[", "("))
 
 
 def stands_alone(line: Line) -> bool:
     """Whether `line` is a whole record wherever it stands among other such lines."""
     if line.form is Form.TEXT:
-        return not (
-            _opens_block(line) or FOLLOWERS.match(line.text) or _JAVA_TRACE.match(line.text)
-        )
+        return not (_opens_dump(line) or FOLLOWERS.match(line.text) or _JAVA_TRACE.match(line.text))
     if line.form is not Form.LOG or line.from_warn or len(line.text) <= line.start:
         return False
     return line.one_line or line.opens <= 0

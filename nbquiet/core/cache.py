@@ -9,8 +9,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from .groups import Tally
-from .lines import Line
+from ..text.lines import Line
+from .groups import Group
 
 DIGITS = b"0123456789"
 _ADDRESS = re.compile(rb"x(?<=0x)[0-9a-fA-F]+")
@@ -39,22 +39,22 @@ def is_ambiguous(key: bytes) -> bool:
 
 @dataclass(slots=True)
 class Parsed:
-    """A cached line. `tally` is its group while `merges` is current."""
+    """A cached line. `group` is its group while `merges` is current."""
 
     key: bytes
     line: Line
-    tally: Tally | None = None
+    group: Group | None = None
     merges: int = -1
-    folds: bool = False  # the last line like it was hidden as a repeat
+    folds: bool = False  # the last line like it was sure to be hidden
 
 
 class Cache:
     def __init__(self) -> None:
         self._lines: dict[bytes, Parsed] = {}
         self._bytes = 0
-        # For each stream, the label of each key whose lines always fold.
-        self.settled: tuple[dict[bytes, str], ...] = ({}, {}, {})
-        self.settled_ambiguous = self.settled_hashes = False
+        # For each stream, the label of each key whose lines are routine.
+        self.routine: tuple[dict[bytes, str], ...] = ({}, {}, {})
+        self.routine_ambiguous = self.routine_hashes = False
 
     def get(self, data: bytes, key: bytes) -> Parsed | None:
         return self._lines.get(_own_key(data, key))
@@ -66,24 +66,24 @@ class Cache:
         self._bytes += len(key)
         if len(self._lines) >= _MOST_LINES or self._bytes > _MOST_BYTES:
             self._lines.clear()
-            self.unsettle()
+            self.forget_routine()
             self._bytes = len(key)
         parsed = self._lines[key] = Parsed(key, Line(data))
         return parsed
 
-    def settle(self, stream: int, parsed: Parsed, label: int) -> None:
+    def add_routine(self, stream: int, parsed: Parsed, label: int) -> None:
         if not parsed.key.endswith(b"\n"):
-            self.settled[stream][parsed.key] = chr(label)
-            self.settled_hashes |= b"0" in parsed.key
-            self.settled_ambiguous |= is_ambiguous(parsed.key)
+            self.routine[stream][parsed.key] = chr(label)
+            self.routine_hashes |= b"0" in parsed.key
+            self.routine_ambiguous |= is_ambiguous(parsed.key)
 
-    def unsettle(self) -> None:
-        for table in self.settled:
+    def forget_routine(self) -> None:
+        for table in self.routine:
             table.clear()
-        self.settled_ambiguous = self.settled_hashes = False
+        self.routine_ambiguous = self.routine_hashes = False
 
     def forget_verdicts(self) -> None:
-        self.unsettle()
+        self.forget_routine()
         for parsed in self._lines.values():
             parsed.folds = False
 

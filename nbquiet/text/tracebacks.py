@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from .lines import TRACEBACK_START, Line
-from .terminal import screen_rows
-from .wording import plain_text
+from .terminal import plain_text, screen_rows
 
 LONG_ROWS = 40  # a traceback of up to this many rows is left alone
 _MOST_LINES = 5000

@@ -21,6 +21,11 @@ def make_label(group: int, stream: int, flags: int) -> int:
     return group << GROUP_SHIFT | stream << STREAM_SHIFT | flags
 
 
+def in_sight(label: int) -> int:
+    """The label of such a line once it is drawn. A muted line never is."""
+    return label if label & MUTED else label & ~HIDDEN
+
+
 def stream_of(label: int) -> int:
     return label >> STREAM_SHIFT & 3
 

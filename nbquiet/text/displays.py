@@ -1,4 +1,4 @@
-"""Which `display()` outputs are only text, and so may fold like printed lines."""
+"""What a display holds: mere text that may fold, or something that must not be sent twice."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-_STREAK = 40  # text displays in a row that always show. JupyterLab stops at 50 outputs anyway.
 _MOST_LINES, _LONGEST = 6, 2000
 _LONGEST_PLAIN = 1_000_000
 _RICH_TEXT = '<pre style="white-space:pre;overflow-x:auto'
@@ -14,18 +13,28 @@ _NOT_TEXT = re.compile(
     r"<(?!/?(?:b|i|u|p|br|em|strong|span|div|code|pre|font|small|h\d)\b)[A-Za-z]|!\[|\|.*\||[─-╿]",
     re.IGNORECASE,
 )
+_INERT = re.compile(
+    r"text/(?:plain|latex)|image/(?:png|jpeg|gif|webp)|application/(?:json|vnd\.dataresource\+json"
+    r"|vnd\.jupyter\.widget-view\+json|vnd\.google\.colaboratory\.intrinsic\+json)"
+)
+_MARKUP = ("text/html", "text/markdown", "image/svg+xml")
+_ACTIVE = re.compile(
+    r"<(?:script|i?frame|video|audio|object|embed|form|input|textarea|select)\b|\son(?:load|error)\s*=",
+    re.IGNORECASE,
+)
 
 
-class DisplayStreak:
-    """Counts text displays in a row. A figure or table between them ends the streak."""
+def is_inert(data: Mapping[str, Any]) -> bool:
+    """Whether showing a display again runs nothing, plays nothing and loses nothing typed into it.
 
-    def __init__(self) -> None:
-        self.length = 0
-
-    def add(self) -> bool:
-        """Count one more, and say whether it is early enough to show whatever it says."""
-        self.length += 1
-        return self.length <= _STREAK
+    A type that is not known here may have a renderer that does any of those.
+    """
+    return all(
+        isinstance(value, str) and not _ACTIVE.search(value)
+        if kind in _MARKUP
+        else _INERT.fullmatch(kind)
+        for kind, value in data.items()
+    )
 
 
 def text_of(data: Mapping[str, Any]) -> str | None:

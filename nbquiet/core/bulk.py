@@ -1,0 +1,99 @@
+"""The fast path: takes a run of lines at once when each one's like is known to be routine.
+
+It leaves exactly the state that the careful path would. A run's labels are held as a string,
+one character a line, because `str` can count and find them without a loop in Python.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from ..text.known import Kind
+from .batch import Batch
+from .cache import Cache, is_ambiguous
+from .groups import Group
+from .labels import GROUP_SHIFT, stream_of
+from .records import Record
+from .rules import Rules
+from .transcript import Transcript
+
+SHORTEST = 16  # lines; fewer are quicker one by one
+_FEW_KEYS = 200
+
+
+def routine_labels(cache: Cache, rules: Rules, stream: int, batch: Batch, at: int) -> str:
+    """The labels from line `at` on, as far as they are routine. It looks no further than that."""
+    labels = map(cache.routine[stream].__getitem__, batch.keys_from(at))
+    has_rules = rules.keep or rules.mute
+
+    def unless_special(label: str, data: bytes, key: bytes) -> str:
+        if (data == key and is_ambiguous(data)) or (has_rules and any(rules.match(data))):
+            raise KeyError
+        return label
+
+    if has_rules or cache.routine_ambiguous:
+        labels = map(unless_special, labels, batch.lines_from(at), batch.keys_from(at))
+    found: list[str] = []
+    with suppress(KeyError):
+        found += labels  # keeps those before the error
+    return "".join(found)
+
+
+def add(
+    transcript: Transcript,
+    groups: list[Group],
+    cache: Cache,
+    batch: Batch,
+    at: int,
+    labels: str,
+    number: int,
+) -> None:
+    """Add the lines from `at` on that have these labels. The first of them has `number`."""
+    stream = stream_of(ord(labels[0]))
+    known = cache.routine[stream]
+    candidates = sorted(set(known.values() if len(known) < _FEW_KEYS else labels))
+    counts = {label: count for label in candidates if (count := labels.count(label))}
+    group_of = {label: groups[ord(label) >> GROUP_SHIFT] for label in counts}
+    is_own = {label: group.line.kind is Kind.PLAIN for label, group in group_of.items()}
+    places = {label: _last_places(label, labels, group_of[label].room) for label in counts}
+    # Which lines are the user's own, from the earliest that is remembered.
+    earliest = min(own[0] for own in places.values())
+    owners = labels[earliest:].translate({ord(k): "01"[own] for k, own in is_own.items()})
+    all_own = sum(count for label, count in counts.items() if is_own[label])
+
+    def record_at(place: int) -> Record:
+        data = batch.line(at + place)
+        head = cache.parse(data, batch.keys[at + place]).line
+        record = Record(number + place, stream, head, group_of[labels[place]], data)
+        record.position, record.strict = transcript.position + place, transcript.rules.strict
+        record.own_before = transcript.own + all_own - owners.count("1", place - earliest)
+        record.distinct = record.group.is_loose
+        return record
+
+    for label, count in counts.items():
+        _note_many(group_of[label], label, count, labels, lambda place: batch.line(at + place))
+        transcript.add_routine(group_of[label], count, list(map(record_at, places[label])))
+    written = batch.offset(at + len(labels)) - batch.offset(at)
+    transcript.advance(len(labels), all_own, written, group_of[labels[-1]])
+
+
+def _last_places(own: str, labels: str, most: int) -> list[int]:
+    places: list[int] = []
+    place = len(labels)
+    while len(places) < most and (place := labels.rfind(own, 0, place)) >= 0:
+        places.append(place)
+    return places[::-1]
+
+
+def _note_many(
+    group: Group, own: str, count: int, labels: str, line_at: Callable[[int], bytes]
+) -> None:
+    """The same as `group.note` for the line at each place where `labels` has `own`."""
+    last, rest = group.count + count - 1, labels
+    while group.is_sampled and (skipped := -group.count % group.stride) + group.count < last:
+        rest = rest.split(own, skipped + 1)[-1]
+        group.count += skipped
+        group.note(line_at(len(labels) - len(rest) - 1))
+    group.count = last
+    group.note(line_at(labels.rfind(own)))

@@ -1,0 +1,88 @@
+"""What is hidden from a screen, group by group: the facts that a summary is made of."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .groups import Group
+from .layout import Reason
+from .records import Record
+from .screen import Screen
+from .transcript import Transcript
+
+FIRST_KEPT, LAST_KEPT = 3, 5
+_EXCERPT_LINES = 12
+
+
+class Excerpt(NamedTuple):
+    """One hidden record: the number of its first line, and its first few lines."""
+
+    number: int
+    lines: list[bytes]
+
+
+class Fold(NamedTuple):
+    """One group's hidden records."""
+
+    group: Group
+    records: int
+    first: list[Record]
+    last: list[Record]
+
+    @property
+    def last_number(self) -> int:
+        return self.last[-1].number if self.last else 0
+
+
+@dataclass
+class Folds:
+    by_group: list[Fold]
+    lines: int
+    size: int
+    muted: int
+    kept: int  # records that a keep rule matches, and the ceiling hides
+    ending: list[Record]  # what the layout ends on, and the screen lacks
+
+
+def folds_of(transcript: Transcript, screen: Screen) -> Folds:
+    whole = {drawn.entry.record for drawn in screen.drawn if drawn.is_whole}
+    shown = Counter(record.group.root for record in whole)
+    latest = [transcript.latest] if transcript.latest else []
+    earliest: dict[Group, list[Record]] = defaultdict(list)
+    for record in transcript.records + latest:
+        if record not in whole and not record.muted:
+            earliest[record.group.root].append(record)
+    by_group = []
+    for group in transcript.groups:
+        if count := group.listed - shown[group]:
+            own = earliest.get(group, [])
+            recent = {*own[-LAST_KEPT:], *(r for r in group.recent if r not in whole)}
+            last = sorted(recent, key=lambda record: record.number)[-LAST_KEPT:]
+            by_group.append(Fold(group, count, own[:FIRST_KEPT], last))
+    shown_bytes = sum(drawn.written for drawn in screen.drawn)
+    return Folds(
+        by_group,
+        lines=hidden_lines(transcript, screen),
+        size=transcript.written + sum(record.written for record in latest) - shown_bytes,
+        muted=transcript.muted + sum(r.length if r.muted else len(r.omitted) for r in latest),
+        kept=transcript.kept + sum(r.kept for r in latest) - sum(r.kept for r in whole),
+        ending=[
+            entry.record
+            for entry in screen.layout.entries
+            if entry.reason is Reason.END and entry.record not in whole
+        ],
+    )
+
+
+def hidden_lines(transcript: Transcript, screen: Screen) -> int:
+    latest = transcript.latest.length if transcript.latest else 0
+    return transcript.lines + latest - screen.shown_lines
+
+
+def excerpt_of(record: Record) -> Excerpt:
+    lines = [data for _, data in record.parts()]
+    if record.head.logger == "traceback":  # its last line names it
+        lines = [lines[-1], *lines[-_EXCERPT_LINES:-1]]
+    return Excerpt(record.number, lines[:_EXCERPT_LINES])

@@ -1,0 +1,122 @@
+"""What is remembered of each group while a run is folded: counts, and a few of its records."""
+
+from __future__ import annotations
+
+from operator import attrgetter
+from typing import NamedTuple
+
+from ..text.lines import Line
+from .records import Record
+
+WILD = "*"  # stands for a slot that takes many words
+_LEAST_ROOM = 2
+_MOST_SAMPLES = 48
+_LONGEST_SAMPLE = 600
+_LONG_EXAMPLES = 200  # later groups keep a short example, which bounds memory
+_MOST_VARIANTS = 64
+_STEADY = 100  # records without a new word in a variable slot
+
+
+class StoredGroup(NamedTuple):
+    """A group as a journal stores it. A group that was merged names the one it joined."""
+
+    pattern: str
+    level: int
+    row: str
+    joined: int | None = None
+
+
+class Group:
+    """The records of one pattern."""
+
+    def __init__(self, id: int, line: Line, example: bytes) -> None:
+        self.id, self.line, self.words = id, line, line.words
+        self.example = example[: 20_000 if id < _LONG_EXAMPLES else 300]
+        self.count = 0  # in the whole run
+        self.joined: Group | None = None
+        self.room = _LEAST_ROOM  # for recent records
+        self.samples: list[bytes] = []  # the first line of every `stride`th record
+        self.stride = 1
+        self.latest = b""
+        self.variants: frozenset[object] = frozenset()  # the words seen in variable slots
+        self.signs: frozenset[object] = frozenset()  # each `nan` and alarm seen so far
+        self.last_news = 0  # `count` when the last variant arrived
+        self.clear()
+
+    def clear(self) -> None:
+        """The user cleared the cell."""
+        self.listed = 0  # records since then, but for muted ones
+        self.recent: list[Record] = []
+        self.restart()
+
+    def restart(self) -> None:
+        """A new layout begins."""
+        self.seen = 0  # records in this layout
+        self.details = 0  # those that were news for a continuation line
+        self.floods = self.rows_flood = False  # as a message, and as a table's row
+        self.follows: Group | None = None  # the group just before its first record
+
+    @property
+    def root(self) -> Group:
+        group = self
+        while group.joined:
+            group = group.joined
+        return group
+
+    @property
+    def is_loose(self) -> bool:
+        """Whether so much of its pattern varies that its lines share a form, but no message."""
+        return self.words is not self.line.words and 3 * self.words.count(WILD) > len(self.words)
+
+    @property
+    def is_sampled(self) -> bool:
+        """Only the groups that were given more room go on sampling, which bounds memory."""
+        return self.room > _LEAST_ROOM or self.count <= _LEAST_ROOM
+
+    def is_news(self, line: Line) -> bool:
+        """Note a `nan` or a slot's word, and say whether it is a surprise."""
+        if line.not_finite and not self.signs.issuperset(line.not_finite):
+            self.signs |= set(line.not_finite)
+            if self.count:
+                return True
+        if (
+            self.words is self.line.words
+            or len(self.variants) >= _MOST_VARIANTS
+            or line.words in self.variants
+        ):
+            return False
+        self.variants |= {line.words}
+        steady = self.count - self.last_news > max(_STEADY, 5 * len(self.variants))
+        self.last_news = self.count
+        return steady
+
+    def is_alarming_body(self, line: Line) -> bool:
+        """Note a continuation line's `nan` or alarming word, and say whether it is a first."""
+        signs = line.alarms.union(line.not_finite) if line.alarms or line.not_finite else None
+        if not signs or signs <= self.signs:
+            return False
+        self.signs |= signs
+        return self.count > 1
+
+    def note(self, data: bytes) -> None:
+        """Count one record, shown or hidden, and sample its numbers."""
+        self.latest = data[:_LONGEST_SAMPLE]
+        if not self.count % self.stride and self.is_sampled:
+            self.samples.append(self.latest)
+            if len(self.samples) > _MOST_SAMPLES:
+                del self.samples[1::2]
+                self.stride *= 2
+        self.count += 1
+
+    def absorb(self, other: Group) -> None:
+        other.joined = self
+        self.count += other.count
+        self.listed += other.listed
+        self.seen += other.seen
+        self.floods |= other.floods
+        self.rows_flood |= other.rows_flood
+        self.signs |= other.signs
+        self.variants |= other.variants | {other.line.words}
+        self.recent = sorted(self.recent + other.recent, key=attrgetter("number"))[-self.room :]
+        other.samples, other.count = [], 0
+        other.clear()

@@ -1,0 +1,352 @@
+"""Cuts text into lines and records, gives each line its label, and fills the transcript.
+
+The result depends on the order of the lines alone, never on how the writes were cut or timed.
+"""
+
+from __future__ import annotations
+
+import re
+from array import array
+
+from ..text.known import ERROR, WARNING, Kind
+from ..text.lines import Form, Line
+from ..text.terminal import CURSOR_UP, decode, encode, last_frame, redraws
+from ..text.tracebacks import Traceback
+from . import bulk
+from .batch import Batch
+from .cache import Cache, Parsed, cheap_key
+from .groups import Group
+from .joining import Join, Joiner, stands_alone
+from .labels import CONTINUES, DISPLAY, HIDDEN, MUTED, STREAMS, make_label
+from .layout import lay_out
+from .patterns import Patterns
+from .records import STAND_IN, Output, Part, Record
+from .rules import Rules
+from .transcript import FEW, Transcript
+from .unfinished import Nest, OpenLine
+
+_SLICE = 512_000  # bytes parsed at a time; less than the longest line that is seen whole
+_MOST_BODIES = 50_000
+_MOST_DETAILS = 3  # times that a new continuation line brings one warning or error back
+_TAG = re.compile(rb"</?[a-z][a-z\d]*(?: [^<>]{0,500})?/?>")
+_NO_TEXT = Line(b"an output")
+
+
+class Parser:
+    def __init__(self, rules: Rules) -> None:
+        self.transcript = Transcript(rules)
+        self.patterns, self.cache = Patterns(), Cache()
+        self.open_lines = [OpenLine(stream) for stream in range(len(STREAMS))]
+        self.nests = [Nest() for _ in self.open_lines]
+        self.labels = array("I")  # those not yet taken
+        self.number = 0  # of the next line
+        self.traceback: Traceback | None = None  # while its error line has yet to come
+        self._joiner: Joiner | None = None  # None if nothing can continue the latest record
+        self._bodies: set[int] = set()  # continuation lines seen, each hashed with its group
+        self._no_group = Group(-1, _NO_TEXT, b"")
+
+    def feed(self, stream: int, data: bytes) -> None:
+        for start in range(0, len(data), _SLICE):
+            whole, newline, rest = data[start : start + _SLICE].rpartition(b"\n")
+            if newline and self.open_lines[stream].size:
+                first, newline, whole = whole.partition(b"\n")
+                self._end_open_line(stream, first)
+            if newline:
+                self._feed_lines(stream, whole)
+            self.open_lines[stream].add(rest)
+
+    def add_output(self, output: Output, text: bytes | None) -> None:
+        """Take an output as one record. If it is only `text`, it is grouped as lines are."""
+        output.after = [(line, line.size) for line in self.open_lines if line.size]
+        self._close(captions=text is None)
+        if text is None:
+            record = self._begin_without_lines(DISPLAY)
+        else:
+            lines, joined = text.split(b"\n"), _TAG.sub(b" ", text).replace(b"\n", b" ").strip()
+            line = self.cache.parse(joined, cheap_key(joined)).line
+            kept, muted = self.transcript.rules.match(text)
+            group = self._group_of(line, lines[0])
+            record = self._begin(DISPLAY, line, group, lines[0], kept=kept, muted=muted)
+            for data in lines[1:]:
+                self._continue(record, data, len(data) + 1, muted=muted)
+        record.output = output
+        self._close()
+
+    def finish(self) -> list[int]:
+        """Treat unfinished lines as whole. Returns the streams that had one."""
+        unfinished = [line.stream for line in self.open_lines if line.size]
+        for stream in unfinished:
+            number = self.number
+            self._end_open_line(stream, b"")
+            if (record := self.transcript.latest) and record.number + record.length > number:
+                record.ended = False
+                record.written -= 1
+        for stream, nest in enumerate(self.nests):
+            if above := nest.end(b""):
+                self._close()
+                self._begin_without_lines(stream).above = above
+        self._close()
+        return unfinished
+
+    def restart(self, *, cleared: bool) -> None:
+        """Begin a new layout."""
+        self._close()
+        self.transcript.clear() if cleared else self.transcript.restart()
+        self.cache.forget_verdicts()
+
+    def change_rules(self, rules: Rules) -> None:
+        self._close()
+        self.transcript.change_rules(rules)
+        self.cache.forget_verdicts()
+
+    def take_labels(self) -> array[int]:
+        labels, self.labels = self.labels, array("I")
+        return labels
+
+    def _end_open_line(self, stream: int, rest: bytes) -> None:
+        line, self.open_lines[stream] = self.open_lines[stream], OpenLine(stream)
+        line.add(rest)
+        line.number, data = self.number, bytes(line.data)
+        self._take_line(stream, data, cheap_key(data))
+        if (record := self.transcript.latest) and record.number + record.length > line.number:
+            line.muted = record.muted or record.length - 1 in record.omitted
+            record.written += line.size - len(data)
+            if line.size > len(data) and not redraws(data):
+                record.size += line.size - len(data)
+                record.shrink(0)  # its middle is only in the journal
+
+    def _feed_lines(self, stream: int, data: bytes) -> None:
+        routine = self.cache.routine[stream]
+        batch = Batch(data, has_hashes=self.cache.routine_hashes)
+        keys, at, again = batch.keys, 0, 0
+        last_chance = len(keys) - bulk.SHORTEST
+        while at < len(keys):
+            if again <= at < last_chance and keys[at] in routine and self._is_idle(stream):
+                labels = bulk.routine_labels(self.cache, self.transcript.rules, stream, batch, at)
+                again = at + len(labels)
+                if len(labels) > bulk.SHORTEST:
+                    at = self._take_in_bulk(batch, at, labels)
+            self._take_line(stream, batch.line(at), keys[at])
+            at += 1
+
+    def _is_idle(self, stream: int) -> bool:
+        """Whether the next line is sure to start a record, in the midst of a flood."""
+        joiner, record, nest = self._joiner, self.transcript.latest, self.nests[stream]
+        if joiner is None or record is None or joiner.expects_more or nest.bars or nest.height:
+            return False
+        has_message = len(record.head.text) > record.head.start
+        return has_message and self.transcript.is_in_flood and self.transcript.is_routine(record)
+
+    def _take_in_bulk(self, batch: Batch, at: int, labels: str) -> int:
+        labels = labels[:-1]  # the last line stays careful, since the next may continue it
+        self._close()
+        bulk.add(self.transcript, self.patterns.groups, self.cache, batch, at, labels, self.number)
+        with_byte_order_mark = array("I", labels.encode("utf-32", "surrogatepass"))
+        self.labels += with_byte_order_mark[1:]
+        self.number += len(labels)
+        return at + len(labels)
+
+    def _take_line(self, stream: int, data: bytes, key: bytes) -> None:
+        parsed, said, nest = self.cache.get(data, key), data, self.nests[stream]
+        if parsed is None and redraws(data):
+            said = encode(last_frame(CURSOR_UP.sub("\r", decode(data))))
+            key = cheap_key(said)
+        if (nest.height or (said is not data and 27 in data)) and self._is_frame(stream, data):
+            return
+        parsed = parsed or self.cache.parse(said, key)
+        line, record, joiner = parsed.line, self.transcript.latest, self._joiner
+        if record is None or record.stream != stream or nest.bars:
+            joiner = None
+        elif self.traceback and self._extends_traceback(self.traceback, record, parsed, data):
+            return
+        if line.form is Form.TRACEBACK:
+            chained = joiner.chain_rows if joiner and joiner.length > 2 else 0
+            self._begin_traceback(stream, line, data, chained)
+        elif not (record and joiner and self._joins(record, joiner, parsed, data, said)):
+            self._start(stream, parsed, data, said, joiner.unfinished_depth(line) if joiner else 0)
+
+    def _is_frame(self, stream: int, data: bytes) -> bool:
+        if self.transcript.rules.match(data)[1] or not self.nests[stream].take(data):
+            return False
+        self._close()
+        group = self.patterns.frames_group()
+        group.count += 1
+        self.labels.append(make_label(group.id, stream, 0))
+        self.number += 1
+        return True
+
+    def _group_of(self, line: Line, data: bytes) -> Group:
+        merges = self.patterns.merges
+        group = self.patterns.group_of(line, data)
+        if merges != self.patterns.merges:
+            self.cache.forget_routine()
+        return group
+
+    def _match(self, data: bytes, said: bytes) -> tuple[bool, bool]:
+        rules = self.transcript.rules
+        kept, muted = rules.match(said)
+        if said is not data and not (kept or muted):
+            muted = rules.match(data)[1]  # an earlier frame may hold what is muted
+        return kept, muted
+
+    def _start(self, stream: int, parsed: Parsed, data: bytes, said: bytes, depth: int) -> None:
+        self._close()
+        line = parsed.line
+        if parsed.group is None or parsed.merges != self.patterns.merges:
+            parsed.group = self._group_of(line, said)
+            parsed.merges = self.patterns.merges
+        group = parsed.group
+        kept, muted = self._match(data, said)
+        record = self._begin(stream, line, group, said, kept=kept, muted=muted)
+        self._joiner = Joiner(line, depth)
+        if said is not data and not muted:
+            record.frames, record.written = {0: data}, len(data) + 1
+        if self.nests[stream].bars:
+            record.above = self.nests[stream].end(said)
+        if depth:
+            record.distinct = True
+        routine = not muted and self.transcript.is_routine(record)
+        parsed.folds = muted or routine
+        if routine and parsed.key not in self.cache.routine[stream]:
+            if stands_alone(line) and group is not self.patterns.overflow:
+                self.cache.add_routine(stream, parsed, make_label(group.id, stream, HIDDEN))
+
+    def _begin(
+        self, stream: int, line: Line, group: Group, said: bytes, *, kept: bool, muted: bool
+    ) -> Record:
+        record = Record(self.number, stream, line, group, said)
+        if group is self.patterns.overflow or group.is_loose:
+            record.distinct = True
+        elif group.is_news(line):
+            record.news = True
+        if muted:
+            record.muted, record.lines = True, [b""]
+            group.count += 1
+        else:
+            record.kept = kept
+            group.note(said)
+        self.transcript.begin(record)
+        self.labels.append(make_label(group.id, stream, HIDDEN | MUTED * muted))
+        self.number += 1
+        return record
+
+    def _begin_without_lines(self, stream: int) -> Record:
+        record = Record(self.number, stream, _NO_TEXT, self._no_group, b"")
+        record.lines, record.length, record.size, record.written = [], 0, 0, 0
+        self.transcript.begin(record)
+        return record
+
+    def _joins(
+        self, record: Record, joiner: Joiner, parsed: Parsed, data: bytes, said: bytes
+    ) -> bool:
+        line, group = parsed.line, record.group.root
+        join = joiner.take(line)
+        if join is Join.NO:
+            return False
+        kept, muted = self._match(data, said)
+        new = join is not Join.ALWAYS and self._is_new_body(group, line)
+        if (kept and record.muted) or (join is Join.IF_USUAL and new and group.seen > FEW):
+            return False
+        record.kept |= kept
+        if muted or record.muted:
+            pass
+        elif group.is_alarming_body(line):
+            record.news = True
+        elif new and join is Join.DETAIL and group.seen > 1 and not record.news:
+            if record.is_own:
+                record.distinct = True
+            elif record.head.level >= WARNING and group.details < _MOST_DETAILS:
+                record.news = True
+                group.details += 1
+        if said is not data and not muted:
+            record.frames = {**(record.frames or {}), record.length: data}
+        self._continue(record, said, len(data) + 1, muted=muted or record.muted)
+        parsed.folds = muted or record.muted or self.transcript.is_routine(record)
+        return True
+
+    def _is_new_body(self, group: Group, line: Line) -> bool:
+        body = hash((group.id, line.words))
+        if body in self._bodies:
+            return False
+        if len(self._bodies) > _MOST_BODIES:
+            self._bodies.clear()
+        self._bodies.add(body)
+        return True
+
+    def _continue(self, record: Record, said: bytes, written: int, *, muted: bool) -> None:
+        if muted and not record.muted:
+            record.omitted |= {record.length}
+        record.add(b"" if muted else said, written)
+        flags = CONTINUES | HIDDEN | MUTED * muted
+        self.labels.append(make_label(record.group.id, record.stream, flags))
+        self.number += 1
+
+    def _close(self, *, captions: bool = False) -> None:
+        transcript = self.transcript
+        if self.traceback:
+            self._end_traceback(self.traceback)
+        self._joiner = None
+        if transcript.latest:
+            transcript.close(captions=captions)
+            if transcript.is_crowded:
+                layout = lay_out(transcript)
+                needed = (entry.record for entry in layout.entries)
+                transcript.thin(needed, past_ceiling=layout.past_ceiling)
+
+    def _begin_traceback(self, stream: int, line: Line, data: bytes, chained: int) -> None:
+        """Until its error line says which group it is in, a traceback is text that has no labels."""
+        self._close()
+        self.traceback = Traceback(line, data, chained)
+        record = Record(self.number, stream, _NO_TEXT, self._no_group, data)
+        record.position, record.own_before = self.transcript.position, self.transcript.own
+        record.muted = self.transcript.rules.match(data)[1]
+        self.transcript.latest = record
+        self.number += 1
+
+    def _extends_traceback(
+        self, traceback: Traceback, record: Record, parsed: Parsed, data: bytes
+    ) -> bool:
+        if not traceback.take(parsed.line, data):
+            return False
+        record.add(data, len(data) + 1)
+        record.muted |= self.transcript.rules.match(data)[1]
+        self.number += 1
+        parsed.folds = self.transcript.forgetful and not traceback.complete
+        if traceback.complete:
+            self._end_traceback(traceback)
+        return True
+
+    def _end_traceback(self, traceback: Traceback) -> None:
+        transcript, line = self.transcript, Line(traceback.error)
+        record, transcript.latest, self.traceback = transcript.latest, None, None
+        assert record
+        line.kind, line.level, line.logger, line.form = Kind.PROBLEM, ERROR, "traceback", Form.TEXT
+        record.head, record.group = line, self._group_of(line, traceback.error)
+        kept = [transcript.rules.match(data)[0] for data in record.lines]
+        record.kept = any(kept)
+        record.muted &= not record.kept
+        if record.muted:
+            record.lines = [b""] * record.length
+            record.group.count += 1
+        else:
+            record.group.note(traceback.error)
+            record.brief = (
+                _without_library_frames(traceback, kept) if transcript.rules.tracebacks else None
+            )
+        transcript.begin(record)
+        label = make_label(record.group.id, record.stream, HIDDEN | MUTED * record.muted)
+        self.labels.extend([label] + [label | CONTINUES] * (record.length - 1))
+        self._joiner = Joiner(line)
+        self._joiner.chain_rows = traceback.rows
+
+
+def _without_library_frames(traceback: Traceback, kept: list[bool]) -> list[Part] | None:
+    notes, folded = {}, set[int]()
+    for places, note in traceback.folded_frames():
+        notes[places[0]] = note
+        folded.update(place for place in places if not kept[place])
+    parts: list[Part] = []
+    for place, data in enumerate(traceback.lines):
+        parts += [(STAND_IN, notes[place])] if place in notes else []
+        parts += [] if place in folded else [(place, data)]
+    return parts if notes else None

@@ -1,0 +1,260 @@
+"""What a cell has written so far, as far as a layout can need it, and which of it is a flood.
+
+A flood is a stretch of the same few messages again and again. Repeats add their rows to the
+stretch's evidence, and distinct text takes four times its rows away. Once the evidence is two
+screens long, every pattern that repeats in the stretch floods, there and wherever else it stands.
+
+A record of a flood that is far from its pattern's start, and from anything else, is *routine*.
+Only the last few of those are remembered, so memory follows the screen and not the log.
+"""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterable
+from operator import attrgetter
+
+from .groups import Group
+from .records import Record, Table
+from .rules import SCREEN, Rules
+
+FEW = 5  # records of a pattern; only further ones are repeats
+NEAR = 7  # records after a shown one that may be its context
+_STRICT_FEW = 2
+_PROOF, _STRICT_PROOF = 2 * SCREEN, 4  # rows of evidence
+_DISTINCT_WEIGHT = 4
+_STRICT_TABLE = 30  # rows; in strict mode a longer table is a flood
+_RARE = SCREEN + 10  # records of a pattern that are remembered, since they might all fit
+_STEADY = 100  # records without a new pattern
+RECENT = 10  # records for each of the groups that repeat first
+_MOST_DETAILED = 200
+_MOST_ENDINGS = 30
+_LARGEST_RECENT, _LARGEST_MINOR = 4000, 1000  # bytes
+_SPARE_LINES, _SPARE_BYTES = 1000, 500_000
+
+by_position = attrgetter("position", "number")
+
+
+class Transcript:
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.position = self.own = 0  # of the next record, once `latest` is closed
+        self.latest: Record | None = None  # it may still grow
+        self.groups: list[Group] = []  # those with a record since the cell was cleared
+        self._detailed = 0
+        self.clear()
+
+    def clear(self) -> None:
+        """Begin again on an empty screen."""
+        self.restart()
+        for group in self.groups:
+            group.clear()
+        self.groups = []
+        self.lines = self.written = self.muted = 0  # lines, their bytes, and muted lines
+        self.kept = 0  # records that a keep rule matches
+        self.first_muted: int | None = None  # a line's number
+
+    def restart(self) -> None:
+        """Begin a new layout below what is on screen."""
+        if self.latest:
+            self.close()
+        for group in self.groups:
+            group.restart()
+        self.records: list[Record] = []
+        self.start, self.own_at_start = self.position, self.own
+        self.rows = 0  # up to a screen and one
+        self.forgetful = False  # some record is not in `records`
+        self.past_ceiling = False  # for good, since too much to show has been forgotten
+        self.table: Table | None = None
+        self._routine: dict[Group, None] = {}
+        self._stretch: list[Group] = []
+        self._evidence = self._near = 0
+        self._previous: Group | None = None
+        self._last_new = self.position
+        self._held_lines = self._held_bytes = 0
+        self._most_lines = self.rules.max_lines + _SPARE_LINES
+        self._most_bytes = self.rules.max_bytes + _SPARE_BYTES
+
+    def change_rules(self, rules: Rules) -> None:
+        if rules.strict != self.rules.strict:
+            self._evidence, self._stretch = 0, []
+        self.rules = rules
+
+    @property
+    def is_crowded(self) -> bool:
+        return self._held_lines > self._most_lines or self._held_bytes > self._most_bytes
+
+    @property
+    def is_in_flood(self) -> bool:
+        """Whether routine records would change nothing but counts."""
+        if self.past_ceiling:
+            return True
+        return self._evidence == self._proof and not self._near and self.table is None
+
+    def begin(self, record: Record) -> None:
+        """Add the next record, after closing the one before."""
+        assert self.latest is None
+        self.latest, group = record, record.group
+        record.position, record.own_before = self.position, self.own
+        if self.rules.strict:
+            record.strict = True
+        if record.muted or not record.length:
+            self.table = None
+            return
+        if not group.seen:
+            if not group.listed:
+                self.groups.append(group)
+            group.follows = self._previous
+            record.news |= bool(record.head.alarms) or self.position - self._last_new > _STEADY
+            self._last_new = self.position
+        group.seen += 1
+        group.listed += 1
+        if group.room < RECENT and group.count > 1:
+            if self._detailed < _MOST_DETAILED or not group.example:  # or it is `other lines`
+                group.room, self._detailed = RECENT, self._detailed + 1
+        self._previous = group
+        if not self.past_ceiling and (self.table or record.head.starts_table):
+            self._follow_table(record)
+
+    def close(self, *, captions: bool = False) -> None:
+        """The latest record is whole. It `captions` a figure if one comes next."""
+        record, self.latest = self.latest, None
+        assert record
+        self.lines += record.length
+        self.written += record.written
+        if record.muted:
+            if self.first_muted is None:
+                self.first_muted = record.number
+                self.records.append(record)
+            self.muted += record.length
+            return
+        self.muted += len(record.omitted)
+        self.kept += record.kept
+        self.position = record.end
+        self.own += record.length * record.is_own
+        group = record.group = record.group.root
+        routine = not captions and self.is_routine(record)
+        if not self.past_ceiling:
+            self.rows = min(self.rows + record.rows, SCREEN + 1)
+            self._weigh(record)
+        if record.length:
+            group.recent.append(record)
+            del group.recent[: -group.room]
+        if routine:
+            self.forget(record)
+            self._routine[group] = None
+        else:
+            self.records.append(record)
+            self._held_lines += record.length or 1
+            self._held_bytes += record.size
+            self._near = max(0, self._near - 1) if self._is_usual(record) else NEAR
+
+    def is_routine(self, record: Record) -> bool:
+        rules = self.rules
+        return (
+            (self.past_ceiling or not self._near)
+            and self._is_usual(record)
+            and record.position - self.start >= rules.log_lines + _RARE
+            and (
+                record.own_before - self.own_at_start >= rules.plain_lines + _RARE
+                or not record.is_own
+            )
+        )
+
+    def add_routine(self, group: Group, count: int, last: list[Record]) -> None:
+        """The same as `begin` and `close` for many one-line records, but for the totals."""
+        group.seen += count
+        group.listed += count
+        group.recent = [*group.recent, *last][-group.room :]
+        for record in last:
+            self.forget(record)
+        self._routine[group] = None
+
+    def advance(self, lines: int, own: int, written: int, last: Group) -> None:
+        """Count the lines given to `add_routine`."""
+        self.position += lines
+        self.own += own
+        self.lines += lines
+        self.written += written
+        self._previous = last
+
+    def forget(self, record: Record) -> None:
+        self.forgetful = True
+        record.shrink(_LARGEST_RECENT if record.group.room == RECENT else _LARGEST_MINOR)
+
+    def remembered(self) -> list[Record]:
+        """In order: every record that is not routine, and the last routine ones."""
+        records = [*self.records, self.latest] if self.latest else self.records
+        if not self._routine:
+            return list(records)
+        groups = {group.root for group in self._routine}
+        latest = heapq.nlargest(_MOST_ENDINGS, groups, key=lambda g: g.recent[-1].number)
+        recent = (r for group in latest for r in group.recent if r.position >= self.start)
+        return sorted(dict.fromkeys([*records, *recent]), key=by_position)
+
+    def thin(self, needed: Iterable[Record], *, past_ceiling: bool) -> None:
+        """Forget all records but the needed ones, and those at either end."""
+        wanted = {*needed}
+        ends = {*self.records[:_RARE], *self.records[-_RARE:]}
+        for record in self.records:
+            record.frames = None
+            if record not in wanted:
+                self.forget(record)
+        self.records = [record for record in self.records if record in wanted or record in ends]
+        self.past_ceiling |= past_ceiling
+        self._held_lines = self._held_bytes = 0
+
+    @property
+    def _proof(self) -> int:
+        return _STRICT_PROOF if self.rules.strict else _PROOF
+
+    def _is_usual(self, record: Record) -> bool:
+        """Whether a record is one of very many, and tells nothing new."""
+        if record.group.seen <= _RARE + self.rules.showings or record.news or record.kept:
+            return False
+        if self.past_ceiling or not record.is_own:
+            return True
+        return record.table is None and floods(record)
+
+    def _follow_table(self, record: Record) -> None:
+        head, table = record.head, self.table
+        if not head.tabular or not record.is_own:
+            self.table = None
+            return
+        if table is None or (head.is_heading and record.group.seen > 1):
+            if record.group.rows_flood:
+                self.table = None
+                return
+            table = Table(record.group if head.is_heading else None)
+        record.table = self.table = table
+        table.rows += 1
+        if self.rules.strict and table.rows > _STRICT_TABLE and record.group.seen > FEW:
+            table.overlong = record.group.rows_flood = True
+            self.table = None
+
+    def _weigh(self, record: Record) -> None:
+        group, few = record.group, _STRICT_FEW if self.rules.strict else FEW
+        rows = record.rows + (record.output is not None)  # an output has margins
+        if record.is_own and not floods(record):
+            if record.table or record.distinct or record.head.is_data or group.seen <= 1:
+                self._evidence = max(0, self._evidence - _DISTINCT_WEIGHT * rows)
+                self._stretch = self._stretch if self._evidence else []
+                return
+            if group.seen > few:
+                self._stretch.append(group)
+        if group.seen > few:
+            self._evidence = min(self._evidence + rows, self._proof)
+            if self._stretch and self._evidence == self._proof:
+                for member in self._stretch:
+                    member.root.floods = True
+                self._stretch = []
+
+
+def floods(record: Record) -> bool:
+    """Whether one of the user's own records is part of a flood."""
+    if table := record.table:
+        return table.overlong or table.is_reprinted
+    group = record.group.root
+    if record.head.starts_table:
+        return group.rows_flood
+    return group.floods and not (record.distinct or record.head.is_data)

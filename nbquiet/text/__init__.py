@@ -1,0 +1,1 @@
+"""What a line is: escapes, headers, words, numbers, tracebacks and known tools. Pure."""
