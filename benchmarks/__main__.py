@@ -7,7 +7,7 @@ from functools import partial
 
 import psutil
 
-from . import ROOT, browser, chart, cleaning, core, kernels, picture
+from . import ROOT, against, browser, chart, cleaning, core, kernels, picture
 
 COLAB = ROOT / ".venv-colab" / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 PARTS = {"core": core.measure, "clean": cleaning.measure, "browser": browser.measure}
@@ -29,7 +29,11 @@ def rounded(value):
 parser = argparse.ArgumentParser(prog="benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
 parser.add_argument("--images", action="store_true", help="with `speed`, redraw docs/images")
+parser.add_argument("--against", metavar="COMMIT", help="compare with another commit instead")
 arguments = parser.parse_args()
+if arguments.against:
+    PARTS = {"against": partial(against.measure, arguments.against, sys.executable)}
+    PARTS["against-colab"] = partial(against.measure, arguments.against, COLAB)
 if unknown := set(arguments.parts) - set(PARTS):
     parser.error(f"no such part: {', '.join(unknown)}")
 print(

@@ -56,6 +56,7 @@ def add(
     counts = {label: count for label in candidates if (count := labels.count(label))}
     group_of = {label: groups[ord(label) >> GROUP_SHIFT] for label in counts}
     is_own = {label: group.line.kind is Kind.PLAIN for label, group in group_of.items()}
+    is_loose = {label: group.is_loose for label, group in group_of.items()}
     places = {label: _last_places(label, labels, group_of[label].room) for label in counts}
     # Which lines are the user's own, from the earliest that is remembered.
     earliest = min(own[0] for own in places.values())
@@ -64,11 +65,12 @@ def add(
 
     def record_at(place: int) -> Record:
         data = batch.line(at + place)
-        head = cache.parse(data, batch.keys[at + place]).line
+        key = batch.keys[at + place]
+        head = (cache.get(data, key) or cache.parse(data, key)).line
         record = Record(number + place, stream, head, group_of[labels[place]], data)
         record.position, record.strict = transcript.position + place, transcript.rules.strict
         record.own_before = transcript.own + all_own - owners.count("1", place - earliest)
-        record.distinct = record.group.is_loose
+        record.distinct = is_loose[labels[place]]
         return record
 
     for label, count in counts.items():

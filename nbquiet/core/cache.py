@@ -57,7 +57,12 @@ class Cache:
         self.routine_ambiguous = self.routine_hashes = False
 
     def get(self, data: bytes, key: bytes) -> Parsed | None:
-        return self._lines.get(_own_key(data, key))
+        return self._lines.get(key if len(key) < len(data) else _own_key(data, key))
+
+    def knows(self, data: bytes) -> bool:
+        """Whether the line's like is cached, as far as the fast path could tell."""
+        key = cheap_key(data)
+        return (without_hashes(key) if self.routine_hashes else key) in self._lines
 
     def parse(self, data: bytes, key: bytes) -> Parsed:
         key = _own_key(data, without_hashes(key))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .groups import Group
-from .layout import Reason
+from .layout import Reason, lay_out
 from .records import Record
 from .screen import Screen
 from .transcript import Transcript
@@ -46,7 +46,7 @@ class Folds:
     ending: list[Record]  # what the layout ends on, and the screen lacks
 
 
-def folds_of(transcript: Transcript, screen: Screen) -> Folds:
+def folds_of(transcript: Transcript, screen: Screen, *, with_ending: bool) -> Folds:
     whole = {drawn.entry.record for drawn in screen.drawn if drawn.is_whole}
     shown = Counter(record.group.root for record in whole)
     latest = [transcript.latest] if transcript.latest else []
@@ -70,7 +70,7 @@ def folds_of(transcript: Transcript, screen: Screen) -> Folds:
         kept=transcript.kept + sum(r.kept for r in latest) - sum(r.kept for r in whole),
         ending=[
             entry.record
-            for entry in screen.layout.entries
+            for entry in (lay_out(transcript).entries if with_ending else ())
             if entry.reason is Reason.END and entry.record not in whole
         ],
     )

@@ -9,7 +9,7 @@ from ..text.lines import Line
 from .records import Record
 
 WILD = "*"  # stands for a slot that takes many words
-_LEAST_ROOM = 2
+RECENT, _LEAST_ROOM = 10, 2  # records: for each of the groups that repeat first, and for others
 _MOST_SAMPLES = 48
 _LONGEST_SAMPLE = 600
 _LONG_EXAMPLES = 200  # later groups keep a short example, which bounds memory

@@ -22,11 +22,11 @@ from typing import NamedTuple
 from ..text.known import ERROR, WARNING, Kind
 from ..text.terminal import ROW_WIDTH
 from ..text.words import VALUE
-from .groups import Group
+from .groups import RECENT, Group
 from .records import Record, rows_of
 from .rows import MOST_ROWS, WIDEST_ROW, block_leaders, row_of
 from .rules import SCREEN
-from .transcript import NEAR, RECENT, Transcript, floods
+from .transcript import NEAR, Transcript, floods
 
 WORTHWHILE = 10  # rows that a summary must save, unless it saves as many KB
 _LONG = 12  # rows; a longer line or log record is abridged

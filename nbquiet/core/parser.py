@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import re
 from array import array
+from collections.abc import Iterable
 
 from ..text.known import ERROR, WARNING, Kind
 from ..text.lines import Form, Line
 from ..text.terminal import CURSOR_UP, decode, encode, last_frame, redraws
 from ..text.tracebacks import Traceback
-from . import bulk
+from . import bulk, skimming
 from .batch import Batch
 from .cache import Cache, Parsed, cheap_key
 from .groups import Group
@@ -43,6 +44,8 @@ class Parser:
         self.traceback: Traceback | None = None  # while its error line has yet to come
         self._joiner: Joiner | None = None  # None if nothing can continue the latest record
         self._bodies: set[int] = set()  # continuation lines seen, each hashed with its group
+        self._skimmer = skimming.Skimmer(self.cache)
+        self._novel = 0  # records in a row that had a new pattern; it stays once skimming begins
         self._no_group = Group(-1, _NO_TEXT, b"")
 
     def feed(self, stream: int, data: bytes) -> None:
@@ -50,7 +53,7 @@ class Parser:
             whole, newline, rest = data[start : start + _SLICE].rpartition(b"\n")
             if newline and self.open_lines[stream].size:
                 first, newline, whole = whole.partition(b"\n")
-                self._end_open_line(stream, first)
+                self._end_open_line(stream, first, may_skim=True)
             if newline:
                 self._feed_lines(stream, whole)
             self.open_lines[stream].add(rest)
@@ -103,11 +106,12 @@ class Parser:
         labels, self.labels = self.labels, array("I")
         return labels
 
-    def _end_open_line(self, stream: int, rest: bytes) -> None:
+    def _end_open_line(self, stream: int, rest: bytes, *, may_skim: bool = False) -> None:
         line, self.open_lines[stream] = self.open_lines[stream], OpenLine(stream)
         line.add(rest)
         line.number, data = self.number, bytes(line.data)
-        self._take_line(stream, data, cheap_key(data))
+        if not (may_skim and self._novel >= skimming.NOVEL and self._skim(stream, [data])):
+            self._take_line(stream, data, cheap_key(data))
         if (record := self.transcript.latest) and record.number + record.length > line.number:
             line.muted = record.muted or record.length - 1 in record.omitted
             record.written += line.size - len(data)
@@ -126,8 +130,27 @@ class Parser:
                 again = at + len(labels)
                 if len(labels) > bulk.SHORTEST:
                     at = self._take_in_bulk(batch, at, labels)
-            self._take_line(stream, batch.line(at), keys[at])
-            at += 1
+            if self._novel >= skimming.NOVEL:
+                at += self._skim(stream, batch.lines_from(at))
+            if at < len(keys):
+                self._take_line(stream, batch.line(at), keys[at])
+                at += 1
+
+    def _skim(self, stream: int, lines: Iterable[bytes]) -> int:
+        """Take as many of the lines as need no parsing."""
+        transcript, joiner, nest = self.transcript, self._joiner, self.nests[stream]
+        if not transcript.past_ceiling or transcript.rules.keep or transcript.rules.mute:
+            return 0
+        if self.traceback or nest.bars or (joiner and (joiner.expects_more or joiner.head.level)):
+            return 0
+        if run := self._skimmer.plain_run(lines):
+            self._close()
+            group = self.patterns.other_lines()
+            label = make_label(group.id, stream, HIDDEN)
+            skimming.add(transcript, group, label, run, self.number)
+            self.labels += array("I", [label]) * len(run)
+            self.number += len(run)
+        return len(run)
 
     def _is_idle(self, stream: int) -> bool:
         """Whether the next line is sure to start a record, in the midst of a flood."""
@@ -196,6 +219,9 @@ class Parser:
             parsed.group = self._group_of(line, said)
             parsed.merges = self.patterns.merges
         group = parsed.group
+        if self._novel < skimming.NOVEL or not self.transcript.past_ceiling:
+            is_novel = not group.count or group is self.patterns.overflow
+            self._novel = self._novel + 1 if is_novel else 0
         kept, muted = self._match(data, said)
         record = self._begin(stream, line, group, said, kept=kept, muted=muted)
         self._joiner = Joiner(line, depth)

@@ -13,7 +13,7 @@ from operator import itemgetter, ne
 from ..text.known import WARNING
 from ..text.lines import Line
 from ..text.words import VALUE
-from .groups import WILD, Group
+from .groups import RECENT, WILD, Group
 
 MOST_PATTERNS = 10_000
 _KEPT_FOR_PROBLEMS = 1_000
@@ -51,10 +51,16 @@ class Patterns:
                     return group.root
         room = MOST_PATTERNS - (0 if line.level >= WARNING else _KEPT_FOR_PROBLEMS)
         if len(self.groups) >= room:
-            self.overflow = self.overflow or self._add(Line(b"other lines"), b"")
-            return self.overflow
+            return self.other_lines()
         group = self._exact[line.key] = self._add(line, data)
         return self._learn(group, family) if len(line.words) > 1 else group
+
+    def other_lines(self) -> Group:
+        """The group of lines that get no pattern of their own."""
+        if self.overflow is None:
+            self.overflow = self._add(Line(b"other lines"), b"")
+            self.overflow.room, self.overflow.stride = RECENT, 1 << 62  # and no samples
+        return self.overflow
 
     def frames_group(self) -> Group:
         """The group of lines that only redraw a progress bar."""

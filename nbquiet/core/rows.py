@@ -20,9 +20,9 @@ def block_leaders(groups: Iterable[Group]) -> dict[Group, Group]:
     the first time and lately.
     """
     leaders: dict[Group, Group] = {}
-    for group in sorted(groups, key=lambda group: group.id):
+    for group in sorted((g for g in groups if g.seen > FEW), key=lambda group: group.id):
         before = group.follows and group.follows.root
-        if not before or before.id >= group.id or group.seen <= FEW:
+        if not before or before.id >= group.id:
             continue
         if before.line.kind is not Kind.PLAIN or group.line.kind is not Kind.PLAIN:
             continue

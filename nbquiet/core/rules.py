@@ -24,7 +24,7 @@ class Rules:
     keep: tuple[re.Pattern[str], ...] = ()
     mute: tuple[re.Pattern[str], ...] = ()
     tracebacks: bool = True
-    log_lines: int = 2
+    log_lines: int = 1
     plain_lines: int = 2
     repeats: int = 1
     strict_repeats: int = 1

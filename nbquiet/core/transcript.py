@@ -14,7 +14,7 @@ import heapq
 from collections.abc import Iterable
 from operator import attrgetter
 
-from .groups import Group
+from .groups import RECENT, Group
 from .records import Record, Table
 from .rules import SCREEN, Rules
 
@@ -26,7 +26,6 @@ _DISTINCT_WEIGHT = 4
 _STRICT_TABLE = 30  # rows; in strict mode a longer table is a flood
 _RARE = SCREEN + 10  # records of a pattern that are remembered, since they might all fit
 _STEADY = 100  # records without a new pattern
-RECENT = 10  # records for each of the groups that repeat first
 _MOST_DETAILED = 200
 _MOST_ENDINGS = 30
 _LARGEST_RECENT, _LARGEST_MINOR = 4000, 1000  # bytes
@@ -109,9 +108,8 @@ class Transcript:
             self._last_new = self.position
         group.seen += 1
         group.listed += 1
-        if group.room < RECENT and group.count > 1:
-            if self._detailed < _MOST_DETAILED or not group.example:  # or it is `other lines`
-                group.room, self._detailed = RECENT, self._detailed + 1
+        if group.room < RECENT and group.count > 1 and self._detailed < _MOST_DETAILED:
+            group.room, self._detailed = RECENT, self._detailed + 1
         self._previous = group
         if not self.past_ceiling and (self.table or record.head.starts_table):
             self._follow_table(record)
@@ -152,7 +150,8 @@ class Transcript:
     def is_routine(self, record: Record) -> bool:
         rules = self.rules
         return (
-            (self.past_ceiling or not self._near)
+            record.group.seen > _RARE
+            and (self.past_ceiling or not self._near)
             and self._is_usual(record)
             and record.position - self.start >= rules.log_lines + _RARE
             and (
@@ -163,11 +162,15 @@ class Transcript:
 
     def add_routine(self, group: Group, count: int, last: list[Record]) -> None:
         """The same as `begin` and `close` for many one-line records, but for the totals."""
+        if not group.listed:
+            self.groups.append(group)
         group.seen += count
         group.listed += count
         group.recent = [*group.recent, *last][-group.room :]
+        self.forgetful = True
         for record in last:
-            self.forget(record)
+            if record.size > _LARGEST_MINOR:
+                self.forget(record)
         self._routine[group] = None
 
     def advance(self, lines: int, own: int, written: int, last: Group) -> None:
@@ -255,6 +258,8 @@ def floods(record: Record) -> bool:
     if table := record.table:
         return table.overlong or table.is_reprinted
     group = record.group.root
+    if not (group.floods or group.rows_flood):
+        return False
     if record.head.starts_table:
         return group.rows_flood
     return group.floods and not (record.distinct or record.head.is_data)

@@ -99,7 +99,7 @@ class QuietMagics(Magics):
         Usage:
             %%quiet [--keep RE] [--mute RE] [--off]
 
-        Log chatter folds at once, a warning shows once, and any other line shows five times.
+        Even a few repeats fold, and so does a short log. The start, the end and all news stay.
         A click on the counter shows the rest, and nbquiet.last().text() returns all of it.
 
         --keep RE   Always show lines that match. May be given several times.

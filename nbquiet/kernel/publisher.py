@@ -63,7 +63,7 @@ class Publisher:
         if not self._outlet.is_live:
             return
         began = monotonic()
-        summary = summarize(self._recording)
+        summary = summarize(self._recording, running=True)
         summary.updated = time.strftime("%H:%M:%S") if summary.lines else ""
         summary.notices += [notice] if notice else []
         self.final_html = ""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import enum
 import re
-from functools import cached_property
+from collections.abc import Callable
+from typing import Generic, TypeVar
 
 from . import known
 from .headers import find_header
@@ -20,6 +21,7 @@ _RULE = re.compile(r"(?=.{3})[-=*#_~+|.:<>/\\ ─-╿]+$")
 _COLUMNS = re.compile(r"\s*[|│┃┆]\s*|  +|\t")
 _LABELLED = re.compile(r"[^\W\d] ?[:=] ?\s*\S|[^\W\d]\.  ")
 _NUMBERS_ONLY = re.compile(r"(?:[a-z]+\()?[\[( ]*[-+.\de]+(?:[ ,;]+[-+.\de]+)+[\]), ]*$")
+_MAY_BE_ROW = re.compile(r"[^\w ]|  |^\S \S ")
 _CSV = re.compile(r"[^\s,]{0,80}(?:,(?! )[^,]{0,80}){2}")
 _GRID = re.compile(r"(?:\S {1,2}){5}|[^\w\s]{8}[^a-z]*$")
 _COUNTER_AND_VALUES = re.compile(r"0+(?: 0+)?(?: -?0+\.[0e+-]+){1,4}$")  # print(step, loss)
@@ -29,6 +31,20 @@ _MEASUREMENT = re.compile(r"(?<![\w.:/-])-?0+(?:\.0+(?![.\w]*\.0)|e-0|%)")
 _WORD = re.compile(r"[^\W\d]{2}")
 TRACEBACK_START = re.compile(r"(?:Exception Group )?Traceback \(most recent call last\):\s*$")
 _NO_ALARMS: frozenset[str] = frozenset()
+
+
+T = TypeVar("T")
+
+
+class _Once(Generic[T]):
+    """`functools.cached_property`, without the lock that makes it slow before Python 3.12."""
+
+    def __init__(self, compute: Callable[[Line], T]) -> None:
+        self._compute = compute
+
+    def __get__(self, line: Line, owner: object = None) -> T:
+        setattr(line, self._compute.__name__, value := self._compute(line))
+        return value
 
 
 class Form(enum.Enum):
@@ -63,14 +79,17 @@ class Line:
             self.kind = self._kind_by_header() if self.level else Kind.PLAIN
         self.form = self._form()
         self.words, self.not_finite = ((self.pattern,), ()) if self.pattern else words_of(message)
+        self.said = " ".join(self.words)
         self.key = self.level, self.logger, self.words
-        words = " ".join(self.words).lower().split()
+        words = self.said.lower().split()
         self.alarms = _NO_ALARMS if ALARMS.isdisjoint(words) else ALARMS.intersection(words)
 
-    @cached_property
+    @_Once
     def tabular(self) -> bool:
         """Whether this reads as a table's row: columns of cells that do not name themselves."""
         text = self.text.strip()
+        if not (_MAY_BE_ROW.search(text) or len(self.words) < 3):
+            return False
         if self.level or self.form is Form.RULE or _LABELLED.search(text) or "%|" in text:
             return False
         cells = [cell for cell in _COLUMNS.split(text) if cell]
@@ -78,39 +97,35 @@ class Line:
             return True
         return bool(_NUMBERS_ONLY.match(text[:300]) or _CSV.match(text) or _GRID.match(text))
 
-    @cached_property
+    @_Once
     def is_heading(self) -> bool:
         """Whether this could be the row of a table's column names."""
         return self.tabular and VALUE not in self.words and bool(_WORD.search(self.text))
 
-    @cached_property
+    @_Once
     def starts_table(self) -> bool:
         """Without a heading, a row is a table's only if it is boxed or says nothing in words."""
         if not self.tabular or _COUNTER_AND_VALUES.match(self.text):
             return False
         return self.is_heading or self.text.lstrip()[0] in "|│┃" or not _WORD.search(self.said)
 
-    @cached_property
+    @_Once
     def is_data(self) -> bool:
         """Whether this is no message, but part of a structure, a drawing or a list of names."""
         if self.form is Form.RULE or _STRUCTURE.match(self.text):
             return True
         return self.words == (VALUE,) and bool(_FILE_NAME.search(self.text))
 
-    @cached_property
+    @_Once
     def measures(self) -> bool:
         """Whether the message holds a fraction or a percentage, and so more than a count."""
         return bool(_MEASUREMENT.search(self.text, self.start))
 
-    @property
-    def said(self) -> str:
-        return " ".join(self.words)
-
-    @cached_property
+    @_Once
     def indent(self) -> int:
         return len(self.text) - len(self.text.lstrip())
 
-    @cached_property
+    @_Once
     def opens(self) -> int:
         """How many more brackets the line opens than it closes."""
         message = self.text[self.start :]

@@ -91,8 +91,12 @@ def size_in_words(size: float) -> str:
     return f"{size:.1f} GB"
 
 
-def summarize(recording: Recording) -> Summary:
-    journal, folds = recording.journal, folds_of(recording.transcript, recording.screen)
+def summarize(recording: Recording, *, running: bool = False) -> Summary:
+    """While a flood is `running`, its rows show where it is, and it has no ending yet."""
+    journal, screen = recording.journal, recording.screen
+    folds = folds_of(
+        recording.transcript, screen, with_ending=screen.is_past_ceiling or not running
+    )
     summary = Summary(journal.id, folds.lines, folds.size, command=f"nbquiet log {journal.id}")
     if lost := journal.lost:
         summary.notices.append(
@@ -158,7 +162,9 @@ def _headliners(key: str, folds: list[Fold]) -> list[Fold]:
     if not _is_block(key, folds):
         return folds[-1:]
     first, *others = sorted(folds, key=lambda fold: fold.group.id)
-    return [first, max(others, key=lambda fold: (fold.group.line.measures, fold.group.id))]
+    telling = max(others, key=lambda fold: (fold.group.line.measures, fold.group.id))
+    same_turn = [record for record in first.last if record.number < telling.last_number]
+    return [first._replace(last=same_turn or first.last), telling]
 
 
 def _row(key: str, folds: list[Fold], *, detailed: bool) -> Row:

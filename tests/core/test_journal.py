@@ -86,6 +86,18 @@ def test_synced_text_is_readable_before_it_is_sealed(tmp_path):
     assert [group.count for group in run.groups] == [300, 1]
 
 
+def test_an_index_follows_a_journal_as_it_grows(tmp_path):
+    recording = record(tmp_path, finish=False)
+    index, text = index_of(opened(recording.journal.path)), TEXT
+    for more in ("half a ", "line\n", noise(30_000), "end"):
+        recording.write(0, more.encode())
+        recording.sync()
+        index.refresh()
+        text += more
+        assert b"".join(data for _, data in index.reader.chunks()).decode() == text
+        assert sum(index.counts.values()) == len(text.splitlines())
+
+
 def test_lines_and_pages_cross_blocks(tmp_path):
     text = noise(40_000) + "x" * 1_500_000 + "\n" + noise(40_000)
     run = opened(record(tmp_path, text).journal.path)

@@ -105,8 +105,8 @@ def test_news_stands_in_order_between_marked_holes():
 def test_library_noise_between_the_users_lines_needs_only_the_summary():
     spam = "[Booster] [Warning] nothing to split"
     folded = fold(line for i in range(5) for line in [*[spam] * 100, f"fold {i} auc 0.8{i}"])
-    assert folded.seen == [spam, spam, SUMMARY, *(f"fold {i} auc 0.8{i}" for i in range(5))]
-    assert "498 ×" in folded.summary
+    assert folded.seen == [spam, SUMMARY, *(f"fold {i} auc 0.8{i}" for i in range(5))]
+    assert "499 ×" in folded.summary
 
 
 def test_a_hole_between_a_librarys_own_lines_is_marked():
@@ -183,8 +183,8 @@ def test_settings_say_how_much_of_the_start_shows(rules, line, shown):
 def test_a_loggers_chatter_is_one_row_and_its_last_lines_are_in_sight():
     lines = [f"INFO:tensorflow:{distinct_line(i)}" for i in range(40)]
     folded = fold(lines)
-    assert folded.seen == [*lines[:2], SUMMARY, *lines[-3:]]
-    assert [row.count for row in folded.model.rows] == [35]
+    assert folded.seen == [lines[0], SUMMARY, *lines[-3:]]
+    assert [row.count for row in folded.model.rows] == [36]
 
 
 def test_at_most_eight_rows_and_the_rest_within_reach():

@@ -106,11 +106,25 @@ def test_a_long_list_reads_as_one_short_row_whatever_its_length():
 
 def test_patterns_are_bounded_with_one_overflow_group():
     lines = [distinct_line(i) for i in range(12_000)] + ["ERROR the disk broke"]
-    folded = fold_writes([(0, "\n".join(lines))])
+    folded = fold_writes([(0, "\n".join(lines))], max_lines=20_000)
     assert len(folded.groups) <= 10_001
     assert [count for count, pattern in folded.groups if pattern == "other lines"] == [3000]
     assert sum(count for count, _ in folded.groups) == len(lines)
     assert folded.shown.endswith("ERROR the disk broke")
+
+
+def test_past_the_ceiling_lines_with_no_repeats_are_skimmed_but_not_warnings_or_floods():
+    lines = [distinct_line(i) for i in range(6000)]
+    odd = ["a.py:1: UserWarning: careful", "E0301 10:00:00.1 7 a.cc:1] no device", "the job failed"]
+    lines[4000:4000], lines[5000:5000], lines[5500:5500] = (
+        odd[:1],
+        odd[1:],
+        [f"step {i}" for i in range(300)],
+    )
+    folded = fold(lines)
+    assert set(odd + lines[-10:]) <= set(folded.seen)
+    counts = {pattern: count for count, pattern in folded.groups}
+    assert (counts["step <n>"], counts["other lines"] > 2900) == (299, True)
 
 
 @pytest.mark.parametrize(

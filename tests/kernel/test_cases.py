@@ -34,7 +34,7 @@ for s in (sys.stdout, sys.stderr):
 
 
 def test_an_exception_is_not_swallowed(kernel):
-    for magic, count in (("", 298), ("%%quiet\n", 300)):
+    for magic, count in (("", 299), ("%%quiet\n", 300)):
         result = kernel.run(
             magic + "for i in range(300): print('INFO warming cache', i)\n{}['missing']"
         )
@@ -58,7 +58,7 @@ print(box.getvalue().count("\\n"))"""
 def test_native_code_does_not_hang(kernel):
     code = "import os, time\nfor i in range(3000): os.write(2, b'W native.cc:41] slow path taken\\n')\ntime.sleep(0.5)\nprint('returned')"
     result = kernel.check(code)
-    assert "2,998 ×" in result.visible
+    assert "2,999 ×" in result.visible
     assert result.stream() == "returned\n"
 
 
@@ -105,7 +105,7 @@ def test_scores_show_between_spam(kernel):
     print(f"fold {fold} auc {0.81 + fold / 100:.2f}")"""
     result = kernel.check(code)
     assert re.findall(r"auc (\S+)", result.stream()) == ["0.81", "0.82", "0.83", "0.84", "0.85"]
-    assert "498 ×" in result.visible
+    assert "499 ×" in result.visible
 
 
 def test_a_harmless_repeat_turns_harmful(kernel):

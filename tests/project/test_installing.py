@@ -62,7 +62,7 @@ def test_the_pre_commit_hook_cleans_a_staged_notebook(clone, call, flooded, tmp_
     call("git", "add", flooded, cwd=tmp_path)
     hook = [sys.executable, "-m", "pre_commit", "try-repo", clone, "nbquiet-clean"]
     assert "flooded.ipynb: folded 1 cell" in call(*hook, cwd=tmp_path, status=1)
-    assert "9,700 lines folded" in flooded.read_text("utf-8")
+    assert "9,995 lines folded" in flooded.read_text("utf-8")
 
 
 def test_importing_is_light_and_needs_nothing_of_posix(call):

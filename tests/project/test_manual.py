@@ -36,7 +36,7 @@ def blocks(page, language):
         (
             "tensorflow",
             [
-                "55 ×  Epoch 60/60",
+                "58 ×  Epoch 59/60",
                 "119 ×  warning  Gradient overflow",
                 "image/png",
                 "frames in keras, tensorflow",
@@ -71,11 +71,11 @@ def test_shell_examples_run(call, flooded, tmp_path, page):
     env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     script = "".join(block for block in blocks(page, "sh") if "pip install" not in block)
     printed = call("bash", "-eo", "pipefail", "-c", script, cwd=tmp_path, env=env)
-    assert "995 lines folded" in printed
+    assert "996 lines folded" in printed
     assert "flooded.ipynb: folded 1 cell" in printed
     if "nbconvert" in script:
         exported = (tmp_path / "original.html").read_text("utf-8")
-        assert "9,700 lines folded" in exported
+        assert "9,995 lines folded" in exported
         assert "step 5000 " not in exported
 
 
