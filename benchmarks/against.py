@@ -35,7 +35,7 @@ def measure(commit, python):
         ["git", "archive", commit, "nbquiet"], cwd=ROOT, check=True, capture_output=True
     )
     with tempfile.TemporaryDirectory() as theirs, ExitStack() as stack:
-        tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(theirs)
+        stack.enter_context(tarfile.open(fileobj=io.BytesIO(archive.stdout))).extractall(theirs)
         pair, costs = {}, {}
         for name, folder in (("ours", str(ROOT)), ("theirs", theirs)):
             kernel = pair[name] = stack.enter_context(kernels.kernel_on(python, load=False))

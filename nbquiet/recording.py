@@ -19,7 +19,7 @@ from .core.rules import Rules
 from .core.screen import MayRedraw, Moment, Piece, Screen, Signal
 from .core.wording import pattern_of
 from .journal.writer import SEGMENT_BYTES, Journal, Limits
-from .text.displays import text_of
+from .text.displays import WIDGET, text_of
 from .text.errors import shortened
 from .text.terminal import encode, without_escapes
 
@@ -54,6 +54,7 @@ class Recording:
     def add(self, output: Output) -> None:
         """Take a display, a result or an error."""
         content, text = output.content, None
+        output.takes_caption = WIDGET not in content.get("data", ())
         if output.kind == "display_data" and not content.get("transient"):
             if (said := text_of(content["data"])) is not None:
                 text = encode(said)

@@ -15,6 +15,7 @@ _PART = 24_000  # bytes that are split at a time
 class Batch:
     def __init__(self, data: bytes, *, has_hashes: bool) -> None:
         """`data` lacks its last newline."""
+        self._data = data
         self.keys: list[bytes] = []
         self._parts: list[tuple[int, bytes]] = []  # each with its offset
         self._firsts: list[int] = []  # the number of each part's first line
@@ -41,6 +42,10 @@ class Batch:
             sizes = accumulate(map(len, self._lines(part)), initial=self._parts[part][0])
             self._offsets[part] = list(map(add, sizes, count()))  # and the newlines
         return self._offsets[part][place]
+
+    def text(self, start: int, stop: int) -> bytes:
+        """These lines, with their newlines. A line must follow them."""
+        return self._data[self.offset(start) : self.offset(stop)]
 
     def lines_from(self, number: int) -> Iterator[bytes]:
         part, place = self._locate(number)

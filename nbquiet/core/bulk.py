@@ -6,17 +6,20 @@ one character a line, because `str` can count and find them without a loop in Py
 
 from __future__ import annotations
 
+from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache as once
 
 from ..text.known import Kind
 from .batch import Batch
 from .cache import Cache, is_ambiguous
 from .groups import Group
 from .labels import GROUP_SHIFT, stream_of
+from .lookout import Lookout, Sightings
 from .records import Record
 from .rules import Rules
-from .transcript import Transcript
+from .transcript import Transcript, is_the_users
 
 SHORTEST = 16  # lines; fewer are quicker one by one
 _FEW_KEYS = 200
@@ -38,6 +41,26 @@ def routine_labels(cache: Cache, rules: Rules, stream: int, batch: Batch, at: in
     with suppress(KeyError):
         found += labels  # keeps those before the error
     return "".join(found)
+
+
+def look(
+    lookout: Lookout, groups: list[Group], batch: Batch, at: int, labels: str, number: int
+) -> Sightings:
+    """Show the lookout the lines from `at` on that have these labels."""
+    if labels.count(labels[0]) == len(labels):
+        texts = {labels[0]: batch.text(at, at + len(labels))}
+    else:
+        lines: dict[str, list[bytes]] = defaultdict(list)
+        deque(map(list.append, map(lines.__getitem__, labels), batch.lines_from(at)), maxlen=0)
+        texts = {label: b"\n".join(own) + b"\n" for label, own in lines.items()}
+
+    def numbering(label: str) -> Callable[[int], int]:
+        numbers = once(lambda: [n for n, own in enumerate(labels, number) if own == label])
+        return lambda nth: numbers()[nth]
+
+    group_of = {label: groups[ord(label) >> GROUP_SHIFT] for label in texts}
+    watched = [label for label, group in group_of.items() if lookout.watches(group)]
+    return lookout.take([(group_of[label], texts[label], numbering(label)) for label in watched])
 
 
 def add(
@@ -70,6 +93,7 @@ def add(
         record = Record(number + place, stream, head, group_of[labels[place]], data)
         record.position, record.strict = transcript.position + place, transcript.rules.strict
         record.own_before = transcript.own + all_own - owners.count("1", place - earliest)
+        record.asked_for = transcript.rules.keep_own and is_the_users(record)
         record.distinct = is_loose[labels[place]]
         return record
 

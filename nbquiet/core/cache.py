@@ -10,6 +10,7 @@ import re
 from dataclasses import dataclass
 
 from ..text.lines import Line
+from ..text.origin import Origin
 from .groups import Group
 
 DIGITS = b"0123456789"
@@ -52,6 +53,7 @@ class Cache:
     def __init__(self) -> None:
         self._lines: dict[bytes, Parsed] = {}
         self._bytes = 0
+        self._origins: dict[bytes, Origin] = {}
         # For each stream, the label of each key whose lines are routine.
         self.routine: tuple[dict[bytes, str], ...] = ({}, {}, {})
         self.routine_ambiguous = self.routine_hashes = False
@@ -73,8 +75,18 @@ class Cache:
             self._lines.clear()
             self.forget_routine()
             self._bytes = len(key)
-        parsed = self._lines[key] = Parsed(key, Line(data))
+        parsed = self._lines[key] = Parsed(key, Line(data, self._origins.get(key)))
         return parsed
+
+    def learn(self, data: bytes, origin: Origin) -> None:
+        """From here on, lines like `data` have this origin."""
+        key = _own_key(data, without_hashes(cheap_key(data)))
+        if len(self._origins) >= _MOST_LINES:
+            self._origins.clear()
+        self._origins[key] = origin
+        self._lines.pop(key, None)
+        for table in self.routine:
+            table.pop(key, None)
 
     def add_routine(self, stream: int, parsed: Parsed, label: int) -> None:
         if not parsed.key.endswith(b"\n"):

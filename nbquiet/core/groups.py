@@ -5,6 +5,7 @@ from __future__ import annotations
 from operator import attrgetter
 from typing import NamedTuple
 
+from ..text.known import WARNING
 from ..text.lines import Line
 from .records import Record
 
@@ -13,7 +14,7 @@ RECENT, _LEAST_ROOM = 10, 2  # records: for each of the groups that repeat first
 _MOST_SAMPLES = 48
 _LONGEST_SAMPLE = 600
 _LONG_EXAMPLES = 200  # later groups keep a short example, which bounds memory
-_MOST_VARIANTS = 64
+_FIRST_VARIANTS, _MOST_VARIANTS = 3, 64
 _STEADY = 100  # records without a new word in a variable slot
 
 
@@ -38,9 +39,10 @@ class Group:
         self.samples: list[bytes] = []  # the first line of every `stride`th record
         self.stride = 1
         self.latest = b""
-        self.variants: frozenset[object] = frozenset()  # the words seen in variable slots
+        self.vocabulary: frozenset[str] = frozenset()  # once its words vary: all that it has had
+        self.variants = 0  # how often a new word has come
+        self.last_variant = 0  # `count` at that time
         self.signs: frozenset[object] = frozenset()  # each `nan` and alarm seen so far
-        self.last_news = 0  # `count` when the last variant arrived
         self.clear()
 
     def clear(self) -> None:
@@ -53,6 +55,7 @@ class Group:
         """A new layout begins."""
         self.seen = 0  # records in this layout
         self.details = 0  # those that were news for a continuation line
+        self.unweighed = 0  # rows of its first records, which count once it proves to repeat
         self.floods = self.rows_flood = False  # as a message, and as a table's row
         self.follows: Group | None = None  # the group just before its first record
 
@@ -74,29 +77,27 @@ class Group:
         return self.room > _LEAST_ROOM or self.count <= _LEAST_ROOM
 
     def is_news(self, line: Line) -> bool:
-        """Note a `nan` or a slot's word, and say whether it is a surprise."""
-        if line.not_finite and not self.signs.issuperset(line.not_finite):
-            self.signs |= set(line.not_finite)
-            if self.count:
-                return True
-        if (
-            self.words is self.line.words
-            or len(self.variants) >= _MOST_VARIANTS
-            or line.words in self.variants
-        ):
+        """Note a line's `nan`, alarms and words, and say whether any is a surprise."""
+        if not self.count:
             return False
-        self.variants |= {line.words}
-        steady = self.count - self.last_news > max(_STEADY, 5 * len(self.variants))
-        self.last_news = self.count
-        return steady
+        is_alarming = self.is_alarming(line)
+        if line.words == self.line.words or self.variants >= _MOST_VARIANTS:
+            return is_alarming
+        known = self.vocabulary or frozenset(self.line.words)
+        if known.issuperset(line.words):
+            return is_alarming
+        self.vocabulary, self.variants = known.union(line.words), self.variants + 1
+        calm, self.last_variant = self.count - self.last_variant, self.count
+        if line.level >= WARNING and line.template and self.variants < _FIRST_VARIANTS:
+            return True  # one place warns of several things
+        return is_alarming or calm > min(10 * self.variants, _STEADY) + 5 * self.variants
 
-    def is_alarming_body(self, line: Line) -> bool:
-        """Note a continuation line's `nan` or alarming word, and say whether it is a first."""
-        signs = line.alarms.union(line.not_finite) if line.alarms or line.not_finite else None
-        if not signs or signs <= self.signs:
+    def is_alarming(self, line: Line) -> bool:
+        """Note a line's `nan` and alarming words, and say whether one is a first."""
+        if not line.signs or line.signs <= self.signs:
             return False
-        self.signs |= signs
-        return self.count > 1
+        known, self.signs = self.signs | self.line.signs, self.signs | line.signs
+        return not line.signs <= known
 
     def note(self, data: bytes) -> None:
         """Count one record, shown or hidden, and sample its numbers."""
@@ -110,13 +111,17 @@ class Group:
 
     def absorb(self, other: Group) -> None:
         other.joined = self
+        if not other.count:  # its first line is yet to be noted, and may be news
+            return
         self.count += other.count
         self.listed += other.listed
         self.seen += other.seen
         self.floods |= other.floods
         self.rows_flood |= other.rows_flood
-        self.signs |= other.signs
-        self.variants |= other.variants | {other.line.words}
+        self.signs |= other.signs | other.line.signs
+        self.vocabulary = self.vocabulary.union(other.vocabulary, self.line.words, other.line.words)
+        self.variants, self.last_variant = self.variants + other.variants + 1, self.count
+        self.unweighed += other.unweighed
         self.recent = sorted(self.recent + other.recent, key=attrgetter("number"))[-self.room :]
         other.samples, other.count = [], 0
         other.clear()

@@ -37,7 +37,8 @@ class Joiner:
         self._blanks = 0
         self._awaits_source = head.from_warn
         self._takes_next = False
-        self._indents = head.form is Form.LOG and not head.one_line
+        self._known = head.origin.lines if head.origin else 0  # lines that the record has
+        self._indents = head.form is Form.LOG and not (head.one_line or self._known)
         self._depth = depth + head.opens if depth or self._indents or _opens_dump(head) else 0
 
     def unfinished_depth(self, line: Line) -> int:
@@ -47,11 +48,17 @@ class Joiner:
     @property
     def expects_more(self) -> bool:
         """Whether even an unindented line could continue it."""
-        return self._awaits_source or self._takes_next or self._depth > 0 or bool(self.chain_rows)
+        is_open = self._awaits_source or self._takes_next or self._depth > 0
+        return is_open or bool(self.chain_rows) or self.length < self._known
 
     def take(self, line: Line) -> Join:
         """Decide on the stream's next line."""
-        if self.length >= MOST_LINES or line.form in (Form.LOG, Form.TRACEBACK):
+        if self.length >= MOST_LINES or line.form is Form.TRACEBACK or line.origin:
+            return Join.NO
+        if self.length < self._known:
+            self.length += 1
+            return Join.DETAIL
+        if line.form is Form.LOG:
             return Join.NO
         self.length += 1
         if line.form is Form.BLANK:
@@ -98,6 +105,9 @@ class Joiner:
             return detail
         if not self._indents:
             return None
+        if self.length == 2 and self.head.text.endswith(":") and _opens_dump(line):
+            self._depth = line.opens
+            return detail
         if line.form is Form.INDENTED:
             invited = self.length > 2 or self.head.text.endswith(_INVITES)
             return detail if invited or not _TABLE_HEAD.match(text) else None
@@ -116,7 +126,9 @@ def _opens_dump(line: Line) -> bool:
 
 def stands_alone(line: Line) -> bool:
     """Whether `line` is a whole record wherever it stands among other such lines."""
-    if line.form is Form.TEXT:
+    if line.origin and line.form is Form.LOG:
+        return line.origin.lines == 1
+    if line.form is Form.TEXT and not (line.origin and line.origin.lines > 1):
         return not (_opens_dump(line) or FOLLOWERS.match(line.text) or _JAVA_TRACE.match(line.text))
     if line.form is not Form.LOG or line.from_warn or len(line.text) <= line.start:
         return False

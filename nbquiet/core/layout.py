@@ -31,9 +31,11 @@ from .transcript import NEAR, Transcript, floods
 WORTHWHILE = 10  # rows that a summary must save, unless it saves as many KB
 _LONG = 12  # rows; a longer line or log record is abridged
 _ENDING = 3  # rows of a flood's end that always stay
-_FILLED = 36  # rows, up to which more is shown. The rest of a screen is for what is still to come.
-_LEAST_ROOM = 10  # rows for that, however long the other text is
+_FILLED, _STRICT_FILLED = 30, 16  # rows, up to which further endings and single notes show
+_LEAST_ROOM = 8  # rows for that, however long the other text is
 _CEILING_START = 15  # rows
+_MOST_ODDITIES = 5  # records of one pattern that show for a number in them
+_LEAST_SHARE = 5  # of a long cell, one row in so many must go, or it is distinct text
 _RARER = 4  # times less frequent than the flood around it
 
 
@@ -47,6 +49,7 @@ class Reason(enum.Enum):
     NEWS = "says something new"
     CONTEXT = "belongs with a record that shows"
     RARE = "is rare, and fits"
+    BEST = "is the best trial of a search"
     END = "is among the last of its kind"
 
     REPEAT = "repeats"
@@ -133,6 +136,9 @@ def _first_reason(transcript: Transcript, record: Record, earlier: int) -> Reaso
     if record.muted or record.kept or not record.length:
         return _plain_reason(record)
     rules, kind = transcript.rules, record.head.kind
+    if record.asked_for:
+        return Reason.TEXT
+    is_news = record.news or bool(record.oddity and record.oddity.stands)
     if kind is Kind.PLAIN:
         if not floods(record):
             return Reason.TEXT
@@ -141,8 +147,8 @@ def _first_reason(transcript: Transcript, record: Record, earlier: int) -> Reaso
         showings = rules.strict_repeats if record.strict else rules.repeats
         if earlier < showings or _leading_room(transcript, record) > 0:
             return Reason.START
-        return Reason.NEWS if record.news else Reason.REPEAT
-    if record.news or (record.head.level >= WARNING and (not earlier or record.distinct)):
+        return Reason.NEWS if is_news else Reason.REPEAT
+    if is_news or (record.head.level >= WARNING and (not earlier or record.distinct)):
         return Reason.NEWS
     if _leading_room(transcript, record) > 0:
         return Reason.START
@@ -178,9 +184,14 @@ class _Draft:
         self.records = transcript.remembered()
         self.reasons: list[Reason] = []
         self._places: dict[Group, list[int]] = defaultdict(list)
+        oddities: Counter[Group] = Counter()
         for place, record in enumerate(self.records):
             earlier = self._places[record.group.root]
-            self.reasons.append(_first_reason(transcript, record, len(earlier)))
+            reason = _first_reason(transcript, record, len(earlier))
+            if reason is Reason.NEWS and record.oddity and earlier:
+                oddities[record.group.root] += 1
+                reason = reason if oddities[record.group.root] <= _MOST_ODDITIES else Reason.REPEAT
+            self.reasons.append(reason)
             if not record.muted:
                 earlier.append(place)
         self._groups = list(dict.fromkeys(record.group.root for record in self._hidden()))
@@ -193,9 +204,15 @@ class _Draft:
             self._show_ending()
             for place in shown:
                 self._show(self._context(place), Reason.CONTEXT)
-            self._room = max(_FILLED - self._rows(self._entries()), _LEAST_ROOM)
+            self._show_best()
+            entries = self._entries()
+            other_text = sum(entry.rows for entry in entries if entry.reason is Reason.TEXT)
+            self._room = SCREEN - self._rows(entries) + max(0, other_text - WORTHWHILE)
+            self._show_results()
+            filled = _STRICT_FILLED if self._transcript.rules.strict else _FILLED
+            self._room = max(filled - self._rows(self._entries()), _LEAST_ROOM)
             self._show_last_of_each()
-            self._show_rare()
+            self._show_single_notes()
             self._close_small_holes()
         return self._entries()
 
@@ -205,7 +222,9 @@ class _Draft:
             return False
         rows = sum(entry.rows for entry in whole) - self._rows(entries)
         size = sum(e.extent[1] for e in whole) - sum(e.extent[1] for e in entries)
-        least = 1 if any(record.strict for record in hidden) else WORTHWHILE
+        if any(record.strict for record in hidden):
+            return rows > 0
+        least = max(WORTHWHILE, sum(entry.rows for entry in whole) // _LEAST_SHARE)
         return rows >= least or size >= WORTHWHILE * 1000
 
     def _entries(self) -> list[Entry]:
@@ -243,7 +262,8 @@ class _Draft:
             return False
         before, record = self.records[place - 1], self.records[place]
         if record.table and record.table.is_reprinted:
-            return before.table is record.table or before.length > 1  # with its top border
+            has_border = before.length > 1 and not record.output  # which joined the line above
+            return before.table is record.table or has_border
         group = record.group.root
         follows = group.follows and group.follows.root
         return self._leaders.get(group, group) is not group and before.group.root is follows
@@ -260,7 +280,7 @@ class _Draft:
         """The places of all that must show with the record at `place`."""
         record = self.records[place]
         if record.is_figure:
-            return self._caption(place)
+            return self._caption(place) if record.output and record.output.takes_caption else []
         if record.table and not record.table.is_reprinted:
             return [place]
         block = self._block(place)
@@ -300,18 +320,18 @@ class _Draft:
             if earlier in _FOLDED or (earlier is Reason.END and reason is Reason.CONTEXT):
                 self.reasons[place] = reason
 
-    def _cost(self, places: Iterable[int]) -> int:
+    def _cost(self, places: Iterable[int], marked: bool) -> int:
         """The rows that showing these places would add."""
         new = {place for place in places if self.reasons[place] in _FOLDED}
         rows = sum(min(self.records[place].rows, _LONG) for place in new)
-        for place in new:
+        for place in new if marked else ():
             shows_before = self._adjoins(place) and self.reasons[place - 1] not in _HIDDEN
             shows_after = self._adjoins(place + 1) and self.reasons[place + 1] not in _HIDDEN
             rows += not (shows_before or shows_after or place - 1 in new)  # a further mark
         return rows
 
-    def _show_if_it_fits(self, places: list[int], reason: Reason) -> None:
-        if self._room > 0 and (cost := self._cost(places)) <= self._room:
+    def _show_if_it_fits(self, places: list[int], reason: Reason, marked: bool = True) -> None:
+        if self._room > 0 and (cost := self._cost(places, marked)) <= self._room:
             self._room -= cost
             self._show(places, reason)
 
@@ -342,20 +362,46 @@ class _Draft:
             elif record.head.level < WARNING and _is_telling(record) and group.seen > 1:
                 self._show_if_it_fits([place], Reason.END)
 
-    def _show_rare(self) -> None:
-        """Whole patterns, from the rarest and the latest on."""
+    def _show_best(self) -> None:
+        places = {record: place for place, record in enumerate(self.records)}
+        for trial in self._transcript.best.values():
+            for place in (places[record] for record in trial if record in places):
+                self._show(self._block(place), Reason.BEST)
+
+    def _show_results(self) -> None:
+        """Whole patterns of the user's that are rare in the flood, the rarest first.
+
+        Among the user's own steps they need a measurement. Among a library's noise they do not.
+        """
+        own = [group for group in self._groups if group.line.kind is Kind.PLAIN]
         busiest = max(group.seen for group in self._groups)
-        for group in sorted(self._groups, key=lambda g: (g.seen, -self._places[g][-1])):
+        is_library_flood = sum(group.seen for group in own) <= SCREEN < 2 * busiest
+        for group in sorted(own, key=lambda group: group.seen):
             places = self._places[group]
             record = self.records[places[-1]]
-            if len(places) < group.seen or record.head.level >= WARNING or record.table:
-                continue
-            if group.seen == 1:
-                wanted = _is_telling(record) or record.head.kind is Kind.INFO
-            else:
-                wanted = record.is_own and _is_telling(record) and group.seen * _RARER <= busiest
-            if wanted and not (record.strict and not record.is_own and not _is_telling(record)):
-                self._show_if_it_fits([p for own in places for p in self._block(own)], Reason.RARE)
+            is_result = _is_telling(record) and group.seen * _RARER <= busiest
+            if len(places) == group.seen and not record.table:
+                if is_library_flood and not record.strict:
+                    self._show_if_it_fits(places, Reason.RARE, marked=False)
+                elif is_result:
+                    self._show_if_it_fits(
+                        [p for at in places for p in self._block(at)], Reason.RARE
+                    )
+
+    def _show_single_notes(self) -> None:
+        """What a library says only once, from the latest on, unless it is known to be chatter."""
+        for group in reversed(self._groups):
+            place = self._places[group][-1]
+            record = self.records[place]
+            is_unknown = record.head.kind is Kind.INFO and not (
+                record.strict or record.head.pattern
+            )
+            if (
+                group.seen == 1
+                and record.head.level < WARNING
+                and (is_unknown or _is_telling(record))
+            ):
+                self._show_if_it_fits([place], Reason.RARE)
 
     def _close_small_holes(self) -> None:
         """A hole that is hardly longer than its mark is not worth making."""

@@ -20,7 +20,8 @@ from .groups import Group
 from .joining import Join, Joiner, stands_alone
 from .labels import CONTINUES, DISPLAY, HIDDEN, MUTED, STREAMS, make_label
 from .layout import lay_out
-from .patterns import Patterns
+from .lookout import Lookout, Sightings
+from .patterns import FREQUENT, RECURRING, Patterns
 from .records import STAND_IN, Output, Part, Record
 from .rules import Rules
 from .transcript import FEW, Transcript
@@ -46,6 +47,8 @@ class Parser:
         self._bodies: set[int] = set()  # continuation lines seen, each hashed with its group
         self._skimmer = skimming.Skimmer(self.cache)
         self._novel = 0  # records in a row that had a new pattern; it stays once skimming begins
+        self._lookout = Lookout()
+        self._sightings, self._looked_to = Sightings(), 0  # the fast path looks ahead, to a line
         self._no_group = Group(-1, _NO_TEXT, b"")
 
     def feed(self, stream: int, data: bytes) -> None:
@@ -61,12 +64,15 @@ class Parser:
     def add_output(self, output: Output, text: bytes | None) -> None:
         """Take an output as one record. If it is only `text`, it is grouped as lines are."""
         output.after = [(line, line.size) for line in self.open_lines if line.size]
-        self._close(captions=text is None)
+        self._close(captions=text is None and output.takes_caption)
         if text is None:
             record = self._begin_without_lines(DISPLAY)
         else:
             lines, joined = text.split(b"\n"), _TAG.sub(b" ", text).replace(b"\n", b" ").strip()
-            line = self.cache.parse(joined, cheap_key(joined)).line
+            if origin := output.origin:  # rich has drawn it with a time and a place
+                line = Line(encode(origin.message) or joined, origin._replace(lines=1))
+            else:
+                line = self.cache.parse(joined, cheap_key(joined)).line
             kept, muted = self.transcript.rules.match(text)
             group = self._group_of(line, lines[0])
             record = self._begin(DISPLAY, line, group, lines[0], kept=kept, muted=muted)
@@ -129,7 +135,7 @@ class Parser:
                 labels = bulk.routine_labels(self.cache, self.transcript.rules, stream, batch, at)
                 again = at + len(labels)
                 if len(labels) > bulk.SHORTEST:
-                    at = self._take_in_bulk(batch, at, labels)
+                    at = again = self._take_in_bulk(batch, at, labels)
             if self._novel >= skimming.NOVEL:
                 at += self._skim(stream, batch.lines_from(at))
             if at < len(keys):
@@ -161,12 +167,21 @@ class Parser:
         return has_message and self.transcript.is_in_flood and self.transcript.is_routine(record)
 
     def _take_in_bulk(self, batch: Batch, at: int, labels: str) -> int:
+        """Take lines up to one that has news in its numbers, which is left for the careful path."""
         labels = labels[:-1]  # the last line stays careful, since the next may continue it
-        self._close()
-        bulk.add(self.transcript, self.patterns.groups, self.cache, batch, at, labels, self.number)
-        with_byte_order_mark = array("I", labels.encode("utf-32", "surrogatepass"))
-        self.labels += with_byte_order_mark[1:]
-        self.number += len(labels)
+        groups, start = self.patterns.groups, self.number
+        if start < self._looked_to:
+            labels = labels[: self._looked_to - start]
+        else:
+            self._sightings = bulk.look(self._lookout, groups, batch, at, labels, start)
+            self._looked_to = start + len(labels)
+        ahead = (n - start for n in (*self._sightings.odd, *self._sightings.best) if n >= start)
+        if labels := labels[: min(ahead, default=None)]:
+            self._close()
+            bulk.add(self.transcript, groups, self.cache, batch, at, labels, start)
+            with_byte_order_mark = array("I", labels.encode("utf-32", "surrogatepass"))
+            self.labels += with_byte_order_mark[1:]
+            self.number += len(labels)
         return at + len(labels)
 
     def _take_line(self, stream: int, data: bytes, key: bytes) -> None:
@@ -219,6 +234,10 @@ class Parser:
             parsed.group = self._group_of(line, said)
             parsed.merges = self.patterns.merges
         group = parsed.group
+        if group.count in (RECURRING, FREQUENT) and group.example:
+            group = self.patterns.reconsider(group)
+            if parsed.merges != self.patterns.merges:
+                self.cache.forget_routine()
         if self._novel < skimming.NOVEL or not self.transcript.past_ceiling:
             is_novel = not group.count or group is self.patterns.overflow
             self._novel = self._novel + 1 if is_novel else 0
@@ -252,9 +271,21 @@ class Parser:
             record.kept = kept
             group.note(said)
         self.transcript.begin(record)
+        if not muted and self._lookout.watches(group):
+            self._look_at(record, said)
         self.labels.append(make_label(group.id, stream, HIDDEN | MUTED * muted))
         self.number += 1
         return record
+
+    def _look_at(self, record: Record, said: bytes) -> None:
+        number = record.number
+        if number >= self._looked_to:
+            text = said + b"\n"
+            self._sightings = self._lookout.take([(record.group, text, lambda _: number)])
+        if oddity := self._sightings.odd.get(number):
+            record.oddity = oddity
+        if search := self._sightings.best.get(number):
+            self.transcript.note_best(search, record)
 
     def _begin_without_lines(self, stream: int) -> Record:
         record = Record(self.number, stream, _NO_TEXT, self._no_group, b"")
@@ -276,7 +307,7 @@ class Parser:
         record.kept |= kept
         if muted or record.muted:
             pass
-        elif group.is_alarming_body(line):
+        elif group.is_alarming(line) and group.count > 1:
             record.news = True
         elif new and join is Join.DETAIL and group.seen > 1 and not record.news:
             if record.is_own:

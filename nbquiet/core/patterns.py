@@ -1,8 +1,13 @@
-"""Sorts lines into groups, and learns which words of a pattern are variable.
+"""Sorts lines into groups, and learns how one message may vary.
 
-A line with new words starts a new group. Once several groups differ only in the same slots,
-and each of those slots has held several words, they are merged and the slots become WILD.
-An alarming word such as `failed` never passes as one more value of a slot.
+A line with new words starts a new group. Groups are merged when they prove to be one message:
+
+- Several differ only in the same slots, and each slot has held several words. Those become WILD.
+- Two list several settings, and differ only in their values.
+- Several differ by the items of a list, which has had several lengths.
+- Two differ by one optional part, and both keep coming.
+
+An alarming word such as `failed` never passes as one more value, item or optional part.
 """
 
 from __future__ import annotations
@@ -12,7 +17,7 @@ from operator import itemgetter, ne
 
 from ..text.known import WARNING
 from ..text.lines import Line
-from ..text.words import VALUE
+from ..text.words import VALUE, words_of
 from .groups import RECENT, WILD, Group
 
 MOST_PATTERNS = 10_000
@@ -20,6 +25,10 @@ _KEPT_FOR_PROBLEMS = 1_000
 _WORDS_TO_VARY = 5
 _NEIGHBOURS = 24
 _MOST_MASKS = 32
+_LIST_LENGTHS = 4
+_NEGATIONS = frozenset({"no", "not", "never", "without", "cannot", "t"})
+RECURRING, FREQUENT = 3, 10  # records, at which a group is compared with its kin again
+_RARER = 4  # times; a part so rare that carries a number is a result, and no optional part
 
 Words = tuple[str, ...]
 Family = tuple[object, ...]  # what lines must share before their words are compared
@@ -39,21 +48,44 @@ class Patterns:
             Family, dict[tuple[int, ...], tuple[Callable[[Words], object], dict[object, Group]]]
         ] = {}
         self._neighbours: dict[object, list[Group]] = {}
+        self._kin: dict[object, list[Group]] = {}  # the latest groups that begin alike
+        self._lists: dict[object, list[Group]] = {}  # those of them that hold a list
 
     def group_of(self, line: Line, data: bytes) -> Group:
         """The group of `line`. The answer changes only when `merges` does."""
         if group := self._exact.get(line.key):
             return group.root
-        family = (line.level, line.logger, len(line.words), line.alarms)
+        family = (line.level, line.source, len(line.words), line.alarms)
         if masks := self._masks.get(family):
             for fixed_words, table in masks.values():
                 if group := table.get(fixed_words(line.words)):
                     return group.root
+        if self._lists and (group := self._list_for(line)):
+            return self._gather(group)
         room = MOST_PATTERNS - (0 if line.level >= WARNING else _KEPT_FOR_PROBLEMS)
         if len(self.groups) >= room:
             return self.other_lines()
         group = self._exact[line.key] = self._add(line, data)
-        return self._learn(group, family) if len(line.words) > 1 else group
+        if len(line.words) < 2 or line.template:
+            return group
+        merged = self._learn(group, family)
+        return self._learn_list(group) if merged is group and group.words is line.words else merged
+
+    def reconsider(self, group: Group) -> Group:
+        """Merge a group that keeps coming with one that it differs from by an optional part."""
+        line = group.line
+        if len(line.words) < 2 or line.template or line.pattern or group.vocabulary:
+            return group
+        if listing := self._list_for(line):
+            return self._join([listing, group])
+        for other in self._kin.get(_opening(line), ()):
+            if other.count >= RECURRING and not other.joined and other is not group:
+                short, long = sorted((group, other), key=lambda each: len(each.words))
+                if _has_optional_part(short, long):
+                    for record in max(group, other, key=lambda each: each.id).recent[:1]:
+                        record.news = True  # it was, when it came
+                    return self._join([group, other])
+        return group
 
     def other_lines(self) -> Group:
         """The group of lines that get no pattern of their own."""
@@ -85,6 +117,10 @@ class Patterns:
                     }
             neighbours.append(new)
             del neighbours[:-_NEIGHBOURS]
+        if near and len(new.line.settings) > 2:
+            values = {word for value in new.line.settings for word in words_of(value)[0]}
+            if alike := [other for other in near if all(words[i] in values for i in near[other])]:
+                return self._merge([*alike, new], family) or new
         if len(near) < _WORDS_TO_VARY - 1:
             return new
         # The closest neighbours first, so that a slot is blamed only when it has to be.
@@ -110,11 +146,74 @@ class Patterns:
         ):
             return None  # a bare name with a number is a listing or a set of results
         fixed_words, table = masks.setdefault(fixed, (itemgetter(*fixed), {}))
-        target = table[fixed_words(words)] = members[0]
+        target = table[fixed_words(words)] = self._join(members)
         target.words = words
-        target.variants |= {target.line.words}
-        for member in members[1:]:
+        return target
+
+    def _learn_list(self, new: Group) -> Group:
+        line = new.line
+        kin = self._kin.setdefault(_opening(line), [])
+        if line.text.count(",") > 1 and (line.measures or line.words[0] != VALUE):
+            nested = [g for g in kin if not g.joined and _is_nested(g.line.words, line.words)]
+            if len({len(group.line.words) for group in nested}) >= _LIST_LENGTHS - 1:
+                merged = self._join([*nested, new])
+                lists = self._lists.setdefault(_opening(line), [])
+                lists[:] = [*lists, merged][-_NEIGHBOURS:]
+                return merged
+        kin[:] = [*kin, new][-_NEIGHBOURS:]
+        return new
+
+    def _list_for(self, line: Line) -> Group | None:
+        """The group with a list that has had most of this line's words."""
+        lists = (group.root for group in self._lists.get(_opening(line), ()))
+        return next((group for group in lists if _has_had_most(group, line)), None)
+
+    def _gather(self, listing: Group) -> Group:
+        """Merge the groups that began before a list was known to have their items."""
+        opening = _opening(listing.line)
+        kin = dict.fromkeys(group.root for group in self._kin[opening] + self._lists[opening])
+        strays = [g for g in kin if g is not listing and _has_had_most(listing, g.line)]
+        return self._join([listing, *strays]) if strays else listing
+
+    def _join(self, members: list[Group]) -> Group:
+        target, *others = members = sorted(members, key=lambda group: group.id)
+        for member in others:
             target.absorb(member)
         self.changed.update(member.id for member in members)
         self.merges += 1
         return target
+
+
+def _opening(line: Line) -> object:
+    return line.level, line.source, line.alarms, line.words[0]
+
+
+def _has_had_most(listing: Group, line: Line) -> bool:
+    words, known = set(line.words) - {VALUE, line.words[0]}, listing.vocabulary
+    new = [w for w in words - known if w + "s" not in known and w.removesuffix("s") not in known]
+    return bool(words) and len(new) <= min(2, len(words) // 3)
+
+
+def _is_nested(one: Words, other: Words) -> bool:
+    """Whether the longer is the shorter with further words put in."""
+    short, long = sorted((one, other), key=len)
+    rest = iter(long)
+    return 2 < len(short) < len(long) and all(word in rest for word in short)
+
+
+def _has_optional_part(short: Group, long: Group) -> bool:
+    few, more = short.words, long.words
+    extra = len(more) - len(few)
+    at = next((i for i, word in enumerate(few) if word != more[i]), len(few))
+    part = more[at : at + extra]
+    if (
+        not 0 < extra <= len(few)
+        or few[at:] != more[at + extra :]
+        or not _NEGATIONS.isdisjoint(part)
+    ):
+        return False
+    if VALUE not in more[:at]:  # what comes before the first number names the message
+        return part == (VALUE,)
+    if VALUE in part:
+        return min(short.count, long.count) >= max(FREQUENT, short.count / _RARER)
+    return True

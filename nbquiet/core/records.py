@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ..text.known import Kind
+from ..text.origin import Origin
 from ..text.terminal import ROW_WIDTH, clip, decode, encode, screen_rows, without_escapes
 
 if TYPE_CHECKING:
     from ..text.lines import Line
     from .groups import Group
+    from .series import Oddity
     from .unfinished import OpenLine
 
 STAND_IN = -1  # the place of text that is shown instead of lines
@@ -18,7 +20,7 @@ Part = tuple[int, bytes]  # a line's place in its record, and its text
 
 _FIRST_ROWS, _LAST_ROWS = 5, 3  # of an abridged record
 _CLIPPED = 3 * ROW_WIDTH
-_REPRINTS = 20  # nobody compares more printings of one table than this
+_REPRINTS = 12  # nobody compares more printings of one table than this
 
 
 def rows_of(data: bytes) -> int:
@@ -40,8 +42,10 @@ class Output:
     repeatable: bool = True  # it may be sent a second time
     short_traceback: list[str] | None = None
     journaled: bool = False
+    origin: Origin | None = None
     # The unfinished lines that were written before it, each with its size at that time.
     after: list[tuple[OpenLine, int]] = field(default_factory=list)
+    takes_caption: bool = True  # a widget does not, since most are progress bars
 
 
 @dataclass(eq=False)
@@ -69,6 +73,8 @@ class Record:
     length = 1  # in lines of the journal
     strict = kept = muted = False
     news = False  # it tells something that its group has not
+    oddity: Oddity | None = None  # a number in it was a surprise
+    asked_for = False  # by `--keep-own`
     distinct = False  # in spite of its group, it is text of its own
     ended = True  # by a newline
     table: Table | None = None

@@ -35,7 +35,7 @@ def block_leaders(groups: Iterable[Group]) -> dict[Group, Group]:
 
 def row_of(group: Group, leaders: dict[Group, Group], *, past_ceiling: bool = False) -> str:
     if group.line.kind in (Kind.CHATTER, Kind.INFO):
-        return f"logger {group.line.level} {group.line.logger}"
+        return f"logger {group.line.level} {group.line.source}"
     if past_ceiling and (group.listed <= FEW or group.is_loose or not group.example):
         return CEILING_ROW
     return f"group {leaders.get(group, group).id}"

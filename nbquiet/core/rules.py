@@ -21,6 +21,7 @@ def compiled(regex: str) -> re.Pattern[str]:
 @dataclass(frozen=True)
 class Rules:
     strict: bool = False
+    keep_own: bool = False
     keep: tuple[re.Pattern[str], ...] = ()
     mute: tuple[re.Pattern[str], ...] = ()
     tracebacks: bool = True

@@ -27,7 +27,8 @@ _RETRY = 1.0  # seconds until a redraw that was refused is asked for again
 _RESERVE = 1.1  # times the ceiling, for new warnings and errors when folding forward
 _NOT_A_LINE = -1
 _MUTE_REACH = 20_000  # bytes of an unfinished line that are checked
-_OPTIONAL = (Reason.END, Reason.RARE)
+_FOR_THE_END = (Reason.END, Reason.BEST)
+_OPTIONAL = (*_FOR_THE_END, Reason.RARE)
 
 
 class Signal(enum.Enum):
@@ -196,12 +197,13 @@ class Screen:
 
     def _wants_redraw(self, moment: Moment) -> bool:
         entries = self.layout.entries
-        if not (self.drawn or self.has_summary or self.pens.smudged):
+        has_traces = self.pens.smudged or any(map(self.pens.is_on_screen, range(DISPLAY)))
+        if not (self.drawn or self.has_summary or has_traces):
             return False
         if not (self.layout.folds or self.has_summary):
             return False
         if moment is Moment.FINAL:
-            return self.pens.smudged or not self._begins(entries)
+            return has_traces or not self._begins(entries)
         wanted = {entry.record: entry for entry in entries}
         stale = 0
         for drawn in self.drawn:
@@ -273,7 +275,7 @@ class Screen:
         end, is_empty = self._end, not self.drawn
         entries = [entry for entry in entries if entry.record.position >= end]
         # While the cell runs, a flood's end is only known where something else follows it.
-        while not final and entries and entries[-1].reason is Reason.END:
+        while not final and entries and entries[-1].reason in _FOR_THE_END:
             entries.pop()
         ending = [e.record.position for e in entries if e.reason in (Reason.TEXT, Reason.OUTPUT)]
         for entry in entries:
@@ -281,7 +283,7 @@ class Screen:
             if entry.reason in _OPTIONAL and not final:
                 if self._rows > SCREEN and not is_empty:
                     continue
-                if entry.reason is Reason.END and not (ending and record.position < ending[-1]):
+                if entry.reason in _FOR_THE_END and not (ending and record.position < ending[-1]):
                     continue
             urgent = entry.reason not in (Reason.TEXT, Reason.START, Reason.CONTEXT)
             if record.is_figure or not self._is_full(*entry.extent, _RESERVE if urgent else 1):

@@ -1,8 +1,8 @@
 """What a cell has written so far, as far as a layout can need it, and which of it is a flood.
 
 A flood is a stretch of the same few messages again and again. Repeats add their rows to the
-stretch's evidence, and distinct text takes four times its rows away. Once the evidence is two
-screens long, every pattern that repeats in the stretch floods, there and wherever else it stands.
+stretch's evidence, and distinct text takes four times its rows away. Once the evidence is 110
+rows long, every pattern that repeats in the stretch floods, there and wherever else it stands.
 
 A record of a flood that is far from its pattern's start, and from anything else, is *routine*.
 Only the last few of those are remembered, so memory follows the screen and not the log.
@@ -15,13 +15,14 @@ from collections.abc import Iterable
 from operator import attrgetter
 
 from .groups import RECENT, Group
+from .labels import DISPLAY
 from .records import Record, Table
 from .rules import SCREEN, Rules
 
 FEW = 5  # records of a pattern; only further ones are repeats
 NEAR = 7  # records after a shown one that may be its context
 _STRICT_FEW = 2
-_PROOF, _STRICT_PROOF = 2 * SCREEN, 4  # rows of evidence
+_PROOF, _STRICT_PROOF = 110, 6  # rows of evidence. People read two screens of a loop.
 _DISTINCT_WEIGHT = 4
 _STRICT_TABLE = 30  # rows; in strict mode a longer table is a flood
 _RARE = SCREEN + 10  # records of a pattern that are remembered, since they might all fit
@@ -66,6 +67,7 @@ class Transcript:
         self.past_ceiling = False  # for good, since too much to show has been forgotten
         self.table: Table | None = None
         self._routine: dict[Group, None] = {}
+        self.best: dict[object, list[Record]] = {}  # of each search: the trial, after its lead-in
         self._stretch: list[Group] = []
         self._evidence = self._near = 0
         self._previous: Group | None = None
@@ -97,6 +99,8 @@ class Transcript:
         record.position, record.own_before = self.position, self.own
         if self.rules.strict:
             record.strict = True
+        if self.rules.keep_own:
+            record.asked_for = is_the_users(record)
         if record.muted or not record.length:
             self.table = None
             return
@@ -111,7 +115,9 @@ class Transcript:
         if group.room < RECENT and group.count > 1 and self._detailed < _MOST_DETAILED:
             group.room, self._detailed = RECENT, self._detailed + 1
         self._previous = group
-        if not self.past_ceiling and (self.table or record.head.starts_table):
+        if record.stream == DISPLAY:  # a table in a display is a whole printing
+            record.table, self.table = Table(group) if record.head.is_boxed else None, None
+        elif not self.past_ceiling and (self.table or record.head.starts_table):
             self._follow_table(record)
 
     def close(self, *, captions: bool = False) -> None:
@@ -181,6 +187,16 @@ class Transcript:
         self.written += written
         self._previous = last
 
+    def note_best(self, search: object, record: Record) -> None:
+        """Remember a search's best trial so far, with the records that lead up to it."""
+        trial = [record]
+        while len(trial) < NEAR and (before := trial[0].group.root.follows):
+            earlier = [r for r in before.root.recent if r.end == trial[0].position]
+            if not earlier or any(r.group.root is before.root for r in trial):
+                break
+            trial.insert(0, earlier[0])
+        self.best[search] = trial
+
     def forget(self, record: Record) -> None:
         self.forgetful = True
         record.shrink(_LARGEST_RECENT if record.group.room == RECENT else _LARGEST_MINOR)
@@ -188,12 +204,13 @@ class Transcript:
     def remembered(self) -> list[Record]:
         """In order: every record that is not routine, and the last routine ones."""
         records = [*self.records, self.latest] if self.latest else self.records
-        if not self._routine:
+        if not self.forgetful:
             return list(records)
         groups = {group.root for group in self._routine}
         latest = heapq.nlargest(_MOST_ENDINGS, groups, key=lambda g: g.recent[-1].number)
         recent = (r for group in latest for r in group.recent if r.position >= self.start)
-        return sorted(dict.fromkeys([*records, *recent]), key=by_position)
+        best = (record for trial in self.best.values() for record in trial)
+        return sorted(dict.fromkeys([*records, *recent, *best]), key=by_position)
 
     def thin(self, needed: Iterable[Record], *, past_ceiling: bool) -> None:
         """Forget all records but the needed ones, and those at either end."""
@@ -215,7 +232,11 @@ class Transcript:
         """Whether a record is one of very many, and tells nothing new."""
         if record.group.seen <= _RARE + self.rules.showings or record.news or record.kept:
             return False
-        if self.past_ceiling or not record.is_own:
+        if self.past_ceiling:
+            return True
+        if record.oddity or record.asked_for:
+            return False
+        if not record.is_own:
             return True
         return record.table is None and floods(record)
 
@@ -239,13 +260,17 @@ class Transcript:
         group, few = record.group, _STRICT_FEW if self.rules.strict else FEW
         rows = record.rows + (record.output is not None)  # an output has margins
         if record.is_own and not floods(record):
-            if record.table or record.distinct or record.head.is_data or group.seen <= 1:
+            is_text = record.table or record.distinct or record.head.is_data or not record.length
+            if is_text or group.seen == 1:
                 self._evidence = max(0, self._evidence - _DISTINCT_WEIGHT * rows)
                 self._stretch = self._stretch if self._evidence else []
+            if is_text:
                 return
             if group.seen > few:
                 self._stretch.append(group)
+        group.unweighed += rows
         if group.seen > few:
+            rows, group.unweighed = group.unweighed, 0
             self._evidence = min(self._evidence + rows, self._proof)
             if self._stretch and self._evidence == self._proof:
                 for member in self._stretch:
@@ -253,8 +278,16 @@ class Transcript:
                 self._stretch = []
 
 
+def is_the_users(record: Record) -> bool:
+    """Whether a record is anything but a library's log record or a warning."""
+    line = record.head
+    return line.origin.is_own if line.origin else record.is_own or line.logger == "traceback"
+
+
 def floods(record: Record) -> bool:
     """Whether one of the user's own records is part of a flood."""
+    if record.asked_for:
+        return False
     if table := record.table:
         return table.overlong or table.is_reprinted
     group = record.group.root

@@ -54,8 +54,14 @@ def regex_for(groups: list[Group]) -> str:
     if (
         len(groups) > 1 and level and line.kind is not Kind.PLAIN
     ):  # one logger's records at one level
-        words = [level[0], line.logger] if line.logger and line.logger in header else [level[0]]
-        return ".*".join(map(re.escape, sorted(words, key=header.index)))
+        words = [level[0], line.logger] if line.source and line.source in header else [level[0]]
+        in_order = words[::-1] if 0 <= header.find(line.source) < level.start() else words
+        return ".*".join(
+            map(
+                re.escape,
+                in_order,
+            )
+        )
     patterns = (pattern_of(group, group.latest) for group in groups[-12:])
     return "|".join(dict.fromkeys(map(_regex_for_pattern, patterns)))
 

@@ -80,7 +80,7 @@ class Cell:
             return
         self._note_output(now)
         self._undrawn.append(message)
-        output = Output(message.kind, message.content, message)
+        output = Output(message.kind, message.content, message, origin=message.origin)
         self._weigh(output, message)
         if display_id := message.display_id:
             self.update(message)

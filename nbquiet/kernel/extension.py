@@ -107,7 +107,7 @@ class Extension:
             yield
             return
         before = plan.rules, plan.folds
-        rules = self.settings.rules(strict=True, keep=options.keep, mute=options.mute)
+        rules = self._rules(options, strict=True)
         rules = replace(rules, keep=plan.rules.keep + rules.keep, mute=plan.rules.mute + rules.mute)
         try:
             self._switch(plan, rules, not options.off)
@@ -128,7 +128,7 @@ class Extension:
     def apply_rules(self) -> None:
         """Let a new `keep` or `mute` count for the rest of the running cell too."""
         if plan := self._own_plan():
-            new = self.settings.rules(strict=plan.rules.strict, keep=[], mute=[])
+            new = self.settings.rules(strict=plan.rules.strict)
             rules = replace(
                 plan.rules, keep=plan.rules.keep + new.keep, mute=plan.rules.mute + new.mute
             )
@@ -170,14 +170,16 @@ class Extension:
             }
         return {"msg_id": "", **self._header()}
 
+    def _rules(self, options: Options, *, strict: bool) -> Rules:
+        rules = self.settings.rules(strict=strict, keep=options.keep, mute=options.mute)
+        return replace(rules, keep_own=options.keep_own)
+
     def _plan(self, header: Parent, options: Options | None) -> Plan:
         settings, given = self.settings, options or Options()
         folds = not given.off if options else settings.auto
         return Plan(
             header,
-            settings.rules(
-                strict=options is not None and not given.off, keep=given.keep, mute=given.mute
-            ),
+            self._rules(given, strict=options is not None and not given.off),
             settings.directory(),
             settings.embed_kb * 1000,
             settings.stall_seconds,
@@ -205,6 +207,7 @@ class Extension:
         plan.advance(Stage.RUNNING)
         plan.started = plan.last_output = monotonic()
         self.router.add_plan(plan)
+        self.hooks.origins.forget()
         self._running[plan.thread] = plan
         self.forked = self.hooks.has_faulted = False
         if plan.source is not None:

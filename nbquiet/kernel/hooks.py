@@ -19,6 +19,7 @@ from __future__ import annotations
 
 import enum
 import math
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -30,6 +31,7 @@ from ..core.cache import DIGITS
 from ..core.labels import DISPLAY, STDERR
 from ..text.terminal import without_surrogates
 from .cell import TICK
+from .origins import Origins
 from .outlet import Message, Outlet, Parent, Stream
 from .quirks import Undo, header_in_context, override
 from .router import FIELDS, Router, unsent_in
@@ -53,6 +55,7 @@ class Hooks:
         self._outlet, self._router = outlet, router
         self._way = Way.QUEUED
         self.on_direct_text: Callable[[str, str], None] | None = None
+        self.origins = Origins()
         self._queue: list[Any] = []
         self._spooled = 0  # how much of the queue the tail file has
         # Texts that were deferred since the worker's last step, without their digits. Each has
@@ -156,6 +159,9 @@ class Hooks:
                     return self._write_direct(stream, text)
                 text = str.__str__(text)
             size = len(text)
+            # `print` writes its newline apart, and so is spared the look at its caller.
+            if size > 1 and text[-1] == "\n":
+                self._note_origin(text, own_header(None) or source.parent_header)
             extend((index, own_header(None) or source.parent_header, thread(), text))
             self._room -= size + _COST_OF_A_WRITE
             # A writer that waited in mid-line would leave the others' lines mixed with its own.
@@ -182,6 +188,14 @@ class Hooks:
 
         write.is_retired = flush.is_retired = lambda: self.retired  # type: ignore[attr-defined]
         return write, flush
+
+    def _note_origin(self, text: str, parent: Parent) -> None:
+        try:
+            if note := self.origins.note(text, sys._getframe(2), parent):
+                self._queue += (DISPLAY, parent, note, "")
+        except Exception as error:
+            if is_the_users(error):
+                raise
 
     def _write_direct(self, stream: Stream, text: str) -> Any:
         written = stream.write(text)

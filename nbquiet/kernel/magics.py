@@ -22,12 +22,13 @@ if TYPE_CHECKING:
 
 _CELL_MAGIC = re.compile(r"\s*%%quiet(?:\s+(.*))?$", re.DOTALL)
 _LEADING_MAGICS = re.compile(r"(?:\s*%%.*\n?)*")
-_USAGE = "use %%quiet [--keep RE] [--mute RE] [--off], and quote an RE that has spaces"
+_USAGE = "use %%quiet [--keep RE] [--mute RE] [--keep-own] [--off], and quote an RE that has spaces"
 
 
 @dataclass
 class Options:
     off: bool = False
+    keep_own: bool = False
     keep: list[str] = field(default_factory=list)
     mute: list[str] = field(default_factory=list)
 
@@ -44,6 +45,8 @@ def parse_options(line: str) -> Options:
                 break
             if word == "--off":
                 options.off = True
+            elif word == "--keep-own":
+                options.keep_own = True
             elif name in ("--keep", "--mute"):
                 if not (regex := value if has_value else next(lexer, "")):
                     raise ValueError(f"{name} needs a regular expression")
@@ -97,13 +100,14 @@ class QuietMagics(Magics):
         """Fold this cell's repetitive output strictly.
 
         Usage:
-            %%quiet [--keep RE] [--mute RE] [--off]
+            %%quiet [--keep RE] [--mute RE] [--keep-own] [--off]
 
         Even a few repeats fold, and so does a short log. The start, the end and all news stay.
         A click on the counter shows the rest, and nbquiet.last().text() returns all of it.
 
         --keep RE   Always show lines that match. May be given several times.
         --mute RE   Never show lines that match; only count them. May be given several times.
+        --keep-own  Fold only libraries' log records and warnings.
         --off       Leave this cell's output alone.
         """
         try:

@@ -9,6 +9,7 @@ from time import monotonic
 from typing import Any, NamedTuple
 
 from .hooks import Hooks
+from .origins import origin_of, source_behind
 from .outlet import KernelOutlet, Message, Parent, display_id_of
 from .quirks import Undo, colab_tags, override
 from .router import Router
@@ -76,6 +77,8 @@ class Messages:
                 plan.last_output = monotonic()
             self._follow_captures(sent)
             if message := self._for_the_queue(sent):
+                if kind == "display_data" and (source := source_behind(frame := sys._getframe())):
+                    message.origin = origin_of(source, frame, 1)
                 hooks.submit(message, wait=True)
                 return False
             if kind == "input_request" and not hooks.direct:

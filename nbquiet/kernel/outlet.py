@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..core.labels import STREAMS
+from ..text.origin import Origin
 from ..text.terminal import without_surrogates
 from .quirks import foreign_method, writing_to
 from .traffic import Traffic
@@ -26,6 +27,7 @@ class Message:
     parent: Parent
     metadata: dict[str, Any]
     size: int
+    origin: Origin | None = None  # of a log record that rich has drawn
 
     @property
     def display_id(self) -> str:

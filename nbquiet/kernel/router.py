@@ -9,13 +9,15 @@ from contextlib import suppress
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from ..core.labels import DISPLAY
+from ..core.labels import DISPLAY, STDOUT
 from .cell import TICK, Cell, Unsent
+from .origins import Note
 from .outlet import Message, Outbox, Outlet, Parent
 from .plan import Plan, Treatment
 
 # One write in the queue: its stream, its parent header, its writer and its text.
 # An output that is not text has DISPLAY for a stream, its `Message` for a writer, and no text.
+# So has a `Note` on the origin of the next write.
 FIELDS = 4
 _MOST_PLANS = 200
 _MOST_FINISHED_CELLS = 3
@@ -33,7 +35,7 @@ class _Run(NamedTuple):
         return (
             self.writer
             if isinstance(self.writer, Message)
-            else (self.stream, self.text, self.header)
+            else (STDOUT if self.stream == DISPLAY else self.stream, self.text, self.header)
         )
 
 
@@ -92,6 +94,10 @@ class Router:
             cell = cells.pop()
             if isinstance(run.writer, Message):
                 self._route_message(cell, run.writer, now)
+            elif isinstance(run.writer, Note):
+                self._unrouted.pop()
+                if cell:
+                    cell.recording.parser.cache.learn(*run.writer)
             elif cell:
                 parts = cell.weave.add(run.stream, run.writer, run.text, now, flushed=spooled)
                 self._unrouted[-1:] = [run._replace(stream=s, text=t) for s, t in reversed(parts)]

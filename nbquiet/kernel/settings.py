@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -98,7 +99,7 @@ class Quiet(Configurable):
     def directory(self) -> Path | None:
         return None if self.journal_dir is None else Path(self.journal_dir).expanduser().absolute()
 
-    def rules(self, *, strict: bool, keep: list[str], mute: list[str]) -> Rules:
+    def rules(self, *, strict: bool, keep: Sequence[str] = (), mute: Sequence[str] = ()) -> Rules:
         return Rules(
             strict=strict,
             keep=tuple(map(compiled, [*self.keep, *keep])),

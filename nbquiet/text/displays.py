@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+WIDGET = "application/vnd.jupyter.widget-view+json"
 _MOST_LINES, _LONGEST = 6, 2000
 _LONGEST_PLAIN = 1_000_000
 _RICH_TEXT = '<pre style="white-space:pre;overflow-x:auto'
@@ -47,11 +48,10 @@ def text_of(data: Mapping[str, Any]) -> str | None:
         source = data[rich.pop()]
         if not isinstance(source, str):
             return None
-        text = text if source.startswith(_RICH_TEXT) else source
-        if not isinstance(text, str) or _NOT_TEXT.search(text[:_LONGEST]):
-            return None
-        if len(text) > _LONGEST or text.count("\n") > _MOST_LINES:
-            return None
+        if not source.startswith(_RICH_TEXT):  # rich's HTML says no more than its plain text
+            text = source
+            if len(text) > _LONGEST or text.count("\n") > _MOST_LINES or _NOT_TEXT.search(text):
+                return None
     return (
         text.removesuffix("\n") if isinstance(text, str) and len(text) <= _LONGEST_PLAIN else None
     )

@@ -38,8 +38,12 @@ DAYS = "Mon|Tue|Wed|Thu|Fri|Sat|Sun"
 _CLOCK = r"\d\d?:\d\d:\d\d+(?:[.,]\d+)?"
 _WORKER = re.compile(
     r"(?:\([^()]{0,60}pid=\d+[^()]{0,40}\)|\[(?:[Rr]ank|[Ww]orker|default)?[ :_-]?\d+\]:"
+    r"|[^\n]{0,200}?\d%\|[^|]{0,200}\|[^\[\]]{0,60}\[\d[^\[\]]{0,300}\]"  # a bar that was cut short
     r"|\[\d+,\d+\]<std...>:|\d+:(?= )|[\w.-]{1,40}[-_]\d+ +\|) ?"
 )
+_CONTAINER = re.compile(
+    r"([a-z][\w.]*-[\w.-]*[-_]\d+) {2,}\|"
+)  # what docker compose relays is a log
 # Formats with a one-letter level, or none. `logger` is a fixed name where the format implies it.
 _FORMATS = (
     (rf"(?P<level>[IWEF])\d{{4,8}} {_CLOCK} +(?:\d+ )?\S+:\d+\] ?", "absl"),
@@ -49,6 +53,13 @@ _FORMATS = (
     (rf"[\d-]+ {_CLOCK} +\d+ +\d+ (?P<level>[VDIWEF]) (?P<logger>[^:]{{1,60}}?) *: ", ""),
     (r"(?P<level>[VDIWEF])/(?P<logger>[\w.]+) *\( *\d+\): ", ""),
 )  # fmt: skip
+# Formats that the general rule would miss, or leave without a logger.
+_NAMED_FORMATS = [(re.compile(regex), logger) for regex, logger in (
+    (r"wandb: (?P<level>WARNING |ERROR )?", "wandb"),
+    (rf"\[[\d-]+ {_CLOCK}\] \[(?P<level>[A-Z]+)\] \[\w+\.py:\d+:\w+\] (?:\[(?:Rank \d+|deepspeed)\] )?", "deepspeed"),
+    (rf"(?:(?P<level>WARNING|ERROR) )?\[[\d/-]+ {_CLOCK} (?P<logger>[a-z]\w*(?:\.\w+)+)\]: +", ""),
+    (r"(?:\[[\d/:. -]{2,30}\] | {5,32})(?=[A-Z ]{8} \S)(?P<level>DEBUG|INFO|WARNING|ERROR|CRITICAL) +", ""),  # rich
+)]  # fmt: skip
 _LETTER_FORMATS = [(re.compile(regex), logger) for regex, logger in _FORMATS]
 _HAS_LETTER_LEVEL = re.compile(r"(?<![^ \[])[VDIWEFC][ \d/]")
 _SYSLOG = re.compile(
@@ -86,14 +97,17 @@ def find_header(text: str) -> Header:
     has_level_word = not _SPELLED.isdisjoint(
         head.encode("ascii", "replace").translate(_TO_SPACES).split()
     )
-    if not has_level_word and ":" not in text:
+    if not has_level_word and ":" not in text and "|" not in head:
         return NO_HEADER
     start = worker.end() if (worker := _WORKER.match(text)) else 0
     head = text[start : start + _REACH]
-    found = _python_warning(text, start) or _fixed_format(head) or _fields(text)
+    found = (
+        _python_warning(text, start) or _named_format(head) or _fixed_format(head) or _fields(text)
+    )
     found = found or (_level_word(head) if has_level_word else None)
     if found is None:
-        return NO_HEADER
+        container = _CONTAINER.match(text) if start and "|" not in head else None
+        return Header(INFO, container[1], start) if container else NO_HEADER
     return found._replace(end=found.end + start) if start else found
 
 
@@ -103,6 +117,13 @@ def _python_warning(text: str, start: int) -> Header | None:
     path = match["path"] or "sys"
     has_source = path != "sys" and (path[0] != "<" or path.startswith("<ipython"))
     return Header(WARNING, "", match.end() - start, has_source)
+
+
+def _named_format(head: str) -> Header | None:
+    for regex, logger in _NAMED_FORMATS if head[:1] in "[ wWE" else ():
+        if (match := regex.match(head)) and (level := _LEVELS.get((match["level"] or "I").strip())):
+            return Header(level, match.groupdict().get("logger", logger), match.end())
+    return None
 
 
 def _fixed_format(head: str) -> Header | None:

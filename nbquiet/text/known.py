@@ -48,7 +48,7 @@ MESSAGES = (
     Message("pip", Kind.INFO, r" *Collecting [\w\[\],.+:/@-]*[\w\]]\s*$", "Collecting <*>"),
     Message("pip", Kind.INFO, r" *Processing \S+\.whl(?: \(from .*\))?$", "Processing <path>"),
     Message("pip", Kind.CHATTER, r" *(?:Downloading|Using cached) \S+ \([\d.]+ ?(?:[kMG]B|bytes)\)", "Downloading <*> (<n>)"),
-    Message("pip", Kind.CHATTER, r" +(?:\|[█▏▎▍▌▋▊▉ ]{20,}\||[━╸╺]{20,}) +[\d./]+ ?(?:[kMG]B|bytes)", "<bar> <n>"),
+    Message("pip", Kind.CHATTER, r" +(?:\|[█▏▎▍▌▋▊▉# ]{20,}\||[━╸╺-][━╸╺ -]{20,}) +[\d./]+ ?(?:[kMG]B|bytes)", "<bar> <n>"),
     Message("pip", Kind.CHATTER, r" *(?:Building (?:wheel|editable) for|Created wheel for|Stored in directory:) ", "Building wheel for <*>"),
     Message("pip", Kind.CHATTER, r" +(?:Attempting uninstall:|Found existing installation:|Successfully uninstalled|Uninstalling \S+:) ?", "Uninstalling <*>"),
     Message("pip", Kind.CHATTER, r" +(?:Preparing (?:\w+ )?metadata|Installing (?:build|backend) dependencies|Getting requirements to)"),
@@ -66,6 +66,7 @@ MESSAGES = (
     Message("unzip", Kind.CHATTER, r" +(?:inflating|extracting|creating): \S", "inflating: <path>"),
     Message("zip", Kind.CHATTER, r" *(?:adding|updating): .+ \((?:deflated|stored) \d+%\)", "adding: <path>"),
     Message("git", Kind.CHATTER, r"remote: (?:Enumerating|Counting|Compressing|Total) |(?:Receiving|Unpacking) objects: |Resolving deltas: "),
+    Message("docker", Kind.CHATTER, r"[\da-f]{12}: (?:Pulling fs layer|Waiting|Verifying Checksum|Download complete|Pull complete|Already exists|Preparing|Pushed|Layer already exists)", "<id>: <*>"),
     Message("joblib", Kind.INFO, r"\[Parallel\(n_jobs=-?\d+\)\]: "),
     Message("sklearn", Kind.INFO, r"\[CV(?: \d+/\d+)?(?:; \d+/\d+)?\] "),
 )  # fmt: skip
@@ -81,6 +82,7 @@ NOISY_LOGGERS = frozenset(
         "prophet",
         "tensorflow",
         "transformers",
+        "wandb",
     }
 )
 OWN_LOGGERS = frozenset({"root", "__main__"})

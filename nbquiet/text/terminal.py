@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-ESCAPE = re.compile(r"\x1b(?:\[[0-9;?]{0,40}[A-Za-z]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))")
+ESCAPE = re.compile(r"\x1b(?:\[[0-9;:?]{0,40}[A-Za-z]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))")
 CURSOR_UP = re.compile(r"\x1b\[(\d{0,3})[AF]")
 _REDRAW = re.compile(rb"[\r\x08]+(?=[^\r\x08])|\x1b\[\d{0,3}[AF]")
 _BACKSPACES = re.compile(r"(\x08+)")

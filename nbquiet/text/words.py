@@ -10,8 +10,8 @@ from .headers import DAYS, MONTHS
 VALUE = "#"
 ALARMS = frozenset(
     "abort aborted aborting corrupt corrupted crash crashed critical denied diverged error "
-    "errors exception fail failed failing failure fatal killed oom panic refused timeout "
-    "traceback warn warning".split()
+    "errors exception fail failed failing failure fatal forbidden invalid killed missing oom panic "
+    "refused rejected timeout traceback unauthorized unavailable unreachable warn warning".split()
 )
 
 # What the marks stand for is decided by their neighbours, in `words_of`.
@@ -50,6 +50,9 @@ _PIECE = re.compile(
     rf"|(?P<word>{FOREIGN_WORD}|[\u2600-\u27bf\U0001f300-\U0001faff])"
 )
 _HEX_ID = re.compile(r"(?:0[xX])?(?=.{4})[\da-fA-F]+(?:[-:][\da-fA-F]+)*$|0[xX]")
+_NUMBERED = re.compile(r"((?![a-f]+\d)[A-Za-z]{3,}\d+[a-z]?)_\d+$")
+_ERROR_METRIC = re.compile(r"[Ee]rror(?= ?[=:]? ?\d+\.\d| metric| rate)")
+_LETTER_RUN = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
 _DIGITS = re.compile(r"\d+")
 _NAME_PARTS = re.compile(rf"[A-Za-z_]\w*(?:[-.]\w+)*|{NUMBER}\w*")
 _VALUE_RUN = re.compile(
@@ -64,6 +67,13 @@ _LONGEST_TOKEN = 200
 def is_id(name: str) -> bool:
     """Whether a name with digits in it is a hash, a host or the like, and no word."""
     return len(_DIGITS.findall(name)) > 1 or bool(_HEX_ID.match(name)) or name[0].isdigit()
+
+
+def alarms_within(text: str) -> frozenset[str]:
+    """The alarming words of `text`, even where they are part of a name or a path."""
+    return ALARMS.intersection(
+        " ".join(_LETTER_RUN.findall(_ERROR_METRIC.sub("", text))).lower().split()
+    )
 
 
 def _word(word: str) -> str:
@@ -81,6 +91,8 @@ def _name(name: str) -> str:
         return " ".join(map(_name, _NAME_PARTS.findall(name)))
     if not _DIGITS.search(name):
         return _word(name.rstrip("_") or name)
+    if numbered := _NUMBERED.match(name):  # conv2d_1 is one more conv2d
+        return f"{_DIGITS.sub('', numbered[1])} {VALUE}"
     if is_id(name):
         return VALUE
     stem = _DIGITS.sub("", name)

@@ -123,10 +123,10 @@ def _summary(summary: Summary, width: int) -> str:
             * bool(rest)
             + "</details>"
         )
-    if summary.last_lines:
-        lines = "\n".join(map(escape, summary.last_lines))
+    for title, quoted in summary.quotes:
+        lines = "\n".join(map(escape, quoted))
         parts.append(
-            f'<div class="nbq-end" data-key="end" style="padding:2px 6px 2px 22px"><span style="{_DIM}">Ends with</span>'
+            f'<div class="nbq-end" data-key="{title}" style="padding:2px 6px 2px 22px"><span style="{_DIM}">{title}</span>'
             f'<pre style="{_LINES}">{lines}</pre></div>'
         )
     return (
@@ -168,10 +168,20 @@ def _row(row: Row, summary: Summary, digits: int, width: int) -> str:
         f'<summary style="{_SUMMARY}"><span class="nbq-count" style="display:inline-block;min-width:{digits * 0.65 + 1.3:.1f}em;'
         f'text-align:right;font-weight:bold">{row.count:,} ×</span> {level}'
         f'<code class="nbq-latest" style="{_LINES}">{lead}{latest}</code>{trend}</summary>'
-        f'<div class="nbq-body" data-key="body" style="padding:0 8px 4px 24px">{patterns}'
+        f'<div class="nbq-body" data-key="body" style="padding:0 8px 4px 24px">{_origin(row)}{patterns}'
         f'<div class="nbq-excerpt" data-key="excerpt">{_excerpts(row, width)}</div>'
         f'<div class="nbq-static" data-key="static" style="{_DIM}">{advice} '
         f"run <code>{escape(summary.command)}</code> in a terminal.</div></div></details>"
+    )
+
+
+def _origin(row: Row) -> str:
+    if not row.where:
+        return ""
+    cure = f'<pre class="nbq-cure" data-key="cure" style="{_LINES}">{escape(row.cure)}</pre>'
+    return (
+        f'<div class="nbq-origin" data-key="origin" style="{_DIM}">From <code style="{_CODE}">{escape(row.where)}</code>.'
+        f"{' This turns them off there:' * bool(row.cure)}</div>{cure * bool(row.cure)}"
     )
 
 

@@ -50,7 +50,7 @@ def coloured(text: str, width: int) -> str:
 
 
 def _restyled(codes: str, colour: str, bold: bool) -> tuple[str, bool]:
-    numbers = (int(code) if code.isdecimal() else 0 for code in codes.split(";"))
+    numbers = (int(code) if code.isdecimal() else 0 for code in re.split(";|:+", codes))
     for number in numbers:
         if number in (0, 1, 22):
             colour, bold = colour if number else "", number == 1

@@ -17,12 +17,15 @@ from ..recording import Recording
 from ..text.headers import find_header
 from ..text.known import DEBUG, ERROR, INFO, WARNING, Kind
 from ..text.lists import abbreviate
+from ..text.origin import Origin
 from ..text.terminal import decode, plain_text
 from .trend import Trend, trend_of
 
 _MOST_EXTRA_ROWS = 24
 _MOST_PATTERNS = 12
 _LAST_LINES = 5
+_MOST_PLACES = 3
+_FEW_ROWS, _ONE_ROW, _LEAST_WIDTH = 2, 85, 30  # among more rows, each has a line of the screen
 _BLOCK_GAP = " … "
 _PIECES = re.compile(r"((?<![\w.])[-+]?\d[\w.+-]*|\w+)")
 LEVEL_NAMES = {DEBUG: "debug", INFO: "info", WARNING: "warning", ERROR: "error"}
@@ -40,6 +43,8 @@ class Row:
     latest: list[Span]
     trend: Trend | None
     regex: str
+    where: str  # its lines come from
+    cure: str  # a line of Python that turns them off there
     patterns: list[tuple[int, str]]
     first: list[Excerpt]
     last: list[Excerpt]
@@ -54,6 +59,7 @@ class Summary:
     extra_rows: list[Row] = field(default_factory=list)
     unlisted: int = 0  # rows beyond even the extra ones
     last_lines: list[str] = field(default_factory=list)  # that no row shows
+    best_lines: list[str] = field(default_factory=list)  # of a search, where the screen lacks them
     remarks: list[str] = field(default_factory=list)  # further parts of the heading
     notices: list[str] = field(default_factory=list)
     updated: str = ""  # a time of day, while the run is going
@@ -72,6 +78,12 @@ class Summary:
         if self.packed:
             parts.append("log saved in this notebook")
         return " · ".join(parts)
+
+    @property
+    def quotes(self) -> list[tuple[str, list[str]]]:
+        """Lines that belong in sight, where the screen cannot have them."""
+        pairs = ("Best", self.best_lines), ("Ends with", self.last_lines)
+        return [pair for pair in pairs if pair[1]]
 
     @property
     def more(self) -> str:
@@ -113,15 +125,20 @@ def summarize(recording: Recording, *, running: bool = False) -> Summary:
     recent = heapq.nlargest(1, members, key=lambda key: members[key][-1].last_number)
     ranked = list(dict.fromkeys(recent + ranked))
     in_order = sorted(ranked[:MOST_ROWS], key=lambda key: min(f.group.id for f in members[key]))
-    summary.rows = [_row(key, members[key], detailed=True) for key in in_order]
+    width = WIDEST_ROW if len(in_order) <= _FEW_ROWS else _ONE_ROW
+    summary.rows = [_row(key, members[key], width, detailed=True) for key in in_order]
     summary.extra_rows = [
-        _row(key, members[key], detailed=False) for key in ranked[MOST_ROWS:][:_MOST_EXTRA_ROWS]
+        _row(key, members[key], _ONE_ROW, detailed=False)
+        for key in ranked[MOST_ROWS:][:_MOST_EXTRA_ROWS]
     ]
     summary.unlisted = len(ranked) - len(summary.rows) - len(summary.extra_rows)
     in_rows = {
         fold.last[-1] for key in in_order for fold in _headliners(key, members[key]) if fold.last
     }
     summary.last_lines = _last_lines(folds.ending, in_rows)
+    if folds.lines:
+        lines = (plain_text(excerpt_of(record).lines[0]) for record in folds.best)
+        summary.best_lines = [abbreviate(_without_header(line), 2 * WIDEST_ROW) for line in lines]
     return summary
 
 
@@ -167,7 +184,7 @@ def _headliners(key: str, folds: list[Fold]) -> list[Fold]:
     return [first._replace(last=same_turn or first.last), telling]
 
 
-def _row(key: str, folds: list[Fold], *, detailed: bool) -> Row:
+def _row(key: str, folds: list[Fold], width: int, *, detailed: bool) -> Row:
     headliners, is_block = _headliners(key, folds), _is_block(key, folds)
     groups, latest = [fold.group for fold in folds], headliners[-1].group
     texts = [
@@ -181,16 +198,16 @@ def _row(key: str, folds: list[Fold], *, detailed: bool) -> Row:
         lead = f"{logger + ', ' if logger else ''}{len(folds):,} patterns. Last:"
     spans: list[Span] = []
     for fold, text in zip(headliners, texts, strict=True):
-        if lead or len(text) > WIDEST_ROW // 2:
+        room = max((width - len(lead)) // (1 if fold.group is latest else 3), _LEAST_WIDTH)
+        if lead or len(text) > min(room, WIDEST_ROW // 2):
             text = _without_header(text)
-        text = abbreviate(
-            text.strip(), WIDEST_ROW // len(texts) if fold.group is not latest else WIDEST_ROW
-        )
+        text = abbreviate(text.strip(), room)
         spans += [(_BLOCK_GAP, False)] * bool(spans) + _spans(text, _samples(fold.group) * detailed)
     busiest = heapq.nlargest(_MOST_PATTERNS * (len(folds) > 1), folds, key=lambda f: f.records)
     first = (record for fold in folds for record in fold.first)
     last = (record for fold in folds[-LAST_KEPT:] for record in fold.last)
     records = sum(fold.records for fold in folds)
+    origins = [group.line.origin for group in groups if group.line.origin]
     return Row(
         key=key,
         count=headliners[0].records if is_block else records,
@@ -200,6 +217,8 @@ def _row(key: str, folds: list[Fold], *, detailed: bool) -> Row:
         latest=spans,
         trend=trend_of(_samples(latest)) if detailed and not lead else None,
         regex="" if key == CEILING_ROW else regex_for(groups),
+        where="; ".join(list(dict.fromkeys(origin.where for origin in origins))[:_MOST_PLACES]),
+        cure=_cure(origins) if len(origins) == len(groups) and key != CEILING_ROW else "",
         patterns=[
             (fold.records, abbreviate(pattern_of(fold.group, fold.group.latest), 160))
             for fold in busiest
@@ -208,6 +227,13 @@ def _row(key: str, folds: list[Fold], *, detailed: bool) -> Row:
         first=list(map(excerpt_of, heapq.nsmallest(FIRST_KEPT * detailed, first, key=_number))),
         last=list(map(excerpt_of, sorted(last, key=_number)[-LAST_KEPT if detailed else -1 :])),
     )
+
+
+def _cure(origins: list[Origin]) -> str:
+    """One line that turns all of them off, if there is one."""
+    cures = [origin.cure for origin in origins]
+    statements = dict.fromkeys(part for cure in cures for part in cure.split("; ", 1))
+    return "; ".join(statements) if all(cures) and len(statements) <= _MOST_PLACES + 1 else ""
 
 
 def _number(record: Record) -> int:
@@ -221,7 +247,7 @@ def _samples(group: Group) -> list[str]:
 
 def _headline(excerpt: Excerpt) -> str:
     text = plain_text(excerpt.lines[0])
-    if text.endswith((":", "{", "[", "(")) and len(excerpt.lines) > 1:
+    if text.endswith((":", "{", "[", "(", "]")) and len(excerpt.lines) > 1:
         return f"{text} {plain_text(excerpt.lines[1]).strip()}"
     return text or decode(excerpt.lines[0][:20]).strip() or "(blank line)"
 

@@ -18,7 +18,7 @@ def summary_text(summary: Summary) -> str:
         lines.append("  " + "  ".join(filter(None, parts)))
     if summary.more:
         lines.append(f"  ▸ {summary.more}")
-    for place, line in enumerate(summary.last_lines):
-        lines.append(f"  {'' if place else 'Ends with':9}  {line}")
+    for title, quoted in summary.quotes:
+        lines += (f"  {'' if place else title:9}  {line}" for place, line in enumerate(quoted))
     lines += (f"  {notice}" for notice in summary.notices)
     return "\n".join(map(visible, lines))

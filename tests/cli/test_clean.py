@@ -64,7 +64,7 @@ def test_clean_folds_and_restore_gives_back_every_byte(nbquiet, tmp_path):
     outputs = cleaned.cells[1].outputs
     assert outputs[0].text == "".join(FLOOD.splitlines(keepends=True)[:2])
     assert MIXED[2] in outputs
-    assert "19 frames in keras" in str(outputs[-2].traceback)
+    assert "19 frames in keras" in str([output.get("traceback") for output in outputs])
     cleaned.cells[1].outputs = before.cells[1].outputs
     assert cleaned == before
     assert os.name != "posix" or path.stat().st_mode & 0o777 == 0o640

@@ -41,7 +41,7 @@ def text_of(lines):
         "step\t{}\tloss\t0.5",
     ],
 )
-@pytest.mark.parametrize("count", [110, 3000])
+@pytest.mark.parametrize("count", [115, 3000])
 def test_a_flood_of_the_users_own_keeps_its_start_and_its_end(line, count):
     lines = [line.format(i) for i in range(count)]
     assert fold(lines).seen == [*lines[:2], SUMMARY, *lines[-3:]]
@@ -56,7 +56,7 @@ def test_a_repeated_warning_shows_once_and_chatter_keeps_its_end():
     assert fold(notes, strict=True).seen == [SUMMARY, *notes[-3:]]
 
 
-@pytest.mark.parametrize(("count", "folds"), [(8, False), (14, False), (18, True)])
+@pytest.mark.parametrize(("count", "folds"), [(8, False), (13, False), (18, True)])
 def test_in_auto_mode_a_summary_must_save_ten_rows(count, folds):
     lines = [f"WARNING:lib:slow step {i}" for i in range(count)]
     folded = fold(lines)

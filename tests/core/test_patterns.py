@@ -87,6 +87,48 @@ def test_a_learned_slot_does_not_swallow_a_surprise(stranger):
     assert f"layer {stranger} took" in fold([*lines, f"layer {stranger} took 3 ms", *lines]).shown
 
 
+def detections(frame):
+    seen = [
+        f"{n % 3 + 1} {name}{'s' * (n % 3 > 0)}"
+        for n, name in enumerate(NAMES, frame // 7)
+        if (frame // 5 * 2654435761 >> n % 9) % 3
+    ]
+    return f"frame {frame}: {', '.join(seen or ['1 encoder'])}, 0.{frame} ms"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        detections,
+        lambda i: f"round {i} chose {NAMES[: i % 7 + 1]} for 0.{i}",
+        lambda i: f"epoch {i} loss 0.{i}" + " (new best)" * (i % 7 == 0),
+        lambda i: f"epoch {i} loss 0.{i}" + f" lr 0.{i}" * (i % 3 == 0),
+        lambda i: f"step {i:>5} |  loss {i / 7:<12.3f}| {'.' * (i % 9)} ok",
+        lambda i: f"built {['conv2d', 'conv2d_1', 'conv3d_12'][i % 3]} in {i} ms",
+        lambda i: (
+            f"trial {i} with depth={i % 4}, solver={['adam', 'sgd'][i % 2]}, bias={i % 3 == 0}"
+        ),
+    ],
+)
+def test_one_message_is_one_pattern(line):
+    assert [count for count, _ in fold(map(line, range(600))).groups] == [600]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("epoch {} train loss 0.5 acc 0.5", "epoch {} val loss 0.5 acc 0.5"),
+        ("file {} found", "file {} not found"),
+        ("job {} done", "job {} done with errors"),
+        ("saving model {}", "saving best model {}"),
+    ],
+)
+def test_two_messages_stay_two(one, other):
+    assert [
+        count for count, _ in fold((one, other)[i % 2].format(i) for i in range(600)).groups
+    ] == [300, 300]
+
+
 def test_results_with_different_names_stay_apart():
     assert len(fold(f"{name}: 0.5" for name in NAMES).groups) == len(NAMES)
 

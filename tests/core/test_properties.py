@@ -56,6 +56,7 @@ RECORDS = [
     "layer {w} has {n} weights", "object at {h}", "a.py:{n}: UserWarning: careful\n  warn()", "{d}", "ERROR {d}", "line {n}\r",
     "\r{n}%|#| {n}/9 [1it/s]", 'Traceback (most recent call last):\n  File "a", line {n}\nKeyError: {n}', "Instructions for updating:",
     "  inflating: {w}", "шаг {n}", "task {w} failed", "commit {s} ok", "dump {{", "{s}",
+    "GET /a/{n} status {c}", "round {n} loss {o}", "trial {n} with a={n}, b={w}, c={x} score {x}", "batch {n} best: {c}.5",
 ]  # fmt: skip
 
 
@@ -69,6 +70,8 @@ def made_up_writes(seed):
             values = {
                 "n": rng.randrange(10 ** rng.randint(1, 4)),
                 "x": rng.random(),
+                "c": rng.choice([200] * 150 + [404, 500]),
+                "o": rng.choice([1] * 150 + [900]) * (1 + rng.random()),
                 "h": hex(rng.getrandbits(32)),
                 "s": f"{rng.getrandbits(64):x}",
             }
@@ -84,6 +87,7 @@ def made_up_writes(seed):
         "plain_lines": rng.choice([2, 50]),
         "max_lines": rng.choice([60, 2000]),
     }
+    rules["keep_own"] = rng.random() < 0.1
     if rng.random() < 0.3:
         rules |= {"keep": (re.compile("77"),), "mute": (re.compile("33"),)}
     return writes, rules

@@ -26,7 +26,7 @@ def test_each_line_shows_as_it_comes_until_the_flood_is_proved():
         folded.draw()
         heights.append(len(folded.seen))
     assert heights[:100] == list(range(1, 101))
-    assert set(heights[110:]) == {3}
+    assert set(heights[112:]) == {3}
     assert folded.finish().redraws == 1
     assert folded.seen == ["step 0", "step 1", SUMMARY, "step 597", "step 598", "step 599"]
 
@@ -60,7 +60,7 @@ def test_a_cell_that_is_left_alone_is_never_redrawn():
 def test_folding_forward_leaves_what_is_shown_and_puts_the_end_in_the_summary():
     writes = [*STEPS, (0, "done\n")]
     folded = fold_live(writes, may_redraw=None)
-    assert folded.seen == [*(f"step {i}" for i in range(105)), SUMMARY, "done"]
+    assert folded.seen == [*(f"step {i}" for i in range(110)), SUMMARY, "done"]
     assert folded.model.last_lines == ["step 597", "step 598", "step 599"]
 
 

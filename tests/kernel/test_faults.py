@@ -83,12 +83,13 @@ import gc, logging, signal
 log = logging.Logger("app"); log.addHandler(logging.StreamHandler())
 class Cycle:
     def __init__(self): self.me = self
-    def __del__(self): log.warning("finalized")
-ticks = []
+    def __del__(self): log.warning("finalized"); gone.append(1)
+ticks, gone = [], []
 signal.signal(signal.SIGALRM, lambda *_: ticks.append(print("tick\\n", end="", flush=True)))
 signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
 for i in range(20_000): Cycle(); log.warning("step %d", i)
-signal.setitimer(signal.ITIMER_REAL, 0); gc.collect();""")
+signal.setitimer(signal.ITIMER_REAL, 0)
+while len(gone) < 20_000: gc.collect()  # it does nothing while another thread collects""")
     text = kernel.text()
     assert (text.count("step"), text.count("finalized"), text.count("tick")) == (
         20_000,

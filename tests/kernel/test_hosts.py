@@ -38,7 +38,7 @@ for turn in range(10):
     publish({}, metadata={"outputarea": {"remove_tags": ["status"]}})
     shell.kernel.session.send(shell.display_pub.pub_socket, "clear_output", {"wait": False, "output_tags": ["status"]}, parent=shell.display_pub.parent_header)""")
     texts = [message["content"].get("text", "") for message in result.messages]
-    assert ("".join(texts).count("step"), "".join(texts).count("status")) == (5, 10)
+    assert ("".join(texts).count("step"), "".join(texts).count("status")) == (4, 10)
     assert str(result.messages).count('<div class="nbq-anchor"') == 1
     assert result.snapshots[-1].startswith("▾ 995 lines")
 

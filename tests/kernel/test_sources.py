@@ -107,7 +107,7 @@ def test_a_flood_of_displays_folds_and_reads_back(kernel, call):
         f"from IPython.display import HTML\nfrom rich.console import Console\nconsole = Console(highlight=False)\nfor i in range(500): {call}"
     )
     assert len(result.outputs) < 50
-    assert "item 499" in result.visible
+    assert "item 499" in str(result.outputs[-1])
     assert kernel.text().count("item") == 500
 
 

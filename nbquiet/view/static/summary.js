@@ -127,6 +127,11 @@ function rules(row, tell) {
       copy(line.textContent).then(() => tell("Copied. Run it in a cell."), tell);
     }),
   );
+  const cure = row.querySelector(".nbq-cure");
+  if (cure) {
+    const copyCure = () => copy(cure.textContent ?? "").then(() => tell("Copied. Run it in a cell."), tell);
+    buttons.unshift(button("Copy the line that turns them off", copyCure));
+  }
   return [make("div", { className: "nbq-bar nbq-rules" }, ...buttons, line)];
 }
 

@@ -1,7 +1,7 @@
 // Builds elements, and writes captured text into them as text. markup.py does the same in Python.
 
 const COLOURS = ["", "#d9453d", "#2e9b45", "#b5850b", "#3d85e0", "#b65cc9", "#1a9aa5", ""];
-const ESCAPE = /\x1b(?:\[[0-9;?]{0,40}[A-Za-z]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))/g;
+const ESCAPE = /\x1b(?:\[[0-9;:?]{0,40}[A-Za-z]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))/g;
 const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 const MOST_PIECES = 200; // nodes in one line
 
@@ -40,7 +40,7 @@ function visible(text) {
 
 /** @param {{color: string, fontWeight: string}} style @param {string} codes */
 function restyle(style, codes) {
-  const numbers = codes.split(";").map(Number);
+  const numbers = codes.replace(/:+/g, ";").split(";").map(Number);
   while (numbers.length) {
     const number = numbers.shift() || 0;
     if (number === 0 || number === 39) style.color = "";
