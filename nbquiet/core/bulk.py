@@ -10,19 +10,23 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache as once
+from functools import partial
 
 from ..text.known import Kind
 from .batch import Batch
 from .cache import Cache, is_ambiguous
 from .groups import Group
 from .labels import GROUP_SHIFT, stream_of
-from .lookout import Lookout, Sightings
+from .lookout import LINE_END, Lines, Lookout, Sightings
 from .records import Record
 from .rules import Rules
 from .transcript import Transcript, is_the_users
 
 SHORTEST = 16  # lines; fewer are quicker one by one
 _FEW_KEYS = 200
+# Sorting lines by group to read their numbers would halve the speed. So once a cell has written
+# many lines, that is left out for a batch that is both large and mixed. No real run is that fast.
+_ALWAYS_READ, _TORRENT, _FEW_GROUPS = 50_000, 2000, 4
 
 
 def routine_labels(cache: Cache, rules: Rules, stream: int, batch: Batch, at: int) -> str:
@@ -47,12 +51,17 @@ def look(
     lookout: Lookout, groups: list[Group], batch: Batch, at: int, labels: str, number: int
 ) -> Sightings:
     """Show the lookout the lines from `at` on that have these labels."""
+    is_torrent = number > _ALWAYS_READ and len(labels) > _TORRENT
+    if is_torrent and len(set(labels[:_TORRENT])) > _FEW_GROUPS:
+        return Sightings()
     if labels.count(labels[0]) == len(labels):
-        texts = {labels[0]: batch.text(at, at + len(labels))}
+        texts = {
+            labels[0]: (batch.text(at, at + len(labels)).replace(b"\n", LINE_END), len(labels))
+        }
     else:
         lines: dict[str, list[bytes]] = defaultdict(list)
         deque(map(list.append, map(lines.__getitem__, labels), batch.lines_from(at)), maxlen=0)
-        texts = {label: b"\n".join(own) + b"\n" for label, own in lines.items()}
+        texts = {label: (LINE_END.join(own) + LINE_END, len(own)) for label, own in lines.items()}
 
     def numbering(label: str) -> Callable[[int], int]:
         numbers = once(lambda: [n for n, own in enumerate(labels, number) if own == label])
@@ -60,7 +69,9 @@ def look(
 
     group_of = {label: groups[ord(label) >> GROUP_SHIFT] for label in texts}
     watched = [label for label, group in group_of.items() if lookout.watches(group)]
-    return lookout.take([(group_of[label], texts[label], numbering(label)) for label in watched])
+    return lookout.take(
+        [Lines(group_of[label], *texts[label], numbering(label)) for label in watched]
+    )
 
 
 def add(
@@ -79,27 +90,32 @@ def add(
     counts = {label: count for label in candidates if (count := labels.count(label))}
     group_of = {label: groups[ord(label) >> GROUP_SHIFT] for label in counts}
     is_own = {label: group.line.kind is Kind.PLAIN for label, group in group_of.items()}
-    is_loose = {label: group.is_loose for label, group in group_of.items()}
-    places = {label: _last_places(label, labels, group_of[label].room) for label in counts}
-    # Which lines are the user's own, from the earliest that is remembered.
-    earliest = min(own[0] for own in places.values())
-    owners = labels[earliest:].translate({ord(k): "01"[own] for k, own in is_own.items()})
     all_own = sum(count for label, count in counts.items() if is_own[label])
+    position, own_after, rules = transcript.position, transcript.own + all_own, transcript.rules
+    library = [label for label, own in is_own.items() if not own]
 
-    def record_at(place: int) -> Record:
-        data = batch.line(at + place)
-        key = batch.keys[at + place]
-        head = (cache.get(data, key) or cache.parse(data, key)).line
-        record = Record(number + place, stream, head, group_of[labels[place]], data)
-        record.position, record.strict = transcript.position + place, transcript.rules.strict
-        record.own_before = transcript.own + all_own - owners.count("1", place - earliest)
-        record.asked_for = transcript.rules.keep_own and is_the_users(record)
-        record.distinct = is_loose[labels[place]]
-        return record
+    def own_from(place: int) -> int:
+        return len(labels) - place - sum(labels.count(label, place) for label in library)
 
+    def last_records(label: str) -> list[Record]:
+        group, records = group_of[label], []
+        for place in _last_places(label, labels, group.room):
+            data = batch.line(at + place)
+            record = Record(
+                number + place, stream, cache.peek(data, batch.keys[at + place]), group, data
+            )
+            record.position, record.strict = position + place, rules.strict
+            record.own_before = own_after - own_from(place)
+            record.asked_for = rules.keep_own and is_the_users(record)
+            record.distinct = is_loose[label]
+            record.shrink_if_large()
+            records.append(record)
+        return records
+
+    is_loose = {label: group.is_loose for label, group in group_of.items()}
     for label, count in counts.items():
         _note_many(group_of[label], label, count, labels, lambda place: batch.line(at + place))
-        transcript.add_routine(group_of[label], count, list(map(record_at, places[label])))
+    transcript.add_routine({group_of[k]: (n, partial(last_records, k)) for k, n in counts.items()})
     written = batch.offset(at + len(labels)) - batch.offset(at)
     transcript.advance(len(labels), all_own, written, group_of[labels[-1]])
 

@@ -66,6 +66,12 @@ class Cache:
         key = cheap_key(data)
         return (without_hashes(key) if self.routine_hashes else key) in self._lines
 
+    def peek(self, data: bytes, key: bytes) -> Line:
+        """The line, without caching it."""
+        key = _own_key(data, without_hashes(key))
+        parsed = self._lines.get(key)
+        return parsed.line if parsed else Line(data, self._origins.get(key))
+
     def parse(self, data: bytes, key: bytes) -> Parsed:
         key = _own_key(data, without_hashes(key))
         if parsed := self._lines.get(key):

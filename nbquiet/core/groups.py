@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -48,7 +49,8 @@ class Group:
     def clear(self) -> None:
         """The user cleared the cell."""
         self.listed = 0  # records since then, but for muted ones
-        self.recent: list[Record] = []
+        self._recent: list[Record] = []
+        self._unmade: Callable[[], list[Record]] | None = None
         self.restart()
 
     def restart(self) -> None:
@@ -58,6 +60,23 @@ class Group:
         self.unweighed = 0  # rows of its first records, which count once it proves to repeat
         self.floods = self.rows_flood = False  # as a message, and as a table's row
         self.follows: Group | None = None  # the group just before its first record
+        self.followed = 0  # how many of its first few records came after that group
+
+    @property
+    def recent(self) -> list[Record]:
+        """Its last few records."""
+        self.make_recent()
+        return self._recent
+
+    def make_recent(self) -> None:
+        if self._unmade:
+            self._recent, self._unmade = [*self._recent, *self._unmade()][-self.room :], None
+
+    def add_recent(self, count: int, make: Callable[[], list[Record]]) -> None:
+        """Add `count` records. The last few are made only if they are still the last when asked for."""
+        if count < self.room:
+            self.make_recent()
+        self._unmade = make
 
     @property
     def root(self) -> Group:
@@ -122,6 +141,6 @@ class Group:
         self.vocabulary = self.vocabulary.union(other.vocabulary, self.line.words, other.line.words)
         self.variants, self.last_variant = self.variants + other.variants + 1, self.count
         self.unweighed += other.unweighed
-        self.recent = sorted(self.recent + other.recent, key=attrgetter("number"))[-self.room :]
+        self._recent = sorted(self.recent + other.recent, key=attrgetter("number"))[-self.room :]
         other.samples, other.count = [], 0
         other.clear()

@@ -8,9 +8,11 @@ from __future__ import annotations
 import enum
 import math
 import re
+import string
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ..text.known import WARNING
 from ..text.terminal import decode, without_escapes
@@ -18,14 +20,17 @@ from ..text.words import UNITS
 from .groups import RECENT, Group
 from .series import Oddity, Slot, values_of
 
-_END = b"|"  # the token that ends a line
-_NUMERIC = bytes(
-    {1: ord("e"), 10: _END[0]}.get(c, c if c in b"0123456789.+-" else 32) for c in range(256)
-)
+LINE_END = b" \n "
+# Letters are deleted and other signs become blanks, but for a newline, which becomes a token.
+_END = b"|"
+_LETTERS = string.ascii_letters.encode()
+_NUMERIC = bytes(_END[0] if c == 10 else c if c in b"0123456789.+-" else 32 for c in range(256))
+_TOKEN = re.compile(rb"[\d.+-](?:[A-Za-z]*[\d.+-])*")  # what that leaves, in the line as written
 _MOST_SHAPES, _MOST_SLOTS, _MOST_SEARCHES = 8, 12, 3
 _LONGEST = 2000  # bytes of a line
 _REACH = 80  # characters before a number that say what it is
 
+_NUMBER = re.compile(rb"[-+]?\d+(?:\.\d+)?(?:[eE][-+]\d+)?\.?")
 _NO_QUANTITY_BEFORE = re.compile(r"(?:[^\W\d]|[/#]|\d[:,]|\x1b\[[\d;:]*)$")
 _NO_QUANTITY_AFTER = re.compile(r"[:,]\d|/\d| ?/ \d| of \d|%\||[a-z]+\d")
 _UNIT = re.compile(rf" ?(?:{UNITS}|(?:[a-z]+)/s(?:ec)?)\b")
@@ -76,9 +81,13 @@ class _Shape:
     search: tuple[int, Search] | None
 
 
-Text = tuple[
-    Group, bytes, Callable[[int], int]
-]  # a group, its next lines, and the nth one's number
+class Lines(NamedTuple):
+    """A group's next lines."""
+
+    group: Group
+    data: bytes  # each followed by LINE_END
+    size: int  # in lines
+    number_of: Callable[[int], int]  # the nth one
 
 
 class Lookout:
@@ -91,12 +100,12 @@ class Lookout:
         is_short = 0 < len(group.example) < _LONGEST
         return group.room == RECENT and is_short and not group.line.pattern
 
-    def take(self, texts: list[Text]) -> Sightings:
-        """Look at lines that each end in a newline."""
+    def take(self, texts: list[Lines]) -> Sightings:
         seen = Sightings()
         trials: list[tuple[int, float, Search]] = []
-        for group, data, number_of in texts:
-            for width, (places, column_at) in _columns(_numeric(data), data.count(b"\n")).items():
+        for group, data, size, number_of in texts:
+            numeric = data.translate(_NUMERIC, _LETTERS)
+            for width, (places, column_at) in _columns(numeric, size).items():
                 shape = self._shape(group, width, data, places[0])
                 for index, slot in shape.slots.items() if shape else ():
                     for place, oddity in () if slot.is_done else slot.take(column_at(index)):
@@ -113,26 +122,26 @@ class Lookout:
     def _shape(self, group: Group, width: int, data: bytes, place: int) -> _Shape | None:
         shapes = self._shapes.setdefault(group, {})
         if width not in shapes and len(shapes) < _MOST_SHAPES:
-            shapes[width] = self._new_shape(group, data.split(b"\n", place + 1)[place])
+            shapes[width] = self._new_shape(group, data.split(LINE_END, place + 1)[place])
         return shapes.get(width)
 
     def _new_shape(self, group: Group, example: bytes) -> _Shape:
         shape, line = _Shape({}, None), group.line
-        for index, token in enumerate(re.finditer(rb"\S+", _numeric(example + b"\n")[:4000])):
+        for index, token in enumerate(_TOKEN.finditer(example, 0, _LONGEST)):
             before, after = (
                 decode(example[: token.start()]),
                 decode(example[token.end() :][:_REACH]),
             )
-            if math.isnan(values_of([token[0]])[0]) or _NO_QUANTITY_BEFORE.search(before[-_REACH:]):
+            if not _NUMBER.fullmatch(token[0]) or _NO_QUANTITY_BEFORE.search(before[-_REACH:]):
                 continue
             before, after = without_escapes(before), without_escapes(after)
             if len(before) < line.start or _NO_QUANTITY_AFTER.match(after):
                 continue
-            is_whole = token[0].lstrip(b"-").isdigit()
+            is_whole = token[0].strip(b"-.").isdigit()
             has_unit = bool(_UNIT.match(after) or _TIMING.search(before[-_REACH:]))
             is_watched = line.level < WARNING or (is_whole and not has_unit)
             if is_watched and len(shape.slots) < _MOST_SLOTS:
-                shape.slots[index] = Slot(token[0], has_unit=has_unit)
+                shape.slots[index] = Slot(token[0].rstrip(b"."), has_unit=has_unit)
             if not (is_whole or has_unit) and (search := self._search(group, before[-_REACH:])):
                 if search.goal is Goal.SAID or not shape.search:
                     shape.search = index, search
@@ -162,12 +171,6 @@ def _is_trial(group: Group) -> bool:
         if not _TRIAL.isdisjoint(words) or len(line.settings) > 2:
             return _STEP.isdisjoint(words) or not _TRIAL.isdisjoint(words)
     return False
-
-
-def _numeric(data: bytes) -> bytes:
-    """Blanks for all but numbers, which keep their places on a first line."""
-    marked = data.replace(b"\n", b" \n ").replace(b"e-", b"\x01-").replace(b"e+", b"\x01+")
-    return marked.translate(_NUMERIC).replace(b". ", b"  ")
 
 
 def _columns(

@@ -20,7 +20,7 @@ from .groups import Group
 from .joining import Join, Joiner, stands_alone
 from .labels import CONTINUES, DISPLAY, HIDDEN, MUTED, STREAMS, make_label
 from .layout import lay_out
-from .lookout import Lookout, Sightings
+from .lookout import LINE_END, Lines, Lookout, Sightings
 from .patterns import FREQUENT, RECURRING, Patterns
 from .records import STAND_IN, Output, Part, Record
 from .rules import Rules
@@ -53,13 +53,16 @@ class Parser:
 
     def feed(self, stream: int, data: bytes) -> None:
         for start in range(0, len(data), _SLICE):
-            whole, newline, rest = data[start : start + _SLICE].rpartition(b"\n")
-            if newline and self.open_lines[stream].size:
-                first, newline, whole = whole.partition(b"\n")
-                self._end_open_line(stream, first, may_skim=True)
-            if newline:
-                self._feed_lines(stream, whole)
-            self.open_lines[stream].add(rest)
+            stop = min(start + _SLICE, len(data))
+            if (last := data.rfind(b"\n", start, stop)) >= 0:
+                if self.open_lines[stream].size:
+                    first = data.find(b"\n", start)
+                    self._end_open_line(stream, data[start:first], may_skim=True)
+                    start = first + 1
+                if start <= last:
+                    self._feed_lines(stream, data[start:last])
+                start = last + 1
+            self.open_lines[stream].add(data[start:stop])
 
     def add_output(self, output: Output, text: bytes | None) -> None:
         """Take an output as one record. If it is only `text`, it is grouped as lines are."""
@@ -123,7 +126,7 @@ class Parser:
             record.written += line.size - len(data)
             if line.size > len(data) and not redraws(data):
                 record.size += line.size - len(data)
-                record.shrink(0)  # its middle is only in the journal
+                record.shrink()  # its middle is only in the journal
 
     def _feed_lines(self, stream: int, data: bytes) -> None:
         routine = self.cache.routine[stream]
@@ -280,8 +283,8 @@ class Parser:
     def _look_at(self, record: Record, said: bytes) -> None:
         number = record.number
         if number >= self._looked_to:
-            text = said + b"\n"
-            self._sightings = self._lookout.take([(record.group, text, lambda _: number)])
+            lines = Lines(record.group, said + LINE_END, 1, lambda _: number)
+            self._sightings = self._lookout.take([lines])
         if oddity := self._sightings.odd.get(number):
             record.oddity = oddity
         if search := self._sightings.best.get(number):

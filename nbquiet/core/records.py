@@ -20,6 +20,7 @@ Part = tuple[int, bytes]  # a line's place in its record, and its text
 
 _FIRST_ROWS, _LAST_ROWS = 5, 3  # of an abridged record
 _CLIPPED = 3 * ROW_WIDTH
+_BYTES_A_PLACE = 450  # the more records a group may remember, the larger they may be
 _REPRINTS = 12  # nobody compares more printings of one table than this
 
 
@@ -125,10 +126,14 @@ class Record:
         left_out = len(parts) - len(first) - len(last)
         return [*first, *[(STAND_IN, mark(left_out))] * bool(left_out), *last]
 
-    def shrink(self, most: int) -> None:
-        """Let go of all that an excerpt does not need."""
+    def shrink_if_large(self) -> None:
         self.frames = None
-        if self.size > most and not self.shrunk and not self.is_figure:
+        if self.size > _BYTES_A_PLACE * self.group.room:
+            self.shrink()
+
+    def shrink(self) -> None:
+        """Let go of all that an excerpt does not need."""
+        if not self.shrunk and not self.is_figure:
             self.brief = None
             self.brief, self.shrunk = self.parts(abridged=True), True
             self.lines = [data for _, data in self.brief]

@@ -17,12 +17,12 @@ def block_leaders(groups: Iterable[Group]) -> dict[Group, Group]:
     """For each group that is in a block of several, the block's first group.
 
     One group is tied to another if they are about equally frequent, and it followed the other both
-    the first time and lately.
+    at first and lately.
     """
     leaders: dict[Group, Group] = {}
     for group in sorted((g for g in groups if g.seen > FEW), key=lambda group: group.id):
         before = group.follows and group.follows.root
-        if not before or before.id >= group.id:
+        if not before or before.id >= group.id or 2 * group.followed < FEW:
             continue
         if before.line.kind is not Kind.PLAIN or group.line.kind is not Kind.PLAIN:
             continue

@@ -6,15 +6,18 @@ Each slot takes its values a column at a time. How a series is cut into columns 
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
+from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
 _MOST_CODES = 12  # values of a slot that holds a status; with more it is a series
 _RARE_SHARE = 10  # a code is rare if at most one record in so many has it
-_WARM_UP, _LONGEST_STRETCH = 20, 200  # values from which a series' usual range is taken
+_WARM_UP, _LONGEST_STRETCH = 20, 1000  # values from which a series' usual range is taken
 _SPREADS = 3  # how far beyond that range an outlier lies, in widths of the range
 _MOST_OUTLIERS = 3
+_EXPONENT = re.compile(rb"(?<=\d)(?=[-+]\d)")
 
 
 class Oddity(NamedTuple):
@@ -57,7 +60,13 @@ class Slot:
         at = 0 if self.codes is None else self._take_codes(self.codes, column, found)
         while at < len(column) and not self.is_done:
             stretch = column[at : at + self._left]
-            self._take_values(values_of(stretch), at, found)
+            # Fractions sort as their text does, which spares reading all but two of them.
+            ends = [min(stretch), max(stretch)] if stretch[0][:2] == b"0." else []
+            if not (
+                ends and ends[0][:2] == ends[1][:2] == b"0." and self._is_usual(values_of(ends))
+            ):
+                if not self._is_usual(values := values_of(stretch)):
+                    self._take_each(values, at, found)
             at += len(stretch)
             self.count += len(stretch)
             self._left -= len(stretch)
@@ -87,22 +96,22 @@ class Slot:
                 found.append((place, Oddity(self, code)))
         return len(column)
 
-    def _take_values(self, values: list[float], at: int, found: list[tuple[int, Oddity]]) -> None:
+    def _is_usual(self, values: list[float]) -> bool:
+        """Take values if all of them are within the limits."""
         low, high = min(values), max(values)
         if not self._limits[0] <= low <= high <= self._limits[1] or math.isnan(sum(values)):
-            usual = []
-            for place, value in enumerate(values):
-                lower, upper = self._limits
-                if lower <= value <= upper:
-                    usual.append(value)
-                elif not (math.isnan(value) or self.is_done):
-                    found.append((at + place, Oddity(self, None)))
-                    self._outliers += 1
-                    # If the series has moved for good, only the first of its new values is news.
-                    further = self._limits_around(value, value)
-                    self._limits = min(lower, further[0]), max(upper, further[1])
-            low, high = min(usual, default=math.inf), max(usual, default=-math.inf)
+            return False
         self._range = min(self._range[0], low), max(self._range[1], high)
+        return True
+
+    def _take_each(self, values: list[float], at: int, found: list[tuple[int, Oddity]]) -> None:
+        for place, value in enumerate(values):
+            if not (self._is_usual([value]) or math.isnan(value) or self.is_done):
+                found.append((at + place, Oddity(self, None)))
+                self._outliers += 1
+                # If the series has moved for good, only the first of its new values is news.
+                lower, upper = self._limits_around(value, value)
+                self._limits = min(self._limits[0], lower), max(self._limits[1], upper)
 
     def _set_limits(self) -> None:
         low, high = min(self._range[0], self._earlier[0]), max(self._range[1], self._earlier[1])
@@ -121,8 +130,10 @@ class Slot:
 
 
 def values_of(tokens: list[bytes]) -> list[float]:
-    """A token that is no number gives `nan`."""
-    try:
+    """Tokens have no letters, so `1-05` is 1e-05. One that is no number gives `nan`."""
+    with suppress(ValueError):
         return list(map(float, tokens))
-    except ValueError:
-        return [math.nan] if len(tokens) == 1 else [values_of([token])[0] for token in tokens]
+    mended = _EXPONENT.sub(b"e", b" ".join(tokens) + b" ").replace(b". ", b" ").split(b" ")[:-1]
+    with suppress(ValueError):
+        return list(map(float, mended))
+    return [math.nan] if len(tokens) == 1 else [values_of([token])[0] for token in tokens]

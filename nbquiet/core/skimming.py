@@ -58,5 +58,5 @@ def add(transcript: Transcript, group: Group, label: int, lines: list[bytes], nu
         last.append(record)
     group.count += len(lines)
     group.latest = lines[-1]
-    transcript.add_routine(group, len(lines), last)
+    transcript.add_routine({group: (len(lines), lambda: last)})
     transcript.advance(len(lines), len(lines), sum(map(len, lines)) + len(lines), group)

@@ -11,7 +11,7 @@ Only the last few of those are remembered, so memory follows the screen and not 
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from operator import attrgetter
 
 from .groups import RECENT, Group
@@ -29,7 +29,6 @@ _RARE = SCREEN + 10  # records of a pattern that are remembered, since they migh
 _STEADY = 100  # records without a new pattern
 _MOST_DETAILED = 200
 _MOST_ENDINGS = 30
-_LARGEST_RECENT, _LARGEST_MINOR = 4000, 1000  # bytes
 _SPARE_LINES, _SPARE_BYTES = 1000, 500_000
 
 by_position = attrgetter("position", "number")
@@ -42,6 +41,7 @@ class Transcript:
         self.latest: Record | None = None  # it may still grow
         self.groups: list[Group] = []  # those with a record since the cell was cleared
         self._detailed = 0
+        self._latest_runs: set[Group] = set()
         self.clear()
 
     def clear(self) -> None:
@@ -110,6 +110,8 @@ class Transcript:
             group.follows = self._previous
             record.news |= bool(record.head.alarms) or self.position - self._last_new > _STEADY
             self._last_new = self.position
+        if group.seen < FEW and group.follows and self._previous:
+            group.followed += self._previous.root is group.follows.root
         group.seen += 1
         group.listed += 1
         if group.room < RECENT and group.count > 1 and self._detailed < _MOST_DETAILED:
@@ -166,18 +168,21 @@ class Transcript:
             )
         )
 
-    def add_routine(self, group: Group, count: int, last: list[Record]) -> None:
-        """The same as `begin` and `close` for many one-line records, but for the totals."""
-        if not group.listed:
-            self.groups.append(group)
-        group.seen += count
-        group.listed += count
-        group.recent = [*group.recent, *last][-group.room :]
-        self.forgetful = True
-        for record in last:
-            if record.size > _LARGEST_MINOR:
-                self.forget(record)
-        self._routine[group] = None
+    def add_routine(self, runs: dict[Group, tuple[int, Callable[[], list[Record]]]]) -> None:
+        """The same as `begin` and `close` for many one-line records, but for the totals.
+
+        Each group has their count, and a function that makes the last of them.
+        """
+        for group, (count, make) in runs.items():
+            if not group.listed:
+                self.groups.append(group)
+            group.seen += count
+            group.listed += count
+            group.add_recent(count, make)
+            self._routine[group] = None
+        for group in self._latest_runs - runs.keys():
+            group.make_recent()  # so that only one batch of text is held
+        self._latest_runs, self.forgetful = set(runs), True
 
     def advance(self, lines: int, own: int, written: int, last: Group) -> None:
         """Count the lines given to `add_routine`."""
@@ -199,7 +204,7 @@ class Transcript:
 
     def forget(self, record: Record) -> None:
         self.forgetful = True
-        record.shrink(_LARGEST_RECENT if record.group.room == RECENT else _LARGEST_MINOR)
+        record.shrink_if_large()
 
     def remembered(self) -> list[Record]:
         """In order: every record that is not routine, and the last routine ones."""

@@ -38,7 +38,7 @@ from .router import FIELDS, Router, unsent_in
 from .worker import Job, Worker, is_the_users
 
 _ROOM = 400_000  # characters that may be queued before a writer has to wait
-_COST_OF_A_WRITE = 16
+_COST_OF_A_WRITE = 32  # with the newline that is likely to follow
 _DOZE_AFTER = 0.2  # seconds without text
 _LARGEST_DEFERRED = 256 * FIELDS
 _UNKNOWN: Any = None, None
@@ -151,21 +151,33 @@ class Hooks:
     def _make_hooks(self, stream: Stream) -> tuple[Callable[..., Any], Callable[[], None]]:
         index, queue, source = stream.index, self._queue, self._outlet.header_source(stream)
         extend, thread, own_header = queue.extend, threading.get_ident, header_in_context(source)
-        queued = Way.QUEUED
+        newline, evident = "\n", self.origins.evident
+        queued, note_origin, caller = Way.QUEUED, self.origins.note, sys._getframe
 
         def write(text: str) -> Any:
+            if text is newline and self._way is queued:  # half of all writes, so it goes first
+                extend((index, own_header(None) or source.parent_header, thread(), text))
+                if self._room < 0:
+                    self._make_room()
+                return 1
             if self._way is not queued or text.__class__ is not str:
                 if self.direct or not isinstance(text, str):
                     return self._write_direct(stream, text)
                 text = str.__str__(text)
-            size = len(text)
+            size, parent = len(text), own_header(None) or source.parent_header
             # `print` writes its newline apart, and so is spared the look at its caller.
             if size > 1 and text[-1] == "\n":
-                self._note_origin(text, own_header(None) or source.parent_header)
-            extend((index, own_header(None) or source.parent_header, thread(), text))
-            self._room -= size + _COST_OF_A_WRITE
+                try:
+                    key = text.encode("utf-8", "surrogatepass").translate(None, DIGITS)
+                    if key not in evident and (note := note_origin(text, caller(1), parent)):
+                        extend((DISPLAY, parent, note, ""))
+                except Exception as error:  # an odd record only goes without an origin
+                    if is_the_users(error):
+                        raise
+            extend((index, parent, thread(), text))
+            self._room = room = self._room - size - _COST_OF_A_WRITE
             # A writer that waited in mid-line would leave the others' lines mixed with its own.
-            if self._room < 0 and (self._dozing or text[-1:] == "\n" or self._room < -_ROOM):
+            if room < 0 and (self._dozing or text[-1:] == "\n" or room < -_ROOM):
                 self._make_room()
             return size
 
@@ -181,21 +193,13 @@ class Hooks:
                     self.worker.call(partial(self._flush, index, thread()))
             except Exception as error:
                 self.report(error)
-            if self.direct:
+            if self._way is not queued:
                 stream.flush()
             elif self._outlet.unflushed:
                 self._await_delivery()
 
         write.is_retired = flush.is_retired = lambda: self.retired  # type: ignore[attr-defined]
         return write, flush
-
-    def _note_origin(self, text: str, parent: Parent) -> None:
-        try:
-            if note := self.origins.note(text, sys._getframe(2), parent):
-                self._queue += (DISPLAY, parent, note, "")
-        except Exception as error:
-            if is_the_users(error):
-                raise
 
     def _write_direct(self, stream: Stream, text: str) -> Any:
         written = stream.write(text)

@@ -19,7 +19,7 @@ from typing import NamedTuple
 from ..core.cache import DIGITS
 from ..text.known import ERROR, WARNING
 from ..text.origin import Origin
-from ..text.terminal import clip, without_escapes
+from ..text.terminal import clip, encode, without_escapes
 from ..text.tracebacks import library_of
 
 Source = logging.LogRecord | warnings.WarningMessage
@@ -43,27 +43,34 @@ class Origins:
 
     def __init__(self) -> None:
         self._told: dict[bytes, object] = {}
+        # Texts without their digits that name their own level. Their like needs no further look.
+        self.evident: set[bytes] = set()
 
     def note(self, text: str, frame: FrameType, parent: object) -> Note | None:
         """What the cell has yet to learn about a text that `frame` writes."""
         if (source := source_behind(frame)) is None:
             return None
         line, _, rest = text.lstrip("\n").partition("\n")
-        data, lines = line.encode("utf-8", "surrogatepass"), rest.count("\n") + 1
-        if isinstance(source, logging.LogRecord):
-            identity: object = source.levelno, source.name, lines, id(parent)
-        else:
-            identity = source.category, source.lineno, lines, id(parent)
+        data, lines = encode(line), rest.count("\n") + 1
         key = data.translate(None, DIGITS)
-        if self._told.get(key) == identity:
+        if isinstance(source, logging.LogRecord):
+            identity: object = source.levelno, source.name, lines, parent
+        else:
+            identity = source.category, source.lineno, lines, parent
+        if self._told.get(key) == identity or not line:
             return None
         if len(self._told) >= _MOST_KNOWN:
-            self._told.clear()
+            self.forget()
         self._told[key] = identity
+        if lines == 1 and isinstance(source, logging.LogRecord) and source.levelname in line:
+            self.evident.add(key + b"\n")
+        else:
+            self.evident.discard(key + b"\n")
         return Note(data, origin_of(source, frame, lines))
 
     def forget(self) -> None:
         self._told.clear()
+        self.evident.clear()
 
 
 def source_behind(innermost: FrameType) -> Source | None:

@@ -150,6 +150,20 @@ def test_the_keyboard_reaches_everything_and_a_copied_rule_works(lab):
     expect(row).to_be_hidden()
 
 
+def test_an_open_row_offers_the_line_that_turns_its_noise_off(lab):
+    lab.open(
+        "import jinja2, logging; logging.basicConfig(level='INFO')\nfor i in range(99): logging.getLogger('jinja2.x').info('call %d', i)"
+    )
+    lab.run(1)
+    row = open_row(lab.summary(1), "call")
+    expect(row).to_contain_text("From the logger jinja2.x, at line 2 of a cell.")
+    press(row, "Copy the line that turns them off")
+    assert (
+        lab.page.evaluate("navigator.clipboard.readText()")
+        == 'import logging; logging.getLogger("jinja2.x").setLevel(logging.WARNING)'
+    )
+
+
 def test_the_log_viewer_renders(lab):
     lab.open("%%quiet\nfor i in range(300): print('step', i)", "%quiet show")
     lab.run(1)
