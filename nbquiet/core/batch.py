@@ -31,6 +31,10 @@ class Batch:
             self.keys += (without_hashes(joined) if has_hashes else joined).split(b"\n")
             start += len(part) + 1
 
+    def thin(self) -> None:
+        """Let go of all but the text, while that is cheap. Lines can still be asked for."""
+        self.keys, self._split, self._offsets = [], {}, {}
+
     def line(self, number: int) -> bytes:
         part, place = self._locate(number)
         return self._lines(part)[place]

@@ -26,7 +26,7 @@ SHORTEST = 16  # lines; fewer are quicker one by one
 _FEW_KEYS = 200
 # Sorting lines by group to read their numbers would halve the speed. So once a cell has written
 # many lines, that is left out for a batch that is both large and mixed. No real run is that fast.
-_ALWAYS_READ, _TORRENT, _FEW_GROUPS = 50_000, 2000, 4
+_ALWAYS_READ, _TORRENT, _FEW_GROUPS = 30_000, 2000, 4
 
 
 def routine_labels(cache: Cache, rules: Rules, stream: int, batch: Batch, at: int) -> str:
@@ -101,9 +101,7 @@ def add(
         group, records = group_of[label], []
         for place in _last_places(label, labels, group.room):
             data = batch.line(at + place)
-            record = Record(
-                number + place, stream, cache.peek(data, batch.keys[at + place]), group, data
-            )
+            record = Record(number + place, stream, cache.peek(data), group, data)
             record.position, record.strict = position + place, rules.strict
             record.own_before = own_after - own_from(place)
             record.asked_for = rules.keep_own and is_the_users(record)

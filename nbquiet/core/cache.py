@@ -66,10 +66,10 @@ class Cache:
         key = cheap_key(data)
         return (without_hashes(key) if self.routine_hashes else key) in self._lines
 
-    def peek(self, data: bytes, key: bytes) -> Line:
+    def peek(self, data: bytes) -> Line:
         """The line, without caching it."""
-        key = _own_key(data, without_hashes(key))
-        parsed = self._lines.get(key)
+        key = cheap_key(data)
+        parsed = self.get(data, key) or self._lines.get(key := _own_key(data, without_hashes(key)))
         return parsed.line if parsed else Line(data, self._origins.get(key))
 
     def parse(self, data: bytes, key: bytes) -> Parsed:

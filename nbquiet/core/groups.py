@@ -70,9 +70,14 @@ class Group:
 
     def make_recent(self) -> None:
         if self._unmade:
-            self._recent, self._unmade = [*self._recent, *self._unmade()][-self.room :], None
+            made = sorted(self._unmade() + self._recent, key=attrgetter("number"))
+            self._recent, self._unmade = made[-self.room :], None
 
-    def add_recent(self, count: int, make: Callable[[], list[Record]]) -> None:
+    def add_one(self, record: Record) -> None:
+        self._recent.append(record)
+        del self._recent[: -self.room]
+
+    def add_many(self, count: int, make: Callable[[], list[Record]]) -> None:
         """Add `count` records. The last few are made only if they are still the last when asked for."""
         if count < self.room:
             self.make_recent()

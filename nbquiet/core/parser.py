@@ -144,6 +144,7 @@ class Parser:
             if at < len(keys):
                 self._take_line(stream, batch.line(at), keys[at])
                 at += 1
+        batch.thin()
 
     def _skim(self, stream: int, lines: Iterable[bytes]) -> int:
         """Take as many of the lines as need no parsing."""

@@ -144,8 +144,7 @@ class Transcript:
             self.rows = min(self.rows + record.rows, SCREEN + 1)
             self._weigh(record)
         if record.length:
-            group.recent.append(record)
-            del group.recent[: -group.room]
+            group.add_one(record)
         if routine:
             self.forget(record)
             self._routine[group] = None
@@ -178,7 +177,7 @@ class Transcript:
                 self.groups.append(group)
             group.seen += count
             group.listed += count
-            group.add_recent(count, make)
+            group.add_many(count, make)
             self._routine[group] = None
         for group in self._latest_runs - runs.keys():
             group.make_recent()  # so that only one batch of text is held

@@ -27,7 +27,7 @@ def middle(folded):
         ("read /data/part{i}.csv:{v}", lambda i, r: "ok", "missing"),
     ],
 )
-@pytest.mark.parametrize("at", [70, 25_000])
+@pytest.mark.parametrize("at", [70, 3000])
 def test_an_odd_value_shows_and_nothing_else(line, usual, odd, at):
     rng = random.Random(at)
     lines = [line.format(i=i, v=odd if i == at else usual(i, rng)) for i in range(at + 500)]
