@@ -69,6 +69,7 @@ class Recording:
 
     def clear(self) -> None:
         """The user cleared the cell."""
+        self._end_lines()
         self.parser.restart(cleared=True)
         self.screen.clear()
 
@@ -101,8 +102,7 @@ class Recording:
         self, now: float = 0.0, may_redraw: MayRedraw | None = None, moment: Moment = Moment.FINAL
     ) -> list[Piece]:
         """End the run, and draw it a last time. Text that comes later continues it."""
-        for stream in self.parser.finish():
-            self.journal.break_line(stream)
+        self._end_lines()
         return self.draw(now, moment, may_redraw)
 
     def close(self, *, always_keep: bool = False) -> None:
@@ -148,6 +148,10 @@ class Recording:
         """The summary's row for each of these groups."""
         leaders, past_ceiling = block_leaders(groups), self.screen.is_past_ceiling
         return [row_of(group.root, leaders, past_ceiling=past_ceiling) for group in groups]
+
+    def _end_lines(self) -> None:
+        for stream in self.parser.finish():
+            self.journal.break_line(stream)
 
     def _persist_if_needed(self) -> None:
         if not self.journal.persisted and self.needs_journal:

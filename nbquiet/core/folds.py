@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .groups import Group
-from .layout import Reason, lay_out
+from .layout import lay_out
+from .reasons import Reason
 from .records import Record
 from .screen import Screen
 from .transcript import Transcript

@@ -383,25 +383,30 @@ class Parser:
         assert record
         line.kind, line.level, line.logger, line.form = Kind.PROBLEM, ERROR, "traceback", Form.TEXT
         record.head, record.group = line, self._group_of(line, traceback.error)
-        kept = [transcript.rules.match(data)[0] for data in record.lines]
-        record.kept = any(kept)
-        record.muted &= not record.kept
+        kept, muted = zip(*map(transcript.rules.match, record.lines), strict=True)
+        record.kept, record.muted = any(kept), any(muted) and not any(kept)
+        pairs = zip(record.lines, muted, strict=True)
+        record.lines = [b"" if record.muted or own else data for data, own in pairs]
         if record.muted:
-            record.lines = [b""] * record.length
             record.group.count += 1
         else:
-            record.group.note(traceback.error)
-            record.brief = (
-                _without_library_frames(traceback, kept) if transcript.rules.tracebacks else None
+            record.omitted = frozenset(place for place, own in enumerate(muted) if own)
+            record.group.note(
+                b"" if transcript.rules.match(traceback.error)[1] else traceback.error
             )
+            if transcript.rules.tracebacks and not record.omitted:
+                record.brief = _without_library_frames(traceback, kept)
         transcript.begin(record)
-        label = make_label(record.group.id, record.stream, HIDDEN | MUTED * record.muted)
-        self.labels.extend([label] + [label | CONTINUES] * (record.length - 1))
+        label = make_label(record.group.id, record.stream, HIDDEN)
+        self.labels.extend(
+            label | CONTINUES * (place > 0) | MUTED * (record.muted or own)
+            for place, own in enumerate(muted)
+        )
         self._joiner = Joiner(line)
         self._joiner.chain_rows = traceback.rows
 
 
-def _without_library_frames(traceback: Traceback, kept: list[bool]) -> list[Part] | None:
+def _without_library_frames(traceback: Traceback, kept: tuple[bool, ...]) -> list[Part] | None:
     notes, folded = {}, set[int]()
     for places, note in traceback.folded_frames():
         notes[places[0]] = note

@@ -61,7 +61,7 @@ class Patterns:
                 if group := table.get(fixed_words(line.words)):
                     return group.root
         if self._lists and (group := self._list_for(line)):
-            return self._gather(group)
+            return self._gather(group, _opening(line))
         room = MOST_PATTERNS - (0 if line.level >= WARNING else _KEPT_FOR_PROBLEMS)
         if len(self.groups) >= room:
             return self.other_lines()
@@ -168,9 +168,8 @@ class Patterns:
         lists = (group.root for group in self._lists.get(_opening(line), ()))
         return next((group for group in lists if _has_had_most(group, line)), None)
 
-    def _gather(self, listing: Group) -> Group:
+    def _gather(self, listing: Group, opening: object) -> Group:
         """Merge the groups that began before a list was known to have their items."""
-        opening = _opening(listing.line)
         kin = dict.fromkeys(group.root for group in self._kin[opening] + self._lists[opening])
         strays = [g for g in kin if g is not listing and _has_had_most(listing, g.line)]
         return self._join([listing, *strays]) if strays else listing

@@ -62,12 +62,9 @@ class Pens:
     def clear(self, *, for_good: bool) -> None:
         """The screen was cleared: `for_good` by the user, or else to be redrawn."""
         self._texts, self.smudged, self._next_drawing = [], False, 0.0
+        self._pens, self._frames = [_Pen(), _Pen()], [0, 0]
         if for_good:
             self._allowance, self._live_bytes = _BURST, 0
-            for pen in self._pens:
-                pen.drawn = ""
-        else:
-            self._pens, self._frames = [_Pen(), _Pen()], [0, 0]
 
     def is_on_screen(self, stream: int) -> bool:
         pen = self._pens[stream]

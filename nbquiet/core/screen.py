@@ -12,11 +12,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
-from ..text.terminal import redraws
+from .draft import WORTHWHILE
 from .labels import DISPLAY, STDOUT
-from .layout import WORTHWHILE, Entry, Layout, Reason, admit, hole_between, lay_out
+from .layout import Layout, admit, lay_out
 from .parser import Parser
 from .pens import Pens, Text
+from .reasons import Entry, Reason, hole_between
 from .records import STAND_IN, Output, Record, mark
 from .rules import SCREEN
 from .unfinished import Nest
@@ -26,7 +27,6 @@ _SHARE_NEW = 8  # a larger one waits until this share of its records are new
 _RETRY = 1.0  # seconds until a redraw that was refused is asked for again
 _RESERVE = 1.1  # times the ceiling, for new warnings and errors when folding forward
 _NOT_A_LINE = -1
-_MUTE_REACH = 20_000  # bytes of an unfinished line that are checked
 _FOR_THE_END = (Reason.END, Reason.BEST)
 _OPTIONAL = (*_FOR_THE_END, Reason.RARE)
 
@@ -151,7 +151,7 @@ class Screen:
         """What to send for an unfinished line, unless it is muted. Call it after `update`."""
         line = self._parser.open_lines[stream]
         if self.is_behind(stream) and not self.is_holding:
-            if not self._transcript.rules.match(bytes(line.data[-_MUTE_REACH:]))[1]:
+            if not line.is_muted(self._transcript.rules):
                 self.pens.draw(line, line.size, self._parser.nests[stream], force=force)
         return self._take()
 
@@ -316,8 +316,8 @@ class Screen:
     def _write_output(self, drawn: Drawn, output: Output) -> None:
         record = drawn.entry.record
         for line, size in output.after:
-            is_stale_bar = self.layout.folds and line.number is not None and redraws(line.data)
-            muted = line.muted or self._transcript.rules.match(bytes(line.data[-_MUTE_REACH:]))[1]
+            is_stale_bar = self.layout.folds and line.number is not None and line.is_bar
+            muted = line.is_muted(self._transcript.rules)
             if size > self.pens.sent(line) and not (muted or is_stale_bar):
                 self.pens.draw(line, size, Nest(), force=True)
         self._emit(output)

@@ -39,7 +39,7 @@ class Transcript:
         self.rules = rules
         self.position = self.own = 0  # of the next record, once `latest` is closed
         self.latest: Record | None = None  # it may still grow
-        self.groups: list[Group] = []  # those with a record since the cell was cleared
+        self.groups: dict[Group, None] = {}  # those with a record since the cell was cleared
         self._detailed = 0
         self._latest_runs: set[Group] = set()
         self.clear()
@@ -48,8 +48,8 @@ class Transcript:
         """Begin again on an empty screen."""
         self.restart()
         for group in self.groups:
-            group.clear()
-        self.groups = []
+            group.root.clear()
+        self.groups = {}
         self.lines = self.written = self.muted = 0  # lines, their bytes, and muted lines
         self.kept = 0  # records that a keep rule matches
         self.first_muted: int | None = None  # a line's number
@@ -59,7 +59,7 @@ class Transcript:
         if self.latest:
             self.close()
         for group in self.groups:
-            group.restart()
+            group.root.restart()
         self.records: list[Record] = []
         self.start, self.own_at_start = self.position, self.own
         self.rows = 0  # up to a screen and one
@@ -104,9 +104,8 @@ class Transcript:
         if record.muted or not record.length:
             self.table = None
             return
+        self.groups[group] = None
         if not group.seen:
-            if not group.listed:
-                self.groups.append(group)
             group.follows = self._previous
             record.news |= bool(record.head.alarms) or self.position - self._last_new > _STEADY
             self._last_new = self.position
@@ -173,8 +172,7 @@ class Transcript:
         Each group has their count, and a function that makes the last of them.
         """
         for group, (count, make) in runs.items():
-            if not group.listed:
-                self.groups.append(group)
+            self.groups[group] = None
             group.seen += count
             group.listed += count
             group.add_many(count, make)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 
-from ..text.terminal import CURSOR_UP, clip, decode, encode, last_frame, without_escapes
+from ..text.terminal import CURSOR_UP, clip, decode, encode, last_frame, redraws, without_escapes
+from .rules import Rules
 
 LONGEST_LINE = 600_000  # bytes; of a longer one, the core sees only the start and the end
 DRAWN_WIDTH = 400
 _KEPT_END = 4_000
+_MUTE_REACH = 20_000  # bytes of an unfinished line that are checked
 _MOST_BARS = 20
 _BAR = re.compile(r"%\s*\||\d/\d|/s\b|[█━#=]{3}")
 
@@ -22,6 +24,17 @@ class OpenLine:
         self.size = 0  # as written; `data` is shorter once the line is too long to keep
         self.number: int | None = None  # once it has ended
         self.muted = False
+
+    @property
+    def is_bar(self) -> bool:
+        return redraws(self.data[-_KEPT_END:]) > 0
+
+    def is_muted(self, rules: Rules) -> bool:
+        """Whether a mute rule matches its latest frame, or its end as written."""
+        if self.muted or not rules.mute:
+            return self.muted
+        end = self.data[-_MUTE_REACH:]
+        return rules.match(bytes(end))[1] or rules.match(encode(last_frame(decode(end))))[1]
 
     def add(self, data: bytes) -> None:
         self.size += len(data)

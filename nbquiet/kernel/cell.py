@@ -15,7 +15,7 @@ from ..core.screen import MayRedraw, Moment, Piece, Signal
 from ..journal.writer import Journal
 from ..recording import Recording
 from ..text.displays import is_inert
-from ..text.terminal import decode, encode, redraws, without_escapes
+from ..text.terminal import decode, encode, without_escapes
 from ..view import html
 from .outlet import Message, Outbox, Outlet, Parent
 from .plan import Plan, Stage
@@ -51,7 +51,7 @@ class Cell:
         self._undrawn_since = self._outbox_since = 0.0
         self._waiting_since: dict[int, tuple[object, float]] = {}  # by stream: a line and its age
         self._clear: Message | None = None  # the user's, while it waits for the next output
-        self._output_bytes = 0
+        self._output_bytes: float = 0  # that a redraw would send again; infinite once none can
 
     @property
     def unsettled(self) -> bool:
@@ -81,23 +81,25 @@ class Cell:
         self._note_output(now)
         self._undrawn.append(message)
         output = Output(message.kind, message.content, message, origin=message.origin)
-        self._weigh(output, message)
+        output.repeatable = self._may_resend(message)
         if display_id := message.display_id:
             self.update(message)
             if self._output_bytes <= _MOST_RESENT:
                 self.displays.setdefault(display_id, []).append(output)
         self.recording.add(output)
         # Once it is on screen there will be no redraw, so this is the last chance for one.
-        self._draw(now, Moment.WAITED if output.repeatable else Moment.FINAL)
+        is_last_chance = not output.repeatable and self._output_bytes <= _MOST_RESENT
+        self._draw(now, Moment.FINAL if is_last_chance else Moment.WAITED)
         self.outbox.send()
 
     def update(self, message: Message) -> None:
         """Have a redraw send an updatable display as it now is."""
         for output in self.displays.get(message.display_id, ()):
             self._output_bytes -= output.source.size
+            output.repeatable &= self._may_resend(message)
+            self._output_bytes += message.size
             output.source = replace(output.source, content=message.content, size=message.size)
             output.content = message.content
-            self._weigh(output, message)
 
     def prompt(self, prompt: str, now: float) -> None:
         """The cell waits for its user. What follows is new to them, and their answer is not ours."""
@@ -128,7 +130,7 @@ class Cell:
         self._draw(now)
         screen, line = self._screen, self._parser.open_lines[stream]
         # In a flood, part of a line is most likely the start of one more line to fold.
-        if not screen.has_summary or screen.pens.is_on_screen(stream) or redraws(line.data):
+        if not screen.has_summary or screen.pens.is_on_screen(stream) or line.is_bar:
             self._send(screen.draw_open_line(stream, force=False), now)
         self.outbox.send(stream)
         if (screen.is_behind(stream) or screen.is_holding) and not self.journal.persisted:
@@ -230,10 +232,9 @@ class Cell:
             self.outbox.reset()
             self.publisher.displayed, self.plan.watched = False, True
 
-    def _weigh(self, output: Output, message: Message) -> None:
-        self._output_bytes += message.size
-        is_safe = self._output_bytes <= _MOST_RESENT and is_inert(message.content.get("data", {}))
-        output.repeatable &= is_safe
+    def _may_resend(self, message: Message) -> bool:
+        fits = self._output_bytes + message.size <= _MOST_RESENT
+        return fits and is_inert(message.content.get("data", {}))
 
     def _release_parts(self, now: float, writer: Hashable = None) -> None:
         for stream, text in self.weave.release(writer):
@@ -278,7 +279,7 @@ class Cell:
             elif piece is Signal.CLEAR:
                 self.outbox.reset()
                 self._outlet.send("clear_output", {"wait": True}, self.plan.header)
-                self.publisher.displayed = False
+                self.publisher.displayed, self._output_bytes = False, 0
                 clear_history(self._shell, self.plan.count)
             else:
                 self.outbox.send(again=is_redraw)
@@ -303,6 +304,7 @@ class Cell:
         else:
             self._outlet.forward(message)
         self._undrawn = [item for item in self._undrawn if item is not message]
+        self._output_bytes += message.size if output.repeatable else math.inf
         if not output.repeatable:  # so that memory does not fill with figures
             output.content, output.source = {}, replace(message, content={})
 

@@ -85,6 +85,8 @@ class Messages:
                 hooks.call(
                     lambda: self._prompt(parent, content.get("prompt", ""))
                 )  # another socket
+            elif kind in _OUTPUTS and parent.get("msg_id") in router.cells:
+                hooks.worker.call(lambda: router.step_aside(parent["msg_id"], monotonic()))
             elif kind != "comm_msg" and not hooks.direct and hooks.pending:
                 hooks.worker.call(lambda: router.settle(monotonic()))
         self._note_passing(sent)

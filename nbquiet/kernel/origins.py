@@ -26,7 +26,7 @@ Source = logging.LogRecord | warnings.WarningMessage
 
 _DEPTH = 16  # frames; rich's handler is a dozen above the write
 _HOLDERS = {"emit": "record", "_showwarnmsg_impl": "msg"}  # a function, and its variable
-_MOST_KNOWN = 5000
+_MOST_KNOWN, _LONGEST = 2000, 2000  # texts, and their characters. A longer one goes by its form.
 _FIELD = re.compile(r"%(?:\([^)]*\))?[-#+ \d.]*[a-z]|\{[^{}]*\}")
 _FIXED_START = re.compile(r"[^\d\n'\"`/\[{<]{12,60}")
 
@@ -57,7 +57,7 @@ class Origins:
             identity: object = source.levelno, source.name, lines, parent
         else:
             identity = source.category, source.lineno, lines, parent
-        if self._told.get(key) == identity or not line:
+        if self._told.get(key) == identity or not 0 < len(line) < _LONGEST:
             return None
         if len(self._told) >= _MOST_KNOWN:
             self.forget()

@@ -119,11 +119,15 @@ class Router:
         for cell in self._active():
             cell.settle(now)
 
-    def capture(self, widget: str, request: str, now: float) -> None:
-        """An Output widget starts to capture a request's output, or with no request, stops."""
+    def step_aside(self, request: str, now: float) -> None:
+        """Output that no recording sees is about to go to a cell."""
         self.settle(now)
         if cell := self.cells.get(request):
             cell.step_aside(now)
+
+    def capture(self, widget: str, request: str, now: float) -> None:
+        """An Output widget starts to capture a request's output, or with no request, stops."""
+        self.step_aside(request, now)
         self.captures[widget] = request
         self.captures = {key: value for key, value in self.captures.items() if value}
         for own, cell in self.cells.items():

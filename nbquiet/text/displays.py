@@ -8,7 +8,7 @@ from typing import Any
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 _MOST_LINES, _LONGEST = 6, 2000
-_LONGEST_PLAIN = 1_000_000
+_LONGEST_PLAIN = 10_000  # a display shows whole or not at all, so a long one must not fold
 _RICH_TEXT = '<pre style="white-space:pre;overflow-x:auto'
 _NOT_TEXT = re.compile(
     r"<(?!/?(?:b|i|u|p|br|em|strong|span|div|code|pre|font|small|h\d)\b)[A-Za-z]|!\[|\|.*\||[─-╿]",

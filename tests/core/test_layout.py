@@ -18,7 +18,8 @@ from drivers.core import (
     start,
 )
 
-from nbquiet.core.layout import Reason, lay_out
+from nbquiet.core.layout import lay_out
+from nbquiet.core.reasons import Reason
 from nbquiet.core.records import Output
 
 

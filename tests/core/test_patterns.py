@@ -129,6 +129,17 @@ def test_two_messages_stay_two(one, other):
     ] == [300, 300]
 
 
+def test_a_list_may_later_be_merged_with_lines_that_begin_otherwise():
+    lines = ["alpha has red, green, blue"]
+    lines += [
+        f"beta has red, green, blue{more}"
+        for more in ("", ", pink", ", pink, cyan", ", pink, cyan, gold")
+    ]
+    lines += [f"{name} has red, green, blue" for name in ("gamma", "delta", "omega")]
+    lines += ["beta has red, green, blue, gold"]
+    assert fold(lines).seen == lines
+
+
 def test_results_with_different_names_stay_apart():
     assert len(fold(f"{name}: 0.5" for name in NAMES).groups) == len(NAMES)
 

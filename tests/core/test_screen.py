@@ -1,5 +1,7 @@
 """A screen appends while it can, redraws rarely, and folds forward where it must."""
 
+import re
+
 import pytest
 from drivers.core import SUMMARY, distinct_line, figure, fold_live, fold_writes, start
 
@@ -124,3 +126,30 @@ def test_in_a_flood_a_traceback_waits_to_be_known_but_not_for_ever():
     assert folded.seen[-1] == SUMMARY
     folded.receive(folded.recording.draw(0, Moment.WAITED))
     assert folded.seen[-1] == '  File "a", line 1'
+
+
+def test_what_the_user_cleared_neither_comes_back_nor_counts():
+    folded, names = start(), "alpha beta gamma delta omega sigma".split()
+    for text in (
+        "loading layer kappa\nwait...",
+        "".join(f"loading layer {names[i % 6]}\n" for i in range(300)),
+    ):
+        folded.put((0, text))
+        folded.draw()
+        assert ("wait..." in folded.shown, len(folded.model.rows)) == (False, int(len(text) > 99))
+        folded.recording.clear()
+        folded.page = []
+    lines = [f"loading layer {names[i % 6]}" for i in range(40)]
+    folded.put((0, "\n".join(lines)))
+    assert folded.finish().seen == lines
+
+
+def test_a_mute_rule_holds_for_an_unfinished_bar_and_inside_a_kept_traceback():
+    folded = start(mute=(re.compile("^secret|SECRET"),), keep=(re.compile("ValueError"),))
+    error = 'Traceback (most recent call last):\n  File "a", line 1\n    login(SECRET)\nValueError: no\n'
+    for write in [(0, "\rsecret 1"), figure("a plot"), (0, "\n" + error)]:
+        folded.put(write)
+        folded.draw(0, None)
+        folded.receive(folded.recording.screen.draw_open_line(0, force=True))
+    assert "ValueError" in folded.finish(0, None).shown
+    assert "secret" not in (folded.shown + folded.summary).lower()

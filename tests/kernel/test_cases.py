@@ -16,7 +16,7 @@ def test_a_handler_made_before_loading_is_folded(new_kernel, stack):
     )
     kernel.check("%load_ext nbquiet")
     assert (
-        "4,995 ×  read block 4996"
+        "4,995 ×  info  read block 4996"
         in kernel.check("for i in range(5000): log.info('read block %d', i)").visible
     )
     assert kernel.text("stderr") == "".join(f"read block {i}\n" for i in range(5000))

@@ -40,7 +40,7 @@ for turn in range(10):
     texts = [message["content"].get("text", "") for message in result.messages]
     assert ("".join(texts).count("step"), "".join(texts).count("status")) == (4, 10)
     assert str(result.messages).count('<div class="nbq-anchor"') == 1
-    assert result.snapshots[-1].startswith("▾ 995 lines")
+    assert result.snapshots[-1].startswith("▾ 996 lines")
 
 
 def test_a_stand_in_for_stdout_does_not_confuse_later_cells(new_kernel):

@@ -16,7 +16,7 @@ def warn(text, stacklevel=1): warnings.warn(text, Careful, stacklevel)
 """
 SET_UP = """import logging, sys, warnings
 sys.path.insert(0, "site-packages"); import chatty
-logging.basicConfig(level="INFO", format="%(message)s", force=True); warnings.simplefilter("always")
+logging.basicConfig(level="INFO", format="%(message)s", force=True); warnings.simplefilter("always", FutureWarning)
 NAMES = [" ".join(["alpha", "beta", "gamma", "delta", "omega"][i // 5**k % 5] for k in range(1 + i % 4)) for i in range(400)]"""
 
 
@@ -80,7 +80,7 @@ def test_the_users_own_logger_is_the_users_output(chatty):
     assert (
         result.stream("stderr").count("fetched a"),
         result.stream("stderr").count("Careful: w"),
-    ) == (0, 1)
+    ) == (1, 1)
 
 
 def test_what_a_library_prints_for_the_user_has_no_origin(kernel):

@@ -69,6 +69,25 @@ def test_a_script_after_the_flood_is_sent_once_below_the_short_form(kernel):
     assert "step 50" not in result.visible
 
 
+def test_past_the_last_chance_of_a_redraw_scripts_bring_no_further_endings(kernel):
+    result = kernel.check(
+        f"for _ in range(30):\n    {SLOW}    print('---- a script:')\n    {SCRIPT}"
+    )
+    assert (times_sent(result, "go()"), clears(result)) == (30, 1)
+    assert result.stream().count("step") < 60
+
+
+def test_a_waiting_clear_comes_before_output_that_is_not_recorded(kernel):
+    kernel.run("1 / 0")
+    cell = "print('old'); from IPython.display import clear_output; clear_output(wait=True)\n%tb\nprint('after')"
+    assert kernel.check(cell).kinds == ["error", "stdout"]
+
+
+def test_displays_that_fold_do_not_count_as_sent(kernel):
+    cell = "for i in range(1300): display({'text/html': f'<b>step {i}</b>', 'text/plain': 'x' * 1800}, raw=True)"
+    assert len(kernel.check(cell).outputs) < 10
+
+
 def test_after_input_nothing_is_taken_back(kernel):
     assert clears(kernel.check("input()\n" + SLOW, answers=["yes"])) == 0
 
