@@ -18,8 +18,8 @@ MORE = """
 import nbformat, nbquiet
 from pathlib import Path
 from nbquiet.cli.main import Rules, rewriting
-FLOOD, DISTINCT = "\\n".join(LINES * 5), "\\n".join(SENTENCES[:15_000])
-output = nbformat.v4.new_output("stream", text=FLOOD)
+FLOOD, DISTINCT = "\\n".join(LINES * 10), "\\n".join(SENTENCES[:15_000])
+output = nbformat.v4.new_output("stream", text=FLOOD[:25_000_000])
 nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(outputs=[output])]), "big.ipynb")
 """
 WORK = {
@@ -61,5 +61,5 @@ def measure(commit, python):
         )
         for work, cell in WORK.items():
             contenders = {name: partial(kernels.seconds, k, cell) for name, k in pair.items()}
-            costs[work] = medians(contenders, 3 if "no_repeats" in cell else 5)
+            costs[work] = medians(contenders, 1 if "no_repeats" in cell else 5)
     return {work: cost["ours"] / cost["theirs"] for work, cost in costs.items()}

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .groups import Group
-from .layout import lay_out
 from .reasons import Reason
 from .records import Record
 from .screen import Screen
@@ -73,7 +72,7 @@ def folds_of(transcript: Transcript, screen: Screen, *, with_ending: bool) -> Fo
         best=[r for trial in transcript.best.values() for r in trial if r not in whole],
         ending=[
             entry.record
-            for entry in (lay_out(transcript).entries if with_ending else ())
+            for entry in (screen.current_layout().entries if with_ending else ())
             if entry.reason is Reason.END and entry.record not in whole
         ],
     )

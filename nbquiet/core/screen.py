@@ -118,6 +118,11 @@ class Screen:
         may_fold = self.layout.folds or self._transcript.rules.mute
         return self._parser.traceback is not None and bool(may_fold) and not is_drawn
 
+    def current_layout(self) -> Layout:
+        """The layout of all that is written. The screen's own may be older."""
+        is_current = self._laid_out == self._transcript.position and not self._transcript.latest
+        return self.layout if is_current else lay_out(self._transcript)
+
     def is_behind(self, stream: int) -> bool:
         """Whether a stream has an unfinished line that is not all on screen."""
         return self.pens.is_behind(self._parser.open_lines[stream], self._parser.nests[stream])

@@ -14,6 +14,7 @@ from .format import JournalError, label_array, label_bytes
 VERSION = 1
 LARGEST_EMBEDDED = 32_000_000  # unpacked bytes that a browser is asked to hold
 LARGEST = 1_000_000_000
+_PACKED_HARD = 8_000_000  # bytes; a longer log seldom fits in a notebook, however it is packed
 _GZIP = 31
 _BEST_RATIO = 1100  # of deflate; a size beyond it is no size, but a cut-off stream
 
@@ -37,7 +38,8 @@ def pack(
     header: dict[str, Any], labels: array[int], text: list[bytes], most: int | None
 ) -> bytes | None:
     """Pack a log, or give up as soon as it takes over `most` bytes."""
-    level = 6 if sum(map(len, text)) <= LARGEST_EMBEDDED else 1
+    size = sum(map(len, text))
+    level = 6 if size <= _PACKED_HARD else 4 if size <= LARGEST_EMBEDDED else 1
     packer = zlib.compressobj(level, wbits=_GZIP)
     opening = json.dumps({"version": VERSION, "lines": len(labels), **header}).encode() + b"\n"
     packed = bytearray(packer.compress(opening + label_bytes(labels)))

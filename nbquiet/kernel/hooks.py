@@ -231,14 +231,17 @@ class Hooks:
                 return bool(self._spooled) or not self._router.unsettled
             if size > _LARGEST_DEFERRED:
                 return False
-            texts = writes[FIELDS - 1 :: FIELDS]
-            del writes[FIELDS - 1 :: FIELDS]
-            data = "".join(texts).encode("utf-8", "surrogatepass")
+            if size == FIELDS:  # as from `logging`
+                text = writes.pop()
+            else:
+                text = "".join(writes[FIELDS - 1 :: FIELDS])
+                del writes[FIELDS - 1 :: FIELDS]
+            data = text.encode("utf-8", "surrogatepass")
             key = data.translate(None, DIGITS)
             sources, spool = self._deferred.get(key, _UNKNOWN)
             if writes != sources:
                 cell = self._router.cells.get(writes[1].get("msg_id", ""))
-                is_one_source = writes == writes[: FIELDS - 1] * len(texts)
+                is_one_source = writes == writes[: FIELDS - 1] * (size // FIELDS)
                 if not (is_one_source and cell and data and cell.can_defer(writes[0], data)):
                     return False
                 spool = cell.journal.spool

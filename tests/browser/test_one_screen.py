@@ -10,7 +10,7 @@ SLOW = "import time\nfor i in range(600): print('step', i, 'loss', 1 / (i + 1), 
 KERAS = """import keras, numpy
 x = numpy.random.default_rng(0).random((256, 4))
 model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(1)]); model.compile("adam", "mse")
-model.fit(x, x.sum(axis=1), epochs=200, validation_split=0.25);"""
+model.fit(x, x.sum(axis=1), epochs=200, batch_size=96, validation_split=0.25);"""
 SCRIPT = "from IPython.display import HTML; display(HTML('<script>window.runs = (window.runs || 0) + 1</script>'))\n"
 # The height of the cell's output at each frame that the browser paints.
 WATCH = """(window.heights = [], (function look() {

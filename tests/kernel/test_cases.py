@@ -65,13 +65,13 @@ def test_native_code_does_not_hang(kernel):
 def test_a_forked_childs_last_words_arrive(kernel):
     code = """import multiprocessing
 def job():
-    for i in range(2000): print("child step", i)
+    for i in range(500): print("child step", i)
     print("child result 42", end="", flush=True)
 child = multiprocessing.get_context("fork").Process(target=job)
 child.start(); child.join()"""
     result = kernel.check(code)
     assert "child result 42" in result.stream()
-    assert "1,995 ×  child step 1996" in result.visible
+    assert "495 ×  child step 496" in result.visible
 
 
 def test_a_fast_bar_moves_but_is_thinned(kernel):

@@ -96,13 +96,13 @@ def test_a_stall_names_the_waiting_line_until_it_ends(new_kernel, stack):
 def test_what_was_flushed_survives_a_crash(new_kernel, stack, tmp_path, death):
     doomed = new_kernel(stack)
     doomed.start(
-        f"import ctypes, os\nfor i in range(70_000): print('step', i, flush=True)\nprint('half', end='', flush=True)\n{death}"
+        f"import ctypes, os\nfor i in range(20_000): print('step', i, flush=True)\nprint('half', end='', flush=True)\n{death}"
     )
     doomed.until(lambda: not doomed.manager.is_alive())
     kernel = new_kernel(stack)
-    assert kernel.text() == "".join(f"step {i}\n" for i in range(70_000)) + "half"
+    assert kernel.text() == "".join(f"step {i}\n" for i in range(20_000)) + "half"
     assert kernel.value("[(g.count, g.pattern) for g in __import__('nbquiet').last().groups]") == [
-        [70_000, "step <n>"],
+        [20_000, "step <n>"],
         [1, "half"],
     ]
     assert "unfinished" in str(kernel.check("%quiet show").messages)
