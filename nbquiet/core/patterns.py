@@ -153,7 +153,8 @@ class Patterns:
     def _learn_list(self, new: Group) -> Group:
         line = new.line
         kin = self._kin.setdefault(_opening(line), [])
-        if line.text.count(",") > 1 and (line.measures or line.words[0] != VALUE):
+        # A numbered line with no fraction in it is more likely an item of a listing.
+        if line.text.count(",") > 1 and ("0.0" in line.text or line.words[0] != VALUE):
             nested = [g for g in kin if not g.joined and _is_nested(g.line.words, line.words)]
             if len({len(group.line.words) for group in nested}) >= _LIST_LENGTHS - 1:
                 merged = self._join([*nested, new])

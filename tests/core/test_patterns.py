@@ -100,6 +100,7 @@ def detections(frame):
     "line",
     [
         detections,
+        lambda i: detections(i).removeprefix("frame "),
         lambda i: f"round {i} chose {NAMES[: i % 7 + 1]} for 0.{i}",
         lambda i: f"epoch {i} loss 0.{i}" + " (new best)" * (i % 7 == 0),
         lambda i: f"epoch {i} loss 0.{i}" + f" lr 0.{i}" * (i % 3 == 0),
