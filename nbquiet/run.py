@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+import heapq
 import os
 import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from .core.labels import CONTINUES, STDOUT, STREAMS
 from .core.rules import Rules
+from .core.tables import candidate, main_groups, table_of_steps
 from .journal.index import Index
 from .journal.reader import Reader
 from .recording import in_memory
-from .text.numbers import table_of
+from .text.numbers import Columns, table_of
 from .text.terminal import decode, encode, plain_text
 
 if TYPE_CHECKING:
     import pandas
+
+_MOST_CANDIDATES, _RECORDS_TO_JUDGE = 40, 200
 
 
 class Group:
@@ -36,32 +41,14 @@ class Group:
 
     def lines(self) -> Iterator[str]:
         """Each line as written, without its newline."""
-        return (decode(line) for _, _, line in self._lines())
+        return (decode(line) for _, _, line in _lines(self._index, {self._id}))
 
     def to_frame(self) -> pandas.DataFrame:
         """The numbers that vary, one row a record, in columns named after the words beside them."""
-        try:
-            import pandas
-        except ImportError:
-            raise ImportError("Group.to_frame() needs pandas: pip install pandas") from None
-        return pandas.DataFrame(table_of(self._records()))
+        return _frame(table_of(text for _, text in _records(self._index, {self._id})))
 
     def __repr__(self) -> str:
         return f"<Group {self.count:,} × {self.pattern!r}>"
-
-    def _lines(self) -> Iterator[tuple[int, int, bytes]]:
-        _warn_of_loss(self._index)
-        return iter(self._index.select(lambda label: self._index.group_id(label) == self._id))
-
-    def _records(self) -> Iterator[str]:
-        record: list[str] = []
-        for _, label, line in self._lines():
-            if record and not label & CONTINUES:
-                yield "\n".join(record)
-                record = []
-            record.append(plain_text(line))
-        if record:
-            yield "\n".join(record)
 
 
 class Run:
@@ -114,6 +101,25 @@ class Run:
         """The lines in which the regular expression matches."""
         return list(filter(re.compile(regex).search, self.lines()))
 
+    def to_frame(self) -> pandas.DataFrame:
+        """The run's main series, exactly: a row for each step, and a column for each number."""
+        index = self._index
+        busiest = heapq.nlargest(_MOST_CANDIDATES, self.groups, key=lambda group: group.count)
+        candidates = [
+            candidate(
+                group._id,
+                group.count,
+                index.groups[group._id].row,
+                [text for _, text in islice(_records(index, {group._id}), _RECORDS_TO_JUDGE)],
+            )
+            for group in self.groups
+            if group in busiest and group._id in index.groups
+        ]
+        groups = main_groups(candidates) if candidates else []
+        if len(groups) == 1 and not groups[0].has_metric:  # so any of its numbers may matter
+            return Group(index, groups[0].id, groups[0].count).to_frame()
+        return _frame(table_of_steps(groups, _records(index, {group.id for group in groups})))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `text()` to a file, as UTF-8."""
         data = self._data(None)
@@ -151,6 +157,32 @@ def fold(text: str) -> Run:
     recording.finish()
     recording.close(always_keep=True)
     return Run(recording.journal.id, recording.journal.reader)
+
+
+def _lines(index: Index, groups: set[int]) -> Iterator[tuple[int, int, bytes]]:
+    _warn_of_loss(index)
+    return iter(index.select(lambda label: index.group_id(label) in groups))
+
+
+def _records(index: Index, groups: set[int]) -> Iterator[tuple[int, str]]:
+    """Each record's group, and its text as it reads on a screen."""
+    group, record = 0, list[str]()
+    for _, label, line in _lines(index, groups):
+        if record and not label & CONTINUES:
+            yield group, "\n".join(record)
+            record = []
+        group = index.group_id(label)
+        record.append(plain_text(line))
+    if record:
+        yield group, "\n".join(record)
+
+
+def _frame(columns: Columns) -> pandas.DataFrame:
+    try:
+        import pandas
+    except ImportError:
+        raise ImportError("to_frame() needs pandas: pip install pandas") from None
+    return pandas.DataFrame(columns)
 
 
 def _warn_of_loss(index: Index) -> None:

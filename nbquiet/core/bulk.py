@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache as once
 from functools import partial
+from itertools import accumulate
 
 from ..text.known import Kind
 from .batch import Batch
@@ -20,6 +21,7 @@ from .labels import GROUP_SHIFT, stream_of
 from .lookout import LINE_END, Lines, Lookout, Sightings
 from .records import Record
 from .rules import Rules
+from .sketch import LONGEST_SAMPLE, Sample
 from .transcript import Transcript, is_the_users
 
 SHORTEST = 16  # lines; fewer are quicker one by one
@@ -52,26 +54,43 @@ def look(
 ) -> Sightings:
     """Show the lookout the lines from `at` on that have these labels."""
     is_torrent = number > _ALWAYS_READ and len(labels) > _TORRENT
-    if is_torrent and len(set(labels[:_TORRENT])) > _FEW_GROUPS:
-        return Sightings()
-    if labels.count(labels[0]) == len(labels):
-        texts = {
-            labels[0]: (batch.text(at, at + len(labels)).replace(b"\n", LINE_END), len(labels))
-        }
+    is_sampled = is_torrent and len(set(labels[:_TORRENT])) > _FEW_GROUPS
+    places: dict[str, Callable[[int], int]]  # by label: where its nth line is
+    if is_sampled:
+        last = {label: labels.rfind(label) for label in set(labels[-_TORRENT:])}
+        places = {label: [place].__getitem__ for label, place in last.items()}
+        texts = {label: (batch.line(at + place) + LINE_END, 1) for label, place in last.items()}
+    elif labels.count(labels[0]) == len(labels):
+        text = batch.text(at, at + len(labels)).replace(b"\n", LINE_END)
+        places, texts = {labels[0]: int}, {labels[0]: (text, len(labels))}
     else:
         lines: dict[str, list[bytes]] = defaultdict(list)
         deque(map(list.append, map(lines.__getitem__, labels), batch.lines_from(at)), maxlen=0)
         texts = {label: (LINE_END.join(own) + LINE_END, len(own)) for label, own in lines.items()}
-
-    def numbering(label: str) -> Callable[[int], int]:
-        numbers = once(lambda: [n for n, own in enumerate(labels, number) if own == label])
-        return lambda nth: numbers()[nth]
-
+        places = {label: _finder(label, labels) for label in texts}
     group_of = {label: groups[ord(label) >> GROUP_SHIFT] for label in texts}
-    watched = [label for label, group in group_of.items() if lookout.watches(group)]
-    return lookout.take(
-        [Lines(group_of[label], *texts[label], numbering(label)) for label in watched]
-    )
+    label_of = {group: label for label, group in group_of.items()}
+
+    def latest_before(place: int, group: Group) -> bytes:
+        found = labels.rfind(label_of[group], 0, place) if group in label_of else -1
+        return group.latest if found < 0 else batch.line(at + found)
+
+    def sample(label: str, nth: int) -> Sample:
+        place = places[label](nth)
+        headings = tuple(latest_before(place, group.root) for group in group_of[label].headings)
+        return Sample(number + place, batch.line(at + place)[:LONGEST_SAMPLE], headings)
+
+    watched = [
+        Lines(group, *texts[label], partial(sample, label))
+        for label, group in group_of.items()
+        if lookout.watches(group)
+    ]
+    return lookout.glance(watched) if is_sampled else lookout.take(watched)
+
+
+def _finder(label: str, labels: str) -> Callable[[int], int]:
+    gaps = once(lambda: list(accumulate(map(len, labels.split(label)))))
+    return lambda nth: gaps()[nth] + nth
 
 
 def add(
@@ -112,7 +131,7 @@ def add(
 
     is_loose = {label: group.is_loose for label, group in group_of.items()}
     for label, count in counts.items():
-        _note_many(group_of[label], label, count, labels, lambda place: batch.line(at + place))
+        group_of[label].note(batch.line(at + labels.rfind(label)), count)
     transcript.add_routine({group_of[k]: (n, partial(last_records, k)) for k, n in counts.items()})
     written = batch.offset(at + len(labels)) - batch.offset(at)
     transcript.advance(len(labels), all_own, written, group_of[labels[-1]])
@@ -124,16 +143,3 @@ def _last_places(own: str, labels: str, most: int) -> list[int]:
     while len(places) < most and (place := labels.rfind(own, 0, place)) >= 0:
         places.append(place)
     return places[::-1]
-
-
-def _note_many(
-    group: Group, own: str, count: int, labels: str, line_at: Callable[[int], bytes]
-) -> None:
-    """The same as `group.note` for the line at each place where `labels` has `own`."""
-    last, rest = group.count + count - 1, labels
-    while group.is_sampled and (skipped := -group.count % group.stride) + group.count < last:
-        rest = rest.split(own, skipped + 1)[-1]
-        group.count += skipped
-        group.note(line_at(len(labels) - len(rest) - 1))
-    group.count = last
-    group.note(line_at(labels.rfind(own)))

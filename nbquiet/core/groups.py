@@ -9,11 +9,12 @@ from typing import NamedTuple
 from ..text.known import WARNING
 from ..text.lines import Line
 from .records import Record
+from .sketch import Sample, Sketch
 
 WILD = "*"  # stands for a slot that takes many words
 RECENT, _LEAST_ROOM = 10, 2  # records: for each of the groups that repeat first, and for others
-_MOST_SAMPLES = 48
-_LONGEST_SAMPLE = 600
+_LONGEST_LATEST = 600
+_MOST_HEADINGS = 2  # as an epoch's line, and a batch's
 _LONG_EXAMPLES = 200  # later groups keep a short example, which bounds memory
 _FIRST_VARIANTS, _MOST_VARIANTS = 3, 64
 _STEADY = 100  # records without a new word in a variable slot
@@ -37,9 +38,11 @@ class Group:
         self.count = 0  # in the whole run
         self.joined: Group | None = None
         self.room = _LEAST_ROOM  # for recent records
-        self.samples: list[bytes] = []  # the first line of every `stride`th record
-        self.stride = 1
         self.latest = b""
+        self.headings: tuple[Group, ...] = ()  # whose lines number the steps that its own belong to
+        self.first: Sample | None = None
+        self.last: Sample | None = None  # once it has a sketch
+        self.sketch: Sketch | None = None
         self.vocabulary: frozenset[str] = frozenset()  # once its words vary: all that it has had
         self.variants = 0  # how often a new word has come
         self.last_variant = 0  # `count` at that time
@@ -95,11 +98,6 @@ class Group:
         """Whether so much of its pattern varies that its lines share a form, but no message."""
         return self.words is not self.line.words and 3 * self.words.count(WILD) > len(self.words)
 
-    @property
-    def is_sampled(self) -> bool:
-        """Only the groups that were given more room go on sampling, which bounds memory."""
-        return self.room > _LEAST_ROOM or self.count <= _LEAST_ROOM
-
     def is_news(self, line: Line) -> bool:
         """Note a line's `nan`, alarms and words, and say whether any is a surprise."""
         if not self.count:
@@ -123,15 +121,17 @@ class Group:
         known, self.signs = self.signs | self.line.signs, self.signs | line.signs
         return not line.signs <= known
 
-    def note(self, data: bytes) -> None:
-        """Count one record, shown or hidden, and sample its numbers."""
-        self.latest = data[:_LONGEST_SAMPLE]
-        if not self.count % self.stride and self.is_sampled:
-            self.samples.append(self.latest)
-            if len(self.samples) > _MOST_SAMPLES:
-                del self.samples[1::2]
-                self.stride *= 2
-        self.count += 1
+    def note(self, data: bytes, count: int = 1) -> None:
+        """Count records, shown or hidden, of which the last begins with `data`."""
+        self.latest = data[:_LONGEST_LATEST]
+        self.count += count
+
+    def note_first(self, number: int) -> None:
+        """The record just noted is the first that is not muted."""
+        if before := self.follows:
+            own = (before,) if before.line.counts_steps else ()
+            self.headings = (*before.headings, *own)[-_MOST_HEADINGS:]
+        self.first = Sample(number, self.latest, tuple(g.root.latest for g in self.headings))
 
     def absorb(self, other: Group) -> None:
         other.joined = self
@@ -147,5 +147,5 @@ class Group:
         self.variants, self.last_variant = self.variants + other.variants + 1, self.count
         self.unweighed += other.unweighed
         self._recent = sorted(self.recent + other.recent, key=attrgetter("number"))[-self.room :]
-        other.samples, other.count = [], 0
+        other.count = 0
         other.clear()

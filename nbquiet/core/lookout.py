@@ -1,4 +1,4 @@
-"""Reads the numbers of repeating lines, for news among them and for the best trial of a search.
+"""Reads the numbers of repeating lines, for news, for the best trial of a search, and for charts.
 
 Lines are reduced to their numbers by `bytes` methods alone, since every line of a flood comes here.
 """
@@ -10,15 +10,17 @@ import math
 import re
 import string
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..text.known import WARNING
+from ..text.metrics import STEP_WORDS
 from ..text.terminal import decode, without_escapes
 from ..text.words import UNITS
 from .groups import RECENT, Group
 from .series import Oddity, Slot, values_of
+from .sketch import LONGEST_SAMPLE, Columns, Sample, Sketch
 
 LINE_END = b" \n "
 # Letters are deleted and other signs become blanks, but for a newline, which becomes a token.
@@ -27,14 +29,16 @@ _LETTERS = string.ascii_letters.encode()
 _NUMERIC = bytes(_END[0] if c == 10 else c if c in b"0123456789.+-" else 32 for c in range(256))
 _TOKEN = re.compile(rb"[\d.+-](?:[A-Za-z]*[\d.+-])*")  # what that leaves, in the line as written
 _MOST_SHAPES, _MOST_SLOTS, _MOST_SEARCHES = 8, 12, 3
-_LONGEST = 2000  # bytes of a line
+_MOST_SKETCHES = 30  # and as many again for groups that carry a measurement
 _REACH = 80  # characters before a number that say what it is
 
-_NUMBER = re.compile(rb"[-+]?\d+(?:\.\d+)?(?:[eE][-+]\d+)?\.?")
+_NUMBER = re.compile(rb"[-+]?\d+(?:\.\d+)?(?:[dDeE][-+]\d+)?\.?")
 _NO_QUANTITY_BEFORE = re.compile(r"(?:[^\W\d]|[/#]|\d[:,]|\x1b\[[\d;:]*)$")
 _NO_QUANTITY_AFTER = re.compile(r"[:,]\d|/\d| ?/ \d| of \d|%\||[a-z]+\d")
 _UNIT = re.compile(rf" ?(?:{UNITS}|(?:[a-z]+)/s(?:ec)?)\b")
 _TIMING = re.compile(r"(?i)(?:time|sec|elapsed|took|duration|speed|eta|latency)\W*$")
+_NUMBERS_A_STEP = re.compile(rf"(?i)(?:^|{STEP_WORDS})\W*$")
+_FRACTION = re.compile(rb"\d\.\d|\d[eE]-\d")
 _BEST = re.compile(r"(?i)\bbest\b(?! gain)[^.,;|]{0,50}$")
 _METRIC = re.compile(
     r"(?i)(?<![a-z])(?:(?P<low>loss|error|r?mse|mae|mape|aic|bic|perplexity)"
@@ -42,6 +46,9 @@ _METRIC = re.compile(
 )
 _TRIAL = frozenset("trial params parameters hyperparameters candidate cv config testing".split())
 _STEP = frozenset("step epoch iter iteration batch episode".split())
+
+
+_ColumnAt = Callable[[int], list[bytes]]
 
 
 class Goal(enum.Enum):
@@ -78,7 +85,8 @@ class _Shape:
     """The slots of a group's lines that have one count of numbers, by their place among those."""
 
     slots: dict[int, Slot]
-    search: tuple[int, Search] | None
+    search: tuple[int, Search] | None = None
+    charted: list[int] = field(default_factory=list)
 
 
 class Lines(NamedTuple):
@@ -87,64 +95,98 @@ class Lines(NamedTuple):
     group: Group
     data: bytes  # each followed by LINE_END
     size: int  # in lines
-    number_of: Callable[[int], int]  # the nth one
+    sample_at: Callable[[int], Sample]  # the nth one
 
 
 class Lookout:
     def __init__(self) -> None:
         self._shapes: dict[Group, dict[int, _Shape]] = {}
         self._searches: dict[str, Search] = {}
+        self._sketches = 0
 
     def watches(self, group: Group) -> bool:
         """A known tool's account of its work has no news in it, and memory is bounded."""
-        is_short = 0 < len(group.example) < _LONGEST
+        is_short = 0 < len(group.example) < LONGEST_SAMPLE
         return group.room == RECENT and is_short and not group.line.pattern
 
     def take(self, texts: list[Lines]) -> Sightings:
         seen = Sightings()
         trials: list[tuple[int, float, Search]] = []
-        for group, data, size, number_of in texts:
-            numeric = data.translate(_NUMERIC, _LETTERS)
-            for width, (places, column_at) in _columns(numeric, size).items():
-                shape = self._shape(group, width, data, places[0])
-                for index, slot in shape.slots.items() if shape else ():
+        for lines in texts:
+            columns = []
+            for shape, width, places, column_at in self._by_shape(lines):
+                for index, slot in shape.slots.items():
                     for place, oddity in () if slot.is_done else slot.take(column_at(index)):
-                        seen.odd.setdefault(number_of(places[place]), oddity)
-                if shape and shape.search:
+                        seen.odd.setdefault(lines.sample_at(places[place]).number, oddity)
+                if shape.search:
                     index, search = shape.search
                     pairs = zip(places, values_of(column_at(index)), strict=True)
-                    trials += ((number_of(place), value, search) for place, value in pairs)
+                    trials += ((lines.sample_at(at).number, value, search) for at, value in pairs)
+                values = [values_of(column_at(index)) for index in shape.charted]
+                columns.append(Columns(width, places, values))
+            self._sketch(lines, columns)
         trials.sort(key=lambda trial: trial[0])
         best = {search: number for number, value, search in trials if search.improves(value)}
         seen.best = {number: search for search, number in best.items()}
         return seen
 
-    def _shape(self, group: Group, width: int, data: bytes, place: int) -> _Shape | None:
-        shapes = self._shapes.setdefault(group, {})
-        if width not in shapes and len(shapes) < _MOST_SHAPES:
-            shapes[width] = self._new_shape(group, data.split(LINE_END, place + 1)[place])
-        return shapes.get(width)
+    def glance(self, texts: list[Lines]) -> Sightings:
+        """Take a few lines that stand for many. They serve the charts, and can be no news."""
+        for lines in texts:
+            columns = [
+                Columns(width, places, [values_of(column_at(index)) for index in shape.charted])
+                for shape, width, places, column_at in self._by_shape(lines)
+            ]
+            self._sketch(lines, columns)
+            if lines.group.sketch:
+                lines.group.sketch.is_exact = False
+        return Sightings()
+
+    def _by_shape(self, lines: Lines) -> Iterator[tuple[_Shape, int, Sequence[int], _ColumnAt]]:
+        shapes = self._shapes.setdefault(lines.group, {})
+        numeric = lines.data.translate(_NUMERIC, _LETTERS)
+        for width, (places, column_at) in _columns(numeric, lines.size).items():
+            if width not in shapes and len(shapes) < _MOST_SHAPES:
+                shapes[width] = self._new_shape(lines.group, lines.sample_at(places[0]).line)
+            if width not in shapes and lines.group.sketch:
+                lines.group.sketch.is_exact = False
+            yield shapes.get(width) or _Shape({}), width, places, column_at
+
+    def _sketch(self, lines: Lines, columns: list[Columns]) -> None:
+        group = lines.group
+        if group.sketch is None and any(each.values for each in columns):
+            if self._sketches < _MOST_SKETCHES * (1 + group.line.measures):
+                group.sketch, self._sketches = Sketch(), self._sketches + 1
+        if group.sketch:
+            group.sketch.take(lines.size, columns, lines.sample_at)
+            group.last = lines.sample_at(lines.size - 1)
 
     def _new_shape(self, group: Group, example: bytes) -> _Shape:
-        shape, line = _Shape({}, None), group.line
-        for index, token in enumerate(_TOKEN.finditer(example, 0, _LONGEST)):
-            before, after = (
-                decode(example[: token.start()]),
-                decode(example[token.end() :][:_REACH]),
+        shape, line, timings = _Shape({}), group.line, list[int]()
+        for index, token in enumerate(_TOKEN.finditer(example)):
+            written = decode(example[: token.start()])
+            before = without_escapes(written)
+            after = without_escapes(decode(example[token.end() :][:_REACH]))
+            if not _NUMBER.fullmatch(token[0]) or len(before) < line.start:
+                continue
+            before, is_whole = before[-_REACH:], token[0].strip(b"-.").isdigit()
+            has_unit = bool(_UNIT.match(after) or _TIMING.search(before))
+            is_quantity = not (
+                _NO_QUANTITY_BEFORE.search(written[-_REACH:]) or _NO_QUANTITY_AFTER.match(after)
             )
-            if not _NUMBER.fullmatch(token[0]) or _NO_QUANTITY_BEFORE.search(before[-_REACH:]):
+            if _FRACTION.search(token[0]) or (is_quantity and not _NUMBERS_A_STEP.search(before)):
+                (timings if has_unit and not _METRIC.search(before) else shape.charted).append(
+                    index
+                )
+            if not is_quantity:
                 continue
-            before, after = without_escapes(before), without_escapes(after)
-            if len(before) < line.start or _NO_QUANTITY_AFTER.match(after):
-                continue
-            is_whole = token[0].strip(b"-.").isdigit()
-            has_unit = bool(_UNIT.match(after) or _TIMING.search(before[-_REACH:]))
             is_watched = line.level < WARNING or (is_whole and not has_unit)
             if is_watched and len(shape.slots) < _MOST_SLOTS:
                 shape.slots[index] = Slot(token[0].rstrip(b"."), has_unit=has_unit)
-            if not (is_whole or has_unit) and (search := self._search(group, before[-_REACH:])):
+            if not (is_whole or has_unit) and (search := self._search(group, before)):
                 if search.goal is Goal.SAID or not shape.search:
                     shape.search = index, search
+        shape.charted = (shape.charted or timings)[: 2 * _MOST_SLOTS]
         if _is_trial(group):  # its settings jump about on purpose
             shape.slots = {}
         return shape
@@ -173,9 +215,7 @@ def _is_trial(group: Group) -> bool:
     return False
 
 
-def _columns(
-    numeric: bytes, lines: int
-) -> dict[int, tuple[Sequence[int], Callable[[int], list[bytes]]]]:
+def _columns(numeric: bytes, lines: int) -> dict[int, tuple[Sequence[int], _ColumnAt]]:
     """For each count of numbers in a line: the places of such lines, and their nth numbers."""
     tokens = numeric.split()
     step = len(tokens) // lines
@@ -186,7 +226,7 @@ def _columns(
     for place, width in enumerate(map(len, rows)):
         places[width].append(place)
 
-    def column_of(own: list[int]) -> Callable[[int], list[bytes]]:
+    def column_of(own: list[int]) -> _ColumnAt:
         return lambda index: [rows[place][index] for place in own]
 
     return {width: (own, column_of(own)) for width, own in places.items()}

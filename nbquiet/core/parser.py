@@ -24,6 +24,7 @@ from .lookout import LINE_END, Lines, Lookout, Sightings
 from .patterns import FREQUENT, RECURRING, Patterns
 from .records import STAND_IN, Output, Part, Record
 from .rules import Rules
+from .sketch import LONGEST_SAMPLE, Sample
 from .transcript import FEW, Transcript
 from .unfinished import Nest, OpenLine
 
@@ -275,8 +276,11 @@ class Parser:
             record.kept = kept
             group.note(said)
         self.transcript.begin(record)
-        if not muted and self._lookout.watches(group):
-            self._look_at(record, said)
+        if not muted:
+            if group.first is None:
+                group.note_first(record.number)
+            if self._lookout.watches(group):
+                self._look_at(record, said)
         self.labels.append(make_label(group.id, stream, HIDDEN | MUTED * muted))
         self.number += 1
         return record
@@ -284,7 +288,9 @@ class Parser:
     def _look_at(self, record: Record, said: bytes) -> None:
         number = record.number
         if number >= self._looked_to:
-            lines = Lines(record.group, said + LINE_END, 1, lambda _: number)
+            headings = tuple(group.root.latest for group in record.group.headings)
+            sample = Sample(number, said[:LONGEST_SAMPLE], headings)
+            lines = Lines(record.group, said + LINE_END, 1, lambda _: sample)
             self._sightings = self._lookout.take([lines])
         if oddity := self._sightings.odd.get(number):
             record.oddity = oddity

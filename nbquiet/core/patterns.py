@@ -91,7 +91,7 @@ class Patterns:
         """The group of lines that get no pattern of their own."""
         if self.overflow is None:
             self.overflow = self._add(Line(b"other lines"), b"")
-            self.overflow.room, self.overflow.stride = RECENT, 1 << 62  # and no samples
+            self.overflow.room = RECENT
         return self.overflow
 
     def frames_group(self) -> Group:

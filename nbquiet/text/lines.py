@@ -11,6 +11,7 @@ from . import known
 from .headers import find_header
 from .known import Kind
 from .lists import without_like_items
+from .metrics import STEP_WORDS
 from .origin import Origin
 from .terminal import without_escapes
 from .words import ALARMS, UNITS, VALUE, alarms_within, words_of
@@ -34,6 +35,7 @@ _SETTING = re.compile(r"""(?:\w=|': |[\[,] ?(?=['TFN]))(?:'([^']{1,40})'(?!:)|([
 _MEASUREMENT = re.compile(
     rf"(?<![\w./-])(?<!0:)-?0+(?:\.0+(?![\d.]*(?:\.0| ?(?:{UNITS}|\w+/s)\b))|e-0|%(?!\|))"
 )
+_NUMBERED_STEP = re.compile(rf"(?i)(?<![a-z/])(?:{STEP_WORDS})\W{{0,4}}0")
 _WORD = re.compile(r"[^\W\d]{2}")
 TRACEBACK_START = re.compile(r"(?:Exception Group )?Traceback \(most recent call last\):\s*$")
 _NO_ALARMS: frozenset[str] = frozenset()
@@ -149,6 +151,11 @@ class Line:
     def measures(self) -> bool:
         """Whether the message holds a fraction or a percentage that is no time or size."""
         return bool(_MEASUREMENT.search(self.text, self.start))
+
+    @_Once
+    def counts_steps(self) -> bool:
+        """Whether the message says which step or epoch this is."""
+        return bool(_NUMBERED_STEP.search(self.text, self.start))
 
     @_Once
     def settings(self) -> list[str]:

@@ -144,11 +144,9 @@ def _row(row: Row, summary: Summary, digits: int, width: int) -> str:
     if row.lead:
         lead = f'<span style="{_DIM}">{escape(row.lead)}</span> '
     if moves := row.trend:
-        meaning = escape(f"{moves.name} went from {moves.first} to {moves.last}")
         trend = (
-            f' <span class="nbq-trend" title="{meaning}" role="img" aria-label="{meaning}" style="white-space:nowrap">'
-            f'<span class="nbq-bars" style="color:#3d85e0;font-size:10px">{moves.bars}</span>'
-            f' <span style="{_DIM}">from {moves.first}</span></span>'
+            f' <span class="nbq-trend"><code style="{_CODE}padding:0">{escape(moves.name)}'
+            f' <span aria-hidden="true" style="color:#3d85e0">{moves.bars}</span> {escape(moves.story)}</code></span>'
         )
     latest = "".join(
         f"<b>{escape(text)}</b>" if varies else escape(text) for text, varies in row.latest

@@ -19,6 +19,7 @@ from ..text.known import DEBUG, ERROR, INFO, WARNING, Kind
 from ..text.lists import abbreviate
 from ..text.origin import Origin
 from ..text.terminal import decode, plain_text
+from .charts import Charts, Series
 from .trend import Trend, trend_of
 
 _MOST_EXTRA_ROWS = 24
@@ -42,6 +43,7 @@ class Row:
     lead: str  # names the groups of a row that has several
     latest: list[Span]
     trend: Trend | None
+    series: list[Series]  # that its chart draws
     regex: str
     where: str  # its lines come from
     cure: str  # a line of Python that turns them off there
@@ -126,10 +128,10 @@ def summarize(recording: Recording, *, running: bool = False) -> Summary:
     ranked = list(dict.fromkeys(recent + ranked))
     in_order = sorted(ranked[:MOST_ROWS], key=lambda key: min(f.group.id for f in members[key]))
     width = WIDEST_ROW if len(in_order) <= _FEW_ROWS else _ONE_ROW
-    summary.rows = [_row(key, members[key], width, detailed=True) for key in in_order]
+    charts = Charts(groups)
+    summary.rows = [_row(key, members[key], width, charts) for key in in_order]
     summary.extra_rows = [
-        _row(key, members[key], _ONE_ROW, detailed=False)
-        for key in ranked[MOST_ROWS:][:_MOST_EXTRA_ROWS]
+        _row(key, members[key], _ONE_ROW, None) for key in ranked[MOST_ROWS:][:_MOST_EXTRA_ROWS]
     ]
     summary.unlisted = len(ranked) - len(summary.rows) - len(summary.extra_rows)
     in_rows = {
@@ -184,7 +186,9 @@ def _headliners(key: str, folds: list[Fold]) -> list[Fold]:
     return [first._replace(last=same_turn or first.last), telling]
 
 
-def _row(key: str, folds: list[Fold], width: int, *, detailed: bool) -> Row:
+def _row(key: str, folds: list[Fold], width: int, charts: Charts | None) -> Row:
+    """A row that is given no `charts` has few details."""
+    detailed = charts is not None
     headliners, is_block = _headliners(key, folds), _is_block(key, folds)
     groups, latest = [fold.group for fold in folds], headliners[-1].group
     texts = [
@@ -208,6 +212,7 @@ def _row(key: str, folds: list[Fold], width: int, *, detailed: bool) -> Row:
     last = (record for fold in folds[-LAST_KEPT:] for record in fold.last)
     records = sum(fold.records for fold in folds)
     origins = [group.line.origin for group in groups if group.line.origin]
+    series = charts.of(groups) if charts and key != CEILING_ROW else []
     return Row(
         key=key,
         count=headliners[0].records if is_block else records,
@@ -215,7 +220,8 @@ def _row(key: str, folds: list[Fold], width: int, *, detailed: bool) -> Row:
         level=max(group.line.level for group in groups),
         lead=lead,
         latest=spans,
-        trend=trend_of(_samples(latest)) if detailed and not lead else None,
+        trend=trend_of(series),
+        series=series,
         regex="" if key == CEILING_ROW else regex_for(groups),
         where="; ".join(list(dict.fromkeys(origin.where for origin in origins))[:_MOST_PLACES]),
         cure=_cure(origins) if len(origins) == len(groups) and key != CEILING_ROW else "",
@@ -241,8 +247,10 @@ def _number(record: Record) -> int:
 
 
 def _samples(group: Group) -> list[str]:
-    is_sampled = (group.count - 1) % group.stride == 0 and group.is_sampled
-    return [plain_text(data) for data in [*group.samples, *[group.latest] * (not is_sampled)]]
+    lines = [group.first.line] if group.first else []
+    return list(
+        map(plain_text, [*lines, *(record.lines[0] for record in group.recent if record.lines)])
+    )
 
 
 def _headline(excerpt: Excerpt) -> str:

@@ -13,7 +13,7 @@ def summary_text(summary: Summary) -> str:
     width = max((len(f"{row.count:,}") for row in summary.rows), default=0)
     for row in summary.rows:
         said = " ".join(filter(None, [row.lead, "".join(text for text, _ in row.latest)]))
-        trend = f"{row.trend.bars} from {row.trend.first}" if row.trend else ""
+        trend = f"{row.trend.name} {row.trend.bars} {row.trend.story}" if row.trend else ""
         parts = [f"▸ {row.count:>{width},} ×", LEVEL_NAMES.get(row.level, ""), said, trend]
         lines.append("  " + "  ".join(filter(None, parts)))
     if summary.more:

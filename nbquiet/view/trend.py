@@ -1,51 +1,78 @@
-"""Picks the number in a group that tells the most, and draws it in block characters."""
+"""The closed row's story: the number that matters, in block characters, with its best value."""
 
 from __future__ import annotations
 
 import math
 import re
 from dataclasses import dataclass
-from itertools import pairwise
+from operator import attrgetter
+from statistics import fmean
 
-from ..text.numbers import table_of
+from ..text.metrics import goal_of, importance
+from .charts import LINE, Point, Series, wants_log_scale
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
+_NOT_FINITE = "×"
+_SET = re.compile(r"(?<=_)\d+_")
 _WIDTH = 10
-_TELLING = re.compile(r"loss|scale|cost|err|rmse|acc|auc|score|reward|value")
-_DECADES_FOR_LOG = 3
+_RATIO_FOR_LOG = 8  # eight heights cannot show a rise beside a first value that is so much higher
 
 
 @dataclass(frozen=True)
 class Trend:
     name: str
     bars: str
-    first: str
-    last: str
+    story: str  # as in "lowest 0.3502, epoch 60"
 
 
-def trend_of(samples: list[str]) -> Trend | None:
-    """The trend in a group's sampled lines, oldest first, if any number moves."""
-    columns = {}
-    for name, column in table_of(samples).items():
-        values = [float(v) for v in column if v is not None and abs(v) < 1e300]
-        if len(values) >= 3 and min(values) < max(values):
-            columns[name] = values
-    if not columns:
+def trend_of(candidates: list[Series]) -> Trend | None:
+    """Whole numbers that are no metric are most likely indexes, which have no trend."""
+    telling = [s for s in candidates if importance(s.name)[0] or s.is_timing or not s.is_whole]
+    if not telling:
         return None
-    name = max(columns, key=lambda n: (not _is_counter(columns[n]), bool(_TELLING.search(n))))
-    values = columns[name]
-    return Trend(name, _bars(values), f"{values[0]:.6g}", f"{values[-1]:.6g}")
+    leader = max(telling, key=lambda series: importance(series.name))
+    # Of XGBoost's validation_0 and validation_1, the last is the one that is held out.
+    series = [s for s in telling if _SET.sub("", s.name) == _SET.sub("", leader.name)][-1]
+    return Trend(series.name, _bars(series), _story(series))
 
 
-def _is_counter(values: list[float]) -> bool:
-    rises = sum(a <= b for a, b in pairwise(values))
-    return all(value.is_integer() for value in values) and rises >= 0.85 * (len(values) - 1)
+def _story(series: Series) -> str:
+    finite, goal = series.finite, goal_of(series.name)
+    if goal:
+        best = (min if goal == "lowest" else max)(finite, key=attrgetter("value"))
+        story = f"{goal}{' seen' * (not series.is_exact)} {_short(best)}, {_where(best)}"
+    else:
+        story = f"from {_short(series.points[0])} to {_short(series.points[-1])}"
+    if broken := next((point for point in series.points if not math.isfinite(point.value)), None):
+        story += f"; {broken.text} at {_where(broken)}"
+    return story
 
 
-def _bars(values: list[float]) -> str:
-    if min(values) > 0 and max(values) > min(values) * 10**_DECADES_FOR_LOG:
-        values = [math.log(value) for value in values]
-    low, high = min(values), max(values)
-    width = min(_WIDTH, len(values))
-    picked = [values[round(i * (len(values) - 1) / (width - 1))] for i in range(width)]
-    return "".join(_BLOCKS[round((value - low) / (high - low) * 7)] for value in picked)
+def _short(point: Point) -> str:
+    return point.text if len(point.text) <= 10 else f"{point.value:.6g}"
+
+
+def _where(point: Point) -> str:
+    return point.steps or f"{LINE} {point.number + 1:,}"
+
+
+def _bars(series: Series) -> str:
+    """Each bar is its stretch's mean, but the lowest and the highest value are never left out."""
+    points, finite = series.points, series.finite
+    is_log = wants_log_scale([point.value for point in finite], _RATIO_FOR_LOG)
+    heights = {point.number: math.log(point.value) if is_log else point.value for point in finite}
+    low, high = min(heights.values()), max(heights.values())
+    width, first, last = min(_WIDTH, len(points)), points[0].number, points[-1].number
+    stretches: dict[int, list[float]] = {}
+    for point in points:
+        stretch = stretches.setdefault((point.number - first) * width // (last - first + 1), [])
+        stretch.append(heights.get(point.number, math.nan))
+    bars, extremes = [], [high, low]
+    for values in stretches.values():
+        value = next((extreme for extreme in extremes if extreme in values), fmean(values))
+        extremes = [extreme for extreme in extremes if extreme != value]
+        if any(map(math.isnan, values)) and value != high:
+            bars.append(_NOT_FINITE)
+        else:
+            bars.append(_BLOCKS[round((value - low) / (high - low or 1) * (len(_BLOCKS) - 1))])
+    return "".join(bars)
