@@ -18,6 +18,7 @@ from .core.rows import block_leaders, row_of
 from .core.rules import Rules
 from .core.screen import MayRedraw, Moment, Piece, Screen, Signal
 from .core.wording import pattern_of
+from .journal.backlog import Backlog
 from .journal.writer import SEGMENT_BYTES, Journal, Limits
 from .text.displays import WIDGET, text_of
 from .text.errors import shortened
@@ -30,6 +31,7 @@ class Recording:
         self.transcript = self.parser.transcript
         self.screen = Screen(self.parser, summary_comes_last=summary_comes_last)
         self.journal = journal
+        self.backlog: Backlog | None = None  # if a page is to be sent the lines
         self.has_traceback = False
         for name, regexes in (("keep", rules.keep), ("mute", rules.mute)):
             journal.header[name] = [regex.pattern for regex in regexes]
@@ -47,6 +49,9 @@ class Recording:
         for start in range(0, len(data), SEGMENT_BYTES):
             part = data[start : start + SEGMENT_BYTES]
             self.journal.append(stream, part, spooled=spooled)
+            if self.backlog and 10 in part:
+                begun = bytes(self.parser.open_lines[stream].data)
+                self.backlog.add_text(self.parser.number, begun + part)
             self.parser.feed(stream, part)
             if self.journal.pending_bytes >= SEGMENT_BYTES and not spooled:
                 self.seal()
@@ -59,6 +64,8 @@ class Recording:
             if (said := text_of(content["data"])) is not None:
                 text = encode(said)
                 self.journal.append(DISPLAY, text + b"\n")
+                if self.backlog:
+                    self.backlog.add_text(self.parser.number, text + b"\n")
         elif content.get("traceback") and self.transcript.rules.tracebacks:
             output.short_traceback = shortened(content["traceback"])
         self.parser.add_output(output, text)
@@ -111,6 +118,8 @@ class Recording:
             if self.journal.persisted:
                 self.journal.discard()
             return
+        if always_keep and not self.journal.persisted:
+            self.journal.persist()
         self.seal()
         ending: dict[str, Any] = {}
         if self.journal.lost:  # the frames that described and counted its groups may be gone
@@ -142,7 +151,10 @@ class Recording:
     def seal(self) -> None:
         """Make what was written readable."""
         self._persist_if_needed()
-        self.journal.seal(self.parser.take_labels(), self._changed_groups())
+        labels = self.parser.take_labels()
+        self.journal.seal(labels, self._changed_groups())
+        if self.backlog:
+            self.backlog.add_labels(labels)
 
     def rows(self, groups: list[Group]) -> list[str]:
         """The summary's row for each of these groups."""
@@ -150,6 +162,8 @@ class Recording:
         return [row_of(group.root, leaders, past_ceiling=past_ceiling) for group in groups]
 
     def _end_lines(self) -> None:
+        if self.backlog and (begun := [line.data for line in self.parser.open_lines if line.size]):
+            self.backlog.add_text(self.parser.number, b"\n".join([*begun, b""]))
         for stream in self.parser.finish():
             self.journal.break_line(stream)
 

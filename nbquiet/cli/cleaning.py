@@ -20,6 +20,7 @@ from ..recording import in_memory
 from ..text.terminal import decode, encode, without_surrogates
 from ..view import html
 from ..view.embedding import packed_log
+from ..view.feed import charts_field
 from ..view.summary import summarize
 from . import outputs as saved
 from .outputs import Saved
@@ -147,13 +148,12 @@ class _Cell:
             )
         side_file, summary.command, has_script = place_log(log, summary.run_id)
         if side_file:
-            summary.in_side_file = True
             summary.remarks.append(f"log in {side_file}")
         else:
             summary.packed = log
-        bundle = html.summary_bundle(summary)
+        bundle = html.summary_bundle(summary, charts=charts_field(summary))
         bundle["text/html"] = (
-            html.anchor_html(summary.run_id, script=has_script) + bundle["text/html"]
+            html.anchor_html(summary.run_id, with_script=has_script) + bundle["text/html"]
         )
         return saved.new_display(
             bundle, html.metadata(summary.run_id, cleaned=True, side_file=side_file), self._format

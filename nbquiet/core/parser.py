@@ -52,6 +52,12 @@ class Parser:
         self._sightings, self._looked_to = Sightings(), 0  # the fast path looks ahead, to a line
         self._no_group = Group(-1, _NO_TEXT, b"")
 
+    @property
+    def labelled(self) -> int:
+        """How many lines have their labels. Those of a traceback wait for its end."""
+        latest = self.transcript.latest
+        return latest.number if self.traceback and latest else self.number
+
     def feed(self, stream: int, data: bytes) -> None:
         for start in range(0, len(data), _SLICE):
             stop = min(start + _SLICE, len(data))

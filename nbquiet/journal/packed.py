@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from . import digits
 from .format import JournalError, label_array, label_bytes
 
-VERSION = 1
+VERSION = 2
 LARGEST_EMBEDDED = 32_000_000  # unpacked bytes that a browser is asked to hold
 LARGEST = 1_000_000_000
 _PACKED_HARD = 8_000_000  # bytes; a longer log seldom fits in a notebook, however it is packed
@@ -40,11 +41,17 @@ def pack(
     """Pack a log, or give up as soon as it takes over `most` bytes."""
     size = sum(map(len, text))
     level = 6 if size <= _PACKED_HARD else 4 if size <= LARGEST_EMBEDDED else 1
-    packer = zlib.compressobj(level, wbits=_GZIP)
+    strategy = zlib.Z_DEFAULT_STRATEGY
+    if size <= LARGEST_EMBEDDED and (split := digits.apart(b"".join(text))):
+        header, text, strategy = {**header, "digits": len(split[1])}, list(split), zlib.Z_FILTERED
+    packer = zlib.compressobj(level, wbits=_GZIP, strategy=strategy)
     opening = json.dumps({"version": VERSION, "lines": len(labels), **header}).encode() + b"\n"
     packed = bytearray(packer.compress(opening + label_bytes(labels)))
     for part in text:
         packed += packer.compress(part)
+        packed += (
+            packer.flush(zlib.Z_BLOCK) if "digits" in header else b""
+        )  # each has its own codes
         if most is not None and len(packed) > most:
             return None
     packed += packer.flush()
@@ -74,7 +81,10 @@ def unpack(packed: bytes, most: int = LARGEST) -> PackedLog:
             raise JournalError("the packed log was written by a newer nbquiet; upgrade to read it")
         size = 4 * header["lines"]
         header["unended"] = list(map(int, header["unended"]))
-        return PackedLog(header, label_array(body[:size]), body[size:])
+        text = body[size:]
+        if count := header.get("digits"):
+            text = digits.together(text[:-count], text[-count:])
+        return PackedLog(header, label_array(body[:size]), text)
     except JournalError:
         raise
     except (ValueError, TypeError, KeyError, RecursionError):

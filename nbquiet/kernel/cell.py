@@ -17,6 +17,7 @@ from ..recording import Recording
 from ..text.displays import is_inert
 from ..text.terminal import decode, encode, without_escapes
 from ..view import html
+from ..view.summary import State
 from .outlet import Message, Outbox, Outlet, Parent
 from .plan import Plan, Stage
 from .publisher import Publisher
@@ -41,7 +42,7 @@ class Cell:
         self.recording = Recording(plan.rules, journal, summary_comes_last=not outlet.is_live)
         self.journal, self._screen = self.recording.journal, self.recording.screen
         self._parser = self.recording.parser
-        self.publisher = Publisher(outlet, plan.header, self.recording)
+        self.publisher = Publisher(outlet, plan, self.recording)
         self.outbox = Outbox(plan.header, self._deliver)
         self.weave = Weave(plan.thread)
         self.displays: dict[str, list[Output]] = {}  # those that a redraw would send, by their id
@@ -101,16 +102,16 @@ class Cell:
             output.source = replace(output.source, content=message.content, size=message.size)
             output.content = message.content
 
-    def prompt(self, prompt: str, now: float) -> None:
+    def prompt(self, prompt: str, thread: int, now: float) -> None:
         """The cell waits for its user. What follows is new to them, and their answer is not ours."""
         self._release_parts(now)
         self._carry_out_clear()
         self._draw(now, Moment.FINAL)
         self.settle(now)
         self.recording.restart()
-        self.plan.prompting, self.plan.watched = True, False
-        if self.publisher.is_stale(""):
-            self.publisher.update(now)
+        self.plan.prompting, self.plan.watched = thread, False
+        if self.publisher.displayed:
+            self.publisher.update(now, State.WAITING)
         if without_escapes(prompt).lower().startswith(_DEBUGGER_PROMPTS):
             self._parser.change_rules(replace(self.recording.transcript.rules, strict=False))
 
@@ -182,7 +183,7 @@ class Cell:
     def store(self) -> None:
         if not self.finished:
             self.recording.sync()
-        if self.recording.needs_journal:
+        if self.recording.needs_journal or self.plan.is_rerun:
             CATALOG.add(self.journal)
 
     def finish(self, now: float) -> None:
@@ -194,12 +195,12 @@ class Cell:
         self._send(self.recording.finish(now, self._may_redraw(), moment), now, final=True)
         self._undrawn = []
         self.outbox.send()
-        self.recording.close()
+        self.recording.close(always_keep=self.plan.is_rerun)
         self.finished = True
         self.store()
         if self._screen.has_summary:
             self.publisher.display(now)
-        self.publisher.finish(now, self.plan.embed_bytes)
+        self.publisher.finish(now)
         self.displays = {}
 
     def unsent(self) -> list[Unsent]:
@@ -218,10 +219,10 @@ class Cell:
         """After a fault: close the journal and the summary without asking more of the core."""
         CATALOG.add(self.journal)
         self.recording.abandon()
-        self.publisher.finish(now, self.plan.embed_bytes)
+        self.publisher.finish(now)
 
     def _note_output(self, now: float) -> None:
-        self.plan.last_output, self.plan.prompting, self.finished = now, False, False
+        self.plan.last_output, self.plan.prompting, self.finished = now, 0, False
         self._carry_out_clear()
 
     def _carry_out_clear(self) -> None:
@@ -316,19 +317,21 @@ class Cell:
         plan, publisher = self.plan, self.publisher
         if self.captured:
             return math.inf
-        notice, delay = "", math.inf if plan.running else _LATE_QUIET / 2
+        state, notice, delay = State.RUNNING, "", math.inf
         if self._outlet.is_live and (publisher.displayed or plan.rules.strict):
-            notice, until_next = watch(plan, now, self._shell.user_global_ns)
-            delay = min(delay, until_next)
+            state, notice, delay = watch(plan, now, self._shell.user_global_ns)
+        if not plan.running:
+            delay = _LATE_QUIET / 2
+        publisher.keep_in_touch(now)
         is_missing = not publisher.displayed and (notice or self._screen.has_summary)
-        if is_missing or publisher.is_stale(notice):
-            if now < publisher.next_update and not publisher.changes_notice(notice):
-                return publisher.next_update - now
+        if is_missing or publisher.is_stale(now, state, notice):
+            if now < publisher.next_update and not publisher.changes_state(state):
+                return min(publisher.next_update, publisher.next_sign_of_life) - now
             if self._undrawn:
                 self._draw(now)
             if publisher.displayed:
-                publisher.update(now, notice)
+                publisher.update(now, state, notice)
             else:
                 self.outbox.send()
-                publisher.display(now, notice)
-        return delay
+                publisher.display(now, state, notice)
+        return min(delay, publisher.next_sign_of_life - now)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 import itertools
 import os
+import re
 import sys
 import threading
 from collections.abc import Iterator
@@ -15,9 +17,11 @@ from typing import Any
 
 from ..catalog import CATALOG
 from ..core.rules import Rules
+from ..view.summary import State
 from . import quirks
 from .children import Children
 from .hooks import Hooks
+from .hosts import Host, cell_id_of, host_of
 from .magics import Options, QuietMagics, options_of
 from .messages import Messages
 from .outlet import KernelOutlet, Parent, outlet_for
@@ -26,7 +30,7 @@ from .plan import Plan, Stage, Treatment
 from .router import Router
 from .settings import Quiet, problems_in
 
-_RELOAD_TIME = 2.0  # seconds; a cell that ends sooner was not outlived by a page reload
+_NUMBERS = re.compile(r"[\d_.]+")
 
 _loaded: Extension | None = None
 
@@ -45,6 +49,7 @@ class Extension:
         self._pager = Pager(shell, self.router)
         self._running = self.router.running
         self._children: Children | None = None
+        self._journaled: set[str] = set()  # the names of cells that have had a journal
         self._terminal_cells = itertools.count()
         self._undo = ExitStack()
 
@@ -177,6 +182,7 @@ class Extension:
     def _plan(self, header: Parent, options: Options | None) -> Plan:
         settings, given = self.settings, options or Options()
         folds = not given.off if options else settings.auto
+        request = getattr(self.shell, "parent_header", None) or {}
         return Plan(
             header,
             self._rules(given, strict=options is not None and not given.off),
@@ -185,6 +191,8 @@ class Extension:
             settings.stall_seconds,
             settings.redraw,
             Treatment.FOLD if folds else Treatment.PASS,
+            host_of(self.shell, request),
+            cell_id_of(request),
         )
 
     def _begin(self, info: Any) -> None:
@@ -197,6 +205,7 @@ class Extension:
             if self.outlet.is_live and not (options or info.store_history):
                 plan.treatment = Treatment.PASS  # a front end's own query, for a program to read
             plan.source, plan.count = info.raw_cell, quirks.execution_count(self.shell, info)
+            plan.is_rerun = plan.folds and _name_of(plan) in self._journaled
             self.hooks.hook()
             self._start(plan)
         except Exception as error:
@@ -220,6 +229,8 @@ class Extension:
         plan, info = self._running.get(threading.get_ident()), getattr(result, "info", None)
         if plan is None:
             return
+        if plan.source is None or info is None or info.raw_cell == plan.source:
+            plan.outcome = _outcome(result)
         if plan.source is None:  # it loaded the extension, so in a kernel its reply ends it
             if not self.outlet.is_live:
                 self._conclude()
@@ -235,7 +246,7 @@ class Extension:
 
     def _conclude(self) -> None:
         plan = self._running.pop(threading.get_ident())
-        request, plan.source = plan.header["msg_id"], None
+        request, name, plan.source = plan.header["msg_id"], _name_of(plan), None
         if self.hooks.retired:  # a forked child has run off the end of the cell
             return
         try:
@@ -243,11 +254,13 @@ class Extension:
                 self._await_other_writers()
             finally:
                 plan.advance(Stage.ENDING)
-            if self.hooks.pending or request in self.router.cells:
+            if self.hooks.pending or request in self.router.cells or plan.is_rerun:
                 self._despite_interrupts(partial(self._finish, request))
             plan.advance(Stage.ENDED)
             self.hooks.on_direct_text = None
             self._choose_way()
+            if (cell := self.router.cells.get(request)) and cell.journal.persisted:
+                self._journaled.add(name)
             self._offer_pager(plan)
         except KeyboardInterrupt:
             pass  # the cell is over, which is all that the interrupt asked for
@@ -262,13 +275,14 @@ class Extension:
             quirks.await_descriptor_text(stream.file)
 
     def _offer_pager(self, ended: Plan) -> None:
+        if ended.host not in (Host.LAB, Host.COLAB):
+            return
         for cell in list(self.router.cells.values()):
-            if self.outlet.is_live and cell.publisher.final_html:
-                long = cell.plan is ended and monotonic() - ended.started > _RELOAD_TIME
-                if long:
-                    self._pager.remember(cell.journal.id, cell.publisher.final_html)
-                if long or not cell.publisher.embedded:
-                    self._pager.open()
+            publisher = cell.publisher
+            may_be_missed = bool(publisher.beacon and publisher.beacon.count)
+            if cell.finished and (may_be_missed or publisher.needs_pager):
+                self._pager.remember(cell.journal.id, publisher)
+                self._pager.open()
 
     def _despite_interrupts(self, job: Any) -> None:
         while True:
@@ -282,6 +296,19 @@ class Extension:
     def _catch_up(self) -> None:
         if not self.hooks.retired:
             self.hooks.worker.call(self.router.seal)
+
+
+def _name_of(plan: Plan) -> str:
+    """What a cell keeps when it is edited and run again: its id, or all but its numbers."""
+    return plan.cell_id or _NUMBERS.sub("", plan.source or "")
+
+
+def _outcome(result: Any) -> State:
+    if result is None:
+        return State.UNKNOWN
+    if isinstance(result.error_in_exec, KeyboardInterrupt | asyncio.CancelledError):
+        return State.INTERRUPTED
+    return State.FINISHED if result.success else State.FAILED
 
 
 def load(shell: Any) -> None:

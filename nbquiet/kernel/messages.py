@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Callable
+from functools import partial
 from time import monotonic
 from typing import Any, NamedTuple
 
@@ -82,9 +83,8 @@ class Messages:
                 hooks.submit(message, wait=True)
                 return False
             if kind == "input_request" and not hooks.direct:
-                hooks.call(
-                    lambda: self._prompt(parent, content.get("prompt", ""))
-                )  # another socket
+                prompt = content.get("prompt", "")  # it goes by another socket
+                hooks.call(partial(self._prompt, parent, prompt, threading.get_ident()))
             elif kind in _OUTPUTS and parent.get("msg_id") in router.cells:
                 hooks.worker.call(lambda: router.step_aside(parent["msg_id"], monotonic()))
             elif kind != "comm_msg" and not hooks.direct and hooks.pending:
@@ -140,10 +140,10 @@ class Messages:
     def _capture(self, by: str, request: str) -> None:
         self._hooks.worker.call(lambda: self._router.capture(by, request, monotonic()))
 
-    def _prompt(self, parent: Parent, prompt: str) -> None:
+    def _prompt(self, parent: Parent, prompt: str, thread: int) -> None:
         now = monotonic()
         if cell := self._router.cell_for(parent):
-            cell.prompt(prompt, now)
+            cell.prompt(prompt, thread, now)
         self._router.settle(now)
 
 

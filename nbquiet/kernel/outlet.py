@@ -6,10 +6,12 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakValueDictionary
 
 from ..core.labels import STREAMS
 from ..text.origin import Origin
 from ..text.terminal import without_surrogates
+from .mirror import Mirror
 from .quirks import foreign_method, writing_to
 from .traffic import Traffic
 from .waiting import may_wait_for, wait_for
@@ -63,6 +65,7 @@ class Outlet:
         self.unflushed = False
         self.traffic = Traffic()
         self.parent_header: Parent = {}
+        self.mirrors: WeakValueDictionary[str, Mirror] = WeakValueDictionary()  # by request
 
     def header_source(self, stream: Stream) -> Any:
         """The object whose `parent_header` names the cell that the asking thread writes to."""
@@ -86,9 +89,11 @@ class Outlet:
         """After a fault: send a message behind the text that `write_plainly` has written."""
 
     def forward(self, message: Message) -> None:
-        self.send(message.kind, message.content, message.parent)
+        self.send(message.kind, message.content, message.parent, message.metadata)
 
-    def send(self, kind: str, content: dict[str, Any], header: Parent) -> None:
+    def send(
+        self, kind: str, content: dict[str, Any], header: Parent, metadata: Any = None
+    ) -> None:
         if text := content["data"]["text/plain"]:
             encoding = self.streams[0].file.encoding or "utf-8"
             self.send_text(0, text.encode(encoding, "replace").decode(encoding) + "\n", header)
@@ -107,10 +112,11 @@ class KernelOutlet(Outlet):
 
     def send_text(self, index: int, text: str, header: Parent, again: bool = False) -> None:
         stream, text = self.streams[index], without_surrogates(text)
+        content = {"name": stream.name, "text": text}
+        self._mirror("stream", content, header)
         if stream.is_observed and not again:
             super().send_text(index, text, header)
         else:
-            content = {"name": stream.name, "text": text}
             self._send(self.io_thread, "stream", content, header, ident=stream.file.topic)
             self.traffic.count(text)
             self.unflushed = True
@@ -125,14 +131,16 @@ class KernelOutlet(Outlet):
             stream.flush()
         self._send(self.io_thread, message.kind, message.content, message.parent)
 
-    def forward(self, message: Message) -> None:
-        self.send(message.kind, message.content, message.parent, message.metadata)
-
     def send(
         self, kind: str, content: dict[str, Any], header: Parent, metadata: Any = None
     ) -> None:
         self._send(self.io_thread, kind, content, header, ident=kind.encode(), metadata=metadata)
         self.traffic.count()
+        self._mirror(kind, content, header)
+
+    def _mirror(self, kind: str, content: dict[str, Any], header: Parent) -> None:
+        if mirror := self.mirrors.get(header.get("msg_id", "")):
+            mirror.note(kind, content)
 
 
 def outlet_for(shell: Any) -> Outlet:

@@ -8,13 +8,13 @@ from typing import Any
 
 from ..catalog import CATALOG
 from ..run import index_of
-from ..view.html import static_file
 from ..view.pages import Pages, Query
-from .publisher import CHANNEL
-from .quirks import is_colab
+from ..view.payloads import compact_module
+from .hosts import is_colab
+from .publisher import CHANNEL, Publisher
 from .router import Router
 
-_MOST_SUMMARIES = 5
+_MOST_ENDINGS, _MOST_CHARTS = 5, 100
 _COLAB_NAME = "nbquiet.pager"
 
 
@@ -26,11 +26,15 @@ class Pager:
         self._widget: Any = None
         self._opened = False
         self._pages: tuple[object, Pages] | None = None
-        self._summaries: dict[str, str] = {}
+        self._endings: dict[str, dict[str, Any]] = {}  # by run
+        self._charts: dict[str, str] = {}
 
-    def remember(self, run_id: str, final_html: str) -> None:
-        """Keep a last snapshot for a page that was reloaded while its cell ran."""
-        self._summaries = dict([*self._summaries.items(), (run_id, final_html)][-_MOST_SUMMARIES:])
+    def remember(self, run_id: str, publisher: Publisher) -> None:
+        """Keep a cell's ending for a page that was away, and the charts that were not saved."""
+        self._charts = dict([*self._charts.items(), (run_id, publisher.charts)][-_MOST_CHARTS:])
+        if publisher.beacon and publisher.beacon.count:
+            ending = run_id, publisher.beacon.state()
+            self._endings = dict([*self._endings.items(), ending][-_MOST_ENDINGS:])
 
     def open(self) -> None:
         if self._opened:
@@ -46,7 +50,7 @@ class Pager:
         import traitlets
 
         class NbquietPager(anywidget.AnyWidget):
-            _esm = static_file("channel.js")
+            _esm = compact_module("channel.js")
             channel = traitlets.Unicode(CHANNEL).tag(sync=True)
 
         self._widget = NbquietPager()
@@ -71,8 +75,10 @@ class Pager:
             cells = [
                 cell for cell in list(self._router.cells.values()) if cell.journal.id == run_id
             ]
-            if request["want"] == "summary":
-                return {"html": cells[0].publisher.final_html if cells else self._summaries[run_id]}
+            if request["want"] == "ending":
+                return self._endings[run_id]
+            if request["want"] == "charts":
+                return {"charts": self._charts.get(run_id, "")}
             version = run_id, cells[0].journal.text_bytes if cells else None
             if self._pages is None or self._pages[0] != version:
                 self._pages = version, Pages(index_of(CATALOG.find(run_id)))

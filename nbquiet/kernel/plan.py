@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.rules import Rules
+from ..view.summary import State
+from .hosts import Host
 from .outlet import Parent
 
 
@@ -34,13 +36,17 @@ class Plan:
     stall_seconds: float
     redraw: bool
     treatment: Treatment
+    host: Host = Host.OTHER
+    cell_id: str = ""  # as the front end names it
+    is_rerun: bool = False  # of a cell whose last run has a journal
     source: str | None = None  # while it runs, unless it began before nbquiet was loaded
     count: int = 0
     thread: int = 0
     stage: Stage = Stage.PLANNED
     watched: bool = True  # all that is in the cell went through its recording
     started: float = 0.0
-    prompting: bool = False
+    prompting: int = 0  # the thread that waits for input
+    outcome: State = State.UNKNOWN
     last_output: float = 0.0
 
     @property

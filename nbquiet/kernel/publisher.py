@@ -2,109 +2,178 @@
 
 from __future__ import annotations
 
+import math
 import os
 import time
 from time import monotonic
+from typing import Any
 
 from ..core.folds import hidden_lines
 from ..recording import Recording
 from ..view import html
 from ..view.embedding import embedded_log
-from ..view.summary import summarize
-from .outlet import Outlet, Parent
+from ..view.feed import Feed, charts_field
+from ..view.summary import State, Summary, summarize
+from .beacon import Beacon
+from .hosts import Host
+from .outlet import Outlet
+from .plan import Plan
 
 CHANNEL = os.urandom(6).hex()  # by which a summary finds this kernel's pager
 
-_FASTEST = 0.25  # seconds between updates
+_FASTEST, _SETTLED, _LONGEST_GAP = 0.25, 2.0, 5.0  # seconds between updates
 _SETTLING = 20  # the gap grows by a second for each this many seconds of the run
-_BYTES_A_SECOND = 4_000  # what a long run settles to; with the tab closed, the server stores it all
-_LONGEST_GAP = 15.0
+_BYTES_A_SECOND = 1_000  # of snapshots in a long run; with the tab closed, the server stores them
+_HEARTBEAT = 15.0  # seconds; static/view.js has lost contact when two are missed
+_FIRST_PUSH = 1.0  # seconds; a cell that ends sooner brings its log with its last snapshot
+_WIDGET_LOADS = 1.0  # seconds
+_LATE_BYTES_A_SECOND = 40_000
 
 
 class Publisher:
-    def __init__(self, outlet: Outlet, header: Parent, recording: Recording) -> None:
-        self._outlet, self._header, self._recording = outlet, header, recording
+    def __init__(self, outlet: Outlet, plan: Plan, recording: Recording) -> None:
+        self._outlet, self._plan, self._recording = outlet, plan, recording
+        self._run_id = recording.journal.id
+        self.beacon = Beacon(outlet, plan, self._run_id) if plan.host is Host.LAB else None
+        # An autosave takes whatever a display holds.
+        self._is_private = not plan.embed_bytes
+        can_push = outlet.is_live and (self.beacon or not self._is_private)
+        self._feed = Feed(recording) if can_push else None
         self.displayed = False  # and not cleared since
-        self.final_html = ""
-        self.embedded = False
+        self.needs_pager = False
+        self.charts = ""  # of the last snapshot
         self.next_update = 0.0
-        self._display_id = ""
+        self._ids = {"anchor": "", "snapshot": ""}
         self._sequence = 0
         self._sent: object = None
-        self._notice = ""
+        self._state = State.RUNNING
         self._first_sent = 0.0
+        self._heartbeat = self._first_push = math.inf
 
-    def is_stale(self, notice: str) -> bool:
-        return self.displayed and self._sent != self._state(notice)
+    @property
+    def next_sign_of_life(self) -> float:
+        """When to send something, though nothing has changed."""
+        if not self.displayed:
+            return math.inf
+        return min(
+            max(self._heartbeat, self.next_update), self.beacon.due if self.beacon else math.inf
+        )
 
-    def changes_notice(self, notice: str) -> bool:
-        """Whether a stall has begun or ended, which is worth an update at once."""
-        return bool(notice) != bool(self._notice)
+    def is_stale(self, now: float, state: State, notice: str) -> bool:
+        return self.displayed and (
+            self._sent != self._facts(state, notice) or now >= self._heartbeat
+        )
 
-    def display(self, now: float, notice: str = "") -> None:
+    def changes_state(self, state: State) -> bool:
+        """A stall or a prompt has begun or ended, which is worth an update at once."""
+        return state is not self._state
+
+    def display(self, now: float, state: State = State.RUNNING, notice: str = "") -> None:
         """Put the summary at the cell's current end, unless it has a place."""
         if self.displayed:
             return
         self.displayed = True
         if self._outlet.is_live:
-            run_id = self._recording.journal.id
-            anchor = {"text/plain": "", "text/html": html.anchor_html(run_id)}
-            self._outlet.send(
-                "display_data",
-                {"data": anchor, "metadata": html.metadata(run_id), "transient": {}},
-                self._header,
-            )
-            self._display_id, self._sequence = os.urandom(8).hex(), 0
-            self._first_sent = self._first_sent or now
-            self.update(now, notice, len(anchor["text/html"]))
+            self._ids, self._sequence = {role: os.urandom(8).hex() for role in self._ids}, 0
+            if not self._first_sent:
+                self._first_sent = now
+                self._first_push = math.inf if self._is_private else now + _FIRST_PUSH
+            also_sent = self._send("display_data", "anchor", html.anchor_bundle(self._run_id))
+            self.update(now, state, notice, also_sent)
 
-    def update(self, now: float, notice: str = "", also_sent: int = 0) -> None:
-        self._sent, self._notice = self._state(notice), notice
+    def keep_in_touch(self, now: float) -> None:
+        if self.displayed and self.beacon and now >= self.beacon.due:
+            self.beacon.flash(now)
+            self._first_push = min(self._first_push, now + _WIDGET_LOADS)
+            self._heartbeat = now + _WIDGET_LOADS  # a page that has just joined needs a snapshot
+
+    def update(self, now: float, state: State, notice: str = "", also_sent: int = 0) -> None:
+        self._sent, self._state = self._facts(state, notice), state
         if not self._outlet.is_live:
             return
         began = monotonic()
         summary = summarize(self._recording, running=True)
-        summary.updated = time.strftime("%H:%M:%S") if summary.lines else ""
         summary.notices += [notice] if notice else []
-        self.final_html = ""
-        size = self._send(html.summary_bundle(summary, pager=CHANNEL, sequence=self._sequence))
+        pushed = self._push(summary, now)
+        size = self._send_running(summary, state, pushed) - sum(map(len, pushed.values()))
+        if self.beacon and summary.lines:
+            self.beacon.begin(now)
         gap = min(
             (now - self._first_sent) / _SETTLING,
-            max(2.0, (size + also_sent) / _BYTES_A_SECOND),
+            max(_SETTLED, (size + also_sent) / _BYTES_A_SECOND),
             _LONGEST_GAP,
         )
         self.next_update = now + max(_FASTEST, gap, 20 * (monotonic() - began))
+        self._heartbeat = now + _HEARTBEAT if summary.lines else math.inf
+        if now < self._first_push:
+            self._heartbeat = min(self._heartbeat, self._first_push)
 
-    def finish(self, now: float, embed_bytes: int) -> None:
+    def finish(self, now: float) -> None:
         """Send the last snapshot."""
-        if not self.displayed:
-            return
-        self._sent, self._notice = self._state(""), ""
-        summary = summarize(self._recording)
-        if summary.lines and self._outlet.is_live:
-            summary.packed = embedded_log(self._recording.journal, embed_bytes)
-        if not self._outlet.is_live:
+        if self.displayed:
+            self._send_last(now)
+        if self.beacon:
+            self.beacon.close()
+
+    def _send_last(self, now: float) -> None:
+        plan, summary = self._plan, summarize(self._recording)
+        self._sent, self._heartbeat = self._facts(State.RUNNING, ""), math.inf
+        if self._outlet.is_live:
+            if self._feed and self._feed.sent:  # the page may have no other way to these lines
+                if pushed := self._push(summary, now, last=True):
+                    self._send_running(summary, State.RUNNING, pushed)
+            if self.beacon and self.beacon.count:  # a page that has joined made its own anchor
+                self._send("update_display_data", "anchor", html.anchor_bundle(self._run_id))
+            self.charts = charts_field(summary)
+            if summary.lines:
+                summary.packed = embedded_log(self._recording.journal, plan.embed_bytes)
+            summary.state, summary.updated = plan.outcome, ""
+        else:
             summary.remarks.append("%quiet show has the rest")
-        bundle = html.summary_bundle(summary, pager=CHANNEL, sequence=self._sequence)
-        self.final_html, self.embedded = (
-            bundle["text/html"],
-            bool(summary.packed) or not summary.lines,
-        )
-        self.next_update = now + self._send(bundle) / _BYTES_A_SECOND / 10
+        summary.has_excerpts = not self._is_private
+        self.needs_pager = bool(summary.lines) and not summary.packed
+        fields = {"pager": self._pager, "charts": "" if self._is_private else self.charts}
+        size = self._send_snapshot(html.summary_bundle(summary, **fields))
+        self.next_update = now + size / _LATE_BYTES_A_SECOND
 
-    def _state(self, notice: str) -> object:
-        journal = self._recording.journal
-        hidden = hidden_lines(self._recording.transcript, self._recording.screen)
-        return hidden, journal.problem, journal.lost, notice
+    @property
+    def _pager(self) -> str:
+        return CHANNEL if self._plan.host in (Host.LAB, Host.COLAB) else ""
 
-    def _send(self, bundle: dict[str, str]) -> int:
-        content = {
-            "data": bundle,
-            "metadata": html.metadata(self._recording.journal.id),
-            "transient": {"display_id": self._display_id},
-        }
-        self._outlet.send(
-            "update_display_data" if self._sequence else "display_data", content, self._header
-        )
+    def _facts(self, state: State, notice: str) -> object:
+        recording = self._recording
+        hidden = hidden_lines(recording.transcript, recording.screen)
+        written = recording.parser.number if self._feed and hidden else 0
+        return hidden, written, recording.journal.problem, recording.journal.lost, state, notice
+
+    def _push(self, summary: Summary, now: float, *, last: bool = False) -> dict[str, str]:
+        """The fields that go with the snapshot."""
+        if not (self._feed and summary.lines and now >= self._first_push):
+            return {}
+        fields = self._feed.push(summary, now, last=last)
+        if self.beacon and self._is_private:
+            self.beacon.tell(fields)
+            return {}
+        return fields
+
+    def _send_running(self, summary: Summary, state: State, pushed: dict[str, str]) -> int:
+        if summary.lines:
+            summary.state, summary.updated = state, time.strftime("%H:%M:%S")
+        fields = {"pager": self._pager, "sequence": str(self._sequence), **pushed}
+        if not self._feed:
+            fields["withheld"] = "true"
+        return self._send_snapshot(html.running_bundle(summary, **fields))
+
+    def _send_snapshot(self, bundle: dict[str, str]) -> int:
+        kind = "update_display_data" if self._sequence else "display_data"
         self._sequence += 1
+        return self._send(kind, "snapshot", bundle)
+
+    def _send(self, kind: str, role: str, bundle: dict[str, str]) -> int:
+        content: dict[str, Any] = {
+            "data": bundle,
+            "metadata": html.metadata(self._run_id, role=role),
+            "transient": {"display_id": self._ids[role]},
+        }
+        self._outlet.send(kind, content, self._plan.header)
         return sum(len(text.encode()) for text in bundle.values())

@@ -31,11 +31,6 @@ def override(owner: Any, name: str, value: Any, previous: Any = _MISSING) -> Und
     return undo
 
 
-def is_colab(shell: Any) -> bool:
-    """By the shell's class, since `google.colab` can be imported on Kaggle too."""
-    return any(cls.__module__.startswith("google.colab") for cls in type(shell).__mro__)
-
-
 def foreign_method(stream: Any, name: str) -> Any:
     """What another tool, such as a run tracker, has put in place of a stream's method."""
     method = vars(stream).get(name)

@@ -135,6 +135,8 @@ class Router:
 
     def finish(self, request: str, now: float) -> None:
         self._send_passing()
+        if (plan := self.plans.get(request)) and plan.is_rerun:
+            self.cell_for(plan.header)  # it becomes the last run, even if it wrote nothing
         if cell := self.cells.get(request):
             cell.finish(now)
 

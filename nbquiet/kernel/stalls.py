@@ -1,4 +1,4 @@
-"""Says where a silent cell is."""
+"""Says what a running cell is doing, and where a silent one is."""
 
 from __future__ import annotations
 
@@ -9,18 +9,27 @@ from typing import Any
 
 from ..text.terminal import clip
 from ..text.tracebacks import library_of
-from .plan import Plan
+from ..view.summary import State
+from .plan import Plan, Stage
 from .stacks import stack_of
 
+_GLANCE = 0.5  # seconds between looks at whether a prompt has been answered
 
-def watch(plan: Plan, now: float, namespace: dict[str, Any]) -> tuple[str, float]:
-    """The notice for a cell that is silent, if it is, and how soon to look again."""
-    if not (plan.running and plan.stall_seconds) or plan.prompting:
-        return "", math.inf
+
+def watch(plan: Plan, now: float, namespace: dict[str, Any]) -> tuple[State, str, float]:
+    """The cell's state, the notice if it is silent, and how soon to look again."""
+    if plan.stage is Stage.ENDED:
+        return State.LATE, "", math.inf
+    if plan.prompting:
+        if any(frame.f_code.co_name == "_input_request" for frame in stack_of(plan.prompting)):
+            return State.WAITING, "", _GLANCE
+        plan.prompting, plan.last_output = 0, now
+    if not (plan.running and plan.stall_seconds):
+        return State.RUNNING, "", math.inf
     silent = now - plan.last_output
     if silent < plan.stall_seconds:
-        return "", plan.stall_seconds - silent
-    return _notice(silent, plan.thread, namespace), max(1.0, min(silent / 10, 60))
+        return State.RUNNING, "", plan.stall_seconds - silent
+    return State.SILENT, _notice(silent, plan.thread, namespace), max(1.0, min(silent / 10, 60))
 
 
 def _notice(seconds: float, thread: int, namespace: dict[str, Any]) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 from collections import Counter
 from typing import Any
 
@@ -11,9 +12,11 @@ from ..run import Run, index_of
 from ..text.terminal import clip
 from ..view.markup import coloured, visible
 from ..view.pages import PAGE_LINES, Pages, Query
+from ..view.payloads import in_base64
 from ..view.summary import plural
 
 _MOST_GROUPS = 200
+_LARGEST_PLAIN, _LARGEST_LOG = 2_000_000, 50_000_000  # bytes
 _STYLE = (
     "max-height:26em;overflow:auto;margin:0;font-size:12px;line-height:1.5;white-space:pre-wrap"
 )
@@ -35,14 +38,17 @@ class Viewer:
         import ipywidgets as widgets
 
         index = index_of(run)
-        self._pages, self._offset = Pages(index), 0
+        self._index, self._pages, self._offset = index, Pages(index), 0
         self.group = widgets.Dropdown(
             options=_groups(index), description="Lines", layout={"width": "55%"}
         )
         self.search = widgets.Text(
             description="Search", continuous_update=False, layout={"width": "40%"}
         )
-        self.lines, self.status = widgets.HTML(), widgets.Label()
+        self.lines, self.status = widgets.HTML(), widgets.HTML()
+        self.download = widgets.Button(description="Download", layout={"width": "8em"})
+        self.download.on_click(lambda _: self._offer(run.id))
+        self.link = widgets.HTML()
         steps = {"First": lambda: 0, "Previous": lambda: self._offset - PAGE_LINES}
         steps |= {"Next": lambda: self._offset + PAGE_LINES, "Last": lambda: -1}
         self.buttons = [widgets.Button(description=name, layout={"width": "7em"}) for name in steps]
@@ -55,13 +61,31 @@ class Viewer:
         )
         if lost := index.reader.lost:
             state += f" · lines {lost.start + 1:,} to {lost.stop:,} were not stored"
-        title = widgets.Label(f"Run {run.id} · {plural(index.reader.line_count, 'line')}{state}")
+        title = widgets.HTML(f"Run {run.id} · {plural(index.reader.line_count, 'line')}{state}")
         controls, paging = (
             widgets.HBox([self.group, self.search]),
-            widgets.HBox([*self.buttons, self.status]),
+            widgets.HBox(
+                [*self.buttons, self.download, self.status], layout={"flex_flow": "row wrap"}
+            ),
         )
-        self.box = widgets.VBox([title, controls, self.lines, paging])
+        self.box = widgets.VBox([title, controls, self.lines, paging, self.link])
         self._turn(0)
+
+    def _offer(self, run_id: str) -> None:
+        """A widget can start no download, so it gets a link that holds the log."""
+        if self._index.reader.text_bytes > _LARGEST_LOG:
+            command = f"nbquiet log {run_id} &gt; run.log"
+            self.link.value = f"This log is too large for a browser. Run <code>{command}</code>."
+            return
+        runs = self._index.unmuted(0, blank=False)
+        data = b"".join(lines if ended else lines[:-1] for _, lines, ended in runs)
+        name = f"nbquiet-{run_id}.log"
+        if len(data) > _LARGEST_PLAIN:
+            data, name = gzip.compress(data, 1), f"{name}.gz"
+        address = f"data:application/octet-stream;base64,{in_base64(data)}"
+        self.link.value = (
+            f'<a download="{name}" href="{address}" style="color:#3d85e0">Save {name}</a>'
+        )
 
     def _turn(self, offset: int) -> None:
         page = self._pages.page(Query(row=self.group.value or None, text=self.search.value), offset)
@@ -72,11 +96,10 @@ class Viewer:
             for number, text, _ in lines
         )
         self.lines.value = f'<pre style="{_STYLE}">{body}</pre>'
-        self.status.value = (
-            f"{self._offset + 1:,}–{self._offset + len(lines):,} of {total:,}"
-            if total
-            else "No lines"
-        )
+        count = f"{self._offset + 1:,}–{self._offset + len(lines):,} of {total:,}"
+        if page["partial"]:
+            count += "+ (the search stopped there)"
+        self.status.value = count if total else "No lines"
         for place, button in enumerate(self.buttons):
             button.disabled = self._offset == 0 if place < 2 else self._offset + PAGE_LINES >= total
 

@@ -9,23 +9,21 @@ Captured text only ever goes inside `<code>` and `<pre>`, which MathJax leaves a
 from __future__ import annotations
 
 import base64
-import hashlib
 import re
-from functools import cache
-from importlib.resources import files
+from dataclasses import replace
 from typing import Any
 
 from ..core.folds import Excerpt
 from ..text.known import ERROR, WARNING
 from ..text.terminal import clip, screen_rows
-from .markup import coloured, escape, readable
-from .summary import LEVEL_NAMES, Row, Summary, plural
+from .markup import coloured, escape, escape_lines, readable
+from .payloads import in_base64, packed_json, script
+from .summary import LEVEL_NAMES, Row, State, Summary, plural
 from .text import summary_text
 
 VERSION = 1  # of the outputs' metadata
 LARGEST_SNAPSHOT = 45_000  # bytes, without the packed log
 _LARGEST_TRACEBACK = 150_000
-_MODULES = ("text", "packed", "sources", "pages", "patch", "summary")
 
 _CODE = "font-family:monospace;font-size:12px;background:none;color:inherit;border:0;"
 _LINES = _CODE + "white-space:pre-wrap;word-break:break-word;margin:4px 0;padding:0;line-height:1.5"
@@ -35,49 +33,49 @@ _BOX = (
     "border:1px solid rgba(128,128,128,0.3);border-radius:6px;font-size:13px;line-height:1.5;"
     "margin:2px 0;text-align:left"
 )
+_BAD_ENDINGS = (State.FAILED, State.INTERRUPTED)
 _TINTS = {WARNING: "rgba(224,160,0,0.25)", ERROR: "rgba(230,60,50,0.25)"}
 
 
-def static_file(name: str) -> str:
-    return (files(__package__) / "static" / name).read_text("utf-8")
+def anchor_html(run_id: str, *, with_script: bool = True) -> str:
+    loader = f"<script>{script().loader}</script>" if with_script else ""
+    return f'<div class="nbq-anchor" data-run="{run_id}"></div>{loader}'
 
 
-@cache
-def _assets() -> tuple[str, str]:
-    """The custom element's name, and the style and script that define it."""
-    source = "\n".join(static_file(f"{module}.js") for module in _MODULES)
-    script = re.sub(
-        r"(?m)^import .*;$|^export |^ *//.*$", "", re.sub(r"(?s)/\*\*.*?\*/ ?", "", source)
-    )
-    script = re.sub(r"\s*\n\s*", "\n", script)
-    style = re.sub(r"(?s)/\*.*?\*/|\n\s*", "", static_file("summary.css"))
-    # Old and new outputs share a page, and an element cannot be defined twice.
-    name = "nbquiet-" + hashlib.sha256(script.encode()).hexdigest()[:8]
-    return name, f'<style>{style}</style><script>(()=>{{{script}define("{name}")}})()</script>'
-
-
-def anchor_html(run_id: str, *, script: bool = True) -> str:
-    return f'<div class="nbq-anchor" data-run="{run_id}"></div>{_assets()[1] if script else ""}'
+def anchor_bundle(run_id: str) -> dict[str, str]:
+    return {"text/plain": "", "text/html": anchor_html(run_id)}
 
 
 def metadata(run_id: str, **more: Any) -> dict[str, Any]:
     return {"nbquiet": {"version": VERSION, "run": run_id, **more}}
 
 
-def summary_bundle(summary: Summary, *, pager: str = "", sequence: int = 0) -> dict[str, str]:
-    """`pager` names the kernel's channel, and `sequence` counts this snapshot's forerunners."""
+def summary_bundle(summary: Summary, **fields: str) -> dict[str, str]:
+    """The last snapshot. `fields` are for static/view.js."""
     for width in (300, 120, 40, 0):
         body = _summary(summary, width)
         if len(body.encode()) <= LARGEST_SNAPSHOT:
             break
-    packed = base64.b64encode(summary.packed or b"").decode()
-    name = _assets()[0]
-    snapshot = (
-        f'<div class="nbq-snapshot">{body}<{name} data-run="{summary.run_id}" data-pager="{pager}"'
-        f' data-sequence="{sequence}" data-updated="{summary.updated}"'
-        f' data-command="{escape(summary.command)}" data-log="{packed}"></{name}></div>'
-    )
-    return {"text/plain": summary_text(summary), "text/html": snapshot}
+    return _snapshot(summary, body, {**fields, "log": in_base64(summary.packed or b"")})
+
+
+def running_bundle(summary: Summary, **fields: str) -> dict[str, str]:
+    """There are thousands of these, so each has its HTML packed, and plain text for a page with no script."""
+    view = _summary(replace(summary, has_excerpts=False), 120)
+    text = f'<pre style="{_LINES}">{escape_lines(summary_text(summary))}</pre>'
+    if summary.lines:
+        text += f"The cell may have gone on since. {escape(summary.advice)}"
+    return _snapshot(summary, f"<div>{text}</div>", {**fields, "view": packed_json(view)})
+
+
+def _snapshot(summary: Summary, body: str, fields: dict[str, str]) -> dict[str, str]:
+    fields = {"run": summary.run_id, "updated": summary.updated, "advice": summary.advice, **fields}
+    data = "".join(f' data-{name}="{escape(value)}"' for name, value in fields.items() if value)
+    name = script().element
+    return {
+        "text/plain": summary_text(summary),
+        "text/html": f'<div class="nbq-snapshot">{body}<{name}{data}></{name}></div>',
+    }
 
 
 def packed_log_in(snapshot: str) -> bytes:
@@ -129,9 +127,13 @@ def _summary(summary: Summary, width: int) -> str:
             f'<div class="nbq-end" data-key="{title}" style="padding:2px 6px 2px 22px"><span style="{_DIM}">{title}</span>'
             f'<pre style="{_LINES}">{lines}</pre></div>'
         )
+    tint = f"background-color:{_TINTS[ERROR]};padding:0 5px" * (summary.state in _BAD_ENDINGS)
+    status = f' · <span class="nbq-state" style="{tint}">{summary.status}</span>' * bool(
+        summary.status
+    )
     return (
         f'<div class="nbq tex2jax_ignore mathjax_ignore" style="{_BOX}"><details class="nbq-all" data-key="all" open>'
-        f'<summary class="nbq-heading" style="{_SUMMARY};background-color:rgba(128,128,128,0.1)">{escape(summary.heading)}</summary>'
+        f'<summary class="nbq-heading" style="{_SUMMARY};background-color:rgba(128,128,128,0.1)"><span>{escape(summary.facts)}{status}</span></summary>'
         f'<div class="nbq-rows" data-key="rows" style="padding:2px 0 2px 8px">{"".join(parts)}</div></details>{notices}</div>'
     )
 
@@ -156,20 +158,18 @@ def _row(row: Row, summary: Summary, digits: int, width: int) -> str:
     )
     if patterns:
         patterns = f'<pre class="nbq-patterns" data-key="patterns" style="{_LINES};{_DIM}">{patterns}</pre>'
-    advice = (
-        "The other lines are not in this notebook. To read them all,"
-        if summary.in_side_file
-        else "This page runs no scripts, so only these lines show. Trust the notebook to page and search, or"
+    trust = "Trust the notebook to page and search. " * bool(summary.packed)
+    lines = (
+        f'<div class="nbq-excerpt" data-key="excerpt">{_excerpts(row, width * summary.has_excerpts)}</div>'
+        f'<div class="nbq-static" data-key="static" style="{_DIM}">{trust}{escape(summary.advice)}</div>'
     )
     return (
-        f'<details class="nbq-row" data-key="{escape(row.key)}" data-regex="{escape(row.regex)}">'
+        f'<details class="nbq-row{" nbq-charted" * bool(row.series)}" data-key="{escape(row.key)}" data-regex="{escape(row.regex)}">'
         f'<summary style="{_SUMMARY}"><span class="nbq-count" style="display:inline-block;min-width:{digits * 0.65 + 1.3:.1f}em;'
         f'text-align:right;font-weight:bold">{row.count:,} ×</span> {level}'
         f'<code class="nbq-latest" style="{_LINES}">{lead}{latest}</code>{trend}</summary>'
         f'<div class="nbq-body" data-key="body" style="padding:0 8px 4px 24px">{_origin(row)}{patterns}'
-        f'<div class="nbq-excerpt" data-key="excerpt">{_excerpts(row, width)}</div>'
-        f'<div class="nbq-static" data-key="static" style="{_DIM}">{advice} '
-        f"run <code>{escape(summary.command)}</code> in a terminal.</div></div></details>"
+        f"{lines * (not summary.updated)}</div></details>"
     )
 
 

@@ -27,6 +27,10 @@ def escape(text: str) -> str:
     return html.escape(visible(text))
 
 
+def escape_lines(text: str) -> str:
+    return "\n".join(map(escape, text.split("\n")))
+
+
 def readable(line: bytes) -> str:
     text = decode(line)
     return last_frame(text) if redraws(line) > _MOST_REDRAWS else text.removesuffix("\r")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import heapq
 import re
 import textwrap
@@ -34,6 +35,19 @@ LEVEL_NAMES = {DEBUG: "debug", INFO: "info", WARNING: "warning", ERROR: "error"}
 Span = tuple[str, bool]  # text, and whether it varies within the group
 
 
+class State(enum.Enum):
+    """Of the cell. Only a page can tell that it has lost contact."""
+
+    UNKNOWN = ""
+    RUNNING = "running"
+    WAITING = "waiting for input"
+    SILENT = "silent"
+    LATE = "ended, but a thread is writing"
+    FINISHED = "finished"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"
+
+
 @dataclass
 class Row:
     key: str
@@ -64,22 +78,30 @@ class Summary:
     best_lines: list[str] = field(default_factory=list)  # of a search, where the screen lacks them
     remarks: list[str] = field(default_factory=list)  # further parts of the heading
     notices: list[str] = field(default_factory=list)
+    state: State = State.UNKNOWN
+    has_excerpts: bool = True
     updated: str = ""  # a time of day, while the run is going
     packed: bytes | None = None
     command: str = ""  # prints the whole log
-    in_side_file: bool = False  # which no page can read
+
+    @property
+    def facts(self) -> str:
+        """The heading, but for its status."""
+        counts = [f"{plural(self.lines, 'line')} folded", size_in_words(self.size)]
+        saved = ["log saved in this notebook"] * bool(self.packed)
+        return " · ".join([*counts * bool(self.lines), *self.remarks, *saved])
+
+    @property
+    def status(self) -> str:
+        return f"{self.state.value} as of {self.updated}" if self.updated else self.state.value
 
     @property
     def heading(self) -> str:
-        parts = (
-            [f"{plural(self.lines, 'line')} folded", size_in_words(self.size)] if self.lines else []
-        )
-        parts += self.remarks
-        if self.updated:
-            parts.append(f"running, updated {self.updated}")
-        if self.packed:
-            parts.append("log saved in this notebook")
-        return " · ".join(parts)
+        return " · ".join(filter(None, [self.facts, self.status])) if self.facts else ""
+
+    @property
+    def advice(self) -> str:
+        return f"To read all its lines, run {self.command} in a terminal."
 
     @property
     def quotes(self) -> list[tuple[str, list[str]]]:

@@ -17,8 +17,9 @@ def browser(missing):
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    with serve(tmp_path_factory.mktemp("jupyter")) as server:
+def server(tmp_path_factory, python_of):
+    kernels = {"ipykernel6": python_of("ipython8")}
+    with serve(tmp_path_factory.mktemp("jupyter"), kernels=kernels) as server:
         yield server
 
 

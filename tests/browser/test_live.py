@@ -31,8 +31,8 @@ def test_held_clicks_selection_and_open_rows_survive_updates(lab, tmp_path):
 
     click(row.locator("summary"))
     expect(row).to_contain_text("step 1 loss 0.5")
-    expect(row).to_contain_text("The cell is still running")
-    row.locator("[data-key=last]").evaluate("node => getSelection().selectAllChildren(node)")
+    expect(row.get_by_role("status")).to_contain_text("lines so far")
+    row.locator(".nbq-lines").evaluate("node => getSelection().selectAllChildren(node)")
     selected, count = (
         lab.page.evaluate("getSelection().toString()"),
         row.locator(".nbq-count").inner_text(),
@@ -42,7 +42,7 @@ def test_held_clicks_selection_and_open_rows_survive_updates(lab, tmp_path):
     assert lab.page.evaluate("getSelection().toString()") == selected
 
     (tmp_path / "stop").touch()
-    expect(row.locator(".nbq-line").first).to_contain_text("step 1 loss")
+    expect(summary).to_contain_text("finished")
     assert lab.page.evaluate("getSelection().toString()") == selected
 
 
@@ -94,18 +94,6 @@ def test_a_flood_after_clear_output_gets_a_new_widget(lab):
     expect(open_row(lab.summary(1), "new 95").locator(".nbq-line")).to_have_count(95)
 
 
-def test_after_a_reload_the_widget_is_stale_and_then_catches_up(lab, tmp_path):
-    summary = start_flood(lab, tmp_path)
-    lab.page.wait_for_timeout(1000)
-    lab.save()
-    lab.show(lab.path)
-    expect(summary).to_contain_text("Stale: last updated at")
-    (tmp_path / "stop").touch()
-    expect(summary.locator(".nbq-heading")).to_contain_text("log saved in this notebook")
-    expect(summary).not_to_contain_text("Stale")
-    expect(open_row(summary, "loss").locator(".nbq-line")).to_have_count(100)
-
-
 def test_twenty_cells_do_not_disturb_each_other(lab):
     lab.open(
         *(f"%%quiet\nfor i in range({14 + n}): print('cell', {n}, 'line', i)" for n in range(20))
@@ -134,7 +122,6 @@ def test_the_keyboard_reaches_everything_and_a_copied_rule_works(lab):
         keys.press("Tab")
     keys.press("Space")
     expect(row.get_by_role("status")).to_have_text("101–200 of 296 lines")
-    expect(row.get_by_role("img")).to_have_accessible_name("step went from 0 to 299")
     press(row, "Copy mute rule")
     assert lab.page.evaluate("navigator.clipboard.readText()") == "%quiet mute step"
 
@@ -142,7 +129,7 @@ def test_the_keyboard_reaches_everything_and_a_copied_rule_works(lab):
     summary.get_by_role("combobox", name="Level").select_option("Warnings and errors")
     expect(summary.locator(".nbq-log").get_by_role("status")).to_have_text("1–100 of 300 lines")
     press(summary, "Copy the whole log")
-    expect(summary).to_contain_text("Copied the whole log.")
+    expect(summary).to_contain_text("Copied the log.")
     assert lab.page.evaluate("navigator.clipboard.readText()") == "".join(
         f"step {i}\nWARNING:app:slow {i}\n" for i in range(300)
     )

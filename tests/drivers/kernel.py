@@ -65,7 +65,7 @@ class Result:
         return [
             c["data"]["text/plain"]
             for c in contents
-            if "nbquiet" in c.get("metadata", {}) and c["transient"]
+            if c.get("metadata", {}).get("nbquiet", {}).get("role") == "snapshot"
         ]
 
     @property
@@ -83,11 +83,17 @@ class Kernel:
         self.client.wait_for_ready(120)
         self._results = {}
 
-    def start(self, code):
-        started = time.perf_counter()
-        return self.expect(
-            self.client.execute(code, stop_on_error=False, allow_stdin=True), started
+    def start(self, code, cell_id=None):
+        """With a `cell_id`, the request is as JupyterLab's."""
+        content = {"code": code, "silent": False, "store_history": True, "allow_stdin": True}
+        request = self.client.session.msg(
+            "execute_request",
+            content | {"stop_on_error": False},
+            metadata={"cellId": cell_id} if cell_id else {},
         )
+        started = time.perf_counter()
+        self.client.shell_channel.send(request)
+        return self.expect(request["header"]["msg_id"], started)
 
     def expect(self, request, started=0.0):
         """Collect the messages that answer a request."""
@@ -127,11 +133,11 @@ class Kernel:
         result.status = self._reply(result.request)["status"]
         return result
 
-    def run(self, code, answers=()):
-        return self.finish(self.start(code), answers)
+    def run(self, code, answers=(), cell_id=None):
+        return self.finish(self.start(code, cell_id), answers)
 
-    def check(self, code, answers=()):
-        result = self.run(code, answers)
+    def check(self, code, answers=(), cell_id=None):
+        result = self.run(code, answers, cell_id)
         assert result.status == "ok", result.visible[-3000:]
         return result
 

@@ -48,9 +48,9 @@ class Server:
     def __init__(self, url, token, root, env):
         self.url, self.token, self.root, self.env = url, token, root, env
 
-    def new_notebook(self, sources):
+    def new_notebook(self, sources, kernel="python3"):
         cells = [nbformat.v4.new_code_cell(source) for source in sources]
-        kernelspec = {"name": "python3", "display_name": "Python 3"}
+        kernelspec = {"name": kernel, "display_name": "Python 3"}
         path = self.root / f"nb-{secrets.token_hex(3)}.ipynb"
         nbformat.write(
             nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernelspec}), path
@@ -73,14 +73,16 @@ class Server:
 
 
 @contextmanager
-def serve(home, arguments=()):
+def serve(home, arguments=(), kernels=None):
+    """`kernels` are further Pythons, by name."""
     root, token = home / "notebooks", secrets.token_hex(16)
     root.mkdir(exist_ok=True)
-    argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-    write_json(
-        home / "data/kernels/python3/kernel.json",
-        {"argv": argv, "display_name": "Python 3", "language": "python"},
-    )
+    for name, python in {"python3": sys.executable, **(kernels or {})}.items():
+        argv = [str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        write_json(
+            home / f"data/kernels/{name}/kernel.json",
+            {"argv": argv, "display_name": "Python 3", "language": "python"},
+        )
     for plugin, values in SETTINGS.items():
         write_json(home / "config/lab/user-settings" / f"{plugin}.jupyterlab-settings", values)
     env = {
@@ -153,9 +155,10 @@ class Lab:
         )
         self.page.wait_for_function(function, timeout=timeout * 1000, polling=100)
 
-    def open(self, *sources, load=True):
+    def open(self, *sources, load=True, kernel="python3"):
         """Open a new notebook with these cells, after one that loads nbquiet."""
-        self.show(self.server.new_notebook(["%load_ext nbquiet" if load else "pass", *sources]))
+        first = load if isinstance(load, str) else "%load_ext nbquiet" if load else "pass"
+        self.show(self.server.new_notebook([first, *sources], kernel))
         self.wait("nb.sessionContext.session?.kernel?.status === 'idle'")
         self.run(0)
 
@@ -165,6 +168,9 @@ class Lab:
         self.wait(
             "nb?.context?.isReady && !!nb.node.querySelector('.jp-Cell') && !document.querySelector('#jupyterlab-splash')"
         )
+
+    def reload(self):
+        self.show(self.path)
 
     def start(self, index):
         self.js(f"""(nb.content.activeCellIndex = {index}, nb.content.deselectAll(), window.cellDone = false,

@@ -17,6 +17,7 @@ export default {
     kernel?.statusChanged?.connect(() => (restarted ||= /restarting|dead/.test(kernel.status)));
     page.nbquietPagers ??= new Map();
     page.nbquietPagers.set(name, {
+      manager,
       status() {
         if (kernel === null || restarted || kernel?.isDisposed) return "gone";
         return kernel?.status ?? "";
@@ -29,6 +30,7 @@ export default {
           model.send({ ...request, id });
         }),
     });
+    dispatchEvent(new Event("nbquietpager"));
     return () => page.nbquietPagers.delete(name);
   },
 };

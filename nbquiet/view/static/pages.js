@@ -1,10 +1,12 @@
 // A list of lines that turns pages, and the whole log's viewer built on it.
 
-import { PAGE_LINES } from "./packed.js";
+import { PAGE_LINES } from "./log.js";
+import { holdsSelection } from "./patch.js";
 import { button, grouped, lineElement, make } from "./text.js";
 
-/** @typedef {import("./packed.js").Query} Query */
-/** @typedef {(tell: (notice: string) => void) => Promise<import("./packed.js").Source>} Opener */
+/** @typedef {import("./log.js").Query} Query */
+/** @typedef {import("./sources.js").State} State */
+/** @typedef {(tell: (notice: string) => void) => Promise<import("./log.js").Source>} Opener */
 
 const LARGEST_COPY = 20e6;
 
@@ -25,9 +27,15 @@ export async function copy(text) {
 }
 
 export class PagedLines {
-  /** @param {Opener} open @param {string | null} row */
-  constructor(open, row) {
+  /** @param {Opener} open @param {string | null} row @param {() => State} state */
+  constructor(open, row, state) {
     this.open = open;
+    this.state = state;
+    /** @type {import("./log.js").Page["lines"]} */
+    this.lines = [];
+    this.isSettled = false; // it was filled after the cell had ended
+    this.isLoading = false;
+    this.count = ""; // what the status last said of the lines
     /** @type {Query} */
     this.query = { row, level: 0, text: "" };
     this.marked = "";
@@ -40,7 +48,7 @@ export class PagedLines {
     this.number.onchange = () => this.show(Math.max(0, +this.number.value - 1) * PAGE_LINES);
     this.turners = [
       button("«", () => this.show(0), "First page"),
-      button("‹", () => this.show(this.offset - PAGE_LINES), "Previous page"),
+      button("‹", () => this.show(Math.max(0, this.offset - PAGE_LINES)), "Previous page"),
       button("›", () => this.show(this.offset + PAGE_LINES), "Next page"),
       button("»", () => this.show(-1), "Last page"),
     ];
@@ -55,58 +63,90 @@ export class PagedLines {
     this.status.textContent = notice instanceof Error ? notice.message : String(notice);
   };
 
-  /** Whether the page came. @param {number} offset @param {number} [line] */
-  async show(offset, line) {
-    const request = ++this.requests;
-    this.tell("Loading…");
-    try {
-      const page = await (await this.open(this.tell)).page(this.query, offset, line);
-      if (request === this.requests) this.fill(page, line);
-      return true;
-    } catch (error) {
-      if (request === this.requests) this.tell(error);
-      return false;
-    }
+  /** Take in new lines, and keep the reader's place. Whether there is a page. */
+  async refresh() {
+    if (this.isSettled || this.isLoading) return this.isSettled;
+    return this.show(0, this.lines[0]?.[0], this.lines.length > 0 || !!this.count);
   }
 
-  /** @param {import("./packed.js").Page} page @param {number} [current] */
-  fill({ total, offset, partial, lines }, current) {
+  /** Whether the page came. @param {number} offset @param {number} [line] @param {boolean} [inPlace] */
+  async show(offset, line, inPlace) {
+    const request = ++this.requests;
+    const hasEnded = !this.state().updated;
+    const tell = (/** @type {unknown} */ notice) => {
+      this.count = "";
+      if (request === this.requests) this.tell(notice);
+    };
+    if (!inPlace) tell("Loading…");
+    this.isLoading = true;
+    const page = await this.open(tell).then((source) => source.page(this.query, offset, line, inPlace)).catch(tell);
+    if (request !== this.requests) return !!page;
+    this.isLoading = false;
+    this.isSettled = hasEnded && !!page && !page.lacks;
+    if (page) {
+      this.fill(page.lines, inPlace ? undefined : line, inPlace);
+      this.describe(page);
+    }
+    return !!page;
+  }
+
+  /** @param {import("./log.js").Page["lines"]} lines @param {number} [current] @param {boolean} [inPlace] */
+  fill(lines, current, inPlace) {
     const digits = String((lines.at(-1)?.[0] ?? 0) + 1).length;
     const pick = this.query.text && this.onpick;
-    const elements = lines.map(([number, text, hidden]) => {
+    const differs = inPlace ? lines.findIndex((line, place) => line[0] !== this.lines[place]?.[0]) : 0;
+    const same = differs < 0 ? lines.length : differs;
+    const stale = [...this.list.children].slice(same);
+    if (inPlace && stale.some(holdsSelection)) return;
+    const elements = lines.slice(same).map(([number, text, hidden]) => {
       const label = String(number + 1);
       const start = pick ? button(label, () => pick(number), `Show line ${label} in context`) : make("span", {}, label);
       start.className = "nbq-number";
-      start.style.minWidth = `${digits}ch`;
       const line = make("div", { className: "nbq-line" }, start, lineElement(text, this.marked));
       if (this.query.row === null && !hidden) Object.assign(line, { title: "Shown in the cell" }).classList.add("nbq-shown");
       if (number === current) line.ariaCurrent = "true";
       return line;
     });
-    this.offset = offset;
-    this.list.replaceChildren(...elements);
-    this.list.hidden = !total;
+    for (const line of stale) line.remove();
+    this.lines = lines;
+    this.list.append(...elements);
+    this.list.style.setProperty("--digits", `${digits}ch`);
+    this.list.hidden = !lines.length;
     const target = elements.find((line) => line.ariaCurrent);
-    this.list.scrollTop = target ? target.offsetTop - this.list.clientHeight / 2 : 0;
+    if (!inPlace) this.list.scrollTop = target ? target.offsetTop - this.list.clientHeight / 2 : 0;
+    target && this.list.focus({ preventScroll: true });
+  }
+
+  /** @param {import("./log.js").Page} page */
+  describe({ total, offset, partial, lacks, lines }) {
+    this.offset = offset;
     const focused = this.turners.find((turner) => turner.matches(":focus"));
     this.paging.hidden = total <= PAGE_LINES;
     for (const [place, turner] of this.turners.entries()) {
       turner.disabled = place < 2 ? !offset : offset + PAGE_LINES >= total;
     }
-    if (target || focused?.disabled) this.list.focus({ preventScroll: true });
-    Object.assign(this.number, { max: Math.ceil(total / PAGE_LINES), value: offset / PAGE_LINES + 1 });
+    if (focused?.disabled) this.list.focus({ preventScroll: true });
+    this.number.max = String(Math.ceil(total / PAGE_LINES));
+    if (!this.number.matches(":focus")) this.number.value = String(Math.floor(offset / PAGE_LINES) + 1);
+    const { updated, advice } = this.state();
     const [one, many] = this.query.text ? ["match", "matches"] : ["line", "lines"];
     const range = `${grouped(offset + 1)}–${grouped(offset + lines.length)} of ${grouped(total)}${partial ? "+" : ""}`;
-    const count = total === 1 ? `1 ${one}` : `${range} ${many}`;
-    this.tell(total ? `${count}${pick ? ". A line's number shows it in context." : ""}` : `No ${many}.`);
+    const notes = [
+      `${total === 1 ? `1 ${one}` : total ? `${range} ${many}` : `No ${many}`}${updated ? " so far" : ""}`,
+      total && this.query.text && "A line's number shows it in context.",
+      lacks && `${lacks} ${advice}`,
+    ].filter(Boolean);
+    const count = `${notes[0]}${notes.length > 1 || !total ? "." : ""} ${notes.slice(1).join(" ")}`.trim();
+    if (count !== this.count) this.tell(count);
+    this.count = count;
   }
 }
 
 export class WholeLog {
-  /** @param {Opener} open @param {string} run */
-  constructor(open, run) {
+  /** @param {Opener} open @param {string} run @param {() => State} state */
+  constructor(open, run, state) {
     this.run = run;
-    this.pages = new PagedLines(open, null);
+    this.pages = new PagedLines(open, null, state);
     this.search = make("input", { type: "search", placeholder: "Search the log", ariaLabel: "Search the log" });
     const levels = Object.entries({ 0: "All lines", 20: "Info and above", 30: "Warnings and errors", 40: "Errors" });
     const options = levels.map(([value, name]) => make("option", { value }, name));
@@ -135,14 +175,14 @@ export class WholeLog {
     this.back.hidden = true;
     this.pages.query = { row: null, level: +this.level.value, text: this.search.value };
     this.pages.marked = this.search.value.toLowerCase();
-    this.controls.hidden = !(await this.pages.show(0, line));
+    await this.pages.show(0, line);
   }
 
   copy() {
     return this.withText(async (text) => {
       if (text.size > LARGEST_COPY) throw new Error("This log is too large to copy. Download it instead.");
       await copy(await text.text());
-      return "Copied the whole log.";
+      return "Copied the log.";
     });
   }
 
@@ -159,6 +199,7 @@ export class WholeLog {
   async withText(use) {
     const { open, tell } = this.pages;
     tell("Collecting the log…");
-    await open(tell).then((source) => source.text()).then(use).then(tell, tell);
+    const said = open(tell).then(async (source) => `${await use(await source.text())} ${source.lacks?.() ?? ""}`.trim());
+    await said.then(tell, tell);
   }
 }

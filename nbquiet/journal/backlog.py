@@ -1,0 +1,85 @@
+"""The start and the newest lines of a running log, at hand for a page that is watching."""
+
+from __future__ import annotations
+
+from array import array
+from collections import deque
+from typing import NamedTuple
+
+_START, _NEWEST = 256_000, 2_000_000  # bytes
+_COST_OF_A_WRITE = 100
+
+
+class Part(NamedTuple):
+    """Lines that follow one another."""
+
+    first: int
+    lines: list[bytes]
+    labels: array[int]
+
+    @property
+    def stop(self) -> int:
+        return self.first + len(self.lines)
+
+
+class Backlog:
+    """Text comes as it is written, and its labels later. `unsealed` are the latest of those."""
+
+    def __init__(self) -> None:
+        self._texts: deque[tuple[int, bytes]] = deque()  # each with its first line's number
+        self._size = 0
+        self._labels = array("I")
+        self._first_label = 0
+        self._start: Part | None = None  # once the text no longer begins with it
+
+    def add_text(self, number: int, data: bytes) -> None:
+        """Whatever follows the last newline comes again, with the rest of its line."""
+        self._texts.append((number, data))
+        self._size += len(data) + _COST_OF_A_WRITE
+
+    def add_labels(self, labels: array[int]) -> None:
+        self._labels += labels
+        if self._size > _NEWEST:
+            self._start = self.start(labels[:0])
+            while self._size > _NEWEST and len(self._texts) > 1:
+                self._size -= len(self._texts.popleft()[1]) + _COST_OF_A_WRITE
+            done = min(self._texts[0][0] - self._first_label, len(self._labels))
+            del self._labels[:done]
+            self._first_label += done
+
+    def has(self, number: int) -> bool:
+        """Whether the newest lines reach back to this one."""
+        return bool(self._texts) and self._texts[0][0] <= number
+
+    def start(self, unsealed: array[int]) -> Part:
+        if self._start:
+            return self._start
+        lines: list[bytes] = []
+        room = _START
+        for _, data in self._texts:
+            lines += data[:room].split(b"\n")[:-1]
+            if (room := room - len(data)) <= 0:
+                break
+        return self._labelled(0, lines, unsealed)
+
+    def newest(self, since: int, most: int, unsealed: array[int]) -> Part:
+        """The lines from number `since` on, or as many of the last ones as fit in `most` bytes."""
+        first, runs = since, list[list[bytes]]()
+        for number, data in reversed(self._texts):
+            lines = data.split(b"\n")[:-1]
+            first, stop = max(number, since), number + len(lines)
+            lines = lines[first - number :]
+            if (size := sum(map(len, lines)) + len(lines)) > most:
+                lines = lines[len(lines) - max(len(lines) * most // size, not runs) :]
+                first = stop - len(lines)
+            runs.append(lines)
+            if number <= since or (most := most - size) <= 0:
+                break
+        return self._labelled(first, [line for run in reversed(runs) for line in run], unsealed)
+
+    def _labelled(self, first: int, lines: list[bytes], unsealed: array[int]) -> Part:
+        at = first - self._first_label
+        labels = self._labels[at : at + len(lines)]
+        at = max(0, at - len(self._labels))
+        labels += unsealed[at : at + len(lines) - len(labels)]
+        return Part(first, lines[: len(labels)], labels)

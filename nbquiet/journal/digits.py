@@ -1,0 +1,43 @@
+"""Rearranges a log so that it packs to half the size. static/log.js undoes it too.
+
+Each digit becomes a zero, which leaves a few *forms* that repeat. The digits follow form by form,
+in order of first appearance: the first digit of each of its lines, then the second, and so on.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict, deque
+
+_ZEROS = bytes.maketrans(b"123456789", b"000000000")
+_NO_DIGITS = bytes(set(range(256)) - set(b"0123456789"))
+_LINES_A_FORM = 4  # with fewer, the digits pack better where they are
+
+
+def apart(text: bytes) -> tuple[bytes, bytes] | None:
+    """The forms and the digits, if that is worth it."""
+    forms = text.translate(_ZEROS)
+    keys, digits = forms.split(b"\n"), text.translate(None, _NO_DIGITS.replace(b"\n", b""))
+    if len(set(keys)) * _LINES_A_FORM > len(keys):
+        return None
+    by_form: dict[bytes, list[bytes]] = defaultdict(list)
+    deque(map(list.append, map(by_form.__getitem__, keys), digits.split(b"\n")), maxlen=0)
+    columns: list[bytes] = []
+    for lines in by_form.values():
+        rows, width = b"".join(lines), len(lines[0])
+        columns += [rows] if len(lines) == 1 else (rows[place::width] for place in range(width))
+    return forms, b"".join(columns)
+
+
+def together(forms: bytes, digits: bytes) -> bytes:
+    """Raises `ValueError` if the two do not belong together."""
+    if forms.count(b"0") != len(digits):
+        raise ValueError("the number of digits is wrong")
+    keys, at, lines = forms.split(b"\n"), 0, {}
+    for form, count in Counter(keys).items():
+        rows = bytearray((form + b"\n") * count)
+        for zero in re.finditer(b"0", form):
+            rows[zero.start() :: len(form) + 1] = digits[at : at + count]
+            at += count
+        lines[form] = iter(bytes(rows).split(b"\n"))
+    return b"\n".join(map(next, map(lines.__getitem__, keys)))

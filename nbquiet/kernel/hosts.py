@@ -1,0 +1,32 @@
+"""Tells which front end sent a request. Only some can have a widget that nobody asked for."""
+
+from __future__ import annotations
+
+import enum
+from typing import Any
+
+
+class Host(enum.Enum):
+    LAB = enum.auto()  # or Notebook 7
+    VS_CODE = enum.auto()  # a hidden widget can hang Run All there
+    COLAB = enum.auto()  # notebooks saved there with a widget have failed to render on GitHub
+    OTHER = enum.auto()  # a console, the classic Notebook or a headless run
+
+
+def cell_id_of(request: dict[str, Any]) -> str:
+    return str((request.get("metadata") or {}).get("cellId") or "")
+
+
+def host_of(shell: Any, request: dict[str, Any]) -> Host:
+    if is_colab(shell):
+        return Host.COLAB
+    cell_id = cell_id_of(request)
+    if cell_id.startswith("vscode-notebook-cell:"):
+        return Host.VS_CODE
+    is_attended = (request.get("content") or {}).get("allow_stdin")
+    return Host.LAB if cell_id and is_attended else Host.OTHER
+
+
+def is_colab(shell: Any) -> bool:
+    """By the shell's class, since `google.colab` can be imported on Kaggle too."""
+    return any(cls.__module__.startswith("google.colab") for cls in type(shell).__mro__)

@@ -1,0 +1,64 @@
+"""What travels to the browser packed: its script, and the data that the script reads."""
+
+from __future__ import annotations
+
+import base64
+import gzip
+import hashlib
+import json
+import re
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+_MODULES = ("text", "log", "sources", "patch", "pages", "chart", "view", "follow", "summary")
+_COMMENTS = re.compile(r"(?m)/\*\*(?s:.*?)\*/ ?|^import .*;$|^export |(?:^| +)// .*$")
+_STRINGS = re.compile(
+    r"""("(?:[^"\\\n]|\\.)*"|`[^`]*`|(?<=[(=] )/.+/g?(?=;)|(?<=\()/.+?/g?(?=[,.)]))"""
+)
+_SPACES = re.compile(r"\s*([-=<>!&|?:,;(){}\[\]*/]|(?<!\+)\+(?!\s*\+))\s*")
+
+
+class Script(NamedTuple):
+    element: str  # the name of the custom element that it defines
+    loader: str  # JavaScript that unpacks and runs it
+
+
+def static_file(name: str) -> str:
+    return (files(__package__) / "static" / name).read_text("utf-8")
+
+
+def in_base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def packed_json(value: object) -> str:
+    return _packed_text(json.dumps(value, separators=(",", ":")), level=6)
+
+
+def compact(source: str) -> str:
+    """JavaScript without comments, imports, and most blanks outside its strings and expressions."""
+    pieces = _STRINGS.split(_COMMENTS.sub("", source))
+    pieces[::2] = (_SPACES.sub(r"\1", code) for code in pieces[::2])
+    return "".join(pieces).strip()
+
+
+@cache
+def script() -> Script:
+    source = compact("\n".join(static_file(f"{module}.js") for module in _MODULES))
+    style = re.sub(r"(?s)/\*.*?\*/|\n\s*|(?<=[:;{,]) | (?=[{}])", "", static_file("summary.css"))
+    # Old and new outputs share a page, and an element cannot be defined twice.
+    name = "nbquiet-" + hashlib.sha256((source + style).encode()).hexdigest()[:8]
+    whole = _packed_text(f'(()=>{{{source};define("{name}",{json.dumps(style)})}})()', level=9)
+    loader = compact(static_file("loader.js"))
+    return Script(name, f'(()=>{{{loader};load("{name}","{whole}")}})()')
+
+
+def _packed_text(text: str, level: int) -> str:
+    return in_base64(gzip.compress(text.encode(), level, mtime=0))
+
+
+@cache
+def compact_module(name: str) -> str:
+    """A widget's own script."""
+    return "export " + compact(static_file(name))

@@ -1,0 +1,216 @@
+// The lines that the page itself holds: a saved log, or the parts that a running cell has pushed.
+// pages.py answers the same questions from a journal.
+
+import { grouped, withoutEscapes } from "./text.js";
+
+/** @typedef {{row: string | null, level: number, text: string}} Query */
+/** @typedef {{total: number, offset: number, partial?: boolean, lacks?: string, lines: [number, string, boolean][]}} Page */
+/** @typedef {{first: number, labels: Uint32Array, text: string}} Part */
+/**
+ * @typedef {object} Source
+ * @property {(query: Query, offset: number, line?: number, atTop?: boolean) => Promise<Page>} page
+ * @property {() => Promise<Blob>} text
+ * @property {() => string} [lacks]
+ */
+
+export const PAGE_LINES = 100;
+const HIDDEN = 1;
+const MUTED = 4;
+const LONGEST_LINE = 20000;
+const LARGEST_LOG = 300e6; // unpacked, with its labels
+const MOST_HELD = 40e6; // characters of a running log
+const START = 1e6; // of those, which are never let go
+
+/** @param {string} base64 */
+async function gunzip(base64) {
+  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+  let size = 0;
+  const limit = new TransformStream({
+    transform(chunk, output) {
+      size += chunk.length;
+      if (size > LARGEST_LOG) throw new Error("too large");
+      output.enqueue(chunk);
+    },
+  });
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")).pipeThrough(limit);
+  return new Uint8Array(await new Response(stream).arrayBuffer());
+}
+
+/** @param {Uint8Array} bytes */
+const decode = (bytes) => new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes);
+
+/** @param {string} base64 */
+export const unpackJson = async (base64) => JSON.parse(decode(await gunzip(base64)));
+
+/** Undoes journal/digits.py. @param {Uint8Array} text @param {Uint8Array} digits */
+function putBack(text, digits) {
+  /** @type {Map<string, number[]>} */
+  const starts = new Map();
+  let start = 0;
+  for (const form of new TextDecoder("latin1").decode(text).split("\n")) {
+    if (!starts.get(form)?.push(start)) starts.set(form, [start]);
+    start += form.length + 1;
+  }
+  let next = 0;
+  for (const [form, lines] of starts) {
+    for (const zero of form.matchAll(/0/g)) for (const line of lines) text[line + zero.index] = digits[next++];
+  }
+}
+
+/** A progress bar is shown as its last frame. @param {string} line */
+function readable(line) {
+  let text = line.replace(/\r$/, "");
+  if (line.split(/[\r\x08]+(?=[^\r\x08])/).length > 4) {
+    const frame = line.replace(/[\r\x08]+$/, "").split("\r").at(-1) ?? "";
+    text = frame.split(/(\x08+)/).reduce((shown, part) => (part[0] === "\b" ? shown.slice(0, -part.length) : shown + part), "");
+  }
+  return text.length > LONGEST_LINE ? `${text.slice(0, LONGEST_LINE - 6003)} … ${text.slice(-6000)}` : text;
+}
+
+/** @param {Part} part */
+const weight = (part) => part.text.length + 8 * part.labels.length + 500;
+
+export class Log {
+  /** @type {Part[]} */
+  parts = [];
+  /** Each label's row and level. @type {Record<number, [string, number]>} */
+  rows = {};
+  /** The ranges of lines in sight, where the labels do not say. @type {number[][]} */
+  sight = [];
+  lines = 0; // that the cell has written, as far as the page has heard
+  unended = new Set();
+  version = 0; // counts the changes to what a row holds
+  /** @type {WeakMap<Query, {version: number, found: WeakMap<Part, Uint32Array>}>} */
+  results = new WeakMap();
+  /** @type {[Part?, string[]?]} */
+  split = [];
+
+  /** Take those of a packed log's lines that are new. @param {string} base64 */
+  async add(base64) {
+    const bytes = await gunzip(base64);
+    const start = bytes.indexOf(10) + 1;
+    const { first = 0, lines, digits = 0, labels: rows, unended } = JSON.parse(decode(bytes.subarray(0, start)));
+    const labels = new Uint32Array(bytes.slice(start, start + 4 * lines).buffer);
+    const body = bytes.subarray(start + 4 * lines, bytes.length - digits);
+    if (digits) putBack(body, bytes.subarray(-digits));
+    const text = decode(body);
+    this.describe({ lines: first + lines, labels: rows ?? {}, sight: this.sight });
+    for (const number of unended) this.unended.add(number);
+    for (const gap of this.gaps()) {
+      const [from, to] = [Math.max(gap[0] - first, 0), Math.min(gap[1] - first, lines)];
+      if (from >= to) continue;
+      const own = to - from < lines ? text.split("\n").slice(from, to).join("\n") : text;
+      this.parts.push({ first: first + from, labels: labels.slice(from, to), text: own });
+    }
+    this.parts.sort((a, b) => a.first - b.first);
+    let [held, kept] = [0, 0];
+    for (const part of this.parts) {
+      held += weight(part);
+      if (held <= START) kept++;
+    }
+    while (held > MOST_HELD && this.parts.length > kept + 1) held -= weight(this.parts.splice(kept, 1)[0]);
+  }
+
+  /** @param {{lines: number, labels: Record<number, [string, number]>, sight: number[][]}} index */
+  describe({ lines, labels, sight }) {
+    const moved = Object.entries(labels).some(([label, row]) => this.rows[+label]?.[0] !== row[0]);
+    if (moved || String(sight) !== String(this.sight)) this.version++;
+    Object.assign(this.rows, labels);
+    this.lines = Math.max(this.lines, lines);
+    this.sight = sight;
+  }
+
+  /** The ranges of lines that the page lacks. */
+  gaps() {
+    let next = 0;
+    return [...this.parts, { first: this.lines, labels: [] }].flatMap(({ first, labels }) => {
+      const gap = first > next ? [[next, first]] : [];
+      next = first + labels.length;
+      return gap;
+    });
+  }
+
+  get isWhole() {
+    return this.lines > 0 && !this.gaps().length;
+  }
+
+  lacks() {
+    const gaps = this.gaps();
+    if (!gaps.length) return "";
+    const range = `${grouped(gaps[0][0] + 1)} to ${grouped(gaps[gaps.length - 1][1])}`;
+    const count = grouped(gaps.reduce((sum, [from, to]) => sum + to - from, 0));
+    return `This page lacks ${gaps.length > 1 ? `${count} of ` : ""}lines ${range}.`;
+  }
+
+  /** @param {Part} part */
+  linesOf(part) {
+    if (this.split[0] !== part) this.split = [part, part.text.split("\n")];
+    return this.split[1] ?? [];
+  }
+
+  /** @param {Part} part @param {number} place */
+  isHidden({ first, labels }, place) {
+    return !!(labels[place] & HIDDEN) && !this.sight.some(([from, to]) => from <= first + place && first + place < to);
+  }
+
+  /** The places in a part that answer a query. @param {Query} query @param {Part} part */
+  found(query, part) {
+    let known = this.results.get(query);
+    if (!known || (known.version !== this.version && (query.row !== null || query.level))) {
+      known = { version: this.version, found: new WeakMap() };
+      this.results.set(query, known);
+    }
+    let found = known.found.get(part);
+    if (!found) {
+      const needle = query.text.toLowerCase();
+      const text = needle && withoutEscapes(part.text).toLowerCase();
+      const lines = needle && text.includes(needle) ? text.split("\n") : [];
+      const seen = this.sight.some(([from, to]) => from < part.first + part.labels.length && to > part.first);
+      found = part.labels.map((_, place) => place).filter((place) => {
+        const label = part.labels[place];
+        if (needle && !lines[place]?.includes(needle)) return false;
+        const [row, level] = this.rows[label] ?? ["", this.sight.length && !(label & MUTED) ? 0 : -1];
+        const inRow = query.row === null || (row === query.row && (seen ? this.isHidden(part, place) : label & HIDDEN));
+        return inRow && level >= query.level;
+      });
+      known.found.set(part, found);
+    }
+    return found;
+  }
+
+  /** @param {Query} query @param {number} offset @param {number} [line] @param {boolean} [atTop] @returns {Promise<Page>} */
+  async page(query, offset, line, atTop) {
+    let total = 0;
+    let before = 0;
+    for (const part of this.parts) {
+      const found = this.found(query, part);
+      total += found.length;
+      if (line !== undefined && part.first < line) {
+        before += part.first + part.labels.length <= line ? found.length : found.filter((place) => part.first + place < line).length;
+      }
+    }
+    offset = Math.max(0, Math.min(line === undefined ? (offset < 0 ? total : offset) : before, total - 1));
+    if (!atTop) offset -= offset % PAGE_LINES;
+    /** @type {Page["lines"]} */
+    const lines = [];
+    let skip = offset;
+    for (const part of this.parts) {
+      const found = this.found(query, part);
+      for (const place of found.subarray(skip, skip + PAGE_LINES - lines.length)) {
+        lines.push([part.first + place, readable(this.linesOf(part)[place]), this.isHidden(part, place)]);
+      }
+      skip = Math.max(0, skip - found.length);
+    }
+    return { total, offset, lines, lacks: this.lacks() };
+  }
+
+  async text() {
+    const all = { row: null, level: 0, text: "" };
+    const gaps = new Map(this.gaps().map(([from, to]) => [to, `⋮ ${grouped(to - from)} lines that this page lacks\n`]));
+    const texts = this.parts.map((part) => {
+      const lines = [...this.found(all, part)].map((place) => this.linesOf(part)[place] + (this.unended.has(part.first + place) ? "" : "\n"));
+      return (gaps.get(part.first) ?? "") + lines.join("");
+    });
+    return new Blob([...texts, gaps.get(this.lines) ?? ""]);
+  }
+}

@@ -1,0 +1,200 @@
+// One live summary: takes its snapshots, and fills the rows that the reader opens.
+
+import { Chart } from "./chart.js";
+import { Log, unpackJson } from "./log.js";
+import { PagedLines, WholeLog, copy } from "./pages.js";
+import { holdsSelection, patch } from "./patch.js";
+import { ask, channelTo, pause, sourceFor } from "./sources.js";
+import { button, make } from "./text.js";
+
+/** @typedef {import("./sources.js").State} State */
+
+const SILENT_MS = 35000; // a running cell sends something twice as often
+const ALL = { row: null, level: 0, text: "" };
+
+/** Whether a key is meant for the notebook, as Ctrl+S is. @param {KeyboardEvent} event */
+const isTheNotebooks = (event) => (event.ctrlKey || event.metaKey) && /^[^acvxyz]$|Enter/i.test(event.key);
+
+/** The notebook's own shortcuts would take Enter, Space and the letters. @param {KeyboardEvent} event */
+export function shareKeys(event) {
+  const target = /** @type {HTMLInputElement} */ (event.target);
+  target.closest?.(".nbq-anchor")?.toggleAttribute("data-lm-suppress-shortcuts", !isTheNotebooks(event));
+}
+
+export class View {
+  /** @type {State} */
+  state = {};
+  pushed = new Log();
+  /** @type {Record<string, import("./chart.js").ChartData>} */
+  charts = {};
+  /** @type {WeakMap<Element, {pages: PagedLines, chart: Chart}>} */
+  rows = new WeakMap();
+  /** @type {Promise<unknown>} */
+  queue = Promise.resolve(); // keeps updates in order, and behind a click
+  /** @type {HTMLElement | undefined} */
+  focused;
+  received = 0;
+  timer = 0;
+  isLost = false;
+  wasAway = false; // and may lack some of the cell's other outputs
+
+  /** @param {HTMLElement} anchor @param {(view: View) => void} onLost */
+  constructor(anchor, onLost) {
+    this.anchor = anchor;
+    this.onLost = onLost;
+    /** @type {import("./pages.js").Opener} */
+    this.open = (tell) => sourceFor(this.state, this.pushed, tell);
+    this.log = new WholeLog(this.open, anchor.dataset.run ?? "", () => this.state);
+    this.log.element.hidden = true;
+    this.toggler = button("Whole log", () => this.showLog(!!this.log.element.hidden));
+    this.toggler.ariaExpanded = "false";
+    const search = button("Search", () => {
+      this.showLog(true);
+      this.log.search.focus();
+    });
+    const download = button("Download", () => this.showLog(true).then(() => this.log.download()));
+    this.tools = make("div", { className: "nbq-tools nbq-own" }, search, this.toggler, download);
+    this.warning = make("div", { className: "nbq-warning nbq-own", role: "status" });
+    anchor.addEventListener("keydown", (event) => {
+      const target = /** @type {HTMLInputElement} */ (event.target);
+      if (event.key === "Escape" && !(target.type === "search" && target.value)) {
+        target.blur();
+        /** @type {HTMLElement | null} */ (anchor.closest(".jp-Cell, .cell"))?.focus({ preventScroll: true });
+      }
+      if (!isTheNotebooks(event)) event.stopPropagation();
+    });
+    anchor.addEventListener("toggle", (event) => this.fillRow(/** @type {Element} */ (event.target)), true);
+    anchor.addEventListener("pointerdown", () => this.hold());
+    anchor.addEventListener("focusin", ({ target }) => { this.focused = /** @type {HTMLElement} */ (target); });
+    anchor.addEventListener("focusout", async ({ target }) => {
+      await pause(0); // by then it is plain whether the focus has moved, or the anchor
+      if (anchor.isConnected && this.focused === target && document.activeElement !== target) this.focused = undefined;
+    });
+    anchor.addEventListener("scroll", ({ target }) => { /** @type {any} */ (target).place = /** @type {Element} */ (target).scrollTop; }, true);
+  }
+
+  /** An element that is moved loses its focus and its scrolling. */
+  restorePlace() {
+    for (const list of this.anchor.querySelectorAll(".nbq-lines")) list.scrollTop = /** @type {any} */ (list).place ?? 0;
+    this.focused?.focus({ preventScroll: true });
+  }
+
+  /** @param {() => unknown} work */
+  later(work) {
+    this.queue = this.queue.then(work).catch(console.error);
+    return this.queue;
+  }
+
+  // A click is lost if what it began on is replaced or moved before it ends.
+  hold() {
+    const released = new Promise((resolve) => {
+      for (const type of ["pointerup", "pointercancel"]) addEventListener(type, resolve, { capture: true, once: true });
+      setTimeout(resolve, 5000);
+    });
+    this.later(() => released.then(() => pause(0)));
+  }
+
+  /** Take the lines and charts that have come. @param {State} fields */
+  async take({ parts, index, charts }) {
+    // A part that cannot be read leaves a gap, which the page admits.
+    for (const part of parts ? parts.split(" ") : []) await this.pushed.add(part).catch(console.error);
+    if (index) this.pushed.describe(await unpackJson(index));
+    if (charts) this.charts = await unpackJson(charts);
+  }
+
+  /** @param {HTMLElement} marker the element at the end of a snapshot */
+  async update(marker) {
+    const { view, parts, index, charts, ...state } = marker.dataset;
+    await this.take({ parts, index, charts });
+    const template = make("template", { innerHTML: view ? await unpackJson(view) : "" });
+    const fresh = /** @type {Element} */ (template.content.firstElementChild ?? marker.previousElementSibling?.cloneNode(true));
+    this.state = state;
+    const live = this.anchor.firstElementChild;
+    if (live) patch(live, fresh);
+    else this.anchor.append(fresh);
+    const all = this.anchor.querySelector(".nbq-all");
+    if (all && !all.contains(this.tools)) {
+      all.querySelector(".nbq-heading")?.after(this.tools, this.warning);
+      all.append(this.log.element);
+    }
+    this.isLost = false;
+    this.warning.textContent = this.wasAway ? "This page was away for part of the run, and may lack some of the cell's other output." : "";
+    clearTimeout(this.timer);
+    // A snapshot that is not its cell's first was saved, unless another follows soon.
+    const joinedLate = !this.received++ && state.sequence !== "0";
+    if (state.updated) this.timer = setTimeout(() => this.lose(), joinedLate ? 1000 : SILENT_MS);
+    this.refresh();
+  }
+
+  refresh() {
+    const { log, updated, withheld } = this.state;
+    const canRead = log || this.pushed.lines || (updated ? !withheld && !this.isLost : channelTo(this.state));
+    this.anchor.classList.toggle("nbq-reads", !!canRead);
+    this.tools.hidden = !canRead;
+    for (const row of this.anchor.querySelectorAll(".nbq-row[open]")) this.fillRow(row);
+    if (!this.log.element.hidden) this.log.pages.refresh();
+  }
+
+  /** @param {boolean} [isDead] whether the kernel is known to be */
+  lose(isDead) {
+    const { updated, advice, pager } = this.state;
+    if (!updated) return;
+    clearTimeout(this.timer);
+    const label = this.anchor.querySelector(".nbq-state");
+    if (label) label.textContent = isDead ? "the kernel died" : "lost contact";
+    const hope = pager && !("google" in globalThis) ? "If it is still running, this resumes in a few seconds. " : "";
+    const news = isDead ? "The kernel died or was restarted before this cell ended. " : `This view is stale: nothing has come from the cell since ${updated}. ${hope}`;
+    this.warning.textContent = news + advice;
+    if (!this.isLost && !isDead) this.onLost(this);
+    this.isLost = true;
+    this.refresh();
+  }
+
+  /** @param {Element} row */
+  async fillRow(row) {
+    if (!row.matches(".nbq-row[open]")) return;
+    const key = row.getAttribute("data-key") ?? "";
+    const body = /** @type {HTMLElement} */ (row.querySelector(".nbq-body"));
+    let own = this.rows.get(row);
+    if (!own) {
+      own = { pages: new PagedLines(this.open, key, () => this.state), chart: new Chart((number) => this.lineAt(number)) };
+      this.rows.set(row, own);
+      body.append(make("div", { className: "nbq-own" }, own.pages.element, ...rules(row, own.pages.tell)));
+    }
+    if (row.matches(".nbq-charted") && !this.charts[key] && !this.state.updated && channelTo(this.state)) {
+      ask(this.state, { want: "charts" }, () => {}).then((fields) => this.take(fields)).then(() => this.charts[key] && this.refresh(), console.error);
+    }
+    if (this.charts[key]) {
+      own.chart.draw(this.charts[key]);
+      if (!body.contains(own.chart.element)) body.prepend(own.chart.element);
+    }
+    if ((this.tools.hidden && !this.state.updated) || !(await own.pages.refresh())) return;
+    const excerpt = /** @type {HTMLElement | null} */ (row.querySelector(".nbq-excerpt"));
+    if (excerpt) excerpt.hidden = !holdsSelection(excerpt);
+  }
+
+  /** @param {number} number */
+  async lineAt(number) {
+    if (!this.state.log && !this.pushed.isWhole && !this.state.updated && channelTo(this.state)?.status?.() === "busy") return;
+    const page = await this.open(() => {}).then((source) => source.page(ALL, 0, number)).catch(() => undefined);
+    return page?.lines.find((line) => line[0] === number)?.[1];
+  }
+
+  /** @param {boolean} wanted */
+  async showLog(wanted) {
+    this.log.element.hidden = !wanted;
+    this.toggler.ariaExpanded = String(wanted);
+    if (wanted) await this.log.pages.refresh();
+  }
+}
+
+/** Buttons that copy the magics for a row's pattern. @param {Element} row @param {(notice: unknown) => void} tell */
+function rules(row, tell) {
+  /** @param {string} label @param {() => string} text */
+  const copier = (label, text) => button(label, () => copy(text()).then(() => tell(`Copied ${text()}. Run it in a cell.`), tell));
+  const regex = () => row.getAttribute("data-regex");
+  const buttons = regex() ? ["mute", "keep"].map((verb) => copier(`Copy ${verb} rule`, () => `%quiet ${verb} ${regex()}`)) : [];
+  const cure = row.querySelector(".nbq-cure");
+  if (cure) buttons.unshift(copier("Copy the line that turns them off", () => cure.textContent ?? ""));
+  return [make("div", { className: "nbq-bar" }, ...buttons)];
+}
