@@ -7,10 +7,15 @@ from functools import partial
 
 import psutil
 
-from . import ROOT, against, browser, chart, cleaning, core, kernels, picture
+from . import ROOT, against, browser, chart, cleaning, core, kernels, long_run, picture
 
 COLAB = ROOT / ".venv-colab" / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-PARTS = {"core": core.measure, "clean": cleaning.measure, "browser": browser.measure}
+PARTS = {
+    "core": core.measure,
+    "clean": cleaning.measure,
+    "browser": browser.measure,
+    "long-run": long_run.measure,
+}
 for suffix, python in (("", sys.executable), ("-colab", COLAB)):
     for part in (kernels.speed, kernels.overhead, kernels.scale):
         PARTS[part.__name__ + suffix] = partial(part, python)
@@ -28,9 +33,12 @@ def rounded(value):
 
 parser = argparse.ArgumentParser(prog="benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
-parser.add_argument("--images", action="store_true", help="with `speed`, redraw docs/images")
+parser.add_argument("--images", action="store_true", help="with `speed`, redraw its chart")
+parser.add_argument("--picture", action="store_true", help="only take the README's picture")
 parser.add_argument("--against", metavar="COMMIT", help="compare with another commit instead")
 arguments = parser.parse_args()
+if arguments.picture:
+    sys.exit(picture.take(ROOT / "docs" / "images" / "before-after.png"))
 if arguments.against:
     PARTS = {"against": partial(against.measure, arguments.against, sys.executable)}
     PARTS["against-colab"] = partial(against.measure, arguments.against, COLAB)
@@ -49,4 +57,3 @@ for name in arguments.parts or PARTS:
     )
     if name == "speed" and arguments.images:
         chart.draw(figures, ROOT / "docs" / "images" / "speed.png")
-        picture.take(ROOT / "docs" / "images" / "before-after.png")

@@ -1,7 +1,5 @@
 """2,000 lines a second for 30 seconds in JupyterLab, with nbquiet and without."""
 
-import json
-import sys
 import tempfile
 from pathlib import Path
 
@@ -10,7 +8,6 @@ from drivers.lab import Lab, launch_chromium, serve
 from playwright.sync_api import sync_playwright
 
 from . import texts
-from .kernels import kernel_on
 
 FLOOD = f"""import random, time
 rng, start = random.Random(1), time.monotonic()
@@ -51,29 +48,13 @@ def in_lab(playwright, server, *, load):
     return figures | {"KB in the file": lab.path.stat().st_size / 1000}
 
 
-def updates_an_hour():
-    """From the last minute of a run of four."""
-    with kernel_on(sys.executable, load=True) as kernel:
-        messages = kernel.finish(
-            kernel.start(FLOOD.replace("SECONDS", "240")), timeout=600
-        ).messages
-    updates = [message for message in messages if message["msg_type"] == "update_display_data"][:-1]
-    end = updates[-1]["header"]["date"]
-    late = [
-        message for message in updates if (end - message["header"]["date"]).total_seconds() < 60
-    ]
-    span = (end - late[0]["header"]["date"]).total_seconds()
-    return sum(len(json.dumps(message["content"])) for message in late[1:]) / span * 3600 / 1e6
-
-
 def measure():
     with (
         sync_playwright() as playwright,
         tempfile.TemporaryDirectory() as home,
         serve(Path(home)) as server,
     ):
-        figures = {
+        return {
             "nbquiet": in_lab(playwright, server, load=True),
             "stock": in_lab(playwright, server, load=False),
         }
-    return figures | {"a long run: MB of updates an hour": updates_an_hour()}

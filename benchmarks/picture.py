@@ -7,15 +7,14 @@ from pathlib import Path
 from drivers.lab import Lab, launch_chromium, open_row, serve
 from playwright.sync_api import sync_playwright
 
-CELL = """import logging, random, sys
-log = logging.Logger("tensorflow"); log.addHandler(out := logging.StreamHandler(sys.stdout))
-out.setFormatter(logging.Formatter(logging.BASIC_FORMAT)); random.seed(1)
-for step in range(20_000):
-    scale = 2.0 ** (15 - step // 700)
-    print(f"Gradient overflow.  Skipping step, loss scaler 0 reducing loss scale to {scale:g}")
-    if step % 6 == 0: log.info("global_step/sec: %.1f", 700 + random.random() * 60)
-    if step == 9_000: print("UserWarning: target size (1, 4) differs from input size (4, 1)")
-print("best validation accuracy: 0.9312")"""
+MODEL = """import os; os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+import keras, numpy as np
+def fit(epochs):
+    keras.utils.set_random_seed(1)
+    x = np.random.randn(1000, 20); y = x[:, 0] + x[:, 1] * x[:, 2] + 0.6 * np.random.randn(1000) > 0
+    model = keras.Sequential([keras.Input((20,)), *(keras.layers.Dense(64, "relu") for _ in range(2)), keras.layers.Dense(1, "sigmoid")])
+    model.compile(keras.optimizers.Adam(2e-4), "binary_crossentropy", metrics=["accuracy"])
+    model.fit(x, y, epochs=epochs, validation_split=0.3, verbose=2)"""
 PANEL = """<figure style="margin:0"><figcaption style="font:600 17px sans-serif;margin:0 0 8px 8px">{}</figcaption>
 <div style="width:860px;height:{}px;background:url(data:image/png;base64,{}) 0 0/100% auto no-repeat"></div></figure>"""
 
@@ -27,25 +26,38 @@ def take(path):
         serve(Path(home)) as server,
     ):
         page = launch_chromium(playwright).new_page(
-            viewport={"width": 1280, "height": 1600}, device_scale_factor=1.5
+            viewport={"width": 1280, "height": 8000}, device_scale_factor=1.25
         )
         lab = Lab(page, server)
-        lab.open("%%quiet --off\n" + CELL.replace("20_000", "30"), CELL)
-        page.add_style_tag(content=".nbq-lines { max-height: 8.2em !important }")
-        panels = []
-        for index, title in (
-            (1, "Without nbquiet, 23,336 lines begin like this"),
-            (2, "After %load_ext nbquiet"),
-        ):
+        lab.open(MODEL, "%%quiet --off\nfit(200)", "fit(200)")
+        page.add_style_tag(
+            content=".jp-OutputPrompt, .jp-OutputArea-promptOverlay { display: none !important }"
+        )
+        for index in (1, 2, 3):
             lab.run(index)
-            if index == 2:
-                open_row(lab.summary(2), "Gradient").locator(".nbq-line").first.wait_for()
-                page.mouse.move(0, 0)
-            area = lab.cell(index).locator(".jp-OutputArea").bounding_box()
-            clip = {**area, "x": area["x"] + 60, "width": area["width"] - 60}
-            clip["height"] = area["height"] if index == 2 else 170
-            shot = base64.b64encode(page.screenshot(clip=clip)).decode()
-            panels.append(PANEL.format(title, clip["height"] * 860 / clip["width"], shot))
+
+        def panel(title, element, height=None):
+            element.scroll_into_view_if_needed()
+            page.mouse.move(0, 0)
+            box = element.bounding_box()
+            shot = base64.b64encode(element.screenshot()).decode()
+            return PANEL.format(title, (height or box["height"]) * 860 / box["width"], shot)
+
+        panels = [
+            panel(
+                "A Keras fit prints 400 lines", lab.cell(2).locator(".jp-OutputArea-output"), 105
+            ),
+            panel("After %load_ext nbquiet", lab.cell(3).locator(".jp-OutputArea")),
+        ]
+        row = open_row(lab.summary(3), "Epoch")
+        row.locator(".nbq-line").first.wait_for()
+        row.locator(".nbq-panels").press("Home")
+        for _ in range(3):
+            page.keyboard.press("PageDown")
+        row.locator(".nbq-panels").blur()
+        panels.append(
+            panel("A click on the row, even while the cell runs", row.locator(".nbq-chart"))
+        )
         page.set_content(
             f'<main style="display:inline-grid;gap:22px;padding:14px">{"".join(panels)}</main>'
         )

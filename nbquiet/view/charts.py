@@ -178,10 +178,14 @@ def _is_counter(texts: dict[int, str]) -> bool:
 
 
 def _floats(texts: dict[int, str], rows: int) -> list[float]:
-    return [
-        math.nan if value is None else math.inf if value > _LARGEST else float(max(value, -1e308))
-        for value in values_in(texts, rows)
-    ]
+    return list(map(_float, values_in(texts, rows)))
+
+
+def _float(value: float | None) -> float:
+    """A whole number may be too large for a float. One `nan` serves for all, so that points compare."""
+    if value is None or value != value:
+        return math.nan
+    return math.inf if value > _LARGEST else float(max(value, -1e308))
 
 
 def _readable(text: str, value: float) -> str:

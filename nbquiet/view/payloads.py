@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 _MODULES = ("text", "log", "sources", "patch", "pages", "chart", "view", "follow", "summary")
 _COMMENTS = re.compile(r"(?m)/\*\*(?s:.*?)\*/ ?|^import .*;$|^export |(?:^| +)// .*$")
-_STRINGS = re.compile(
-    r"""("(?:[^"\\\n]|\\.)*"|`[^`]*`|(?<=[(=] )/.+/g?(?=;)|(?<=\()/.+?/g?(?=[,.)]))"""
-)
+_TEMPLATE = r"`(?:\$\{(?:`[^`]*`|[^`}])*\}|[^`])*`"  # which may hold others, one level deep
+_REGEX = r"(?<=[(=] )/.+/g?(?=;)|(?<=\()/.+?/g?(?=[,.)])"
+_STRINGS = re.compile(rf"""("(?:[^"\\\n]|\\.)*"|{_TEMPLATE}|{_REGEX})""")
 _SPACES = re.compile(r"\s*([-=<>!&|?:,;(){}\[\]*/]|(?<!\+)\+(?!\s*\+))\s*")
 
 
@@ -37,7 +37,10 @@ def packed_json(value: object) -> str:
 
 
 def compact(source: str) -> str:
-    """JavaScript without comments, imports, and most blanks outside its strings and expressions."""
+    """JavaScript without comments, imports, and most blanks outside its strings and expressions.
+
+    It knows only as much syntax as static/ uses. scripts/check_compact.py holds it to a real parser.
+    """
     pieces = _STRINGS.split(_COMMENTS.sub("", source))
     pieces[::2] = (_SPACES.sub(r"\1", code) for code in pieces[::2])
     return "".join(pieces).strip()

@@ -81,7 +81,7 @@ def test_one_line_among_a_million_is_found_and_the_last_page_opens(lab, tmp_path
     lab.shut_down_kernel()
     press(row, "Next page")
     expect(row).to_contain_text(
-        "No kernel here can serve these lines. To read them all, run %quiet show r"
+        "No kernel here can serve these lines. To read all its lines, run nbquiet log r"
     )
 
 

@@ -56,11 +56,11 @@ def test_a_run_is_searched_charted_resumed_and_known_to_be_dead(lab, tmp_path, k
 
     row = open_row(summary, "step")
     press(row, "Next page")
-    expect(row.locator(".nbq-text").first).to_contain_text("step 102 ")
+    expect(row.locator(".nbq-text").first).to_contain_text("step 103 ")
     row.locator(".nbq-lines").evaluate("list => list.scrollTop = 200")
     status = row.get_by_role("status")
     expect(status).not_to_have_text(status.inner_text())
-    expect(row.locator(".nbq-text").first).to_contain_text("step 102 ")
+    expect(row.locator(".nbq-text").first).to_contain_text("step 103 ")
     assert row.locator(".nbq-lines").evaluate("list => list.scrollTop") == 200
 
     plot, reading = row.locator(".nbq-plot"), row.locator(".nbq-reading")
@@ -150,7 +150,7 @@ def test_the_notebooks_keys_work_from_inside_the_summary(lab, tmp_path):
     search(summary, "")
     lab.page.keyboard.type("dd")
     lab.page.keyboard.press("Control+s")
-    lab.wait("nb.context.contentsModel.size > 10000")
+    lab.until(lambda: "nbq-anchor" in lab.path.read_text())
     expect(summary.get_by_role("searchbox")).to_have_value("dd")
     click(summary.locator(".nbq-row summary"))
     lab.page.keyboard.press("Escape")

@@ -3,7 +3,6 @@
 import math
 
 import pytest
-from drivers.core import fold
 
 import nbquiet
 
@@ -63,17 +62,32 @@ def test_different_units_do_not_share_a_column():
     assert list(frame(["step 900ms", "step 1s"])) == ["step_ms", "step_s"]
 
 
-def test_a_falling_scale_and_a_hovering_one_look_different():
-    def trend(scale):
-        return fold(f"step {i}: loss scale {scale(i)}" for i in range(5000)).model.rows[0].trend
+def test_a_fortran_exponent_is_read():
+    assert list(frame(["f= 0.7605D-17", "f= 0.1250D+03"])["f"]) == [0.7605e-17, 125.0]
 
-    falling, hovering = trend(lambda i: 2.0 ** (15 - i // 27)), trend(lambda i: 2.0 ** (14 + i % 3))
-    assert (falling.name, falling.first, falling.bars[0], falling.bars[-1]) == (
-        "scale",
-        "32768",
-        "█",
-        "▁",
+
+def test_a_two_line_log_gives_a_row_an_epoch():
+    losses = [
+        (round(1 / epoch, 4), round(0.3 + abs(epoch - 60) / 90, 4)) for epoch in range(1, 201)
+    ]
+    run = nbquiet.fold(
+        "".join(
+            f"Epoch {epoch}/200\n50/50 - {epoch % 3}s - loss: {loss:.4f} - val_loss: {other:.4f}\n"
+            for epoch, (loss, other) in enumerate(losses, 1)
+        )
     )
-    assert list(falling.bars) == sorted(falling.bars, reverse=True)
-    assert len(set(falling.bars)) == 8
-    assert list(hovering.bars) not in (sorted(hovering.bars), sorted(hovering.bars, reverse=True))
+    assert run.to_frame().to_dict("list") == {
+        "epoch": list(range(1, 201)),
+        "loss": [loss for loss, _ in losses],
+        "val_loss": [other for _, other in losses],
+    }
+
+
+def test_a_rarer_series_joins_the_steps_that_it_belongs_to():
+    lines = []
+    for step in range(100):
+        lines.append(f"step {step} loss {1 / (step + 1):.4f}")
+        lines += [f"validation at step {step}: val_loss {step / 100:.2f}"] * (step % 10 == 9)
+    table = nbquiet.fold("\n".join(lines)).to_frame().set_index("step")
+    assert len(table) == 100
+    assert table["val_loss"].dropna().to_dict() == {step: step / 100 for step in range(9, 100, 10)}

@@ -155,6 +155,12 @@ class Lab:
         )
         self.page.wait_for_function(function, timeout=timeout * 1000, polling=100)
 
+    def until(self, condition, timeout=30):
+        deadline = time.monotonic() + timeout
+        while not condition():
+            assert time.monotonic() < deadline, "the page did not get there in time"
+            self.page.wait_for_timeout(100)
+
     def open(self, *sources, load=True, kernel="python3"):
         """Open a new notebook with these cells, after one that loads nbquiet."""
         first = load if isinstance(load, str) else "%load_ext nbquiet" if load else "pass"

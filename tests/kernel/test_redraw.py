@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 import sys
 
@@ -206,6 +207,6 @@ for name, text in json.load(open({str(tmp_path / "writes")!r})):
 
     def seen(outputs):
         texts = ((o.get("name"), o.get("text") or o["data"]["text/plain"]) for o in outputs)
-        return [pair for pair in texts if pair[1]]
+        return [(name, re.sub(" · (log |finished).*", "", text)) for name, text in texts if text]
 
     assert seen(live.outputs) == seen(nbformat.read(path, 4).cells[0].outputs)

@@ -64,7 +64,7 @@ async def late():
     print("the last word"); done.set()
 {start}""")
         second = kernel.check(
-            f"{magic}go.set()\nwhile not done.is_set(): await asyncio.sleep(0.01)"
+            f"{magic}go.set()  # {start!r}\nwhile not done.is_set(): await asyncio.sleep(0.01)"
         )
         kernel.until(lambda: "the last word" in first.stream() + second.stream())
         return first, second

@@ -74,6 +74,9 @@ export function define(name, style) {
   ownSource.text = document.currentScript?.textContent ?? "";
   document.head.append(make("style", { textContent: style }));
   addEventListener("keydown", shareKeys, true);
+  document.addEventListener("selectionchange", () => {
+    for (const view of running.values()) view.noteSelection();
+  });
   addEventListener("nbquietpager", () => {
     for (const anchor of document.querySelectorAll(".nbq-anchor")) views.get(anchor)?.refresh();
   });

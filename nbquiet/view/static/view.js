@@ -30,9 +30,12 @@ export class View {
   /** @type {WeakMap<Element, {pages: PagedLines, chart: Chart}>} */
   rows = new WeakMap();
   /** @type {Promise<unknown>} */
-  queue = Promise.resolve(); // keeps updates in order, and behind a click
+  queue = Promise.resolve(); // keeps updates in order
+  held = this.queue; // until the latest click is over
   /** @type {HTMLElement | undefined} */
   focused;
+  /** @type {[Node, number, Node, number] | undefined} */
+  selected;
   received = 0;
   timer = 0;
   isLost = false;
@@ -73,10 +76,17 @@ export class View {
     anchor.addEventListener("scroll", ({ target }) => { /** @type {any} */ (target).place = /** @type {Element} */ (target).scrollTop; }, true);
   }
 
-  /** An element that is moved loses its focus and its scrolling. */
+  noteSelection() {
+    const { anchorNode, anchorOffset, focusNode, focusOffset, isCollapsed } = /** @type {Selection} */ (getSelection());
+    const isOurs = anchorNode && focusNode && !isCollapsed && this.anchor.contains(anchorNode);
+    if (this.anchor.isConnected) this.selected = isOurs ? [anchorNode, anchorOffset, focusNode, focusOffset] : undefined;
+  }
+
+  /** An element that is moved loses its focus, its selection and its scrolling. */
   restorePlace() {
     for (const list of this.anchor.querySelectorAll(".nbq-lines")) list.scrollTop = /** @type {any} */ (list).place ?? 0;
     this.focused?.focus({ preventScroll: true });
+    if (this.selected) getSelection()?.setBaseAndExtent(...this.selected);
   }
 
   /** @param {() => unknown} work */
@@ -91,7 +101,7 @@ export class View {
       for (const type of ["pointerup", "pointercancel"]) addEventListener(type, resolve, { capture: true, once: true });
       setTimeout(resolve, 5000);
     });
-    this.later(() => released.then(() => pause(0)));
+    this.held = released.then(() => pause(0));
   }
 
   /** Take the lines and charts that have come. @param {State} fields */
@@ -108,6 +118,7 @@ export class View {
     await this.take({ parts, index, charts });
     const template = make("template", { innerHTML: view ? await unpackJson(view) : "" });
     const fresh = /** @type {Element} */ (template.content.firstElementChild ?? marker.previousElementSibling?.cloneNode(true));
+    for (let held; held !== this.held; await held) held = this.held;
     this.state = state;
     const live = this.anchor.firstElementChild;
     if (live) patch(live, fresh);

@@ -1,0 +1,82 @@
+"""Ten hours at 200 lines a second, on a simulated clock.
+
+The kernel's own code makes the messages. A real browser takes each update as a host would give it,
+with a row and a search open.
+"""
+
+import json
+import random
+import sys
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+
+from drivers.lab import launch_chromium, open_row, press
+from playwright.sync_api import sync_playwright
+
+from nbquiet.core.rules import Rules
+from nbquiet.kernel.cell import Cell
+from nbquiet.kernel.hosts import Host
+from nbquiet.kernel.outlet import Outlet
+from nbquiet.kernel.plan import Plan, Stage, Treatment
+
+from .browser import tab_bytes
+
+HOURS, RATE = 10, 200
+ENVELOPE = 600  # bytes of a message's headers
+SHOW = """async ([role, html]) => {
+    const fragment = document.createRange().createContextualFragment(html);
+    const snapshot = fragment.querySelector(".nbq-snapshot");
+    document.getElementById(role).replaceChildren(fragment);
+    while (snapshot && !snapshot.hidden) await new Promise((done) => setTimeout(done));
+}"""
+
+
+class Wire(Outlet):
+    is_live = True
+
+    def __init__(self, page):
+        super().__init__((sys.stdout, sys.stderr))
+        self.page, self.size = page, 0
+
+    def send_text(self, index, text, header, again=False):
+        self.send("stream", {"name": "stdout", "text": text}, header)
+
+    def send(self, kind, content, header, metadata=None):
+        self.size += len(json.dumps(content)) + ENVELOPE
+        if role := content.get("metadata", {}).get("nbquiet", {}).get("role"):
+            self.page.evaluate(SHOW, [role, content["data"]["text/html"]])
+
+
+def measure():
+    rng, sent, memory, heap = random.Random(1), {}, {}, {}
+    with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
+        page = launch_chromium(playwright).new_page()
+        page.set_content('<div id="anchor"></div><div id="snapshot"></div>')
+        wire, tools = Wire(page), page.context.new_cdp_session(page)
+        plan = Plan(
+            {"msg_id": "a"}, Rules(), Path(folder), 128_000, 0, True, Treatment.FOLD, Host.LAB
+        )
+        plan.advance(Stage.RUNNING)
+        cell = Cell(plan, wire, SimpleNamespace(history_manager=None, user_global_ns={}))
+        for now in range(1, HOURS * 3600 + 1):
+            text = "".join(
+                f"step {step} loss {rng.uniform(99, 120) / (step + 1e5) ** 0.4:.4f} acc {rng.random():.3f}\n"
+                for step in range(now * RATE, (now + 1) * RATE)
+            )
+            cell.write(0, text, now, spooled=False)
+            cell.tick(now + 0.5)
+            if now == 10:
+                open_row(page.locator(".nbq-anchor"), "step")
+                press(page, "Search")
+                page.keyboard.type("000 loss")
+            if not now % 3600:
+                tools.send("HeapProfiler.collectGarbage")
+                usage, hour = tools.send("Runtime.getHeapUsage"), now // 3600
+                heap[hour] = (usage["usedSize"] + usage["backingStorageSize"]) / 1e6
+                sent[hour], memory[hour], wire.size = wire.size / 1e6, tab_bytes() / 1e6, 0
+    return {
+        "MB of messages in hour": sent,
+        "MB in the tab after hour": memory,
+        "MB of that in scripts": heap,
+    }

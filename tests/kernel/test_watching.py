@@ -1,0 +1,86 @@
+"""What a front end is sent while a cell runs, and what the summary says of the cell."""
+
+import pytest
+from drivers.page import pushed_lines
+
+FLOOD = "for i in range(300): print('step', i, 'secret' * (i == 150))\n"
+WAIT = "import os, time\nwhile not os.path.exists({stop!r}): time.sleep(0.02)\n"
+
+
+def kinds(result):
+    return {message["msg_type"] for message in result.messages}
+
+
+def status(result):
+    return result.snapshots[-1].partition("\n")[0].rpartition(" · ")[2] if result.snapshots else ""
+
+
+@pytest.fixture
+def waiting(tmp_path):
+    return WAIT.format(stop=str(tmp_path / "stop")), (tmp_path / "stop").touch
+
+
+@pytest.mark.parametrize(
+    ("cell_id", "has_widget"),
+    [("lab", True), ("vscode-notebook-cell:/a.ipynb#W1", False), (None, False)],
+)
+def test_lines_are_pushed_to_any_host_but_only_jupyterlab_gets_a_widget(
+    kernel, waiting, cell_id, has_widget
+):
+    running = kernel.start(f"%%quiet --mute secret\n{FLOOD}{waiting[0]}time.sleep(1.2)", cell_id)
+    kernel.until(lambda: len(pushed_lines(running)) == 300)
+    assert status(running).startswith("running as of ")
+    waiting[1]()
+    assert status(kernel.finish(running)) == "finished"
+    assert list(pushed_lines(running).values()) == [f"step {i} " * (i != 150) for i in range(300)]
+    assert "step 150" not in str(running.messages)
+    assert ("comm_open" in kinds(running)) == has_widget
+
+
+def test_with_embed_kb_0_and_no_widget_no_line_is_pushed(new_kernel):
+    kernel = new_kernel()
+    kernel.check("%config Quiet.embed_kb = 0")
+    result = kernel.check(f"import time\n{FLOOD}time.sleep(1.5)\n{FLOOD}time.sleep(0.5)")
+    assert pushed_lines(result) == {}
+    assert 'data-withheld="true"' in str(result.messages)
+
+
+def test_a_failed_and_an_interrupted_cell_say_so(kernel, waiting):
+    assert status(kernel.run(f"{FLOOD}1 / 0")) == "failed"
+    running = kernel.start(FLOOD + waiting[0])
+    kernel.until(lambda: running.snapshots)
+    kernel.manager.interrupt_kernel()
+    assert status(kernel.finish(running)) == "interrupted"
+
+
+def test_a_cell_at_a_prompt_is_waiting_and_then_running(kernel, waiting):
+    running = kernel.start(f"{FLOOD}input('go on?')\n{waiting[0]}")
+    kernel.client.get_stdin_msg(timeout=60)
+    kernel.until(lambda: status(running).startswith("waiting for input"))
+    kernel.client.input("yes")
+    kernel.until(lambda: status(running).startswith("running"))
+    waiting[1]()
+    assert status(kernel.finish(running)) == "finished"
+
+
+@pytest.mark.parametrize("cell_id", ["edited", None])
+def test_a_rerun_becomes_the_last_run_even_if_nothing_folds(kernel, cell_id):
+    for epochs in (400, 5):
+        result = kernel.check(
+            f"for epoch in range({epochs}): print('epoch', epoch)", cell_id=cell_id
+        )
+    assert result.kinds == ["stdout"]
+    kernel.check("print('another cell')", cell_id="another")
+    assert kernel.text().count("epoch") == 5
+    assert kernel.value("__import__('nbquiet').runs()[-2].text().count('epoch')") == 400
+
+
+def test_the_viewer_admits_a_search_that_was_cut_off_and_offers_the_log(shared_kernels):
+    kernel = shared_kernels("newest")
+    kernel.check("for i in range(300_000): print('step', i)")
+    kernel.check(
+        "import nbquiet, nbquiet.kernel.viewer as v; viewer = v.Viewer(nbquiet.last())\n"
+        "viewer.search.value = 'step'; viewer.download.click()"
+    )
+    assert kernel.value("viewer.status.value").endswith("+ (the search stopped there)")
+    assert kernel.value("viewer.link.value[:12]") == "<a download="
