@@ -7,9 +7,11 @@ Its text goes to the journal before the core sees it, and so does all that a red
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from .core.folds import hidden_figures
 from .core.groups import Group, StoredGroup
 from .core.labels import DISPLAY
 from .core.parser import Parser
@@ -19,10 +21,14 @@ from .core.rules import Rules
 from .core.screen import MayRedraw, Moment, Piece, Screen, Signal
 from .core.wording import pattern_of
 from .journal.backlog import Backlog
+from .journal.shelf import Shelf
 from .journal.writer import SEGMENT_BYTES, Journal, Limits
-from .text.displays import WIDGET, text_of
+from .text.displays import WIDGET, extent_of, has_heading, size_of, text_of, whole_text
 from .text.errors import shortened
-from .text.terminal import encode, without_escapes
+from .text.terminal import encode, start_and_end, without_escapes
+
+_LONGEST_LINE = 10_000  # bytes
+_MOST_SHELVED = 2_000_000  # bytes of outputs, once it is plain that they will be stored
 
 
 class Recording:
@@ -33,8 +39,11 @@ class Recording:
         self.journal = journal
         self.backlog: Backlog | None = None  # if a page is to be sent the lines
         self.has_traceback = False
+        self.stores_outputs = True
         for name, regexes in (("keep", rules.keep), ("mute", rules.mute)):
             journal.header[name] = [regex.pattern for regex in regexes]
+        self._shelf = Shelf(journal)
+        self._long_lines = self._long_bytes = 0  # of the long texts that are shown whole
         self._has_folded = False
         self._rows: list[str] = []  # each group's row, as last stored
         self._stored_changes: int | None = None  # the screen's, or None if all is in sight
@@ -43,7 +52,10 @@ class Recording:
     def needs_journal(self) -> bool:
         """Whether anything was written that the screen does not have."""
         thinned = self.screen.pens.thinned or self.parser.patterns.frames
-        return bool(self._has_folded or self.transcript.forgetful or thinned or self.has_traceback)
+        hides = (
+            self._has_folded or self.transcript.forgetful or self.transcript.gallery.is_past_ceiling
+        )
+        return bool(hides or thinned or self.has_traceback)
 
     def write(self, stream: int, data: bytes, *, spooled: bool = False) -> None:
         for start in range(0, len(data), SEGMENT_BYTES):
@@ -58,25 +70,46 @@ class Recording:
 
     def add(self, output: Output) -> None:
         """Take a display, a result or an error."""
-        content, text = output.content, None
-        output.takes_caption = WIDGET not in content.get("data", ())
-        if output.kind == "display_data" and not content.get("transient"):
-            if (said := text_of(content["data"])) is not None:
-                text = encode(said)
-                self.journal.append(DISPLAY, text + b"\n")
-                if self.backlog:
-                    self.backlog.add_text(self.parser.number, text + b"\n")
-        elif content.get("traceback") and self.transcript.rules.tracebacks:
-            output.short_traceback = shortened(content["traceback"])
-        self.parser.add_output(output, text)
-        if output.short_traceback:
-            self.has_traceback = True
-            self.seal()
-            self.journal.add_traceback(without_escapes("\n".join(content["traceback"])))
+        content, data = output.content, output.content.get("data", {})
+        output.size = output.size or size_of(data)
+        output.takes_caption = WIDGET not in data and not has_heading(data)
+        if self.stores_outputs:
+            self._shelf.add(output.kind, content, output.size)
+        if output.is_error:
+            self._add_error(output, content.get("traceback") or [])
+        elif (whole := self._shorten(output)) is not None:
+            self.parser.add_output(output, None)
+            self._withhold(encode(whole))
+        else:
+            is_notice = output.kind == "display_data" and not content.get("transient")
+            self._add_with_text(output, text_of(data) if is_notice else None)
+        if self._shelf.size > _MOST_SHELVED and self.needs_journal:
+            self._persist_if_needed()
+            self._shelf.store(with_updates=False)
+
+    def update(self, output: Output) -> None:
+        """Take the new content of a display. One that is too long shows its start and end."""
+        self._shelf.update(output.content)
+        self._shorten(output, adds_up=False)
+
+    def pass_by(self, stream: int, data: bytes) -> None:
+        """Store text that went to another place than the cell's screen, or was replaced there."""
+        self._has_folded = True
+        self._end_lines()
+        for part, is_cut in _parts(data):
+            self._append_lines(stream, part, is_cut=is_cut)
+            self.parser.pass_lines(stream, part.removesuffix(b"\n").split(b"\n"))
+            self._seal_if_full()
+
+    def keep(self) -> None:
+        """Something that was written will never reach the screen, for a reason of the driver's."""
+        self._has_folded = True
 
     def clear(self) -> None:
         """The user cleared the cell."""
         self._end_lines()
+        self._shelf.clear()
+        self._long_lines = self._long_bytes = 0
         self.parser.restart(cleared=True)
         self.screen.clear()
 
@@ -94,10 +127,6 @@ class Recording:
         if pieces and pieces[0] is Signal.CLEAR:
             self._has_folded = True
             self.seal()
-            for piece in pieces:
-                if isinstance(piece, Output) and not piece.journaled:
-                    self.journal.add_output(piece.kind, piece.content)
-                    piece.journaled = True
         changes = self.screen.changes if self.screen.has_summary else None
         if changes != self._stored_changes:
             self._stored_changes = changes
@@ -115,13 +144,15 @@ class Recording:
     def close(self, *, always_keep: bool = False) -> None:
         """Close the journal of a finished run, or drop it if the screen has everything."""
         if not (self.needs_journal or always_keep):
+            self._shelf.clear()
             if self.journal.persisted:
                 self.journal.discard()
             return
         if always_keep and not self.journal.persisted:
             self.journal.persist()
-        self.seal()
-        ending: dict[str, Any] = {}
+        self.seal(with_updates=True)
+        self._shelf.clear()
+        ending: dict[str, Any] = {"lost_outputs": True} if self.journal.has_lost_outputs else {}
         if self.journal.lost:  # the frames that described and counted its groups may be gone
             groups = self.parser.patterns.groups
             ending["groups"] = {group.id: self._stored(group) for group in groups}
@@ -144,22 +175,78 @@ class Recording:
     def sync(self) -> None:
         """Make what was written survive a crash, if the journal is needed."""
         self._persist_if_needed()
-        if self.journal.pending_bytes >= SEGMENT_BYTES:
-            self.seal()
+        self._seal_if_full()
+        if self._shelf.size and hidden_figures(self.transcript, self.screen):
+            self._shelf.store(with_updates=False)
         self.journal.sync()
 
-    def seal(self) -> None:
+    def seal(self, *, with_updates: bool = False) -> None:
         """Make what was written readable."""
         self._persist_if_needed()
         labels = self.parser.take_labels()
         self.journal.seal(labels, self._changed_groups())
         if self.backlog:
             self.backlog.add_labels(labels)
+        if self.needs_journal:
+            self._shelf.store(with_updates=with_updates)
 
     def rows(self, groups: list[Group]) -> list[str]:
         """The summary's row for each of these groups."""
         leaders, past_ceiling = block_leaders(groups), self.screen.is_past_ceiling
         return [row_of(group.root, leaders, past_ceiling=past_ceiling) for group in groups]
+
+    def _add_with_text(self, output: Output, said: str | None) -> None:
+        text = None if said is None else encode(said)
+        if text is not None:
+            self._append_lines(DISPLAY, text + b"\n")
+        self.parser.add_output(output, text)
+        self._seal_if_full()
+
+    def _add_error(self, output: Output, traceback: list[str]) -> None:
+        """One that has been shown before is text, which can fold."""
+        if self.transcript.rules.tracebacks:
+            output.short_traceback = shortened(traceback)
+        text = "\n".join(traceback).rstrip()
+        output.size = sum(map(len, output.short_traceback or traceback))
+        has_shown = self.parser.has_shown(encode(text.rpartition("\n")[2]))
+        self._add_with_text(output, text if has_shown and len(text) < _LONGEST_LINE * 10 else None)
+        if output.short_traceback:
+            self.has_traceback = True
+            self.seal()
+            if not has_shown:
+                self.journal.add_traceback(without_escapes(text))
+
+    def _shorten(self, output: Output, *, adds_up: bool = True) -> str | None:
+        """If a text is past the ceiling, have it show only its ends, and return all of it."""
+        data, rules = output.content.get("data", {}), self.transcript.rules
+        lines, size = extent_of(data) or (0, 0)
+        if adds_up and size > _LONGEST_LINE and data.keys() == {"text/plain"}:  # tables do not
+            lines = self._long_lines = self._long_lines + lines
+            size = self._long_bytes = self._long_bytes + size
+        if lines <= rules.max_lines and size <= rules.max_bytes:
+            return None
+        whole = whole_text(data)
+        output.short_text = start_and_end(whole)
+        output.size, output.repeatable, self._has_folded = len(output.short_text), True, True
+        return whole
+
+    def _withhold(self, text: bytes) -> None:
+        record = self.parser.withhold(text[:_LONGEST_LINE].partition(b"\n")[0][:300])
+        for part, is_cut in _parts(text + b"\n"):
+            self._append_lines(DISPLAY, part, is_cut=is_cut)
+            self.parser.count_lines(record, part.count(b"\n") + is_cut, len(part))
+            self._seal_if_full()
+
+    def _append_lines(self, stream: int, data: bytes, *, is_cut: bool = False) -> None:
+        self.journal.append(stream, data)
+        if is_cut:
+            self.journal.break_line(stream)
+        if self.backlog:
+            self.backlog.add_text(self.parser.number, data + b"\n" * is_cut)
+
+    def _seal_if_full(self) -> None:
+        if self.journal.pending_bytes >= SEGMENT_BYTES:
+            self.seal()
 
     def _end_lines(self) -> None:
         if self.backlog and (begun := [line.data for line in self.parser.open_lines if line.size]):
@@ -183,6 +270,18 @@ class Recording:
     def _stored(self, group: Group) -> StoredGroup:
         pattern, joined = ("", group.root.id) if group.joined else (pattern_of(group), None)
         return StoredGroup(pattern, group.line.level, self._rows[group.id], joined)
+
+
+def _parts(data: bytes) -> Iterator[tuple[bytes, bool]]:
+    """Runs of whole lines. A line too long for a page is cut, between characters."""
+    at = 0
+    while at < len(data):
+        if not (stop := data.rfind(b"\n", at, at + _LONGEST_LINE) + 1):
+            stop = min(at + _LONGEST_LINE, len(data))
+            while stop < len(data) and data[stop] & 0xC0 == 0x80:
+                stop += 1
+        yield data[at:stop], data[stop - 1] != 10
+        at = stop
 
 
 def in_memory(rules: Rules) -> Recording:

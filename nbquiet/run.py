@@ -10,13 +10,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .core.labels import CONTINUES, STDOUT, STREAMS
 from .core.rules import Rules
 from .core.tables import candidate, main_groups, table_of_steps
 from .journal.index import Index
 from .journal.reader import Reader
+from .journal.shelf import displays_in
 from .recording import in_memory
 from .text.numbers import Columns, table_of
 from .text.terminal import decode, encode, plain_text
@@ -100,6 +101,13 @@ class Run:
     def search(self, regex: str | re.Pattern[str]) -> list[str]:
         """The lines in which the regular expression matches."""
         return list(filter(re.compile(regex).search, self.lines()))
+
+    def displays(self) -> list[dict[str, Any]]:
+        """The displays and results, shown and hidden, in order. `display(bundle, raw=True)` shows one."""
+        reader = self._index.reader
+        if (reader.ending or {}).get("lost_outputs"):
+            warnings.warn("some displays of this run were not stored", stacklevel=2)
+        return displays_in(reader.outputs())
 
     def to_frame(self) -> pandas.DataFrame:
         """The run's main series, exactly: a row for each step, and a column for each number."""

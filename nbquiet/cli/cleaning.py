@@ -14,9 +14,10 @@ from typing import Any, NamedTuple
 from ..core.pens import Text
 from ..core.records import Output
 from ..core.rules import Rules
-from ..core.screen import Piece, Signal
+from ..core.screen import Latest, Signal
 from ..journal.index import Index
 from ..recording import in_memory
+from ..text.displays import is_saved_bar
 from ..text.terminal import decode, encode, without_surrogates
 from ..view import html
 from ..view.embedding import packed_log
@@ -62,6 +63,7 @@ class _Cell:
     def __init__(self, rules: Rules, notebook_format: int, advance: Callable[[int], None]) -> None:
         self._format, self._advance = notebook_format, advance
         self._recording = in_memory(rules)
+        self._recording.stores_outputs = False  # the recipe has them
         self._steps: list[dict[str, Any] | Output] = []  # an output's step awaits the layout
 
     def add(self, output: Saved) -> None:
@@ -70,11 +72,13 @@ class _Cell:
             return
         content = {"data": saved.data_of(output), "traceback": saved.traceback_of(output)}
         self._steps.append(record := Output(str(output.get("output_type")), content, output))
+        if is_saved_bar(saved.data_of(output)):
+            record.is_done = lambda: True
         self._recording.add(record)
 
     def finish(self, place_log: PlaceLog) -> list[Saved] | None:
         recording = self._recording
-        pieces = recording.finish()
+        pieces = [p.output if isinstance(p, Latest) else p for p in recording.finish()]
         thinned = recording.journal.text_bytes - sum(
             len(p.data) for p in pieces if isinstance(p, Text)
         )
@@ -98,6 +102,8 @@ class _Cell:
         return outputs
 
     def _kept(self, output: Output) -> list[Saved]:
+        if output.short_text is not None:
+            return [saved.with_text(output.source, without_surrogates(output.short_text))]
         if not output.short_traceback:
             return [output.source]
         whole = html.traceback_bundle("\n".join(output.content["traceback"]))
@@ -106,9 +112,9 @@ class _Cell:
             saved.new_display(whole, html.metadata(""), self._format),
         ]
 
-    def _recipe(self, pieces: list[Piece]) -> list[dict[str, Any]]:
+    def _recipe(self, pieces: list[Text | Output | Signal]) -> list[dict[str, Any]]:
         shown = (piece for piece in pieces if isinstance(piece, Output))
-        stayed = {output: place for place, output in enumerate(shown) if not output.short_traceback}
+        stayed = {output: place for place, output in enumerate(shown) if not output.is_shortened}
         return [
             step
             if isinstance(step, dict)
@@ -142,11 +148,13 @@ class _Cell:
         assert log is not None
         summary = summarize(self._recording)
         summary.run_id = "c" + hashlib.sha256(log).hexdigest()[:16]  # the same every time
-        if not summary.lines:
+        if not summary.folds:
             summary.remarks.append(
                 "Traceback folded" if self._recording.has_traceback else "Progress frames thinned"
             )
         side_file, summary.command, has_script = place_log(log, summary.run_id)
+        if summary.figures:
+            summary.figures_advice = "nbquiet restore gives them back."
         if side_file:
             summary.remarks.append(f"log in {side_file}")
         else:

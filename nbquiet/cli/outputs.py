@@ -7,6 +7,7 @@ from typing import Any
 from ..core.labels import STREAMS
 
 Saved = dict[str, Any]
+_KINDS = {"text": "text/plain", "html": "text/html", "latex": "text/latex"}
 
 
 def joined(text: object) -> str | None:
@@ -41,8 +42,15 @@ def traceback_of(output: Saved) -> list[str] | None:
 
 def data_of(output: Saved) -> dict[str, Any]:
     """A display's data by MIME type, with text in one piece."""
-    data = output.get("data", {"text/html": output.get("html"), "": None})
-    if output.get("output_type") != "display_data" or not isinstance(data, dict):
+    data = output.get("data")
+    if data is None:  # format 3
+        fields = output.keys() - {"output_type", "metadata", "prompt_number"}
+        data = {_KINDS.get(name, name): output[name] for name in fields}
+    if output.get("output_type") not in (
+        "display_data",
+        "execute_result",
+        "pyout",
+    ) or not isinstance(data, dict):
         return {}
     return {
         kind: joined(value) if kind.startswith("text/") else value for kind, value in data.items()
@@ -54,6 +62,14 @@ def marker_of(output: object) -> dict[str, Any] | None:
     metadata = output.get("metadata") if isinstance(output, dict) else None
     marker = metadata.get("nbquiet") if isinstance(metadata, dict) else None
     return marker if isinstance(marker, dict) else None
+
+
+def with_text(output: Saved, text: str) -> Saved:
+    """A display or a result that holds only this text."""
+    lines = text.splitlines(keepends=True)
+    if "data" in output:
+        return {**output, "data": {"text/plain": lines}, "metadata": {}}
+    return {name: value for name, value in output.items() if name not in _KINDS} | {"text": lines}
 
 
 def new_stream(stream: int, text: str, notebook_format: int) -> Saved:

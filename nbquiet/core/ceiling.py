@@ -14,9 +14,10 @@ from .reasons import (
 )
 from .records import Record
 from .rules import SCREEN
-from .transcript import Transcript
+from .transcript import FEW, Transcript
 
 _CEILING_START = 15  # rows
+_MOST_AMONG_FIGURES = 20  # records of distinct text
 
 
 def exceeds_ceiling(transcript: Transcript, entries: list[Entry]) -> bool:
@@ -28,7 +29,7 @@ def exceeds_ceiling(transcript: Transcript, entries: list[Entry]) -> bool:
 
 
 def outranks_ceiling(record: Record, reason: Reason) -> bool:
-    if reason in (Reason.OUTPUT, Reason.KEPT):
+    if reason in (Reason.OUTPUT, Reason.LATEST, Reason.KEPT):
         return True
     is_first = record.group.root.seen == 1 or record.news
     return (
@@ -36,6 +37,28 @@ def outranks_ceiling(record: Record, reason: Reason) -> bool:
         if record.head.level >= WARNING
         else is_first and bool(record.head.alarms)
     )
+
+
+def is_caption(record: Record, reason: Reason) -> bool:
+    """Whether a record among very many figures comes with each of them."""
+    is_repeated = record.length > 0 and record.group.root.seen > FEW
+    return is_repeated and reason not in (Reason.NEWS, Reason.KEPT, Reason.BEST)
+
+
+def among_few_figures(transcript: Transcript, entries: list[Entry]) -> list[Entry]:
+    """Captions go with their figures. Those of the latest one are known only at the end."""
+    gallery = transcript.gallery
+    between = [e for e in entries if e.record.position in gallery.span and e.record.length]
+    gone = {e.record for e in between if is_caption(e.record, e.reason)}
+    if len(between) - len(gone) > _MOST_AMONG_FIGURES:
+        gone |= {e.record for e in between if not outranks_ceiling(e.record, e.reason)}
+    return [
+        entry._replace(reason=Reason.END)
+        if entry.record.position >= gallery.span.stop and is_caption(entry.record, entry.reason)
+        else entry
+        for entry in entries
+        if entry.record not in gone or entry.record is gallery.error
+    ]
 
 
 def within_ceiling(transcript: Transcript, entries: list[Entry]) -> list[Entry]:
@@ -65,7 +88,9 @@ def within_ceiling(transcript: Transcript, entries: list[Entry]) -> list[Entry]:
             rows -= entry.rows * (reason is Reason.END or leading_room(transcript, record) <= 0)
             shown[record] = entry._replace(reason=reason or entry.reason)
 
-    shown |= {entry.record: entry for entry in entries if entry.reason is Reason.OUTPUT}
+    shown |= {
+        e.record: e for e in entries if e.record.is_figure or e.record is transcript.gallery.error
+    }
     take(entries, 0.4, _CEILING_START, Reason.START)
     take(reversed(entries), 0.4, RECENT, Reason.END)
     urgent = [entry for entry in entries if outranks_ceiling(entry.record, entry.reason)]

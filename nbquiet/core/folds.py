@@ -41,6 +41,7 @@ class Folds:
     by_group: list[Fold]
     lines: int
     size: int
+    figures: int  # and other outputs that have no lines
     muted: int
     kept: int  # records that a keep rule matches, and the ceiling hides
     best: list[Record]  # the best trials, where the screen lacks them
@@ -67,6 +68,7 @@ def folds_of(transcript: Transcript, screen: Screen, *, with_ending: bool) -> Fo
         by_group,
         lines=hidden_lines(transcript, screen),
         size=transcript.written + sum(record.written for record in latest) - shown_bytes,
+        figures=hidden_figures(transcript, screen),
         muted=transcript.muted + sum(r.length if r.muted else len(r.omitted) for r in latest),
         kept=transcript.kept + sum(r.kept for r in latest) - sum(r.kept for r in whole),
         best=[r for trial in transcript.best.values() for r in trial if r not in whole],
@@ -81,6 +83,10 @@ def folds_of(transcript: Transcript, screen: Screen, *, with_ending: bool) -> Fo
 def hidden_lines(transcript: Transcript, screen: Screen) -> int:
     latest = transcript.latest.length if transcript.latest else 0
     return transcript.lines + latest - screen.shown_lines
+
+
+def hidden_figures(transcript: Transcript, screen: Screen) -> int:
+    return transcript.gallery.count + transcript.gallery.bars - screen.shown_figures
 
 
 def excerpt_of(record: Record) -> Excerpt:

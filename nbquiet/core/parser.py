@@ -78,18 +78,56 @@ class Parser:
         if text is None:
             record = self._begin_without_lines(DISPLAY)
         else:
-            lines, joined = text.split(b"\n"), _TAG.sub(b" ", text).replace(b"\n", b" ").strip()
-            if origin := output.origin:  # rich has drawn it with a time and a place
-                line = Line(encode(origin.message) or joined, origin._replace(lines=1))
-            else:
-                line = self.cache.parse(joined, cheap_key(joined)).line
-            kept, muted = self.transcript.rules.match(text)
-            group = self._group_of(line, lines[0])
-            record = self._begin(DISPLAY, line, group, lines[0], kept=kept, muted=muted)
+            lines, line = text.split(b"\n"), self._head_of(output, text)
+            kept, muted = (False, False) if output.is_error else self.transcript.rules.match(text)
+            said = lines[-1] if output.is_error else lines[0]
+            record = self._begin(
+                DISPLAY, line, self._group_of(line, said), said, kept=kept, muted=muted
+            )
+            record.lines[0] = b"" if muted else lines[0]
             for data in lines[1:]:
                 self._continue(record, data, len(data) + 1, muted=muted)
+            if output.is_error:
+                self.transcript.gallery.error = record
         record.output = output
         self._close()
+
+    def has_shown(self, error: bytes) -> bool:
+        """Note an error output by its last line, and say whether its like has come before."""
+        group = self._group_of(_as_error(Line(error)), error).root
+        has_shown = group in self.transcript.shown_errors
+        self.transcript.shown_errors.add(group)
+        return has_shown
+
+    def withhold(self, start: bytes) -> Record:
+        """Begin the record of an output's whole text, which never shows. `count_lines` extends it."""
+        self._close()
+        group = self.patterns.long_outputs()
+        record = Record(self.number, DISPLAY, group.line, group, start)
+        record.withheld, record.length, record.written = True, 0, 0
+        group.count += 1
+        return record
+
+    def count_lines(self, record: Record, lines: int, size: int) -> None:
+        label = make_label(record.group.id, DISPLAY, HIDDEN)
+        self.labels += array("I", [label | CONTINUES * bool(record.length)])
+        self.labels += array("I", [label | CONTINUES]) * (lines - 1)
+        self.number += lines
+        is_first = not record.length
+        record.length += lines
+        record.written += size
+        if is_first:
+            self.transcript.begin(record)
+
+    def pass_lines(self, stream: int, lines: list[bytes]) -> None:
+        """Label lines that went to another place than the cell's screen."""
+        self._close()
+        group, match = self.patterns.other_lines(), self.transcript.rules.match
+        group.count += len(lines)
+        self.labels.extend(
+            make_label(group.id, stream, (HIDDEN | MUTED) * match(d)[1]) for d in lines
+        )
+        self.number += len(lines)
 
     def finish(self) -> list[int]:
         """Treat unfinished lines as whole. Returns the streams that had one."""
@@ -121,6 +159,14 @@ class Parser:
     def take_labels(self) -> array[int]:
         labels, self.labels = self.labels, array("I")
         return labels
+
+    def _head_of(self, output: Output, text: bytes) -> Line:
+        if output.is_error:
+            return _as_error(Line(text.rpartition(b"\n")[2]))
+        joined = _TAG.sub(b" ", text).replace(b"\n", b" ").strip()
+        if origin := output.origin:  # rich has drawn it with a time and a place
+            return Line(encode(origin.message) or joined, origin._replace(lines=1))
+        return self.cache.parse(joined, cheap_key(joined)).line
 
     def _end_open_line(self, stream: int, rest: bytes, *, may_skim: bool = False) -> None:
         line, self.open_lines[stream] = self.open_lines[stream], OpenLine(stream)
@@ -371,7 +417,7 @@ class Parser:
         self._close()
         self.traceback = Traceback(line, data, chained)
         record = Record(self.number, stream, _NO_TEXT, self._no_group, data)
-        record.position, record.own_before = self.transcript.position, self.transcript.own
+        self.transcript.place(record)
         record.muted = self.transcript.rules.match(data)[1]
         self.transcript.latest = record
         self.number += 1
@@ -390,10 +436,9 @@ class Parser:
         return True
 
     def _end_traceback(self, traceback: Traceback) -> None:
-        transcript, line = self.transcript, Line(traceback.error)
+        transcript, line = self.transcript, _as_error(Line(traceback.error))
         record, transcript.latest, self.traceback = transcript.latest, None, None
         assert record
-        line.kind, line.level, line.logger, line.form = Kind.PROBLEM, ERROR, "traceback", Form.TEXT
         record.head, record.group = line, self._group_of(line, traceback.error)
         kept, muted = zip(*map(transcript.rules.match, record.lines), strict=True)
         record.kept, record.muted = any(kept), any(muted) and not any(kept)
@@ -416,6 +461,11 @@ class Parser:
         )
         self._joiner = Joiner(line)
         self._joiner.chain_rows = traceback.rows
+
+
+def _as_error(line: Line) -> Line:
+    line.kind, line.level, line.logger, line.form = Kind.PROBLEM, ERROR, "traceback", Form.TEXT
+    return line
 
 
 def _without_library_frames(traceback: Traceback, kept: tuple[bool, ...]) -> list[Part] | None:

@@ -15,7 +15,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from operator import itemgetter, ne
 
-from ..text.known import WARNING
+from ..text.known import WARNING, Kind
 from ..text.lines import Line
 from ..text.words import VALUE, words_of
 from .groups import RECENT, WILD, Group
@@ -39,6 +39,7 @@ class Patterns:
         self.groups: list[Group] = []
         self.overflow: Group | None = None
         self.frames: Group | None = None
+        self.long: Group | None = None
         self.changed: set[int] = (
             set()
         )  # groups that are new or altered since the journal last asked
@@ -98,6 +99,14 @@ class Patterns:
         """The group of lines that only redraw a progress bar."""
         self.frames = self.frames or self._add(Line(b"progress frames"), b"")
         return self.frames
+
+    def long_outputs(self) -> Group:
+        """The group of the whole texts of outputs that show only their start and end."""
+        self.long = self.long or self._add(Line(b"long outputs"), b"")
+        self.long.line.kind = (
+            Kind.CHATTER
+        )  # their stand-ins have the mark, so their holes need none
+        return self.long
 
     def _add(self, line: Line, data: bytes) -> Group:
         group = Group(len(self.groups), line, data)

@@ -25,14 +25,16 @@ class Reason(enum.Enum):
     RARE = "is rare, and fits"
     BEST = "is the best trial of a search"
     END = "is among the last of its kind"
+    LATEST = "is the latest display past the ceiling"
 
     REPEAT = "repeats"
     CHATTER = "is a library's chatter"
     MUTED = "matches a mute rule"
+    DONE = "is a progress bar that has finished"
     CEILING = "is past the ceiling"
 
 
-HIDDEN = (Reason.REPEAT, Reason.CHATTER, Reason.MUTED, Reason.CEILING)
+HIDDEN = (Reason.REPEAT, Reason.CHATTER, Reason.MUTED, Reason.DONE, Reason.CEILING)
 FOLDED = (Reason.REPEAT, Reason.CHATTER)
 
 
@@ -62,19 +64,31 @@ def hole_between(before: Record, after: Record) -> int:
     """How many lines to mark as missing between two records that show."""
     own_between = after.own_before - before.own_before - before.length * before.is_own
     is_noise = not own_between and (before.is_own or after.is_own)
-    return 0 if is_noise else after.position - before.end
+    figures = after.figures_before - before.figures_before - before.is_figure
+    return 0 if is_noise else after.position - before.end - figures
 
 
-def plain_reason(record: Record) -> Reason:
+def plain_reason(transcript: Transcript, record: Record) -> Reason:
+    """The reason that a record has where no flood folds."""
     if record.muted:
         return Reason.MUTED
-    return Reason.OUTPUT if record.is_figure else Reason.KEPT if record.kept else Reason.TEXT
+    if not record.is_figure:
+        return Reason.CEILING if record.withheld else Reason.KEPT if record.kept else Reason.TEXT
+    gallery = transcript.gallery
+    if gallery.is_done_with(record):
+        return Reason.DONE
+    if not gallery.has_room_for(record):
+        return Reason.CEILING
+    is_latest = gallery.is_past_ceiling and record is gallery.display
+    return Reason.LATEST if is_latest and record not in gallery.first else Reason.OUTPUT
 
 
 def first_reason(transcript: Transcript, record: Record, earlier: int) -> Reason:
     """The reason that a record has by itself, after so many `earlier` ones of its group."""
-    if record.muted or record.kept or not record.length:
-        return plain_reason(record)
+    if record.muted or record.kept or record.withheld or not record.length:
+        return plain_reason(transcript, record)
+    if record.output and record.output.is_error and not record.news:  # and so not its first showing
+        return Reason.END if record is transcript.gallery.error else Reason.REPEAT
     rules, kind = transcript.rules, record.head.kind
     if record.asked_for:
         return Reason.TEXT

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -28,9 +29,10 @@ def rows_of(data: bytes) -> int:
     return 1 if len(data) <= ROW_WIDTH else screen_rows(decode(data))
 
 
-def mark(lines: int) -> bytes:
+def mark(lines: int, outputs: int = 0) -> bytes:
     """What stands in a hole."""
-    return f"⋮ {lines:,} line{'s' * (lines != 1)}".encode()
+    counts = ((lines, "line"), (outputs, "output"))
+    return f"⋮ {' and '.join(f'{n:,} {noun}' + 's' * (n != 1) for n, noun in counts if n)}".encode()
 
 
 @dataclass(eq=False)
@@ -40,13 +42,23 @@ class Output:
     kind: str
     content: dict[str, Any]
     source: Any = None  # the driver's own
+    size: int = 0  # of what is shown of it
     repeatable: bool = True  # it may be sent a second time
+    is_done: Callable[[], bool] | None = None  # only a widget that is a progress bar has this
     short_traceback: list[str] | None = None
-    journaled: bool = False
+    short_text: str | None = None  # is shown in place of a text that is past the ceiling
     origin: Origin | None = None
     # The unfinished lines that were written before it, each with its size at that time.
     after: list[tuple[OpenLine, int]] = field(default_factory=list)
-    takes_caption: bool = True  # a widget does not, since most are progress bars
+    takes_caption: bool = True  # not a widget, since most are bars, nor what has its own heading
+
+    @property
+    def is_error(self) -> bool:
+        return self.kind in ("error", "pyerr")
+
+    @property
+    def is_shortened(self) -> bool:
+        return bool(self.short_traceback) or self.short_text is not None
 
 
 @dataclass(eq=False)
@@ -66,13 +78,14 @@ class Record:
     """`number` is that of its first line in the journal.
 
     `position` counts only what could be shown before it, so neither muted lines nor a bar's frames.
-    `own_before` counts the user's own lines among those.
+    `own_before` counts the user's own lines among those, and `figures_before` the figures.
     """
 
     # Most records differ from these in nothing, and a flood makes many.
-    position = own_before = 0
+    position = own_before = figures_before = 0
     length = 1  # in lines of the journal
     strict = kept = muted = False
+    withheld = False  # it is the whole text of an output that shows only its start and end
     news = False  # it tells something that its group has not
     oddity: Oddity | None = None  # a number in it was a surprise
     asked_for = False  # by `--keep-own`
@@ -99,7 +112,7 @@ class Record:
 
     @property
     def is_figure(self) -> bool:
-        """Whether it is an output that is more than text."""
+        """Whether it is an output that has no lines: a figure, a table, a widget or a result."""
         return self.output is not None and not self.length
 
     @property

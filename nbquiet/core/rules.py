@@ -31,6 +31,7 @@ class Rules:
     strict_repeats: int = 1
     max_lines: int = 2000
     max_bytes: int = 500_000
+    max_outputs: int = 200
 
     @property
     def showings(self) -> int:

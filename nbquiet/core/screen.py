@@ -11,6 +11,7 @@ import enum
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
+from typing import NamedTuple
 
 from .draft import WORTHWHILE
 from .labels import DISPLAY, STDOUT
@@ -26,6 +27,9 @@ _SMALL = 300  # records; a layout of so few is made for every new one
 _SHARE_NEW = 8  # a larger one waits until this share of its records are new
 _RETRY = 1.0  # seconds until a redraw that was refused is asked for again
 _RESERVE = 1.1  # times the ceiling, for new warnings and errors when folding forward
+_MOST_RESENT = 2_000_000  # bytes of outputs that a redraw may send again
+_STALE_FIGURES = 20  # JupyterLab shows a cell's first 50 outputs, and a running bar must be there
+_LATEST_GAP, _LATEST_RATE = 0.5, 1_000_000  # seconds, and bytes a second
 _NOT_A_LINE = -1
 _FOR_THE_END = (Reason.END, Reason.BEST)
 _OPTIONAL = (*_FOR_THE_END, Reason.RARE)
@@ -43,7 +47,13 @@ class Moment(enum.Enum):
     LATE = enum.auto()  # a thread has paused that writes to a cell that has ended
 
 
-Piece = Text | Output | Signal
+class Latest(NamedTuple):
+    """Past the ceiling, a display goes to one place, where it replaces the one before."""
+
+    output: Output
+
+
+Piece = Text | Output | Latest | Signal
 MayRedraw = Callable[[int, int], bool]  # given the messages and the bytes of text that it takes
 
 
@@ -74,7 +84,8 @@ class Screen:
         self.pens = Pens()
         self.changes = 0  # counts those to `drawn`
         self._pieces: list[Piece] = []
-        self._now = 0.0
+        self._now = self._latest_due = 0.0
+        self._latest_bytes = 0
         self.clear()
 
     def clear(self) -> None:
@@ -102,8 +113,19 @@ class Screen:
         return self.layout.past_ceiling or self._is_full(0, 0)
 
     @property
-    def awaits_redraw(self) -> bool:
-        return self._retry_at is not None
+    def is_waiting_for_time(self) -> bool:
+        """Whether a redraw or the latest display has been put off."""
+        return self._retry_at is not None or self._is_latest_behind
+
+    @property
+    def _is_latest_behind(self) -> bool:
+        return self._latest is not None and self._latest.output is not self._in_place
+
+    def may_resend(self, *more: Output) -> bool:
+        """Whether a redraw could send all outputs that are drawn, and these."""
+        outputs = [*self._outputs, *more]
+        size = sum(output.size for output in outputs)
+        return size <= _MOST_RESENT and all(output.repeatable for output in outputs)
 
     @property
     def has_fresh(self) -> bool:
@@ -146,6 +168,7 @@ class Screen:
             entries = [entry for entry in entries if entry.record is not transcript.latest]
         self._extend()
         self._append(entries, final=moment is Moment.FINAL)
+        self._replace_latest(final=moment in (Moment.FINAL, Moment.LATE))
         self._considered = transcript.position
         self._place_summary_if_needed()
         for stream in range(DISPLAY):
@@ -164,7 +187,10 @@ class Screen:
         self.drawn: list[Drawn] = []
         # The ranges of line numbers that are drawn, or that the user has cleared away.
         self.in_sight = [(0, self._first_line)]
-        self.shown_lines = 0
+        self.shown_lines = self.shown_figures = 0
+        self._outputs: list[Output] = []  # that are drawn
+        self._latest: Record | None = None  # it belongs in the place of the latest display
+        self._in_place: Output | None = None  # and this is there
         self.has_summary = False
         self._summary_at = 0  # how many of `drawn` are above it
         self._rows = self._lines = self._bytes = 0
@@ -174,7 +200,7 @@ class Screen:
         pieces, self._pieces = [*self._pieces, *self.pens.take()], []
         return pieces
 
-    def _emit(self, piece: Output | Signal) -> None:
+    def _emit(self, piece: Output | Latest | Signal) -> None:
         self._pieces += [*self.pens.take(), piece]
         self.pens.interrupt()
 
@@ -196,6 +222,8 @@ class Screen:
             return True
         if transcript.forgetful > layout.folds or transcript.past_ceiling > layout.past_ceiling:
             return True
+        if transcript.gallery.is_past_ceiling > layout.has_few_figures:
+            return True
         held = len(transcript.records)
         is_worth_it = held <= _SMALL or (transcript.position - self._laid_out) * _SHARE_NEW >= held
         return bool(fresh) and (is_worth_it or (self._is_full(0, 0) and not layout.past_ceiling))
@@ -205,20 +233,24 @@ class Screen:
         has_traces = self.pens.smudged or any(map(self.pens.is_on_screen, range(DISPLAY)))
         if not (self.drawn or self.has_summary or has_traces):
             return False
-        if not (self.layout.folds or self.has_summary):
+        if not (self.layout.hides or self.has_summary):
             return False
         if moment is Moment.FINAL:
             return has_traces or not self._begins(entries)
         wanted = {entry.record: entry for entry in entries}
-        stale = 0
+        stale = figures = 0
         for drawn in self.drawn:
-            entry = wanted.get(drawn.entry.record)
-            stale += drawn.entry.rows - (entry.rows if entry else 0)
+            record = drawn.entry.record
+            entry = wanted.get(record)
+            stale += 0 if record.is_figure else drawn.entry.rows - (entry.rows if entry else 0)
+            figures += record.is_figure and not entry and drawn.entry.reason is Reason.OUTPUT
+        if figures >= (1 if self.layout.has_few_figures and not self._latest else _STALE_FIGURES):
+            return True
         return stale >= (SCREEN if self._redrawn else WORTHWHILE)
 
     def _begins(self, entries: list[Entry]) -> bool:
         """Whether appending can turn the screen into these entries."""
-        if len(self.drawn) > len(entries) or (self.has_summary and not self._hides(entries)):
+        if len(self.drawn) > len(entries) or (self.has_summary and not self._hides()):
             return False
         end = self._start
         for place, (drawn, entry) in enumerate(zip(self.drawn, entries, strict=False)):
@@ -234,19 +266,18 @@ class Screen:
             return entries[self._summary_at].record.position > end or bool(above and above.abridged)
         return True
 
-    def _hides(self, entries: list[Entry]) -> bool:
-        return (
-            self.layout.folds
-            or len(entries) < len(self.layout.reasons)
-            or bool(self._transcript.muted)
-        )
+    def _hides(self) -> bool:
+        return self.layout.hides or bool(self._transcript.muted)
 
     def _redraw_if(self, may_redraw: MayRedraw) -> None:
         self._retry_at = None
-        outputs = (drawn.entry.record.output for drawn in self.drawn)
-        if not all(output.repeatable for output in outputs if output):
-            return
         entries = self.layout.entries
+        if self.layout.has_few_figures:  # the others are erased for good
+            sent = {*self._outputs, self._in_place}
+            if not all(o.repeatable for e in entries if (o := e.record.output) and o in sent):
+                return
+        elif not self.may_resend():
+            return
         streams = [entry.record.stream for entry in entries]
         messages = sum(a != b or a == DISPLAY for a, b in pairwise(streams))
         if not may_redraw(2 * messages + WORTHWHILE, sum(entry.extent[1] for entry in entries)):
@@ -291,10 +322,40 @@ class Screen:
                 if entry.reason in _FOR_THE_END and not (ending and record.position < ending[-1]):
                     continue
             urgent = entry.reason not in (Reason.TEXT, Reason.START, Reason.CONTEXT)
-            if record.is_figure or not self._is_full(*entry.extent, _RESERVE if urgent else 1):
+            if record.is_figure or (final and record is self._transcript.gallery.error):
+                self._append_figure(entry, final=final)
+            elif not self._is_full(*entry.extent, _RESERVE if urgent else 1):
                 self._draw(entry)
             else:
                 self.smudge()
+
+    def _append_figure(self, entry: Entry, *, final: bool) -> None:
+        """Without a redraw, even those that the layout has one at a time would pile up."""
+        record, gallery = entry.record, self._transcript.gallery
+        is_full = self.shown_figures >= self._transcript.rules.max_outputs + gallery.count
+        if gallery.is_past_ceiling:
+            is_full = self.shown_figures >= self._transcript.rules.max_outputs * _RESERVE + 3
+        if is_full and record.output and record.output.kind == "display_data":
+            entry = entry._replace(reason=Reason.LATEST)
+        if entry.reason is Reason.LATEST:
+            self._latest = record
+        if self._in_place if entry.reason is Reason.LATEST else is_full and not final:
+            self.smudge()
+        else:
+            self._draw(entry)
+
+    def _replace_latest(self, *, final: bool) -> None:
+        output = self._latest and self._latest.output
+        if output and self._is_latest_behind and (final or self._now >= self._latest_due):
+            self._pieces += [*self.pens.take(), self._put_in_place(output)]
+
+    def _put_in_place(self, output: Output) -> Latest:
+        self._in_place = output
+        self._latest_bytes += output.size
+        # A long run is drawn less often: with the tab closed, the server stores every one.
+        back_off = min(10.0, self._latest_bytes / _LATEST_RATE / 10)
+        self._latest_due = self._now + max(_LATEST_GAP, output.size / _LATEST_RATE, back_off)
+        return Latest(output)
 
     def _draw(self, entry: Entry) -> None:
         record = entry.record
@@ -308,8 +369,12 @@ class Screen:
             follows_summary = self.has_summary and self._summary_at == len(self.drawn)
             if self._summary_comes_last or not follows_summary:
                 last = self.drawn[-1].entry.record if self.drawn else None
-                if lines := hole_between(last, record) if last else record.position - self._start:
-                    self.pens.write(stream, _NOT_A_LINE, mark(lines), None, b"\n")
+                lines = hole_between(last, record) if last else record.position - self._start
+                figures = 0  # finished bars are noise, which needs only the summary
+                if last and self.layout.has_few_figures:
+                    figures = record.figures_before - last.figures_before - last.is_figure
+                if lines or figures:
+                    self.pens.write(stream, _NOT_A_LINE, mark(lines, figures), None, b"\n")
         drawn = Drawn(entry, record.length)
         self.drawn.append(drawn)
         if output := record.output:
@@ -325,7 +390,12 @@ class Screen:
             muted = line.is_muted(self._transcript.rules)
             if size > self.pens.sent(line) and not (muted or is_stale_bar):
                 self.pens.draw(line, size, Nest(), force=True)
-        self._emit(output)
+        if drawn.entry.reason is Reason.LATEST:
+            self._emit(self._put_in_place(output))
+        else:
+            self._emit(output)
+            self._outputs.append(output)
+        self.shown_figures += record.is_figure
         self._note(drawn, list(range(record.length)))
         self._count(record.rows, record.length, record.size)
 

@@ -53,7 +53,7 @@ def add(transcript: Transcript, group: Group, label: int, lines: list[bytes], nu
     last = []
     for place in range(max(0, len(lines) - group.room), len(lines)):
         record = Record(number + place, stream_of(label), group.line, group, lines[place])
-        record.position, record.own_before = transcript.position + place, transcript.own + place
+        transcript.place(record, place, place)
         record.distinct = True
         last.append(record)
     group.count += len(lines)

@@ -14,6 +14,7 @@ import heapq
 from collections.abc import Callable, Iterable
 from operator import attrgetter
 
+from .gallery import Gallery
 from .groups import RECENT, Group
 from .labels import DISPLAY
 from .records import Record, Table
@@ -37,7 +38,7 @@ by_position = attrgetter("position", "number")
 class Transcript:
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
-        self.position = self.own = 0  # of the next record, once `latest` is closed
+        self.position = self.own = self.figures = 0  # of the next record, once `latest` is closed
         self.latest: Record | None = None  # it may still grow
         self.groups: dict[Group, None] = {}  # those with a record since the cell was cleared
         self._detailed = 0
@@ -49,7 +50,9 @@ class Transcript:
         self.restart()
         for group in self.groups:
             group.root.clear()
+        self.shown_errors: set[Group] = set()
         self.groups = {}
+        self.gallery = Gallery(self.rules)
         self.lines = self.written = self.muted = 0  # lines, their bytes, and muted lines
         self.kept = 0  # records that a keep rule matches
         self.first_muted: int | None = None  # a line's number
@@ -92,11 +95,17 @@ class Transcript:
             return True
         return self._evidence == self._proof and not self._near and self.table is None
 
+    def place(self, record: Record, ahead: int = 0, own_ahead: int = 0) -> None:
+        """Give a record its position, so many lines after the next."""
+        record.position, record.own_before = self.position + ahead, self.own + own_ahead
+        if self.figures:
+            record.figures_before = self.figures
+
     def begin(self, record: Record) -> None:
         """Add the next record, after closing the one before."""
         assert self.latest is None
         self.latest, group = record, record.group
-        record.position, record.own_before = self.position, self.own
+        self.place(record)
         if self.rules.strict:
             record.strict = True
         if self.rules.keep_own:
@@ -138,8 +147,11 @@ class Transcript:
         self.position = record.end
         self.own += record.length * record.is_own
         group = record.group = record.group.root
+        if record.is_figure and record.output:
+            self.figures += 1
+            self.gallery.add(record, record.output)
         routine = not captions and self.is_routine(record)
-        if not self.past_ceiling:
+        if not (self.past_ceiling or record.withheld or (record.output and record.output.is_done)):
             self.rows = min(self.rows + record.rows, SCREEN + 1)
             self._weigh(record)
         if record.length:
@@ -149,7 +161,7 @@ class Transcript:
             self._routine[group] = None
         else:
             self.records.append(record)
-            self._held_lines += record.length or 1
+            self._held_lines += len(record.lines) or 1
             self._held_bytes += record.size
             self._near = max(0, self._near - 1) if self._is_usual(record) else NEAR
 

@@ -26,6 +26,7 @@ CHUNK = struct.Struct("<BI")
 TAIL_START = struct.Struct("<Q")
 BREAK = 0x80  # added to a chunk's stream: its line ends here, though no newline was written
 LARGEST_SEGMENT = 64 << 20  # unpacked. A writer stays far below; more means damage.
+LARGEST_OUTPUT = 2 << 30
 
 Chunk = tuple[int, bytes]
 
@@ -134,11 +135,11 @@ def split_chunks(data: bytes) -> list[Chunk]:
     return chunks
 
 
-def inflate(data: bytes) -> bytes:
+def inflate(data: bytes, most: int = LARGEST_SEGMENT) -> bytes:
     """Unpack as much of a zlib stream as there is."""
     unpacker = zlib.decompressobj()
     try:
-        unpacked = unpacker.decompress(data, LARGEST_SEGMENT)
+        unpacked = unpacker.decompress(data, most)
     except zlib.error as error:
         raise JournalError(f"the journal is damaged ({error})") from None
     if unpacker.unconsumed_tail:

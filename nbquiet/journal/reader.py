@@ -75,9 +75,13 @@ class Reader:
         """The ranges of lines that were last drawn, or None if the journal names none."""
         return self._screen and self._json(self._read(self._screen))
 
-    def outputs(self) -> list[dict[str, Any]]:
-        """The displays, results and errors that a redraw has erased and sent again."""
-        return [self._json(self._read(span)) for span in self._outputs]
+    @property
+    def has_outputs(self) -> bool:
+        return bool(self._outputs)
+
+    def outputs(self) -> Iterator[dict[str, Any]]:
+        """The displays, their updates, the results and the errors, in order."""
+        return (self._json(self._read(span), fmt.LARGEST_OUTPUT) for span in self._outputs)
 
     @property
     def line_count(self) -> int:
@@ -202,9 +206,9 @@ class Reader:
             before = position._replace(lines=0, size=0)
             self._segments.append(_Segment(before.following(chunks, position.carried), chunks))
 
-    def _json(self, packed: bytes) -> Any:
+    def _json(self, packed: bytes, most: int = fmt.LARGEST_SEGMENT) -> Any:
         try:
-            return json.loads(fmt.inflate(packed))
+            return json.loads(fmt.inflate(packed, most))
         except ValueError as error:
             raise JournalError(f"{self.path}: the journal is damaged ({error})") from None
 

@@ -49,7 +49,8 @@ class Journal:
         self.path: Path | None = None
         self.problem = ""  # why it is not, or no longer, written to disk
         self.lost = range(0)  # the lines that were pushed out
-        self.pending_bytes = self.stored_bytes = 0
+        self.has_lost_outputs = False
+        self.pending_bytes = self.stored_bytes = self.output_bytes = 0
         self._directory, self._limits = directory, limits or LIMITS
         self._pending: list[fmt.Chunk] = []
         self._synced = 0  # how many of the pending chunks the tail file has
@@ -129,8 +130,10 @@ class Journal:
         """Store which lines are drawn, or with None that all are."""
         self._store(fmt.json_frame(fmt.SCREEN, in_sight))
 
-    def add_output(self, kind: str, content: dict[str, Any]) -> None:
-        self._store(fmt.json_frame(fmt.OUTPUT, {"output_type": kind, **content}))
+    def add_outputs(self, outputs: list[dict[str, Any]]) -> None:
+        frames = b"".join(fmt.json_frame(fmt.OUTPUT, output) for output in outputs)
+        self.output_bytes += len(frames)
+        self._store(frames)
 
     def persist(self) -> None:
         """Move to disk, if there is a folder to use."""
@@ -232,6 +235,7 @@ class Journal:
 
     def _push_out(self, frames: bytes) -> None:
         self._newest_bytes -= len(frames)
+        self.has_lost_outputs |= frames.startswith(fmt.OUTPUT)
         if gone := fmt.position_in(frames):
             following = next(filter(None, map(fmt.position_in, self._newest)), self._position)
             start = self.lost.start if self.lost else gone.first_line

@@ -11,28 +11,26 @@ from ..catalog import CATALOG
 from ..core.labels import DISPLAY
 from ..core.pens import Text
 from ..core.records import Output
-from ..core.screen import MayRedraw, Moment, Piece, Signal
+from ..core.screen import Latest, MayRedraw, Moment, Piece, Signal
 from ..journal.writer import Journal
 from ..recording import Recording
-from ..text.displays import is_inert
 from ..text.terminal import decode, encode, without_escapes
-from ..view import html
 from ..view.summary import State
-from .outlet import Message, Outbox, Outlet, Parent
+from .displays import Displays, messages_of, output_of
+from .outlet import Message, Outbox, Outlet, Parent, Unsent
 from .plan import Plan, Stage
 from .publisher import Publisher
 from .quirks import add_to_history, clear_history
 from .stalls import watch
+from .traffic import Pace
 from .weave import Weave
 
 TICK = 0.05
 _BATCH = 0.1  # seconds that unflushed text waits for more. The stock kernel takes 0.2.
 _PATIENCE = 0.2  # seconds that an unfinished line or traceback waits for the rest
 _LATE_QUIET = 2.0  # seconds of silence that end the output which came after its cell
-_MOST_RESENT = 2_000_000  # bytes of outputs that a redraw may send again
+_FRAME_LASTS, _LONGEST_HELD = 0.15, 1.0  # seconds until a frame that was held back is drawn
 _DEBUGGER_PROMPTS = ("pdb", "(pdb", "ipdb")
-
-Unsent = tuple[int, str, Parent] | Message
 
 
 class Cell:
@@ -45,14 +43,16 @@ class Cell:
         self.publisher = Publisher(outlet, plan, self.recording)
         self.outbox = Outbox(plan.header, self._deliver)
         self.weave = Weave(plan.thread)
-        self.displays: dict[str, list[Output]] = {}  # those that a redraw would send, by their id
+        self.displays = Displays()
         self.finished = False
         self.captured = False  # by an Output widget, which would swallow the summary
         self._undrawn: list[Unsent] = []  # since the last drawing, should a fault strike
         self._undrawn_since = self._outbox_since = 0.0
         self._waiting_since: dict[int, tuple[object, float]] = {}  # by stream: a line and its age
         self._clear: Message | None = None  # the user's, while it waits for the next output
-        self._output_bytes: float = 0  # that a redraw would send again; infinite once none can
+        # A clear that came too fast, and when. Nothing is drawn of the frame that it begins.
+        self._held_frame: tuple[Message, float] | None = None
+        self._pace = Pace()
 
     @property
     def unsettled(self) -> bool:
@@ -64,7 +64,7 @@ class Cell:
     @property
     def _has_news(self) -> bool:
         is_due = (self._undrawn and self._screen.has_fresh) or self._screen.is_holding
-        return bool(is_due or self.outbox or self.weave.held)
+        return bool(is_due or self.outbox or self.weave.held or self._held_frame)
 
     def write(self, stream: int, text: str, now: float, *, spooled: bool) -> None:
         self._note_output(now)
@@ -77,35 +77,41 @@ class Cell:
             self.settle(now)
             self._clear = message
             if not message.content.get("wait"):
-                self._carry_out_clear()
+                self._carry_out_clear(now)
             return
         self._note_output(now)
         self._undrawn.append(message)
-        output = Output(message.kind, message.content, message, origin=message.origin)
-        output.repeatable = self._may_resend(message)
-        if display_id := message.display_id:
-            self.update(message)
-            if self._output_bytes <= _MOST_RESENT:
-                self.displays.setdefault(display_id, []).append(output)
+        output, gallery = output_of(message), self.recording.transcript.gallery
         self.recording.add(output)
+        self.displays.refresh(output)
+        self.displays.add(output, gallery)
+        if "application/javascript" in message.content.get("data", ()):  # it has to run
+            self._show_frame()
         # Once it is on screen there will be no redraw, so this is the last chance for one.
-        is_last_chance = not output.repeatable and self._output_bytes <= _MOST_RESENT
+        is_last_chance = (
+            not (gallery.is_past_ceiling or self._screen.may_resend(output))
+            and self._screen.may_resend()
+        )
         self._draw(now, Moment.FINAL if is_last_chance else Moment.WAITED)
         self.outbox.send()
 
-    def update(self, message: Message) -> None:
-        """Have a redraw send an updatable display as it now is."""
-        for output in self.displays.get(message.display_id, ()):
-            self._output_bytes -= output.source.size
-            output.repeatable &= self._may_resend(message)
-            self._output_bytes += message.size
-            output.source = replace(output.source, content=message.content, size=message.size)
-            output.content = message.content
+    def update(self, message: Message, now: float) -> Message | None:
+        """Take a display's new content, and return what is to be sent of it."""
+        update, latest = output_of(message), self.recording.transcript.gallery.display
+        self.recording.update(update)
+        self.displays.refresh(update)
+        if latest and not self.finished and self.displays.place.serves(message.display_id):
+            update.kind = "display_data"
+            latest.output = update  # a folded display takes the latest one's place
+            self._draw(now)
+            return None
+        return messages_of(update)[0]
 
     def prompt(self, prompt: str, thread: int, now: float) -> None:
         """The cell waits for its user. What follows is new to them, and their answer is not ours."""
         self._release_parts(now)
-        self._carry_out_clear()
+        self._carry_out_clear(now)
+        self._show_frame()
         self._draw(now, Moment.FINAL)
         self.settle(now)
         self.recording.restart()
@@ -132,7 +138,7 @@ class Cell:
         screen, line = self._screen, self._parser.open_lines[stream]
         # In a flood, part of a line is most likely the start of one more line to fold.
         if not screen.has_summary or screen.pens.is_on_screen(stream) or line.is_bar:
-            self._send(screen.draw_open_line(stream, force=False), now)
+            self._draw_open_line(stream, now)
         self.outbox.send(stream)
         if (screen.is_behind(stream) or screen.is_holding) and not self.journal.persisted:
             self.journal.persist()
@@ -142,16 +148,18 @@ class Cell:
         self._release_parts(now)
         self._draw(now, Moment.WAITED)
         for stream in range(DISPLAY):
-            self._send(self._screen.draw_open_line(stream, force=True), now)
+            self._draw_open_line(stream, now, force=True)
         self.outbox.send()
 
     def step_aside(self, now: float, *, for_good: bool = False) -> None:
         """Output is about to go around this cell's recording."""
+        self._show_frame()
         if for_good:
             self._release_parts(now)
             self._draw(now, Moment.FINAL)
         self.settle(now)
-        self._carry_out_clear()
+        self._carry_out_clear(now)
+        self._show_frame()
         self._screen.pens.interrupt()
 
     def tick(self, now: float) -> float:
@@ -159,13 +167,19 @@ class Cell:
         screen, quiet = self._screen, now - self.plan.last_output
         for stream, text in self.weave.overdue(now, quiet):
             self._feed(stream, text, now)
+        if self._held_frame:
+            age = now - self._held_frame[1]
+            if age < _FRAME_LASTS or (age < _LONGEST_HELD and not self._pace.allows(now)):
+                self.store()
+                return TICK
+            self._show_frame()
         lines = [stream for stream in range(DISPLAY) if self._is_line_due(stream, now)]
         is_waiting = screen.is_holding and quiet > _PATIENCE
         is_due = self._undrawn and now - self._undrawn_since >= _BATCH
-        if is_due or is_waiting or lines or screen.awaits_redraw:
+        if is_due or is_waiting or lines or screen.is_waiting_for_time:
             self._draw(now, Moment.WAITED if is_waiting else Moment.RUNNING)
         for stream in lines:
-            self._send(screen.draw_open_line(stream, force=False), now)
+            self._draw_open_line(stream, now)
         if self.outbox and (is_due or now - self._outbox_since >= _BATCH):
             self.outbox.send()
         self.store()
@@ -177,7 +191,7 @@ class Cell:
             self.finish(now)
             return math.inf
         delay = self._update_summary(now)
-        is_behind = any(map(screen.is_behind, range(DISPLAY))) or screen.awaits_redraw
+        is_behind = any(map(screen.is_behind, range(DISPLAY))) or screen.is_waiting_for_time
         return TICK if self._undrawn or self._has_news or is_behind else delay
 
     def store(self) -> None:
@@ -190,6 +204,7 @@ class Cell:
         if self.finished:
             return
         self._release_parts(now)
+        self._show_frame()
         is_late = self.plan.stage is Stage.ENDED
         moment = Moment.LATE if is_late and self._screen.has_summary else Moment.FINAL
         self._send(self.recording.finish(now, self._may_redraw(), moment), now, final=True)
@@ -201,7 +216,7 @@ class Cell:
         if self._screen.has_summary:
             self.publisher.display(now)
         self.publisher.finish(now)
-        self.displays = {}
+        self.displays.release(but=[])
 
     def unsent(self) -> list[Unsent]:
         """After a fault: all that was neither sent nor folded."""
@@ -213,7 +228,14 @@ class Cell:
                 starts.append(
                     (line.stream, decode(line.data[self._screen.pens.sent(line) :]), header)
                 )
-        return [*self.outbox.take(), *starts, *self._undrawn, *((s, t, header) for s, t in held)]
+        clear = self._held_frame[:1] if self._held_frame else ()
+        return [
+            *clear,
+            *self.outbox.take(),
+            *starts,
+            *self._undrawn,
+            *((s, t, header) for s, t in held),
+        ]
 
     def abandon(self, now: float) -> None:
         """After a fault: close the journal and the summary without asking more of the core."""
@@ -223,19 +245,23 @@ class Cell:
 
     def _note_output(self, now: float) -> None:
         self.plan.last_output, self.plan.prompting, self.finished = now, 0, False
-        self._carry_out_clear()
+        self._carry_out_clear(now)
 
-    def _carry_out_clear(self) -> None:
+    def _carry_out_clear(self, now: float) -> None:
         if message := self._clear:
-            self._clear, self.displays, self._output_bytes = None, {}, 0
-            self._outlet.forward(message)
+            self._clear, self.displays, self._undrawn = None, Displays(), []
+            self._held_frame = message, now
             self.recording.clear()
             self.outbox.reset()
             self.publisher.displayed, self.plan.watched = False, True
+            if self._pace.allows(now) and self._outlet.traffic.is_calm:
+                self._show_frame()
 
-    def _may_resend(self, message: Message) -> bool:
-        fits = self._output_bytes + message.size <= _MOST_RESENT
-        return fits and is_inert(message.content.get("data", {}))
+    def _show_frame(self) -> None:
+        if self._held_frame:
+            self._outlet.forward(self._held_frame[0])
+            self._held_frame = None
+            self._pace.spend(1)
 
     def _release_parts(self, now: float, writer: Hashable = None) -> None:
         for stream, text in self.weave.release(writer):
@@ -245,6 +271,8 @@ class Cell:
         if not self._undrawn:
             self._undrawn_since = now
         self._undrawn.append((stream, text, self.plan.header))
+        if self._held_frame:
+            self.recording.keep()
         self.recording.write(stream, encode(text), spooled=spooled)
 
     def _is_line_due(self, stream: int, now: float) -> bool:
@@ -266,9 +294,14 @@ class Cell:
         )
 
     def _draw(self, now: float, moment: Moment = Moment.RUNNING) -> None:
-        pieces = self.recording.draw(now, moment, self._may_redraw())
-        self._send(pieces, now, final=moment is Moment.FINAL)
-        self._undrawn = []
+        if not self._held_frame:
+            pieces = self.recording.draw(now, moment, self._may_redraw())
+            self._send(pieces, now, final=moment is Moment.FINAL)
+            self._undrawn = []
+
+    def _draw_open_line(self, stream: int, now: float, *, force: bool = False) -> None:
+        if not self._held_frame:
+            self._send(self._screen.draw_open_line(stream, force=force), now)
 
     def _send(self, pieces: list[Piece], now: float, *, final: bool = False) -> None:
         if not self.outbox:
@@ -280,12 +313,15 @@ class Cell:
             elif piece is Signal.CLEAR:
                 self.outbox.reset()
                 self._outlet.send("clear_output", {"wait": True}, self.plan.header)
-                self.publisher.displayed, self._output_bytes = False, 0
+                self.publisher.displayed, self.displays.place.name = False, ""
                 clear_history(self._shell, self.plan.count)
             else:
                 self.outbox.send(again=is_redraw)
                 if isinstance(piece, Output):
-                    self._send_output(piece)
+                    self._send_output(piece, messages_of(piece))
+                elif isinstance(piece, Latest):
+                    message = self.displays.place.holding(messages_of(piece.output)[0])
+                    self._send_output(piece.output, [message])
                 elif self.publisher.displayed:  # for a stall, and so somewhere above
                     self._screen.smudge()
                 elif final or is_redraw or now >= self.publisher.next_update:
@@ -295,19 +331,11 @@ class Cell:
         if is_redraw:
             self.outbox.send(again=True)
 
-    def _send_output(self, output: Output) -> None:
-        message: Message = output.source
-        if short := output.short_traceback:
-            whole = html.traceback_bundle("\n".join(output.content["traceback"]))
-            content = {"data": whole, "metadata": html.metadata(""), "transient": {}}
-            self._outlet.forward(replace(message, content={**message.content, "traceback": short}))
-            self._outlet.send("display_data", content, message.parent)
-        else:
+    def _send_output(self, output: Output, messages: list[Message]) -> None:
+        for message in messages:
             self._outlet.forward(message)
-        self._undrawn = [item for item in self._undrawn if item is not message]
-        self._output_bytes += message.size if output.repeatable else math.inf
-        if not output.repeatable:  # so that memory does not fill with figures
-            output.content, output.source = {}, replace(message, content={})
+        self._pace.spend(0, output.size)
+        self._undrawn = [item for item in self._undrawn if item is not output.source]
 
     def _deliver(self, stream: int, text: str, header: Parent, again: bool) -> None:
         self._outlet.send_text(stream, text, header, again)

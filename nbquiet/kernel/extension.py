@@ -44,7 +44,7 @@ class Extension:
         self.settings = Quiet(parent=shell)
         self.forked = False
         self.outlet = outlet_for(shell)
-        self.router = Router(self.outlet, shell)
+        self.router = Router(self.outlet, shell, self._plan_callback)
         self.hooks = Hooks(self.outlet, self.router)
         self._pager = Pager(shell, self.router)
         self._running = self.router.running
@@ -194,6 +194,12 @@ class Extension:
             host_of(self.shell, request),
             cell_id_of(request),
         )
+
+    def _plan_callback(self, header: Parent) -> Plan:
+        """For a widget's callback, which has no cell. Only the ceiling applies to it."""
+        plan = replace(self._plan(header, None), host=Host.OTHER, embed_bytes=0, watched=False)
+        plan.advance(Stage.ENDED)
+        return plan
 
     def _begin(self, info: Any) -> None:
         running = self._running.get(threading.get_ident())

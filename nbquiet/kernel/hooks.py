@@ -81,7 +81,12 @@ class Hooks:
     @property
     def pending(self) -> bool:
         """Whether any text has yet to be sent or folded."""
-        return bool(self._queue) or self.worker.busy or self._router.unsettled
+        return (
+            bool(self._queue)
+            or self.worker.busy
+            or self._router.unsettled
+            or self._router.is_holding
+        )
 
     def hook(self) -> None:
         """Put the hooks in place, or back if IPython 9 erased them. A tool on top of them stays."""
@@ -263,6 +268,7 @@ class Hooks:
 
     def _send_all(self) -> None:
         self._router.settle(monotonic())
+        self._router.release()
 
     def _step(self, job: Job | None) -> float | None:
         """On the worker: route the queue, do `job`, and return the time until the next step."""

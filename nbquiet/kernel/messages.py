@@ -9,10 +9,13 @@ from functools import partial
 from time import monotonic
 from typing import Any, NamedTuple
 
+from ..journal.shelf import display_id_of
+from .bars import bar_in
+from .captures import switches_in
 from .hooks import Hooks
 from .origins import origin_of, source_behind
-from .outlet import KernelOutlet, Message, Parent, display_id_of
-from .quirks import Undo, colab_tags, override
+from .outlet import KernelOutlet, Message, Parent
+from .quirks import Undo, override
 from .router import Router
 from .traffic import UNCOUNTED
 
@@ -61,7 +64,7 @@ class Messages:
         if kind == "stream" and not self._hooks.direct:
             self._hooks.receive(content["name"], parent, child, content["text"])
             return False
-        if message := self._for_the_queue(sent):
+        if kind != "comm_msg" and (message := self._for_the_queue(sent)):
             self._hooks.submit(message, wait=False)
             return False
         self._note_passing(sent)
@@ -71,41 +74,55 @@ class Messages:
         """Prepare for a message, and say whether the caller is to send it."""
         hooks, router = self._hooks, self._router
         kind, parent, content = sent[:3]
+        request = parent.get("msg_id", "")
         if kind == "execute_reply":
             self._on_reply(parent)
+        elif kind == "status" and request in router.captures:  # a widget's callback ends
+            hooks.worker.call(lambda: router.end_captures(request))
+        elif kind == "comm_close" and content.get("comm_id") in router.updates.held:
+            hooks.worker.call(lambda: router.updates.held.pop(content["comm_id"], None))
         if kind not in _NO_OUTPUT and not kind.endswith("_reply"):
-            if plan := router.plans.get(parent.get("msg_id", "")):
+            if plan := router.plans.get(request):
                 plan.last_output = monotonic()
-            self._follow_captures(sent)
+            if switches := switches_in(Message(kind, content, parent, sent.metadata, 0)):
+                hooks.worker.call(lambda: router.switch(switches, monotonic()))
+                return False
             if message := self._for_the_queue(sent):
-                if kind == "display_data" and (source := source_behind(frame := sys._getframe())):
-                    message.origin = origin_of(source, frame, 1)
+                if kind == "display_data":
+                    self._look_into(message)
                 hooks.submit(message, wait=True)
                 return False
-            if kind == "input_request" and not hooks.direct:
-                prompt = content.get("prompt", "")  # it goes by another socket
-                hooks.call(partial(self._prompt, parent, prompt, threading.get_ident()))
-            elif kind in _OUTPUTS and parent.get("msg_id") in router.cells:
-                hooks.worker.call(lambda: router.step_aside(parent["msg_id"], monotonic()))
-            elif kind != "comm_msg" and not hooks.direct and hooks.pending:
-                hooks.worker.call(lambda: router.settle(monotonic()))
+            self._make_way(sent)
         self._note_passing(sent)
         return True
 
-    def _for_the_queue(self, sent: _Sent) -> Message | None:
-        """A copy of an output that a recording must see."""
+    def _look_into(self, display: Message) -> None:
+        """Find out what only the user's thread can."""
+        display.is_done = bar_in(display.content.get("data", {}))
+        if source := source_behind(frame := sys._getframe(1)):
+            display.origin = origin_of(source, frame, 1)
+
+    def _make_way(self, sent: _Sent) -> None:
+        """Send what must come before a message that goes the stock way."""
+        hooks, router = self._hooks, self._router
         kind, parent, content = sent[:3]
-        if kind == "update_display_data":
-            is_wanted = self._router.has_display(display_id_of(content))
-        else:
-            plan = self._router.plans.get(parent.get("msg_id", ""))
-            is_replay = (
-                kind == "error" and sys.exc_info()[0] is None
-            )  # by %tb, which shows it whole
-            is_wanted = bool(kind in _OUTPUTS and plan and plan.folds and not is_replay)
-        if not is_wanted or self._hooks.direct or sent.has_buffers:
-            return None
-        if content.get("output_tags") or colab_tags(content):
+        request = parent.get("msg_id", "")
+        if kind == "input_request" and not hooks.direct:
+            prompt = content.get("prompt", "")  # it goes by another socket
+            hooks.call(partial(self._prompt, parent, prompt, threading.get_ident()))
+        elif kind in _OUTPUTS and (request in router.cells or request in router.captures):
+            tags = content.get("output_tags") or ()  # Colab clears only those
+            hooks.worker.call(lambda: router.step_aside(request, monotonic(), tags))
+        elif kind == "comm_msg":
+            if content.get("comm_id") in router.updates.held:
+                hooks.worker.call(lambda: router.updates.send(content["comm_id"]))
+        elif not hooks.direct and hooks.pending:
+            hooks.worker.call(lambda: router.settle(monotonic()))
+
+    def _for_the_queue(self, sent: _Sent) -> Message | None:
+        """A copy of a message that the worker must see."""
+        kind, parent, content = sent[:3]
+        if not self._is_wanted(sent) or self._hooks.direct or sent.has_buffers:
             return None
         session = self._outlet.session
         try:
@@ -113,6 +130,23 @@ class Messages:
         except (TypeError, ValueError):  # the stock way raises it again, in the user's code
             return None
         return Message(kind, session.unpack(packed), parent, sent.metadata, len(packed))
+
+    def _is_wanted(self, sent: _Sent) -> bool:
+        router, (kind, parent, content) = self._router, sent[:3]
+        request = parent.get("msg_id", "")
+        plan = router.plans.get(request)
+        folds = bool(plan and plan.folds)
+        if kind == "update_display_data":
+            return bool(display_id_of(content)) and (folds or router.has_display(content))
+        if kind == "comm_msg":
+            may_wait = folds and not self._outlet.traffic.is_calm
+            return (may_wait or content.get("comm_id") in router.updates.held) and _is_update(
+                content
+            )
+        is_replay = kind == "error" and sys.exc_info()[0] is None  # by %tb, which shows it whole
+        if kind not in _OUTPUTS or is_replay or content.get("output_tags"):
+            return False
+        return folds or router.captures_of(request) is not None
 
     def _note_passing(self, sent: _Sent) -> None:
         """Keep track of a message that goes the stock way."""
@@ -126,25 +160,19 @@ class Messages:
         if kind in (*_OUTPUTS, "stream", "input_request") and not is_ours:
             self._router.note_unwatched(parent)
 
-    def _follow_captures(self, sent: _Sent) -> None:
-        request, content = sent.parent.get("msg_id", ""), sent.content
-        if sent.kind == "comm_msg":
-            data = content.get("data")
-            state = data.get("state") if isinstance(data, dict) else None
-            if isinstance(state, dict) and state.get("msg_id") in ("", request):  # `with Output():`
-                self._capture(content["comm_id"], state["msg_id"])
-        elif sent.kind == "display_data":
-            for tag, is_on in colab_tags(content).items():
-                self._capture(f"tag {tag}", request if is_on else "")
-
-    def _capture(self, by: str, request: str) -> None:
-        self._hooks.worker.call(lambda: self._router.capture(by, request, monotonic()))
-
     def _prompt(self, parent: Parent, prompt: str, thread: int) -> None:
         now = monotonic()
+        self._router.release()
         if cell := self._router.cell_for(parent):
             cell.prompt(prompt, thread, now)
         self._router.settle(now)
+
+
+def _is_update(content: dict[str, Any]) -> bool:
+    """Of a widget's state. That of an `Output` widget must keep its place among the outputs."""
+    data = content.get("data")
+    state = data.get("state") if isinstance(data, dict) and data.get("method") == "update" else None
+    return isinstance(state, dict) and "outputs" not in state
 
 
 def _opened(

@@ -9,6 +9,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from ..core.labels import STREAMS
+from ..journal.shelf import display_id_of
 from ..text.origin import Origin
 from ..text.terminal import without_surrogates
 from .mirror import Mirror
@@ -30,14 +31,14 @@ class Message:
     metadata: dict[str, Any]
     size: int
     origin: Origin | None = None  # of a log record that rich has drawn
+    is_done: Callable[[], bool] | None = None  # of a progress bar
 
     @property
     def display_id(self) -> str:
         return display_id_of(self.content)
 
 
-def display_id_of(content: dict[str, Any]) -> str:
-    return str((content.get("transient") or {}).get("display_id") or "")
+Unsent = tuple[int, str, Parent] | Message  # text, with its stream and its cell
 
 
 class Stream:

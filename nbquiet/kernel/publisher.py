@@ -8,7 +8,7 @@ import time
 from time import monotonic
 from typing import Any
 
-from ..core.folds import hidden_lines
+from ..core.folds import hidden_figures, hidden_lines
 from ..recording import Recording
 from ..view import html
 from ..view.embedding import embedded_log
@@ -96,7 +96,7 @@ class Publisher:
         summary.notices += [notice] if notice else []
         pushed = self._push(summary, now)
         size = self._send_running(summary, state, pushed) - sum(map(len, pushed.values()))
-        if self.beacon and summary.lines:
+        if self.beacon and summary.folds:
             self.beacon.begin(now)
         gap = min(
             (now - self._first_sent) / _SETTLING,
@@ -104,7 +104,7 @@ class Publisher:
             _LONGEST_GAP,
         )
         self.next_update = now + max(_FASTEST, gap, 20 * (monotonic() - began))
-        self._heartbeat = now + _HEARTBEAT if summary.lines else math.inf
+        self._heartbeat = now + _HEARTBEAT if summary.folds else math.inf
         if now < self._first_push:
             self._heartbeat = min(self._heartbeat, self._first_push)
 
@@ -144,7 +144,8 @@ class Publisher:
         recording = self._recording
         hidden = hidden_lines(recording.transcript, recording.screen)
         written = recording.parser.number if self._feed and hidden else 0
-        return hidden, written, recording.journal.problem, recording.journal.lost, state, notice
+        figures, journal = hidden_figures(recording.transcript, recording.screen), recording.journal
+        return hidden, figures, written, journal.problem, journal.lost, state, notice
 
     def _push(self, summary: Summary, now: float, *, last: bool = False) -> dict[str, str]:
         """The fields that go with the snapshot."""
@@ -157,7 +158,7 @@ class Publisher:
         return fields
 
     def _send_running(self, summary: Summary, state: State, pushed: dict[str, str]) -> int:
-        if summary.lines:
+        if summary.folds:
             summary.state, summary.updated = state, time.strftime("%H:%M:%S")
         fields = {"pager": self._pager, "sequence": str(self._sequence), **pushed}
         if not self._feed:

@@ -101,14 +101,6 @@ def detach_thread(stream: Any) -> None:
         getattr(stream, name, {}).pop(threading.get_ident(), None)
 
 
-def colab_tags(content: dict[str, Any]) -> dict[str, bool]:
-    """The tags that a Colab display turns on or off. Tagged output can be cleared on its own."""
-    area = (content.get("metadata") or {}).get("outputarea") or {}
-    return dict.fromkeys(area.get("remove_tags", ()), False) | dict.fromkeys(
-        area.get("add_tags", ()), True
-    )
-
-
 def await_descriptor_text(stream: Any) -> None:
     """Let text that is already in ipykernel's pipe reach the cell before it ends."""
     if (descriptor := getattr(stream, "_fid", None)) is not None:

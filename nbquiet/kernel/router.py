@@ -4,23 +4,29 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from ..core.labels import DISPLAY, STDOUT
-from .cell import TICK, Cell, Unsent
+from ..journal.shelf import display_id_of
+from ..recording import Recording
+from .captures import Captures, Switch
+from .cell import TICK, Cell
+from .displays import Place
 from .origins import Note
-from .outlet import Message, Outbox, Outlet, Parent
+from .outlet import Message, Outbox, Outlet, Parent, Unsent
 from .plan import Plan, Treatment
+from .updates import Updates
 
 # One write in the queue: its stream, its parent header, its writer and its text.
 # An output that is not text has DISPLAY for a stream, its `Message` for a writer, and no text.
 # So has a `Note` on the origin of the next write.
 FIELDS = 4
+_UPDATES = ("update_display_data", "comm_msg")
 _MOST_PLANS = 200
-_MOST_FINISHED_CELLS = 3
+_MOST_FINISHED_CELLS, _MOST_PLACES = 3, 20
 
 
 class _Run(NamedTuple):
@@ -40,12 +46,14 @@ class _Run(NamedTuple):
 
 
 class Router:
-    def __init__(self, outlet: Outlet, shell: Any) -> None:
-        self._outlet, self._shell = outlet, shell
+    def __init__(self, outlet: Outlet, shell: Any, plan_callback: Callable[[Parent], Plan]) -> None:
+        self._outlet, self._shell, self._plan_callback = outlet, shell, plan_callback
         self.plans: dict[str, Plan] = {}
         self.running: dict[int, Plan] = {}  # by thread
         self.cells: dict[str, Cell] = {}
-        self.captures: dict[str, str] = {}  # for each Output widget in use, the request it captures
+        self.captures: dict[str, Captures] = {}
+        self.updates = Updates(outlet)
+        self._places: deque[Place] = deque(maxlen=_MOST_PLACES)  # of cells that are gone
         self.unsettled = False
         self._passing: dict[str, Outbox] = {}  # text that is not folded
         self._unrouted: list[_Run] = []
@@ -67,14 +75,28 @@ class Router:
         if plan := self.plans.get(request):
             plan.watched = False
 
-    def has_display(self, display_id: str) -> bool:
-        return any(display_id in cell.displays for cell in list(self.cells.values()))
+    @property
+    def is_holding(self) -> bool:
+        """Whether a thinned frame has yet to be sent."""
+        return bool(self.updates.held) or any(c.is_holding for c in list(self.captures.values()))
+
+    def has_display(self, content: dict[str, Any]) -> bool:
+        """Whether an update is for a display that is in our hands."""
+        name, cells = display_id_of(content), list(self.cells.values())
+        places = (*self._places, *(cell.displays.place for cell in cells))
+        is_known = name in self.updates.held or any(name in cell.displays.shown for cell in cells)
+        return is_known or any(place.serves(name) for place in places)
+
+    def captures_of(self, request: str) -> Captures | None:
+        """Those that take a request's output just now."""
+        captures = self.captures.get(request)
+        return captures if captures and captures.stack and captures.plan.folds else None
 
     def cell_for(self, header: Parent) -> Cell | None:
         """The cell that folds text with this parent, or None if such text passes through."""
         request = header.get("msg_id", "")
         plan = self.plans.get(request)  # callbacks and silent executions have none
-        if plan is None or not plan.folds or request in self.captures.values():
+        if plan is None or not plan.folds:
             return None
         if request not in self.cells:
             self.cells[request] = Cell(plan, self._outlet, self._shell)
@@ -85,6 +107,8 @@ class Router:
         self._unrouted = list(_runs(writes))[::-1]
 
     def route(self, now: float, *, spooled: bool) -> None:
+        if self.captures:
+            self._divert(now)
         cells = [self.cell_for(run.header) for run in self._unrouted]
         for cell, run in zip(cells[::-1], self._unrouted[::-1], strict=True):
             if cell and run.stream != DISPLAY:
@@ -110,6 +134,8 @@ class Router:
 
     def flush(self, stream: int, writer: Hashable, now: float) -> None:
         self._send_passing()
+        for captures in self.captures.values():
+            captures.flush()
         for cell in self._active():
             cell.flush(stream, writer, now)
 
@@ -119,26 +145,51 @@ class Router:
         for cell in self._active():
             cell.settle(now)
 
-    def step_aside(self, request: str, now: float) -> None:
+    def step_aside(self, request: str, now: float, cleared_tags: Iterable[str] = ()) -> None:
         """Output that no recording sees is about to go to a cell."""
         self.settle(now)
-        if cell := self.cells.get(request):
+        if (cell := self.cells.get(request)) and not cell.captured:
             cell.step_aside(now)
+        if captures := self.captures.get(request):
+            captures.release()
+            captures.forget([f"tag {tag}" for tag in cleared_tags])
+            self._note_captured()
 
-    def capture(self, widget: str, request: str, now: float) -> None:
-        """An Output widget starts to capture a request's output, or with no request, stops."""
-        self.step_aside(request, now)
-        self.captures[widget] = request
-        self.captures = {key: value for key, value in self.captures.items() if value}
-        for own, cell in self.cells.items():
-            cell.captured = own in self.captures.values()
+    def release(self) -> None:
+        """Send every frame that is held back."""
+        for captures in self.captures.values():
+            captures.release()
+        self.updates.send_last()
+
+    def switch(self, switches: list[tuple[Switch, bool]], now: float) -> None:
+        """Turn places for output on or off: `Output` widgets, or Colab's tags."""
+        self._send_passing()
+        for switch, is_on in switches:
+            header = switch.on.parent
+            if is_on:
+                self.note_unwatched(header)
+                if (cell := self.cells.get(header["msg_id"])) and not cell.captured:
+                    cell.step_aside(now)
+                self._captures_for(header).enter(switch)
+            elif not any(captures.leave(switch.key) for captures in self.captures.values()):
+                self._outlet.forward(switch.off)
+        self._note_captured()
+
+    def end_captures(self, request: str) -> None:
+        if captures := self.captures.get(request):
+            captures.release()
+            if not captures.stack:
+                del self.captures[request]
+            self._note_captured()
 
     def finish(self, request: str, now: float) -> None:
         self._send_passing()
+        self.end_captures(request)
         if (plan := self.plans.get(request)) and plan.is_rerun:
             self.cell_for(plan.header)  # it becomes the last run, even if it wrote nothing
         if cell := self.cells.get(request):
             cell.finish(now)
+        self.updates.send_last()
 
     def tick(self, now: float, *, timed: bool) -> float:
         """End a step, and return how soon the next one is due."""
@@ -148,19 +199,23 @@ class Router:
                 self.cell_for(plan.header)  # it may stall before it writes anything
         if timed:
             self._send_passing()
+            self.updates.tick(now)
+            for captures in self.captures.values():
+                captures.tick(now)
         for cell in self._active():
             delay = min(delay, cell.tick(now))
         finished = [request for request, cell in self.cells.items() if cell.finished]
         for request in finished[:-_MOST_FINISHED_CELLS]:
-            del self.cells[request]
+            if (place := self.cells.pop(request).displays.place).name:
+                self._places.append(place)
         self.unsettled = bool(self._passing) or any(cell.unsettled for cell in self._active())
-        return min(delay, TICK) if self._passing else delay
+        return min(delay, TICK) if self._passing or self.is_holding else delay
 
     def seal(self) -> None:
         """Make the running cells readable."""
         for cell in self._active():
             if cell.recording.needs_journal:
-                cell.recording.seal()
+                cell.recording.seal(with_updates=True)
                 cell.store()
 
     def salvage(self, now: float) -> list[Unsent]:
@@ -173,6 +228,8 @@ class Router:
             with suppress(Exception):
                 cell.abandon(now)
             cell.plan.treatment = Treatment.FAULTED
+        with suppress(Exception):
+            self.release()
         texts += [run.unsent for run in reversed(self._unrouted)]
         self._passing, self._unrouted, self.unsettled = {}, [], False
         return texts
@@ -180,19 +237,73 @@ class Router:
     def _active(self) -> list[Cell]:
         return [cell for cell in self.cells.values() if not cell.finished]
 
+    def _captures_for(self, header: Parent) -> Captures:
+        request = header["msg_id"]
+        if request not in self.captures:
+            plan = self.plans.get(request) or self._plan_callback(header)
+
+            def recording() -> Recording:
+                if request not in self.cells:
+                    self.add_plan(plan)
+                    self.cells[request] = Cell(plan, self._outlet, self._shell)
+                self.cells[request].finished = False
+                return self.cells[request].recording
+
+            idle = [
+                key for key, each in self.captures.items() if not each.is_holding | bool(each.stack)
+            ]
+            for key in idle[:-_MOST_FINISHED_CELLS]:
+                del self.captures[key]
+            self.captures[request] = Captures(plan, self._outlet, recording)
+        return self.captures[request]
+
+    def _note_captured(self) -> None:
+        for request, cell in self.cells.items():
+            cell.captured = request in self.captures and self.captures[request].diverts
+
+    def _divert(self, now: float) -> None:
+        """Give captured output to its place. What is past the ceiling there stays for the cell."""
+        for at in reversed(range(len(self._unrouted))):
+            run = self._unrouted[at]
+            if not (captures := self.captures_of(run.header.get("msg_id", ""))):
+                continue
+            if isinstance(run.writer, Message):
+                if run.writer.kind not in _UPDATES and captures.take(run.writer, now):
+                    del self._unrouted[at]
+            elif run.text and (rest := captures.take_text(run.stream, run.text)):
+                self._unrouted[at] = run._replace(text=rest)
+            elif run.text:
+                del self._unrouted[at]
+        self._note_captured()
+
     def _route_message(self, cell: Cell | None, message: Message, now: float) -> None:
         self._send_passing()
-        if cell and message.kind != "update_display_data":
+        if message.kind == "comm_msg":
+            self.updates.add(message, now)
+        elif message.kind == "update_display_data":
+            self._route_update(message, now)
+        elif cell:
+            self.updates.held.pop(message.display_id, None)
             self._unrouted.pop()
             cell.add(message, now)
             return
-        for each in self._active():
-            each.settle(now)
-            each.update(message)
-        if message.kind != "update_display_data":
+        else:
+            self.settle(now)
             self.note_unwatched(message.parent)
-        self._outlet.forward(message)
+            self._outlet.forward(message)
         self._unrouted.pop()
+
+    def _route_update(self, message: Message, now: float) -> None:
+        name, cells = message.display_id, list(self.cells.values())
+        owner = next((cell for cell in cells if cell.displays.has(name)), None)
+        if owner := owner or self.cell_for(message.parent):
+            if not (shown := owner.update(message, now)):
+                return
+            message = shown
+        for place in (*self._places, *(cell.displays.place for cell in cells)):
+            if place.serves(name):
+                message = place.holding(message)
+        self.updates.add(message, now)
 
     def _pass(self, stream: int, header: Parent, text: str) -> None:
         self.note_unwatched(header)

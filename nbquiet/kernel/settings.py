@@ -64,6 +64,9 @@ class Quiet(Configurable):
     max_kb = Int(_DEFAULT.max_bytes // 1000, min=1, help="The ceiling on a cell's shown text.").tag(
         config=True
     )
+    max_outputs = Int(
+        _DEFAULT.max_outputs, min=1, help="The ceiling on a cell's figures, tables and widgets."
+    ).tag(config=True)
 
     @default("journal_dir")
     def _default_journal_dir(self) -> str:
@@ -111,6 +114,7 @@ class Quiet(Configurable):
             strict_repeats=self.strict_repeats,
             max_lines=self.max_lines,
             max_bytes=self.max_kb * 1000,
+            max_outputs=self.max_outputs,
         )
 
 

@@ -13,6 +13,7 @@ _MESSAGES, _BYTES = 1500, 1_500_000
 _DRAINS_IN = 5.0  # seconds
 _FULLEST = 6.0  # buckets; the server keeps no more than it can pass on in half a minute
 _ENVELOPE = 600  # bytes of headers that count with each piece of stream text
+_BURST, _FRAMES_A_SECOND, _BYTES_A_FRAME = 40.0, 10, 250_000
 UNCOUNTED = ("status", "execute_input", "comm_open")
 
 
@@ -40,6 +41,12 @@ class Traffic:
         size += messages * _ENVELOPE
         return self._messages + messages / _MESSAGES <= 1 and self._bytes + size / _BYTES <= 1
 
+    @property
+    def is_calm(self) -> bool:
+        """Whether frames may go out, which leave half of the room for all else."""
+        self._drain()
+        return max(self._messages, self._bytes) < 0.5
+
     def _drain(self) -> None:
         now = monotonic()
         drained, self._time = (now - self._time) / _DRAINS_IN, now
@@ -47,3 +54,18 @@ class Traffic:
             max(0, self._messages - drained),
             max(0, self._bytes - drained),
         )
+
+
+class Pace:
+    """Of one animation's frames. A burst passes, then ten a second, or fewer if they are large."""
+
+    def __init__(self) -> None:
+        self._frames, self._time = _BURST, 0.0
+
+    def allows(self, now: float) -> bool:
+        self._frames = min(_BURST, self._frames + (now - self._time) * _FRAMES_A_SECOND)
+        self._time = now
+        return self._frames >= 1
+
+    def spend(self, frames: int, size: int = 0) -> None:
+        self._frames = max(-_BURST, self._frames - frames - size / _BYTES_A_FRAME)

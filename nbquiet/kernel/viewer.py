@@ -9,7 +9,8 @@ from typing import Any
 from ..core.labels import CONTINUES, HIDDEN, MUTED
 from ..journal.index import Index
 from ..run import Run, index_of
-from ..text.terminal import clip
+from ..text.displays import extent_of, whole_text
+from ..text.terminal import clip, start_and_end
 from ..view.markup import coloured, visible
 from ..view.pages import PAGE_LINES, Pages, Query
 from ..view.payloads import in_base64
@@ -17,6 +18,7 @@ from ..view.summary import plural
 
 _MOST_GROUPS = 200
 _LARGEST_PLAIN, _LARGEST_LOG = 2_000_000, 50_000_000  # bytes
+_LARGEST_DISPLAY = 500_000  # characters; the lines below have all of a longer one
 _STYLE = (
     "max-height:26em;overflow:auto;margin:0;font-size:12px;line-height:1.5;white-space:pre-wrap"
 )
@@ -69,6 +71,8 @@ class Viewer:
             ),
         )
         self.box = widgets.VBox([title, controls, self.lines, paging, self.link])
+        if index.reader.has_outputs:
+            self.box.children = (title, _display_picker(run), *self.box.children[1:])
         self._turn(0)
 
     def _offer(self, run_id: str) -> None:
@@ -102,6 +106,25 @@ class Viewer:
         self.status.value = count if total else "No lines"
         for place, button in enumerate(self.buttons):
             button.disabled = self._offset == 0 if place < 2 else self._offset + PAGE_LINES >= total
+
+
+def _display_picker(run: Run) -> Any:
+    import ipywidgets as widgets
+
+    bundles, shown = run.displays(), widgets.Output()
+    number = widgets.BoundedIntText(1, min=1, max=max(1, len(bundles)), description="Display")
+
+    def show(_: object = None) -> None:
+        data = bundles[number.value - 1]
+        if (extent := extent_of(data)) and extent[1] > _LARGEST_DISPLAY:
+            data = {"text/plain": start_and_end(whole_text(data))}
+        shown.outputs = ({"output_type": "display_data", "data": data, "metadata": {}},)
+
+    if not bundles:
+        return shown
+    number.observe(show, "value")
+    show()
+    return widgets.VBox([widgets.HBox([number, widgets.Label(f"of {len(bundles):,}")]), shown])
 
 
 def _groups(index: Index) -> list[tuple[str, str]]:

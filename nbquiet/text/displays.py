@@ -1,17 +1,25 @@
-"""What a display holds: mere text that may fold, or something that must not be sent twice."""
+"""What a display holds: text that may fold, text too long to show, or what must not be sent twice."""
 
 from __future__ import annotations
 
+import html
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
+# Colab and pandas add these beside a value's text, and they say nothing more.
+_ECHOES = {
+    "application/vnd.google.colaboratory.intrinsic+json",
+    "application/vnd.dataresource+json",
+}
+_TEXTS = ("text/html", "text/markdown", "text/latex", "application/json")
 _MOST_LINES, _LONGEST = 6, 2000
 _LONGEST_PLAIN = 10_000  # a display shows whole or not at all, so a long one must not fold
 _RICH_TEXT = '<pre style="white-space:pre;overflow-x:auto'
 _NOT_TEXT = re.compile(
-    r"<(?!/?(?:b|i|u|p|br|em|strong|span|div|code|pre|font|small|h\d)\b)[A-Za-z]|!\[|\|.*\||[─-╿]",
+    r"<(?!/?(?:a|b|i|u|p|br|em|strong|span|div|code|pre|font|small|h\d)\b)[A-Za-z]|!\[|\|.*\||[─-╿]",
     re.IGNORECASE,
 )
 _INERT = re.compile(
@@ -23,6 +31,16 @@ _ACTIVE = re.compile(
     r"<(?:script|i?frame|video|audio|object|embed|form|input|textarea|select)\b|\son(?:load|error)\s*=",
     re.IGNORECASE,
 )
+_MEDIA = re.compile(r"<(?:img|svg|canvas)\b|!\[[^\]\n]*\]\(", re.IGNORECASE)
+_ROW_END = re.compile(r"<br\b[^<>]*>|</(?:tr|p|div|li|h\d|pre|caption)>", re.IGNORECASE)
+_NOT_SAID = re.compile(r"<style\b[^<]*</style>|<[/!a-zA-Z][^<>]*>", re.IGNORECASE)
+_HEADING = re.compile(
+    r"(?i)(?:\s|<style\b[^<]*</style>|<(?:div|table)\b[^<>]*>)*<(?:h\d|caption)\b"
+)
+_SAVED_BAR = re.compile(
+    r"(?:HBox\(children=\(.*)?(?:Int|Float)Progress\(|.*\[00:00(?:<\?)?, \?\w+/s\]"
+)
+_LARGEST_INDENTED = 5_000_000  # characters of JSON; indenting is ten times slower
 
 
 def is_inert(data: Mapping[str, Any]) -> bool:
@@ -40,7 +58,7 @@ def is_inert(data: Mapping[str, Any]) -> bool:
 
 def text_of(data: Mapping[str, Any]) -> str | None:
     """All that a display says, if it is plain text, or a short text with some style."""
-    rich = set(data) - {"text/plain"}
+    rich = set(data) - {"text/plain", *_ECHOES}
     if len(rich) > 1 or not rich <= {"text/html", "text/markdown"}:
         return None
     text = data.get("text/plain")
@@ -55,3 +73,62 @@ def text_of(data: Mapping[str, Any]) -> str | None:
     return (
         text.removesuffix("\n") if isinstance(text, str) and len(text) <= _LONGEST_PLAIN else None
     )
+
+
+def without_tags(markup: str) -> str:
+    return html.unescape(_NOT_SAID.sub("", _ROW_END.sub(" ", markup)))
+
+
+def has_heading(data: Mapping[str, Any]) -> bool:
+    markup = data.get("text/html")
+    return isinstance(markup, str) and bool(_HEADING.match(markup[:5000]))
+
+
+def is_saved_bar(data: Mapping[str, Any]) -> bool:
+    """Whether a saved widget was a progress bar, going by its text."""
+    return WIDGET in data and bool(_SAVED_BAR.match(str(data.get("text/plain", ""))[:500]))
+
+
+def size_of(data: Mapping[str, Any]) -> int:
+    return sum(len(v if isinstance(v, str) else json.dumps(v, default=str)) for v in data.values())
+
+
+def extent_of(data: Mapping[str, Any]) -> tuple[int, int] | None:
+    """The lines and characters of the form that a browser would show, or None for a figure."""
+    if not data.keys() <= {"text/plain", *_TEXTS, *_ECHOES}:
+        return None
+    kind = _shown_kind(data)
+    text = data.get(kind, "")
+    if kind == "application/json":  # its viewer starts closed
+        return 0, size_of({kind: text})
+    if not isinstance(text, str) or (kind in _MARKUP and _is_figure(text)):
+        return None
+    is_rows = kind == "text/html" and "<pre" not in text
+    return _ROW_END.subn("", text)[1] if is_rows else text.count("\n") + 1, len(text)
+
+
+def whole_text(data: Mapping[str, Any]) -> str:
+    """What a display that has an extent says, as plain text."""
+    kind, plain = _shown_kind(data), data.get("text/plain")
+    value = data.get(kind, "")
+    if kind == "application/json":
+        text = json.dumps(value, ensure_ascii=False, default=str)
+        if len(text) > _LARGEST_INDENTED:
+            return text
+        return json.dumps(value, ensure_ascii=False, default=str, indent=1)
+    if kind != "text/html":
+        return str(value)
+    rows = _ROW_END.subn("", value)[1]
+    if isinstance(plain, str) and 2 * plain.count("\n") > rows:
+        return plain  # as pandas and rich give it
+    if "<pre" not in value:
+        value = " ".join(value.split()).replace("</td>", "\t").replace("</th>", "\t")
+    return html.unescape(_NOT_SAID.sub("", _ROW_END.sub("\n", value)))
+
+
+def _shown_kind(data: Mapping[str, Any]) -> str:
+    return next((kind for kind in _TEXTS if kind in data), "text/plain")
+
+
+def _is_figure(markup: str) -> bool:
+    return bool(_ACTIVE.search(markup) or _MEDIA.search(markup))

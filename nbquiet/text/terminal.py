@@ -68,3 +68,25 @@ def clip(text: str, width: int) -> str:
 def screen_rows(text: str) -> int:
     """The rows that `text` takes on a screen of typical width."""
     return sum(-(-len(line) // ROW_WIDTH) or 1 for line in without_escapes(text).split("\n"))
+
+
+def start_and_end(text: str, first: int = 15, last: int = 10) -> str:
+    """So many rows from either end of a long text, and a mark between them."""
+    head = _rows_from(without_escapes(text[: first * ROW_WIDTH]).split("\n"), first)
+    tail = _rows_from(without_escapes(text[-last * ROW_WIDTH :]).split("\n")[::-1], last)
+    lines = text.count("\n") + 1 - len(head) - len(tail)
+    left_out = len(text) - len("\n".join([*head, *tail]))
+    if left_out <= 0 or (len(text) <= (first + last) * ROW_WIDTH and lines <= 0):
+        return text
+    hole = f"⋮ {lines:,} lines" if lines > 1 else f"⋮ {left_out:,} characters"
+    return "\n".join([*head, hole, *reversed(tail)])
+
+
+def _rows_from(lines: list[str], rows: int) -> list[str]:
+    """The first line, which may be cut, and the whole ones after it that fit."""
+    taken = lines[:1]
+    for line in lines[1:-1]:
+        if screen_rows("\n".join([*taken, line])) > rows:
+            break
+        taken.append(line)
+    return taken

@@ -16,7 +16,8 @@ EMBEDDED_KB = 128
 
 def embedded_log(journal: Journal, most: int) -> bytes | None:
     """The whole log, packed, if its base64 form fits in `most` bytes."""
-    hopeless = journal.stored_bytes > 8 * most or journal.text_bytes > packed.LARGEST_EMBEDDED
+    size = journal.stored_bytes - journal.output_bytes
+    hopeless = size > 8 * most or journal.text_bytes > packed.LARGEST_EMBEDDED
     return None if hopeless or journal.lost else packed_log(Index(journal.reader()), most * 3 // 4)
 
 

@@ -70,6 +70,7 @@ def running_bundle(summary: Summary, **fields: str) -> dict[str, str]:
 
 def _snapshot(summary: Summary, body: str, fields: dict[str, str]) -> dict[str, str]:
     fields = {"run": summary.run_id, "updated": summary.updated, "advice": summary.advice, **fields}
+    fields["empty"] = "true" * (not summary.lines and not summary.packed)
     data = "".join(f' data-{name}="{escape(value)}"' for name, value in fields.items() if value)
     name = script().element
     return {
@@ -120,6 +121,10 @@ def _summary(summary: Summary, width: int) -> str:
             + f'<div class="nbq-note" data-key="rest">The whole log has the other {rest:,}.</div>'
             * bool(rest)
             + "</details>"
+        )
+    if summary.figures_advice:
+        parts.append(
+            f'<div data-key="figures" style="padding:2px 14px;{_DIM}">{escape(summary.figures_advice)}</div>'
         )
     for title, quoted in summary.quotes:
         lines = "\n".join(map(escape, quoted))

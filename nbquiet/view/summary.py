@@ -15,6 +15,7 @@ from ..core.records import Record
 from ..core.rows import CEILING_ROW, MOST_ROWS, WIDEST_ROW
 from ..core.wording import pattern_of, regex_for
 from ..recording import Recording
+from ..text.displays import without_tags
 from ..text.headers import find_header
 from ..text.known import DEBUG, ERROR, INFO, WARNING, Kind
 from ..text.lists import abbreviate
@@ -71,6 +72,7 @@ class Summary:
     run_id: str
     lines: int
     size: int
+    figures: str = ""  # the folded ones, in words
     rows: list[Row] = field(default_factory=list)
     extra_rows: list[Row] = field(default_factory=list)
     unlisted: int = 0  # rows beyond even the extra ones
@@ -83,13 +85,19 @@ class Summary:
     updated: str = ""  # a time of day, while the run is going
     packed: bytes | None = None
     command: str = ""  # prints the whole log
+    figures_advice: str = ""
+
+    @property
+    def folds(self) -> bool:
+        return bool(self.lines or self.figures)
 
     @property
     def facts(self) -> str:
         """The heading, but for its status."""
         counts = [f"{plural(self.lines, 'line')} folded", size_in_words(self.size)]
         saved = ["log saved in this notebook"] * bool(self.packed)
-        return " · ".join([*counts * bool(self.lines), *self.remarks, *saved])
+        figures = [f"{self.figures} folded"] * bool(self.figures)
+        return " · ".join([*figures, *counts * bool(self.lines), *self.remarks, *saved])
 
     @property
     def status(self) -> str:
@@ -134,6 +142,14 @@ def summarize(recording: Recording, *, running: bool = False) -> Summary:
         recording.transcript, screen, with_ending=screen.is_past_ceiling or not running
     )
     summary = Summary(journal.id, folds.lines, folds.size, command=f"nbquiet log {journal.id}")
+    if folds.figures:
+        is_bars = not recording.transcript.gallery.is_past_ceiling
+        summary.figures = plural(folds.figures, "progress bar" if is_bars else "output")
+        summary.figures_advice = f"To see them, run %quiet show {journal.id} in a cell." * (
+            not is_bars
+        )
+    if journal.has_lost_outputs:
+        summary.notices.append(f"Some displays can no longer be read back: {journal.problem}.")
     if lost := journal.lost:
         summary.notices.append(
             f"Lines {lost.start + 1:,} to {lost.stop:,} can no longer be read back: {journal.problem}."
@@ -214,12 +230,14 @@ def _row(key: str, folds: list[Fold], width: int, charts: Charts | None) -> Row:
     headliners, is_block = _headliners(key, folds), _is_block(key, folds)
     groups, latest = [fold.group for fold in folds], headliners[-1].group
     texts = [
-        _headline(excerpt_of(fold.last[-1])) if fold.last else plain_text(fold.group.latest)
+        _headline(fold.last[-1]) if fold.last else plain_text(fold.group.latest)
         for fold in headliners
     ]
     lead, logger = "", latest.line.logger
     if key == CEILING_ROW:
         lead = "Past the ceiling. Last:"
+    elif folds[-1].last and folds[-1].last[-1].withheld:
+        lead = "The whole text of:"
     elif len(folds) > 1 and not is_block:
         lead = f"{logger + ', ' if logger else ''}{len(folds):,} patterns. Last:"
     spans: list[Span] = []
@@ -244,7 +262,7 @@ def _row(key: str, folds: list[Fold], width: int, charts: Charts | None) -> Row:
         latest=spans,
         trend=trend_of(series),
         series=series,
-        regex="" if key == CEILING_ROW else regex_for(groups),
+        regex="" if key == CEILING_ROW or not latest.example else regex_for(groups),
         where="; ".join(list(dict.fromkeys(origin.where for origin in origins))[:_MOST_PLACES]),
         cure=_cure(origins) if len(origins) == len(groups) and key != CEILING_ROW else "",
         patterns=[
@@ -275,8 +293,11 @@ def _samples(group: Group) -> list[str]:
     )
 
 
-def _headline(excerpt: Excerpt) -> str:
+def _headline(record: Record) -> str:
+    excerpt = excerpt_of(record)
     text = plain_text(excerpt.lines[0])
+    if record.output and "text/html" in record.output.content.get("data", ()):
+        text = without_tags(text)
     if text.endswith((":", "{", "[", "(", "]")) and len(excerpt.lines) > 1:
         return f"{text} {plain_text(excerpt.lines[1]).strip()}"
     return text or decode(excerpt.lines[0][:20]).strip() or "(blank line)"

@@ -20,5 +20,5 @@ def summary_text(summary: Summary) -> str:
         lines.append(f"  ▸ {summary.more}")
     for title, quoted in summary.quotes:
         lines += (f"  {'' if place else title:9}  {line}" for place, line in enumerate(quoted))
-    lines += (f"  {notice}" for notice in summary.notices)
+    lines += (f"  {note}" for note in [summary.figures_advice, *summary.notices] if note)
     return "\n".join(map(visible, lines))

@@ -7,7 +7,7 @@ from nbquiet import Run
 from nbquiet.core.pens import Text
 from nbquiet.core.records import Output
 from nbquiet.core.rules import Rules
-from nbquiet.core.screen import Signal
+from nbquiet.core.screen import Latest, Signal
 from nbquiet.recording import Recording, in_memory
 from nbquiet.text.terminal import decode, encode
 from nbquiet.view.summary import summarize
@@ -70,6 +70,8 @@ class Folded:
         for piece in pieces:
             if piece is Signal.CLEAR:
                 self.page, self.redraws = [], self.redraws + 1
+            elif isinstance(piece, Latest) and any(isinstance(p, Latest) for p in self.page):
+                self.page = [piece if isinstance(p, Latest) else p for p in self.page]
             elif (
                 isinstance(piece, Text)
                 and getattr(self.page and self.page[-1], "stream", -1) == piece.stream
@@ -98,10 +100,11 @@ class Folded:
         for piece in self.page:
             if isinstance(piece, Text):
                 lines += on_screen(decode(piece.data)).removesuffix("\n").split("\n")
+            elif piece is Signal.SUMMARY:
+                lines.append(SUMMARY)
             else:
-                lines.append(
-                    SUMMARY if piece is Signal.SUMMARY else piece.content["data"]["text/plain"]
-                )
+                output = piece.output if isinstance(piece, Latest) else piece
+                lines.append(output.short_text or output.content["data"]["text/plain"])
         return lines
 
     @property

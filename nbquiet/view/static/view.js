@@ -138,8 +138,8 @@ export class View {
   }
 
   refresh() {
-    const { log, updated, withheld } = this.state;
-    const canRead = log || this.pushed.lines || (updated ? !withheld && !this.isLost : channelTo(this.state));
+    const { log, updated, withheld, empty } = this.state;
+    const canRead = !empty && (log || this.pushed.lines || (updated ? !withheld && !this.isLost : channelTo(this.state)));
     this.anchor.classList.toggle("nbq-reads", !!canRead);
     this.tools.hidden = !canRead;
     for (const row of this.anchor.querySelectorAll(".nbq-row[open]")) this.fillRow(row);
