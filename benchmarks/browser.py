@@ -1,6 +1,7 @@
-"""2,000 lines a second for 30 seconds in JupyterLab, with nbquiet and without."""
+"""Floods of lines, of figures and of one result in JupyterLab, with nbquiet and without."""
 
 import tempfile
+import time
 from pathlib import Path
 
 import psutil
@@ -14,6 +15,18 @@ rng, start = random.Random(1), time.monotonic()
 for n in range(2000 * SECONDS):
     print(rng.choice({texts.PATTERNS!r}).format(n=n, m=n % 50 + 10, x=rng.random()))
     if n % 20 == 0: time.sleep(max(0, start + n / 2000 - time.monotonic()))"""
+FIGURES = """import io, matplotlib.figure, numpy; from IPython.display import Image
+figure = matplotlib.figure.Figure(); figure.subplots().plot(numpy.random.rand(99)); figure.savefig(png := io.BytesIO())
+import time
+for n in range(2000): display(Image(png.getvalue())); time.sleep(0.01)"""
+RESULT = """class Long:
+    def __repr__(self): return "\\n".join(f"{n:>49}" for n in range(1_000_000))
+Long()"""
+CELLS = {
+    "2,000 lines a second for 30 s": FLOOD.replace("SECONDS", "30"),
+    "2,000 figures": FIGURES,
+    "a 50 MB result": RESULT,
+}
 # A task blocks the page for as long as it runs past 50 ms.
 WATCH = """(window.blocked = 0, void new PerformanceObserver((list) => {
     for (const task of list.getEntries()) window.blocked += task.duration - 50;
@@ -29,10 +42,10 @@ def tab_bytes():
     )
 
 
-def in_lab(playwright, server, *, load):
+def in_lab(playwright, server, cell, *, load):
     browser = launch_chromium(playwright)
     lab = Lab(browser.new_page(viewport={"width": 1280, "height": 900}), server)
-    lab.open(FLOOD.replace("SECONDS", "30"), load=load)
+    lab.open(cell, load=load)
     lab.page.wait_for_timeout(3000)
     before = tab_bytes()
     lab.js(WATCH)
@@ -43,8 +56,14 @@ def in_lab(playwright, server, *, load):
         "seconds blocked": lab.js("window.blocked") / 1000,
         "MB more in the tab": (tab_bytes() - before) / 1e6,
     }
-    lab.save()
+    lab.js("await nb.context.save()")
+    start = time.monotonic()
+    lab.show(lab.path, timeout=600)
+    lab.cell(1).locator(".jp-OutputArea-output").last.wait_for(state="attached", timeout=600_000)
+    lab.js("await new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+    figures["seconds to reopen"] = time.monotonic() - start
     browser.close()
+    server.stop_kernels()
     return figures | {"KB in the file": lab.path.stat().st_size / 1000}
 
 
@@ -55,6 +74,7 @@ def measure():
         serve(Path(home)) as server,
     ):
         return {
-            "nbquiet": in_lab(playwright, server, load=True),
-            "stock": in_lab(playwright, server, load=False),
+            f"{name}: {who}": in_lab(playwright, server, cell, load=who == "nbquiet")
+            for name, cell in CELLS.items()
+            for who in ("nbquiet", "stock")
         }

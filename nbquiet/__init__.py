@@ -22,8 +22,8 @@ __all__ = ["Group", "Run", "fold", "last", "quiet", "runs"]
 def last() -> Run:
     """This kernel's latest run that has a journal.
 
-    Before there is one, the latest unfinished run from the same folder, which is what a crash
-    leaves behind. Raises `LookupError` if there is neither.
+    Before there is one, the latest run from the same folder that a crash or a restart cut
+    short. Raises `LookupError` if there is neither.
     """
     return _CATALOG.last()
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from .journal import format as fmt
 from .journal import store
@@ -37,11 +39,13 @@ class Catalog:
         self.catch_up()
         if self._own:
             return Run(self._own[-1].id, self._own[-1].reader)
-        folder = store.working_folder()
+        folder, seen = store.working_folder(), set()
         for path in reversed(self._paths()):
-            if path.with_suffix(fmt.TAIL_SUFFIX).exists() and not store.is_running(path):
-                header = store.header_of(path)
-                if folder in (header.get("folder"), header.get("home")):
+            header = store.header_of(path)
+            if folder in (header.get("folder"), header.get("home")):
+                is_latest = (writer := (header.get("host"), header.get("pid"))) not in seen
+                seen.add(writer)
+                if _has_crashed(path) or (is_latest and _was_stopped(path, header)):
                     return _stored(path)
         raise LookupError("nothing has been folded yet in this kernel")
 
@@ -68,6 +72,18 @@ class Catalog:
     def _paths(self) -> list[Path]:
         directory = self.directory()
         return store.paths(directory) if directory else []
+
+
+def _has_crashed(path: Path) -> bool:
+    return path.with_suffix(fmt.TAIL_SUFFIX).exists() and not store.is_running(path)
+
+
+def _was_stopped(path: Path, header: dict[str, Any]) -> bool:
+    """A restart first interrupts the cell, which then ends in good order."""
+    with suppress(fmt.JournalError):
+        is_interrupted = (Reader(path).ending or {}).get("outcome") == "interrupted"
+        return is_interrupted and not store.writer_lives(header)
+    return False
 
 
 def _stored(path: Path) -> Run:

@@ -141,7 +141,7 @@ class Recording:
         self._end_lines()
         return self.draw(now, moment, may_redraw)
 
-    def close(self, *, always_keep: bool = False) -> None:
+    def close(self, *, always_keep: bool = False, outcome: str = "") -> None:
         """Close the journal of a finished run, or drop it if the screen has everything."""
         if not (self.needs_journal or always_keep):
             self._shelf.clear()
@@ -153,6 +153,8 @@ class Recording:
         self.seal(with_updates=True)
         self._shelf.clear()
         ending: dict[str, Any] = {"lost_outputs": True} if self.journal.has_lost_outputs else {}
+        if outcome:
+            ending["outcome"] = outcome
         if self.journal.lost:  # the frames that described and counted its groups may be gone
             groups = self.parser.patterns.groups
             ending["groups"] = {group.id: self._stored(group) for group in groups}

@@ -111,7 +111,7 @@ def add(
     is_own = {label: group.line.kind is Kind.PLAIN for label, group in group_of.items()}
     all_own = sum(count for label, count in counts.items() if is_own[label])
     position, own_after, rules = transcript.position, transcript.own + all_own, transcript.rules
-    figures = transcript.figures
+    figures, notices = transcript.figures, transcript.notices
     library = [label for label, own in is_own.items() if not own]
 
     def own_from(place: int) -> int:
@@ -126,7 +126,7 @@ def add(
             record.own_before = own_after - own_from(place)
             record.asked_for = rules.keep_own and is_the_users(record)
             record.distinct = is_loose[label]
-            record.figures_before = figures
+            record.figures_before, record.notices_before = figures, notices
             record.shrink_if_large()
             records.append(record)
         return records

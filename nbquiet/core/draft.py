@@ -231,7 +231,8 @@ class Draft:
         """
         own = [group for group in self._groups if group.line.kind is Kind.PLAIN]
         busiest = max(group.seen for group in self._groups)
-        is_library_flood = sum(group.seen for group in own) <= SCREEN < 2 * busiest
+        noisiest = max((group.seen for group in self._groups if group not in own), default=0)
+        is_library_flood = sum(group.seen for group in own) <= SCREEN < 2 * noisiest
         for group in sorted(own, key=lambda group: group.seen):
             places = self._places[group]
             record = self.records[places[-1]]

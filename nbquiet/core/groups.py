@@ -54,6 +54,7 @@ class Group:
         self.listed = 0  # records since then, but for muted ones
         self._recent: list[Record] = []
         self._unmade: Callable[[], list[Record]] | None = None
+        self.floods = self.rows_flood = False  # as a message, and as a table's row
         self.restart()
 
     def restart(self) -> None:
@@ -61,7 +62,6 @@ class Group:
         self.seen = 0  # records in this layout
         self.details = 0  # those that were news for a continuation line
         self.unweighed = 0  # rows of its first records, which count once it proves to repeat
-        self.floods = self.rows_flood = False  # as a message, and as a table's row
         self.follows: Group | None = None  # the group just before its first record
         self.followed = 0  # how many of its first few records came after that group
 

@@ -65,7 +65,11 @@ def hole_between(before: Record, after: Record) -> int:
     own_between = after.own_before - before.own_before - before.length * before.is_own
     is_noise = not own_between and (before.is_own or after.is_own)
     figures = after.figures_before - before.figures_before - before.is_figure
-    return 0 if is_noise else after.position - before.end - figures
+    lines = after.position - before.end - figures
+    # A mark is an output too, and one between every two figures would double a cell's outputs.
+    if before.is_figure and after.is_figure:
+        is_noise |= after.notices_before - before.notices_before == lines
+    return 0 if is_noise else lines
 
 
 def plain_reason(transcript: Transcript, record: Record) -> Reason:

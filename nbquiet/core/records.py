@@ -78,11 +78,12 @@ class Record:
     """`number` is that of its first line in the journal.
 
     `position` counts only what could be shown before it, so neither muted lines nor a bar's frames.
-    `own_before` counts the user's own lines among those, and `figures_before` the figures.
+    `own_before` counts the user's own lines among those, `figures_before` the figures, and
+    `notices_before` the lines of HTML notices.
     """
 
     # Most records differ from these in nothing, and a flood makes many.
-    position = own_before = figures_before = 0
+    position = own_before = figures_before = notices_before = 0
     length = 1  # in lines of the journal
     strict = kept = muted = False
     withheld = False  # it is the whole text of an output that shows only its start and end
@@ -114,6 +115,10 @@ class Record:
     def is_figure(self) -> bool:
         """Whether it is an output that has no lines: a figure, a table, a widget or a result."""
         return self.output is not None and not self.length
+
+    @property
+    def is_notice(self) -> bool:
+        return self.output is not None and "text/html" in self.output.content.get("data", ())
 
     @property
     def end(self) -> int:

@@ -38,7 +38,9 @@ by_position = attrgetter("position", "number")
 class Transcript:
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
-        self.position = self.own = self.figures = 0  # of the next record, once `latest` is closed
+        self.position = self.own = self.figures = self.notices = (
+            0  # of the next record, once `latest` is closed
+        )
         self.latest: Record | None = None  # it may still grow
         self.groups: dict[Group, None] = {}  # those with a record since the cell was cleared
         self._detailed = 0
@@ -84,6 +86,10 @@ class Transcript:
             self._evidence, self._stretch = 0, []
         self.rules = rules
 
+    def forget_floods(self) -> None:
+        for group in self.groups:
+            group.root.floods = group.root.rows_flood = False
+
     @property
     def is_crowded(self) -> bool:
         return self._held_lines > self._most_lines or self._held_bytes > self._most_bytes
@@ -98,8 +104,8 @@ class Transcript:
     def place(self, record: Record, ahead: int = 0, own_ahead: int = 0) -> None:
         """Give a record its position, so many lines after the next."""
         record.position, record.own_before = self.position + ahead, self.own + own_ahead
-        if self.figures:
-            record.figures_before = self.figures
+        if self.figures or self.notices:
+            record.figures_before, record.notices_before = self.figures, self.notices
 
     def begin(self, record: Record) -> None:
         """Add the next record, after closing the one before."""
@@ -147,6 +153,7 @@ class Transcript:
         self.position = record.end
         self.own += record.length * record.is_own
         group = record.group = record.group.root
+        self.notices += record.length * record.is_notice
         if record.is_figure and record.output:
             self.figures += 1
             self.gallery.add(record, record.output)

@@ -114,10 +114,10 @@ def is_running(path: Path) -> bool:
     header = header_of(path)
     if header.get("host") != socket.gethostname():  # no way to ask, so go by its last write
         return time.time() - touched < _DAY
-    return _writer_lives(header)
+    return writer_lives(header)
 
 
-def _writer_lives(header: dict[str, Any]) -> bool:
+def writer_lives(header: dict[str, Any]) -> bool:
     import psutil
 
     try:
@@ -154,7 +154,7 @@ def prune(directory: Path) -> None:
         header = header_of(path)
         if header.get("host") == socket.gethostname():
             latest.setdefault(header["pid"], (path, header))
-    in_use = {path for path, header in latest.values() if _writer_lives(header)}
+    in_use = {path for path, header in latest.values() if writer_lives(header)}
     for path in doomed:
         if path not in in_use and not is_running(path):
             delete(path)

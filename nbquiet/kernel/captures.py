@@ -20,6 +20,7 @@ from .outlet import Message, Outlet, Unsent
 from .plan import Plan
 from .traffic import Pace
 
+_MOST_UNSTORED = 500  # writes of earlier frames, kept in case later ones are thinned
 _FRAME_LASTS = 0.15  # seconds, after which a frame that was held back is drawn after all
 
 
@@ -159,7 +160,8 @@ class Captures:
 
     def _empty(self, place: _Place) -> None:
         self._store(place)
-        place.unstored, place.is_full = [], False
+        del place.unstored[:-_MOST_UNSTORED]  # they were all shown
+        place.is_full = False
         place.lines = place.size = place.outputs = place.output_size = 0
 
     def _overflow(self, place: _Place) -> None:

@@ -120,6 +120,7 @@ class Cell:
             self.publisher.update(now, State.WAITING)
         if without_escapes(prompt).lower().startswith(_DEBUGGER_PROMPTS):
             self._parser.change_rules(replace(self.recording.transcript.rules, strict=False))
+            self.recording.transcript.forget_floods()
 
     def can_defer(self, stream: int, data: bytes) -> bool:
         """Whether flushed text may wait in the journal. Writing threads ask, between steps."""
@@ -210,7 +211,7 @@ class Cell:
         self._send(self.recording.finish(now, self._may_redraw(), moment), now, final=True)
         self._undrawn = []
         self.outbox.send()
-        self.recording.close(always_keep=self.plan.is_rerun)
+        self.recording.close(always_keep=self.plan.is_rerun, outcome=self.plan.outcome.value)
         self.finished = True
         self.store()
         if self._screen.has_summary:

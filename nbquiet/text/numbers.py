@@ -18,12 +18,14 @@ _TOKEN = re.compile(
     r"|(?P<number>(?:(?<![\w)\]-])[-+])?(?:"
     r"(?<![,(\[\d])(?:\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+,\d+(?:[eE][-+]?\d+)?)(?![\d)\]]|,\d)"
     rf"|\d\.\d+[dD][-+]\d+|{NUMBER}|(?i:nan|inf(?:inity)?)\b))(?: ?(?P<unit>(?:{UNITS})\b(?![:=])))?"
-    r"|(?P<word>[^\W\d]+(?:[/'@-][^\W\d]+|(?<=[A-Za-z_])\d+(?:[A-Za-z_]+|(?=[:=]| +[-+=\d])))*)"
+    r"|(?P<word>[^\W\d]+(?:[/'@-][^\W\d]+|(?<=[A-Za-z_])\d+(?:[A-Za-z_]+|(?=['\"]?[:=]| +[-+=\d])))*)"
 )
 _FILLERS = frozenset(
     "a at by for from in is of on the to was were with de em из на до は が を の".split()
 )
 _TOTAL = re.compile(r" ?/ ?| (?:out )?of | de | из ")
+_NEW_FIELD = re.compile(r"%? +[|-] +")
+_WORD_AFTER = re.compile(r" ?[^\W\d]")
 _LABELS_NEXT = re.compile(r" ?[:=]| [-+.]?\d")
 _PARTICLE = re.compile(r"^[のはがを]+(?=.)|(?<=.)[のはがを]+$")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$")
@@ -75,6 +77,9 @@ def numbers_in(text: str) -> list[Found]:
         elif not token["skip"]:
             is_total = found and _TOTAL.fullmatch(text, number_end, token.start())
             name = f"{found[-1].name or 'value'}_total" if is_total else word
+            is_new_field = found and _NEW_FIELD.fullmatch(text, number_end, token.start())
+            if is_new_field and (token["unit"] or _WORD_AFTER.match(text, token.end())):
+                name = word = ""  # the word before belongs to another field
             number = token["number"] or token["clock"]
             found.append(Found(name, number, token["unit"] or "", token.start()))
             number_end = token.end()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from bisect import bisect
 from collections import Counter, defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from itertools import groupby, islice, pairwise
 from typing import Any, NamedTuple
@@ -56,7 +57,7 @@ class Charts:
             self._members[group.root].append(group)
         self._series: dict[Group, list[Series]] = {}
 
-    def of(self, groups: list[Group]) -> list[Series]:
+    def of(self, groups: list[Group], but: Container[Group] = ()) -> list[Series]:
         """The series of a row's groups, and their relatives elsewhere: `val_loss` for `loss`."""
         own = [series for group in groups for series in self._of_group(group)]
         own = [series for series in own if not series.is_timing] or own
@@ -67,14 +68,18 @@ class Charts:
         relatives = [
             series
             for root, members in (self._members.items() if families else ())
-            if root not in groups and any(member.sketch for member in members)
+            if root not in groups and root not in but and any(member.sketch for member in members)
             if any(family_of(reading.name) in families for reading in _readings(root.latest))
             for series in self._of_group(root)
             if family_of(series.name) in families and series.name not in names
         ]
         if any(series.axis != own[0].axis for series in relatives):
-            relatives = [_on_axis_of(own[0], series) for series in relatives]
-        return _uniquely_named([*own, *relatives])
+            relatives = [s if s.axis == own[0].axis else _on_axis_of(own[0], s) for s in relatives]
+        series = [*own, *relatives]
+        spread = (each for each in series if not all(point.x.is_integer() for point in each.points))
+        if model := max(spread, key=lambda each: len(each.points), default=None):
+            series = [_within_steps_of(model, each) for each in series]
+        return _uniquely_named(series)
 
     def _of_group(self, root: Group) -> list[Series]:
         if root not in self._series:
@@ -222,14 +227,20 @@ def _by_line(series: Series) -> Series:
 
 def _on_axis_of(model: Series, series: Series) -> Series:
     """Each point goes where the model stood when it was printed."""
-    if series.axis == model.axis:
-        return series
     numbers = [point.number for point in model.points]
     points = [
         point._replace(x=model.points[max(0, bisect(numbers, point.number) - 1)].x)
         for point in series.points
     ]
     return replace(series, axis=model.axis, points=points)
+
+
+def _within_steps_of(model: Series, series: Series) -> Series:
+    """The model has several lines a step. One that comes once a step stands where it was printed."""
+    if not all(point.x.is_integer() for point in series.points):
+        return series
+    pairs = zip(series.points, _on_axis_of(model, series).points, strict=True)
+    return replace(series, points=[new if int(new.x) == old.x else old for old, new in pairs])
 
 
 def _uniquely_named(series: list[Series]) -> list[Series]:

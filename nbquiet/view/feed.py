@@ -18,7 +18,7 @@ from .payloads import in_base64, packed_json
 from .summary import Summary
 
 _LINES_RATE, _LINES_BURST = 12_000, 400_000  # packed bytes a second, and at once
-_CHARTS_RATE, _REPEATS_RATE = 400, 200
+_CHARTS_RATE, _REPEATS_RATE = 800, 200
 _GLIMPSE = 20_000  # bytes of text that an update has of a log which grows faster than that
 _LONGEST_LINE = 100_000
 _FEW_LABELS = 100

@@ -33,7 +33,8 @@ def escape_lines(text: str) -> str:
 
 def readable(line: bytes) -> str:
     text = decode(line)
-    return last_frame(text) if redraws(line) > _MOST_REDRAWS else text.removesuffix("\r")
+    is_bar = redraws(line) > _MOST_REDRAWS or text.startswith("\r")
+    return last_frame(text) if is_bar else text.removesuffix("\r")
 
 
 def coloured(text: str, width: int) -> str:

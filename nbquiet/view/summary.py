@@ -168,6 +168,10 @@ def summarize(recording: Recording, *, running: bool = False) -> Summary:
     width = WIDEST_ROW if len(in_order) <= _FEW_ROWS else _ONE_ROW
     charts = Charts(groups)
     summary.rows = [_row(key, members[key], width, charts) for key in in_order]
+    listed = {fold.group for key in in_order for fold in members[key]}
+    for row in summary.rows:  # a relative that has a row tells its story there
+        own = [fold.group for fold in members[row.key]]
+        row.trend = trend_of(charts.of(own, but=listed)) if row.series else None
     summary.extra_rows = [
         _row(key, members[key], _ONE_ROW, None) for key in ranked[MOST_ROWS:][:_MOST_EXTRA_ROWS]
     ]
@@ -260,7 +264,7 @@ def _row(key: str, folds: list[Fold], width: int, charts: Charts | None) -> Row:
         level=max(group.line.level for group in groups),
         lead=lead,
         latest=spans,
-        trend=trend_of(series),
+        trend=None,
         series=series,
         regex="" if key == CEILING_ROW or not latest.example else regex_for(groups),
         where="; ".join(list(dict.fromkeys(origin.where for origin in origins))[:_MOST_PLACES]),

@@ -213,3 +213,32 @@ def test_a_side_file_that_is_missing_or_left_out_of_a_commit_is_an_error(
     assert nbquiet("clean", "a.ipynb").stdout == "a.ipynb: nothing more to fold\n"
     (tmp_path / "a.ipynb.nbquiet").unlink()
     assert "is missing" in nbquiet("clean", "--check", "a.ipynb", status=2).stderr
+
+
+def displayed(data, kind="display_data"):
+    return new_output(kind, data, **{"execution_count": 1} if kind == "execute_result" else {})
+
+
+BAR = {
+    "application/vnd.jupyter.widget-view+json": {"model_id": "a"},
+    "text/plain": "  0%|  | 0/30 [00:00<?, ?it/s]",
+}
+FLOODS = {
+    "a result": [displayed({"text/plain": FLOOD}, "execute_result")],
+    "HTML": [displayed({"text/plain": "<HTML>", "text/html": FLOOD.replace("\n", "<br>\n")})],
+    "notices": [displayed({"text/plain": "<HTML>", "text/html": f"<b>run {i}</b>"}) for i in range(500)],
+    "figures": [displayed({"text/plain": f"figure {i}", "image/png": "AAAA"}) for i in range(500)],
+    "bars": [displayed(BAR)] * 300,
+    "errors": [new_output("error", ename="E", evalue="no", traceback=["line 1", "E: no"])] * 300,
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("kind", FLOODS)
+def test_each_kind_of_flood_is_cleaned_and_restored(nbquiet, tmp_path, kind):
+    original = write(path := tmp_path / "a.ipynb", *FLOODS[kind])
+    nbquiet("clean", path)
+    nbformat.validate(cleaned := nbformat.read(path, 4))
+    assert len(cleaned.cells[1].outputs) <= 6
+    assert "étape 1500" not in str(cleaned)
+    nbquiet("restore", path)
+    assert path.read_bytes() == original

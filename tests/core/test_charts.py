@@ -68,3 +68,16 @@ def test_related_series_share_axes_and_a_wide_range_gets_a_log_scale():
         "epoch",
         [{"names": ["loss", "val_loss"], "log": True}, {"names": ["accuracy"], "log": False}],
     )
+
+
+def test_a_validation_line_stands_at_the_end_of_its_epoch_and_tells_its_own_story():
+    text = ""
+    for epoch in range(1, 61):
+        text += "".join(
+            f"Epoch {epoch} batch {b} loss {2 / (epoch + b / 4):.4f}\n" for b in range(4)
+        )
+        text += f"Epoch {epoch} done. val loss {0.9 + abs(epoch - 30) / 100:.4f}\n"
+    training, validation = fold_writes([(0, text)]).model.rows
+    assert (training.trend.name, validation.trend.name) == ("loss", "val_loss")
+    for series in (training.series[1], validation.series[0]):
+        assert all(0.5 < point.x % 1 < 1 for point in series.points[:-1])

@@ -71,7 +71,7 @@ def test_a_redraw_that_is_refused_is_made_once_there_is_room():
     for write in STEPS:
         folded.put(write)
         folded.draw(0, lambda *_: False)
-    assert (folded.redraws, folded.recording.screen.awaits_redraw) == (0, True)
+    assert (folded.redraws, folded.recording.screen.is_waiting_for_time) == (0, True)
     folded.draw(5)
     assert folded.seen == ["step 0", "step 1", SUMMARY]
 

@@ -1,7 +1,7 @@
 """Fold text without a kernel, and say what a reader would see."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from nbquiet import Run
 from nbquiet.core.pens import Text
@@ -62,7 +62,7 @@ class Folded:
     def put(self, write):
         """A write is an output, or a stream with its text."""
         if isinstance(write, Output):
-            self.recording.add(Output(write.kind, write.content, repeatable=write.repeatable))
+            self.recording.add(replace(write))
         else:
             self.recording.write(write[0], encode(write[1]))
 
@@ -104,7 +104,10 @@ class Folded:
                 lines.append(SUMMARY)
             else:
                 output = piece.output if isinstance(piece, Latest) else piece
-                lines.append(output.short_text or output.content["data"]["text/plain"])
+                content = output.content
+                lines += content.get("traceback") or [
+                    output.short_text or content["data"]["text/plain"]
+                ]
         return lines
 
     @property

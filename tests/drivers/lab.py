@@ -168,11 +168,12 @@ class Lab:
         self.wait("nb.sessionContext.session?.kernel?.status === 'idle'")
         self.run(0)
 
-    def show(self, path):
+    def show(self, path, timeout=90):
         self.path = path
         self.page.goto(self.server.address(self.route, path), wait_until="commit")
         self.wait(
-            "nb?.context?.isReady && !!nb.node.querySelector('.jp-Cell') && !document.querySelector('#jupyterlab-splash')"
+            "nb?.context?.isReady && !!nb.node.querySelector('.jp-Cell') && !document.querySelector('#jupyterlab-splash')",
+            timeout,
         )
 
     def reload(self):

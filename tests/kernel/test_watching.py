@@ -84,3 +84,16 @@ def test_the_viewer_admits_a_search_that_was_cut_off_and_offers_the_log(shared_k
     )
     assert kernel.value("viewer.status.value").endswith("+ (the search stopped there)")
     assert kernel.value("viewer.link.value[:12]") == "<a download="
+
+
+def test_a_flood_folds_again_soon_after_a_prompt(kernel):
+    again = "for i in range(60): print('step', 1000 + i, '', flush=True)"
+    assert kernel.check(f"{FLOOD}input()\n{again}", answers=["yes"]).stream().count("step") < 30
+
+
+def test_after_a_restart_in_mid_run_that_run_is_the_last(new_kernel, waiting):
+    doomed = new_kernel()
+    running = doomed.start(FLOOD + waiting[0])
+    doomed.until(lambda: running.snapshots)
+    doomed.manager.shutdown_kernel()
+    assert new_kernel().text().count("step") == 300

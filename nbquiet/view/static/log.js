@@ -60,7 +60,7 @@ function putBack(text, digits) {
 /** A progress bar is shown as its last frame. @param {string} line */
 function readable(line) {
   let text = line.replace(/\r$/, "");
-  if (line.split(/[\r\x08]+(?=[^\r\x08])/).length > 4) {
+  if (line[0] === "\r" || line.split(/[\r\x08]+(?=[^\r\x08])/).length > 4) {
     const frame = line.replace(/[\r\x08]+$/, "").split("\r").at(-1) ?? "";
     text = frame.split(/(\x08+)/).reduce((shown, part) => (part[0] === "\b" ? shown.slice(0, -part.length) : shown + part), "");
   }

@@ -35,6 +35,7 @@ export class PagedLines {
     this.lines = [];
     this.isSettled = false; // it was filled after the cell had ended
     this.isLoading = false;
+    this.follows = false; // the end of a running log
     this.count = ""; // what the status last said of the lines
     /** @type {Query} */
     this.query = { row, level: 0, text: "" };
@@ -54,6 +55,7 @@ export class PagedLines {
     ];
     this.paging = make("span", { className: "nbq-paging" }, ...this.turners);
     this.turners[1].after(this.number);
+    this.list.onwheel = this.list.onpointerdown = this.list.onkeydown = () => { this.follows = false; };
     this.list.hidden = this.paging.hidden = true;
     this.element = make("div", {}, this.list, make("div", { className: "nbq-bar" }, this.paging, this.status));
   }
@@ -66,6 +68,7 @@ export class PagedLines {
   /** Take in new lines, and keep the reader's place. Whether there is a page. */
   async refresh() {
     if (this.isSettled || this.isLoading) return this.isSettled;
+    if (this.follows && !holdsSelection(this.list)) return this.show(-1, undefined, true);
     return this.show(0, this.lines[0]?.[0], this.lines.length > 0 || !!this.count);
   }
 
@@ -78,8 +81,9 @@ export class PagedLines {
       if (request === this.requests) this.tell(notice);
     };
     if (!inPlace) tell("Loading…");
+    if (!inPlace) this.follows = offset < 0 && !hasEnded;
     this.isLoading = true;
-    const page = await this.open(tell).then((source) => source.page(this.query, offset, line, inPlace)).catch(tell);
+    const page = await this.open(tell).then((source) => source.page(this.query, offset, line, inPlace && offset >= 0)).catch(tell);
     if (request !== this.requests) return !!page;
     this.isLoading = false;
     this.isSettled = hasEnded && !!page && !page.lacks;
@@ -114,6 +118,7 @@ export class PagedLines {
     this.list.hidden = !lines.length;
     const target = elements.find((line) => line.ariaCurrent);
     if (!inPlace) this.list.scrollTop = target ? target.offsetTop - this.list.clientHeight / 2 : 0;
+    if (this.follows) this.list.scrollTop = this.list.scrollHeight;
     target && this.list.focus({ preventScroll: true });
   }
 

@@ -153,7 +153,7 @@ export class View {
     clearTimeout(this.timer);
     const label = this.anchor.querySelector(".nbq-state");
     if (label) label.textContent = isDead ? "the kernel died" : "lost contact";
-    const hope = pager && !("google" in globalThis) ? "If it is still running, this resumes in a few seconds. " : "";
+    const hope = pager && !("google" in globalThis) ? "If it is still running, this resumes within 15 s. If not, its kernel has stopped. " : "";
     const news = isDead ? "The kernel died or was restarted before this cell ended. " : `This view is stale: nothing has come from the cell since ${updated}. ${hope}`;
     this.warning.textContent = news + advice;
     if (!this.isLost && !isDead) this.onLost(this);
