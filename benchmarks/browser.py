@@ -16,7 +16,8 @@ for n in range(2000 * SECONDS):
     print(rng.choice({texts.PATTERNS!r}).format(n=n, m=n % 50 + 10, x=rng.random()))
     if n % 20 == 0: time.sleep(max(0, start + n / 2000 - time.monotonic()))"""
 FIGURES = """import io, matplotlib.figure, numpy; from IPython.display import Image
-figure = matplotlib.figure.Figure(); figure.subplots().plot(numpy.random.rand(99)); figure.savefig(png := io.BytesIO())
+figure = matplotlib.figure.Figure()
+figure.subplots().plot(numpy.random.rand(99)); figure.savefig(png := io.BytesIO())
 import time
 for n in range(2000): display(Image(png.getvalue())); time.sleep(0.01)"""
 RESULT = """class Long:

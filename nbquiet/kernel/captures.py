@@ -65,13 +65,15 @@ class Captures:
     def is_holding(self) -> bool:
         return any(not p.is_on for p in self.stack) or any(p.unsent for p in self._places.values())
 
-    def enter(self, switch: Switch) -> None:
+    def enter(self, switch: Switch, first: Callable[[], None]) -> None:
+        """`first` sends what the place would swallow once it is on."""
         self.flush()
         place = self._places.setdefault(switch.key, _Place(switch))
         self.stack = [*(other for other in self.stack if other is not place), place]
         if place.is_full and self.plan.folds:
             self._turn_all_off()
         elif not self.plan.folds or (place.held_since is None and self._outlet.traffic.is_calm):
+            first()
             self._turn(place, on=True)
 
     def leave(self, key: str) -> bool:

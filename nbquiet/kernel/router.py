@@ -170,7 +170,7 @@ class Router:
                 self.note_unwatched(header)
                 if (cell := self.cells.get(header["msg_id"])) and not cell.captured:
                     cell.step_aside(now)
-                self._captures_for(header).enter(switch)
+                self._captures_for(header).enter(switch, first=self.updates.send_displays)
             elif not any(captures.leave(switch.key) for captures in self.captures.values()):
                 self._outlet.forward(switch.off)
         self._note_captured()

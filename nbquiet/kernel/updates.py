@@ -38,6 +38,10 @@ class Updates:
             self._outlet.forward(self.held[key])
             del self.held[key]  # only now, or another thread could send a later one first
 
+    def send_displays(self) -> None:
+        for key in [key for key, message in self.held.items() if message.display_id]:
+            self.send(key)
+
     def send_last(self) -> None:
         """A cell ends. Newest first, since those are in sight. What there is no time for follows."""
         waits = 0

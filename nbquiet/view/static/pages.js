@@ -88,7 +88,9 @@ export class PagedLines {
     this.isLoading = false;
     this.isSettled = hasEnded && !!page && !page.lacks;
     if (page) {
-      this.fill(page.lines, inPlace ? undefined : line, inPlace);
+      // A full page stays as it is, though the page may have let go of some of its lines since.
+      const stays = inPlace && !this.follows && page.lacks && this.lines.length === PAGE_LINES;
+      if (!stays) this.fill(page.lines, inPlace ? undefined : line, inPlace);
       this.describe(page);
     }
     return !!page;
