@@ -18,8 +18,7 @@ for n in range(2000 * SECONDS):
 FIGURES = """import io, matplotlib.figure, numpy; from IPython.display import Image
 figure = matplotlib.figure.Figure()
 figure.subplots().plot(numpy.random.rand(99)); figure.savefig(png := io.BytesIO())
-import time
-for n in range(2000): display(Image(png.getvalue())); time.sleep(0.01)"""
+for n in range(2000): display(Image(png.getvalue()))"""
 RESULT = """class Long:
     def __repr__(self): return "\\n".join(f"{n:>49}" for n in range(1_000_000))
 Long()"""

@@ -28,6 +28,8 @@ class Catalog:
         """Remember a journal of this process, and let go of old ones."""
         if self._own and self._own[-1] is journal:
             return
+        if journal.path and journal not in self._own:
+            store.register(journal.path.parent)
         own = sorted({*self._own, journal}, key=lambda j: j.header["started"])
         while len(own) > _MOST_REMEMBERED or (
             len(own) > 1 and sum(j.stored_bytes for j in own if not j.path) > _MOST_IN_MEMORY
@@ -64,6 +66,10 @@ class Catalog:
         for run in runs:
             if run.id == name:
                 return run
+        for folder in (store.default_directory(), *store.registered()) if name[:1] == "r" else ():
+            for path in store.paths(folder):
+                if store.id_of(path) == name:
+                    return _stored(path)
         try:
             return runs[int(name)]
         except (ValueError, IndexError):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 import nbformat
@@ -9,21 +10,62 @@ from nbconvert.preprocessors import Preprocessor
 from nbformat.v4.rwbase import rejoin_lines
 from traitlets import Bool
 
-from .cli.cleaning import Placement, fold_outputs
+from .cli import outputs as saved
+from .cli.cleaning import fold_outputs
+from .cli.files import InputError
+from .cli.packing import Private, packed_outputs
+from .cli.reading import summaries_in
 from .core.rules import Rules
+from .journal.format import JournalError
+from .view.saving import IN_NOTEBOOK
+from .view.text import in_ascii_signs
 
 
 class Fold(Preprocessor):
-    """Folds saved outputs as `nbquiet clean` does. Every log travels in the exported document."""
+    """Folds saved outputs as `nbquiet clean` does. A page or a notebook gets every log, as by `pack`."""
 
     strict = Bool(False, help="Fold in strict mode.").tag(config=True)
 
     def preprocess_cell(self, cell: Any, resources: Any, index: int) -> tuple[Any, Any]:
-        if folded := fold_outputs(cell.get("outputs", []), Rules(strict=self.strict), _embed):
-            cell.outputs = nbformat.from_dict(folded)
-            rejoin_lines(nbformat.NotebookNode(cells=[cell]))  # in memory, a text is one string
+        if not cell.get("outputs"):
+            return cell, resources
+        suffix, is_sanitised = (
+            resources.get("output_extension"),
+            getattr(self.parent, "sanitize_html", False),
+        )
+        runs_scripts = suffix in (None, ".html", ".ipynb") and not is_sanitised
+        folded = fold_outputs(cell.outputs, Rules(strict=self.strict), with_script=runs_scripts)
+        cell.outputs = folded or cell.outputs
+        if runs_scripts:
+            self._pack(cell, Path((resources.get("metadata") or {}).get("path") or "", "-"), index)
+        else:
+            cell.outputs = _for_a_document(cell.outputs, suffix)
+        cell.outputs = nbformat.from_dict(cell.outputs)
+        rejoin_lines(nbformat.NotebookNode(cells=[cell]))  # in memory, a text is one string
         return cell, resources
 
+    def _pack(self, cell: Any, notebook: Path, index: int) -> None:
+        try:
+            for summary in summaries_in(cell):
+                cell.outputs = packed_outputs(notebook, cell.outputs, summary) or cell.outputs
+        except Private:
+            pass
+        except (InputError, JournalError) as error:
+            self.log.warning("nbquiet: cell %d: %s", index + 1, error)
 
-def _embed(log: bytes, name: str) -> Placement:
-    return Placement("", "nbquiet log NOTEBOOK", has_script=True)
+
+def _for_a_document(outputs: list[saved.Saved], suffix: str | None) -> list[saved.Saved]:
+    """Where no script runs, a summary is its text. Markdown can hold a plain one whole."""
+    signs = in_ascii_signs if suffix in (".tex", ".pdf") else str
+    kept = []
+    for output in outputs:
+        if stream := saved.stream_text(output):
+            output = {**output, "text": stream[1].replace("⋮", signs("⋮"))}
+        elif saved.marker_of(output) and not (
+            suffix == ".md" and 'class="nbq-list"' in saved.html_of(output)
+        ):
+            if not (text := saved.data_of(output).get("text/plain")):
+                continue
+            output = saved.with_text(output, signs(text.replace(f" · {IN_NOTEBOOK}", "")))
+        kept.append(output)
+    return kept

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from .core.folds import hidden_figures
 from .core.groups import Group, StoredGroup
 from .core.labels import DISPLAY
 from .core.parser import Parser
@@ -40,8 +39,12 @@ class Recording:
         self.backlog: Backlog | None = None  # if a page is to be sent the lines
         self.has_traceback = False
         self.stores_outputs = True
-        for name, regexes in (("keep", rules.keep), ("mute", rules.mute)):
-            journal.header[name] = [regex.pattern for regex in regexes]
+        self.keeps, self.mutes = rules.keep, rules.mute  # all that have applied
+        journal.header |= self._header(rules)
+        self._cleared = self._stored_cleared = (
+            0,
+            0,
+        )  # the lines and the outputs before the last clear
         self._shelf = Shelf(journal)
         self._long_lines = self._long_bytes = 0  # of the long texts that are shown whole
         self._has_folded = False
@@ -51,11 +54,27 @@ class Recording:
     @property
     def needs_journal(self) -> bool:
         """Whether anything was written that the screen does not have."""
-        thinned = self.screen.pens.thinned or self.parser.patterns.frames
         hides = (
             self._has_folded or self.transcript.forgetful or self.transcript.gallery.is_past_ceiling
         )
-        return bool(hides or thinned or self.has_traceback)
+        return bool(hides or self.is_thinned or self.has_traceback)
+
+    @property
+    def is_thinned(self) -> bool:
+        """Whether frames of a progress bar were left out."""
+        return bool(self.screen.pens.thinned or self.parser.patterns.frames)
+
+    @property
+    def set_aside(self) -> list[str]:
+        """A notice for each rule that was too slow."""
+        slow = dict.fromkeys(r.pattern for r in (*self.keeps, *self.mutes) if r.is_set_aside)
+        return [f"nbquiet set a rule aside for this cell, since it is too slow: {p}" for p in slow]
+
+    def change_rules(self, rules: Rules) -> None:
+        self.parser.change_rules(rules)
+        self.keeps = tuple(dict.fromkeys(self.keeps + rules.keep))
+        self.mutes = tuple(dict.fromkeys(self.mutes + rules.mute))
+        self.journal.change_header(self._header(rules))
 
     def write(self, stream: int, data: bytes, *, spooled: bool = False) -> None:
         for start in range(0, len(data), SEGMENT_BYTES):
@@ -74,7 +93,7 @@ class Recording:
         output.size = output.size or size_of(data)
         output.takes_caption = WIDGET not in data and not has_heading(data)
         if self.stores_outputs:
-            self._shelf.add(output.kind, content, output.size)
+            self._shelf.add(output.kind, content, output.size, self.parser.number)
         if output.is_error:
             self._add_error(output, content.get("traceback") or [])
         elif (whole := self._shorten(output)) is not None:
@@ -109,6 +128,7 @@ class Recording:
         """The user cleared the cell."""
         self._end_lines()
         self._shelf.clear()
+        self._cleared = self.parser.number, self._shelf.stored
         self._long_lines = self._long_bytes = 0
         self.parser.restart(cleared=True)
         self.screen.clear()
@@ -131,6 +151,9 @@ class Recording:
         if changes != self._stored_changes:
             self._stored_changes = changes
             self._persist_if_needed()
+            if self._cleared != self._stored_cleared:
+                self._stored_cleared = self._cleared
+                self.journal.add_clear(*self._cleared)
             self.journal.add_screen(self.screen.in_sight if self.screen.has_summary else None)
         return pieces
 
@@ -178,7 +201,7 @@ class Recording:
         """Make what was written survive a crash, if the journal is needed."""
         self._persist_if_needed()
         self._seal_if_full()
-        if self._shelf.size and hidden_figures(self.transcript, self.screen):
+        if self._shelf.size and self.screen.has_summary:
             self._shelf.store(with_updates=False)
         self.journal.sync()
 
@@ -197,11 +220,16 @@ class Recording:
         leaders, past_ceiling = block_leaders(groups), self.screen.is_past_ceiling
         return [row_of(group.root, leaders, past_ceiling=past_ceiling) for group in groups]
 
+    def _header(self, rules: Rules) -> dict[str, Any]:
+        keep, mute = ([rule.pattern for rule in each] for each in (self.keeps, self.mutes))
+        return {"keep": keep, "mute": mute, "strict": rules.strict}
+
     def _add_with_text(self, output: Output, said: str | None) -> None:
         text = None if said is None else encode(said)
         if text is not None:
             self._append_lines(DISPLAY, text + b"\n")
-        self.parser.add_output(output, text)
+        if self.parser.add_output(output, text).muted:
+            self._shelf.note_muted()
         self._seal_if_full()
 
     def _add_error(self, output: Output, traceback: list[str]) -> None:

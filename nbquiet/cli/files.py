@@ -54,7 +54,8 @@ def replacing(path: Path, like: Path | None = None) -> Iterator[Path]:
         with open(name, "r+b") as file:
             os.fsync(file.fileno())
         if model:
-            shutil.copymode(model, name)
+            with suppress(OSError):  # some mounts refuse it
+                shutil.copymode(model, name)
             with suppress(OSError, AttributeError):
                 os.chown(name, model.stat().st_uid, model.stat().st_gid)
         os.replace(name, path)

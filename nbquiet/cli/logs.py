@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..catalog import CATALOG
-from ..journal import store
+from ..journal import packed, store
 from ..journal.format import SUFFIX, JournalError
 from ..journal.reader import Reader
 from ..run import Run, index_of
@@ -18,9 +18,9 @@ from ..view.summary import plural
 from . import terminal
 from .files import InputError
 from .notebook import Notebook
-from .reading import log_text
+from .reading import log_text, run_of, text_of
 from .rewriting import in_cell, summaries
-from .sidefile import SIDE_SUFFIX
+from .sidefile import SIDE_SUFFIX, read_from, side_file_with
 
 _POLL = 0.25  # seconds
 
@@ -59,15 +59,43 @@ def notebook_text(path: Path, wanted: int | None) -> Iterator[str]:
     """The log of one cell, or of every folded cell in turn."""
     if path.suffix == SIDE_SUFFIX:
         raise InputError(f"this is a side file; name its notebook, {path.stem}")
-    folded = dict(summaries(Notebook(path)))
+    folded = summaries(Notebook(path))
     if not folded:
         raise InputError("no cell has folded output")
-    if wanted and wanted not in folded:
-        numbers = ", ".join(map(str, folded))
-        raise InputError(f"cell {wanted} has no folded output; these have: {numbers}")
-    for number in [wanted] if wanted else folded:
-        with in_cell(number):
-            yield log_text(path, folded[number])
+    if wanted and wanted not in (numbers := [number for number, _, _ in folded]):
+        raise InputError(
+            f"cell {wanted} has no folded output; these have: {', '.join(map(str, numbers))}"
+        )
+    for number, cell, summary in folded:
+        if wanted in (None, number):
+            with in_cell(number):
+                yield log_text(path, cell["outputs"], summary)
+
+
+def text_by_name(name: str | None, *, follow: bool) -> Iterator[str]:
+    """A run's log, or else the one with this id in this folder's notebooks and side files."""
+    try:
+        return run_text(find_run(name), follow=follow)
+    except LookupError as error:
+        if not name or name[0] not in "rc":
+            raise
+        if (text := _saved_here(name)) is None:
+            raise LookupError(f"{error}, or in this folder's notebooks") from None
+        return iter([text])
+
+
+def _saved_here(name: str) -> str | None:
+    if side_file := side_file_with(name, Path()):
+        return text_of(packed.unpack(read_from(side_file, name)))
+    for path in sorted(Path().glob("*.ipynb")):
+        try:
+            folded = summaries(Notebook(path))
+        except (InputError, OSError):
+            continue
+        for _, cell, summary in folded:
+            if run_of(summary) == name:
+                return log_text(path, cell["outputs"], summary)
+    return None
 
 
 def matching(texts: Iterable[str], regex: re.Pattern[str]) -> Iterator[str]:

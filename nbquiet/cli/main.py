@@ -12,11 +12,12 @@ from typing import Any
 
 import click
 
-from ..core.rules import Rules, compiled
+from ..core.rules import Rule, Rules, compiled
 from ..journal.format import SUFFIX, JournalError
 from . import logs, rewriting, startup, terminal
 from .files import InputError
 from .piping import Pipe
+from .rewriting import Report
 
 _WOULD_CHANGE, _FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 
@@ -73,7 +74,7 @@ def main() -> None:
 
 
 def _for_each(
-    paths: tuple[Path, ...], output: Path | None, work: Callable[[Path, Path], tuple[bool, str]]
+    paths: tuple[Path, ...], output: Path | None, work: Callable[[Path, Path], Report]
 ) -> bool:
     """Work on every notebook, whatever becomes of the others. True if any was changed."""
     one_file = len(paths) == 1 and not paths[0].is_dir()
@@ -90,13 +91,15 @@ def _for_each(
                 if output and target in targets:
                     raise InputError(f"another notebook has already been written to {target}")
                 targets.add(target)
-                did_change, report = work(path, target)
+                report = work(path, target)
         except InputError as error:
             terminal.complain(str(error))
             failed = True
         else:
-            terminal.say(f"{path}: {report}")
-            changed |= did_change
+            terminal.say(f"{path}: {report.said}")
+            for problem in report.problems:
+                terminal.complain(f"{path}: {problem}")
+            changed, failed = changed or report.has_changed, failed or bool(report.problems)
     if failed:
         sys.exit(_FAILED)
     return changed
@@ -112,7 +115,7 @@ def _for_each(
 def clean(notebooks: tuple[Path, ...], output: Path | None, strict: bool, check: bool) -> None:
     """Fold the saved outputs of notebooks, or of all in a folder. No code is run."""
 
-    def work(path: Path, target: Path) -> tuple[bool, str]:
+    def work(path: Path, target: Path) -> Report:
         return rewriting.clean(path, None if check else target, Rules(strict=strict))
 
     if _for_each(notebooks, output, work) and check:
@@ -125,6 +128,14 @@ def clean(notebooks: tuple[Path, ...], output: Path | None, strict: bool, check:
 def restore(notebooks: tuple[Path, ...], output: Path | None) -> None:
     """Give back the outputs that notebooks had before `clean`."""
     _for_each(notebooks, output, rewriting.restore)
+
+
+@main.command()
+@_notebooks
+@_output
+def pack(notebooks: tuple[Path, ...], output: Path | None) -> None:
+    """Bring each summary up to date from its journal, and put its whole log in the notebook."""
+    _for_each(notebooks, output, rewriting.pack)
 
 
 @main.command()
@@ -141,9 +152,11 @@ def restore(notebooks: tuple[Path, ...], output: Path | None) -> None:
 def log(
     source: str | None, cell: int | None, grep: str | None, as_list: bool, follow: bool, purge: bool
 ) -> None:
-    """Print a whole log. SOURCE is a run's id or index, or a notebook; by default the last run."""
+    """Print a whole log. SOURCE is a log's id, a run's index, or a notebook; by default the last run."""
     is_file = bool(
-        source and not source.endswith(SUFFIX) and not re.fullmatch(r"r[\da-f]+|-?\d+", source)
+        source
+        and not source.endswith(SUFFIX)
+        and not re.fullmatch(r"r[\da-f]+|c[\da-f]{16}|-?\d+", source)
     )
     if (cell and not is_file) or (is_file and (follow or purge)):
         raise click.UsageError("--cell is for notebooks, and --follow and --purge are for runs.")
@@ -166,7 +179,7 @@ def log(
         with _about(Path(source)):
             print_all(logs.notebook_text(Path(source), cell))
     else:
-        print_all(logs.run_text(logs.find_run(source), follow=follow))
+        print_all(logs.text_by_name(source, follow=follow))
 
 
 @main.command()
@@ -180,7 +193,8 @@ def log(
 @click.option("--mute", metavar="RE", multiple=True, help="Never show lines that match.")
 def fold(file: Path, strict: bool, keep: tuple[str, ...], mute: tuple[str, ...]) -> None:
     """Fold a log file, or standard input as it comes. `nbquiet log` prints all of it."""
-    rules = Rules(strict=strict, keep=tuple(map(_regex, keep)), mute=tuple(map(_regex, mute)))
+    kept, muted = (tuple(Rule(_regex(text).pattern) for text in texts) for texts in (keep, mute))
+    rules = Rules(strict=strict, keep=kept, mute=muted)
     piped = str(file) == "-"
     if file.suffix.lower() == ".ipynb":
         raise InputError(f"{file}: this is a notebook; use nbquiet clean")

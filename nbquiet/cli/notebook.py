@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 from .files import InputError, encoding_of, replacing
+from .splicing import spliced
 
 LARGEST = 2_000_000_000  # bytes
 _DEEPEST = 200
@@ -36,27 +36,25 @@ class Notebook:
             ) from None
         self.json = _parse(text)
         self.format: int = self.json["nbformat"]
-        opening = re.match(r"\s*\{(\r?\n)?([ \t]*)\"[^\"]*\"(: ?)", text)
-        self._newline, self._indent, self._colon = (
-            opening.groups() if opening else ("\n", " ", ": ")
-        )
-        self._ending = text[len(text.rstrip()) :]
-        self._ascii = text.isascii() and bool(re.search(r"(?<!\\)\\u(?!00[0-7])", text))
+        self._read = [cell.get("outputs") for cell in self.cells()]
 
     def cells(self) -> Iterator[dict[str, Any]]:
         for sheet in self.json["worksheets"] if self.format == 3 else [self.json]:
             yield from sheet["cells"]
 
     def save(self, path: Path) -> int:
-        """Write to `path` in the style it was read in, and return the size. Trust carries over."""
-        indent = self._indent if self._newline else None
-        separators = ("," if self._newline or self._colon == ":" else ", ", self._colon)
-        text = json.dumps(self.json, indent=indent, separators=separators, ensure_ascii=self._ascii)
-        written = text.replace("\n", "\r\n") if self._newline == "\r\n" else text
-        data = self._mark + (written + self._ending).encode(self._encoding, "backslashreplace")
+        """Write to `path`, with only the changed outputs new, and return the size. Trust carries over."""
+        changes = {
+            place: (old, cell["outputs"])
+            for place, (old, cell) in enumerate(zip(self._read, self.cells(), strict=True))
+            if old is not None and old is not cell["outputs"]
+        }
+        before = self.original[len(self._mark) :].decode(self._encoding)
+        text = spliced(before, ("worksheets", "cells") if self.format == 3 else ("cells",), changes)
+        data = self._mark + text.encode(self._encoding, "backslashreplace")
         with replacing(path, like=self.path) as temporary:
             temporary.write_bytes(data)
-        _carry_trust(self.original[len(self._mark) :].decode(self._encoding), text)
+        _carry_trust(before, text)
         return len(data)
 
 

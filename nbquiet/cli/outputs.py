@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+import json
+import re
 from typing import Any
+from zlib import crc32
 
 from ..core.labels import STREAMS
+from ..text.terminal import encode, plain_text
 
 Saved = dict[str, Any]
-_KINDS = {"text": "text/plain", "html": "text/html", "latex": "text/latex"}
+_KINDS = {
+    "text": "text/plain",
+    "html": "text/html",
+    "latex": "text/latex",
+    "javascript": "application/javascript",
+}
 
 
 def joined(text: object) -> str | None:
@@ -80,11 +89,39 @@ def new_stream(stream: int, text: str, notebook_format: int) -> Saved:
 
 
 def new_display(bundle: dict[str, str], metadata: dict[str, Any], notebook_format: int) -> Saved:
-    html, text = (bundle[kind].splitlines(keepends=True) for kind in ("text/html", "text/plain"))
+    data = {kind: bundle[kind].splitlines(keepends=True) for kind in sorted(bundle)}
     if notebook_format == 3:
-        return {"html": html, "metadata": metadata, "output_type": "display_data", "text": text}
-    return {
-        "data": {"text/html": html, "text/plain": text},
-        "metadata": metadata,
-        "output_type": "display_data",
+        fields = {name: data[kind] for name, kind in _KINDS.items() if kind in data}
+        return {**fields, "metadata": metadata, "output_type": "display_data"}
+    return {"data": data, "metadata": metadata, "output_type": "display_data"}
+
+
+def html_of(output: Saved) -> str:
+    return data_of(output).get("text/html") or ""
+
+
+def checksum(output: Saved) -> int:
+    """Of what an output shows, which stays the same when a front end saves it again."""
+    data = {kind: joined(value) or value for kind, value in data_of(output).items()}
+    shown = {
+        kind: value.strip() if isinstance(value, str) else value for kind, value in data.items()
     }
+    return crc32(json.dumps([shown, traceback_of(output)], sort_keys=True).encode())
+
+
+def text_checksum(text: str) -> list[int]:
+    return [len(text), crc32(encode(text))]
+
+
+def foreign_lines(text: str, log: set[str]) -> str:
+    """Those lines of a stream that are neither in the `log` nor what stands for some of it."""
+    lines = ((line, plain_text(encode(line)).strip()) for line in re.findall(r".*\n|.+", text))
+    return "".join(
+        line
+        for line, said in lines
+        if said and said not in log and "⋮" not in said and " … " not in said
+    )
+
+
+def lines_as_read(text: bytes) -> set[str]:
+    return {plain_text(line).strip() for line in set(text.split(b"\n"))}

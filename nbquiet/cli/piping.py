@@ -64,7 +64,7 @@ class Pipe:
         if self._recording.screen.has_summary:
             summary = summarize(self._recording)
             if self._recording.journal.path:
-                summary.remarks.append(summary.command)
+                summary.remarks.append(f"nbquiet log {summary.run_id}")
             terminal.write("\n" * (not self._at_line_start) + summary_text(summary) + "\n")
         return self._deadline is None
 

@@ -3,47 +3,40 @@
 from __future__ import annotations
 
 import os
-import shlex
 import shutil
 import subprocess
 import zipfile
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
 from ..journal import packed
 from ..view.embedding import EMBEDDED_KB
-from .cleaning import Placement
 from .files import InputError, replacing
 
 SIDE_SUFFIX = ".nbquiet"
-_EMBEDDED_IN_ALL = 400_000  # bytes of logs in one notebook
-_SCRIPTS = 8  # summaries that bring their own script; later ones use those
+_EMBEDDED_IN_ALL, _ALWAYS_EMBEDDED = 2_000_000, 20_000  # bytes of logs in one notebook, and of one
 
 
 class SideFile:
-    """Decides where each of one notebook's logs goes, and writes those that go beside it."""
+    """Decides which of one notebook's logs go beside it, and writes those."""
 
     def __init__(self, notebook: Path) -> None:
         self.path = notebook.with_name(notebook.name + SIDE_SUFFIX)
         self.logs: dict[str, bytes] = {}
-        self._notebook = notebook
         self._room = _EMBEDDED_IN_ALL
-        self._placed = 0
 
-    def place(self, log: bytes, name: str, cell: int) -> Placement:
+    def take_if_large(self, name: str, log: bytes) -> str:
+        """This file's name if it takes the log."""
         size, unpacked = len(log) * 4 // 3, packed.unpacked_size(log)
         if unpacked > packed.LARGEST:
-            raise InputError(
-                f"cell {cell}: its output is over the limit of {packed.LARGEST / 1e9:g} GB"
-            )
-        embed = size <= min(self._room, EMBEDDED_KB * 1000) and unpacked <= packed.LARGEST_EMBEDDED
-        if embed:
+            raise InputError(f"its output is over the limit of {packed.LARGEST / 1e9:g} GB")
+        room = max(min(self._room, EMBEDDED_KB * 1000), _ALWAYS_EMBEDDED)
+        if size <= room and unpacked <= packed.LARGEST_EMBEDDED:
             self._room -= size
-        else:
-            self.logs[name] = log
-        self._placed += 1
-        command = f"nbquiet log {shlex.quote(self._notebook.name)} --cell {cell}"
-        return Placement("" if embed else self.path.name, command, self._placed <= _SCRIPTS)
+            return ""
+        self.logs[name] = log
+        return self.path.name
 
     def save(self, like: Path) -> None:
         """Add the logs to the file. What it holds stays, since a copy of the notebook may need it."""
@@ -70,11 +63,19 @@ def check_committed(notebook: Path) -> None:
 
 
 def read_log(notebook: Path, side_file: str, name: str) -> bytes:
+    """Any side file in the notebook's folder will do, since either may have been renamed."""
     # A notebook may come from anyone, so it cannot name a file in another folder.
-    path = notebook.with_name(Path(side_file.replace("\\", "/")).name or "-")
-    own = SideFile(notebook).path  # the notebook may have been renamed or copied with it
-    if not path.exists() or (own != path and _holds(own, name)):
-        path = own
+    named = notebook.with_name(Path(side_file.replace("\\", "/")).name or "-")
+    return read_from(side_file_with(name, notebook.parent) or named, name)
+
+
+def side_file_with(name: str, folder: Path) -> Path | None:
+    return next(
+        (path for path in sorted(folder.glob(f"*{SIDE_SUFFIX}")) if _holds(path, name)), None
+    )
+
+
+def read_from(path: Path, name: str) -> bytes:
     try:
         with zipfile.ZipFile(path) as archive:
             if archive.getinfo(f"{name}.gz").file_size > packed.LARGEST:
@@ -83,14 +84,21 @@ def read_log(notebook: Path, side_file: str, name: str) -> bytes:
                 )
             return archive.read(f"{name}.gz")
     except FileNotFoundError:
-        raise InputError(f"its side file {side_file} is missing") from None
+        raise InputError(
+            f"the log {name} is missing; put its side file {path.name} beside the notebook"
+        ) from None
     except KeyError:
         raise InputError(f"its side file {path.name} lacks the log {name}") from None
-    except (zipfile.BadZipFile, EOFError, NotImplementedError):
-        raise InputError(f"its side file {path.name} is damaged") from None
+    except (zipfile.BadZipFile, EOFError, RuntimeError, ValueError, OSError, zlib.error):
+        raise InputError(
+            f"the log {name} cannot be read: its side file {path.name} is damaged"
+        ) from None
 
 
 def _holds(path: Path, name: str) -> bool:
-    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+    with (
+        suppress(OSError, zipfile.BadZipFile, RuntimeError, ValueError),
+        zipfile.ZipFile(path) as archive,
+    ):
         return f"{name}.gz" in archive.namelist()
     return False

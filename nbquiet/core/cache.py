@@ -7,6 +7,7 @@ key speaks for the rest, and the cache is emptied at points that depend only on 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..text.lines import Line
@@ -53,10 +54,14 @@ class Cache:
     def __init__(self) -> None:
         self._lines: dict[bytes, Parsed] = {}
         self._bytes = 0
+        self.is_whole = True  # it has every form of line that was parsed
         self._origins: dict[bytes, Origin] = {}
         # For each stream, the label of each key whose lines are routine.
         self.routine: tuple[dict[bytes, str], ...] = ({}, {}, {})
         self.routine_ambiguous = self.routine_hashes = False
+
+    def __iter__(self) -> Iterator[Parsed]:
+        return iter(self._lines.values())
 
     def get(self, data: bytes, key: bytes) -> Parsed | None:
         return self._lines.get(key if len(key) < len(data) else _own_key(data, key))
@@ -79,6 +84,7 @@ class Cache:
         self._bytes += len(key)
         if len(self._lines) >= _MOST_LINES or self._bytes > _MOST_BYTES:
             self._lines.clear()
+            self.is_whole = False
             self.forget_routine()
             self._bytes = len(key)
         parsed = self._lines[key] = Parsed(key, Line(data, self._origins.get(key)))

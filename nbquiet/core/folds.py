@@ -43,6 +43,7 @@ class Folds:
     size: int
     figures: int  # and other outputs that have no lines
     muted: int
+    muted_errors: int
     kept: int  # records that a keep rule matches, and the ceiling hides
     best: list[Record]  # the best trials, where the screen lacks them
     ending: list[Record]  # what the layout ends on, and the screen lacks
@@ -70,6 +71,7 @@ def folds_of(transcript: Transcript, screen: Screen, *, with_ending: bool) -> Fo
         size=transcript.written + sum(record.written for record in latest) - shown_bytes,
         figures=hidden_figures(transcript, screen),
         muted=transcript.muted + sum(r.length if r.muted else len(r.omitted) for r in latest),
+        muted_errors=transcript.muted_errors,
         kept=transcript.kept + sum(r.kept for r in latest) - sum(r.kept for r in whole),
         best=[r for trial in transcript.best.values() for r in trial if r not in whole],
         ending=[

@@ -71,7 +71,7 @@ class Parser:
                 start = last + 1
             self.open_lines[stream].add(data[start:stop])
 
-    def add_output(self, output: Output, text: bytes | None) -> None:
+    def add_output(self, output: Output, text: bytes | None) -> Record:
         """Take an output as one record. If it is only `text`, it is grouped as lines are."""
         output.after = [(line, line.size) for line in self.open_lines if line.size]
         self._close(captions=text is None and output.takes_caption)
@@ -91,6 +91,7 @@ class Parser:
                 self.transcript.gallery.error = record
         record.output = output
         self._close()
+        return record
 
     def has_shown(self, error: bytes) -> bool:
         """Note an error output by its last line, and say whether its like has come before."""

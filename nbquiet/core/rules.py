@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ..text.terminal import decode, without_escapes
 
 SCREEN = 50  # rows that a reader takes in without scrolling
+_PATIENCE = 1.0  # seconds for one line
 
 
 def compiled(regex: str) -> re.Pattern[str]:
@@ -18,12 +19,33 @@ def compiled(regex: str) -> re.Pattern[str]:
         raise ValueError(f"{regex!r} is not a regular expression: {error}") from None
 
 
+class Rule:
+    """A `keep` or `mute` rule in one cell. Python's own `re` could take hours over one line."""
+
+    def __init__(self, pattern: str, *, is_setting: bool = False) -> None:
+        import regex
+
+        self.pattern, self.is_setting = compiled(pattern).pattern, is_setting
+        self.has_matched = self.is_set_aside = False
+        self._search = regex.compile(pattern).search
+
+    def matches(self, text: str) -> bool:
+        try:
+            if self.is_set_aside or not self._search(text, timeout=_PATIENCE, concurrent=False):
+                return False
+        except (TimeoutError, MemoryError):
+            self.is_set_aside = True
+            return False
+        self.has_matched = True
+        return True
+
+
 @dataclass(frozen=True)
 class Rules:
     strict: bool = False
     keep_own: bool = False
-    keep: tuple[re.Pattern[str], ...] = ()
-    mute: tuple[re.Pattern[str], ...] = ()
+    keep: tuple[Rule, ...] = ()
+    mute: tuple[Rule, ...] = ()
     tracebacks: bool = True
     log_lines: int = 1
     plain_lines: int = 2
@@ -43,6 +65,6 @@ class Rules:
         if not (self.keep or self.mute):
             return False, False
         text = without_escapes(decode(data)).rstrip("\r")
-        if any(regex.search(text) for regex in self.keep):
+        if any(rule.matches(text) for rule in self.keep):
             return True, False
-        return False, any(regex.search(text) for regex in self.mute)
+        return False, any(rule.matches(text) for rule in self.mute)

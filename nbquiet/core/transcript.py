@@ -14,6 +14,7 @@ import heapq
 from collections.abc import Callable, Iterable
 from operator import attrgetter
 
+from ..text.known import ERROR
 from .gallery import Gallery
 from .groups import RECENT, Group
 from .labels import DISPLAY
@@ -56,6 +57,7 @@ class Transcript:
         self.groups = {}
         self.gallery = Gallery(self.rules)
         self.lines = self.written = self.muted = 0  # lines, their bytes, and muted lines
+        self.muted_errors = 0
         self.kept = 0  # records that a keep rule matches
         self.first_muted: int | None = None  # a line's number
 
@@ -147,6 +149,7 @@ class Transcript:
                 self.first_muted = record.number
                 self.records.append(record)
             self.muted += record.length
+            self.muted_errors += record.head.level >= ERROR
             return
         self.muted += len(record.omitted)
         self.kept += record.kept

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 
 from ..text.headers import DAYS, MONTHS, find_header
-from ..text.known import Kind
 from ..text.lists import abbreviate
 from ..text.terminal import plain_text
 from ..text.words import FOREIGN_WORD, LATIN, NUMBER, PLACE, is_id, words_of
@@ -18,7 +17,6 @@ _VARYING = re.compile(
     rf"|(?P<name>{LATIN}+(?:[-.]{LATIN}+)*|{FOREIGN_WORD})"
 )
 _COULD_VARY = re.compile(r"[\d./\\]")
-_PLACEHOLDER = re.compile(r"<(?:time|url|host|path|n|id|bar|channel|\*)>")
 _LONGEST_PATTERN = 300
 
 
@@ -44,33 +42,3 @@ def pattern_of(group: Group, example: bytes | None = None) -> str:
         return re.sub(r"\d+", "<n>", name)
 
     return _VARYING.sub(replace, text)
-
-
-def regex_for(groups: list[Group]) -> str:
-    """A regular expression for a row's hidden lines, for `%quiet keep` and `%quiet mute`."""
-    line = groups[-1].line
-    header = line.text[: line.start]
-    level = re.search(r"(?i)\b(?:info|debug)\b", header)
-    if (
-        len(groups) > 1 and level and line.kind is not Kind.PLAIN
-    ):  # one logger's records at one level
-        words = [level[0], line.logger] if line.source and line.source in header else [level[0]]
-        in_order = words[::-1] if 0 <= header.find(line.source) < level.start() else words
-        return ".*".join(
-            map(
-                re.escape,
-                in_order,
-            )
-        )
-    patterns = (pattern_of(group, group.latest) for group in groups[-12:])
-    return "|".join(dict.fromkeys(map(_regex_for_pattern, patterns)))
-
-
-def _regex_for_pattern(pattern: str) -> str:
-    pieces = [piece.strip() for piece in _PLACEHOLDER.split(pattern.partition("…")[0])]
-    phrases = [m[0] for piece in pieces if (m := re.search(r"\w(?:.{0,60}\w)?", piece))]
-    if not phrases:
-        return r"^[\W\d]*$"
-    longest = sorted(phrases, key=len)[-3:]
-    chosen = dict.fromkeys(phrase for phrase in phrases if phrase in longest)
-    return ".*".join(re.escape(phrase).replace("\\ ", " ") for phrase in chosen)

@@ -18,7 +18,7 @@ MAGIC = MAGICS[VERSION]
 SUFFIX, TAIL_SUFFIX = ".nbq", ".tail"
 
 HEADER, TEXT, LABELS, GROUPS, TRACEBACK, END = b"H", b"T", b"L", b"G", b"X", b"E"
-SCREEN, OUTPUT = b"S", b"O"
+SCREEN, OUTPUT, CLEAR = b"S", b"O", b"C"
 FRAME = struct.Struct("<cI")
 TEXT_START = struct.Struct("<QIQI3Q")
 LABELS_START = struct.Struct("<QII")

@@ -7,13 +7,13 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import chain, compress, count
+from itertools import chain, compress, count, pairwise
 
 from ..core.groups import StoredGroup
 from ..core.labels import GROUP_SHIFT, MUTED, in_sight, stream_of, streams_of_run
 from ..core.parser import Parser
 from ..core.rows import row_of
-from ..core.rules import Rules, compiled
+from ..core.rules import Rule, Rules
 from ..core.wording import pattern_of
 from .format import count_labels
 from .reader import LabelSegment, Reader
@@ -81,6 +81,25 @@ class Index:
             if lines and (blank or stream in self.streams):
                 yield number, b"\n".join(lines) + b"\n", ended
 
+    @property
+    def muted(self) -> int:
+        return sum(lines for label, lines in self.counts.items() if label & MUTED)
+
+    def unmuted_runs(self, stops: list[int]) -> Iterator[tuple[int, int, bytes]]:
+        """Runs of lines as (first number, stream, text as written). One begins at each of `stops`."""
+        stops = sorted(set(stops))
+        for first, stream, lines, ended in self.reader.pieces():
+            end = first + len(lines)
+            labels = list(self.labels_at(list(range(first, end))))
+            within = stops[bisect_right(stops, first) : bisect_right(stops, end - 1)]
+            for start, stop in pairwise([first, *within, end]):
+                own = slice(start - first, stop - first)
+                kept = [
+                    x for x, label in zip(lines[own], labels[own], strict=True) if not label & MUTED
+                ]
+                if kept:
+                    yield start, stream, b"\n".join(kept) + b"\n" * ended
+
     def labels_of(self, segment: LabelSegment) -> array[int]:
         if self._unpacked[0] is not segment:
             labels = self.reader.labels(segment)
@@ -125,10 +144,8 @@ class Index:
         start = last.first_line + last.lines if last else 0
         if start >= reader.line_count:
             return
-        keep, mute = (
-            tuple(map(compiled, reader.header.get(name, ()))) for name in ("keep", "mute")
-        )
-        parser = Parser(Rules(strict=True, keep=keep, mute=mute))
+        keep, mute = (tuple(map(Rule, reader.header.get(name, ()))) for name in ("keep", "mute"))
+        parser = Parser(Rules(strict=bool(reader.header.get("strict", True)), keep=keep, mute=mute))
         for _, stream, lines, _ in reader.pieces(start):
             parser.feed(stream, b"\n".join(lines) + b"\n")
         parser.finish()

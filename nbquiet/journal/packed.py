@@ -16,7 +16,7 @@ VERSION = 2
 LARGEST_EMBEDDED = 32_000_000  # unpacked bytes that a browser is asked to hold
 LARGEST = 1_000_000_000
 _PACKED_HARD = 8_000_000  # bytes; a longer log seldom fits in a notebook, however it is packed
-_GZIP = 31
+_GZIP, _SLICE = 31, 1_000_000
 _BEST_RATIO = 1100  # of deflate; a size beyond it is no size, but a cut-off stream
 
 
@@ -35,25 +35,24 @@ class PackedLog:
             yield label, line if number in unended else line + b"\n"
 
 
-def pack(
-    header: dict[str, Any], labels: array[int], text: list[bytes], most: int | None
-) -> bytes | None:
+def pack(log: PackedLog, most: int | None = None, version: int = VERSION) -> bytes | None:
     """Pack a log, or give up as soon as it takes over `most` bytes."""
-    size = sum(map(len, text))
+    header, size = {**log.header, "version": version, "lines": len(log.labels)}, len(log.text)
+    header.pop("digits", None)
     level = 6 if size <= _PACKED_HARD else 4 if size <= LARGEST_EMBEDDED else 1
+    parts: tuple[bytes, ...] = (log.text,)
     strategy = zlib.Z_DEFAULT_STRATEGY
-    if size <= LARGEST_EMBEDDED and (split := digits.apart(b"".join(text))):
-        header, text, strategy = {**header, "digits": len(split[1])}, list(split), zlib.Z_FILTERED
+    if version > 1 and size <= LARGEST_EMBEDDED and (split := digits.apart(log.text)):
+        header["digits"], parts, strategy = len(split[1]), split, zlib.Z_FILTERED
     packer = zlib.compressobj(level, wbits=_GZIP, strategy=strategy)
-    opening = json.dumps({"version": VERSION, "lines": len(labels), **header}).encode() + b"\n"
-    packed = bytearray(packer.compress(opening + label_bytes(labels)))
-    for part in text:
-        packed += packer.compress(part)
-        packed += (
-            packer.flush(zlib.Z_BLOCK) if "digits" in header else b""
-        )  # each has its own codes
-        if most is not None and len(packed) > most:
-            return None
+    opening = json.dumps(header, separators=(",", ":")).encode() + b"\n"
+    packed = bytearray(packer.compress(opening + label_bytes(log.labels)))
+    for part in parts:
+        for start in range(0, len(part), _SLICE):
+            packed += packer.compress(part[start : start + _SLICE])
+            if most is not None and len(packed) > most:
+                return None
+        packed += packer.flush(zlib.Z_BLOCK)  # each part has its own codes
     packed += packer.flush()
     return None if most is not None and len(packed) > most else bytes(packed)
 

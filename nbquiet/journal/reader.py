@@ -47,6 +47,8 @@ class Reader:
         self.header: dict[str, Any] = {}
         self.ending: dict[str, Any] | None = None  # None while the run is unfinished
         self.groups: dict[int, list[Any]] = {}
+        self.damage = ""  # what is wrong with it, if only its start is sound
+        self.cleared = [0, 0]  # the lines and the outputs that came before the user's last clear
         self.tracebacks: list[str] = []
         self.label_segments: list[LabelSegment] = []
         self._screen: _Span | None = None
@@ -181,7 +183,7 @@ class Reader:
                     self._screen = _Span(in_file, stop - size, size)
                 elif kind == fmt.OUTPUT:
                     self._outputs.append(_Span(in_file, stop - size, size))
-                elif kind in (fmt.HEADER, fmt.GROUPS, fmt.TRACEBACK, fmt.END):
+                elif kind in (fmt.HEADER, fmt.GROUPS, fmt.TRACEBACK, fmt.CLEAR, fmt.END):
                     self._note(kind, file.read(size))
                 if file.seek(stop) <= end and in_file:
                     self._read_to = stop
@@ -216,6 +218,8 @@ class Reader:
         value = self._json(packed)
         if kind == fmt.HEADER:
             self.header = value
+        elif kind == fmt.CLEAR:
+            self.cleared = value
         elif kind == fmt.TRACEBACK:
             self.tracebacks.append(value)
         else:

@@ -22,16 +22,21 @@ class Shelf:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._updates: dict[str, Content] = {}
+        self.stored = 0
         self.clear()
 
     def clear(self) -> None:
         self._outputs: list[Content] = []
         self.size = 0
 
-    def add(self, kind: str, content: Content, size: int) -> None:
+    def add(self, kind: str, content: Content, size: int, line: int) -> None:
         self._updates.pop(display_id_of(content), None)
-        self._outputs.append({"output_type": kind, **content})
+        self._outputs.append({"output_type": kind, "line": line, **content})
         self.size += size
+
+    def note_muted(self) -> None:
+        """The latest output matches a mute rule, and must reach no notebook."""
+        self._outputs[-1:] = [{**output, "is_muted": True} for output in self._outputs[-1:]]
 
     def update(self, content: Content) -> None:
         self._updates[display_id_of(content)] = {"output_type": UPDATE, **content}
@@ -42,18 +47,19 @@ class Shelf:
             outputs, self._updates = [*outputs, *self._updates.values()], {}
         if outputs:
             self._journal.add_outputs(outputs)
+            self.stored += len(outputs)
         self.clear()
 
 
-def displays_in(outputs: Iterable[Content]) -> list[Content]:
-    """The MIME bundle of each display and result, as it was last updated."""
-    bundles: list[Content] = []
-    places: dict[str, list[int]] = defaultdict(list)
-    for output in (output for output in outputs if "data" in output):
-        own = places[name] if (name := display_id_of(output)) else []
-        if output["output_type"] != UPDATE:
-            own.append(len(bundles))
-            bundles.append({})
-        for place in own:
-            bundles[place] = output["data"]
-    return bundles
+def as_last_updated(outputs: Iterable[Content]) -> list[Content]:
+    """The stored outputs without their updates, and each display with its last content."""
+    found: list[Content] = []
+    namesakes: dict[str, list[Content]] = defaultdict(list)
+    for output in outputs:
+        own = namesakes[name] if (name := display_id_of(output)) else []
+        for earlier in own:
+            earlier |= {"data": output.get("data", {}), "metadata": output.get("metadata", {})}
+        if output.get("output_type") != UPDATE:
+            own.append(output)
+            found.append(output)
+    return found

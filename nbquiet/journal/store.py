@@ -16,6 +16,7 @@ from . import format as fmt
 
 MOST_DAYS = 14
 MOST_BYTES = 2_000_000_000
+_REGISTER, _MOST_FOLDERS = "folders.txt", 50
 _DAY = 24 * 3600
 _PRUNE_EVERY = 60  # seconds
 
@@ -70,6 +71,23 @@ def create(directory: Path, header: dict[str, Any]) -> Path:
     path = directory / f"{int(header['started'] * 1e6):017}-{header['id']}{fmt.SUFFIX}"
     open_private(path, "x").close()
     return path
+
+
+def register(directory: Path) -> None:
+    """Note a folder of journals in the default one, so that a run is found there by its id."""
+    with suppress(OSError):
+        if directory != (home := default_directory()) and directory not in registered():
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with open_private(home / _REGISTER, "a") as file:
+                write_all(file, os.fsencode(directory) + b"\n")
+
+
+def registered() -> list[Path]:
+    try:
+        names = (default_directory() / _REGISTER).read_bytes().splitlines()
+    except OSError:
+        return []
+    return [Path(os.fsdecode(name)) for name in names[-_MOST_FOLDERS:]]
 
 
 def paths(directory: Path) -> list[Path]:

@@ -126,6 +126,16 @@ class Journal:
     def add_traceback(self, text: str) -> None:
         self._store(fmt.json_frame(fmt.TRACEBACK, text))
 
+    def change_header(self, changes: dict[str, Any]) -> None:
+        if (header := self.header | changes) != self.header:
+            self.header = header
+            if self.path:
+                self._store(fmt.json_frame(fmt.HEADER, header))
+
+    def add_clear(self, lines: int, outputs: int) -> None:
+        """Store how much had come when the user last cleared the cell."""
+        self._store(fmt.json_frame(fmt.CLEAR, [lines, outputs]))
+
     def add_screen(self, in_sight: list[tuple[int, int]] | None) -> None:
         """Store which lines are drawn, or with None that all are."""
         self._store(fmt.json_frame(fmt.SCREEN, in_sight))
@@ -181,7 +191,7 @@ class Journal:
         self._close_files()
         if self.path:
             with suppress(OSError):
-                self._start = [self.path.read_bytes()[len(self._opening()) :]]
+                self._start = [self.path.read_bytes()[len(fmt.MAGIC) :]]
             store.delete(self.path)
         self.persisted, self.path, self._synced = False, None, 0
 

@@ -46,8 +46,7 @@ class Beacon:
         state = self.state(_MOST_OUTPUT)
         # The next update brings the snapshot, and a log must not become a widget's saved state.
         state["outputs"] = [
-            {**output, "data": {"text/plain": ""}} if role_of(output) else output
-            for output in state["outputs"]
+            {**output, "data": None} if role_of(output) else output for output in state["outputs"]
         ]
         state["element"] = script().element
         if not self.count % _SCRIPT_EVERY:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..catalog import CATALOG
-from ..core.labels import DISPLAY
+from ..core.labels import DISPLAY, STDERR
 from ..core.pens import Text
 from ..core.records import Output
 from ..core.screen import Latest, MayRedraw, Moment, Piece, Signal
@@ -206,17 +206,26 @@ class Cell:
             return
         self._release_parts(now)
         self._show_frame()
-        is_late = self.plan.stage is Stage.ENDED
+        is_late, publisher = self.plan.stage is Stage.ENDED, self.publisher
         moment = Moment.LATE if is_late and self._screen.has_summary else Moment.FINAL
-        self._send(self.recording.finish(now, self._may_redraw(), moment), now, final=True)
-        self._undrawn = []
-        self.outbox.send()
+        must_be_fresh = publisher.displayed and not (self.plan.host.has_page or is_late)
+        if must_be_fresh and self._outlet.is_live:
+            self._screen.smudge()
+        pieces = self.recording.finish(now, self._may_redraw(), moment)
         self.recording.close(always_keep=self.plan.is_rerun, outcome=self.plan.outcome.value)
-        self.finished = True
+        publisher.has_ended = self._outlet.is_live
+        self._send(pieces, now, final=True)
+        self._undrawn, self.finished = [], True
+        if not self._screen.has_summary:
+            for notice in self.recording.set_aside:
+                self.outbox.add(STDERR, f"{notice}\n")
+        self.outbox.send()
         self.store()
         if self._screen.has_summary:
-            self.publisher.display(now)
-        self.publisher.finish(now)
+            if must_be_fresh and Signal.CLEAR not in pieces:
+                publisher.move_to_end()
+            publisher.display(now)
+        publisher.finish(now)
         self.displays.release(but=[])
 
     def unsent(self) -> list[Unsent]:

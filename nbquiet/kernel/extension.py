@@ -131,12 +131,14 @@ class Extension:
             self._children.become_child()
 
     def apply_rules(self) -> None:
-        """Let a new `keep` or `mute` count for the rest of the running cell too."""
+        """Let a change to `keep` or `mute` count for the rest of the running cell too."""
         if plan := self._own_plan():
             new = self.settings.rules(strict=plan.rules.strict)
-            rules = replace(
-                plan.rules, keep=plan.rules.keep + new.keep, mute=plan.rules.mute + new.mute
+            keep, mute = (
+                tuple(rule for rule in old if not rule.is_setting)
+                for old in (plan.rules.keep, plan.rules.mute)
             )
+            rules = replace(plan.rules, keep=keep + new.keep, mute=mute + new.mute)
             self._switch(plan, rules, plan.folds)
 
     def _switch(self, plan: Plan, rules: Rules, folds: bool) -> None:
@@ -145,7 +147,7 @@ class Extension:
             if plan.treatment is not Treatment.FAULTED:
                 plan.treatment = Treatment.FOLD if folds else Treatment.PASS
             if cell := self.router.cells.get(plan.header["msg_id"]):
-                cell.recording.parser.change_rules(rules)
+                cell.recording.change_rules(rules)
                 if not folds:
                     cell.step_aside(monotonic(), for_good=True)
 

@@ -10,7 +10,13 @@ class Host(enum.Enum):
     LAB = enum.auto()  # or Notebook 7
     VS_CODE = enum.auto()  # a hidden widget can hang Run All there
     COLAB = enum.auto()  # notebooks saved there with a widget have failed to render on GitHub
-    OTHER = enum.auto()  # a console, the classic Notebook or a headless run
+    CONSOLE = enum.auto()  # or the classic Notebook
+    OTHER = enum.auto()  # a headless run, or Voila
+
+    @property
+    def has_page(self) -> bool:
+        """Whether it is sure to show display updates."""
+        return self not in (Host.CONSOLE, Host.OTHER)
 
 
 def cell_id_of(request: dict[str, Any]) -> str:
@@ -24,7 +30,7 @@ def host_of(shell: Any, request: dict[str, Any]) -> Host:
     if cell_id.startswith("vscode-notebook-cell:"):
         return Host.VS_CODE
     is_attended = (request.get("content") or {}).get("allow_stdin")
-    return Host.LAB if cell_id and is_attended else Host.OTHER
+    return Host.OTHER if not is_attended else Host.LAB if cell_id else Host.CONSOLE
 
 
 def is_colab(shell: Any) -> bool:

@@ -70,6 +70,14 @@ def options_of(cell: str) -> Options | None:
     return None
 
 
+def _unquoted(verb: str, regex: str) -> str:
+    if len(regex) > 1 and regex[0] == regex[-1] and regex[0] in "'\"":
+        regex = regex[1:-1]
+    if not regex:
+        raise ValueError(f"{verb} needs a regular expression")
+    return regex
+
+
 @magics_class
 class QuietMagics(Magics):
     def __init__(self, extension: Extension) -> None:
@@ -128,9 +136,8 @@ class QuietMagics(Magics):
             %quiet on, off    Turn auto mode on or off, from the next cell on.
             %quiet keep RE    Always show lines that match.
             %quiet mute RE    Never show lines that match; only count them.
+            %quiet unkeep RE, unmute RE    Remove one rule.
             %quiet show [N]   Open the last run's log, or that of nbquiet.runs()[N], or a run by its id.
-
-        %config Quiet.keep = [] and %config Quiet.mute = [] remove the rules.
         """
         verb, _, rest = line.strip().partition(" ")
         rest, settings = rest.strip(), self._extension.settings
@@ -141,28 +148,34 @@ class QuietMagics(Magics):
             elif verb in ("on", "off") and not rest:
                 settings.auto = verb == "on"
             elif verb in ("keep", "mute"):
-                self._add_rule(verb, rest)
+                self._add_rule(verb, _unquoted(verb, rest))
+            elif verb in ("unkeep", "unmute"):
+                self._remove_rule(verb[2:], _unquoted(verb, rest))
             elif verb == "show":
                 from .viewer import show
 
                 show(CATALOG.find(rest) if rest else CATALOG.last(), self._extension.shell)
             else:
                 raise ValueError(
-                    f"unknown option {line.strip()!r}; use on, off, keep RE, mute RE or show [N]"
+                    f"unknown option {line.strip()!r}; use on, off, [un]keep RE, [un]mute RE or show [N]"
                 )
         except (ValueError, LookupError) as error:
             self._extension.step_aside()
             raise UsageError(f"%quiet: {error}") from None
 
     def _add_rule(self, verb: str, regex: str) -> None:
-        if len(regex) > 1 and regex[0] == regex[-1] and regex[0] in "'\"":
-            regex = regex[1:-1]
-        if not regex:
-            raise ValueError(f"{verb} needs a regular expression")
         settings = self._extension.settings
         setattr(
             settings, verb, list(dict.fromkeys([*getattr(settings, verb), compiled(regex).pattern]))
         )
+        self._extension.apply_rules()
+
+    def _remove_rule(self, verb: str, regex: str) -> None:
+        settings = self._extension.settings
+        if regex not in (rules := getattr(settings, verb)):
+            known = f"these are: {', '.join(rules)}" if rules else "there are none"
+            raise ValueError(f"{regex} is no {verb} rule; {known}")
+        setattr(settings, verb, [rule for rule in rules if rule != regex])
         self._extension.apply_rules()
 
     def _status(self) -> str:

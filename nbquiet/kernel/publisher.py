@@ -11,9 +11,11 @@ from typing import Any
 from ..core.folds import hidden_figures, hidden_lines
 from ..recording import Recording
 from ..view import html
-from ..view.embedding import embedded_log
+from ..view.embedding import log_if_it_may_fit
 from ..view.feed import Feed, charts_field
+from ..view.saving import Saving, home_of
 from ..view.summary import State, Summary, summarize
+from ..view.text import summary_text
 from .beacon import Beacon
 from .hosts import Host
 from .outlet import Outlet
@@ -28,6 +30,7 @@ _HEARTBEAT = 15.0  # seconds; static/view.js has lost contact when two are misse
 _FIRST_PUSH = 1.0  # seconds; a cell that ends sooner brings its log with its last snapshot
 _WIDGET_LOADS = 1.0  # seconds
 _LATE_BYTES_A_SECOND = 40_000
+_LAST = object()
 
 
 class Publisher:
@@ -43,7 +46,10 @@ class Publisher:
         self.needs_pager = False
         self.charts = ""  # of the last snapshot
         self.next_update = 0.0
-        self._ids = {"anchor": "", "snapshot": ""}
+        self.has_ended = False  # so the next snapshot is the last
+        self._ids: dict[str, str] = {}  # of the displays, by their role
+        self._has_anchor = False  # that a running snapshot can go to
+        self._endings = 0
         self._sequence = 0
         self._sent: object = None
         self._state = State.RUNNING
@@ -72,14 +78,24 @@ class Publisher:
         """Put the summary at the cell's current end, unless it has a place."""
         if self.displayed:
             return
-        self.displayed = True
-        if self._outlet.is_live:
-            self._ids, self._sequence = {role: os.urandom(8).hex() for role in self._ids}, 0
+        self.displayed, self._ids, self._sequence, self._has_anchor = True, {}, 0, False
+        if self.has_ended and not (
+            self._feed and self._feed.sent and self._plan.host.has_page
+        ):  # no page has a view to keep
+            self._send_last(now)
+        elif self._outlet.is_live:
             if not self._first_sent:
                 self._first_sent = now
                 self._first_push = math.inf if self._is_private else now + _FIRST_PUSH
-            also_sent = self._send("display_data", "anchor", html.anchor_bundle(self._run_id))
-            self.update(now, state, notice, also_sent)
+            self.update(now, state, notice, self._send_anchor())
+
+    def move_to_end(self) -> None:
+        """For a host that may ignore updates: the last snapshot is to come as fresh output."""
+        if self.displayed and self._sent is not _LAST and self._outlet.is_live:
+            self._send("snapshot", {"text/plain": "⋮ (the summary is below)"}, is_ours=False)
+            if "anchor" in self._ids:
+                self._send("anchor", {"text/plain": ""})
+            self.displayed = False
 
     def keep_in_touch(self, now: float) -> None:
         if self.displayed and self.beacon and now >= self.beacon.due:
@@ -92,6 +108,10 @@ class Publisher:
         if not self._outlet.is_live:
             return
         began = monotonic()
+        if (
+            "anchor" in self._ids and not self._has_anchor
+        ):  # a thread writes to a cell that has ended
+            also_sent += self._send_anchor()
         summary = summarize(self._recording, running=True)
         summary.notices += [notice] if notice else []
         pushed = self._push(summary, now)
@@ -110,31 +130,47 @@ class Publisher:
 
     def finish(self, now: float) -> None:
         """Send the last snapshot."""
-        if self.displayed:
+        if self.displayed and self._sent is not _LAST:
             self._send_last(now)
+        self._sent, self.has_ended = self._facts(State.RUNNING, ""), False
         if self.beacon:
             self.beacon.close()
 
     def _send_last(self, now: float) -> None:
         plan, summary = self._plan, summarize(self._recording)
-        self._sent, self._heartbeat = self._facts(State.RUNNING, ""), math.inf
-        if self._outlet.is_live:
-            if self._feed and self._feed.sent:  # the page may have no other way to these lines
-                if pushed := self._push(summary, now, last=True):
-                    self._send_running(summary, State.RUNNING, pushed)
-            if self.beacon and self.beacon.count:  # a page that has joined made its own anchor
-                self._send("update_display_data", "anchor", html.anchor_bundle(self._run_id))
-            self.charts = charts_field(summary)
-            if summary.lines:
-                summary.packed = embedded_log(self._recording.journal, plan.embed_bytes)
-            summary.state, summary.updated = plan.outcome, ""
-        else:
+        self._sent, self._heartbeat = _LAST, math.inf
+        if not self._outlet.is_live:
             summary.remarks.append("%quiet show has the rest")
-        summary.has_excerpts = not self._is_private
-        self.needs_pager = bool(summary.lines) and not summary.packed
-        fields = {"pager": self._pager, "charts": "" if self._is_private else self.charts}
-        size = self._send_snapshot(html.summary_bundle(summary, **fields))
-        self.next_update = now + size / _LATE_BYTES_A_SECOND
+            self._send("snapshot", {"text/plain": summary_text(summary)})
+            return
+        if self._feed and self._feed.sent and self._has_anchor:  # the page may have no other way
+            if pushed := self._push(summary, now, last=True):
+                self._send_running(summary, State.RUNNING, pushed)
+        summary.state, summary.updated = plan.outcome, ""
+        form = self._saving(summary).best()
+        self.needs_pager = bool(summary.lines) and not form.has_log
+        self.charts = charts_field(summary) if self._is_private else ""
+        if form.script and "anchor" not in self._ids:
+            self._send("anchor", form.script)
+        self._send("snapshot", form.snapshot)
+        if self._has_anchor or (form.script and self._endings):
+            self._send("anchor", form.script or {"text/plain": ""})
+        # A thread may end a cell again and again, and each ending has the whole log.
+        rate = max(_LATE_BYTES_A_SECOND / 2**self._endings, _BYTES_A_SECOND)
+        self.next_update, self._has_anchor = now + form.size / rate, False
+        self._endings = min(self._endings + 1, 10)
+
+    def _saving(self, summary: Summary) -> Saving:
+        plan, recording = self._plan, self._recording
+        saving = Saving(summary, pager=self._pager, is_private=self._is_private, may_leave_log=True)
+        saving.with_latex = plan.host is not Host.CONSOLE
+        if summary.lines:
+            summary.home, saving.most = home_of(recording.journal), plan.embed_bytes
+            if recording.journal.path and not self._is_private:
+                summary.advice += " There, nbquiet pack puts them in a notebook."
+            saving.log = log_if_it_may_fit(recording.journal, plan.embed_bytes)
+            saving.streams = list(map(bytes, recording.screen.sent))
+        return saving
 
     @property
     def _pager(self) -> str:
@@ -163,18 +199,21 @@ class Publisher:
         fields = {"pager": self._pager, "sequence": str(self._sequence), **pushed}
         if not self._feed:
             fields["withheld"] = "true"
-        return self._send_snapshot(html.running_bundle(summary, **fields))
-
-    def _send_snapshot(self, bundle: dict[str, str]) -> int:
-        kind = "update_display_data" if self._sequence else "display_data"
         self._sequence += 1
-        return self._send(kind, "snapshot", bundle)
+        return self._send("snapshot", html.running_bundle(summary, **fields))
 
-    def _send(self, kind: str, role: str, bundle: dict[str, str]) -> int:
+    def _send_anchor(self) -> int:
+        self._has_anchor = True
+        return self._send("anchor", html.anchor_bundle(self._run_id))
+
+    def _send(self, role: str, bundle: dict[str, str], *, is_ours: bool = True) -> int:
+        """The first message of each role displays it, and the others update it."""
+        kind = "update_display_data" if role in self._ids else "display_data"
+        private = {"private": True} if self._is_private else {}
         content: dict[str, Any] = {
             "data": bundle,
-            "metadata": html.metadata(self._run_id, role=role),
-            "transient": {"display_id": self._ids[role]},
+            "metadata": html.metadata(self._run_id, role=role if is_ours else "mark", **private),
+            "transient": {"display_id": self._ids.setdefault(role, os.urandom(8).hex())},
         }
         self._outlet.send(kind, content, self._plan.header)
         return sum(len(text.encode()) for text in bundle.values())

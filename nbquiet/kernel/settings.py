@@ -9,7 +9,7 @@ from typing import Any
 from traitlets import Bool, Float, Int, List, TraitError, Unicode, default, validate
 from traitlets.config import Config, Configurable
 
-from ..core.rules import Rules, compiled
+from ..core.rules import Rule, Rules, compiled
 from ..journal.store import default_directory
 from ..view.embedding import EMBEDDED_KB
 
@@ -105,8 +105,8 @@ class Quiet(Configurable):
     def rules(self, *, strict: bool, keep: Sequence[str] = (), mute: Sequence[str] = ()) -> Rules:
         return Rules(
             strict=strict,
-            keep=tuple(map(compiled, [*self.keep, *keep])),
-            mute=tuple(map(compiled, [*self.mute, *mute])),
+            keep=(*(Rule(regex, is_setting=True) for regex in self.keep), *map(Rule, keep)),
+            mute=(*(Rule(regex, is_setting=True) for regex in self.mute), *map(Rule, mute)),
             tracebacks=self.tracebacks,
             log_lines=self.log_lines,
             plain_lines=self.plain_lines,

@@ -1,4 +1,4 @@
-"""Packs a log for the browser, without its muted lines."""
+"""Collects a log for the browser, without its muted lines."""
 
 from __future__ import annotations
 
@@ -6,22 +6,22 @@ from array import array
 from typing import Any
 
 from ..core.labels import MUTED
-from ..journal import packed
 from ..journal.index import Index
+from ..journal.packed import LARGEST_EMBEDDED, PackedLog
 from ..journal.writer import Journal
 from .markup import visible
 
 EMBEDDED_KB = 128
 
 
-def embedded_log(journal: Journal, most: int) -> bytes | None:
-    """The whole log, packed, if its base64 form fits in `most` bytes."""
+def log_if_it_may_fit(journal: Journal, most: int) -> PackedLog | None:
+    """The whole log, unless it is plain that it will not pack into `most` bytes."""
     size = journal.stored_bytes - journal.output_bytes
-    hopeless = size > 8 * most or journal.text_bytes > packed.LARGEST_EMBEDDED
-    return None if hopeless or journal.lost else packed_log(Index(journal.reader()), most * 3 // 4)
+    hopeless = size > 8 * most or journal.text_bytes > LARGEST_EMBEDDED
+    return None if hopeless or journal.lost else whole_log(Index(journal.reader()))
 
 
-def packed_log(index: Index, most: int | None, **header: Any) -> bytes | None:
+def whole_log(index: Index, **header: Any) -> PackedLog:
     labels = array("I")
     for segment in index.segments:
         labels += index.labels_of(segment)
@@ -32,5 +32,5 @@ def packed_log(index: Index, most: int | None, **header: Any) -> bytes | None:
         if not ended:
             unended.append(number)
     header["unended"] = unended
-    header["labels"] = {label: [visible(group.row), group.level] for label, group in groups.items()}
-    return packed.pack(header, labels, parts, most)
+    header["labels"] = {str(label): [visible(g.row), g.level] for label, g in groups.items()}
+    return PackedLog(header, labels, b"".join(parts))

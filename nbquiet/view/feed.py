@@ -125,7 +125,7 @@ def _packed(part: Part) -> bytes:
         for label, line in zip(part.labels, part.lines, strict=True)
     )
     header = {"first": part.first, "unended": []}
-    log = packed.pack(header, part.labels, [b"\n".join([*lines, b""])], None)
+    log = packed.pack(packed.PackedLog(header, part.labels, b"\n".join([*lines, b""])))
     assert log is not None
     return log
 

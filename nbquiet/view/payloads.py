@@ -22,6 +22,7 @@ _SPACES = re.compile(r"\s*([-=<>!&|?:,;(){}\[\]*/]|(?<!\+)\+(?!\s*\+))\s*")
 class Script(NamedTuple):
     element: str  # the name of the custom element that it defines
     loader: str  # JavaScript that unpacks and runs it
+    saved: str  # the same for a saved summary, which it then brings to life
 
 
 def static_file(name: str) -> str:
@@ -53,8 +54,11 @@ def script() -> Script:
     # Old and new outputs share a page, and an element cannot be defined twice.
     name = "nbquiet-" + hashlib.sha256((source + style).encode()).hexdigest()[:8]
     whole = _packed_text(f'(()=>{{{source};define("{name}",{json.dumps(style)})}})()', level=9)
-    loader = compact(static_file("loader.js"))
-    return Script(name, f'(()=>{{{loader};load("{name}","{whole}")}})()')
+    load = f'{compact(static_file("loader.js"))};load("{name}","{whole}")'
+    # Hosts run a JavaScript output with its own `element`, but for Colab, where each has a frame.
+    place = 'typeof element=="undefined"?document.body:element[0]??element'
+    announce = f'({place}).append(document.createElement("{name}"))'
+    return Script(name, f"(()=>{{{load}}})()", f"(()=>{{{load};{announce}}})()")
 
 
 def _packed_text(text: str, level: int) -> str:

@@ -13,7 +13,7 @@ from ..core.folds import FIRST_KEPT, LAST_KEPT, Excerpt, Fold, Folds, excerpt_of
 from ..core.groups import Group
 from ..core.records import Record
 from ..core.rows import CEILING_ROW, MOST_ROWS, WIDEST_ROW
-from ..core.wording import pattern_of, regex_for
+from ..core.wording import pattern_of
 from ..recording import Recording
 from ..text.displays import without_tags
 from ..text.headers import find_header
@@ -22,6 +22,7 @@ from ..text.lists import abbreviate
 from ..text.origin import Origin
 from ..text.terminal import decode, plain_text
 from .charts import Charts, Series
+from .offers import Offers
 from .trend import Trend, trend_of
 
 _MOST_EXTRA_ROWS = 24
@@ -47,6 +48,7 @@ class State(enum.Enum):
     FINISHED = "finished"
     FAILED = "failed"
     INTERRUPTED = "interrupted"
+    CUT_OFF = "the kernel died"
 
 
 @dataclass
@@ -81,11 +83,12 @@ class Summary:
     remarks: list[str] = field(default_factory=list)  # further parts of the heading
     notices: list[str] = field(default_factory=list)
     state: State = State.UNKNOWN
-    has_excerpts: bool = True
     updated: str = ""  # a time of day, while the run is going
-    packed: bytes | None = None
-    command: str = ""  # prints the whole log
+    home: str = ""  # where its log is, once the run has ended
+    advice: str = ""  # how to read all its lines
     figures_advice: str = ""
+    muted: int = 0  # lines
+    rules: list[str] = field(default_factory=list)  # sentences on those that hid something
 
     @property
     def folds(self) -> bool:
@@ -95,9 +98,12 @@ class Summary:
     def facts(self) -> str:
         """The heading, but for its status."""
         counts = [f"{plural(self.lines, 'line')} folded", size_in_words(self.size)]
-        saved = ["log saved in this notebook"] * bool(self.packed)
         figures = [f"{self.figures} folded"] * bool(self.figures)
-        return " · ".join([*figures, *counts * bool(self.lines), *self.remarks, *saved])
+        return " · ".join([*figures, *counts * bool(self.lines), *self.remarks])
+
+    @property
+    def notes(self) -> list[str]:
+        return [note for note in (self.figures_advice, *self.rules) if note]
 
     @property
     def status(self) -> str:
@@ -105,11 +111,7 @@ class Summary:
 
     @property
     def heading(self) -> str:
-        return " · ".join(filter(None, [self.facts, self.status])) if self.facts else ""
-
-    @property
-    def advice(self) -> str:
-        return f"To read all its lines, run {self.command} in a terminal."
+        return " · ".join(filter(None, [self.facts, self.home, self.status])) if self.facts else ""
 
     @property
     def quotes(self) -> list[tuple[str, list[str]]]:
@@ -141,12 +143,16 @@ def summarize(recording: Recording, *, running: bool = False) -> Summary:
     folds = folds_of(
         recording.transcript, screen, with_ending=screen.is_past_ceiling or not running
     )
-    summary = Summary(journal.id, folds.lines, folds.size, command=f"nbquiet log {journal.id}")
+    summary = Summary(journal.id, folds.lines, folds.size, muted=folds.muted)
+    summary.advice = advice_for(journal.id, on_disk=bool(journal.path))
+    summary.rules = _on_rules(recording) if folds.muted else []
+    summary.notices = recording.set_aside
     if folds.figures:
         is_bars = not recording.transcript.gallery.is_past_ceiling
         summary.figures = plural(folds.figures, "progress bar" if is_bars else "output")
-        summary.figures_advice = f"To see them, run %quiet show {journal.id} in a cell." * (
-            not is_bars
+        summary.figures_advice = (
+            f"They are not in this notebook. To see them, run %quiet show {journal.id} in a cell."
+            * (not is_bars)
         )
     if journal.has_lost_outputs:
         summary.notices.append(f"Some displays can no longer be read back: {journal.problem}.")
@@ -166,12 +172,13 @@ def summarize(recording: Recording, *, running: bool = False) -> Summary:
     ranked = list(dict.fromkeys(recent + ranked))
     in_order = sorted(ranked[:MOST_ROWS], key=lambda key: min(f.group.id for f in members[key]))
     width = WIDEST_ROW if len(in_order) <= _FEW_ROWS else _ONE_ROW
-    charts = Charts(groups)
+    charts, offers = Charts(groups), Offers(recording.parser)
     summary.rows = [_row(key, members[key], width, charts) for key in in_order]
     listed = {fold.group for key in in_order for fold in members[key]}
     for row in summary.rows:  # a relative that has a row tells its story there
         own = [fold.group for fold in members[row.key]]
         row.trend = trend_of(charts.of(own, but=listed)) if row.series else None
+        row.regex = offers.rule_for(own)
     summary.extra_rows = [
         _row(key, members[key], _ONE_ROW, None) for key in ranked[MOST_ROWS:][:_MOST_EXTRA_ROWS]
     ]
@@ -186,6 +193,22 @@ def summarize(recording: Recording, *, running: bool = False) -> Summary:
     return summary
 
 
+def advice_for(run_id: str, *, on_disk: bool) -> str:
+    if on_disk:
+        return f"To read all its lines, run nbquiet log {run_id} in a terminal where it ran."
+    return f"To read all its lines, run %quiet show {run_id} in a cell, before the kernel stops."
+
+
+def _on_rules(recording: Recording) -> list[str]:
+    rules = {rule.pattern: rule for rule in recording.mutes if rule.has_matched}
+    return [
+        f"A mute rule hides lines. To remove it, run: %quiet unmute {rule.pattern}"
+        if rule.is_setting
+        else f"A mute rule hides lines: --mute {rule.pattern}"
+        for rule in rules.values()
+    ]
+
+
 def _remarks(folds: Folds, past_ceiling: list[Fold]) -> list[str]:
     counts = {
         "error": sum(fold.records for fold in past_ceiling if fold.group.line.level >= ERROR),
@@ -193,7 +216,8 @@ def _remarks(folds: Folds, past_ceiling: list[Fold]) -> list[str]:
         "kept line": folds.kept,
     }
     remarks = [f"{plural(count, noun)} past the ceiling" for noun, count in counts.items() if count]
-    return remarks + [f"{folds.muted:,} muted"] * bool(folds.muted)
+    errors = f", with {plural(folds.muted_errors, 'error')}" * bool(folds.muted_errors)
+    return remarks + [f"{folds.muted:,} muted{errors}"] * bool(folds.muted)
 
 
 def _rank(folds: list[Fold]) -> tuple[bool, bool, int]:
@@ -266,7 +290,7 @@ def _row(key: str, folds: list[Fold], width: int, charts: Charts | None) -> Row:
         latest=spans,
         trend=None,
         series=series,
-        regex="" if key == CEILING_ROW or not latest.example else regex_for(groups),
+        regex="",
         where="; ".join(list(dict.fromkeys(origin.where for origin in origins))[:_MOST_PLACES]),
         cure=_cure(origins) if len(origins) == len(groups) and key != CEILING_ROW else "",
         patterns=[

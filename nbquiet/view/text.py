@@ -2,8 +2,15 @@
 
 from __future__ import annotations
 
+import textwrap
+
 from .markup import visible
 from .summary import LEVEL_NAMES, Summary
+
+_SIGNS = str.maketrans(
+    {"▾": "[-]", "▸": ">", "⋮": "...", "…": "...", "·": "|", "×": "x"}
+    | dict(zip("▁▂▃▄▅▆▇█", "__..--^^", strict=True))
+)
 
 
 def summary_text(summary: Summary) -> str:
@@ -20,5 +27,16 @@ def summary_text(summary: Summary) -> str:
         lines.append(f"  ▸ {summary.more}")
     for title, quoted in summary.quotes:
         lines += (f"  {'' if place else title:9}  {line}" for place, line in enumerate(quoted))
-    lines += (f"  {note}" for note in [summary.figures_advice, *summary.notices] if note)
+    lines += (f"  {note}" for note in [*summary.notes, *summary.notices])
     return "\n".join(map(visible, lines))
+
+
+def in_ascii_signs(text: str) -> str:
+    """Without the signs that LaTeX's fonts lack."""
+    return text.translate(_SIGNS)
+
+
+def summary_latex(summary: Summary) -> str:
+    lines = in_ascii_signs(summary_text(summary)).replace("\\end{", "\\end {").split("\n")
+    rows = (row for line in lines for row in textwrap.wrap(line, 80, subsequent_indent="      "))
+    return "\n".join([r"\begin{verbatim}", *rows, r"\end{verbatim}"])

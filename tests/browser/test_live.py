@@ -91,7 +91,7 @@ def test_a_flood_after_clear_output_gets_a_new_widget(lab):
     )
     lab.run(1)
     expect(lab.summary(1)).to_have_count(1)
-    expect(open_row(lab.summary(1), "new 95").locator(".nbq-line")).to_have_count(95)
+    expect(open_row(lab.summary(1), "new 95").locator(".nbq-list")).to_contain_text("new 1 new 2")
 
 
 def test_twenty_cells_do_not_disturb_each_other(lab):
@@ -99,39 +99,41 @@ def test_twenty_cells_do_not_disturb_each_other(lab):
         *(f"%%quiet\nfor i in range({14 + n}): print('cell', {n}, 'line', i)" for n in range(20))
     )
     lab.js("await jupyterapp.commands.execute('notebook:run-all-cells')")
-    expect(lab.page.locator(".nbq-anchor .nbq-count")).to_have_text(
-        [f"{10 + n} ×" for n in range(20)]
-    )
+    expect(lab.page.locator(".nbq-count:visible")).to_have_text([f"{10 + n} ×" for n in range(20)])
     for n in (3, 17):
-        expect(open_row(lab.summary(n + 1), "line").locator(".nbq-text")).to_have_text(
-            [f"cell {n} line {i}" for i in range(1, 11 + n)]
+        expect(open_row(lab.summary(n + 1), "line").locator(".nbq-list")).to_have_text(
+            "\n".join(f"cell {n} line {i}" for i in range(1, 11 + n))
         )
-    expect(lab.page.locator(".nbq-anchor .nbq-row[open]")).to_have_count(2)
+    expect(lab.page.locator(".nbq-list:visible")).to_have_count(2)
 
 
 def test_the_keyboard_reaches_everything_and_a_copied_rule_works(lab):
-    lab.open("%%quiet\nfor i in range(300): print('step', i); print('WARNING:app:slow', i)", "pass")
+    lab.open(
+        "%%quiet\nfor i in range(3000): print('step', i); print('WARNING:app:slow', i)", "pass"
+    )
     lab.run(1)
     summary, keys = lab.summary(1), lab.page.keyboard
     summary.get_by_role("button", name="Download").focus()
     keys.press("Tab")
     keys.press("Enter")
     row = summary.locator(".nbq-row[open]")
-    expect(row.get_by_role("status")).to_have_text("1–100 of 296 lines")
+    expect(row.get_by_role("status")).to_have_text("1–100 of 2,996 lines")
     for _ in range(3):  # the lines, the page number, the next page
         keys.press("Tab")
     keys.press("Space")
-    expect(row.get_by_role("status")).to_have_text("101–200 of 296 lines")
+    expect(row.get_by_role("status")).to_have_text("101–200 of 2,996 lines")
     press(row, "Copy mute rule")
-    assert lab.page.evaluate("navigator.clipboard.readText()") == "%quiet mute step"
+    assert (
+        lab.page.evaluate("navigator.clipboard.readText()") == r"%quiet mute ^step\s+[-+.,\de]+\s*$"
+    )
 
     press(summary, "Whole log")
     summary.get_by_role("combobox", name="Level").select_option("Warnings and errors")
-    expect(summary.locator(".nbq-log").get_by_role("status")).to_have_text("1–100 of 300 lines")
+    expect(summary.locator(".nbq-log").get_by_role("status")).to_have_text("1–100 of 3,000 lines")
     press(summary, "Copy the whole log")
     expect(summary).to_contain_text("Copied the log.")
     assert lab.page.evaluate("navigator.clipboard.readText()") == "".join(
-        f"step {i}\nWARNING:app:slow {i}\n" for i in range(300)
+        f"step {i}\nWARNING:app:slow {i}\n" for i in range(3000)
     )
     click(summary.locator(".nbq-heading"))
     expect(row).to_be_hidden()
@@ -139,7 +141,7 @@ def test_the_keyboard_reaches_everything_and_a_copied_rule_works(lab):
 
 def test_an_open_row_offers_the_line_that_turns_its_noise_off(lab):
     lab.open(
-        "import jinja2, logging; logging.basicConfig(level='INFO')\nfor i in range(99): logging.getLogger('jinja2.x').info('call %d', i)"
+        "import jinja2, logging; logging.basicConfig(level='INFO')\nfor i in range(9000): logging.getLogger('jinja2.x').info('call %d', i)"
     )
     lab.run(1)
     row = open_row(lab.summary(1), "call")

@@ -1,5 +1,6 @@
 """The summary wherever a notebook goes."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import pytest
 from drivers.lab import Lab, open_row, press
 from playwright.sync_api import expect
 
+WIDGET = "application/vnd.jupyter.widget-view+json"
 TRICKY = "<script>window.hacked = 1</script> </details> $x$ <img src=x onerror=window.hacked=1>"
 CELL = f"%%quiet\nfor i in range(2000): print('step', i, {TRICKY!r}, '\\x1b[31mred\\x1b[0m \\x07')"
 LAST = f"step 1996 {TRICKY} red ␇"
@@ -59,7 +61,7 @@ def test_a_saved_notebook_works_without_its_kernel(lab, server):
     lab.show(untrusted)
     row = open_row(lab.cell(1), "step")
     expect(row.locator(".nbq-latest")).to_have_text(LAST)
-    for text in ("step 1 <script>", "step 1995 <script>", "Trust the notebook to page and search"):
+    for text in ("step 1 <script>", "step 1995 <script>", "Trust the notebook to read and search"):
         expect(row.get_by_text(text).first).to_be_visible()
     expect(lab.cell(1).locator(".nbq button")).to_have_count(0)
 
@@ -86,9 +88,61 @@ def test_a_cleaned_notebook_has_a_working_widget(lab, server):
     jupyter(server, "nbquiet", "clean", "--strict", path)
     lab.show(path)
     check_it_works(lab.summary(1))
-    row = open_row(lab.summary(2), "loss")
-    expect(row).to_contain_text(f"run nbquiet log {path.name} --cell 3 in a terminal")
+    row = open_row(lab.cell(2), "loss")
+    expect(row).to_contain_text(re.compile(rf"run nbquiet log c\w+ beside {path.name}.nbquiet"))
+    expect(lab.cell(2).get_by_role("button", name="Search")).to_have_count(0)
     expect(row.get_by_text(f"loss {1 / 89_995}")).to_be_visible()
+
+
+def test_a_colleague_with_no_nbquiet_no_journal_and_no_trust(lab, server):
+    small = "for i in range(300): print('step', i, 'loss', 1 / (i + 1))"
+    lab.open(small, "for i in range(500_000): print('step', i, 'sum', i * 7919 % 99_991)")
+    for index in (1, 2):
+        lab.run(index)
+    lab.save()
+    lab.shut_down_kernel()
+    mailed = lab.path.with_stem("mailed")
+    jupyter(server, "nbquiet", "pack", lab.path, "-o", mailed)
+    jupyter(server, "nbquiet", "log", "--purge")
+    notebook = nbformat.read(mailed, 4)
+    notebook.metadata["edited"] = "by a stranger"
+    nbformat.write(notebook, mailed)
+
+    lab.show(mailed)
+    hidden = "\n".join(f"step {i} loss {1 / (i + 1)}" for i in range(2, 297))
+    assert open_row(lab.cell(1), "step").locator(".nbq-list").inner_text() == hidden
+    expect(open_row(lab.cell(2), "step")).to_contain_text("Trust the notebook to read and search")
+    expect(lab.page.locator(".nbq button")).to_have_count(0)
+
+    trust(server, mailed)
+    lab.show(mailed)
+    press(lab.summary(2), "Search")
+    lab.page.keyboard.type("step 432100 ")
+    expect(lab.summary(2).locator(".nbq-text")).to_have_text(
+        [f"step 432100 sum {432100 * 7919 % 99_991}"]
+    )
+
+
+def test_a_notebook_that_was_flooded_by_displays_opens_once_cleaned(lab, server):
+    def display(text, **more):
+        return nbformat.v4.new_output("display_data", {"text/plain": text, **more})
+
+    error = nbformat.v4.new_output("error", ename="E", evalue="no", traceback=["line 1", "E: no"])
+    floods = {
+        "⋮ 99,975 lines": [display("\n".join(map(str, range(100_000))))],
+        "996 outputs folded": [display("", **{"text/html": f"<table><td>{i}"}) for i in range(1000)],
+        "995 lines folded": [display("", **{"text/html": f"<b>run {i}</b>"}) for i in range(1000)],
+        "998 ×": [error] * 1000,
+        "295 progress bars folded": [display("0it [00:00, ?it/s]", **{WIDGET: {"model_id": "a"}})] * 300,
+    }  # fmt: skip
+    notebook = nbformat.read(path := server.new_notebook(["pass"] * len(floods)), 4)
+    for cell, outputs in zip(notebook.cells, floods.values(), strict=True):
+        cell.outputs = outputs
+    nbformat.write(notebook, path)
+    jupyter(server, "nbquiet", "clean", path)
+    lab.show(path)
+    for index, text in enumerate(floods):
+        expect(lab.cell(index)).to_contain_text(text)
 
 
 def test_a_page_exported_through_the_preprocessor_works(page, server):

@@ -133,10 +133,7 @@ def test_a_large_log_goes_beside_the_notebook(nbquiet, tmp_path):
     assert nbquiet("log", "elsewhere/b.ipynb").stdout == HUGE
     cleaned = path.read_bytes()
     side.rename(tmp_path / "away")
-    assert (
-        nbquiet("restore", "a.ipynb", status=2).stderr
-        == "nbquiet: a.ipynb: cell 2: its side file a.ipynb.nbquiet is missing\n"
-    )
+    assert "put its side file a.ipynb.nbquiet beside" in nbquiet("restore", path, status=2).stderr
     assert path.read_bytes() == cleaned
     (tmp_path / "away").rename(side)
     nbquiet("restore", path)

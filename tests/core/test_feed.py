@@ -2,13 +2,13 @@
 
 import json
 import random
-import re
 
 from drivers.core import start
 from drivers.page import lines_in, unpacked
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nbquiet.core.rules import Rule
 from nbquiet.journal import packed
 from nbquiet.view.feed import Feed
 from nbquiet.view.summary import summarize
@@ -59,7 +59,7 @@ def test_past_the_rate_the_page_has_the_start_and_the_newest_lines():
 def test_a_muted_line_is_pushed_empty():
     batches = [[f"key {i} {'secret' if i % 2 else 'plain'}" for i in range(300)]] * 3
     page = {}
-    for fields in pushes(batches, mute=(re.compile("secret"),)):
+    for fields in pushes(batches, mute=(Rule("secret"),)):
         page |= lines_in(fields)
     assert (page[898], set(list(page.values())[1::2])) == ("key 298 plain", {""})
 
@@ -70,7 +70,5 @@ def test_a_muted_line_is_pushed_empty():
 )
 def test_packing_gives_back_every_digit(lines, repeats):
     text = b"".join(line + b"\n" for line in lines) * repeats
-    log = packed.pack(
-        {"unended": []}, packed.label_array(bytes(4 * text.count(b"\n"))), [text], None
-    )
+    log = packed.pack(packed.PackedLog({"unended": []}, packed.label_array(b""), text))
     assert packed.unpack(log).text == text

@@ -171,7 +171,7 @@ def test_other_files_are_refused_by_cause(tmp_path, start, cause):
 
 
 def test_a_packed_log_past_its_limit_is_refused():
-    log = packed.pack({"unended": []}, packed.label_array(b""), [bytes(5_000_000)], None)
+    log = packed.pack(packed.PackedLog({"unended": []}, packed.label_array(b""), bytes(5_000_000)))
     for data in (log, log[:-4] + bytes(4)):  # the second lies about its size
         with pytest.raises(JournalError, match="over the limit of 1 MB"):
             packed.unpack(data, most=1_000_000)

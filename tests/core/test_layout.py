@@ -3,7 +3,6 @@
 import argparse
 import inspect
 import json
-import re
 
 import pytest
 from drivers.core import (
@@ -21,6 +20,7 @@ from drivers.core import (
 from nbquiet.core.layout import lay_out
 from nbquiet.core.reasons import Reason
 from nbquiet.core.records import Output
+from nbquiet.core.rules import Rule
 
 
 def steps(count, first=0):
@@ -143,7 +143,7 @@ def test_text_displays_fold_as_lines_do():
 
 
 def test_every_record_has_a_reason():
-    folded = start(keep=(re.compile("step 50 "),), mute=(re.compile("step 40 "),))
+    folded = start(keep=(Rule("step 50 "),), mute=(Rule("step 40 "),))
     for write in [
         (0, text_of([*steps(200), "WARNING:a:b", "INFO:absl:c", "done"])),
         Output("execute_result", {}),
@@ -195,10 +195,10 @@ def test_at_most_eight_rows_and_the_rest_within_reach():
 
 def test_keep_beats_mute_and_muted_lines_are_only_counted():
     lines = [f"token secret{i}" for i in range(500)]
-    folded = fold(lines, mute=(re.compile("secret"),), keep=(re.compile(r"secret4\d\d"),))
+    folded = fold(lines, mute=(Rule("secret"),), keep=(Rule(r"secret4\d\d"),))
     assert folded.seen == [SUMMARY, *lines[400:]]
     assert "400 muted" in folded.summary
-    assert "secret" not in folded.summary
+    assert "token" not in folded.summary
 
 
 def test_in_strict_mode_a_long_table_keeps_its_heading_its_start_and_its_end():
@@ -230,7 +230,7 @@ def test_past_the_ceiling_wide_lines_count_by_their_rows():
 
 def test_the_heading_counts_errors_and_kept_lines_past_the_ceiling():
     lines = [f"ERROR {distinct_line(i)}" for i in range(150)] + ["keep me"] * 200 + ["the result"]
-    folded = fold(lines, max_lines=100, keep=(re.compile("keep me"),))
+    folded = fold(lines, max_lines=100, keep=(Rule("keep me"),))
     kept, errors = (
         sum(line.startswith(start) for line in folded.seen) for start in ("keep", "ERROR")
     )

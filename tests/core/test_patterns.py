@@ -4,8 +4,11 @@ import re
 
 import pytest
 from drivers.core import distinct_line, fold, fold_writes, word
+from drivers.logs import made_up_writes
 
 import nbquiet
+from nbquiet.core.labels import CONTINUES
+from nbquiet.run import index_of
 
 NAMES = ["encoder", "decoder", "embedding", "pooler", "classifier", "attention", "dropout"]
 
@@ -188,13 +191,39 @@ def test_past_the_ceiling_lines_with_no_repeats_are_skimmed_but_not_warnings_or_
         [f"INFO:tensorflow:{word(i % 3)} {i}" for i in range(30)],
         [f"loading layer {NAMES[i % 7]} now" for i in range(30)],
         [f"Requirement already satisfied: {word(i)}" for i in range(30)],
-        [str(i) for i in range(30)],
+        [f"  step {i:4} loss {-1 / 7**i} at {hex(i * 977)}" for i in range(30)],
+        [f"Epoch {i // 2}/15" if i % 2 else f"5/5 - {i}ms/step - loss: 0.{i}" for i in range(30)],
+        [
+            f"Trial {i} finished with {{'kind': '{NAMES[i % 3]}', 'rate': {9**-i}, 'n': {i}}}."
+            for i in range(30)
+        ],
     ],
 )
 def test_a_rows_rule_matches_its_lines_and_no_others(lines):
+    others = [
+        "ERROR: step 250 diverged, loss is nan",
+        "Epoch 7: saving",
+        "final step 9 loss 0.1",
+        "0.93",
+    ]
     (row,) = fold(lines, strict=True).model.rows
     assert all(re.search(row.regex, line) for line in lines)
-    assert not re.search(row.regex, "ERROR:tensorflow:something else")
+    assert not any(re.search(row.regex, line) for line in others)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_rule_that_is_offered_is_exact(seed):
+    writes, _ = made_up_writes(seed)
+    folded = fold_writes([(stream, text.replace("\r", "")) for stream, text in writes], strict=True)
+    index = index_of(folded.run)
+    heads = list(index.select(lambda label: not label & CONTINUES))
+    for row in (row for row in folded.model.rows if row.regex):
+        for _, label, line in heads:
+            assert bool(re.search(row.regex, line.decode())) == (index.group(label).row == row.key)
+
+
+def test_a_row_of_bare_numbers_offers_no_rule():
+    assert fold(map(str, range(30)), strict=True).model.rows[0].regex == ""
 
 
 def test_fold_refuses_what_is_not_text():

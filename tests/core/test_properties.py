@@ -1,23 +1,23 @@
 """What holds for any text."""
 
 import random
-import re
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from drivers.core import SUMMARY, distinct_line, figure, fold_live, fold_writes, notice, start, word
+from drivers.core import SUMMARY, figure, fold_live, fold_writes, notice, start
+from drivers.logs import made_up_writes
 from hypothesis import given
 from hypothesis import strategies as st
 from nbformat.v4 import new_output
 
-from nbquiet.cli.cleaning import Placement, fold_outputs
+from nbquiet.cli.cleaning import fold_outputs
+from nbquiet.cli.reading import summaries_in
 from nbquiet.cli.restoring import original_outputs
 from nbquiet.core import batch, bulk, cache
 from nbquiet.core.labels import HIDDEN, STREAMS
 from nbquiet.core.rules import Rules
 from nbquiet.run import index_of
-from nbquiet.view.html import summary_bundle
 
 PIECES = [
     "\n",
@@ -50,48 +50,6 @@ PIECES += [
 ]
 texts = st.lists(st.one_of(st.sampled_from(PIECES), st.text(max_size=4)), max_size=40).map("".join)
 
-RECORDS = [
-    "step {n} loss {x}", "step {n} loss nan", "{n}", "-{n}", "", "-----", "{n}  {x}  {n}", "id  a  b", "  indented {n}",
-    "INFO:tensorflow:saved {n}", "INFO:app:opened {w}", "INFO:app:config {{", "}}", "WARNING:app:", "WARNING:app:slow {n}",
-    "layer {w} has {n} weights", "object at {h}", "a.py:{n}: UserWarning: careful\n  warn()", "{d}", "ERROR {d}", "line {n}\r",
-    "\r{n}%|#| {n}/9 [1it/s]", 'Traceback (most recent call last):\n  File "a", line {n}\nKeyError: {n}', "Instructions for updating:",
-    "  inflating: {w}", "шаг {n}", "task {w} failed", "commit {s} ok", "dump {{", "{s}",
-    "GET /a/{n} status {c}", "round {n} loss {o}", "trial {n} with a={n}, b={w}, c={x} score {x}", "batch {n} best: {c}.5",
-]  # fmt: skip
-
-
-def made_up_writes(seed):
-    """Floods of a few records, broken by others, on both streams."""
-    rng, writes = random.Random(seed), []
-    for _ in range(12):
-        usual, stream, text = rng.sample(RECORDS, rng.randint(1, 4)), int(rng.random() < 0.2), ""
-        for _ in range(rng.choice([3, 40, 400])):
-            record = rng.choice(RECORDS if rng.random() < 0.02 else usual)
-            values = {
-                "n": rng.randrange(10 ** rng.randint(1, 4)),
-                "x": rng.random(),
-                "c": rng.choice([200] * 150 + [404, 500]),
-                "o": rng.choice([1] * 150 + [900]) * (1 + rng.random()),
-                "h": hex(rng.getrandbits(32)),
-                "s": f"{rng.getrandbits(64):x}",
-            }
-            text += (
-                record.format(
-                    w=word(rng.randrange(9)), d=distinct_line(rng.randrange(300)), **values
-                )
-                + "\n"
-            )
-        writes.append((stream, text))
-    rules = {
-        "strict": rng.random() < 0.5,
-        "plain_lines": rng.choice([2, 50]),
-        "max_lines": rng.choice([60, 2000]),
-    }
-    rules["keep_own"] = rng.random() < 0.1
-    if rng.random() < 0.3:
-        rules |= {"keep": (re.compile("77"),), "mute": (re.compile("33"),)}
-    return writes, rules
-
 
 def labels_of(folded):
     index = index_of(folded.run)
@@ -100,7 +58,7 @@ def labels_of(folded):
 
 def outcome(folded):
     model = folded.model
-    model.run_id = model.command = ""
+    model.run_id = model.advice = ""
     return folded.seen, labels_of(folded), folded.groups, model
 
 
@@ -116,7 +74,7 @@ def test_the_journal_returns_any_text_exactly(writes, repeats):
         lines.update(written.removesuffix("\n").split("\n") if written else [])
     assert Counter(folded.run.lines()) == lines
     assert Counter(line for group in folded.run.groups for line in group.lines()) == lines
-    assert "".join(summary_bundle(folded.model).values()).encode()
+    assert "".join(folded.saved.snapshot.values()).encode()
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -188,10 +146,9 @@ def test_any_cell_survives_clean_and_restore(seed):
             new_output("display_data", data),
         ]
         outputs.append(new_output("stream", name=STREAMS[stream], text=text[cut:]))
-    folded = fold_outputs(
-        outputs, Rules(strict=rules["strict"]), lambda *_: Placement("", "", True)
-    )
-    assert original_outputs(Path(), {"outputs": folded}) == outputs
+    folded = fold_outputs(outputs, Rules(strict=rules["strict"]), with_script=seed % 2)
+    (summary,) = summaries_in({"outputs": folded})
+    assert original_outputs(Path(), folded, summary) == (outputs, "")
 
 
 @pytest.mark.parametrize("seed", range(100, 160))

@@ -1,11 +1,10 @@
 """A screen appends while it can, redraws rarely, and folds forward where it must."""
 
-import re
-
 import pytest
 from drivers.core import SUMMARY, distinct_line, figure, fold_live, fold_writes, start
 
 from nbquiet.core.labels import HIDDEN
+from nbquiet.core.rules import Rule
 from nbquiet.core.screen import Moment
 from nbquiet.run import index_of
 
@@ -145,11 +144,11 @@ def test_what_the_user_cleared_neither_comes_back_nor_counts():
 
 
 def test_a_mute_rule_holds_for_an_unfinished_bar_and_inside_a_kept_traceback():
-    folded = start(mute=(re.compile("^secret|SECRET"),), keep=(re.compile("ValueError"),))
+    folded = start(mute=(Rule("^secret|SECRET"),), keep=(Rule("ValueError"),))
     error = 'Traceback (most recent call last):\n  File "a", line 1\n    login(SECRET)\nValueError: no\n'
     for write in [(0, "\rsecret 1"), figure("a plot"), (0, "\n" + error)]:
         folded.put(write)
         folded.draw(0, None)
         folded.receive(folded.recording.screen.draw_open_line(0, force=True))
     assert "ValueError" in folded.finish(0, None).shown
-    assert "secret" not in (folded.shown + folded.summary).lower()
+    assert not re.search(r"secret 1|login", folded.shown + folded.summary)

@@ -6,21 +6,20 @@ import re
 import pytest
 from drivers.core import distinct_line, fold, fold_writes
 
-from nbquiet.core.rules import Rules
-from nbquiet.journal import packed
+from nbquiet.core.rules import Rule, Rules
 from nbquiet.journal.index import Index
 from nbquiet.journal.writer import Journal
 from nbquiet.recording import Recording
 from nbquiet.text.displays import text_of
-from nbquiet.view.embedding import embedded_log
-from nbquiet.view.html import summary_bundle
+from nbquiet.view.embedding import log_if_it_may_fit
 from nbquiet.view.markup import coloured
 from nbquiet.view.pages import Pages, Query
+from nbquiet.view.saving import Saving
 
 
 def test_markup_and_control_characters_are_harmless():
     line = 'a <script>"x"</details> \x00\x07\u202e \x1b]0;title\x07 \ud800'
-    bundle = summary_bundle(fold([line] * 9, strict=True).model)
+    bundle = fold([line] * 9, strict=True).saved.snapshot
     assert "<script" not in bundle["text/html"]
     assert bundle["text/html"].count("</details>") == 2
     for text in (bundle["text/plain"], html.unescape(bundle["text/html"])):
@@ -36,7 +35,12 @@ def test_the_worst_snapshot_is_under_50_kb():
     record = "WARNING:app:{} " + "<&>\"'" * 300 + "\n" + ("    " + "<&>" * 400 + "\n") * 12
     text = "".join(record.format(distinct_line(i % 60)) for i in range(700))
     assert (
-        len(summary_bundle(fold_writes([(0, text)], strict=True).model)["text/html"].encode())
+        len(
+            Saving(fold_writes([(0, text)], strict=True).model)
+            .best()
+            .snapshot["text/html"]
+            .encode()
+        )
         < 50_000
     )
 
@@ -44,18 +48,18 @@ def test_the_worst_snapshot_is_under_50_kb():
 def test_muted_lines_are_not_in_the_packed_log():
     folded = fold(
         [f"key {i} {'secret' if i % 2 else 'plain'}" for i in range(50)],
-        mute=(re.compile("secret"),),
+        mute=(Rule("secret"),),
     )
-    log = packed.unpack(embedded_log(folded.recording.journal, 128_000))
+    log = log_if_it_may_fit(folded.recording.journal, 128_000)
     assert b"key 48 plain" in log.text
-    assert "secret" not in repr(log) + str(summary_bundle(folded.model))
-    assert embedded_log(folded.recording.journal, 0) is None
+    assert not re.search(r"\d secret", repr(log) + str(folded.saved))
+    assert "A mute rule hides lines: --mute secret" in folded.summary
 
 
 @pytest.mark.parametrize("text", ["secret\rdone\n", "secret 10%|#| 1/5\x1b[A\n" * 2, "secret\n"])
 @pytest.mark.parametrize("finished", [True, False])
 def test_muted_text_shows_nowhere(tmp_path, text, finished):
-    recording = Recording(Rules(mute=(re.compile("secret"),)), Journal("", tmp_path))
+    recording = Recording(Rules(mute=(Rule("secret"),)), Journal("", tmp_path))
     recording.write(0, text.encode())
     pieces = recording.finish() if finished else recording.draw(0)
     recording.close() if finished else recording.sync()

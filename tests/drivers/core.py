@@ -8,8 +8,11 @@ from nbquiet.core.pens import Text
 from nbquiet.core.records import Output
 from nbquiet.core.rules import Rules
 from nbquiet.core.screen import Latest, Signal
+from nbquiet.journal.index import Index
 from nbquiet.recording import Recording, in_memory
 from nbquiet.text.terminal import decode, encode
+from nbquiet.view.embedding import whole_log
+from nbquiet.view.saving import Saving
 from nbquiet.view.summary import summarize
 from nbquiet.view.text import summary_text
 
@@ -121,6 +124,11 @@ class Folded:
     @property
     def summary(self):
         return summary_text(self.model)
+
+    @property
+    def saved(self):
+        log = whole_log(Index(self.recording.journal.reader()))
+        return Saving(self.model, log, streams=list(map(bytes, self.recording.screen.sent))).best()
 
     @property
     def run(self):

@@ -4,6 +4,7 @@ import json
 import os
 import queue
 import time
+import uuid
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -84,7 +85,8 @@ class Kernel:
         self._results = {}
 
     def start(self, code, cell_id=None):
-        """With a `cell_id`, the request is as JupyterLab's."""
+        """The request is as JupyterLab's, or with an empty `cell_id` as a console's."""
+        cell_id = uuid.uuid4().hex if cell_id is None else cell_id
         content = {"code": code, "silent": False, "store_history": True, "allow_stdin": True}
         request = self.client.session.msg(
             "execute_request",

@@ -194,7 +194,7 @@ class Lab:
         return self.page.locator(".jp-Cell").nth(index)
 
     def summary(self, index):
-        return self.cell(index).locator(".nbq-anchor")
+        return self.cell(index).locator(".nbq:visible")
 
     def save(self):
         self.js("await nb.context.save()")

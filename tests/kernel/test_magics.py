@@ -147,7 +147,7 @@ def test_no_mute_rule_hides_what_the_magics_say(new_kernel, stack):
     kernel = new_kernel(stack)
     kernel.check("%quiet mute step")
     assert "mute: step\n" in kernel.check("%quiet").stream()
-    assert "unknown option 'unmute step'" in kernel.run("%quiet unmute step").visible
+    assert "steps is no mute rule; these are: step" in kernel.run("%quiet unmute steps").visible
     assert "unknown option 'step'" in kernel.run("%%quiet step\npass").visible
     assert kernel.value("__import__('nbquiet').runs()") == []
     assert "1 muted" in kernel.check("print('step')").visible
@@ -160,3 +160,20 @@ def test_a_refused_setting_changes_nothing_even_after_a_reload(new_kernel, stack
     assert "capital" in kernel.run("%config quiet.embed_kb = 5").visible
     assert kernel.check("%reload_ext nbquiet").visible == ""
     assert kernel.check("%config Quiet.embed_kb").visible == "0\n"
+
+
+def test_a_rule_that_hides_an_error_is_named_with_the_command_that_removes_it(new_kernel):
+    kernel, cell = new_kernel(), "print('ERROR: step 250 diverged'); print('step 9')"
+    kernel.check("%quiet mute step \\d+\n%quiet mute other\n%quiet keep nine")
+    seen = kernel.check(cell).visible
+    assert "2 muted, with 1 error" in seen
+    assert "other" not in seen
+    kernel.check(seen[seen.index("%quiet unmute") :] + "%quiet unkeep 'nine'")
+    assert kernel.check(cell).kinds == ["stdout"]
+    assert kernel.check("%quiet").stream().splitlines()[1:-1] == ["mute: other"]
+
+
+def test_a_keep_rule_on_a_flood_leaves_room_for_the_result(kernel):
+    assert kernel.check(
+        f"%%quiet --keep step\n{FLOOD.replace('1000', '5000')}\nprint('score 0.9')"
+    ).visible.endswith("score 0.9\n")

@@ -22,7 +22,7 @@ def waiting(tmp_path):
 
 @pytest.mark.parametrize(
     ("cell_id", "has_widget"),
-    [("lab", True), ("vscode-notebook-cell:/a.ipynb#W1", False), (None, False)],
+    [("lab", True), ("vscode-notebook-cell:/a.ipynb#W1", False), ("", False)],
 )
 def test_lines_are_pushed_to_any_host_but_only_jupyterlab_gets_a_widget(
     kernel, waiting, cell_id, has_widget
@@ -40,7 +40,10 @@ def test_lines_are_pushed_to_any_host_but_only_jupyterlab_gets_a_widget(
 def test_with_embed_kb_0_and_no_widget_no_line_is_pushed(new_kernel):
     kernel = new_kernel()
     kernel.check("%config Quiet.embed_kb = 0")
-    result = kernel.check(f"import time\n{FLOOD}time.sleep(1.5)\n{FLOOD}time.sleep(0.5)")
+    result = kernel.check(
+        f"import time\n{FLOOD}time.sleep(1.5)\n{FLOOD}time.sleep(0.5)",
+        cell_id="vscode-notebook-cell:a",
+    )
     assert pushed_lines(result) == {}
     assert 'data-withheld="true"' in str(result.messages)
 
@@ -63,7 +66,7 @@ def test_a_cell_at_a_prompt_is_waiting_and_then_running(kernel, waiting):
     assert status(kernel.finish(running)) == "finished"
 
 
-@pytest.mark.parametrize("cell_id", ["edited", None])
+@pytest.mark.parametrize("cell_id", ["edited", ""])
 def test_a_rerun_becomes_the_last_run_even_if_nothing_folds(kernel, cell_id):
     for epochs in (400, 5):
         result = kernel.check(

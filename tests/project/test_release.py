@@ -26,7 +26,7 @@ def test_a_program_that_uses_every_released_name_finds_the_same(new_kernel):
     results = [kernel.check(cell) for cell in cells]
     assert kernel.value("found") == json.loads((RELEASE / "found.json").read_text("utf-8"))
     assert all(f"step {i} " in results[2].stream() for i in (0, 1, 2, 3, 77, 88, 99))
-    assert "heartbeat" not in results[2].visible
+    assert "heartbeat" not in results[2].visible.replace("--mute heartbeat", "")
 
 
 def test_a_cleaned_notebook_with_every_kind_of_output_is_restored(call, tmp_path):

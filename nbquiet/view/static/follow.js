@@ -47,7 +47,7 @@ class Follower {
       const role = roleOf(output);
       const place = role ? placeOf(role) : -1;
       const anchor = { "text/html": `<div class="nbq-anchor" data-run="${state.run}"></div><script>${ownSource.text}<${"/"}script>` };
-      const data = role && !output.data["text/html"] ? (saved[place]?.data ?? (role === "anchor" ? anchor : output.data)) : output.data;
+      const data = role && !output.data ? (saved[place]?.data ?? (role === "anchor" ? anchor : { "text/plain": "" })) : output.data;
       if (keeps && place >= 0) {
         this.displays.set(output.transient.display_id, [place]);
         if (data === output.data) this.receive("update_display_data", output);

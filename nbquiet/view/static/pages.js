@@ -9,6 +9,7 @@ import { button, grouped, lineElement, make } from "./text.js";
 /** @typedef {(tell: (notice: string) => void) => Promise<import("./log.js").Source>} Opener */
 
 const LARGEST_COPY = 20e6;
+const MUTED = "Muted lines are left out.";
 
 /** @param {string} text */
 export async function copy(text) {
@@ -135,12 +136,13 @@ export class PagedLines {
     if (focused?.disabled) this.list.focus({ preventScroll: true });
     this.number.max = String(Math.ceil(total / PAGE_LINES));
     if (!this.number.matches(":focus")) this.number.value = String(Math.floor(offset / PAGE_LINES) + 1);
-    const { updated, advice } = this.state();
+    const { updated, advice, muted } = this.state();
     const [one, many] = this.query.text ? ["match", "matches"] : ["line", "lines"];
     const range = `${grouped(offset + 1)}–${grouped(offset + lines.length)} of ${grouped(total)}${partial ? "+" : ""}`;
     const notes = [
       `${total === 1 ? `1 ${one}` : total ? `${range} ${many}` : `No ${many}`}${updated ? " so far" : ""}`,
       total && this.query.text && "A line's number shows it in context.",
+      muted && this.query.row === null && MUTED,
       lacks && `${lacks} ${advice}`,
     ].filter(Boolean);
     const count = `${notes[0]}${notes.length > 1 || !total ? "." : ""} ${notes.slice(1).join(" ")}`.trim();
@@ -150,9 +152,8 @@ export class PagedLines {
 }
 
 export class WholeLog {
-  /** @param {Opener} open @param {string} run @param {() => State} state */
-  constructor(open, run, state) {
-    this.run = run;
+  /** @param {Opener} open @param {() => State} state */
+  constructor(open, state) {
     this.pages = new PagedLines(open, null, state);
     this.search = make("input", { type: "search", placeholder: "Search the log", ariaLabel: "Search the log" });
     const levels = Object.entries({ 0: "All lines", 20: "Info and above", 30: "Warnings and errors", 40: "Errors" });
@@ -195,7 +196,7 @@ export class WholeLog {
 
   download() {
     return this.withText(async (text) => {
-      const link = make("a", { href: URL.createObjectURL(text), download: `nbquiet-${this.run}.log` });
+      const link = make("a", { href: URL.createObjectURL(text), download: `nbquiet-${this.pages.state().run}.log` });
       link.click();
       setTimeout(() => URL.revokeObjectURL(link.href), 60000);
       return `Downloaded ${link.download}.`;
@@ -206,7 +207,7 @@ export class WholeLog {
   async withText(use) {
     const { open, tell } = this.pages;
     tell("Collecting the log…");
-    const said = open(tell).then(async (source) => `${await use(await source.text())} ${source.lacks?.() ?? ""}`.trim());
+    const said = open(tell).then(async (source) => `${await use(await source.text())} ${source.lacks?.() ?? ""} ${this.pages.state().muted ? MUTED : ""}`.trim());
     await said.then(tell, tell);
   }
 }

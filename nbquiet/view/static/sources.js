@@ -59,7 +59,7 @@ export async function sourceFor(state, pushed, tell) {
     return unpacked.source;
   }
   if (state.withheld) throw new Error(`With embed_kb = 0 no lines are sent here, since an autosave could keep them. ${state.advice}`);
-  if (pushed.lines && (pushed.isWhole || state.updated || !channelTo(state))) return pushed;
+  if (pushed.parts.length && (pushed.isWhole || state.updated || !channelTo(state))) return pushed;
   if (state.updated) throw new Error("No lines have reached this page yet.");
   return {
     page: (query, offset, line) => ask(state, { want: "page", query, offset, line }, tell),

@@ -1,4 +1,5 @@
-// Each snapshot ends in a custom element, which hands it to the view in the nearest anchor.
+// Each running snapshot ends in a custom element, which hands it to the view in the nearest anchor.
+// A saved one has no such element. Its script adds an empty one, to learn when it is on the page.
 
 import { catchUp, hear, incomplete, ownSource, running } from "./follow.js";
 import { pause } from "./sources.js";
@@ -32,11 +33,38 @@ function viewOf(anchor) {
   return view;
 }
 
+/** Bring finished summaries to life, or give them to the views that watched them run. @param {string} name */
+async function adoptSaved(name) {
+  for (let tries = 0; tries < 12; await pause(25 * ++tries)) {
+    for (const saved of /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll(`.nbq-saved[data-script="${name}"]:not(.nbq-taken)`))) {
+      const { run = "", rest, lines } = saved.dataset;
+      const watcher = running.get(run);
+      const hasScript = !!saved.dataset.log || !!saved.dataset.pager;
+      if (!watcher && !hasScript) continue;
+      saved.classList.add("nbq-taken");
+      const view = watcher ?? new View(make("div", { className: "nbq-anchor" }), catchUp);
+      view.later(async () => {
+        // A plain summary has every line as text. A view that lacks some must not replace it.
+        if (!rest || (view.pushed.isWhole && view.pushed.lines === Number(lines))) {
+          const snapshot = /** @type {HTMLElement} */ (saved.firstElementChild);
+          views.set(view.anchor, view);
+          saved.append(view.anchor);
+          view.restorePlace();
+          snapshot.hidden = true;
+          await view.update(saved.dataset, snapshot.innerHTML);
+        } else view.anchor.remove();
+        running.delete(run);
+      });
+    }
+  }
+}
+
 class Marker extends HTMLElement {
   static hear = hear;
   isUsed = false;
 
   async connectedCallback() {
+    if (!this.dataset.run) return adoptSaved(this.localName);
     // Outputs render on their own schedules, so the anchor may come a little later.
     for (let tries = 0; tries < 40 && this.isConnected && !this.isUsed; tries++) {
       const anchor = nearestAnchor(this);
@@ -45,17 +73,20 @@ class Marker extends HTMLElement {
     }
   }
 
+  disconnectedCallback() {
+    if (this.dataset.run) adoptSaved(this.localName);
+  }
+
   /** @param {View} view */
   handTo(view) {
-    const { run = "", updated } = this.dataset;
+    const { run = "" } = this.dataset;
     const hide = () => this.parentElement?.toggleAttribute("hidden", true);
     this.isUsed = true;
-    if (updated) running.set(run, view);
-    else running.delete(run);
+    running.set(run, view);
     view.wasAway = incomplete.has(run);
     if (view.received) hide();
-    view.later(() => view.update(this).then(hide));
-    if (updated && view.received === 1) keepForReload(this.localName);
+    else keepForReload(this.localName);
+    view.later(() => view.update(this.dataset).then(hide));
   }
 }
 

@@ -47,7 +47,7 @@ export class View {
     this.onLost = onLost;
     /** @type {import("./pages.js").Opener} */
     this.open = (tell) => sourceFor(this.state, this.pushed, tell);
-    this.log = new WholeLog(this.open, anchor.dataset.run ?? "", () => this.state);
+    this.log = new WholeLog(this.open, () => this.state);
     this.log.element.hidden = true;
     this.toggler = button("Whole log", () => this.showLog(!!this.log.element.hidden));
     this.toggler.ariaExpanded = "false";
@@ -112,12 +112,19 @@ export class View {
     if (charts) this.charts = await unpackJson(charts);
   }
 
-  /** @param {HTMLElement} marker the element at the end of a snapshot */
-  async update(marker) {
-    const { view, parts, index, charts, ...state } = marker.dataset;
+  /** @param {State} fields of a snapshot @param {string} [markup] of a saved one */
+  async update({ view, parts, index, charts, rest, ...state }, markup) {
     await this.take({ parts, index, charts });
-    const template = make("template", { innerHTML: view ? await unpackJson(view) : "" });
-    const fresh = /** @type {Element} */ (template.content.firstElementChild ?? marker.previousElementSibling?.cloneNode(true));
+    const template = make("template", { innerHTML: view ? await unpackJson(view) : markup });
+    const fresh = /** @type {Element} */ (template.content.firstElementChild);
+    // In a snapshot, the element around each <details> has its attributes.
+    for (const details of fresh.querySelectorAll("details")) {
+      const around = /** @type {Element} */ (details.parentElement);
+      for (const { name, value } of around.attributes) if (name !== "style") details.setAttribute(name, value);
+      around.replaceWith(details);
+    }
+    fresh.querySelector("summary")?.classList.add("nbq-heading");
+    if (state.lines) this.pushed.lines = +state.lines;
     for (let held; held !== this.held; await held) held = this.held;
     this.state = state;
     const live = this.anchor.firstElementChild;
@@ -139,7 +146,7 @@ export class View {
 
   refresh() {
     const { log, updated, withheld, empty } = this.state;
-    const canRead = !empty && (log || this.pushed.lines || (updated ? !withheld && !this.isLost : channelTo(this.state)));
+    const canRead = !empty && (log || this.pushed.parts.length || (updated ? !withheld && !this.isLost : channelTo(this.state)));
     this.anchor.classList.toggle("nbq-reads", !!canRead);
     this.tools.hidden = !canRead;
     for (const row of this.anchor.querySelectorAll(".nbq-row[open]")) this.fillRow(row);
@@ -177,10 +184,11 @@ export class View {
     }
     if (this.charts[key]) {
       own.chart.draw(this.charts[key]);
+      row.querySelector(".nbq-still")?.remove();
       if (!body.contains(own.chart.element)) body.prepend(own.chart.element);
     }
     if ((this.tools.hidden && !this.state.updated) || !(await own.pages.refresh())) return;
-    const excerpt = /** @type {HTMLElement | null} */ (row.querySelector(".nbq-excerpt"));
+    const excerpt = /** @type {HTMLElement | null} */ (row.querySelector(".nbq-excerpt, .nbq-list"));
     if (excerpt) excerpt.hidden = !holdsSelection(excerpt);
   }
 

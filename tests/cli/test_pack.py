@@ -1,0 +1,134 @@
+"""`pack` makes a notebook whole from its journals."""
+
+import re
+import shutil
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_notebook
+
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+LARGE = "import random; random.seed(1)\nfor i in range(30_000): print('step', i, random.random(), 'secret' * (i == 77))"
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(*results):
+        cells = [
+            new_code_cell(outputs=[nbformat.from_dict({k: v for k, v in o.items() if k != "transient"}) for o in r.outputs])
+            for r in results
+        ]  # fmt: skip
+        nbformat.write(new_notebook(cells=cells), tmp_path / "a.ipynb")
+        return tmp_path / "a.ipynb"
+
+    return save
+
+
+def text_of(path, cell=0):
+    nbformat.validate(notebook := nbformat.read(path, 4))
+    outputs = notebook.cells[cell].outputs
+    return "\n".join(o.get("text") or o.get("evalue") or o.data["text/plain"] for o in outputs)
+
+
+@pytest.mark.parametrize("cell_id", ["lab", "vscode-notebook-cell:a"])
+def test_a_large_log_is_packed_and_a_journal_that_is_gone_is_named(
+    nbquiet, new_kernel, save, tmp_path, cell_id
+):
+    kernel = new_kernel()
+    gone, kept = (
+        kernel.check(f"%%quiet --mute secret\n{LARGE}", cell_id=cell_id) for _ in range(2)
+    )
+    assert re.search(r"log only on the machine that ran it, until 20\d\d-", kept.visible)
+    whole, run = kernel.text(), kernel.value("__import__('nbquiet').runs()[0].id")
+    nbquiet("log", "--purge", run)
+    done = nbquiet("pack", path := save(gone, kept), status=2)
+    assert f"cell 1: the journal {run} is gone" in done.stderr
+    assert "packed 1 cell" in done.stdout
+    assert "1 muted · log saved in this notebook · finished" in text_of(path, 1)
+    assert "application/javascript" in path.read_text("utf-8")
+    shutil.rmtree(tmp_path / "journals")
+    assert nbquiet("log", path, "--cell", 2).stdout == re.sub(".*secret\n", "", whole)
+
+
+@pytest.mark.parametrize(
+    ("ending", "state"),
+    [("raise ValueError('diverged')", "failed"), ("os.kill(os.getpid(), 9)", "the kernel died")],
+)
+def test_a_stale_summary_is_mended(nbquiet, new_kernel, save, tmp_path, ending, state):
+    kernel = new_kernel()
+    running = kernel.start(f"""import os, time; from IPython.display import clear_output
+print("cleared away"); clear_output(); display({{"image/png": "AAAA", "text/plain": "a plot"}}, raw=True)
+for i in range(500): print("step", i)
+while not os.path.exists("go"): time.sleep(0.02)
+print("WARNING:app:said later")
+for i in range(500, 900): print("step", i, flush=True)
+{ending}""")
+    kernel.until(lambda: running.snapshots)
+    assert "is still going" in nbquiet("pack", path := save(running), status=2).stderr
+    (tmp_path / "go").touch()
+    kernel.until(lambda: running.seconds or not kernel.manager.is_alive())
+    nbquiet("pack", path)
+    text = text_of(path)
+    assert re.match(f"(?s)a plot\nstep 0.*notebook · {state}\n.*said later.*step 899\n", text)
+    assert (text.count("a plot"), "running" in text, "diverged" in text) == (
+        1,
+        False,
+        state == "failed",
+    )
+    assert nbquiet("log", path, "--grep", "^step|^cleared").stdout.count("\n") == 901
+    once = path.read_bytes()
+    assert "nothing to pack" in nbquiet("pack", path).stdout
+    assert path.read_bytes() == once
+
+
+def test_with_embed_kb_0_nothing_is_saved_or_packed(nbquiet, new_kernel, save):
+    kernel = new_kernel()
+    kernel.check("%config Quiet.embed_kb = 0")
+    path = save(
+        *(
+            kernel.check(f"for i in range({n}): print('step', i, 'loss', 1 / (i + 1))")
+            for n in (200, 9000)
+        )
+    )
+    assert "skipped cell 1, since embed_kb" in nbquiet("pack", path).stdout
+    assert not re.search(r"step [2-9] |data-(log|rest|charts)=|svg\+xml", path.read_text("utf-8"))
+
+
+def test_the_pages_command_works_with_a_journal_folder_of_ones_own(nbquiet, new_kernel, tmp_path):
+    kernel = new_kernel()
+    kernel.check(f"%config Quiet.journal_dir = {str(tmp_path / 'mine')!r}")
+    run = re.search(r"run nbquiet log (\w+)", str(kernel.check(LARGE).outputs))[1]
+    assert nbquiet("log", run).stdout == kernel.text()
+    assert "30,000 lines" in str(new_kernel().check(f"%quiet show {run}").messages)
+
+
+def test_the_preprocessor_puts_a_large_log_in_the_page(new_kernel, save):
+    from nbconvert import HTMLExporter
+
+    path = save(new_kernel().check(LARGE))
+    page, _ = HTMLExporter(preprocessors=["nbquiet.preprocessor.Fold"]).from_filename(path)
+    assert len(re.search(r'data-log="([^"]*)"', page)[1]) > 200_000
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_side_files_log_is_packed_and_still_restores(nbquiet, tmp_path, version):
+    for suffix in ("", ".nbquiet"):
+        shutil.copy(FIXTURES / f"cleaned-{version}.ipynb{suffix}", tmp_path / f"a.ipynb{suffix}")
+    nbquiet("restore", "a.ipynb", "-o", "expected.ipynb")
+    assert "packed 1 cell" in nbquiet("pack", "a.ipynb").stdout
+    (tmp_path / "a.ipynb.nbquiet").unlink()
+    nbquiet("restore", "a.ipynb")
+    assert (tmp_path / "a.ipynb").read_bytes() == (tmp_path / "expected.ipynb").read_bytes()
+
+
+def test_version_2_notebooks_open_whole(nbquiet, tmp_path):
+    def steps(count):
+        return "".join(f"step {i} loss {1 / (i + 1):.4f}\n" for i in range(count))
+
+    for name in ("saved-2.ipynb", "cleaned-2.ipynb", "cleaned-2.ipynb.nbquiet"):
+        shutil.copy(FIXTURES / name, tmp_path)
+    assert nbquiet("log", "saved-2.ipynb").stdout == steps(150) + steps(2500)
+    nbquiet("restore", "cleaned-2.ipynb")
+    cells = nbformat.read(tmp_path / "cleaned-2.ipynb", 4).cells
+    assert [cell.outputs[0].text for cell in cells] == [steps(150), steps(2500), steps(400)]
