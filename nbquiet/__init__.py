@@ -36,19 +36,19 @@ def runs() -> list[Run]:
 @contextmanager
 def quiet() -> Iterator[None]:
     """Fold in strict mode for part of a cell. Outside IPython it does nothing."""
-    from .kernel.extension import strictly
+    from .kernel.loading import strictly
 
     with strictly():
         yield
 
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
-    from .kernel.extension import load
+    from .kernel.loading import load
 
     load(shell)
 
 
 def unload_ipython_extension(shell: InteractiveShell) -> None:
-    from .kernel.extension import unload
+    from .kernel.loading import unload
 
     unload()

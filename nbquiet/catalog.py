@@ -28,8 +28,6 @@ class Catalog:
         """Remember a journal of this process, and let go of old ones."""
         if self._own and self._own[-1] is journal:
             return
-        if journal.path and journal not in self._own:
-            store.register(journal.path.parent)
         own = sorted({*self._own, journal}, key=lambda j: j.header["started"])
         while len(own) > _MOST_REMEMBERED or (
             len(own) > 1 and sum(j.stored_bytes for j in own if not j.path) > _MOST_IN_MEMORY

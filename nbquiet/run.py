@@ -20,7 +20,7 @@ from .journal.reader import Reader
 from .journal.shelf import as_last_updated
 from .recording import in_memory
 from .text.numbers import Columns, table_of
-from .text.terminal import decode, encode, plain_text
+from .text.terminal import decode, encode, plain_text, without_escapes
 
 if TYPE_CHECKING:
     import pandas
@@ -56,7 +56,7 @@ class Run:
     """What one cell wrote. Get one from `nbquiet.last()`, `runs()` or `fold()`.
 
     `id` names it for `%quiet show` and `nbquiet log`. A `Run` of a cell that is still going
-    holds the text that was there when it was first read.
+    holds the text that was there when it was first read, until `finished` finds that it has ended.
     """
 
     def __init__(self, id: str, open_reader: Callable[[], Reader]) -> None:
@@ -70,6 +70,9 @@ class Run:
     @property
     def finished(self) -> bool:
         """False if the cell is still running, or if its kernel died."""
+        if self._index.reader.ending is None and (reader := self._open_reader()).ending is not None:
+            self._index = Index(reader)
+            vars(self).pop("groups", None)
         return self._index.reader.ending is not None
 
     @cached_property
@@ -99,8 +102,14 @@ class Run:
                 yield from decode(b"\n".join(lines)).split("\n")
 
     def search(self, regex: str | re.Pattern[str]) -> list[str]:
-        """The lines in which the regular expression matches."""
-        return list(filter(re.compile(regex).search, self.lines()))
+        """The lines in which the regular expression matches, as written or without their colours."""
+        search = re.compile(regex).search
+        return [
+            line
+            for line in self.lines()
+            if search(line)
+            or ((bare := without_escapes(line).rstrip("\r")) != line and search(bare))
+        ]
 
     def displays(self) -> list[dict[str, Any]]:
         """The displays and results, shown and hidden, in order. `display(bundle, raw=True)` shows one."""
@@ -194,7 +203,5 @@ def _frame(columns: Columns) -> pandas.DataFrame:
 
 
 def _warn_of_loss(index: Index) -> None:
-    if lost := index.reader.lost:
-        warnings.warn(
-            f"lines {lost.start + 1:,} to {lost.stop:,} of this run were not stored", stacklevel=4
-        )
+    for problem in index.reader.problems:
+        warnings.warn(problem, stacklevel=4)

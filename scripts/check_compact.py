@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from nbquiet.view.payloads import compact
+from nbquiet.view.payloads import compact, source
 
 STATIC = Path(__file__).parent.parent / "nbquiet" / "view" / "static"
 
@@ -20,8 +20,9 @@ sources = [
     path.read_text("utf-8").replace("export default", "const widget =")
     for path in STATIC.glob("*.js")
 ]
+parsed([source()])  # the modules share one scope, so no name may be in two of them
 ours = parsed(map(compact, sources))
-theirs = parsed(re.sub(r"(?m)^import .*;$|^export ", "", source) for source in sources)
+theirs = parsed(re.sub(r"(?m)^import .*;$|^export ", "", text) for text in sources)
 if ours != theirs:
     at = next(i for i, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b)
     raise SystemExit(f"compacting changes the script near: {theirs[max(0, at - 60) : at + 60]}")

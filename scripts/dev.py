@@ -4,6 +4,7 @@ python scripts/dev.py tour         open the tour in JupyterLab; further argument
 python scripts/dev.py test         run the tests; further arguments go to pytest
 python scripts/dev.py lint         run the linters and type checkers (needs Node.js too)
 python scripts/dev.py benchmark    run the benchmarks; further arguments name the parts
+python scripts/dev.py windows      run the tests on Windows CPython under Wine; arguments go to pytest
 """
 
 from __future__ import annotations
@@ -91,10 +92,15 @@ def benchmark(*arguments: str) -> None:
     run(tool("python"), "-m", "benchmarks", *arguments)
 
 
+def windows(*arguments: str) -> None:
+    install("test")
+    run(tool("python"), "scripts/windows.py", *arguments)
+
+
 if __name__ == "__main__":
     if sys.version_info < (3, 10):  # noqa: UP036 - this script runs before anything checks
         sys.exit("nbquiet needs Python 3.10 or later.")
-    tasks = {"tour": tour, "test": test, "lint": lint, "benchmark": benchmark}
+    tasks = {"tour": tour, "test": test, "lint": lint, "benchmark": benchmark, "windows": windows}
     if len(sys.argv) < 2 or sys.argv[1] not in tasks:
         sys.exit(__doc__)
     try:

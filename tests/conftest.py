@@ -15,6 +15,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_runtest_setup(item):
+    if os.name != "posix" and item.get_closest_marker("posix"):
+        pytest.skip("needs POSIX")
+
+
 @pytest.fixture(scope="session")
 def missing():
     """Skips a test for want of something, which in CI is a failure."""

@@ -65,6 +65,9 @@ def fold_outputs(
         summary.advice = f"To read all its lines, run nbquiet log {summary.run_id} beside {name}."
     saving.with_script = with_script
     folded = cell.with_summary(saving.best(), summary.run_id, cleaned=True, side_file=name)
+    if any(isinstance(step, dict) and step["form"] == "string" for step in steps):
+        for data in (output.get("data", {}) for output in folded if saved.marker_of(output)):
+            data.update({kind: "".join(lines) for kind, lines in data.items()})
     is_small = len(whole.text) < 1_000_000
     grows = is_small and len(json.dumps(folded)) > len(json.dumps(outputs)) + _MOST_GROWTH
     return None if grows else folded

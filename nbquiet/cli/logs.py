@@ -51,8 +51,15 @@ def run_text(run: Run, *, follow: bool) -> Iterator[str]:
             break
         time.sleep(_POLL)
     yield from (f"{text}\n" for text in reader.tracebacks)
-    if lost := reader.lost:
-        terminal.complain(f"lines {lost.start + 1:,} to {lost.stop:,} of this run were not stored")
+    if reader.damage:
+        raise InputError("; ".join(reader.problems))
+    for problem in reader.problems:
+        terminal.complain(problem)
+    if reader.ending is None:
+        is_running = reader.path and store.is_running(reader.path)
+        terminal.complain(
+            f"this run is unfinished: {'it is still going' if is_running else 'its writer died'}"
+        )
 
 
 def notebook_text(path: Path, wanted: int | None) -> Iterator[str]:

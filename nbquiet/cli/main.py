@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from glob import glob
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,24 @@ from .rewriting import Report
 
 _WOULD_CHANGE, _FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 
+
+def _expanded(context: object, parameter: object, paths: tuple[Path, ...]) -> tuple[Path, ...]:
+    """Windows' shells leave `~` and `*` to the program."""
+    if os.name != "nt":
+        return paths
+    found = (
+        [path] if path.exists() else sorted(glob(os.path.expanduser(path))) or [path]
+        for path in paths
+    )
+    return tuple(Path(name) for names in found for name in names)
+
+
 _notebooks = click.argument(
-    "notebooks", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False)
+    "notebooks",
+    nargs=-1,
+    required=True,
+    type=click.Path(path_type=Path, readable=False),
+    callback=_expanded,
 )
 _output = click.option(
     "-o",
@@ -34,6 +51,10 @@ _strict = click.option("--strict", is_flag=True, help="Fold as under %%quiet.")
 
 
 class _Commands(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        """On Windows, click would take every argument for a file's pattern, a --grep too."""
+        return super().main(*arguments, **{"windows_expand_args": False, **options})
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -191,10 +212,20 @@ def log(
 )
 @click.option("--keep", metavar="RE", multiple=True, help="Always show lines that match.")
 @click.option("--mute", metavar="RE", multiple=True, help="Never show lines that match.")
-def fold(file: Path, strict: bool, keep: tuple[str, ...], mute: tuple[str, ...]) -> None:
+@click.option(
+    "--encoding", metavar="NAME", help="The input's encoding, if it has no byte-order mark."
+)
+def fold(
+    file: Path, strict: bool, keep: tuple[str, ...], mute: tuple[str, ...], encoding: str | None
+) -> None:
     """Fold a log file, or standard input as it comes. `nbquiet log` prints all of it."""
     kept, muted = (tuple(Rule(_regex(text).pattern) for text in texts) for texts in (keep, mute))
     rules = Rules(strict=strict, keep=kept, mute=muted)
+    try:
+        b" ".decode(encoding or "utf-8", "ignore")
+    except (LookupError, ValueError):
+        raise InputError(f"--encoding: {encoding!r} is not a text encoding") from None
+    (file,) = _expanded(None, None, (file,))[:1]
     piped = str(file) == "-"
     if file.suffix.lower() == ".ipynb":
         raise InputError(f"{file}: this is a notebook; use nbquiet clean")
@@ -202,7 +233,9 @@ def fold(file: Path, strict: bool, keep: tuple[str, ...], mute: tuple[str, ...])
         _about(file),
         open(sys.stdin.fileno() if piped else file, "rb", closefd=not piped) as source,
     ):
-        if not Pipe(source.fileno(), "standard input" if piped else file.name, rules).run():
+        if not Pipe(
+            source.fileno(), "standard input" if piped else file.name, rules, encoding
+        ).run():
             sys.exit(_INTERRUPTED)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import os
+import re
 import shutil
 import signal
 import stat
@@ -30,13 +31,15 @@ from .files import encoding_of
 _PATIENCE = 0.2  # seconds that part of a line or traceback waits for the rest
 _GRACE = 1.0  # seconds after Ctrl-C for the writer's last words
 _READ_SIZE = 1 << 18
+_ESCAPED_BYTE, _REPLACED_BYTE = re.compile("[\udc80-\udcff]"), re.compile("\ufffd")
 
 
 class Pipe:
     """A file is drawn once, with hindsight. What a pipe has shown cannot be taken back."""
 
-    def __init__(self, descriptor: int, title: str, rules: Rules) -> None:
-        self._descriptor = descriptor
+    def __init__(self, descriptor: int, title: str, rules: Rules, encoding: str | None) -> None:
+        self._descriptor, self._encoding = descriptor, encoding
+        self._has_bad_bytes = False
         journal = Journal(title, store.default_directory())
         self._recording = Recording(rules, journal, summary_comes_last=True)
         self._is_live = not stat.S_ISREG(os.fstat(descriptor).st_mode)
@@ -66,6 +69,13 @@ class Pipe:
             if self._recording.journal.path:
                 summary.remarks.append(f"nbquiet log {summary.run_id}")
             terminal.write("\n" * (not self._at_line_start) + summary_text(summary) + "\n")
+        else:
+            for notice in self._recording.set_aside:
+                terminal.complain(notice)
+        if self._has_bad_bytes:
+            terminal.complain(
+                f"some bytes are not {self._encoding}; name the right one with --encoding"
+            )
         return self._deadline is None
 
     def _interrupt(self) -> None:
@@ -106,12 +116,16 @@ class Pipe:
             if len(self._start) < 4 and b"\n" not in self._start and not final:
                 return
             mark, encoding = encoding_of(self._start)
+            self._encoding = encoding = encoding if mark else self._encoding or encoding
             errors = "surrogateescape" if encoding == "utf-8" else "replace"
             self._decoder, chunk = (
                 codecs.getincrementaldecoder(encoding)(errors),
                 self._start[len(mark) :],
             )
-        self._recording.write(STDOUT, encode(self._decoder.decode(chunk, final)))
+        text = self._decoder.decode(chunk, final)
+        sign = _ESCAPED_BYTE if self._encoding == "utf-8" else _REPLACED_BYTE
+        self._has_bad_bytes = self._has_bad_bytes or bool(not text.isascii() and sign.search(text))
+        self._recording.write(STDOUT, encode(text))
 
     def _show(self, pieces: list[Piece], *, counting: bool) -> None:
         """A terminal has no place for a live summary, so the summary comes last."""

@@ -13,7 +13,10 @@ _START, _END = b"# >>> nbquiet >>>", b"# <<< nbquiet <<<"
 _BLOCK = b"""
 %s
 if __import__("importlib.util").util.find_spec("nbquiet"):
-    get_config().InteractiveShellApp.extensions.append("nbquiet")
+    # Unlike the setting `extensions`, this list is replaced by no other file or option.
+    _application = __import__("traitlets.config").config.Application
+    if _application.initialized():
+        getattr(_application.instance(), "default_extensions", []).append("nbquiet")
 %s
 """ % (_START, _END)
 _FOUND = re.compile(rb"(?:\r?\n)?%s\r?\n.*?%s(?:\r?\n)?" % (_START, _END), re.DOTALL)

@@ -23,6 +23,8 @@ FRAME = struct.Struct("<cI")
 TEXT_START = struct.Struct("<QIQI3Q")
 LABELS_START = struct.Struct("<QII")
 CHUNK = struct.Struct("<BI")
+CHECK = struct.Struct("<I")  # a CRC-32, since version 2
+TAIL_CHUNK = struct.Struct("<BII")
 TAIL_START = struct.Struct("<Q")
 BREAK = 0x80  # added to a chunk's stream: its line ends here, though no newline was written
 LARGEST_SEGMENT = 64 << 20  # unpacked. A writer stays far below; more means damage.
@@ -74,7 +76,8 @@ START = Position(0, 0, 0, 0, (0, 0, 0))
 
 
 def frame(kind: bytes, payload: bytes) -> bytes:
-    return FRAME.pack(kind, len(payload)) + payload
+    whole = FRAME.pack(kind, len(payload)) + payload
+    return whole + CHECK.pack(zlib.crc32(whole))
 
 
 def json_frame(kind: bytes, value: Any) -> bytes:
@@ -135,7 +138,20 @@ def split_chunks(data: bytes) -> list[Chunk]:
     return chunks
 
 
-def inflate(data: bytes, most: int = LARGEST_SEGMENT) -> bytes:
+def split_tail(data: bytes) -> list[Chunk]:
+    """The chunks of a tail, up to the first that is not whole."""
+    chunks, at = [], 0
+    while at + TAIL_CHUNK.size <= len(data):
+        stream, size, check = TAIL_CHUNK.unpack_from(data, at)
+        at += TAIL_CHUNK.size + size
+        text = data[at - size : at]
+        if stream & ~BREAK > 2 or not (stream or size) or zlib.crc32(text, stream + 1) != check:
+            break
+        chunks.append((stream, text))
+    return chunks
+
+
+def inflate(data: bytes, most: int = LARGEST_SEGMENT, *, whole: bool = False) -> bytes:
     """Unpack as much of a zlib stream as there is."""
     unpacker = zlib.decompressobj()
     try:
@@ -144,6 +160,8 @@ def inflate(data: bytes, most: int = LARGEST_SEGMENT) -> bytes:
         raise JournalError(f"the journal is damaged ({error})") from None
     if unpacker.unconsumed_tail:
         raise JournalError("the journal is damaged (a segment is too large)")
+    if whole and not unpacker.eof:
+        raise JournalError("the journal is damaged (a segment is incomplete)")
     return unpacked
 
 

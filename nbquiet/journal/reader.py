@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
+from zlib import crc32
 
 from . import format as fmt
 from .format import Chunk, JournalError, Position
@@ -23,6 +24,9 @@ class _Span(NamedTuple):
     in_file: bool
     start: int
     size: int
+
+    def after(self, skip: int) -> _Span:
+        return _Span(self.in_file, self.start + skip, self.size - skip)
 
 
 class _Segment(NamedTuple):
@@ -63,6 +67,7 @@ class Reader:
         assert not (self._memory and self._segments), "only a journal that is all on disk can grow"
         while self._segments and isinstance(self._segments[-1].source, list):
             self._segments.pop()
+        self._unpacked.clear()
         tail = b""
         if self.path:
             # The tail comes first: a running writer only ever moves text from it to the file.
@@ -70,6 +75,10 @@ class Reader:
             with self._open() as file:
                 self._index(file, in_file=True)
         self._index(io.BytesIO(self._memory), in_file=False)
+        # Labels come after their text, so more of them is damage that no checksum could see.
+        self.label_segments = [
+            s for s in self.label_segments if s.first_line + s.lines <= self.line_count
+        ]
         self._add_unsealed(tail)
 
     @property
@@ -84,6 +93,14 @@ class Reader:
     def outputs(self) -> Iterator[dict[str, Any]]:
         """The displays, their updates, the results and the errors, in order."""
         return (self._json(self._read(span), fmt.LARGEST_OUTPUT) for span in self._outputs)
+
+    @property
+    def problems(self) -> list[str]:
+        """Why some of the run's text cannot be read."""
+        found = [f"only the start of this journal is sound: {self.damage}"] * bool(self.damage)
+        if lost := self.lost:
+            found.append(f"lines {lost.start + 1:,} to {lost.stop:,} of this run were not stored")
+        return found
 
     @property
     def line_count(self) -> int:
@@ -154,7 +171,7 @@ class Reader:
     def _open(self) -> BinaryIO:
         assert self.path
         try:
-            return self.path.open("rb", buffering=1024)  # most reads are of a frame's opening
+            return self.path.open("rb")
         except OSError as error:
             raise JournalError(f"{self.path}: {error.strerror}") from None
 
@@ -162,31 +179,81 @@ class Reader:
         end = file.seek(0, io.SEEK_END)
         if not file.seek(self._read_to if in_file else 0) and (in_file or not self.path):
             self._check_magic(file.readline(40))
-        stop = file.tell()
-        with suppress(struct.error):  # the journal is cut off in a frame's opening
-            while stop < end:
-                kind, size = fmt.FRAME.unpack(file.read(fmt.FRAME.size))
-                stop += fmt.FRAME.size + size
-                if kind == fmt.TEXT:
-                    packed = size - fmt.TEXT_START.size
-                    span = _Span(in_file, stop - packed, packed)
-                    self._index_text(file, span if stop <= end else None)
-                elif stop > end:
-                    return
-                elif kind == fmt.LABELS:
-                    first, lines, table = fmt.LABELS_START.unpack(file.read(fmt.LABELS_START.size))
-                    counts = fmt.label_array(file.read(min(table, size)))
-                    packed = size - fmt.LABELS_START.size - table
-                    span = _Span(in_file, stop - packed, packed)
-                    self.label_segments.append(LabelSegment(first, lines, counts, span))
-                elif kind == fmt.SCREEN:
-                    self._screen = _Span(in_file, stop - size, size)
-                elif kind == fmt.OUTPUT:
-                    self._outputs.append(_Span(in_file, stop - size, size))
-                elif kind in (fmt.HEADER, fmt.GROUPS, fmt.TRACEBACK, fmt.CLEAR, fmt.END):
-                    self._note(kind, file.read(size))
-                if file.seek(stop) <= end and in_file:
-                    self._read_to = stop
+        check_size = fmt.CHECK.size * (self.version > 1)
+        while len(opening := file.read(fmt.FRAME.size)) == fmt.FRAME.size:
+            kind, size = fmt.FRAME.unpack(opening)
+            start = file.tell()
+            payload, check = file.read(min(size, end - start)), file.read(check_size)
+            if len(payload) + len(check) < size + check_size:  # a crash, or its writer is busy
+                self._take_start_of(kind, payload)
+                return
+            try:
+                if check and check != fmt.CHECK.pack(crc32(payload, crc32(opening))):
+                    raise JournalError("a checksum is wrong")
+                self._take(kind, payload, _Span(in_file, start, size))
+            except (ValueError, TypeError, AttributeError, struct.error):
+                self.damage, self.ending = (
+                    f"it is damaged from byte {start - len(opening):,} on",
+                    None,
+                )
+                if not (check + file.read()).strip(b"\0") and payload.endswith(b"\0"):
+                    self._take_start_of(kind, payload)  # as after a power loss
+                return
+            if in_file:
+                self._read_to = file.tell()
+
+    def _take(self, kind: bytes, payload: bytes, span: _Span) -> None:
+        """Version 1 has no checksums but zlib's, so its frames are unpacked to be checked."""
+        if kind == fmt.TEXT:
+            position, skip = fmt.position_of(payload), fmt.TEXT_START.size
+            if self.version == 1:
+                self._check_place(
+                    position, fmt.split_chunks(fmt.inflate(payload[skip:], whole=True))
+                )
+            self._segments.append(_Segment(position, span.after(skip)))
+            self.ending = None
+        elif kind == fmt.LABELS:
+            first, lines, table = fmt.LABELS_START.unpack_from(payload)
+            skip = fmt.LABELS_START.size + table
+            counts = fmt.label_array(payload[fmt.LABELS_START.size : skip])
+            if self.version == 1:
+                labels = fmt.label_array(fmt.inflate(payload[skip:], whole=True))
+                counts, lines = fmt.count_labels(labels), len(labels)
+            self.label_segments.append(LabelSegment(first, lines, counts, span.after(skip)))
+        elif kind in (fmt.HEADER, fmt.GROUPS, fmt.TRACEBACK, fmt.CLEAR, fmt.END):
+            self._note(kind, payload)
+        elif self.version == 1:
+            raise JournalError("a frame is of no known kind")
+        elif kind == fmt.SCREEN:
+            self._screen = span
+        elif kind == fmt.OUTPUT:
+            self._outputs.append(span)
+
+    def _take_start_of(self, kind: bytes, payload: bytes) -> None:
+        """Of a frame that is cut off, only text is of use. Zeros at its end may never have been written."""
+        if kind == fmt.TEXT:
+            self.ending = None
+            with suppress(JournalError, struct.error):
+                position = fmt.position_of(payload)
+                chunks = fmt.split_chunks(fmt.inflate(payload[fmt.TEXT_START.size :].rstrip(b"\0")))
+                if position == self._next_position([])._replace(
+                    lines=position.lines, size=position.size
+                ):
+                    self._segments.append(_Segment(self._next_position(chunks), chunks))
+
+    def _next_position(self, chunks: list[Chunk]) -> Position:
+        before = self._chunks(len(self._segments) - 1) if self._segments else []
+        return self._last.following(chunks, self._last.carried_after(before))
+
+    def _check_place(self, position: Position, chunks: list[Chunk]) -> None:
+        expected = self._next_position(chunks)
+        is_after_gap = (
+            position.offset > expected.offset and position.first_line > expected.first_line
+        )
+        if is_after_gap:
+            expected = position._replace(lines=expected.lines, size=expected.size)
+        if position != expected:
+            raise JournalError("a segment is out of place")
 
     def _check_magic(self, start: bytes) -> None:
         for version, magic in fmt.MAGICS.items():
@@ -197,20 +264,9 @@ class Reader:
             raise JournalError(f"{self.path}: written by a newer nbquiet; upgrade to read it")
         raise JournalError(f"{self.path}: not an nbquiet journal")
 
-    def _index_text(self, file: BinaryIO, span: _Span | None) -> None:
-        """A frame that is cut off has no span."""
-        position = fmt.position_of(file.read(fmt.TEXT_START.size))
-        self.ending = None
-        if span:
-            self._segments.append(_Segment(position, span))
-        else:
-            chunks = fmt.split_chunks(fmt.inflate(file.read()))
-            before = position._replace(lines=0, size=0)
-            self._segments.append(_Segment(before.following(chunks, position.carried), chunks))
-
     def _json(self, packed: bytes, most: int = fmt.LARGEST_SEGMENT) -> Any:
         try:
-            return json.loads(fmt.inflate(packed, most))
+            return json.loads(fmt.inflate(packed, most, whole=True))
         except ValueError as error:
             raise JournalError(f"{self.path}: the journal is damaged ({error})") from None
 
@@ -241,7 +297,7 @@ class Reader:
                 self._segments.pop()  # the crash came while this very text was being sealed
                 last = self._last
             if offset == last.offset + last.size:
-                chunks = fmt.split_chunks(tail[fmt.TAIL_START.size :])
+                chunks = self._chunks_in_tail(tail[fmt.TAIL_START.size :])
         if self.ending is not None and not chunks:
             return
         self.ending = None
@@ -252,6 +308,12 @@ class Reader:
         chunks += [(stream + fmt.BREAK, b"") for stream, size in enumerate(still_open) if size]
         self._unpacked.clear()
         self._segments.append(_Segment(last.following(chunks, carried), chunks))
+
+    def _chunks_in_tail(self, data: bytes) -> list[Chunk]:
+        if self.version > 1:
+            return fmt.split_tail(data)
+        chunks = fmt.split_chunks(data)  # with no checksum, zeros at the end may be a power loss
+        return chunks[:-1] + [(stream, text.rstrip(b"\0")) for stream, text in chunks[-1:]]
 
     def _read(self, span: _Span) -> bytes:
         if not span.in_file:

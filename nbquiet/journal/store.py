@@ -6,6 +6,7 @@ import json
 import os
 import socket
 import struct
+import sys
 import time
 from contextlib import suppress
 from io import FileIO
@@ -47,6 +48,7 @@ def new_header(title: str) -> dict[str, Any]:
         "home": _HOME,
         "host": socket.gethostname(),
         "pid": os.getpid(),
+        "locks": sys.platform != "win32",  # its tail, while it runs
     }
 
 
@@ -65,6 +67,7 @@ def write_all(file: FileIO, data: bytes) -> None:
 def create(directory: Path, header: dict[str, Any]) -> Path:
     """Make an empty journal file. Names sort by age."""
     directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _register(directory)
     if time.monotonic() - _last_pruned.get(directory, -_PRUNE_EVERY) >= _PRUNE_EVERY:
         _last_pruned[directory] = time.monotonic()
         prune(directory)
@@ -73,7 +76,7 @@ def create(directory: Path, header: dict[str, Any]) -> Path:
     return path
 
 
-def register(directory: Path) -> None:
+def _register(directory: Path) -> None:
     """Note a folder of journals in the default one, so that a run is found there by its id."""
     with suppress(OSError):
         if directory != (home := default_directory()) and directory not in registered():
@@ -115,7 +118,7 @@ def delete(path: Path) -> None:
 
 def header_of(path: Path) -> dict[str, Any]:
     """A journal's header, or nothing if it has none that can be read."""
-    with suppress(OSError, ValueError, struct.error), path.open("rb") as file:
+    with suppress(OSError, ValueError, TypeError, struct.error), path.open("rb") as file:
         file.readline(40)
         kind, size = fmt.FRAME.unpack(file.read(fmt.FRAME.size))
         if kind == fmt.HEADER and size < 1 << 20:
@@ -130,9 +133,30 @@ def is_running(path: Path) -> bool:
     except OSError:
         return False
     header = header_of(path)
-    if header.get("host") != socket.gethostname():  # no way to ask, so go by its last write
-        return time.time() - touched < _DAY
-    return writer_lives(header)
+    if header.get("host") == socket.gethostname():
+        return writer_lives(header)
+    # Another machine wrote it, or this one under another name.
+    is_free = header.get("locks") and _is_unlocked(path.with_suffix(fmt.TAIL_SUFFIX))
+    return not is_free and time.time() - touched < _DAY
+
+
+def hold_lock(file: FileIO, *, only_to_look: bool = False) -> bool:
+    """Lock a file until it is closed, if that is possible at once."""
+    if sys.platform == "win32":
+        return False
+    import fcntl
+
+    try:
+        fcntl.flock(file, (fcntl.LOCK_SH if only_to_look else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except OSError:
+        return False
+    return True
+
+
+def _is_unlocked(path: Path) -> bool:
+    with suppress(OSError), FileIO(path) as file:
+        return hold_lock(file, only_to_look=True)
+    return False
 
 
 def writer_lives(header: dict[str, Any]) -> bool:

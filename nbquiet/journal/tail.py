@@ -9,23 +9,27 @@ from __future__ import annotations
 
 import mmap
 import os
+import sys
 from contextlib import suppress
 from functools import cache
 from io import FileIO
 from pathlib import Path
+from zlib import crc32
 
-from .format import CHUNK, TAIL_START
-from .store import open_private, write_all
+from .format import TAIL_CHUNK, TAIL_START
+from .store import hold_lock, open_private, write_all
 
 _OVERWRITE_IN_PLACE = ("ext4", "xfs", "tmpfs")
-_STOP = bytes(CHUNK.size)
-_pack = CHUNK.pack
+_REMOTE = ("nfs", "fuse", "cifs", "smb", "9p", "lustre", "ceph", "gpfs", "beegfs", "afs")
+_STOP = bytes(TAIL_CHUNK.size)
+_pack = TAIL_CHUNK.pack
 _GROWTH = 1 << 17
 
 
 class Tail:
     def __init__(self, file: FileIO) -> None:
         self._file = file
+        self.is_remote = False  # so a write may hang, where no interrupt reaches it
 
     def restart(self, offset: int) -> None:
         """Empty it. The next text stands at `offset` in its run."""
@@ -34,14 +38,14 @@ class Tail:
         write_all(self._file, TAIL_START.pack(offset))
 
     def add(self, stream: int, data: bytes) -> None:
-        write_all(self._file, _pack(stream, len(data)) + data)
+        write_all(self._file, _pack(stream, len(data), crc32(data, stream + 1)) + data)
 
     def close(self) -> None:
         self._file.close()
 
 
 class MappedTail(Tail):
-    """An empty chunk marks the end. It is overwritten last, so no reader finds half a chunk."""
+    """An empty chunk marks the end."""
 
     def __init__(self, file: FileIO) -> None:
         super().__init__(file)
@@ -50,16 +54,15 @@ class MappedTail(Tail):
 
     def restart(self, offset: int) -> None:
         self._end = TAIL_START.size
-        self._map[self._end : self._end + CHUNK.size] = _STOP
+        self._map[self._end : self._end + len(_STOP)] = _STOP
         self._map[: self._end] = TAIL_START.pack(offset)
 
     def add(self, stream: int, data: bytes) -> None:
         size, start = len(data), self._end
-        end = start + size + 5  # CHUNK.size
-        if end + 5 > len(self._map):
+        end = start + size + 9  # TAIL_CHUNK.size
+        if end + 9 > len(self._map):
             self._grow(end)
-        self._map[start + 5 : end + 5] = data + _STOP
-        self._map[start : start + 5] = _pack(stream, size)
+        self._map[start : end + 9] = _pack(stream, size, crc32(data, stream + 1)) + data + _STOP
         self._end = end
 
     def close(self) -> None:
@@ -74,10 +77,14 @@ class MappedTail(Tail):
 
 def open_tail(path: Path) -> Tail:
     file = open_private(path, "w+")
-    if _file_system(os.fstat(file.fileno()).st_dev) in _OVERWRITE_IN_PLACE:
+    hold_lock(file)
+    system = _file_system(os.fstat(file.fileno()).st_dev) if sys.platform == "linux" else ""
+    if system in _OVERWRITE_IN_PLACE:
         with suppress(OSError):
             return MappedTail(file)
-    return Tail(file)
+    tail = Tail(file)
+    tail.is_remote = system.startswith(_REMOTE)
+    return tail
 
 
 def read_tail(path: Path) -> bytes:

@@ -8,23 +8,28 @@ memory, pushing out the ones between.
 
 from __future__ import annotations
 
+import math
 import os
 import shutil
 from array import array
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from io import FileIO
 from itertools import groupby
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 from . import format as fmt
 from . import store
+from .patience import within
 from .reader import Reader
 from .tail import Tail, open_tail
 
 SEGMENT_BYTES = 512_000
+_PATIENCE, _LOOK_EVERY = 3.0, 1.0  # seconds
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,7 @@ class Journal:
         self._newest: deque[bytes] = deque()
         self._newest_bytes = 0
         self._out_of_room = False
+        self._free, self._next_look = math.inf, 0.0  # bytes on the disk, and when to ask again
         self._file: FileIO | None = None
         self._tail: Tail | None = None
 
@@ -86,6 +92,8 @@ class Journal:
         """Put text in the tail file ahead of its `append`. False if the tail file is not open."""
         if self._tail is None:
             return self.path is None or self._out_of_room
+        if self._tail.is_remote:
+            return False
         try:
             self._tail.add(stream, data)
         except OSError as error:
@@ -96,7 +104,7 @@ class Journal:
 
     def sync(self) -> None:
         """Make all appended text survive a crash of this process."""
-        if self.path and not self._out_of_room and self._synced < len(self._pending):
+        if self.path and not self._out_of_room and (self._file or self._pending):
             try:
                 self._open(self.path)
                 assert self._tail
@@ -151,7 +159,7 @@ class Journal:
         if self._directory is None or self._out_of_room:
             return
         try:
-            path = store.create(self._directory, self.header)
+            path = within(_PATIENCE, partial(store.create, self._directory, self.header))
         except OSError as error:
             self.problem = _reason(error)
             return
@@ -230,8 +238,8 @@ class Journal:
         try:
             if self.stored_bytes > self._limits.on_disk - self._limits.newest * 2:
                 raise OSError(f"one run stores at most {self._limits.on_disk / 1e9:g} GB")
-            self._check_room(path, len(frames))
             self._open(path)
+            self._check_room(path, len(frames))
             _append_whole(self._file, frames)
         except OSError as error:
             self.give_up_disk(error)
@@ -252,13 +260,24 @@ class Journal:
             self.lost = range(start, following.first_whole_line)
 
     def _check_room(self, path: Path, size: int) -> None:
-        if (
-            shutil.disk_usage(path.parent).free - size
-            < self._limits.left_free + self._limits.newest * 2
-        ):
+        if monotonic() >= self._next_look:
+            self._next_look = math.inf  # a disk that is slow to say is not asked again
+            with suppress(TimeoutError):
+                self._free = within(_PATIENCE / 10, lambda: shutil.disk_usage(path.parent).free)
+                self._next_look = monotonic() + _LOOK_EVERY
+        self._free -= size
+        if self._free < self._limits.left_free + self._limits.newest * 2:
             raise OSError(f"the disk has under {self._limits.left_free / 1e9:g} GB free")
 
     def _open(self, path: Path) -> None:
+        if self._file and not os.fstat(self._file.fileno()).st_nlink:  # someone deleted it
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with store.open_private(path) as copy:
+                self._file.seek(0)
+                while part := self._file.read(SEGMENT_BYTES):
+                    store.write_all(copy, part)
+            self._close_files()
+            self._synced = 0
         if self._file is None:
             self._file = FileIO(path, "r+")
             self._tail = open_tail(path.with_suffix(fmt.TAIL_SUFFIX))

@@ -15,8 +15,10 @@ from ..core.screen import Latest, MayRedraw, Moment, Piece, Signal
 from ..journal.writer import Journal
 from ..recording import Recording
 from ..text.terminal import decode, encode, without_escapes
+from ..view import html
 from ..view.summary import State
 from .displays import Displays, messages_of, output_of
+from .hosts import Host
 from .outlet import Message, Outbox, Outlet, Parent, Unsent
 from .plan import Plan, Stage
 from .publisher import Publisher
@@ -30,6 +32,7 @@ _BATCH = 0.1  # seconds that unflushed text waits for more. The stock kernel tak
 _PATIENCE = 0.2  # seconds that an unfinished line or traceback waits for the rest
 _LATE_QUIET = 2.0  # seconds of silence that end the output which came after its cell
 _FRAME_LASTS, _LONGEST_HELD = 0.15, 1.0  # seconds until a frame that was held back is drawn
+_VS_CODE_LINES = 29  # it counts the empty one after the last newline too
 _DEBUGGER_PROMPTS = ("pdb", "(pdb", "ipdb")
 
 
@@ -53,6 +56,7 @@ class Cell:
         # A clear that came too fast, and when. Nothing is drawn of the frame that it begins.
         self._held_frame: tuple[Message, float] | None = None
         self._pace = Pace()
+        self._stream_lines = -1, 0  # the stream of the last output, and its lines
 
     @property
     def unsettled(self) -> bool:
@@ -209,7 +213,8 @@ class Cell:
         is_late, publisher = self.plan.stage is Stage.ENDED, self.publisher
         moment = Moment.LATE if is_late and self._screen.has_summary else Moment.FINAL
         must_be_fresh = publisher.displayed and not (self.plan.host.has_page or is_late)
-        if must_be_fresh and self._outlet.is_live:
+        is_cut = self.plan.host is Host.VS_CODE and self._screen.shown_lines > _VS_CODE_LINES
+        if (must_be_fresh or is_cut) and self._outlet.is_live:
             self._screen.smudge()
         pieces = self.recording.finish(now, self._may_redraw(), moment)
         self.recording.close(always_keep=self.plan.is_rerun, outcome=self.plan.outcome.value)
@@ -319,14 +324,16 @@ class Cell:
         is_redraw = bool(pieces) and pieces[0] is Signal.CLEAR
         for piece in pieces:
             if isinstance(piece, Text):
-                self.outbox.add(piece.stream, decode(piece.data))
+                self._add_text(piece, again=is_redraw)
             elif piece is Signal.CLEAR:
                 self.outbox.reset()
+                self._stream_lines = -1, 0
                 self._outlet.send("clear_output", {"wait": True}, self.plan.header)
                 self.publisher.displayed, self.displays.place.name = False, ""
                 clear_history(self._shell, self.plan.count)
             else:
                 self.outbox.send(again=is_redraw)
+                self._stream_lines = -1, 0
                 if isinstance(piece, Output):
                     self._send_output(piece, messages_of(piece))
                 elif isinstance(piece, Latest):
@@ -340,6 +347,19 @@ class Cell:
                     self._screen.smudge()
         if is_redraw:
             self.outbox.send(again=True)
+
+    def _add_text(self, piece: Text, *, again: bool) -> None:
+        """VS Code shows 30 lines of a stream output, so there a short form is cut into several."""
+        stream, lines = self._stream_lines
+        lines = lines * (stream == piece.stream)
+        is_short = self._screen.layout.folds and self._screen.shown_lines < 4 * _VS_CODE_LINES
+        if self.plan.host is Host.VS_CODE and is_short and lines >= _VS_CODE_LINES:
+            self.outbox.send(again=again)
+            blank = {"data": {"text/plain": ""}, "metadata": html.metadata(""), "transient": {}}
+            self._outlet.send("display_data", blank, self.plan.header)
+            lines = 0
+        self._stream_lines = piece.stream, lines + piece.data.count(b"\n")
+        self.outbox.add(piece.stream, decode(piece.data))
 
     def _send_output(self, output: Output, messages: list[Message]) -> None:
         for message in messages:

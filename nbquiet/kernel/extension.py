@@ -1,10 +1,10 @@
-"""Loading and unloading, and the start and end of each cell."""
+"""Hooks nbquiet into a shell, and follows the start and end of each cell."""
 
 from __future__ import annotations
 
 import asyncio
 import itertools
-import os
+import math
 import re
 import sys
 import threading
@@ -21,9 +21,9 @@ from ..view.summary import State
 from . import quirks
 from .children import Children
 from .hooks import Hooks
-from .hosts import Host, cell_id_of, host_of
-from .magics import Options, QuietMagics, options_of
+from .hosts import Host, cell_id_of, host_of, is_voila
 from .messages import Messages
+from .options import Options, options_of
 from .outlet import KernelOutlet, Parent, outlet_for
 from .pager import Pager
 from .plan import Plan, Stage, Treatment
@@ -31,8 +31,6 @@ from .router import Router
 from .settings import Quiet, problems_in
 
 _NUMBERS = re.compile(r"[\d_.]+")
-
-_loaded: Extension | None = None
 
 
 class Extension:
@@ -44,7 +42,7 @@ class Extension:
         self.settings = Quiet(parent=shell)
         self.forked = False
         self.outlet = outlet_for(shell)
-        self.router = Router(self.outlet, shell, self._plan_callback)
+        self.router = Router(self.outlet, shell, self._plan_stray)
         self.hooks = Hooks(self.outlet, self.router)
         self._pager = Pager(shell, self.router)
         self._running = self.router.running
@@ -56,6 +54,7 @@ class Extension:
     def install(self, options: Options | None = None) -> None:
         """Hook in. The cell that is running counts as begun, with `options`."""
         shell, outlet, undo = self.shell, self.outlet, self._undo
+        undo.callback(self.hooks.unhook)
         for stream in outlet.streams:
             stream.flush()
             self.hooks.worker.call(partial(quirks.detach_thread, stream.file))
@@ -64,7 +63,6 @@ class Extension:
         undo.callback(setattr, CATALOG, "catch_up", lambda: None)
         undo.callback(self._pager.close)
         self.hooks.hook()
-        undo.callback(self.hooks.unhook)
         undo.callback(quirks.bypass_tee(shell))
         if isinstance(outlet, KernelOutlet):
             messages = Messages(outlet, self.hooks, self.router, self._on_reply)
@@ -78,29 +76,11 @@ class Extension:
         plan.watched = False
         self._start(plan)
 
-    def add_magics(self) -> None:
-        shell, magics = self.shell, QuietMagics(self)
-        shell.register_magics(magics)
-        for table in shell.magics_manager.magics.values():
-            self._undo.callback(table.pop, "quiet", None)
-        self._undo.callback(shell.magics_manager.registry.pop, type(magics).__name__, None)
-        for holder, item in (
-            (shell.input_transformers_cleanup, magics.transform),
-            (shell.configurables, self.settings),
-        ):
-            holder.append(item)
-            self._undo.callback(holder.remove, item)
-        self._undo.callback(
-            lambda: magics in shell.configurables and shell.configurables.remove(magics)
-        )
-
     def uninstall(self) -> None:
         for plan in self._running.values():
             plan.advance(Stage.ENDING)
         self._running.clear()
-        self._catch_up()
-        for request in list(self.router.cells):
-            self.hooks.call(partial(self._finish, request))
+        self.hooks.call(self.router.end_all)  # while all that reaches the cells is still watched
         self._undo.close()
         self.settings.mend(self.shell.config)
 
@@ -197,9 +177,9 @@ class Extension:
             cell_id_of(request),
         )
 
-    def _plan_callback(self, header: Parent) -> Plan:
-        """For a widget's callback, which has no cell. Only the ceiling applies to it."""
-        plan = replace(self._plan(header, None), host=Host.OTHER, embed_bytes=0, watched=False)
+    def _plan_stray(self, header: Parent) -> Plan:
+        """For output that no known cell has: a widget's callback, or a thread of a forgotten cell."""
+        plan = replace(self._plan(header, None), host=Host.OTHER, watched=False)
         plan.advance(Stage.ENDED)
         return plan
 
@@ -210,7 +190,7 @@ class Extension:
         try:
             options = options_of(info.raw_cell)
             plan = self._plan(self._new_header(), options)
-            if self.outlet.is_live and not (options or info.store_history):
+            if self.outlet.is_live and not (options or info.store_history or is_voila()):
                 plan.treatment = Treatment.PASS  # a front end's own query, for a program to read
             plan.source, plan.count = info.raw_cell, quirks.execution_count(self.shell, info)
             plan.is_rerun = plan.folds and _name_of(plan) in self._journaled
@@ -227,6 +207,7 @@ class Extension:
         self.hooks.origins.forget()
         self._running[plan.thread] = plan
         self.forked = self.hooks.has_faulted = False
+        self.hooks.worker.interrupted_at = math.inf
         if plan.source is not None:
             self.hooks.on_direct_text = partial(quirks.add_to_history, self.shell, plan.count)
         self._choose_way()
@@ -239,6 +220,8 @@ class Extension:
             return
         if plan.source is None or info is None or info.raw_cell == plan.source:
             plan.outcome = _outcome(result)
+        if plan.outcome is State.INTERRUPTED:
+            self.hooks.worker.note_interrupt()
         if plan.source is None:  # it loaded the extension, so in a kernel its reply ends it
             if not self.outlet.is_live:
                 self._conclude()
@@ -293,6 +276,7 @@ class Extension:
                 self._pager.open()
 
     def _despite_interrupts(self, job: Any) -> None:
+        """An interrupt only limits the wait."""
         while True:
             with suppress(KeyboardInterrupt):
                 self.hooks.worker.call(job)
@@ -317,51 +301,3 @@ def _outcome(result: Any) -> State:
     if isinstance(result.error_in_exec, KeyboardInterrupt | asyncio.CancelledError):
         return State.INTERRUPTED
     return State.FINISHED if result.success else State.FAILED
-
-
-def load(shell: Any) -> None:
-    global _loaded
-    if _loaded is None:
-        _loaded = Extension(shell)
-        _loaded.install()
-        _loaded.add_magics()
-
-
-def unload() -> None:
-    global _loaded
-    if _loaded is not None:
-        extension, _loaded = _loaded, None
-        extension.uninstall()
-
-
-@contextmanager
-def strictly() -> Iterator[None]:
-    """Fold strictly for a while, hooking in just for that time if the extension is not loaded."""
-    global _loaded
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if shell is None:
-        yield
-    elif _loaded:
-        with _loaded.part_of_cell(Options()):
-            yield
-    else:
-        _loaded = Extension(shell)
-        try:
-            _loaded.install(Options())
-            yield
-        finally:
-            unload()
-
-
-def _after_fork(*, in_child: bool) -> None:
-    if _loaded and in_child:
-        _loaded.become_child()
-    elif _loaded:
-        _loaded.forked = True
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        after_in_child=partial(_after_fork, in_child=True),
-        after_in_parent=partial(_after_fork, in_child=False),
-    )

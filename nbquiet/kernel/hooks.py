@@ -6,6 +6,9 @@
 | The worker        | Router, cells, recordings, all sending | The I/O thread, for observed text  |
 | The I/O thread    | The sockets; forked children's pipe    | Nobody                             |
 
+No wait outlasts an interrupt by more than 1.5 s: if the worker is still in the same step by then,
+output goes the stock way until that step is over.
+
 Between the worker's steps, a thread that gets its lock without waiting may write to a journal's
 tail file. Interrupts and signal handlers run in the main thread, so they never leave a fold half done.
 
@@ -32,7 +35,7 @@ from ..core.labels import DISPLAY, STDERR
 from ..text.terminal import without_surrogates
 from .cell import TICK
 from .origins import Origins
-from .outlet import Message, Outlet, Parent, Stream
+from .outlet import Message, Outlet, Parent, Stream, Unsent
 from .quirks import Undo, header_in_context, override
 from .router import FIELDS, Router, unsent_in
 from .worker import Job, Worker, is_the_users
@@ -68,7 +71,7 @@ class Hooks:
         self._next_tick = self._last_text = 0.0
         self._hooks = [(stream, *self._make_hooks(stream)) for stream in outlet.streams]
         self._undo: list[Undo] = []
-        self.worker = Worker(self._step)
+        self.worker = Worker(self._step, on_stall=partial(self._switch, Way.DIRECT))
 
     @property
     def direct(self) -> bool:
@@ -101,15 +104,19 @@ class Hooks:
                     self._undo.append(override(stream.file, name, method, stream.foreign[name]))
 
     def unhook(self) -> None:
+        """Other threads may be writing. Each text is either in a finished run, or goes the stock way."""
         self._way = Way.RETIRED
         self.on_direct_text = None
         while self._undo:
             self._undo.pop()()
-        self.worker.call(self._send_all)
+        self.call(self._end_all)
         self.worker.stop()
+        self._room = -sys.maxsize  # a writer that is already past the check comes to `_make_room`
+        self._write_queue_plainly()
 
     def set_direct(self, direct: bool) -> None:
         """Switch between the stock way and ours, keeping the text in order."""
+        direct = direct or self.worker.is_stalled
         if direct and not self.direct and self.pending:
             self.call(self._send_all)
         if self.direct and not direct:
@@ -215,6 +222,9 @@ class Hooks:
 
     def _make_room(self) -> None:
         """Wake the worker. If it has not come since it was last woken, wait for it."""
+        if self.retired and self._room < -sys.maxsize // 2:
+            self._write_queue_plainly()
+            return
         self._room = _ROOM
         if self._woken:
             self.worker.call(_nothing)
@@ -251,8 +261,10 @@ class Hooks:
                     return False
                 spool = cell.journal.spool
                 self._deferred[key] = writes, spool
-            self._spooled += size
-            return spool(writes[0], data)
+            if spool(writes[0], data):
+                self._spooled += size
+                return True
+            return False
         finally:
             try:  # noqa: SIM105 - with nothing called first, no interrupt can get in before it
                 lock.release()
@@ -269,6 +281,23 @@ class Hooks:
     def _send_all(self) -> None:
         self._router.settle(monotonic())
         self._router.release()
+
+    def _end_all(self) -> None:
+        self._send_all()
+        self._router.end_all()
+
+    def _write_queue_plainly(self) -> None:
+        writes = self._queue[:]
+        del self._queue[: len(writes)]
+        self._write_plainly(unsent_in(writes))
+
+    def _write_plainly(self, unsent: list[Unsent]) -> None:
+        for item in unsent:
+            with suppress(Exception):
+                if isinstance(item, Message):
+                    self._outlet.send_plainly(item)
+                else:
+                    self._outlet.write_plainly(item[0], without_surrogates(item[1]), item[2])
 
     def _step(self, job: Job | None) -> float | None:
         """On the worker: route the queue, do `job`, and return the time until the next step."""
@@ -321,12 +350,7 @@ class Hooks:
                 plans = self._router.plans.copy().values()
                 latest = max(plans, key=lambda plan: (plan.running, plan.last_output))
                 unsent.insert(0, (STDERR, notice, latest.header))
-            for item in unsent:
-                with suppress(Exception):
-                    if isinstance(item, Message):
-                        self._outlet.send_plainly(item)
-                    else:
-                        self._outlet.write_plainly(item[0], without_surrogates(item[1]), item[2])
+            self._write_plainly(unsent)
 
 
 def _nothing() -> None:

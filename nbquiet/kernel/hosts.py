@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import os
 from typing import Any
 
 
@@ -31,6 +32,11 @@ def host_of(shell: Any, request: dict[str, Any]) -> Host:
         return Host.VS_CODE
     is_attended = (request.get("content") or {}).get("allow_stdin")
     return Host.OTHER if not is_attended else Host.LAB if cell_id else Host.CONSOLE
+
+
+def is_voila() -> bool:
+    """Its cells store no history, which elsewhere marks a front end's own query."""
+    return os.environ.get("SERVER_SOFTWARE", "").startswith("voila")
 
 
 def is_colab(shell: Any) -> bool:

@@ -6,68 +6,35 @@ the cell's status, result and top-level `await` would not be its own.
 
 from __future__ import annotations
 
-import re
-import shlex
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from contextlib import ExitStack, nullcontext, suppress
+from typing import Any
 
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
 
 from ..catalog import CATALOG
 from ..core.rules import compiled
-
-if TYPE_CHECKING:
-    from .extension import Extension
-
-_CELL_MAGIC = re.compile(r"\s*%%quiet(?:\s+(.*))?$", re.DOTALL)
-_LEADING_MAGICS = re.compile(r"(?:\s*%%.*\n?)*")
-_USAGE = "use %%quiet [--keep RE] [--mute RE] [--keep-own] [--off], and quote an RE that has spaces"
+from .extension import Extension
+from .options import CELL_MAGIC, Options, parse_options
 
 
-@dataclass
-class Options:
-    off: bool = False
-    keep_own: bool = False
-    keep: list[str] = field(default_factory=list)
-    mute: list[str] = field(default_factory=list)
+def add_magics(shell: Any, extension: Extension | None, undo: ExitStack) -> None:
+    magics = QuietMagics(shell, extension)
+    shell.register_magics(magics)
+    for table in shell.magics_manager.magics.values():
+        undo.callback(table.pop, "quiet", None)
+    undo.callback(shell.magics_manager.registry.pop, type(magics).__name__, None)
+    shell.input_transformers_cleanup.append(magics.transform)
+    undo.callback(_remove, shell.input_transformers_cleanup, magics.transform)
+    undo.callback(_remove, shell.configurables, magics)
+    if extension:
+        shell.configurables.append(extension.settings)
+        undo.callback(_remove, shell.configurables, extension.settings)
 
 
-def parse_options(line: str) -> Options:
-    lexer = shlex.shlex(line, posix=True)
-    lexer.whitespace_split = True
-    lexer.escape = lexer.commenters = ""  # \ and # belong to the RE
-    options = Options()
-    try:
-        for word in lexer:
-            name, has_value, value = word.partition("=")
-            if word.startswith("#"):
-                break
-            if word == "--off":
-                options.off = True
-            elif word == "--keep-own":
-                options.keep_own = True
-            elif name in ("--keep", "--mute"):
-                if not (regex := value if has_value else next(lexer, "")):
-                    raise ValueError(f"{name} needs a regular expression")
-                getattr(options, name[2:]).append(compiled(regex).pattern)
-            else:
-                raise ValueError(f"unknown option {word!r}; {_USAGE}")
-    except ValueError as error:
-        raise UsageError(f"%%quiet: {error}") from None
-    return options
-
-
-def options_of(cell: str) -> Options | None:
-    """The options of a cell's `%%quiet`, which may stand under another magic such as `%%time`."""
-    leading = _LEADING_MAGICS.match(cell)
-    for line in leading[0].splitlines() if leading else ():
-        if match := _CELL_MAGIC.match(line):
-            try:
-                return parse_options(match[1] or "")
-            except UsageError:
-                return None  # the transformer reports it
-    return None
+def _remove(items: list[Any], item: object) -> None:
+    with suppress(ValueError):
+        items.remove(item)
 
 
 def _unquoted(verb: str, regex: str) -> str:
@@ -80,13 +47,19 @@ def _unquoted(verb: str, regex: str) -> str:
 
 @magics_class
 class QuietMagics(Magics):
-    def __init__(self, extension: Extension) -> None:
-        super().__init__(extension.shell)
-        self._extension = extension
+    def __init__(self, shell: Any, extension: Extension | None) -> None:
+        super().__init__(shell)
+        self._shell, self._working = shell, extension
+
+    @property
+    def _extension(self) -> Extension:
+        if self._working is None:
+            raise UsageError("nbquiet is off in this kernel; %reload_ext nbquiet says why")
+        return self._working
 
     def transform(self, lines: list[str]) -> list[str]:
         """Take `%%quiet` off a cell. IPython calls this several times, so it has no effects."""
-        if not lines or not (match := _CELL_MAGIC.match(lines[0])):
+        if not lines or not (match := CELL_MAGIC.match(lines[0])):
             return lines
         try:
             parse_options(match[1] or "")
@@ -95,7 +68,7 @@ class QuietMagics(Magics):
         body = [line for line in lines[1:] if line.strip()]
         if not body:
             return ["\n"]
-        line_magics = self._extension.shell.magics_manager.magics["line"]
+        line_magics = self._shell.magics_manager.magics["line"]
         if body[0].lstrip().startswith("%%") or (
             len(body) == 1 and body[0].split()[0] in line_magics
         ):
@@ -121,10 +94,11 @@ class QuietMagics(Magics):
         try:
             options = parse_options(line)
         except UsageError:
-            self._extension.step_aside()
+            if self._working:
+                self._working.step_aside()
             raise
-        with self._extension.part_of_cell(options):
-            self._extension.shell.run_cell(cell).raise_error()
+        with self._working.part_of_cell(options) if self._working else nullcontext():
+            self._shell.run_cell(cell).raise_error()
 
     @no_var_expand
     @line_magic("quiet")  # type: ignore[arg-type]
@@ -154,7 +128,7 @@ class QuietMagics(Magics):
             elif verb == "show":
                 from .viewer import show
 
-                show(CATALOG.find(rest) if rest else CATALOG.last(), self._extension.shell)
+                show(CATALOG.find(rest) if rest else CATALOG.last(), self._shell)
             else:
                 raise ValueError(
                     f"unknown option {line.strip()!r}; use on, off, [un]keep RE, [un]mute RE or show [N]"

@@ -85,8 +85,10 @@ class Messages:
             if plan := router.plans.get(request):
                 plan.last_output = monotonic()
             if switches := switches_in(Message(kind, content, parent, sent.metadata, 0)):
-                hooks.worker.call(lambda: router.switch(switches, monotonic()))
-                return False
+                is_stalled = hooks.worker.is_stalled
+                if not is_stalled:
+                    hooks.worker.call(lambda: router.switch(switches, monotonic()))
+                return is_stalled
             if message := self._for_the_queue(sent):
                 if kind == "display_data":
                     self._look_into(message)

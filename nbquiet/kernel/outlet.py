@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -47,13 +48,19 @@ class Stream:
     def __init__(self, index: int, file: Any) -> None:
         self.index, self.name, self.file = index, STREAMS[index], file
         self.foreign = {name: foreign_method(file, name) for name in ("write", "flush")}
-        self.write: Callable[[str], Any] = self.foreign["write"] or type(file).write.__get__(file)
-        self.flush: Callable[[], Any] = self.foreign["flush"] or type(file).flush.__get__(file)
+        self.write: Callable[[str], Any] = self.foreign["write"] or _own(file, "write")
+        self.flush: Callable[[], Any] = self.foreign["flush"] or _own(file, "flush")
 
     @property
     def is_observed(self) -> bool:
         """Whether another tool expects to see the shown text go through the stock `write`."""
         return bool(self.foreign["write"] or self.file.echo)
+
+
+def _own(file: Any, name: str) -> Any:
+    """A wrapper such as colorama's gets some methods from the stream inside it."""
+    method = getattr(type(file), name, None)
+    return method.__get__(file) if method else getattr(file, name)
 
 
 class Outlet:
@@ -144,27 +151,31 @@ class KernelOutlet(Outlet):
             mirror.note(kind, content)
 
 
+class Unsupported(Exception):
+    """nbquiet cannot work in this kernel. The message says why."""
+
+
 def outlet_for(shell: Any) -> Outlet:
-    """The outlet of the shell's real streams, even while `%%capture` or the like stands in."""
-    application = getattr(getattr(shell, "kernel", None), "parent", None)
-    files = []
-    for name in STREAMS[:2]:
-        candidates = [getattr(sys, name), *_kernel_streams(shell, application, name)]
-        files.append(next((file for file in candidates if hasattr(file, "pub_thread")), None))
-    return KernelOutlet((files[0], files[1])) if all(files) else Outlet((sys.stdout, sys.stderr))
+    """The outlet of the shell's real streams, even while a wrapper or `%%capture` stands in."""
+    if not hasattr(shell, "kernel"):
+        return Outlet((sys.stdout, sys.stderr))
+    out, err = (_kernel_stream(name) for name in STREAMS[:2])
+    if out is None or err is None:
+        raise Unsupported(f"it needs ipykernel's streams, and this is a {type(shell).__name__}")
+    return KernelOutlet((out, err))
 
 
-def _kernel_streams(shell: Any, application: Any, name: str) -> list[Any]:
-    if application is None or hasattr(getattr(sys, name), "pub_thread"):
-        return []
-    import gc  # ipykernel keeps no reference of its own to a stream that was swapped out
+def _kernel_stream(name: str) -> Any:
+    stream_class = getattr(sys.modules.get("ipykernel.iostream"), "OutStream", None)
+    if stream_class is None:
+        return None
 
-    iostream = sys.modules["ipykernel.iostream"]
-    return [
-        o
-        for o in gc.get_objects()
-        if type(o) is iostream.OutStream and o.name == name and not o.closed
-    ]
+    def among(objects: list[Any]) -> Any:
+        streams = (each for each in objects if issubclass(type(each), stream_class))
+        return next((each for each in streams if each.name == name and not each.closed), None)
+
+    # ipykernel keeps no reference of its own to a stream that was swapped out.
+    return among([getattr(sys, name)]) or among(gc.get_objects())
 
 
 class Outbox:

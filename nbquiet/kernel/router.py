@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby
+from time import monotonic
 from typing import Any, NamedTuple
 
 from ..core.labels import DISPLAY, STDOUT
@@ -25,6 +27,7 @@ from .updates import Updates
 # So has a `Note` on the origin of the next write.
 FIELDS = 4
 _UPDATES = ("update_display_data", "comm_msg")
+_MAIN = threading.main_thread().ident
 _MOST_PLANS = 200
 _MOST_FINISHED_CELLS, _MOST_PLACES = 3, 20
 
@@ -46,8 +49,8 @@ class _Run(NamedTuple):
 
 
 class Router:
-    def __init__(self, outlet: Outlet, shell: Any, plan_callback: Callable[[Parent], Plan]) -> None:
-        self._outlet, self._shell, self._plan_callback = outlet, shell, plan_callback
+    def __init__(self, outlet: Outlet, shell: Any, plan_stray: Callable[[Parent], Plan]) -> None:
+        self._outlet, self._shell, self._plan_stray = outlet, shell, plan_stray
         self.plans: dict[str, Plan] = {}
         self.running: dict[int, Plan] = {}  # by thread
         self.cells: dict[str, Cell] = {}
@@ -60,6 +63,7 @@ class Router:
         self._unwatched: deque[str] = deque(maxlen=_MOST_PLANS)
 
     def add_plan(self, plan: Plan) -> None:
+        plan.last_output = plan.last_output or monotonic()
         self.plans[plan.header["msg_id"]] = plan
         if plan.header["msg_id"] in self._unwatched.copy():
             plan.watched = False
@@ -105,6 +109,9 @@ class Router:
     def accept(self, writes: list[Any]) -> None:
         """Take writes from the queue. From here on, `salvage` answers for them."""
         self._unrouted = list(_runs(writes))[::-1]
+        for at, run in enumerate(self._unrouted):
+            if run.header.get("msg_id", "") not in self.plans and run.stream != DISPLAY:
+                self._unrouted[at] = self._adopted(run)
 
     def route(self, now: float, *, spooled: bool) -> None:
         if self.captures:
@@ -191,6 +198,10 @@ class Router:
             cell.finish(now)
         self.updates.send_last()
 
+    def end_all(self) -> None:
+        for request in list(self.cells):
+            self.finish(request, monotonic())
+
     def tick(self, now: float, *, timed: bool) -> float:
         """End a step, and return how soon the next one is due."""
         delay = math.inf
@@ -237,10 +248,21 @@ class Router:
     def _active(self) -> list[Cell]:
         return [cell for cell in self.cells.values() if not cell.finished]
 
+    def _adopted(self, run: _Run) -> _Run:
+        """A thread's text goes by the kernel's latest request, or by one that is long forgotten."""
+        plans, kind = list(self.plans.values()), run.header.get("msg_type", "")
+        if kind.endswith("_request") and kind != "execute_request":  # which shows no output
+            cells = [plan for plan in plans if plan.count and plan.folds]
+            return run._replace(header=cells[-1].header) if cells else run
+        is_background = all(run.writer != plan.thread for plan in plans) and run.writer != _MAIN
+        if kind and is_background and run.header["msg_id"] not in self.captures:
+            self.add_plan(self._plan_stray(run.header))
+        return run
+
     def _captures_for(self, header: Parent) -> Captures:
         request = header["msg_id"]
         if request not in self.captures:
-            plan = self.plans.get(request) or self._plan_callback(header)
+            plan = self.plans.get(request) or self._plan_stray(header)
 
             def recording() -> Recording:
                 if request not in self.cells:

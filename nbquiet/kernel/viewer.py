@@ -61,8 +61,7 @@ class Viewer:
         state = (
             "" if run.finished else " · unfinished: its cell is still running, or its kernel died"
         )
-        if lost := index.reader.lost:
-            state += f" · lines {lost.start + 1:,} to {lost.stop:,} were not stored"
+        state += "".join(f" · {problem}" for problem in index.reader.problems)
         title = widgets.HTML(f"Run {run.id} · {plural(index.reader.line_count, 'line')}{state}")
         controls, paging = (
             widgets.HBox([self.group, self.search]),

@@ -21,7 +21,9 @@ def may_wait_for(thread: int) -> bool:
     return thread != threading.get_ident() and not _is_stuck(thread) and not _waits_twice()
 
 
-def wait_for(thread: int, ask: Callable[[Callable[[], None]], object]) -> bool:
+def wait_for(
+    thread: int, ask: Callable[[Callable[[], None]], object], gives_up: Callable[[], bool] = bool
+) -> bool:
     """Give `ask` a function for `thread` to call, and say whether it was called."""
     done = threading.Lock()
     done.acquire()
@@ -30,7 +32,7 @@ def wait_for(thread: int, ask: Callable[[Callable[[], None]], object]) -> bool:
         if done.acquire(timeout=_GLANCE):
             _finalizing_since.pop(thread, None)
             return True
-        if _is_stuck(thread):
+        if gives_up() or _is_stuck(thread):
             break
     return False
 

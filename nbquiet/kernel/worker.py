@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
+from time import monotonic
 from traceback import walk_tb
 from types import FrameType
 from typing import Any
@@ -14,6 +17,7 @@ from typing import Any
 from .waiting import may_wait_for, wait_for
 
 Job = Callable[[], Any]
+_PATIENCE = 1.5  # seconds that one step may go on after an interrupt
 
 
 class Worker:
@@ -22,10 +26,12 @@ class Worker:
     It holds `lock` during a step. Another thread may try for the lock, but never wait for it.
     """
 
-    def __init__(self, step: Callable[[Job | None], float | None]) -> None:
-        self._step = step
+    def __init__(self, step: Callable[[Job | None], float | None], on_stall: Job) -> None:
+        self._step, self._on_stall, self._step_began = step, on_stall, 0.0
         self.lock: Any = threading.RLock()
         self.busy = False
+        self.interrupted_at = math.inf  # when the user last asked their cell to stop
+        self._steps, self._given_up_in = 0, -1
         # Unlike queue.Queue, this is safe to use from signal handlers and finalizers.
         self._jobs: SimpleQueue[tuple[Job | None, Job | None] | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._run, name="nbquiet", daemon=True)
@@ -41,14 +47,34 @@ class Worker:
         # A signal handler or a finalizer may run in the very thread that holds the lock.
         is_inside = self.lock._is_owned() or threading.get_ident() == self.ident
         is_behind = self.busy or not self._jobs.empty()
-        if is_inside or (is_behind and not may_wait_for(self.ident)):
+        if is_inside or self.is_stalled or (is_behind and not may_wait_for(self.ident)):
             self._jobs.put((job, None))
             return False
-        return wait_for(self.ident, lambda done: self._jobs.put((job, done)))
+        try:
+            return wait_for(self.ident, lambda done: self._jobs.put((job, done)), self._gives_up)
+        except KeyboardInterrupt:
+            self.note_interrupt()
+            raise
+
+    def note_interrupt(self) -> None:
+        self.interrupted_at = min(self.interrupted_at, monotonic())
+
+    @property
+    def is_stalled(self) -> bool:
+        """Whether it is still in the step that outlasted an interrupt. Nobody waits for that."""
+        return self._given_up_in == self._steps
+
+    def _gives_up(self) -> bool:
+        if isinstance(sys.exc_info()[1], KeyboardInterrupt):
+            self.note_interrupt()
+        if self.busy and monotonic() > max(self.interrupted_at, self._step_began) + _PATIENCE:
+            self._given_up_in = self._steps
+            self._on_stall()
+        return self.is_stalled
 
     def stop(self) -> None:
         self._jobs.put(None)
-        if threading.get_ident() != self.ident:
+        if threading.get_ident() != self.ident and not self.is_stalled:
             self._thread.join(5)
 
     def _run(self) -> None:
@@ -63,9 +89,9 @@ class Worker:
             job, done = item
             # If this thread ended, text would pile up unseen.
             with self.lock, suppress(BaseException):
-                self.busy = True
+                self._step_began, self.busy = monotonic(), True
                 delay = self._step(job)
-            self.busy = False
+            self.busy, self._steps = False, self._steps + 1
             if done:
                 done()
             del item, job, done

@@ -45,7 +45,9 @@ class Feed:
         self._ratio = 5.0  # of text to its packed size
         self._lines = _Ration(_LINES_RATE, _LINES_BURST)
         self._charts = _Ration(_CHARTS_RATE, 20_000)
-        self._repeats = _Ration(_REPEATS_RATE, 0)
+        self._repeats = _Ration(
+            _REPEATS_RATE, 30_000
+        )  # a page that is still loading misses the first updates
         self._rows: dict[int, list[Any]] = {}  # by label, as last sent
         self._last_charts = ""
 

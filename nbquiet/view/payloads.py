@@ -48,12 +48,16 @@ def compact(source: str) -> str:
 
 
 @cache
+def source() -> str:
+    return compact("\n".join(static_file(f"{module}.js") for module in _MODULES))
+
+
+@cache
 def script() -> Script:
-    source = compact("\n".join(static_file(f"{module}.js") for module in _MODULES))
     style = re.sub(r"(?s)/\*.*?\*/|\n\s*|(?<=[:;{,]) | (?=[{}])", "", static_file("summary.css"))
     # Old and new outputs share a page, and an element cannot be defined twice.
-    name = "nbquiet-" + hashlib.sha256((source + style).encode()).hexdigest()[:8]
-    whole = _packed_text(f'(()=>{{{source};define("{name}",{json.dumps(style)})}})()', level=9)
+    name = "nbquiet-" + hashlib.sha256((source() + style).encode()).hexdigest()[:8]
+    whole = _packed_text(f'(()=>{{{source()};define("{name}",{json.dumps(style)})}})()', level=9)
     load = f'{compact(static_file("loader.js"))};load("{name}","{whole}")'
     # Hosts run a JavaScript output with its own `element`, but for Colab, where each has a frame.
     place = 'typeof element=="undefined"?document.body:element[0]??element'

@@ -44,7 +44,9 @@ class Form(NamedTuple):
 
     @property
     def size(self) -> int:
-        return len(json.dumps([self.script, self.snapshot]))
+        """In a file, a display's lines are indented further than a stream's."""
+        lines = self.snapshot["text/html"].count("\n")
+        return len(json.dumps([self.script, self.snapshot])) + 2 * lines
 
 
 @dataclass

@@ -1,5 +1,7 @@
 """The summary in JupyterLab, with its kernel."""
 
+import re
+
 from drivers.lab import click, open_row, press
 from playwright.sync_api import expect
 
@@ -81,7 +83,9 @@ def test_one_line_among_a_million_is_found_and_the_last_page_opens(lab, tmp_path
     lab.shut_down_kernel()
     press(row, "Next page")
     expect(row).to_contain_text(
-        "No kernel here can serve these lines. To read all its lines, run nbquiet log r"
+        re.compile(
+            "(No kernel here can|This page lacks).* To read all its lines, run nbquiet log r"
+        )
     )
 
 

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -125,3 +126,29 @@ def test_purge_refuses_an_option_that_it_would_ignore(nbquiet, other):
 
 def test_fold_sends_a_notebook_to_clean(nbquiet):
     assert "use nbquiet clean" in nbquiet("fold", "a.ipynb", status=2).stderr
+
+
+@pytest.mark.parametrize(("encoding", "word"), [("cp1252", "concluído"), ("cp932", "完了")])
+def test_another_encoding_is_named_or_else_noticed(nbquiet, tmp_path, encoding, word):
+    (tmp_path / "a.log").write_bytes("".join(f"{word} {i}\n" for i in range(99)).encode(encoding))
+    assert b"--encoding" in nbquiet("fold", "a.log", binary=True).stderr
+    done = nbquiet("fold", "a.log", "--encoding", encoding)
+    assert (f"95 ×  {word} 95" in done.stdout, done.stderr) == (True, "")
+    assert nbquiet("log", "--grep", f"{word} 7$").stdout == f"{word} 7\n"
+    (tmp_path / "a.log").write_text(word, "utf-16")
+    assert nbquiet("fold", "a.log", "--encoding", encoding).stdout == word
+    assert (
+        "'hex' is not a text encoding"
+        in nbquiet("fold", "a.log", "--encoding", "hex", status=2).stderr
+    )
+
+
+def test_an_expression_is_not_taken_for_a_files_pattern(nbquiet, tmp_path):
+    (tmp_path / "train.log").write_bytes(b"training\n")
+    nbquiet("fold", "train.log")
+    assert nbquiet("log", "--grep", "train.*").stdout == "training\n"
+
+
+def test_log_says_that_a_run_is_unfinished(nbquiet):
+    crashed = Path(__file__).parent.parent / "fixtures" / "crashed-1.nbq"
+    assert "this run is unfinished" in nbquiet("log", crashed).stderr

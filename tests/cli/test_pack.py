@@ -65,7 +65,8 @@ print("WARNING:app:said later")
 for i in range(500, 900): print("step", i, flush=True)
 {ending}""")
     kernel.until(lambda: running.snapshots)
-    assert "is still going" in nbquiet("pack", path := save(running), status=2).stderr
+    path = save(running)
+    assert "is still going" in nbquiet("pack", path, status=2).stderr
     (tmp_path / "go").touch()
     kernel.until(lambda: running.seconds or not kernel.manager.is_alive())
     nbquiet("pack", path)

@@ -196,14 +196,16 @@ def test_version_1_journals_open_whole():
 
 def test_a_run_is_searched_and_saved_exactly(tmp_path):
     run = nbquiet.fold("a 1\r\nb \ud800\na 2")
-    assert run.search(r"^a \d") == ["a 1\r", "a 2"]
+    assert run.search(r"^a \d") == run.search(r"a \d$") == ["a 1\r", "a 2"]
+    assert nbquiet.fold("\x1b[1mloss\x1b[0m 7").search("loss 7$") == ["\x1b[1mloss\x1b[0m 7"]
     run.save(tmp_path / "log")
     assert (tmp_path / "log").read_bytes().decode("utf-8", "surrogatepass") == run.text()
     with pytest.raises(ValueError, match="not 'out'"):
         run.text("out")
 
 
-@pytest.mark.parametrize("file_system", ["ext4", "nfs"])
+@pytest.mark.posix
+@pytest.mark.parametrize("file_system", ["ext4", "overlay"])
 def test_a_tail_holds_what_is_not_sealed_whether_mapped_or_not(tmp_path, monkeypatch, file_system):
     monkeypatch.setattr(tail, "_file_system", lambda device: file_system)
     recording, rng, text = record(tmp_path, finish=False), random.Random(0), TEXT

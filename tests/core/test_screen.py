@@ -1,5 +1,7 @@
 """A screen appends while it can, redraws rarely, and folds forward where it must."""
 
+import re
+
 import pytest
 from drivers.core import SUMMARY, distinct_line, figure, fold_live, fold_writes, start
 

@@ -117,8 +117,8 @@ gc.disable()
 with lock:
     if {thread!r} == "IOPub": get_ipython().kernel.iopub_thread.schedule(collect)
     else:  # between two steps
-        from nbquiet.kernel import extension
-        extension._loaded.hooks.worker._jobs.put((None, collect))
+        from nbquiet.kernel import loading
+        loading._extension.hooks.worker._jobs.put((None, collect))
     blocked.wait()
     signal.signal(signal.SIGALRM, lambda *_: print("tick", flush=True))
     signal.setitimer(signal.ITIMER_REAL, 0.005, 0.005)
@@ -130,11 +130,11 @@ with lock:
 
 def test_a_slow_finalizer_in_the_worker_does_not_make_output_late(new_kernel):
     result = new_kernel().check("""import threading, time
-from nbquiet.kernel import extension
+from nbquiet.kernel import loading
 class Slow:
     def __del__(self): begun.set(); time.sleep(0.3)
 begun = threading.Event()
-extension._loaded.hooks.worker._jobs.put((Slow, None)); begun.wait()
+loading._extension.hooks.worker._jobs.put((Slow, None)); begun.wait()
 print("before"); display("between"); print("after")""")
     assert result.visible == "before\n'between'\nafter\n"
 

@@ -81,3 +81,46 @@ with mock.patch("time.monotonic", lambda: callers.add(threading.current_thread()
     assert kernel.check(code).visible == "a\n"
     assert "nbquiet" not in kernel.value("list(callers)")
     assert "995 ×" in kernel.check(FLOOD).visible
+
+
+@pytest.mark.parametrize("before", ["", "input();"])
+def test_a_host_that_ignores_updates_ends_on_a_true_summary_and_the_last_lines(kernel, before):
+    cell = f"{before}import time\n{FLOOD}; time.sleep(0.001)"
+    result = kernel.check(cell, answers=["a"] * bool(before), cell_id="")
+    contents = (
+        m["content"] for m in result.messages if m["msg_type"] in ("stream", "display_data")
+    )
+    fresh = "".join(content.get("text") or content["data"]["text/plain"] for content in contents)
+    assert "step 999\n" in fresh
+    assert fresh.rpartition("▾")[2].partition("\n")[0].endswith("· finished")
+    assert (result.visible.count("▾"), "running" in result.visible) == (1, False)
+
+
+def test_voilas_cells_fold(new_kernel, monkeypatch):
+    monkeypatch.setenv("SERVER_SOFTWARE", "voila/0.5.10")
+    kernel = new_kernel()
+    assert (
+        "995 ×"
+        in kernel.finish(kernel.expect(kernel.client.execute(FLOOD, store_history=False))).visible
+    )
+
+
+def test_in_vs_code_no_widget_opens_and_no_stream_output_is_cut(kernel):
+    cell = """import random, time
+for i in range(30_000): print("step", i, random.random())
+time.sleep(2)
+for name in "abcdefghijklmnopqrstuvwxyz": print(name * 5, "=", 1); print("|", name, "|", 2, "|")"""
+    result = kernel.check(cell, cell_id="vscode-notebook-cell:/a.ipynb#W1sZmlsZQ%3D%3D")
+    assert not any(message["msg_type"].startswith("comm") for message in result.messages)
+    assert max(output.get("text", "").count("\n") for output in result.outputs) < 30
+    assert result.stream().count("\n") > 50
+
+
+def test_colabs_echo_of_a_string_does_not_stop_it_folding(kernel):
+    echo = "'application/vnd.google.colaboratory.intrinsic+json': {'type': 'string'}"
+    assert (
+        "295 ×"
+        in kernel.check(
+            f"for i in range(300): display({{'text/plain': f'step {{i}}', {echo}}}, raw=True)"
+        ).visible
+    )

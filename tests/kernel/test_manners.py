@@ -145,12 +145,15 @@ def test_papermill_saves_a_finished_summary(tmp_path):
     ]
     metadata = {"kernelspec": {"name": "python3", "display_name": "Python", "language": "python"}}
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=metadata), tmp_path / "in.ipynb")
-    subprocess.run(
-        [sys.executable, "-m", "papermill", "in.ipynb", "out.ipynb"],
+    log = subprocess.run(
+        [sys.executable, "-m", "papermill", "--log-output", "in.ipynb", "out.ipynb"],
         cwd=tmp_path,
         check=True,
         capture_output=True,
-    )
+        encoding="utf-8",
+    ).stderr
+    assert "· finished" in log.rpartition("▾")[2]
+    assert "step 8999" in log.rpartition("▾")[2]
     saved = nbformat.read(tmp_path / "out.ipynb", 4)
     nbformat.validate(saved)
     assert (

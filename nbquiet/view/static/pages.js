@@ -9,7 +9,7 @@ import { button, grouped, lineElement, make } from "./text.js";
 /** @typedef {(tell: (notice: string) => void) => Promise<import("./log.js").Source>} Opener */
 
 const LARGEST_COPY = 20e6;
-const MUTED = "Muted lines are left out.";
+const LEFT_OUT = "Muted lines are left out.";
 
 /** @param {string} text */
 export async function copy(text) {
@@ -142,7 +142,7 @@ export class PagedLines {
     const notes = [
       `${total === 1 ? `1 ${one}` : total ? `${range} ${many}` : `No ${many}`}${updated ? " so far" : ""}`,
       total && this.query.text && "A line's number shows it in context.",
-      muted && this.query.row === null && MUTED,
+      muted && this.query.row === null && LEFT_OUT,
       lacks && `${lacks} ${advice}`,
     ].filter(Boolean);
     const count = `${notes[0]}${notes.length > 1 || !total ? "." : ""} ${notes.slice(1).join(" ")}`.trim();
@@ -207,7 +207,7 @@ export class WholeLog {
   async withText(use) {
     const { open, tell } = this.pages;
     tell("Collecting the log…");
-    const said = open(tell).then(async (source) => `${await use(await source.text())} ${source.lacks?.() ?? ""} ${this.pages.state().muted ? MUTED : ""}`.trim());
+    const said = open(tell).then(async (source) => `${await use(await source.text())} ${source.lacks?.() ?? ""} ${this.pages.state().muted ? LEFT_OUT : ""}`.trim());
     await said.then(tell, tell);
   }
 }

@@ -1,0 +1,54 @@
+"""No input and no disk can hold the user's thread past an interrupt."""
+
+import pytest
+
+FLOOD = "for i in range(1000): print('step', i, flush=True)\n"
+
+
+@pytest.mark.parametrize(
+    ("rule", "line"),
+    [(".*deprecated", "list(range(30_000))"), (r"^(\w+\s?)+$", "'a word ' * 30 + '!'"), ("(a|aa)+$", "'a' * 99 + '!'")],
+)  # fmt: skip
+def test_no_rule_freezes_the_kernel(shared_kernels, rule, line):
+    kernel = shared_kernels("newest")
+    result = kernel.finish(
+        kernel.start(f"%%quiet --mute '{rule}'\nprint({line}); print('done!')"), timeout=30
+    )
+    assert result.stream().endswith("done!\n")
+    assert result.visible.count("set a rule aside") == rule.startswith("(a|aa)")
+
+
+@pytest.mark.parametrize("observer", ["sys.stdout.echo = io.StringIO()", "sys.stdout.write = (lambda write: lambda text: write(text))(sys.stdout.write)"])  # fmt: skip
+@pytest.mark.posix
+def test_a_childs_displays_neither_stall_nor_reorder_an_observed_stream(
+    new_kernel, stack, observer
+):
+    kernel = new_kernel(stack, load=False)
+    kernel.check(f"import io, multiprocessing, sys\n{observer}\n%load_ext nbquiet")
+    result = kernel.check("""def job():
+    for i in range(5): print("text", i, flush=True); display(i)
+child = multiprocessing.get_context("fork").Process(target=job); child.start(); child.join()""")
+    assert result.visible == "".join(f"text {i}\n{i}\n" for i in range(5))
+
+
+@pytest.mark.parametrize("slow", ["shutil.disk_usage", "nbquiet.journal.store.create"])
+def test_a_folder_that_does_not_answer_does_not_hold_the_cell(new_kernel, slow):
+    kernel = new_kernel()
+    kernel.check(f"import nbquiet, shutil, time\n{slow} = lambda *_: time.sleep(600)")
+    assert "995 ×" in kernel.finish(kernel.start(FLOOD), timeout=30).visible
+    assert kernel.text().count("step") == 1000
+
+
+@pytest.mark.posix
+def test_an_interrupt_ends_a_cell_whose_journal_hangs(new_kernel, stack, tmp_path):
+    kernel = new_kernel(stack)
+    kernel.check("""import threading, nbquiet.journal.store as store
+free, stock = threading.Event(), store.write_all
+store.write_all = lambda *a: (open("hung", "w").close(), free.wait(), stock(*a))""")
+    running = kernel.start(FLOOD + "while True: pass")
+    kernel.until((tmp_path / "hung").exists)
+    kernel.manager.interrupt_kernel()
+    assert "KeyboardInterrupt" in kernel.finish(running, timeout=30).traceback
+    assert kernel.finish(kernel.start("print('next')"), timeout=30).visible == "next\n"
+    kernel.check("free.set()")
+    kernel.until(lambda: "995 ×" in kernel.check(FLOOD).visible)
