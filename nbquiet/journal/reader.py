@@ -289,12 +289,11 @@ class Reader:
         last = self._last
         if len(tail) >= fmt.TAIL_START.size:
             (offset,) = fmt.TAIL_START.unpack_from(tail)
-            if (
-                self._segments
-                and offset == last.offset
-                and isinstance(self._segments[-1].source, list)
-            ):
-                self._segments.pop()  # the crash came while this very text was being sealed
+            is_cut = self._segments and isinstance(self._segments[-1].source, list)
+            if is_cut and (offset == last.offset or not self.damage):
+                # The crash came while this very text was being sealed, or else it was once whole.
+                self.damage = self.damage or "its last text is not whole" * (offset > last.offset)
+                self._segments.pop()
                 last = self._last
             if offset == last.offset + last.size:
                 chunks = self._chunks_in_tail(tail[fmt.TAIL_START.size :])

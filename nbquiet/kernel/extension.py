@@ -143,7 +143,9 @@ class Extension:
     def _header(self) -> Parent:
         if not self.outlet.is_live:
             return self.outlet.parent_header
-        return dict(self.shell.parent_header.get("header", {}))
+        return dict(
+            (self.shell.parent_header or {}).get("header", {})
+        )  # None as ipykernel 6 starts
 
     def _own_plan(self) -> Plan | None:
         """The plan of the cell that is asking."""

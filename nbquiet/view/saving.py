@@ -17,9 +17,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from ..core.labels import HIDDEN
 from ..journal import packed, store
 from ..journal.packed import PackedLog
 from ..journal.writer import Journal
+from ..text.terminal import decode, encode
 from .feed import charts_field
 from .html import Detail, saved_html
 from .lending import lend
@@ -44,9 +46,13 @@ class Form(NamedTuple):
 
     @property
     def size(self) -> int:
-        """In a file, a display's lines are indented further than a stream's."""
-        lines = self.snapshot["text/html"].count("\n")
-        return len(json.dumps([self.script, self.snapshot])) + 2 * lines
+        return self.sizes[0]
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        indents = self.snapshot["text/html"].count("\n")  # a display's lines stand further in
+        plain, escaped = _sizes([self.script, self.snapshot])
+        return plain + indents, escaped
 
 
 @dataclass
@@ -63,14 +69,23 @@ class Saving:
     with_script: bool = True
 
     def best(self) -> Form:
-        marks = sum(text.count("⋮".encode()) for text in self.streams) * _MARK_BYTES
-        room = self.summary.size + self.hidden_bytes + _MOST_GROWTH - marks
-        tried = []
+        spare = self.hidden_bytes + _MOST_GROWTH
+        spare -= sum(text.count("⋮".encode()) for text in self.streams) * _MARK_BYTES
+        rooms, tried = [size + spare for size in self._hidden_sizes()], []
         for form in self._forms():
-            if form.size <= room:
+            if all(size <= room for size, room in zip(form.sizes, rooms, strict=True)):
                 return form
             tried.append(form)
         return min(tried, key=lambda form: form.size)
+
+    def _hidden_sizes(self) -> tuple[int, int]:
+        """What the hidden lines would take in a notebook."""
+        size = self.summary.size
+        if not self.log or size > _LARGEST_PLAIN:
+            return size, size
+        hidden = b"".join(line for label, line in self.log.lines() if label & HIDDEN)
+        plain, escaped = _sizes(decode(hidden))
+        return max(size, plain), max(size, escaped)
 
     def _forms(self) -> Iterator[Form]:
         most = None if self.most is None else self.most * 3 // 4
@@ -146,6 +161,11 @@ def home_of(journal: Journal) -> str:
         return "log only in the kernel's memory"
     until = time.localtime(time.time() + store.MOST_DAYS * 24 * 3600)
     return f"log only on the machine that ran it, until {time.strftime('%Y-%m-%d', until)}"
+
+
+def _sizes(value: object) -> tuple[int, int]:
+    """As JSON in UTF-8, and in ASCII. Notebooks are saved in both."""
+    return len(encode(json.dumps(value, ensure_ascii=False))), len(json.dumps(value))
 
 
 def _with_rows(summary: Summary, most: int) -> Summary:

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 
 def test_different_numbers_are_not_repeats(kernel):
     result = kernel.check("for n in (3, 14, 159, 2653, 58, 97, 9, 323, 84, 62): print(n)")
@@ -55,6 +57,7 @@ print(box.getvalue().count("\\n"))"""
     assert "1,995 ×" in kernel.check("for i in range(2000): print('row', i)").visible
 
 
+@pytest.mark.posix
 def test_native_code_does_not_hang(kernel):
     code = "import os, time\nfor i in range(3000): os.write(2, b'W native.cc:41] slow path taken\\n')\ntime.sleep(0.5)\nprint('returned')"
     result = kernel.check(code)
@@ -62,6 +65,7 @@ def test_native_code_does_not_hang(kernel):
     assert result.stream() == "returned\n"
 
 
+@pytest.mark.posix
 def test_a_forked_childs_last_words_arrive(kernel):
     code = """import multiprocessing
 def job():

@@ -55,7 +55,7 @@ def test_a_huge_result_is_cut_and_its_value_is_not(kernel):
     assert result.outputs[0]["data"]["text/plain"].endswith(
         "⋮ 99,975 lines\n" + "row\n" * 9 + "end"
     )
-    assert kernel.value(f"{LAST}.displays() == [{{'text/plain': repr(_)}}]")
+    assert kernel.value(f"{LAST}.displays() == [{{'text/plain': repr(Out[max(Out)])}}]")
 
 
 def test_a_folded_display_that_is_updated_takes_the_latest_ones_place(kernel):

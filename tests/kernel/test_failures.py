@@ -62,6 +62,7 @@ def test_a_long_message_keeps_its_head_and_end(kernel):
     assert result.outputs[0]["evalue"].count("row") == 500
 
 
+@pytest.mark.posix
 def test_a_failed_script_is_not_quoted(kernel):
     result = kernel.run("%%bash\n" + "true 'a long line of the script'\n" * 5 + "exit 3")
     assert "exit status 3" in result.traceback

@@ -19,6 +19,7 @@ def test_a_comm_may_send_any_data(kernel):
     assert "fault" not in result.visible
 
 
+@pytest.mark.posix
 def test_a_childs_text_keeps_its_place_among_its_displays(kernel):
     result = kernel.check("""import multiprocessing
 from IPython.display import clear_output
@@ -47,8 +48,8 @@ def test_a_stand_in_for_stdout_does_not_confuse_later_cells(new_kernel):
     kernel = new_kernel()
     kernel.check("import io, sys; sys.stdout = io.StringIO()")
     assert (
-        "secret"
-        not in kernel.check("%%quiet --mute secret\nprint('secret', file=sys.stderr)").visible
+        "a secret"
+        not in kernel.check("%%quiet --mute secret\nprint('a secret', file=sys.stderr)").visible
     )
 
 

@@ -7,7 +7,7 @@ LOAD = "%load_ext nbquiet"
 WRAPPERS = {
     "colorama": "import colorama; colorama.init(strip=True)",
     "a patch on write, as wandb's": "import sys; sys.stdout.write = (lambda write: lambda s: write(s))(sys.stdout.write)",
-    "a tee with nothing but write": "import sys\nclass Tee:\n    inner = sys.stdout\n    def write(self, s): return self.inner.write(s)\n    def flush(self): self.inner.flush()\nsys.stdout = Tee()",
+    "a tee": "import sys\nclass Tee:\n    inner = sys.stdout\n    def write(self, s): return self.inner.write(s)\n    def flush(self): self.inner.flush()\n    def set_parent(self, p): self.inner.set_parent(p)\nsys.stdout = Tee()",
     "rich": "import sys, rich.console, rich.file_proxy; sys.stdout = rich.file_proxy.FileProxy(rich.console.Console(file=sys.stdout, force_jupyter=False, color_system=None), sys.stdout)",
     "wurlitzer": "%load_ext wurlitzer",
 }  # fmt: skip

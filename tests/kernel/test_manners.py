@@ -32,6 +32,7 @@ def test_a_flushed_partial_line_shows_while_the_cell_waits(kernel, tmp_path, lin
     assert kernel.finish(running).stream().endswith("loading done\n")
 
 
+@pytest.mark.posix
 def test_a_new_flushed_line_shows_even_if_the_gil_is_never_released(new_kernel):
     kernel = new_kernel()
     running = kernel.start(

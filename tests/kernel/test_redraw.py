@@ -26,7 +26,7 @@ def times_sent(result, text):
 
 def test_a_slow_flood_is_redrawn_once_and_a_fast_one_never(kernel):
     slow = kernel.check(SLOW)
-    assert (clears(slow), slow.stream(), times_sent(slow, "step 99\\n")) == (1, SHORT, 1)
+    assert (clears(slow), slow.stream(), times_sent(slow, "'text': 'step 0")) == (1, SHORT, 2)
     fast = kernel.check("print(*(f'step {i}' for i in range(400)), sep='\\n')")
     assert (clears(fast), fast.stream()) == (0, SHORT)
 

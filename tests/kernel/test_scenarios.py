@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from drivers.core import rows
 
 SCENARIOS = Path(__file__).parent.parent / "fixtures" / "scenarios"
@@ -33,6 +34,7 @@ def test_loss_scale(kernel):
     )
 
 
+@pytest.mark.posix
 def test_shell_trainer(kernel):
     play(kernel, "shell-trainer")
 

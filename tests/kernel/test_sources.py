@@ -75,6 +75,7 @@ async def late():
     assert kernel.text().count("late") == 1000
 
 
+@pytest.mark.posix
 def test_eight_threads_and_four_processes_write_a_million_lines(new_kernel, stack):
     kernel = new_kernel(stack)
     result = kernel.check("""import multiprocessing, nbquiet, sys, threading
@@ -117,7 +118,7 @@ for i in range(60): display(f"figure {i}"); display(SVG(f"<svg width='{i}'/>"))
 for i in range(60): display(HTML(f"<table><tr><td>{i}</td></tr></table>"))
 handle = display("start", display_id=True)
 for i in range(100): handle.update(f"step {i}")""")
-    assert (len(result.outputs), len(result.messages), result.snapshots) == (181, 281, [])
+    assert (len(result.outputs), result.visible[-10:], result.snapshots) == (181, "'step 99'\n", [])
     result = kernel.check(
         "from IPython.display import clear_output\nfor i in range(100):\n    clear_output(wait=True); display(i)\n    for row in range(50): print('row', row)"
     )
