@@ -49,6 +49,7 @@ class Recording:
         self._long_lines = self._long_bytes = 0  # of the long texts that are shown whole
         self._has_folded = False
         self._rows: list[str] = []  # each group's row, as last stored
+        self._parsed = 0  # lines, by then
         self._stored_changes: int | None = None  # the screen's, or None if all is in sight
 
     @property
@@ -209,7 +210,7 @@ class Recording:
         """Make what was written readable."""
         self._persist_if_needed()
         labels = self.parser.take_labels()
-        self.journal.seal(labels, self._changed_groups())
+        self.journal.seal(labels, self._changed_groups(), repeats=not self.parser.is_skimming)
         if self.backlog:
             self.backlog.add_labels(labels)
         if self.needs_journal:
@@ -217,7 +218,8 @@ class Recording:
 
     def rows(self, groups: list[Group]) -> list[str]:
         """The summary's row for each of these groups."""
-        leaders, past_ceiling = block_leaders(groups), self.screen.is_past_ceiling
+        leaders = block_leaders(groups)
+        past_ceiling = self.screen.is_past_ceiling or self.transcript.past_ceiling
         return [row_of(group.root, leaders, past_ceiling=past_ceiling) for group in groups]
 
     def _header(self, rules: Rules) -> dict[str, Any]:
@@ -290,6 +292,10 @@ class Recording:
 
     def _changed_groups(self) -> dict[int, StoredGroup]:
         patterns = self.parser.patterns
+        parsed = self.parser.number - (patterns.overflow.count if patterns.overflow else 0)
+        if self.parser.is_skimming and parsed == self._parsed and not patterns.changed:
+            return {}
+        self._parsed = parsed
         rows = self.rows(patterns.groups)
         changed, patterns.changed = patterns.changed, set()
         if rows[: len(self._rows)] != self._rows:

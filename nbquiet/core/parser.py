@@ -58,6 +58,10 @@ class Parser:
         latest = self.transcript.latest
         return latest.number if self.traceback and latest else self.number
 
+    @property
+    def is_skimming(self) -> bool:
+        return self._novel >= skimming.NOVEL and self.transcript.past_ceiling
+
     def feed(self, stream: int, data: bytes) -> None:
         for start in range(0, len(data), _SLICE):
             stop = min(start + _SLICE, len(data))
@@ -183,6 +187,11 @@ class Parser:
                 record.shrink()  # its middle is only in the journal
 
     def _feed_lines(self, stream: int, data: bytes) -> None:
+        if self.is_skimming:  # before the keys are made, which it has no use for
+            lines = data.split(b"\n")
+            if (taken := self._skim(stream, lines)) == len(lines):
+                return
+            data = b"\n".join(lines[taken:])
         routine = self.cache.routine[stream]
         batch = Batch(data, has_hashes=self.cache.routine_hashes)
         keys, at, again = batch.keys, 0, 0

@@ -6,6 +6,7 @@ A line is still parsed if its like has come before, or if it could be a warning 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import islice, takewhile
 
 from ..text.words import ALARMS
 from .cache import DIGITS, Cache
@@ -17,35 +18,62 @@ from .transcript import Transcript
 NOVEL = 1000  # records in a row with a new pattern each, after which a cell is skimmed
 _LONGEST = 1000  # bytes
 _MOST_SEEN = 50_000
+_AT_ONCE = 250  # lines
 # Letters go to lower case, the signs that redraw a line to NUL, and other signs to a space.
 _LETTERS = bytes(
-    c if c > 127 else c | 32 if chr(c).isalpha() else 0 if c in b"\r\b\x1b" else 32
+    c if c > 127 or c == 10 else c | 32 if chr(c).isalpha() else 0 if c in b"\r\b\x1b" else 32
     for c in range(256)
 )
 _SUSPECT = frozenset(word.encode() for word in (*ALARMS, "severe", "w", "e", "f", "c"))
 
 
 class Skimmer:
+    """A line's *signature* is the hash of its letters."""
+
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
         self._seen: set[int] = set()
+        self._parsed: set[int] | None = None  # before the skimming began
 
     def plain_run(self, lines: Iterable[bytes]) -> list[bytes]:
         """The lines from the first on that need no parsing."""
-        run, seen, knows, is_harmless = [], self._seen, self._cache.knows, _SUSPECT.isdisjoint
-        for data in lines:
-            words = data.translate(_LETTERS, DIGITS)
-            if (signature := hash(words)) in seen or len(data) > _LONGEST or 0 in words:
-                break
-            if b"warning" in words or b"error" in words or not is_harmless(words.split()):
-                break
-            if knows(data):
-                break
-            if len(seen) >= _MOST_SEEN:
-                seen.clear()
-            seen.add(signature)
-            run.append(data)
+        if self._parsed is None:
+            self._parsed = {hash(_letters(parsed.key).rstrip(b"\n")) for parsed in self._cache}
+        run, rest, size = list[bytes](), iter(lines), 1
+        while some := list(islice(rest, size)):
+            if not self._takes(some):
+                return run + list(takewhile(lambda line: self._takes([line]), some))
+            run += some
+            size = min(2 * size, _AT_ONCE)
         return run
+
+    def _takes(self, lines: list[bytes]) -> bool:
+        """All of the lines or none. The result is the same as if they had come one by one."""
+        words, seen = _letters(b"\n".join(lines)), self._seen
+        if (
+            0 in words
+            or b"warning" in words
+            or b"error" in words
+            or max(map(len, lines)) > _LONGEST
+        ):
+            return False
+        signatures = set(map(hash, words.split(b"\n")))
+        if len(signatures) < len(lines) or not signatures.isdisjoint(seen):
+            return False
+        if not (signatures.isdisjoint(self._parsed or ()) and _SUSPECT.isdisjoint(words.split())):
+            return False
+        if self._cache.routine_hashes and any(map(self._cache.knows, lines)):
+            return False
+        if len(seen) + len(lines) > _MOST_SEEN:
+            if len(lines) > 1:
+                return False
+            seen.clear()
+        seen |= signatures
+        return True
+
+
+def _letters(data: bytes) -> bytes:
+    return data.translate(_LETTERS, DIGITS)
 
 
 def add(transcript: Transcript, group: Group, label: int, lines: list[bytes], number: int) -> None:

@@ -31,7 +31,7 @@ _RARE = SCREEN + 10  # records of a pattern that are remembered, since they migh
 _STEADY = 100  # records without a new pattern
 _MOST_DETAILED = 200
 _MOST_ENDINGS = 30
-_SPARE_LINES, _SPARE_BYTES = 1000, 500_000
+_FIRST_SPARE_LINES, _SPARE_LINES, _SPARE_BYTES = 100, 1000, 500_000
 
 by_position = attrgetter("position", "number")
 
@@ -80,7 +80,7 @@ class Transcript:
         self._previous: Group | None = None
         self._last_new = self.position
         self._held_lines = self._held_bytes = 0
-        self._most_lines = self.rules.max_lines + _SPARE_LINES
+        self._most_lines = self.rules.max_lines + _FIRST_SPARE_LINES
         self._most_bytes = self.rules.max_bytes + _SPARE_BYTES
 
     def change_rules(self, rules: Rules) -> None:
@@ -246,6 +246,7 @@ class Transcript:
                 self.forget(record)
         self.records = [record for record in self.records if record in wanted or record in ends]
         self.past_ceiling |= past_ceiling
+        self._most_lines = self.rules.max_lines + _SPARE_LINES
         self._held_lines = self._held_bytes = 0
 
     @property

@@ -84,9 +84,12 @@ def json_frame(kind: bytes, value: Any) -> bytes:
     return frame(kind, zlib.compress(json.dumps(value, default=str).encode(), 1))
 
 
-def text_frame(position: Position, chunks: Iterable[Chunk], level: int) -> bytes:
+def text_frame(position: Position, chunks: Iterable[Chunk], level: int, *, repeats: bool) -> bytes:
+    """Looking for repeats in text that has few would take three times as long."""
     start = TEXT_START.pack(*position[:4], *position.carried)
-    packer = zlib.compressobj(level)
+    packer = zlib.compressobj(
+        level, strategy=zlib.Z_DEFAULT_STRATEGY if repeats else zlib.Z_HUFFMAN_ONLY
+    )
     packed = [packer.compress(part) for part in _chunk_parts(chunks)]
     return frame(TEXT, b"".join([start, *packed, packer.flush()]))
 

@@ -114,14 +114,16 @@ class Journal:
                 self.give_up_disk(error)
             self._synced = len(self._pending)
 
-    def seal(self, labels: array[int], groups: dict[int, Any]) -> None:
+    def seal(self, labels: array[int], groups: dict[int, Any], *, repeats: bool = True) -> None:
         """Store the pending text, the next lines' labels, and new or changed groups."""
         frames = []
         if self._pending:
             chunks = _merged(self._pending)
             self._position = self._position.following(chunks, self._carried)
             self._carried = self._position.carried_after(chunks)
-            frames.append(fmt.text_frame(self._position, chunks, self._limits.compression))
+            frames.append(
+                fmt.text_frame(self._position, chunks, self._limits.compression, repeats=repeats)
+            )
         if groups:
             frames.append(fmt.json_frame(fmt.GROUPS, groups))
         if labels:

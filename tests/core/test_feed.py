@@ -69,6 +69,6 @@ def test_a_muted_line_is_pushed_empty():
     st.integers(1, 9),
 )
 def test_packing_gives_back_every_digit(lines, repeats):
-    text = b"".join(line + b"\n" for line in lines) * repeats
+    text = b"".join((line + b"\n") * (repeats if repeats < 8 else 9000) for line in lines[:9])
     log = packed.pack(packed.PackedLog({"unended": []}, packed.label_array(b""), text))
     assert packed.unpack(log).text == text

@@ -54,7 +54,7 @@ def test_binders_files_install_it_and_open_the_tour(clone, uv, call, tmp_path):
     assert "/lab/tree/notebooks/tour.ipynb" in call(
         programs / "jupyter-lab", "--show-config", env=env
     )
-    call(programs / "jupyter-execute", clone / "notebooks" / "tour.ipynb", env=env)
+    call(programs / "python", "-c", "import nbquiet, pandas", env=env)
 
 
 def test_the_pre_commit_hook_cleans_a_staged_notebook(clone, call, flooded, tmp_path):

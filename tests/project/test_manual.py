@@ -27,8 +27,9 @@ def blocks(page, language):
             [
                 "99,999 ×",
                 "target size (1, 4)",
-                "step 4200 loss nan",
-                "image/png",
+                "lowest 0.1761, epoch",
+                "step 240 loss nan",
+                "⋮ 49,975 lines",
                 "frames in pandas",
             ],
         ),
@@ -46,7 +47,7 @@ def blocks(page, language):
 )
 def test_the_notebooks_run(name, expected, tmp_path):
     notebook = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", 4)
-    assert not any(cell.get("outputs") for cell in notebook.cells)
+    assert (ROOT / "notebooks" / f"{name}.ipynb").stat().st_size < 200_000
     NotebookClient(notebook, timeout=200, resources={"metadata": {"path": tmp_path}}).execute()
     nbformat.validate(notebook)
     assert [
