@@ -24,7 +24,7 @@ from .journal.shelf import Shelf
 from .journal.writer import SEGMENT_BYTES, Journal, Limits
 from .text.displays import WIDGET, extent_of, has_heading, size_of, text_of, whole_text
 from .text.errors import shortened
-from .text.terminal import encode, start_and_end, without_escapes
+from .text.terminal import LF, encode, start_and_end, without_escapes
 
 _LONGEST_LINE = 10_000  # bytes
 _MOST_SHELVED = 2_000_000  # bytes of outputs, once it is plain that they will be stored
@@ -41,10 +41,8 @@ class Recording:
         self.stores_outputs = True
         self.keeps, self.mutes = rules.keep, rules.mute  # all that have applied
         journal.header |= self._header(rules)
-        self._cleared = self._stored_cleared = (
-            0,
-            0,
-        )  # the lines and the outputs before the last clear
+        # How many lines and outputs came before the user's last clear.
+        self._cleared = self._stored_cleared = 0, 0
         self._shelf = Shelf(journal)
         self._long_lines = self._long_bytes = 0  # of the long texts that are shown whole
         self._has_folded = False
@@ -81,7 +79,7 @@ class Recording:
         for start in range(0, len(data), SEGMENT_BYTES):
             part = data[start : start + SEGMENT_BYTES]
             self.journal.append(stream, part, spooled=spooled)
-            if self.backlog and 10 in part:
+            if self.backlog and LF in part:
                 begun = bytes(self.parser.open_lines[stream].data)
                 self.backlog.add_text(self.parser.number, begun + part)
             self.parser.feed(stream, part)
@@ -101,8 +99,8 @@ class Recording:
             self.parser.add_output(output, None)
             self._withhold(encode(whole))
         else:
-            is_notice = output.kind == "display_data" and not content.get("transient")
-            self._add_with_text(output, text_of(data) if is_notice else None)
+            may_fold = output.kind == "display_data" and not content.get("transient")
+            self._add_with_text(output, text_of(data) if may_fold else None)
         if self._shelf.size > _MOST_SHELVED and self.needs_journal:
             self._persist_if_needed()
             self._shelf.store(with_updates=False)
@@ -121,8 +119,14 @@ class Recording:
             self.parser.pass_lines(stream, part.removesuffix(b"\n").split(b"\n"))
             self._seal_if_full()
 
-    def keep(self) -> None:
-        """Something that was written will never reach the screen, for a reason of the driver's."""
+    def pass_output_by(self, kind: str, content: dict[str, Any], size: int) -> None:
+        """Store an output that is shown nowhere."""
+        self._has_folded = True
+        self._shelf.add(kind, content, size, self.parser.number)
+        self.seal()
+
+    def require_journal(self) -> None:
+        """Text was written to a frame of an animation that may never be drawn."""
         self._has_folded = True
 
     def clear(self) -> None:
@@ -224,7 +228,7 @@ class Recording:
 
     def _header(self, rules: Rules) -> dict[str, Any]:
         keep, mute = ([rule.pattern for rule in each] for each in (self.keeps, self.mutes))
-        return {"keep": keep, "mute": mute, "strict": rules.strict}
+        return {**vars(rules), "keep": keep, "mute": mute}
 
     def _add_with_text(self, output: Output, said: str | None) -> None:
         text = None if said is None else encode(said)
@@ -316,7 +320,7 @@ def _parts(data: bytes) -> Iterator[tuple[bytes, bool]]:
             stop = min(at + _LONGEST_LINE, len(data))
             while stop < len(data) and data[stop] & 0xC0 == 0x80:
                 stop += 1
-        yield data[at:stop], data[stop - 1] != 10
+        yield data[at:stop], data[stop - 1] != LF
         at = stop
 
 

@@ -9,24 +9,20 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Callable
-from typing import Any
 
 from ..core.records import Output
 from ..core.rules import Rules
 from ..journal import packed
 from ..journal.index import Index
 from ..view.embedding import whole_log
-from ..view.saving import Saving
+from ..view.saving import MOST_GROWTH, Saving
 from ..view.summary import summarize
 from . import outputs as saved
-from .outputs import Saved
+from .outputs import Saved, Step
 from .refolding import Refolding
 from .sidefile import SideFile
 
 _WORTH_THINNING = 50_000  # bytes of progress frames; the summary that replaces them has a size too
-_MOST_GROWTH = 8000  # bytes
-
-Step = dict[str, Any]
 
 
 def fold_outputs(
@@ -69,7 +65,7 @@ def fold_outputs(
         for data in (output.get("data", {}) for output in folded if saved.marker_of(output)):
             data.update({kind: "".join(lines) for kind, lines in data.items()})
     is_small = len(whole.text) < 1_000_000
-    grows = is_small and len(json.dumps(folded)) > len(json.dumps(outputs)) + _MOST_GROWTH
+    grows = is_small and len(json.dumps(folded)) > len(json.dumps(outputs)) + MOST_GROWTH
     return None if grows else folded
 
 

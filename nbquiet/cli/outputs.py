@@ -11,6 +11,7 @@ from ..core.labels import STREAMS
 from ..text.terminal import encode, plain_text
 
 Saved = dict[str, Any]
+Step = dict[str, Any]  # of a recipe
 _KINDS = {
     "text": "text/plain",
     "html": "text/html",

@@ -21,7 +21,7 @@ from ..text.terminal import decode
 from ..view import html
 from ..view.embedding import EMBEDDED_KB, whole_log
 from ..view.markup import escape
-from ..view.payloads import in_base64, script
+from ..view.payloads import before_base64, in_base64, script
 from ..view.saving import IN_NOTEBOOK, TRUST, Saving, script_bundle
 from ..view.summary import State, summarize
 from . import outputs as saved
@@ -56,7 +56,7 @@ def packed_outputs(
     index = _journal_of(run_of(summary))
     has_script = marker["version"] == 1 or html.field_in(markup, "charts")
     if marker["version"] == 1 and not is_stale:  # only embed_kb keeps a small log out
-        if packed.pack(whole_log(index), EMBEDDED_KB * 750, version=1):
+        if packed.pack(whole_log(index), before_base64(EMBEDDED_KB * 1000), version=1):
             raise Private
     if has_script and not is_stale:
         return _with_log(outputs, summary, whole_log(index), notebook_format)
@@ -127,7 +127,8 @@ def _replayed(outputs: list[Saved], run: str, index: Index, notebook_format: int
     """The cell as it would have ended, with whatever it holds that the journal does not."""
     reader = index.reader
     keep = tuple(map(Rule, reader.header.get("keep", ())))
-    cell = Refolding(Rules(strict=bool(reader.header.get("strict")), keep=keep), notebook_format)
+    settings = {name: reader.header.get(name, value) for name, value in vars(Rules()).items()}
+    cell = Refolding(Rules(**settings | {"keep": keep, "mute": ()}), notebook_format)
     stored = as_last_updated(list(reader.outputs())[reader.cleared[1] :])
     _replay(cell, index, stored)
     cell.finish()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Any
 
 from ..core.labels import stream_of
 from ..journal.packed import PackedLog
@@ -12,10 +11,8 @@ from ..text.terminal import decode
 from ..view.summary import plural
 from . import outputs as saved
 from .files import InputError
-from .outputs import Saved
+from .outputs import Saved, Step
 from .reading import log_of
-
-Step = dict[str, Any]
 
 
 def original_outputs(

@@ -22,7 +22,7 @@ from .lookout import LINE_END, Lines, Lookout, Sightings
 from .records import Record
 from .rules import Rules
 from .sketch import LONGEST_SAMPLE, Sample
-from .transcript import Transcript, is_the_users
+from .transcript import Transcript, is_kept_by_keep_own
 
 SHORTEST = 16  # lines; fewer are quicker one by one
 _FEW_KEYS = 200
@@ -111,7 +111,7 @@ def add(
     is_own = {label: group.line.kind is Kind.PLAIN for label, group in group_of.items()}
     all_own = sum(count for label, count in counts.items() if is_own[label])
     position, own_after, rules = transcript.position, transcript.own + all_own, transcript.rules
-    figures, notices = transcript.figures, transcript.notices
+    figures, html = transcript.figures, transcript.html
     library = [label for label, own in is_own.items() if not own]
 
     def own_from(place: int) -> int:
@@ -124,9 +124,9 @@ def add(
             record = Record(number + place, stream, cache.peek(data), group, data)
             record.position, record.strict = position + place, rules.strict
             record.own_before = own_after - own_from(place)
-            record.asked_for = rules.keep_own and is_the_users(record)
+            record.asked_for = rules.keep_own and is_kept_by_keep_own(record)
             record.distinct = is_loose[label]
-            record.figures_before, record.notices_before = figures, notices
+            record.figures_before, record.html_before = figures, html
             record.shrink_if_large()
             records.append(record)
         return records

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from ..text.lines import Line
 from ..text.origin import Origin
+from ..text.terminal import LF
 from .groups import Group
 
 DIGITS = b"0123456789"
@@ -118,7 +119,7 @@ class Cache:
 
     def likely_folds(self, data: bytes) -> bool:
         """Whether `data` is whole lines whose like folded last time. It decides nothing."""
-        if data[-1] != 10:
+        if data[-1] != LF:
             return False
         for key in cheap_key(data[:-1]).split(b"\n"):
             parsed = self._lines.get(key) or self._lines.get(key + b"\n")

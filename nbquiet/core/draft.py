@@ -12,7 +12,7 @@ from ..text.words import VALUE
 from .groups import Group
 from .reasons import (
     FOLDED,
-    HIDDEN,
+    HIDING,
     LONG,
     Entry,
     Reason,
@@ -58,7 +58,7 @@ class Draft:
 
     def folded(self) -> list[Entry]:
         if self._groups:
-            shown = [place for place, reason in enumerate(self.reasons) if reason not in HIDDEN]
+            shown = [place for place, reason in enumerate(self.reasons) if reason not in HIDING]
             self._show_ending()
             for place in shown:
                 self._show(self._context(place), Reason.CONTEXT)
@@ -89,7 +89,7 @@ class Draft:
         return [
             Entry(record, reason, is_abridged(self._transcript, record, reason))
             for record, reason in zip(self.records, self.reasons, strict=True)
-            if reason not in HIDDEN
+            if reason not in HIDING
         ]
 
     def _hidden(self) -> Iterator[Record]:
@@ -181,8 +181,8 @@ class Draft:
         new = {place for place in places if self.reasons[place] in FOLDED}
         rows = sum(min(self.records[place].rows, LONG) for place in new)
         for place in new if marked else ():
-            shows_before = self._adjoins(place) and self.reasons[place - 1] not in HIDDEN
-            shows_after = self._adjoins(place + 1) and self.reasons[place + 1] not in HIDDEN
+            shows_before = self._adjoins(place) and self.reasons[place - 1] not in HIDING
+            shows_after = self._adjoins(place + 1) and self.reasons[place + 1] not in HIDING
             rows += not (shows_before or shows_after or place - 1 in new)  # a further mark
         return rows
 
@@ -262,7 +262,7 @@ class Draft:
 
     def _close_small_holes(self) -> None:
         """A hole that is hardly longer than its mark is not worth making."""
-        shown = [place for place, reason in enumerate(self.reasons) if reason not in HIDDEN]
+        shown = [place for place, reason in enumerate(self.reasons) if reason not in HIDING]
         for before, after in pairwise(shown):
             hole = self.records[before + 1 : after] if after - before <= 3 else []
             if hole and all(map(self._adjoins, range(before + 1, after + 1))):

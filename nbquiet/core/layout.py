@@ -23,7 +23,7 @@ from .ceiling import (
 )
 from .draft import Draft
 from .reasons import (
-    HIDDEN,
+    HIDING,
     Entry,
     Reason,
     first_reason,
@@ -51,7 +51,7 @@ def lay_out(transcript: Transcript) -> Layout:
     """It takes time in proportion to the records that are remembered, and changes none of them."""
     draft, few = Draft(transcript), transcript.gallery.is_past_ceiling
     plain = {record: plain_reason(transcript, record) for record in draft.records}
-    whole = [Entry(r, reason, r.shrunk) for r, reason in plain.items() if reason not in HIDDEN]
+    whole = [Entry(r, reason, r.shrunk) for r, reason in plain.items() if reason not in HIDING]
     entries = folded = draft.folded()
     folds = few or transcript.forgetful or draft.pays(whole, entries)
     if few:
@@ -74,9 +74,9 @@ def admit(transcript: Transcript, layout: Layout, record: Record) -> Entry | Non
     """What a recent layout suggests for the newest record, without a look at its neighbours."""
     if not layout.folds:
         reason = plain_reason(transcript, record)
-        return None if reason in HIDDEN else Entry(record, reason, record.shrunk)
+        return None if reason in HIDING else Entry(record, reason, record.shrunk)
     reason = first_reason(transcript, record, record.group.root.seen - 1)
-    if reason in HIDDEN or (layout.past_ceiling and not outranks_ceiling(record, reason)):
+    if reason in HIDING or (layout.past_ceiling and not outranks_ceiling(record, reason)):
         return None
     if layout.has_few_figures and is_caption(record, reason):
         return None

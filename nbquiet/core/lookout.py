@@ -45,6 +45,7 @@ _METRIC = re.compile(
     r"|score[ds]?|acc(?:uracy)?|auc|f1|r2|reward)\W{0,4}(?:test=)?$"
 )
 _TRIAL = frozenset("trial params parameters hyperparameters candidate cv config testing".split())
+# Unlike STEP_WORDS, none of these numbers a trial.
 _STEP = frozenset("step epoch iter iteration batch episode".split())
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 
 from ..text.known import ERROR, WARNING, Kind
 from ..text.lines import Form, Line
-from ..text.terminal import CURSOR_UP, decode, encode, last_frame, redraws
+from ..text.terminal import CURSOR_UP, ESC, decode, encode, last_frame, redraws
 from ..text.tracebacks import Traceback
 from . import bulk, skimming
 from .batch import Batch
@@ -256,7 +256,7 @@ class Parser:
         if parsed is None and redraws(data):
             said = encode(last_frame(CURSOR_UP.sub("\r", decode(data))))
             key = cheap_key(said)
-        if (nest.height or (said is not data and 27 in data)) and self._is_frame(stream, data):
+        if (nest.height or (said is not data and ESC in data)) and self._is_frame(stream, data):
             return
         parsed = parsed or self.cache.parse(said, key)
         line, record, joiner = parsed.line, self.transcript.latest, self._joiner

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..text.terminal import CURSOR_UP, decode, encode, last_frame, redraws, without_escapes
+from ..text.terminal import CURSOR_UP, ESC, decode, encode, last_frame, redraws, without_escapes
 from .unfinished import DRAWN_WIDTH, Nest, OpenLine
 
 _BURST, _PER_SECOND = 200.0, 20.0  # frames that pass unchanged
@@ -154,7 +154,7 @@ class Pens:
         affordable = frames <= self._allowance or (force and frames == 1)
         if not affordable or self._live_bytes + len(data) > _RAW_BYTES:
             return False
-        if 27 in data and CURSOR_UP.search(decode(data)):
+        if ESC in data and CURSOR_UP.search(decode(data)):
             return False
         self._allowance -= frames
         self._live_bytes += len(data)

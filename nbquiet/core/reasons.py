@@ -34,7 +34,7 @@ class Reason(enum.Enum):
     CEILING = "is past the ceiling"
 
 
-HIDDEN = (Reason.REPEAT, Reason.CHATTER, Reason.MUTED, Reason.DONE, Reason.CEILING)
+HIDING = (Reason.REPEAT, Reason.CHATTER, Reason.MUTED, Reason.DONE, Reason.CEILING)
 FOLDED = (Reason.REPEAT, Reason.CHATTER)
 
 
@@ -68,7 +68,7 @@ def hole_between(before: Record, after: Record) -> int:
     lines = after.position - before.end - figures
     # A mark is an output too, and one between every two figures would double a cell's outputs.
     if before.is_figure and after.is_figure:
-        is_noise |= after.notices_before - before.notices_before == lines
+        is_noise |= after.html_before - before.html_before == lines
     return 0 if is_noise else lines
 
 
@@ -102,8 +102,7 @@ def first_reason(transcript: Transcript, record: Record, earlier: int) -> Reason
             return Reason.TEXT
         if record.table and record.table.is_reprinted and record.group is not record.table.heading:
             return Reason.NEWS if record.news and record.head.alarms else Reason.REPEAT
-        showings = rules.strict_repeats if record.strict else rules.repeats
-        if earlier < showings or leading_room(transcript, record) > 0:
+        if earlier < rules.showings(strict=record.strict) or leading_room(transcript, record) > 0:
             return Reason.START
         return Reason.NEWS if is_news else Reason.REPEAT
     if is_news or (record.head.level >= WARNING and (not earlier or record.distinct)):

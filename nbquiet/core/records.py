@@ -79,11 +79,11 @@ class Record:
 
     `position` counts only what could be shown before it, so neither muted lines nor a bar's frames.
     `own_before` counts the user's own lines among those, `figures_before` the figures, and
-    `notices_before` the lines of HTML notices.
+    `html_before` the lines of short HTML displays.
     """
 
     # Most records differ from these in nothing, and a flood makes many.
-    position = own_before = figures_before = notices_before = 0
+    position = own_before = figures_before = html_before = 0
     length = 1  # in lines of the journal
     strict = kept = muted = False
     withheld = False  # it is the whole text of an output that shows only its start and end
@@ -117,7 +117,7 @@ class Record:
         return self.output is not None and not self.length
 
     @property
-    def is_notice(self) -> bool:
+    def is_html(self) -> bool:
         return self.output is not None and "text/html" in self.output.content.get("data", ())
 
     @property

@@ -55,10 +55,9 @@ class Rules:
     max_bytes: int = 500_000
     max_outputs: int = 200
 
-    @property
-    def showings(self) -> int:
+    def showings(self, *, strict: bool) -> int:
         """How many of a plain pattern's first records show."""
-        return self.strict_repeats if self.strict else self.repeats
+        return self.strict_repeats if strict else self.repeats
 
     def match(self, data: bytes) -> tuple[bool, bool]:
         """Whether a line is kept, and whether it is muted."""

@@ -31,6 +31,7 @@ _MOST_RESENT = 2_000_000  # bytes of outputs that a redraw may send again
 _STALE_FIGURES = 20  # JupyterLab shows a cell's first 50 outputs, and a running bar must be there
 _LATEST_GAP, _LATEST_RATE = 0.5, 1_000_000  # seconds, and bytes a second
 _MOST_NOTED = 1_000_000  # bytes of a stream
+_SPARE_MESSAGES = 10
 _NOT_A_LINE = -1
 _FOR_THE_END = (Reason.END, Reason.BEST)
 _OPTIONAL = (*_FOR_THE_END, Reason.RARE)
@@ -225,9 +226,11 @@ class Screen:
         transcript, layout = self._transcript, self.layout
         if self._retry_at is not None and self._now >= self._retry_at:
             return True
-        if transcript.forgetful > layout.folds or transcript.past_ceiling > layout.past_ceiling:
-            return True
-        if transcript.gallery.is_past_ceiling > layout.has_few_figures:
+        if (
+            (transcript.forgetful and not layout.folds)
+            or (transcript.past_ceiling and not layout.past_ceiling)
+            or (transcript.gallery.is_past_ceiling and not layout.has_few_figures)
+        ):
             return True
         held = len(transcript.records)
         is_worth_it = held <= _SMALL or (transcript.position - self._laid_out) * _SHARE_NEW >= held
@@ -285,7 +288,9 @@ class Screen:
             return
         streams = [entry.record.stream for entry in entries]
         messages = sum(a != b or a == DISPLAY for a, b in pairwise(streams))
-        if not may_redraw(2 * messages + WORTHWHILE, sum(entry.extent[1] for entry in entries)):
+        if not may_redraw(
+            2 * messages + _SPARE_MESSAGES, sum(entry.extent[1] for entry in entries)
+        ):
             self._retry_at = self._now + _RETRY
             return
         self.pens.clear(for_good=False)
@@ -342,9 +347,11 @@ class Screen:
             is_full = self.shown_figures >= self._transcript.rules.max_outputs * _RESERVE + 3
         if is_full and record.output and record.output.kind == "display_data":
             entry = entry._replace(reason=Reason.LATEST)
+        is_put_off = is_full and not final
         if entry.reason is Reason.LATEST:
             self._latest = record
-        if self._in_place if entry.reason is Reason.LATEST else is_full and not final:
+            is_put_off = self._in_place is not None  # `_replace_latest` sends it in its time
+        if is_put_off:
             self.smudge()
         else:
             self._draw(entry)

@@ -39,9 +39,8 @@ by_position = attrgetter("position", "number")
 class Transcript:
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
-        self.position = self.own = self.figures = self.notices = (
-            0  # of the next record, once `latest` is closed
-        )
+        # What comes before the next record, once `latest` is closed. `Record` says what each counts.
+        self.position = self.own = self.figures = self.html = 0
         self.latest: Record | None = None  # it may still grow
         self.groups: dict[Group, None] = {}  # those with a record since the cell was cleared
         self._detailed = 0
@@ -106,8 +105,8 @@ class Transcript:
     def place(self, record: Record, ahead: int = 0, own_ahead: int = 0) -> None:
         """Give a record its position, so many lines after the next."""
         record.position, record.own_before = self.position + ahead, self.own + own_ahead
-        if self.figures or self.notices:
-            record.figures_before, record.notices_before = self.figures, self.notices
+        if self.figures or self.html:
+            record.figures_before, record.html_before = self.figures, self.html
 
     def begin(self, record: Record) -> None:
         """Add the next record, after closing the one before."""
@@ -117,7 +116,7 @@ class Transcript:
         if self.rules.strict:
             record.strict = True
         if self.rules.keep_own:
-            record.asked_for = is_the_users(record)
+            record.asked_for = is_kept_by_keep_own(record)
         if record.muted or not record.length:
             self.table = None
             return
@@ -156,7 +155,7 @@ class Transcript:
         self.position = record.end
         self.own += record.length * record.is_own
         group = record.group = record.group.root
-        self.notices += record.length * record.is_notice
+        self.html += record.length * record.is_html
         if record.is_figure and record.output:
             self.figures += 1
             self.gallery.add(record, record.output)
@@ -255,7 +254,11 @@ class Transcript:
 
     def _is_usual(self, record: Record) -> bool:
         """Whether a record is one of very many, and tells nothing new."""
-        if record.group.seen <= _RARE + self.rules.showings or record.news or record.kept:
+        if (
+            record.group.seen <= _RARE + self.rules.showings(strict=self.rules.strict)
+            or record.news
+            or record.kept
+        ):
             return False
         if self.past_ceiling:
             return True
@@ -303,7 +306,7 @@ class Transcript:
                 self._stretch = []
 
 
-def is_the_users(record: Record) -> bool:
+def is_kept_by_keep_own(record: Record) -> bool:
     """Whether a record is anything but a library's log record or a warning."""
     line = record.head
     return line.origin.is_own if line.origin else record.is_own or line.logger == "traceback"

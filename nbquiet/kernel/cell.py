@@ -14,7 +14,7 @@ from ..core.records import Output
 from ..core.screen import Latest, MayRedraw, Moment, Piece, Signal
 from ..journal.writer import Journal
 from ..recording import Recording
-from ..text.terminal import decode, encode, without_escapes
+from ..text.terminal import BS, CR, LF, decode, encode, without_escapes
 from ..view import html
 from ..view.summary import State
 from .displays import Displays, messages_of, output_of
@@ -134,7 +134,7 @@ class Cell:
             return False
         if self._parser.open_lines[stream].size == 0 and self._parser.cache.likely_folds(data):
             return True
-        return self._screen.pens.is_thinning and 10 not in data and (13 in data or 8 in data)
+        return self._screen.pens.is_thinning and LF not in data and (CR in data or BS in data)
 
     def flush(self, stream: int, writer: Hashable, now: float) -> None:
         """Have the text so far on its way to the screen, or in the journal."""
@@ -287,7 +287,7 @@ class Cell:
             self._undrawn_since = now
         self._undrawn.append((stream, text, self.plan.header))
         if self._held_frame:
-            self.recording.keep()
+            self.recording.require_journal()
         self.recording.write(stream, encode(text), spooled=spooled)
 
     def _is_line_due(self, stream: int, now: float) -> bool:

@@ -38,7 +38,7 @@ from .origins import Origins
 from .outlet import Message, Outlet, Parent, Stream, Unsent
 from .quirks import Undo, header_in_context, override
 from .router import FIELDS, Router, unsent_in
-from .worker import Job, Worker, is_the_users
+from .worker import Job, Worker, raised_by_user
 
 _ROOM = 400_000  # characters that may be queued before a writer has to wait
 _COST_OF_A_WRITE = 32  # with the newline that is likely to follow
@@ -152,7 +152,7 @@ class Hooks:
 
     def report(self, error: Exception) -> None:
         """Deal with an exception from our code in one of the user's threads."""
-        if is_the_users(error):
+        if raised_by_user(error):
             raise error
         self.worker.call(partial(self._fall_back, error))
 
@@ -184,7 +184,7 @@ class Hooks:
                     if key not in evident and (note := note_origin(text, caller(1), parent)):
                         extend((DISPLAY, parent, note, ""))
                 except Exception as error:  # an odd record only goes without an origin
-                    if is_the_users(error):
+                    if raised_by_user(error):
                         raise
             extend((index, parent, thread(), text))
             self._room = room = self._room - size - _COST_OF_A_WRITE

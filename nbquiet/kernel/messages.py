@@ -79,8 +79,8 @@ class Messages:
             self._on_reply(parent)
         elif kind == "status" and request in router.captures:  # a widget's callback ends
             hooks.worker.call(lambda: router.end_captures(request))
-        elif kind == "comm_close" and content.get("comm_id") in router.updates.held:
-            hooks.worker.call(lambda: router.updates.held.pop(content["comm_id"], None))
+        elif kind == "comm_close":
+            self._make_way(sent)
         if kind not in _NO_OUTPUT and not kind.endswith("_reply"):
             if plan := router.plans.get(request):
                 plan.last_output = monotonic()
@@ -112,12 +112,16 @@ class Messages:
         if kind == "input_request" and not hooks.direct:
             prompt = content.get("prompt", "")  # it goes by another socket
             hooks.call(partial(self._prompt, parent, prompt, threading.get_ident()))
+        elif (sent.metadata or {}).get("colab_request_type") == "cell_javascript_eval":
+            router.note_unwatched(parent)  # the script may read the page, and draw on it
+            hooks.worker.call(lambda: router.step_aside(request, monotonic()))
+            hooks.worker.call(router.release)
         elif kind in _OUTPUTS and (request in router.cells or request in router.captures):
             tags = content.get("output_tags") or ()  # Colab clears only those
             hooks.worker.call(lambda: router.step_aside(request, monotonic(), tags))
-        elif kind == "comm_msg":
-            if content.get("comm_id") in router.updates.held:
-                hooks.worker.call(lambda: router.updates.send(content["comm_id"]))
+        elif kind in ("comm_msg", "comm_close"):
+            if router.captures or content.get("comm_id") in router.updates.held:
+                hooks.worker.call(lambda: router.deliver_to(content.get("comm_id", "")))
         elif not hooks.direct and hooks.pending:
             hooks.worker.call(lambda: router.settle(monotonic()))
 

@@ -66,7 +66,7 @@ class Pager:
             self._widget.close()
         self._widget = None
         if self._opened and is_colab(self._shell):
-            with suppress(KeyError, AttributeError):  # Colab does not export it
+            with suppress(KeyError, AttributeError, ValueError):  # Colab does not export it
                 sys.modules["google.colab.output._js"].unregister_callback(_COLAB_NAME)
 
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:

@@ -162,6 +162,11 @@ class Router:
             captures.forget([f"tag {tag}" for tag in cleared_tags])
             self._note_captured()
 
+    def deliver_to(self, widget: str) -> None:
+        for captures in self.captures.values():
+            captures.deliver(widget)
+        self.updates.send(widget)
+
     def release(self) -> None:
         """Send every frame that is held back."""
         for captures in self.captures.values():
@@ -172,7 +177,8 @@ class Router:
         """Turn places for output on or off: `Output` widgets, or Colab's tags."""
         self._send_passing()
         for switch, is_on in switches:
-            header = switch.on.parent
+            plan = self.plans.get(switch.request)
+            header = plan.header if plan else {**switch.on.parent, "msg_id": switch.request}
             if is_on:
                 self.note_unwatched(header)
                 if (cell := self.cells.get(header["msg_id"])) and not cell.captured:
@@ -272,7 +278,7 @@ class Router:
                 return self.cells[request].recording
 
             idle = [
-                key for key, each in self.captures.items() if not each.is_holding | bool(each.stack)
+                key for key, each in self.captures.items() if not (each.is_holding or each.stack)
             ]
             for key in idle[:-_MOST_FINISHED_CELLS]:
                 del self.captures[key]

@@ -97,7 +97,7 @@ class Worker:
             del item, job, done
 
 
-def is_the_users(error: BaseException) -> bool:
+def raised_by_user(error: BaseException) -> bool:
     """Whether `error` only passed through our code: a signal handler or a timeout raised it there."""
     if not error.args and not isinstance(error, AssertionError | MemoryError | StopIteration):
         return True  # PyThreadState_SetAsyncExc can give no arguments

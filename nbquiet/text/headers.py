@@ -44,23 +44,23 @@ _WORKER = re.compile(
 _CONTAINER = re.compile(
     r"([a-z][\w.]*-[\w.-]*[-_]\d+) {2,}\|"
 )  # what docker compose relays is a log
-# Formats with a one-letter level, or none. `logger` is a fixed name where the format implies it.
-_FORMATS = (
+# Formats with a one-letter level. Each row has a logger's name, for a regex with no group `logger`.
+_LETTER_FORMATS = [(re.compile(regex), logger) for regex, logger in (
     (rf"(?P<level>[IWEF])\d{{4,8}} {_CLOCK} +(?:\d+ )?\S+:\d+\] ?", "absl"),
     (rf"(?:[\d-]+ {_CLOCK}: )?(?P<level>[IWEF]) \S+:\d+\] ?", "tensorflow"),
     (r"\[(?P<level>[DIWEC]) [\d-]{10} \d\d:\d\d:\d\d,\d+\] ", "optuna"),
     (rf"\[(?:\w+ )?(?P<level>[DIWEC])\d* [\d -]*{_CLOCK}[^\]]{{0,80}}\] ", ""),
     (rf"[\d-]+ {_CLOCK} +\d+ +\d+ (?P<level>[VDIWEF]) (?P<logger>[^:]{{1,60}}?) *: ", ""),
     (r"(?P<level>[VDIWEF])/(?P<logger>[\w.]+) *\( *\d+\): ", ""),
-)  # fmt: skip
-# Formats that the general rule would miss, or leave without a logger.
+)]  # fmt: skip
+# Formats that the general rule would miss, or leave without a logger. A line comes here only if it
+# holds a level's name, a colon or a bar.
 _NAMED_FORMATS = [(re.compile(regex), logger) for regex, logger in (
     (r"wandb: (?P<level>WARNING |ERROR )?", "wandb"),
     (rf"\[[\d-]+ {_CLOCK}\] \[(?P<level>[A-Z]+)\] \[\w+\.py:\d+:\w+\] (?:\[(?:Rank \d+|deepspeed)\] )?", "deepspeed"),
     (rf"(?:(?P<level>WARNING|ERROR) )?\[[\d/-]+ {_CLOCK} (?P<logger>[a-z]\w*(?:\.\w+)+)\]: +", ""),
     (r"(?:\[[\d/:. -]{2,30}\] | {5,32})(?=[A-Z ]{8} \S)(?P<level>DEBUG|INFO|WARNING|ERROR|CRITICAL) +", ""),  # rich
 )]  # fmt: skip
-_LETTER_FORMATS = [(re.compile(regex), logger) for regex, logger in _FORMATS]
 _HAS_LETTER_LEVEL = re.compile(r"(?<![^ \[])[VDIWEFC][ \d/]")
 _SYSLOG = re.compile(
     rf"(?:<\d+>|[-\d. ]{{1,40}} \S+ )?(?:(?:{MONTHS}) +\d+ {_CLOCK}|[\d-]+T{_CLOCK}[\d:+Z-]*)"
@@ -120,7 +120,7 @@ def _python_warning(text: str, start: int) -> Header | None:
 
 
 def _named_format(head: str) -> Header | None:
-    for regex, logger in _NAMED_FORMATS if head[:1] in "[ wWE" else ():
+    for regex, logger in _NAMED_FORMATS:
         if (match := regex.match(head)) and (level := _LEVELS.get((match["level"] or "I").strip())):
             return Header(level, match.groupdict().get("logger", logger), match.end())
     return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+BS, LF, CR, ESC = b"\b\n\r\x1b"  # as numbers, which `in` finds fastest in bytes
 ESCAPE = re.compile(r"\x1b(?:\[[0-9;:?]{0,40}[A-Za-z]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))")
 CURSOR_UP = re.compile(r"\x1b\[(\d{0,3})[AF]")
 _REDRAW = re.compile(rb"[\r\x08]+(?=[^\r\x08])|\x1b\[\d{0,3}[AF]")
@@ -35,7 +36,7 @@ def without_escapes(text: str) -> str:
 
 def redraws(data: bytes | bytearray) -> int:
     """How often `data` goes back to write over itself. The CR of a CRLF does not count."""
-    if 13 not in data and 8 not in data and 27 not in data:
+    if CR not in data and BS not in data and ESC not in data:
         return 0
     return len(_REDRAW.findall(data.rstrip(b"\r\x08")))
 

@@ -15,7 +15,7 @@ from zlib import crc32
 from ..core.labels import HIDDEN, MUTED, stream_of
 from ..journal.format import JournalError
 from ..journal.packed import PackedLog
-from ..text.terminal import decode, encode, without_escapes, without_surrogates
+from ..text.terminal import BS, CR, decode, encode, without_escapes, without_surrogates
 from .markup import readable, visible
 
 OTHERS = ""  # the key of the list for groups that have no row
@@ -88,7 +88,7 @@ def _pool(text: bytes) -> list[bytes]:
     return [
         line
         for line in encode(without_surrogates(decode(text))).split(b"\n")[:-1]
-        if line and 13 not in line and 8 not in line and not line.startswith(_MARK)
+        if line and CR not in line and BS not in line and not line.startswith(_MARK)
     ]
 
 

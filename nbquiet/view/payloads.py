@@ -33,6 +33,10 @@ def in_base64(data: bytes) -> str:
     return base64.b64encode(data).decode()
 
 
+def before_base64(size: int) -> int:
+    return size * 3 // 4
+
+
 def packed_json(value: object) -> str:
     return _packed_text(json.dumps(value, separators=(",", ":")), level=6)
 

@@ -25,13 +25,14 @@ from ..text.terminal import decode, encode
 from .feed import charts_field
 from .html import Detail, saved_html
 from .lending import lend
-from .payloads import in_base64, script
+from .payloads import before_base64, in_base64, script
 from .summary import Summary
 from .text import summary_latex, summary_text
 
 IN_NOTEBOOK = "log saved in this notebook"
 TRUST = "Trust the notebook to read and search all its lines."
-_MOST_GROWTH, _MARK_BYTES = 6800, 25  # the outputs' own fields take up to 1,200 bytes more
+MOST_GROWTH = 8000  # bytes
+_FIELDS, _MARK_BYTES = 1200, 25  # that the outputs' own fields take, and each mark
 _LARGEST_SNAPSHOT = 45_000  # without its log
 _LARGEST_PLAIN = 200_000  # of hidden text
 _FEWEST_ROWS = 2
@@ -69,7 +70,7 @@ class Saving:
     with_script: bool = True
 
     def best(self) -> Form:
-        spare = self.hidden_bytes + _MOST_GROWTH
+        spare = self.hidden_bytes + MOST_GROWTH - _FIELDS
         spare -= sum(text.count("⋮".encode()) for text in self.streams) * _MARK_BYTES
         rooms, tried = [size + spare for size in self._hidden_sizes()], []
         for form in self._forms():
@@ -88,7 +89,7 @@ class Saving:
         return max(size, plain), max(size, escaped)
 
     def _forms(self) -> Iterator[Form]:
-        most = None if self.most is None else self.most * 3 // 4
+        most = None if self.most is None else before_base64(self.most)
         log = packed.pack(self.log, most) if self.log else None
         plain = self._plain(self.log) if log and self.log else iter(())
         wants_script = self.with_script and self.summary.lines and (log or self.pager)

@@ -133,3 +133,17 @@ def test_version_2_notebooks_open_whole(nbquiet, tmp_path):
     nbquiet("restore", "cleaned-2.ipynb")
     cells = nbformat.read(tmp_path / "cleaned-2.ipynb", 4).cells
     assert [cell.outputs[0].text for cell in cells] == [steps(150), steps(2500), steps(400)]
+
+
+def test_a_mended_cell_keeps_its_own_rules(nbquiet, new_kernel, save, tmp_path):
+    kernel = new_kernel()
+    running = kernel.start("""%%quiet --keep-own
+import os, time
+for i in range(150): print("step", i); print("INFO:lib:saved", i)
+while not os.path.exists("go"): time.sleep(0.02)""")
+    kernel.until(lambda: running.snapshots)
+    path = save(running)
+    (tmp_path / "go").touch()
+    kernel.finish(running)
+    nbquiet("pack", path)
+    assert text_of(path).count("step") == 150

@@ -155,8 +155,54 @@ def test_so_has_that_under_a_colab_tag(kernel):
 publish({}, metadata={"outputarea": {"add_tags": ["log"]}})
 for i in range(9000): print("row", i)
 publish({}, metadata={"outputarea": {"remove_tags": ["log"]}})""")
-    assert 2000 < result.stream().count("row") < 2200
+    assert result.stream().count("row") == 2010
+    assert result.stream().endswith("row 8999\n")
+    assert result.messages[-1]["content"]["metadata"]["outputarea"]["remove_tags"] == ["log"]
     assert kernel.text().count("row") == 9000
+
+
+def test_colabs_tags_are_never_held_back(kernel):
+    result = kernel.check("""from IPython.display import publish_display_data as publish
+def tag(verb, name): publish({}, metadata={"outputarea": {verb: [name]}})
+for i in range(400):
+    tag("add_tags", "outer"); tag("add_tags", "inner"); print(i); tag("remove_tags", "inner"); tag("remove_tags", "outer")""")
+    assert [message["content"].get("text") for message in result.messages[2::5]] == [
+        f"{i}\n" for i in range(400)
+    ]
+
+
+def test_a_script_that_colab_runs_finds_the_last_frame_and_is_not_erased(kernel):
+    result = kernel.check("""from IPython.display import clear_output; k = get_ipython().kernel
+for i in range(100): clear_output(wait=True); display(i)
+k.session.send(k.iopub_socket, "colab_request", {}, get_ipython().parent_header, metadata={"colab_request_type": "cell_javascript_eval"})
+for i in range(400): print("step", i, flush=True)""")
+    at = [message["msg_type"] for message in result.messages].index("colab_request")
+    assert result.messages[at - 1]["content"]["data"] == {"text/plain": "99"}
+    assert all(message["msg_type"] != "clear_output" for message in result.messages[at:])
+
+
+ANIMATION = "for i in range(100):\n        with out: clear_output(wait=True); print('frame', i)"
+
+
+def test_a_widget_gets_its_last_frame_before_it_is_closed(kernel):
+    result = kernel.check(
+        f"import ipywidgets; from IPython.display import clear_output\nout = ipywidgets.Output()\n{ANIMATION}\nout.close()"
+    )
+    assert (result.messages[-1]["msg_type"], received(result)) == ("comm_close", [[], ["frame 99"]])
+
+
+def test_a_threads_widget_is_known_after_another_cell_has_run(new_kernel):
+    kernel = new_kernel()
+    first = kernel.check(f"""import ipywidgets, threading; from IPython.display import clear_output
+out, pinned, go = ipywidgets.Output(), threading.Event(), threading.Event()
+def work():
+    with out: pinned.set()
+    go.wait()
+    {ANIMATION}
+(thread := threading.Thread(target=work)).start(); pinned.wait();""")
+    second = kernel.check("go.set(); thread.join(); __import__('time').sleep(0.5)")
+    first.messages = sorted(first.messages + second.messages, key=lambda m: m["header"]["date"])
+    assert received(first) == [[], ["frame 99"]]
 
 
 def test_figures_do_not_pile_up_in_the_kernel(new_kernel):

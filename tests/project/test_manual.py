@@ -25,11 +25,11 @@ def blocks(page, language):
         (
             "tour",
             [
-                "99,999 ×",
+                "29,999 ×",
                 "target size (1, 4)",
-                "lowest 0.1761, epoch",
+                "lowest 0.1762, epoch 57",
                 "step 240 loss nan",
-                "⋮ 49,975 lines",
+                "⋮ 4,975 lines",
                 "frames in pandas",
             ],
         ),
