@@ -70,7 +70,7 @@ def test(*arguments: str) -> None:
     install("test")
     install_stacks()
     install_browser()
-    run(tool("python"), "-m", "pytest", "--numprocesses=2", *arguments)
+    run(tool("python"), "-m", "pytest", "--numprocesses=3", "--dist=worksteal", *arguments)
 
 
 def lint() -> None:

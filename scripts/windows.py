@@ -38,6 +38,7 @@ ENVIRONMENT = {
     "WINEPATH": ";".join(map(as_windows, (PYTHON, PYTHON / "Library" / "bin"))),
     "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=",  # no downloads, no debugger
     "PYTHONPATH": as_windows(ROOT),
+    "JUPYTER_PATH": as_windows(PACKAGES / "share" / "jupyter"),
     "LANG": "C.UTF-8",
 }
 

@@ -1,5 +1,6 @@
 import os
 import sys
+import zlib
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -13,6 +14,23 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=120
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--every-stack", action="store_true", help="run each kernel test on all three")
+
+
+def pytest_collection_modifyitems(config, items):
+    """A kernel test runs on the newest stack and on one of the older two, always the same one."""
+
+    def is_spared(item):
+        stack = getattr(item, "callspec", None) and item.callspec.params.get("stack")
+        spared = ("ipython8", "colab")[zlib.crc32(item.originalname.encode()) % 2]
+        return stack == spared and not item.get_closest_marker("every_stack")
+
+    if not config.getoption("--every-stack"):
+        config.hook.pytest_deselected(items=list(filter(is_spared, items)))
+        items[:] = [item for item in items if not is_spared(item)]
 
 
 def pytest_runtest_setup(item):

@@ -6,6 +6,7 @@ import math
 import re
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -128,7 +129,7 @@ def _replayed(outputs: list[Saved], run: str, index: Index, notebook_format: int
     reader = index.reader
     keep = tuple(map(Rule, reader.header.get("keep", ())))
     settings = {name: reader.header.get(name, value) for name, value in vars(Rules()).items()}
-    cell = Refolding(Rules(**settings | {"keep": keep, "mute": ()}), notebook_format)
+    cell = Refolding(replace(Rules(**settings), keep=keep, mute=()), notebook_format)
     stored = as_last_updated(list(reader.outputs())[reader.cleared[1] :])
     _replay(cell, index, stored)
     cell.finish()

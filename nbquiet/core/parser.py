@@ -202,7 +202,7 @@ class Parser:
                 again = at + len(labels)
                 if len(labels) > bulk.SHORTEST:
                     at = again = self._take_in_bulk(batch, at, labels)
-            if self._novel >= skimming.NOVEL:
+            if self.is_skimming:
                 at += self._skim(stream, batch.lines_from(at))
             if at < len(keys):
                 self._take_line(stream, batch.line(at), keys[at])
@@ -211,10 +211,8 @@ class Parser:
 
     def _skim(self, stream: int, lines: Iterable[bytes]) -> int:
         """Take as many of the lines as need no parsing."""
-        transcript, joiner, nest = self.transcript, self._joiner, self.nests[stream]
-        if not transcript.past_ceiling or transcript.rules.keep or transcript.rules.mute:
-            return 0
-        if self.traceback or nest.bars or (joiner and (joiner.expects_more or joiner.head.level)):
+        transcript = self.transcript
+        if not (transcript.past_ceiling and self._may_skim(stream)):
             return 0
         if run := self._skimmer.plain_run(lines):
             self._close()
@@ -224,6 +222,23 @@ class Parser:
             self.labels += array("I", [label]) * len(run)
             self.number += len(run)
         return len(run)
+
+    def _may_skim(self, stream: int) -> bool:
+        rules, joiner = self.transcript.rules, self._joiner
+        if rules.keep or rules.mute or self.traceback or self.nests[stream].bars:
+            return False
+        return not (joiner and (joiner.expects_more or joiner.head.level))
+
+    def _take_unparsed(self, stream: int, data: bytes) -> bool:
+        if self.transcript.past_ceiling or not self._may_skim(stream):
+            return False
+        if not self._skimmer.spares(data, self._novel):
+            return False
+        self._close()
+        group = self.patterns.other_lines()
+        self._begin(stream, group.line, group, data, kept=False, muted=False)
+        self._novel += 1
+        return True
 
     def _is_idle(self, stream: int) -> bool:
         """Whether the next line is sure to start a record, in the midst of a flood."""
@@ -252,6 +267,8 @@ class Parser:
         return at + len(labels)
 
     def _take_line(self, stream: int, data: bytes, key: bytes) -> None:
+        if self._novel and self._take_unparsed(stream, data):
+            return
         parsed, said, nest = self.cache.get(data, key), data, self.nests[stream]
         if parsed is None and redraws(data):
             said = encode(last_frame(CURSOR_UP.sub("\r", decode(data))))

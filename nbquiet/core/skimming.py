@@ -1,10 +1,13 @@
 """Past the ceiling, text with no repeats is not worth parsing. Its lines join `other lines`.
 
 A line is still parsed if its like has come before, or if it could be a warning or an error.
+On the way to the ceiling such text shows line by line, and only samples of it are parsed: enough
+to learn a message whose words vary, which ends the run of new patterns.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from itertools import islice, takewhile
 
@@ -16,6 +19,7 @@ from .records import Record
 from .transcript import Transcript
 
 NOVEL = 1000  # records in a row with a new pattern each, after which a cell is skimmed
+_NOVEL_BELOW, _SAMPLE, _SAMPLE_EVERY = 300, 6, 60  # the same below the ceiling; lines
 _LONGEST = 1000  # bytes
 _MOST_SEEN = 50_000
 _AT_ONCE = 250  # lines
@@ -24,6 +28,7 @@ _LETTERS = bytes(
     c if c > 127 or c == 10 else c | 32 if chr(c).isalpha() else 0 if c in b"\r\b\x1b" else 32
     for c in range(256)
 )
+_MAY_BE_LOG = re.compile(rb"[:|\[]|INFO|DEBUG|^\s").search
 _SUSPECT = frozenset(word.encode() for word in (*ALARMS, "severe", "w", "e", "f", "c"))
 
 
@@ -46,6 +51,12 @@ class Skimmer:
             run += some
             size = min(2 * size, _AT_ONCE)
         return run
+
+    def spares(self, line: bytes, novel: int) -> bool:
+        """Whether a line below the ceiling needs no parsing, after so many with a new pattern."""
+        if novel < _NOVEL_BELOW or novel % _SAMPLE_EVERY < _SAMPLE or self._cache.knows(line):
+            return False
+        return not _MAY_BE_LOG(line) and self._takes([line])
 
     def _takes(self, lines: list[bytes]) -> bool:
         """All of the lines or none. The result is the same as if they had come one by one."""

@@ -15,7 +15,7 @@ from .format import JournalError, label_array, label_bytes
 VERSION = 2
 LARGEST_EMBEDDED = 32_000_000  # unpacked bytes that a browser is asked to hold
 LARGEST = 1_000_000_000
-_PACKED_HARD = 8_000_000  # bytes; a longer log seldom fits in a notebook, however it is packed
+_PACKED_HARD = 4_000_000  # bytes; a longer log seldom fits in a notebook, however it is packed
 _GZIP, _SLICE = 31, 1_000_000
 _BEST_RATIO = 1100  # of deflate; a size beyond it is no size, but a cut-off stream
 

@@ -47,6 +47,16 @@ _LARGEST_DEFERRED = 256 * FIELDS
 _UNKNOWN: Any = None, None
 
 
+class _Thread(threading.local):
+    """One object for each thread's id, so that the worker compares ids by identity."""
+
+    def __init__(self) -> None:
+        self.ident = threading.get_ident()
+
+
+_THREAD = _Thread()
+
+
 class Way(enum.Enum):
     QUEUED = enum.auto()
     DIRECT = enum.auto()  # text goes the stock way, for now
@@ -162,13 +172,13 @@ class Hooks:
 
     def _make_hooks(self, stream: Stream) -> tuple[Callable[..., Any], Callable[[], None]]:
         index, queue, source = stream.index, self._queue, self._outlet.header_source(stream)
-        extend, thread, own_header = queue.extend, threading.get_ident, header_in_context(source)
+        extend, thread, own_header = queue.extend, _THREAD, header_in_context(source)
         newline, evident = "\n", self.origins.evident
         queued, note_origin, caller = Way.QUEUED, self.origins.note, sys._getframe
 
         def write(text: str) -> Any:
             if text is newline and self._way is queued:  # half of all writes, so it goes first
-                extend((index, own_header(None) or source.parent_header, thread(), text))
+                extend((index, own_header(None) or source.parent_header, thread.ident, text))
                 if self._room < 0:
                     self._make_room()
                 return 1
@@ -186,7 +196,7 @@ class Hooks:
                 except Exception as error:  # an odd record only goes without an origin
                     if raised_by_user(error):
                         raise
-            extend((index, parent, thread(), text))
+            extend((index, parent, thread.ident, text))
             self._room = room = self._room - size - _COST_OF_A_WRITE
             # A writer that waited in mid-line would leave the others' lines mixed with its own.
             if room < 0 and (self._dozing or text[-1:] == "\n" or room < -_ROOM):
@@ -202,7 +212,7 @@ class Hooks:
                     if not self._outlet.unflushed:
                         return
                 else:
-                    self.worker.call(partial(self._flush, index, thread()))
+                    self.worker.call(partial(self._flush, index, thread.ident))
             except Exception as error:
                 self.report(error)
             if self._way is not queued:
@@ -329,7 +339,7 @@ class Hooks:
             self._room = _ROOM
         for size, is_spooled in ((spooled, True), (len(self._queue) - spooled, False)):
             if size:
-                self._router.accept(self._queue[:size])
+                self._router.accept(self._queue, size)
                 del self._queue[:size]
                 self._router.route(now, spooled=is_spooled)
 

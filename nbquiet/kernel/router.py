@@ -106,9 +106,9 @@ class Router:
             self.cells[request] = Cell(plan, self._outlet, self._shell)
         return self.cells[request]
 
-    def accept(self, writes: list[Any]) -> None:
-        """Take writes from the queue. From here on, `salvage` answers for them."""
-        self._unrouted = list(_runs(writes))[::-1]
+    def accept(self, queue: list[Any], size: int) -> None:
+        """Take writes from the queue's start. From here on, `salvage` answers for them."""
+        self._unrouted = list(_runs(queue, size))[::-1]
         for at, run in enumerate(self._unrouted):
             if run.header.get("msg_id", "") not in self.plans and run.stream != DISPLAY:
                 self._unrouted[at] = self._adopted(run)
@@ -347,12 +347,12 @@ class Router:
 
 
 def unsent_in(writes: list[Any]) -> list[Unsent]:
-    return [run.unsent for run in _runs(writes)] if writes else []
+    return [run.unsent for run in _runs(writes, len(writes))] if writes else []
 
 
-def _runs(writes: list[Any]) -> Iterator[_Run]:
+def _runs(writes: list[Any], size: int) -> Iterator[_Run]:
     """Join the writes that follow one another from the same source."""
-    *sources, texts = (writes[field::FIELDS] for field in range(FIELDS))
+    *sources, texts = (writes[field:size:FIELDS] for field in range(FIELDS))
     if all(column.count(column[0]) == len(column) for column in sources):
         yield _Run(writes[0], writes[1], writes[2], "".join(texts), len(texts))
         return

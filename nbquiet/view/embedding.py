@@ -5,7 +5,7 @@ from __future__ import annotations
 from array import array
 from typing import Any
 
-from ..core.labels import MUTED
+from ..core.labels import MUTED, stream_of
 from ..journal.index import Index
 from ..journal.packed import LARGEST_EMBEDDED, PackedLog
 from ..journal.writer import Journal
@@ -27,7 +27,12 @@ def whole_log(index: Index, **header: Any) -> PackedLog:
         labels += index.labels_of(segment)
     groups = {label: index.group(label) for label in index.labels if not label & MUTED}
     parts, unended = [], []
-    for number, lines, ended in index.unmuted(0, blank=True):
+    is_as_written = len({stream_of(label) for label in index.labels}) == 1 and not index.muted
+    chunks = list(index.reader.chunks()) if is_as_written else []
+    text = b"".join(data for _, data in chunks)
+    if len({stream for stream, _ in chunks}) == 1 and text.count(b"\n") == len(labels):
+        parts.append(text)  # most logs, which are spared the splitting
+    for number, lines, ended in () if parts else index.unmuted(0, blank=True):
         parts.append(lines)
         if not ended:
             unended.append(number)

@@ -229,3 +229,10 @@ def test_a_row_of_bare_numbers_offers_no_rule():
 def test_fold_refuses_what_is_not_text():
     with pytest.raises(TypeError, match="takes a str, not bytes"):
         nbquiet.fold(b"x")
+
+
+def test_a_flood_whose_words_vary_is_learnt_after_much_distinct_text():
+    prose = [distinct_line(i) for i in range(500)]
+    folded = fold([*prose, *(f"now loading the layer {word(i)} of the model" for i in range(900))])
+    assert folded.seen[:500] == prose
+    assert len(folded.seen) < 600

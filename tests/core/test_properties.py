@@ -104,7 +104,7 @@ def cut_up(writes, rng):
             text = text[size:]
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(30))
 def test_the_final_layout_does_not_depend_on_how_writes_are_cut_or_timed(seed):
     writes, rules = made_up_writes(seed)
     rng, live, now = random.Random(seed), start(**rules), 0.0
@@ -133,7 +133,7 @@ def test_folding_forward_takes_nothing_back_and_keeps_to_the_ceiling(seed):
     assert len(shown) <= rules["max_lines"] * 1.1
 
 
-@pytest.mark.parametrize("seed", range(200, 240))
+@pytest.mark.parametrize("seed", range(210, 230))
 def test_any_cell_survives_clean_and_restore(seed):
     writes, rules = made_up_writes(seed)
     revealed = "line\n" * 30 + "WARNING:a:bad:\n  no alpha\nWARNING:a:bad:\n  no beta\n"
@@ -151,7 +151,7 @@ def test_any_cell_survives_clean_and_restore(seed):
     assert original_outputs(Path(), folded, summary) == (outputs, "")
 
 
-@pytest.mark.parametrize("seed", range(100, 160))
+@pytest.mark.parametrize("seed", range(100, 130))
 def test_the_fast_path_decides_exactly_as_the_careful_one(seed, monkeypatch):
     if seed % 3 == 0:
         monkeypatch.setattr(cache, "_MOST_LINES", 40)

@@ -93,7 +93,10 @@ def test_a_stall_names_the_waiting_line_until_it_ends(new_kernel, stack):
     assert kernel.check("event.wait(1);").messages == []
 
 
-@pytest.mark.parametrize("death", ["os.kill(os.getpid(), 9)", "ctypes.string_at(0)"])
+@pytest.mark.parametrize(
+    "death",
+    ["os.kill(os.getpid(), 9)", pytest.param("ctypes.string_at(0)", marks=pytest.mark.posix)],
+)
 def test_what_was_flushed_survives_a_crash(new_kernel, stack, tmp_path, death):
     doomed = new_kernel(stack)
     doomed.start(

@@ -55,7 +55,7 @@ def test_a_load_that_fails_undoes_itself_and_the_users_code_runs(new_kernel, cau
     assert "995 ×" in kernel.check(FLOOD).visible
 
 
-@pytest.mark.parametrize("stack", ["newest", "colab"])
+@pytest.mark.every_stack
 def test_no_other_setting_overrides_enable(new_kernel, stack, tmp_path):
     from nbquiet.cli import startup
 

@@ -34,6 +34,7 @@ ENDINGS = {"pass": "ok", "6 * 7": "ok", "1 / 0": "error", "open('ready', 'w').cl
 
 
 @pytest.mark.posix
+@pytest.mark.every_stack
 def test_no_cell_hangs_or_changes_its_status_and_all_text_reads_back(new_kernel, stack, tmp_path):
     kernel, rng, sent = new_kernel(stack), random.Random(stack), []
     kernel.check(SET_UP)

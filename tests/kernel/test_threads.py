@@ -14,6 +14,7 @@ threading.Thread(target=work).start()"""
 RUNS = "__import__('nbquiet').runs()"
 
 
+@pytest.mark.every_stack
 def test_a_thread_does_not_escape_after_a_page_reload(new_kernel, stack, tmp_path):
     kernel = new_kernel(stack)
     waits = "while not __import__('os').path.exists('go'): go.wait(0.01)"
