@@ -50,8 +50,8 @@ page = sorted(timed(middle_page) for _ in range(5))[2]
 whole = timed(lambda run: sum(1 for _ in run.lines()))
 """
 NOISY = {
-    "1,000,000 prints": "prints(1_000_000)",
-    "1,000,000 prints of 20 patterns": "mixed(1_000_000)",
+    "300,000 prints": "prints(300_000)",
+    "300,000 prints of 20 patterns": "mixed(300_000)",
     "100,000 flushed prints": "flushes(100_000)",
     "100,000 logging.info": "logs(100_000)",
     "100,000 prints with no repeats": "no_repeats()",
@@ -116,7 +116,7 @@ def overhead(python):
                 yield took["load"], took["unload"]
 
         more = statistics.median(ours - stock for ours, stock in pairs("print('one line')", 20, 15))
-        slower = statistics.median(ours / stock for ours, stock in pairs("spin()", 1, 301))
+        slower = statistics.median(ours / stock for ours, stock in pairs("spin()", 1, 101))
 
     def load_share():
         start = time.perf_counter()

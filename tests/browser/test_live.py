@@ -44,7 +44,7 @@ def test_held_clicks_selection_and_open_rows_survive_updates(lab, tmp_path):
     assert lab.page.evaluate("getSelection().toString()") == selected
 
     (tmp_path / "stop").touch()
-    expect(summary).to_contain_text("finished")
+    expect(lab.cell(1).locator(".nbq-anchor")).to_contain_text("finished")
     assert lab.page.evaluate("getSelection().toString()") == selected
 
 

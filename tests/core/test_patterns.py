@@ -162,7 +162,7 @@ def test_a_long_list_reads_as_one_short_row_whatever_its_length():
 
 
 def test_patterns_are_bounded_with_one_overflow_group():
-    lines = [distinct_line(i) for i in range(12_000)] + ["ERROR the disk broke"]
+    lines = [f"{distinct_line(i)} [ok]" for i in range(12_000)] + ["ERROR the disk broke"]
     folded = fold_writes([(0, "\n".join(lines))], max_lines=20_000)
     assert len(folded.groups) <= 10_001
     assert [count for count, pattern in folded.groups if pattern == "other lines"] == [3000]
