@@ -28,7 +28,7 @@ SHORTEST = 16  # lines; fewer are quicker one by one
 _FEW_KEYS = 200
 # Sorting lines by group to read their numbers would halve the speed. So once a cell has written
 # many lines, that is left out for a batch that is both large and mixed. No real run is that fast.
-_ALWAYS_READ, _TORRENT, _FEW_GROUPS = 30_000, 2000, 4
+_ALWAYS_READ, _TORRENT, _FEW_GROUPS = 10_000, 2000, 4
 
 
 def routine_labels(cache: Cache, rules: Rules, stream: int, batch: Batch, at: int) -> str:

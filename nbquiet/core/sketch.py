@@ -36,7 +36,7 @@ class _Kept(NamedTuple):
     place: int  # among all of the group's lines
     width: int
     values: tuple[float, ...]
-    sample: Sample
+    sample: Sample | None  # it is made only for a line that outlasts its `take`
 
 
 class Sketch:
@@ -50,7 +50,7 @@ class Sketch:
 
     @property
     def samples(self) -> list[Sample]:
-        return [kept.sample for kept in self._closed + _extremes(self._open)]
+        return [kept.sample for kept in self._closed + _extremes(self._open) if kept.sample]
 
     def take(self, size: int, shapes: list[Columns], sample_at: Callable[[int], Sample]) -> None:
         """Take the next `size` lines."""
@@ -65,7 +65,7 @@ class Sketch:
                         first + places[row],
                         width,
                         tuple(column[row] for column in columns),
-                        sample_at(places[row]),
+                        None,
                     )
                     for row in _telling_rows(columns, start, stop)
                 ]
@@ -73,6 +73,9 @@ class Sketch:
                 self._close_stretch()
             elif len(self._open) > 8 * _FEW:
                 self._open = _extremes(self._open)
+        for lines in (self._closed, self._open):
+            for at in range(bisect_left(lines, True, key=lambda k: k.place >= first), len(lines)):
+                lines[at] = _Kept(*lines[at][:3], sample_at(lines[at].place - first))
 
     def _close_stretch(self) -> None:
         self._closed += _extremes(self._open)
@@ -102,6 +105,10 @@ def _lowest_and_highest(values: Sequence[float]) -> list[int]:
 def _extremes(lines: list[_Kept]) -> list[_Kept]:
     if len(lines) < 2:
         return lines
+    if len(lines) == 2 and lines[0].place < lines[1].place:  # as at every doubling of a short run
+        first, second = lines
+        if first.width == second.width and not any(map(math.isnan, first.values + second.values)):
+            return lines if first.values != second.values else [first]
     chosen: dict[int, _Kept] = {}
     for _, shape in groupby(sorted(lines, key=lambda k: (k.width, k.place)), lambda k: k.width):
         own = list(shape)

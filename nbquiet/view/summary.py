@@ -137,7 +137,7 @@ def size_in_words(size: float) -> str:
     return f"{size:.1f} GB"
 
 
-def summarize(recording: Recording, *, running: bool = False) -> Summary:
+def summarize(recording: Recording, *, running: bool = False, with_charts: bool = True) -> Summary:
     """While a flood is `running`, its rows show where it is, and it has no ending yet."""
     journal, screen = recording.journal, recording.screen
     folds = folds_of(
@@ -172,7 +172,7 @@ def summarize(recording: Recording, *, running: bool = False) -> Summary:
     ranked = list(dict.fromkeys(recent + ranked))
     in_order = sorted(ranked[:MOST_ROWS], key=lambda key: min(f.group.id for f in members[key]))
     width = WIDEST_ROW if len(in_order) <= _FEW_ROWS else _ONE_ROW
-    charts, offers = Charts(groups), Offers(recording.parser)
+    charts, offers = Charts(groups if with_charts else []), Offers(recording.parser)
     summary.rows = [_row(key, members[key], width, charts) for key in in_order]
     listed = {fold.group for key in in_order for fold in members[key]}
     for row in summary.rows:  # a relative that has a row tells its story there
