@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect
 from collections.abc import Iterator
-from itertools import accumulate, chain, count
-from operator import add
+from itertools import chain
 
 from .cache import cheap_key, without_hashes
 
@@ -18,9 +17,8 @@ class Batch:
         self._data = data
         self.keys: list[bytes] = []
         self._parts: list[tuple[int, bytes]] = []  # each with its offset
-        self._firsts: list[int] = []  # the number of each part's first line
+        self._firsts: list[int] = []  # the number of each part's first line, and the end
         self._split: dict[int, list[bytes]] = {}
-        self._offsets: dict[int, list[int]] = {}
         start = 0
         while start <= len(data):
             end = data.find(b"\n", start + _PART)
@@ -28,24 +26,39 @@ class Batch:
             self._parts.append((start, part))
             self._firsts.append(len(self.keys))
             joined = cheap_key(part)
-            self.keys += (without_hashes(joined) if has_hashes else joined).split(b"\n")
+            self.keys += _keys_in(without_hashes(joined) if has_hashes else joined)
             start += len(part) + 1
+        self._firsts.append(len(self.keys))
+        self.has_one_key = self.keys[0] == self.keys[-1] and self.keys == [self.keys[0]] * len(
+            self.keys
+        )
 
     def thin(self) -> None:
         """Let go of all but the text, while that is cheap. Lines can still be asked for."""
-        self.keys, self._split, self._offsets = [], {}, {}
+        self.keys, self._split = [], {}
 
     def line(self, number: int) -> bytes:
         part, place = self._locate(number)
         return self._lines(part)[place]
 
-    def offset(self, number: int) -> int:
-        """The bytes before a line."""
+    def pick(self, number: int) -> bytes:
+        """A line whose neighbours will not be asked for."""
         part, place = self._locate(number)
-        if part not in self._offsets:
-            sizes = accumulate(map(len, self._lines(part)), initial=self._parts[part][0])
-            self._offsets[part] = list(map(add, sizes, count()))  # and the newlines
-        return self._offsets[part][place]
+        if part in self._split:
+            return self._split[part][place]
+        start = self.offset(number)
+        end = self._data.find(b"\n", start)
+        return self._data[start:] if end < 0 else self._data[start:end]
+
+    def offset(self, number: int) -> int:
+        """The bytes before a line. It is guessed from the lines' mean length, and then put right."""
+        part, place = self._locate(number)
+        start, data = self._parts[part]
+        guess = len(data) * place // (self._firsts[part + 1] - self._firsts[part])
+        if (short := place - data.count(b"\n", 0, guess)) > 0:
+            return start + len(data) - len(data[guess:].split(b"\n", short)[-1])
+        before = data[:guess].rsplit(b"\n", 1 - short)
+        return start + len(before[0]) + 1 if place else start
 
     def text(self, start: int, stop: int) -> bytes:
         """These lines, with their newlines. A line must follow them."""
@@ -68,6 +81,14 @@ class Batch:
         if part not in self._split:
             self._split[part] = self._parts[part][1].split(b"\n")
         return self._split[part]
+
+
+def _keys_in(joined: bytes) -> list[bytes]:
+    """Most floods have one key, and then one object serves for every line."""
+    first = joined[: joined.find(b"\n") + 1]
+    if first and first * (before := len(joined) // len(first)) + first[:-1] == joined:
+        return [first[:-1]] * (before + 1)
+    return joined.split(b"\n")
 
 
 def _from(items: list[bytes], at: int) -> Iterator[bytes]:

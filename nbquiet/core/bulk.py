@@ -33,8 +33,8 @@ _ALWAYS_READ, _TORRENT, _FEW_GROUPS = 10_000, 2000, 4
 
 def routine_labels(cache: Cache, rules: Rules, stream: int, batch: Batch, at: int) -> str:
     """The labels from line `at` on, as far as they are routine. It looks no further than that."""
-    labels = map(cache.routine[stream].__getitem__, batch.keys_from(at))
-    has_rules = rules.keep or rules.mute
+    known, has_rules = cache.routine[stream], rules.keep or rules.mute
+    labels = map(known.__getitem__, batch.keys_from(at))
 
     def unless_special(label: str, data: bytes, key: bytes) -> str:
         if (data == key and is_ambiguous(data)) or (has_rules and any(rules.match(data))):
@@ -43,6 +43,8 @@ def routine_labels(cache: Cache, rules: Rules, stream: int, batch: Batch, at: in
 
     if has_rules or cache.routine_ambiguous:
         labels = map(unless_special, labels, batch.lines_from(at), batch.keys_from(at))
+    elif batch.has_one_key:
+        return known[batch.keys[at]] * (len(batch.keys) - at)
     found: list[str] = []
     with suppress(KeyError):
         found += labels  # keeps those before the error
@@ -73,12 +75,12 @@ def look(
 
     def latest_before(place: int, group: Group) -> bytes:
         found = labels.rfind(label_of[group], 0, place) if group in label_of else -1
-        return group.latest if found < 0 else batch.line(at + found)
+        return group.latest if found < 0 else batch.pick(at + found)
 
     def sample(label: str, nth: int) -> Sample:
         place = places[label](nth)
         headings = tuple(latest_before(place, group.root) for group in group_of[label].headings)
-        return Sample(number + place, batch.line(at + place)[:LONGEST_SAMPLE], headings)
+        return Sample(number + place, batch.pick(at + place)[:LONGEST_SAMPLE], headings)
 
     watched = [
         Lines(group, *texts[label], partial(sample, label))

@@ -19,7 +19,7 @@ from ..text.metrics import STEP_WORDS
 from ..text.terminal import decode, without_escapes
 from ..text.words import UNITS
 from .groups import RECENT, Group
-from .series import Oddity, Slot, values_of
+from .series import Column, Oddity, Slot
 from .sketch import LONGEST_SAMPLE, Columns, Sample, Sketch
 
 LINE_END = b" \n "
@@ -49,7 +49,7 @@ _TRIAL = frozenset("trial params parameters hyperparameters candidate cv config 
 _STEP = frozenset("step epoch iter iteration batch episode".split())
 
 
-_ColumnAt = Callable[[int], list[bytes]]
+_ColumnAt = Callable[[int], Column]
 
 
 class Goal(enum.Enum):
@@ -121,9 +121,9 @@ class Lookout:
                         seen.odd.setdefault(lines.sample_at(places[place]).number, oddity)
                 if shape.search:
                     index, search = shape.search
-                    pairs = zip(places, values_of(column_at(index)), strict=True)
+                    pairs = zip(places, map(float, column_at(index).sortable), strict=True)
                     trials += ((lines.sample_at(at).number, value, search) for at, value in pairs)
-                values = [values_of(column_at(index)) for index in shape.charted]
+                values = [column_at(index).sortable for index in shape.charted]
                 columns.append(Columns(width, places, values))
             self._sketch(lines, columns)
         trials.sort(key=lambda trial: trial[0])
@@ -135,7 +135,7 @@ class Lookout:
         """Take a few lines that stand for many. They serve the charts, and can be no news."""
         for lines in texts:
             columns = [
-                Columns(width, places, [values_of(column_at(index)) for index in shape.charted])
+                Columns(width, places, [column_at(index).sortable for index in shape.charted])
                 for shape, width, places, column_at in self._by_shape(lines)
             ]
             self._sketch(lines, columns)
@@ -221,13 +221,18 @@ def _columns(numeric: bytes, lines: int) -> dict[int, tuple[Sequence[int], _Colu
     tokens = numeric.split()
     step = len(tokens) // lines
     if len(tokens) == step * lines and tokens[step - 1 :: step].count(_END) == lines:
-        return {step - 1: (range(lines), lambda index: tokens[index::step])}
+        return {step - 1: (range(lines), _once_each(lambda index: tokens[index::step]))}
     rows = list(map(bytes.split, numeric.split(_END)[:-1]))
     places: dict[int, list[int]] = defaultdict(list)
     for place, width in enumerate(map(len, rows)):
         places[width].append(place)
 
     def column_of(own: list[int]) -> _ColumnAt:
-        return lambda index: [rows[place][index] for place in own]
+        return _once_each(lambda index: [rows[place][index] for place in own])
 
     return {width: (own, column_of(own)) for width, own in places.items()}
+
+
+def _once_each(tokens_at: Callable[[int], list[bytes]]) -> _ColumnAt:
+    made: dict[int, Column] = {}
+    return lambda index: made.get(index) or made.setdefault(index, Column(tokens_at(index)))

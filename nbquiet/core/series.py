@@ -8,16 +8,44 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from ..text.words import ZEROS
 
 _MOST_CODES = 12  # values of a slot that holds a status; with more it is a series
 _RARE_SHARE = 10  # a code is rare if at most one record in so many has it
 _WARM_UP, _LONGEST_STRETCH = 20, 1000  # values from which a series' usual range is taken
 _SPREADS = 3  # how far beyond that range an outlier lies, in widths of the range
 _MOST_OUTLIERS = 3
+_UNSIGNED = re.compile(rb"0{1,7}(?:\.0{1,8})?")  # with no more digits than a float tells apart
 _EXPONENT = re.compile(rb"(?<=\d)(?=[-+]\d)")
+
+
+Sortable = list[Any]  # floats, or tokens that sort as their values do. `float` reads either.
+
+
+class Column:
+    """One slot's tokens in many lines."""
+
+    def __init__(self, tokens: list[bytes]) -> None:
+        self.tokens = tokens
+        self._sortable: Sortable = []
+
+    @property
+    def sortable(self) -> Sortable:
+        """Numbers of one fixed format need not be read to be compared, which takes a third as long."""
+        if not self._sortable:
+            tokens, form = self.tokens, self.tokens[0].translate(ZEROS)
+            is_fixed = (
+                len(tokens) > _WARM_UP
+                and _UNSIGNED.fullmatch(form)
+                and b" ".join(tokens).translate(ZEROS) == (form + b" ") * (len(tokens) - 1) + form
+            )
+            self._sortable = tokens if is_fixed else values_of(tokens)
+        return self._sortable
 
 
 class Oddity(NamedTuple):
@@ -54,19 +82,14 @@ class Slot:
     def is_done(self) -> bool:
         return self.is_counter or self._outliers >= _MOST_OUTLIERS
 
-    def take(self, column: list[bytes]) -> list[tuple[int, Oddity]]:
+    def take(self, column: Column) -> list[tuple[int, Oddity]]:
         """The surprises among the next values, each with its place."""
         found: list[tuple[int, Oddity]] = []
-        at = 0 if self.codes is None else self._take_codes(self.codes, column, found)
-        while at < len(column) and not self.is_done:
-            stretch = column[at : at + self._left]
-            # Fractions sort as their text does, which spares reading all but two of them.
-            ends = [min(stretch), max(stretch)] if stretch[0][:2] == b"0." else []
-            if not (
-                ends and ends[0][:2] == ends[1][:2] == b"0." and self._is_usual(values_of(ends))
-            ):
-                if not self._is_usual(values := values_of(stretch)):
-                    self._take_each(values, at, found)
+        at = 0 if self.codes is None else self._take_codes(self.codes, column.tokens, found)
+        while at < len(column.tokens) and not self.is_done:
+            stretch = column.sortable[at : at + self._left]
+            if not self._is_usual(stretch):
+                self._take_each(map(float, stretch), at, found)
             at += len(stretch)
             self.count += len(stretch)
             self._left -= len(stretch)
@@ -96,15 +119,16 @@ class Slot:
                 found.append((place, Oddity(self, code)))
         return len(column)
 
-    def _is_usual(self, values: list[float]) -> bool:
+    def _is_usual(self, values: Sortable) -> bool:
         """Take values if all of them are within the limits."""
-        low, high = min(values), max(values)
-        if not self._limits[0] <= low <= high <= self._limits[1] or math.isnan(sum(values)):
+        low, high = float(min(values)), float(max(values))
+        has_nan = isinstance(values[0], float) and math.isnan(sum(values))
+        if has_nan or not self._limits[0] <= low <= high <= self._limits[1]:
             return False
         self._range = min(self._range[0], low), max(self._range[1], high)
         return True
 
-    def _take_each(self, values: list[float], at: int, found: list[tuple[int, Oddity]]) -> None:
+    def _take_each(self, values: Iterable[float], at: int, found: list[tuple[int, Oddity]]) -> None:
         for place, value in enumerate(values):
             if not (self._is_usual([value]) or math.isnan(value) or self.is_done):
                 found.append((at + place, Oddity(self, None)))

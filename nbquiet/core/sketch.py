@@ -11,10 +11,12 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from .series import Sortable
 
 _MOST = 400  # lines; with more, the stretches double in length
-_FEW = 16  # lines that are taken without a search for their extremes
+_FEW = 4  # lines that are taken without a search for their extremes
 LONGEST_SAMPLE = 2000  # bytes
 
 
@@ -29,7 +31,7 @@ class Columns(NamedTuple):
 
     width: int
     places: Sequence[int]  # among the next lines
-    values: list[list[float]]  # of each number that is followed
+    values: list[Sortable]  # of each number that is followed
 
 
 class _Kept(NamedTuple):
@@ -45,7 +47,7 @@ class Sketch:
     def __init__(self) -> None:
         self.is_exact = True  # every line was read
         self._count, self._stretch = 0, 1
-        self._closed: list[_Kept] = []
+        self._closed: list[_Kept] = []  # of the whole stretches
         self._open: list[_Kept] = []
 
     @property
@@ -55,6 +57,8 @@ class Sketch:
     def take(self, size: int, shapes: list[Columns], sample_at: Callable[[int], Sample]) -> None:
         """Take the next `size` lines."""
         first, starts = self._count, [0] * len(shapes)
+        while (first + size) // self._stretch > _MOST:  # each stretch keeps a line
+            self._double()
         while self._count < first + size:
             self._count = min(first + size, (self._count // self._stretch + 1) * self._stretch)
             for which, (width, places, columns) in enumerate(shapes):
@@ -64,30 +68,33 @@ class Sketch:
                     _Kept(
                         first + places[row],
                         width,
-                        tuple(column[row] for column in columns),
+                        tuple([float(each[row]) for each in columns]),
                         None,
                     )
                     for row in _telling_rows(columns, start, stop)
                 ]
             if not self._count % self._stretch:
-                self._close_stretch()
-            elif len(self._open) > 8 * _FEW:
+                self._closed += _extremes(self._open)
+                self._open = []
+            elif len(self._open) > _MOST // 2:
                 self._open = _extremes(self._open)
+        while len(self._closed) > _MOST:
+            self._double()
         for lines in (self._closed, self._open):
             for at in range(bisect_left(lines, True, key=lambda k: k.place >= first), len(lines)):
                 lines[at] = _Kept(*lines[at][:3], sample_at(lines[at].place - first))
 
-    def _close_stretch(self) -> None:
-        self._closed += _extremes(self._open)
-        self._open = []
-        # The lines so far must be whole stretches of the new length too.
-        while len(self._closed) > _MOST and not self._count % (2 * self._stretch):
-            self._stretch *= 2
-            stretches = groupby(self._closed, lambda kept: kept.place // self._stretch)
-            self._closed = [kept for _, own in stretches for kept in _extremes(list(own))]
+    def _double(self) -> None:
+        self._stretch *= 2
+        whole, lines, self._closed = self._count // self._stretch, self._closed, []
+        for number, own in groupby(lines, lambda kept: kept.place // self._stretch):
+            if number < whole:
+                self._closed += _extremes(list(own))
+            else:
+                self._open[:0] = own
 
 
-def _telling_rows(columns: list[list[float]], start: int, stop: int) -> Sequence[int]:
+def _telling_rows(columns: list[Sortable], start: int, stop: int) -> Sequence[int]:
     if stop - start <= _FEW:
         return range(start, stop)
     rows = {start}
@@ -96,9 +103,9 @@ def _telling_rows(columns: list[list[float]], start: int, stop: int) -> Sequence
     return sorted(rows)
 
 
-def _lowest_and_highest(values: Sequence[float]) -> list[int]:
+def _lowest_and_highest(values: Sequence[Any]) -> list[int]:
     """Where each first comes. A comparison with `nan` is false, so only a leading one does harm."""
-    finite = [v for v in values if not math.isnan(v)] if math.isnan(values[0]) else values
+    finite = values if values[0] == values[0] else [value for value in values if value == value]
     return [values.index(min(finite)), values.index(max(finite))] if finite else []
 
 

@@ -9,7 +9,8 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict, deque
 
-_ZEROS = bytes.maketrans(b"123456789", b"000000000")
+from ..text.words import ZEROS
+
 _NO_DIGITS = bytes(set(range(256)) - set(b"0123456789"))
 _LINES_A_FORM = 4  # with fewer, the digits pack better where they are
 _BYTES_A_RUN = 5000
@@ -17,7 +18,7 @@ _BYTES_A_RUN = 5000
 
 def apart(text: bytes) -> tuple[bytes, bytes] | None:
     """The forms and the digits, if that is worth it."""
-    forms = text.translate(_ZEROS)
+    forms = text.translate(ZEROS)
     if (runs := _runs(forms)) is not None:
         return forms, b"".join(
             text[start + zero.start() : stop : len(form)]

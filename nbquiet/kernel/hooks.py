@@ -182,13 +182,13 @@ class Hooks:
                 if self._room < 0:
                     self._make_room()
                 return 1
-            if self._way is not queued or text.__class__ is not str:
+            if self._way is not queued or type(text) is not str:
                 if self.direct or not isinstance(text, str):
                     return self._write_direct(stream, text)
                 text = str.__str__(text)
             size, parent = len(text), own_header(None) or source.parent_header
             # `print` writes its newline apart, and so is spared the look at its caller.
-            if size > 1 and text[-1] == "\n":
+            if size > 1 and text[size - 1] is newline:
                 try:
                     key = text.encode("utf-8", "surrogatepass").translate(None, DIGITS)
                     if key not in evident and (note := note_origin(text, caller(1), parent)):

@@ -14,11 +14,10 @@ from .lists import without_like_items
 from .metrics import STEP_WORDS
 from .origin import Origin
 from .terminal import without_escapes
-from .words import ALARMS, UNITS, VALUE, alarms_within, words_of
+from .words import ALARMS, UNITS, VALUE, ZEROS, alarms_within, words_of
 
 _PARSED = 4000  # characters of a line that decide its pattern
 _LONGEST_LIST = 40_000
-_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _ZERO_DIGITS = str.maketrans("123456789", "000000000")
 _RULE = re.compile(r"(?=.{3})[-=*#_~+|.:<>/\\ ─-╿]+$")
 _COLUMNS = re.compile(r"\s*[|│┃┆]\s*|  +|\t")
@@ -69,7 +68,7 @@ class Line:
 
     def __init__(self, data: bytes, origin: Origin | None = None) -> None:
         # With every digit a zero, most tokens are found in the cache of words.
-        text = data[:_LONGEST_LIST].translate(_ZEROS).decode("utf-8", "ignore")
+        text = data[:_LONGEST_LIST].translate(ZEROS).decode("utf-8", "ignore")
         if len(text) > _PARSED:
             text = without_like_items(text)[:_PARSED]
         self.text = text = without_escapes(text).rstrip()

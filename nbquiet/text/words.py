@@ -36,6 +36,7 @@ PLACE = (
     rf"|(?a:[\w.-]+[\\/]{_ASCII_CHAR}+[\\/]){_CHAR}*"
     rf"|(?a:(?:[\w.-]+[\\/])?{_ASCII_CHAR}+\.(?i:{_EXTENSIONS})(?![\w.(]\w)\b))"
 )
+ZEROS = bytes.maketrans(b"123456789", b"000000000")
 NUMBER = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 LATIN = r"[0-9A-Za-z_À-ÖØ-öø-ɏ]"
 # Japanese has no spaces, but a change of script marks most of its word breaks.

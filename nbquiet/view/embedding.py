@@ -12,12 +12,13 @@ from ..journal.writer import Journal
 from .markup import visible
 
 EMBEDDED_KB = 128
+_BEST_GAIN = 4  # of packing over the journal's own compression. Real logs gain about 2.
 
 
 def log_if_it_may_fit(journal: Journal, most: int) -> PackedLog | None:
-    """The whole log, unless it is plain that it will not pack into `most` bytes."""
+    """The whole log, unless it is most unlikely to pack into `most` bytes."""
     size = journal.stored_bytes - journal.output_bytes
-    hopeless = size > 8 * most or journal.text_bytes > LARGEST_EMBEDDED
+    hopeless = size > _BEST_GAIN * most or journal.text_bytes > LARGEST_EMBEDDED
     return None if hopeless or journal.lost else whole_log(Index(journal.reader()))
 
 

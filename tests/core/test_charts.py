@@ -1,6 +1,7 @@
 """A row's sparkline tells the story, and its chart keeps what matters."""
 
 import random
+from itertools import pairwise
 
 import pytest
 from drivers.core import fold, fold_writes
@@ -81,3 +82,19 @@ def test_a_validation_line_stands_at_the_end_of_its_epoch_and_tells_its_own_stor
     assert (training.trend.name, validation.trend.name) == ("loss", "val_loss")
     for series in (training.series[1], validation.series[0]):
         assert all(0.5 < point.x % 1 < 1 for point in series.points[:-1])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_chart_does_not_depend_on_how_its_lines_were_batched(seed):
+    rng = random.Random(seed)
+    lines = [
+        f"step {step} loss {rng.random() * rng.choice([9, 9, 9, 12][: seed + 2]):.3f} acc {rng.random():.2f}\n"
+        for step in range(3000)
+    ]
+    cuts = [0, *sorted(rng.sample(range(3000), 40)), 3000]
+    charts = [
+        chart_data(fold_writes([(0, text) for text in texts]).model.rows[0].series)
+        for texts in (lines, ["".join(lines)], ["".join(lines[a:b]) for a, b in pairwise(cuts)])
+    ]
+    assert 100 < len(charts[0]["points"]) < 450
+    assert charts[0] == charts[1] == charts[2]

@@ -165,3 +165,15 @@ def test_the_fast_path_decides_exactly_as_the_careful_one(seed, monkeypatch):
     assert calls
     monkeypatch.setattr(bulk, "routine_labels", lambda *_: "")
     assert fast == outcome(fold_writes(writes, **rules))
+
+
+@given(st.lists(st.sampled_from([b"", b"a", b"a 1", b"a 22", b"b" * 70]), min_size=1, max_size=60))
+def test_a_batch_finds_each_line_without_splitting_its_text(lines):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(batch, "_PART", 50)
+        whole = batch.Batch(b"\n".join(lines), has_hashes=False)
+    assert whole.keys == list(map(cache.cheap_key, lines))
+    assert whole.has_one_key == (len(set(whole.keys)) == 1)
+    for number, line in enumerate(lines):
+        assert whole.pick(number) == line
+        assert whole.offset(number) == sum(len(each) + 1 for each in lines[:number])
