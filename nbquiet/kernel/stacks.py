@@ -28,5 +28,6 @@ def stack_of(thread: int) -> list[FrameType]:
 def _without_collector(builtin: Callable[[], Any]) -> Any:
     if not gc.isenabled():
         return builtin()
-    _, result, _ = map(methodcaller("__call__"), (gc.disable, builtin, gc.enable))
-    return result
+    # No variable may hold the result. It can have this very frame in it, and that cycle would keep
+    # every thread's locals alive: the user's tensors, and our batches of text.
+    return list(map(methodcaller("__call__"), (gc.disable, builtin, gc.enable)))[1]

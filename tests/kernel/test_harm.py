@@ -52,3 +52,18 @@ store.write_all = lambda *a: (open("hung", "w").close(), free.wait(), stock(*a))
     assert kernel.finish(kernel.start("print('next')"), timeout=30).visible == "next\n"
     kernel.check("free.set()")
     kernel.until(lambda: "995 ×" in kernel.check(FLOOD).visible)
+
+
+def test_a_function_that_waited_for_the_worker_still_frees_its_locals(new_kernel):
+    kernel = new_kernel()
+    kernel.check("""import gc, time, weakref, nbquiet.recording
+gc.set_threshold(10**9)
+Recording, write = nbquiet.recording.Recording, nbquiet.recording.Recording.write
+Recording.write = lambda *a, **k: (time.sleep(0.1), write(*a, **k))
+class Tensor: pass
+def train():
+    tensor = Tensor()
+    print("step 1", flush=True)
+    return weakref.ref(tensor)
+is_freed = train()() is None""")
+    assert kernel.value("is_freed")
