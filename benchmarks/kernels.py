@@ -87,11 +87,10 @@ def speed(python):
                 "%%capture": partial(seconds, stock, f"%%capture\n{cell}"),
                 "/dev/null": partial(seconds, stock, TO_NULL + cell),
             }
-            if cell.startswith(
-                ("flushes", "logs")
-            ):  # the stock kernel takes a minute, so it goes once
+            is_slow = cell.startswith(("flushes", "logs"))
+            if is_slow:  # the stock kernel takes most of a minute, so it goes once
                 contenders["stock"] = cache(contenders["stock"])
-            times = medians(contenders, 5)
+            times = medians(contenders, 5 if is_slow else 11)
         figures[f"{name}: seconds"] = times
         figures[f"{name}: times faster than stock"] = times["stock"] / times["nbquiet"]
         for other in ("%%capture", "/dev/null"):

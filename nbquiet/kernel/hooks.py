@@ -178,7 +178,8 @@ class Hooks:
 
         def write(text: str) -> Any:
             if text is newline and self._way is queued:  # half of all writes, so it goes first
-                extend((index, own_header(None) or source.parent_header, thread.ident, text))
+                parent = (own_header and own_header(None)) or source.parent_header
+                extend((index, parent, thread.ident, text))
                 if self._room < 0:
                     self._make_room()
                 return 1
@@ -186,7 +187,7 @@ class Hooks:
                 if self.direct or not isinstance(text, str):
                     return self._write_direct(stream, text)
                 text = str.__str__(text)
-            size, parent = len(text), own_header(None) or source.parent_header
+            size, parent = len(text), (own_header and own_header(None)) or source.parent_header
             # `print` writes its newline apart, and so is spared the look at its caller.
             if size > 1 and text[size - 1] is newline:
                 try:

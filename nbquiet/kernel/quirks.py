@@ -75,12 +75,10 @@ def execution_count(shell: Any, info: Any) -> int:
     return int(shell.execution_count - bool(counted))
 
 
-def header_in_context(stream: Any) -> Callable[[None], Any]:
-    """Gives what a stream's `parent_header` looks at first, in a fifth of the time, or None."""
+def header_in_context(stream: Any) -> Callable[[None], Any] | None:
+    """Since ipykernel 6.29: gives what `parent_header` looks at first, in a fifth of the time."""
     variable = getattr(stream, "_parent_header", None)
-    if not isinstance(variable, ContextVar):
-        variable = ContextVar("never set")
-    return variable.get
+    return variable.get if isinstance(variable, ContextVar) else None
 
 
 @contextmanager
