@@ -48,19 +48,19 @@ _UNKNOWN: Any = None, None
 
 
 class _Thread(threading.local):
-    """One object for each thread's id, so that the worker compares ids by identity."""
+    """One object for each thread's writes to a stream, so that the worker compares by identity."""
 
-    def __init__(self) -> None:
-        self.ident = threading.get_ident()
-
-
-_THREAD = _Thread()
+    def __init__(self, stream: int) -> None:
+        self.source = stream, threading.get_ident()
 
 
 class Way(enum.Enum):
     QUEUED = enum.auto()
     DIRECT = enum.auto()  # text goes the stock way, for now
     RETIRED = enum.auto()  # and for good
+
+
+_QUEUED, _NEWLINE = Way.QUEUED, "\n"
 
 
 class Hooks:
@@ -142,13 +142,13 @@ class Hooks:
 
     def receive(self, name: str, header: Parent, child: str, text: str) -> None:
         """Queue a forked child's text. The kernel's I/O thread calls this, so it never waits."""
-        self._queue += (int(name == "stderr"), header, child, text)
+        self._queue += ((int(name == "stderr"), child), header, text)
         if self._dozing:
             self.worker.wake()
 
     def submit(self, message: Message, *, wait: bool) -> None:
         """Queue an output that is not text."""
-        self._queue += (DISPLAY, message.parent, message, "")
+        self._queue += ((DISPLAY, message), message.parent, "")
         if wait:
             self.worker.call(_nothing)
         else:
@@ -171,33 +171,28 @@ class Hooks:
             self._way = way
 
     def _make_hooks(self, stream: Stream) -> tuple[Callable[..., Any], Callable[[], None]]:
-        index, queue, source = stream.index, self._queue, self._outlet.header_source(stream)
-        extend, thread, own_header = queue.extend, _THREAD, header_in_context(source)
-        newline, evident = "\n", self.origins.evident
-        queued, note_origin, caller = Way.QUEUED, self.origins.note, sys._getframe
+        index, headers = stream.index, self._outlet.header_source(stream)
+        extend, thread, own_header = self._queue.extend, _Thread(index), header_in_context(headers)
 
         def write(text: str) -> Any:
-            if text is newline and self._way is queued:  # half of all writes, so it goes first
-                parent = (own_header and own_header(None)) or source.parent_header
-                extend((index, parent, thread.ident, text))
+            # Each name from the enclosing function is copied at every call, so it uses few.
+            parent = (own_header and own_header(None)) or headers.parent_header
+            if text is _NEWLINE and self._way is _QUEUED:  # half of all writes, so it goes first
+                extend((thread.source, parent, text))
                 if self._room < 0:
                     self._make_room()
                 return 1
-            if self._way is not queued or type(text) is not str:
+            if self._way is not _QUEUED or type(text) is not str:
                 if self.direct or not isinstance(text, str):
-                    return self._write_direct(stream, text)
+                    return self._write_direct(thread.source[0], text)
                 text = str.__str__(text)
-            size, parent = len(text), (own_header and own_header(None)) or source.parent_header
+            size = len(text)
             # `print` writes its newline apart, and so is spared the look at its caller.
-            if size > 1 and text[size - 1] is newline:
-                try:
-                    key = text.encode("utf-8", "surrogatepass").translate(None, DIGITS)
-                    if key not in evident and (note := note_origin(text, caller(1), parent)):
-                        extend((DISPLAY, parent, note, ""))
-                except Exception as error:  # an odd record only goes without an origin
-                    if raised_by_user(error):
-                        raise
-            extend((index, parent, thread.ident, text))
+            if size > 1 and text[size - 1] == "\n":
+                key = text.encode("utf-8", "surrogatepass").translate(None, DIGITS)
+                if key not in self.origins.evident:
+                    self._note_origin(text, parent)
+            extend((thread.source, parent, text))
             self._room = room = self._room - size - _COST_OF_A_WRITE
             # A writer that waited in mid-line would leave the others' lines mixed with its own.
             if room < 0 and (self._dozing or text[-1:] == "\n" or room < -_ROOM):
@@ -205,7 +200,7 @@ class Hooks:
             return size
 
         def flush() -> None:
-            if self._way is not queued:
+            if self._way is not _QUEUED:
                 stream.flush()
                 return
             try:
@@ -213,10 +208,10 @@ class Hooks:
                     if not self._outlet.unflushed:
                         return
                 else:
-                    self.worker.call(partial(self._flush, index, thread.ident))
+                    self.worker.call(partial(self._flush, *thread.source))
             except Exception as error:
                 self.report(error)
-            if self._way is not queued:
+            if self._way is not _QUEUED:
                 stream.flush()
             elif self._outlet.unflushed:
                 self._await_delivery()
@@ -224,7 +219,16 @@ class Hooks:
         write.is_retired = flush.is_retired = lambda: self.retired  # type: ignore[attr-defined]
         return write, flush
 
-    def _write_direct(self, stream: Stream, text: str) -> Any:
+    def _note_origin(self, text: str, parent: Parent) -> None:
+        try:
+            if note := self.origins.note(text, sys._getframe(2), parent):
+                self._queue += ((DISPLAY, note), parent, "")
+        except Exception as error:  # an odd record only goes without an origin
+            if raised_by_user(error):
+                raise
+
+    def _write_direct(self, index: int, text: str) -> Any:
+        stream = self._outlet.streams[index]
         written = stream.write(text)
         self._router.note_unwatched(self._outlet.header_source(stream).parent_header)
         if text and self.on_direct_text:
@@ -268,11 +272,11 @@ class Hooks:
             if writes != sources:
                 cell = self._router.cells.get(writes[1].get("msg_id", ""))
                 is_one_source = writes == writes[: FIELDS - 1] * (size // FIELDS)
-                if not (is_one_source and cell and data and cell.can_defer(writes[0], data)):
+                if not (is_one_source and cell and data and cell.can_defer(writes[0][0], data)):
                     return False
                 spool = cell.journal.spool
                 self._deferred[key] = writes, spool
-            if spool(writes[0], data):
+            if spool(writes[0][0], data):
                 self._spooled += size
                 return True
             return False

@@ -22,10 +22,10 @@ from .outlet import Message, Outbox, Outlet, Parent, Unsent
 from .plan import Plan, Treatment
 from .updates import Updates
 
-# One write in the queue: its stream, its parent header, its writer and its text.
+# One write in the queue: a pair of its stream and its writer, its parent header, and its text.
 # An output that is not text has DISPLAY for a stream, its `Message` for a writer, and no text.
 # So has a `Note` on the origin of the next write.
-FIELDS = 4
+FIELDS = 3
 _UPDATES = ("update_display_data", "comm_msg")
 _MAIN = threading.main_thread().ident
 _MOST_PLANS = 200
@@ -352,11 +352,14 @@ def unsent_in(writes: list[Any]) -> list[Unsent]:
 
 def _runs(writes: list[Any], size: int) -> Iterator[_Run]:
     """Join the writes that follow one another from the same source."""
-    *sources, texts = (writes[field:size:FIELDS] for field in range(FIELDS))
-    if all(column.count(column[0]) == len(column) for column in sources):
-        yield _Run(writes[0], writes[1], writes[2], "".join(texts), len(texts))
-        return
+    sources, headers, texts = (writes[field:size:FIELDS] for field in range(FIELDS))
+    counts = [(sources[0], headers[0], len(texts))]
+    if any(column.count(column[0]) < len(column) for column in (sources, headers)):
+        counts = [
+            (*key, len(list(run))) for key, run in groupby(zip(sources, headers, strict=True))
+        ]
     at = 0
-    for source, run in groupby(zip(*sources, strict=True)):
-        start, at = at, at + len(list(run))
-        yield _Run(source[0], source[1], source[2], "".join(texts[start:at]), at - start)
+    for (stream, writer), header, count in counts:
+        text = "".join(texts if count == len(texts) else texts[at : at + count])
+        yield _Run(stream, header, writer, text, count)
+        at += count
