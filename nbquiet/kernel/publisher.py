@@ -28,7 +28,7 @@ _SETTLING = 20  # the gap grows by a second for each this many seconds of the ru
 _BYTES_A_SECOND = 1_000  # of snapshots in a long run; with the tab closed, the server stores them
 _HEARTBEAT = 15.0  # seconds; static/view.js has lost contact when two are missed
 _FIRST_PUSH = 1.0  # seconds; a cell that ends sooner brings its log with its last snapshot
-_FIRST_CHARTS, _FAST = 1.0, 2000  # seconds, and lines by then
+_EARLY, _TORRENT = 2.0, 5000  # seconds, and lines by then
 _WIDGET_LOADS = 1.0  # seconds
 _LATE_BYTES_A_SECOND = 40_000
 _LAST = object()
@@ -113,12 +113,12 @@ class Publisher:
             "anchor" in self._ids and not self._has_anchor
         ):  # a thread writes to a cell that has ended
             also_sent += self._send_anchor()
-        # Most cells end within a moment, and the charts of a fast flood take as long to read.
-        is_early = now - self._first_sent < _FIRST_CHARTS and self._recording.parser.number > _FAST
+        # Most torrents end within a moment, and their charts and lines would take as long to send.
+        is_early = now - self._first_sent < _EARLY and self._recording.parser.number > _TORRENT
         summary = summarize(self._recording, running=True, with_charts=not is_early)
         self._sent = None if is_early else self._sent
         summary.notices += [notice] if notice else []
-        pushed = self._push(summary, now)
+        pushed = {} if is_early else self._push(summary, now)
         size = self._send_running(summary, state, pushed) - sum(map(len, pushed.values()))
         if self.beacon and summary.folds:
             self.beacon.begin(now)
