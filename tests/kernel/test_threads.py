@@ -1,8 +1,19 @@
 """Text that comes from threads, and journals that are pulled away, are not lost."""
 
+import itertools
+import json
+import random
 import shutil
+import sys
+from types import SimpleNamespace
 
 import pytest
+
+from nbquiet.core.rules import Rules
+from nbquiet.kernel.cell import Cell
+from nbquiet.kernel.hosts import Host
+from nbquiet.kernel.outlet import Outlet
+from nbquiet.kernel.plan import Plan, Stage, Treatment
 
 THREAD = """import itertools, threading
 go, stop = threading.Event(), threading.Event()
@@ -77,3 +88,26 @@ for i in range(300): print("step", i)
 run = nbquiet.last(); early = run.finished
 print("end")""")
     assert kernel.value("[early, run.finished, run.text()[-4:]]") == [False, True, "end\n"]
+
+
+def test_a_thread_that_trickles_for_an_hour_does_not_have_its_log_sent_each_time(tmp_path):
+    sizes, rng = [], random.Random(1)
+    outlet = Outlet((sys.stdout, sys.stderr))
+    outlet.is_live = True
+    outlet.send = lambda kind, content, *_: sizes.append(len(json.dumps(content)))
+    outlet.send_text = lambda stream, text, *_: sizes.append(len(text))
+    plan = Plan({"msg_id": "a"}, Rules(), tmp_path, 128_000, 0, True, Treatment.FOLD, Host.OTHER)
+    plan.advance(Stage.RUNNING)
+    cell = Cell(plan, outlet, SimpleNamespace(history_manager=None, user_global_ns={}))
+    lines = (f"step {step} loss {rng.random():.6f}\n" for step in itertools.count())
+    cell.write(0, "".join(itertools.islice(lines, 20_000)), 0, spooled=False)
+    cell.finish(0)
+    plan.advance(Stage.ENDED)
+    assert max(sizes) > 60_000  # an ending has the whole log
+
+    for now in range(3, 3600, 3):
+        cell.write(0, next(lines), now, spooled=False)
+        cell.tick(now + 0.5)
+        cell.tick(now + 2.5)
+    cell.finish(3600)
+    assert sum(sizes) < 10_000_000
