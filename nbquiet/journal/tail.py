@@ -21,7 +21,7 @@ from .store import hold_lock, open_private, write_all
 
 _OVERWRITE_IN_PLACE = ("ext4", "xfs", "tmpfs")
 _REMOTE = ("nfs", "fuse", "cifs", "smb", "9p", "lustre", "ceph", "gpfs", "beegfs", "afs")
-_STOP = bytes(TAIL_CHUNK.size)
+_STOP, _STOP_SIZE = bytes(TAIL_CHUNK.size), TAIL_CHUNK.size
 _pack = TAIL_CHUNK.pack
 _GROWTH = 1 << 17
 
@@ -58,12 +58,12 @@ class MappedTail(Tail):
         self._map[: self._end] = TAIL_START.pack(offset)
 
     def add(self, stream: int, data: bytes) -> None:
-        size, start = len(data), self._end
-        end = start + size + 9  # TAIL_CHUNK.size
-        if end + 9 > len(self._map):
-            self._grow(end)
-        self._map[start : end + 9] = _pack(stream, size, crc32(data, stream + 1)) + data + _STOP
-        self._end = end
+        chunk = _pack(stream, len(data), crc32(data, stream + 1)) + data + _STOP
+        stop = self._end + len(chunk)
+        if stop > self._size:
+            self._grow(stop)
+        self._map[self._end : stop] = chunk
+        self._end = stop - _STOP_SIZE
 
     def close(self) -> None:
         self._map.close()
@@ -72,7 +72,7 @@ class MappedTail(Tail):
     def _grow(self, needed: int) -> None:
         size = needed + _GROWTH
         write_all(self._file, bytes(max(0, size - self._file.seek(0, os.SEEK_END))))
-        self._map = mmap.mmap(self._file.fileno(), size)
+        self._map, self._size = mmap.mmap(self._file.fileno(), size), size
 
 
 def open_tail(path: Path) -> Tail:

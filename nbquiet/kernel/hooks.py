@@ -43,7 +43,7 @@ from .worker import Job, Worker, raised_by_user
 _ROOM = 400_000  # characters that may be queued before a writer has to wait
 _COST_OF_A_WRITE = 32  # with the newline that is likely to follow
 _DOZE_AFTER = 0.2  # seconds without text
-_LARGEST_DEFERRED = 256 * FIELDS
+_ONE_PRINT, _LARGEST_DEFERRED = 2 * FIELDS, 256 * FIELDS
 _UNKNOWN: Any = None, None
 
 
@@ -257,12 +257,14 @@ class Hooks:
                 return False
             writes = self._queue[self._spooled :]
             size = len(writes)
-            if not size:
-                return bool(self._spooled) or not self._router.unsettled
-            if size > _LARGEST_DEFERRED:
-                return False
             if size == FIELDS:  # as from `logging`
                 text = writes.pop()
+            elif size == _ONE_PRINT:
+                text = writes.pop(FIELDS - 1) + writes.pop()
+            elif not size:
+                return bool(self._spooled) or not self._router.unsettled
+            elif size > _LARGEST_DEFERRED:
+                return False
             else:
                 text = "".join(writes[FIELDS - 1 :: FIELDS])
                 del writes[FIELDS - 1 :: FIELDS]
