@@ -29,9 +29,8 @@ class Batch:
             self.keys += _keys_in(without_hashes(joined) if has_hashes else joined)
             start += len(part) + 1
         self._firsts.append(len(self.keys))
-        self.has_one_key = self.keys[0] == self.keys[-1] and self.keys == [self.keys[0]] * len(
-            self.keys
-        )
+        first = self.keys[0]
+        self.has_one_key = first == self.keys[-1] and self.keys == [first] * len(self.keys)
 
     def thin(self) -> None:
         """Let go of all but the text, while that is cheap. Lines can still be asked for."""

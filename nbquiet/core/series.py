@@ -36,7 +36,7 @@ class Column:
 
     @property
     def sortable(self) -> Sortable:
-        """Numbers of one fixed format need not be read to be compared, which takes a third as long."""
+        """Numbers of one fixed format are compared as text, which spares reading them."""
         if not self._sortable:
             tokens, form = self.tokens, self.tokens[0].translate(ZEROS)
             is_fixed = (

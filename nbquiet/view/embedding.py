@@ -12,7 +12,7 @@ from ..journal.writer import Journal
 from .markup import visible
 
 EMBEDDED_KB = 128
-_BEST_GAIN = 4  # of packing over the journal's own compression. Real logs gain about 2.
+_BEST_GAIN = 4  # of packing over the journal's compression. Only very regular numbers gain more.
 
 
 def log_if_it_may_fit(journal: Journal, most: int) -> PackedLog | None:
