@@ -28,7 +28,9 @@ def tool(name: str, environment: str = ".venv") -> Path:
 
 def run(*command: str | Path) -> None:
     path = f"{tool('python').parent}{os.pathsep}{os.environ.get('PATH', '')}"
-    if status := subprocess.call(command, cwd=ROOT, env={**os.environ, "PATH": path}):
+    # uv installs no bytecode. Unless Python may write it, each test's kernel compiles all it imports.
+    environment = {**os.environ, "PATH": path, "PYTHONDONTWRITEBYTECODE": ""}
+    if status := subprocess.call(command, cwd=ROOT, env=environment):
         sys.exit(status)
 
 
