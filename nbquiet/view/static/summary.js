@@ -34,29 +34,41 @@ function viewOf(anchor) {
 }
 
 /** Bring finished summaries to life, or give them to the views that watched them run. @param {string} name */
-async function adoptSaved(name) {
-  for (let tries = 0; tries < 12; await pause(25 * ++tries)) {
-    for (const saved of /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll(`.nbq-saved[data-script="${name}"]:not(.nbq-taken)`))) {
-      const { run = "", rest, lines } = saved.dataset;
-      const watcher = running.get(run);
-      const hasScript = !!saved.dataset.log || !!saved.dataset.pager;
-      if (!watcher && !hasScript) continue;
-      saved.classList.add("nbq-taken");
-      const view = watcher ?? new View(make("div", { className: "nbq-anchor" }), catchUp);
-      view.later(async () => {
-        // A plain summary has every line as text. A view that lacks some must not replace it.
-        if (!rest || (view.pushed.isWhole && view.pushed.lines === Number(lines))) {
-          const snapshot = /** @type {HTMLElement} */ (saved.firstElementChild);
-          views.set(view.anchor, view);
-          saved.append(view.anchor);
-          view.restorePlace();
-          snapshot.hidden = true;
-          await view.update(saved.dataset, snapshot.innerHTML);
-        } else view.anchor.remove();
-        running.delete(run);
-      });
-    }
+function adopt(name) {
+  for (const saved of /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll(`.nbq-saved[data-script="${name}"]:not(.nbq-taken)`))) {
+    const { run = "", rest, lines } = saved.dataset;
+    const watcher = running.get(run);
+    const hasScript = !!saved.dataset.log || !!saved.dataset.pager;
+    if (!watcher && !hasScript) continue;
+    saved.classList.add("nbq-taken");
+    const view = watcher ?? new View(make("div", { className: "nbq-anchor" }), catchUp);
+    const snapshot = /** @type {HTMLElement} */ (saved.firstElementChild);
+    snapshot.hidden = view.anchor.isConnected; // or the page would have both for a moment
+    view.later(async () => {
+      // A plain summary has every line as text. A view that lacks some must not replace it.
+      snapshot.hidden = !rest || (view.pushed.isWhole && view.pushed.lines === Number(lines));
+      if (snapshot.hidden) {
+        views.set(view.anchor, view);
+        saved.append(view.anchor);
+        view.restorePlace();
+        await view.update(saved.dataset, snapshot.innerHTML);
+      } else view.anchor.remove();
+      running.delete(run);
+    });
   }
+}
+
+/** @type {MutationObserver | undefined} */
+let observer;
+let observerTimer = 0;
+
+/** A finished summary may come in the next moments. An observer sees it before it is painted. @param {string} name */
+function adoptSaved(name) {
+  observer ??= new MutationObserver(() => adopt(name));
+  observer.observe(document.body, { childList: true, subtree: true });
+  clearTimeout(observerTimer);
+  observerTimer = setTimeout(() => observer?.disconnect(), 3000);
+  adopt(name);
 }
 
 class Marker extends HTMLElement {
