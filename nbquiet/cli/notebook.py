@@ -69,9 +69,9 @@ def _parse(text: str) -> dict[str, Any]:
             raise InputError(
                 "not a notebook: it is not JSON" if text.strip() else "the file is empty"
             ) from None
-        if error.msg.startswith("Unterminated") or (
-            len(text.rstrip()) - error.pos < 6 and error.msg != "Extra data"
-        ):
+        rest = text[error.pos :].rstrip()
+        is_at_end = len(rest) < 6 and not rest.endswith("}") and error.msg != "Extra data"
+        if error.msg.startswith("Unterminated") or is_at_end:
             raise InputError("the file is cut off") from None
         raise InputError(f"broken JSON at line {error.lineno}: {error.msg}") from None
     except ValueError as error:

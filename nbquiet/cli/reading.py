@@ -25,7 +25,7 @@ def summaries_in(cell: dict[str, Any]) -> list[Saved]:
     outputs, found = cell.get("outputs"), {}
     for output in outputs if isinstance(outputs, list) else ():
         if (marker := saved.marker_of(output)) and marker.get("run"):
-            if not isinstance(marker.get("version"), int) or marker["version"] > html.VERSION:
+            if marker.get("version") not in range(html.VERSION + 1):
                 raise InputError("folded by a newer nbquiet; upgrade to read it")
             if "nbq-snapshot" in saved.html_of(output):
                 found[str(marker["run"])] = output

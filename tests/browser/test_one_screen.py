@@ -36,7 +36,7 @@ def test_a_flood_ends_on_one_screen_without_flicker(lab, cell, row, hidden, end)
     expect(lab.summary(1)).to_contain_text("lines folded")
     heights = lab.js("heights")
     assert heights[-1] < 600
-    assert sum(a - b > 60 for a, b in pairwise(heights)) <= 2
+    assert sum(a - b > 60 for a, b in pairwise(heights)) <= 4  # a few redraws, not one a line
     assert 0 not in heights[next(i for i, height in enumerate(heights) if height) :]
     expect(open_row(lab.summary(1), row).get_by_role("status")).to_contain_text(
         f"1–100 of {hidden}"

@@ -169,6 +169,18 @@ def test_a_bad_file_is_named_and_left_and_the_others_are_done(nbquiet, tmp_path,
     assert (tmp_path / "in" / "plain.ipynb").read_bytes() == plain
 
 
+def test_a_trailing_comma_is_not_called_a_cut_and_a_version_may_have_a_point(nbquiet, tmp_path):
+    (tmp_path / "bad.ipynb").write_bytes(b'{"nbformat": 4, "cells": [],\n}')
+    assert "broken JSON at line" in nbquiet("clean", "bad.ipynb", status=2).stderr
+    path = tmp_path / "a.ipynb"
+    write(path, stream(FLOOD))
+    nbquiet("clean", path)
+    before = path.read_bytes()
+    path.write_bytes(before.replace(b'"version": 2', b'"version": 2.0'))
+    assert path.read_bytes() != before
+    assert nbquiet("log", path).stdout == FLOOD
+
+
 def test_trust_is_neither_lost_nor_gained(nbquiet, tmp_path):
     (tmp_path / "jupyter").mkdir()
     notary = NotebookNotary(data_dir=str(tmp_path / "jupyter"))
