@@ -353,13 +353,11 @@ def unsent_in(writes: list[Any]) -> list[Unsent]:
 def _runs(writes: list[Any], size: int) -> Iterator[_Run]:
     """Join the writes that follow one another from the same source."""
     sources, headers, texts = (writes[field:size:FIELDS] for field in range(FIELDS))
-    counts = [(sources[0], headers[0], len(texts))]
-    if any(column.count(column[0]) < len(column) for column in (sources, headers)):
-        counts = [
-            (*key, len(list(run))) for key, run in groupby(zip(sources, headers, strict=True))
-        ]
+    if all(column.count(column[0]) == len(column) for column in (sources, headers)):
+        stream, writer = sources[0]
+        yield _Run(stream, headers[0], writer, "".join(texts), len(texts))
+        return
     at = 0
-    for (stream, writer), header, count in counts:
-        text = "".join(texts if count == len(texts) else texts[at : at + count])
-        yield _Run(stream, header, writer, text, count)
-        at += count
+    for ((stream, writer), header), run in groupby(zip(sources, headers, strict=True)):
+        start, at = at, at + len(list(run))
+        yield _Run(stream, header, writer, "".join(texts[start:at]), at - start)

@@ -14,11 +14,10 @@ from .lists import without_like_items
 from .metrics import STEP_WORDS
 from .origin import Origin
 from .terminal import without_escapes
-from .words import ALARMS, UNITS, VALUE, ZEROS, alarms_within, words_of
+from .words import ALARMS, TEXT_ZEROS, UNITS, VALUE, ZEROS, alarms_within, words_of
 
 _PARSED = 4000  # characters of a line that decide its pattern
 _LONGEST_LIST = 40_000
-_ZERO_DIGITS = str.maketrans("123456789", "000000000")
 _RULE = re.compile(r"(?=.{3})[-=*#_~+|.:<>/\\ ─-╿]+$")
 _COLUMNS = re.compile(r"\s*[|│┃┆]\s*|  +|\t")
 _LABELLED = re.compile(r"[^\W\d] ?[:=] ?\s*\S|[^\W\d]\.  ")
@@ -98,7 +97,7 @@ class Line:
         self.form = self._form()
         self.words, self.not_finite = ((self.pattern,), ()) if self.pattern else words_of(message)
         self.said = " ".join(self.words)
-        self.source = self.logger.translate(_ZERO_DIGITS)  # worker1 and worker2 are one source
+        self.source = self.logger.translate(TEXT_ZEROS)  # worker1 and worker2 are one source
         self.key = self.level, self.source, self.pattern or self.template or self.words
         words = self.said.lower().split()
         self.alarms = _NO_ALARMS if ALARMS.isdisjoint(words) else ALARMS.intersection(words)
@@ -173,7 +172,7 @@ class Line:
 
     def _take_origin(self, origin: Origin) -> None:
         self.level, self.logger, self.from_warn = origin.level, origin.logger, False
-        said = origin.message[:40].translate(_ZERO_DIGITS).strip()
+        said = origin.message[:40].translate(TEXT_ZEROS).strip()
         if said and (start := self.text.find(said)) >= 0:
             self.start = start if self.text[:start].strip() else 0
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from .headers import find_header
 from .numbers import Found, numbers_in
+from .words import TEXT_ZEROS
 
 STEP_WORDS = "epoch|step|iter|iteration|batch|episode|round|generation|trial|fold"
 _STEP = re.compile(rf"(?:\w+_)?(?:{STEP_WORDS}|timestep|update)s?|it|ep|gen|i|t")
@@ -31,7 +32,6 @@ _TIMING = re.compile(
 )
 _WORD_BEFORE = re.compile(r"([^\W\d]+) +[^\W\d]\w*\W*$")
 _DIGITS_IN_NAMES = re.compile(r"(?<=[^\W\d])\d+")
-_ZEROS = str.maketrans("123456789", "000000000")
 _MOST_FORMS = 2000
 
 
@@ -52,7 +52,7 @@ _forms: dict[object, list[tuple[str, Role, slice]]] = {}
 
 def readings(line: str) -> list[Reading]:
     """The numbers that could be charted, or charted against. Lines of one form are read once."""
-    form = line.translate(_ZEROS), *_DIGITS_IN_NAMES.findall(line)
+    form = line.translate(TEXT_ZEROS), *_DIGITS_IN_NAMES.findall(line)
     if (named := _forms.get(form)) is None:
         if len(_forms) >= _MOST_FORMS:
             _forms.clear()

@@ -37,6 +37,7 @@ PLACE = (
     rf"|(?a:(?:[\w.-]+[\\/])?{_ASCII_CHAR}+\.(?i:{_EXTENSIONS})(?![\w.(]\w)\b))"
 )
 ZEROS = bytes.maketrans(b"123456789", b"000000000")
+TEXT_ZEROS = str.maketrans("123456789", "000000000")
 NUMBER = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 LATIN = r"[0-9A-Za-z_À-ÖØ-öø-ɏ]"
 # Japanese has no spaces, but a change of script marks most of its word breaks.
