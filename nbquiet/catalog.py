@@ -64,10 +64,8 @@ class Catalog:
         for run in runs:
             if run.id == name:
                 return run
-        for folder in (store.default_directory(), *store.registered()) if name[:1] == "r" else ():
-            for path in store.paths(folder):
-                if store.id_of(path) == name:
-                    return _stored(path)
+        if name[:1] == "r" and (path := store.find(name)):
+            return _stored(path)
         try:
             return runs[int(name)]
         except (ValueError, IndexError):

@@ -10,14 +10,13 @@ from nbconvert.preprocessors import Preprocessor
 from nbformat.v4.rwbase import rejoin_lines
 from traitlets import Bool
 
-from .cli import outputs as saved
-from .cli.cleaning import fold_outputs
-from .cli.files import InputError
-from .cli.packing import Private, packed_outputs
-from .cli.reading import summaries_in
 from .core.rules import Rules
 from .journal.format import JournalError
-from .view.saving import IN_NOTEBOOK
+from .notebook import outputs as saved
+from .notebook.cleaning import fold_outputs
+from .notebook.file.disk import InputError
+from .notebook.packing import Private, packed_outputs
+from .notebook.reading import summaries_in
 from .view.text import in_ascii_signs
 
 
@@ -46,8 +45,9 @@ class Fold(Preprocessor):
 
     def _pack(self, cell: Any, notebook: Path, index: int) -> None:
         try:
-            for summary in summaries_in(cell):
-                cell.outputs = packed_outputs(notebook, cell.outputs, summary) or cell.outputs
+            for summary in summaries_in(notebook, cell):
+                summary.outputs = cell.outputs
+                cell.outputs = packed_outputs(summary) or cell.outputs
         except Private:
             pass
         except (InputError, JournalError) as error:
@@ -66,6 +66,6 @@ def _for_a_document(outputs: list[saved.Saved], suffix: str | None) -> list[save
         ):
             if not (text := saved.data_of(output).get("text/plain")):
                 continue
-            output = saved.with_text(output, signs(text.replace(f" · {IN_NOTEBOOK}", "")))
+            output = saved.with_text(output, signs(text))
         kept.append(output)
     return kept

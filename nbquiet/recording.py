@@ -9,22 +9,24 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
 from .core.groups import Group, StoredGroup
 from .core.labels import DISPLAY
 from .core.parser import Parser
-from .core.records import Output
+from .core.records import Output, Record
 from .core.rows import block_leaders, row_of
 from .core.rules import Rules
 from .core.screen import MayRedraw, Moment, Piece, Screen, Signal
 from .core.wording import pattern_of
 from .journal.backlog import Backlog
+from .journal.format import Cleared, Flush, display_id_of
 from .journal.shelf import Shelf
 from .journal.writer import SEGMENT_BYTES, Journal, Limits
 from .text.displays import WIDGET, extent_of, has_heading, size_of, text_of, whole_text
 from .text.errors import shortened
-from .text.terminal import LF, encode, start_and_end, without_escapes
+from .text.terminal import LF, encode, first_words, start_and_end, without_escapes
 
 _LONGEST_LINE = 10_000  # bytes
 _MOST_SHELVED = 2_000_000  # bytes of outputs, once it is plain that they will be stored
@@ -41,8 +43,13 @@ class Recording:
         self.stores_outputs = True
         self.keeps, self.mutes = rules.keep, rules.mute  # all that have applied
         journal.header |= self._header(rules)
-        # How many lines and outputs came before the user's last clear.
-        self._cleared = self._stored_cleared = 0, 0
+        self.cleared = self._stored_cleared = Cleared()
+        self.is_in_widget = False  # What comes now was meant for an `Output` widget.
+        self.widget_edges: list[int] = []  # Text begins or stops going to one at these lines.
+        self._stored_edges = 0
+        self._withheld: dict[str, Record] = {}  # Each long display that may be updated is here.
+        self._written = [0, 0]  # Each stream has had this many bytes.
+        self._unflushed = [0, 0]  # The cell's own unflushed text ends at this byte, if it has any.
         self._shelf = Shelf(journal)
         self._long_lines = self._long_bytes = 0  # of the long texts that are shown whole
         self._has_folded = False
@@ -76,6 +83,10 @@ class Recording:
         self.journal.change_header(self._header(rules))
 
     def write(self, stream: int, data: bytes, *, spooled: bool = False) -> None:
+        self._direct(to_widget=self.is_in_widget)
+        self._written[stream] += len(data)
+        if data and not self.is_in_widget:
+            self._unflushed[stream] = self._written[stream]
         for start in range(0, len(data), SEGMENT_BYTES):
             part = data[start : start + SEGMENT_BYTES]
             self.journal.append(stream, part, spooled=spooled)
@@ -86,21 +97,44 @@ class Recording:
             if self.journal.pending_bytes >= SEGMENT_BYTES and not spooled:
                 self.seal()
 
+    def flush(self, *streams: int) -> None:
+        """Note that the stock kernel would send its text now, which decides the order of outputs."""
+        for stream in streams or range(DISPLAY):
+            if self._unflushed[stream] and self.stores_outputs:
+                self._shelf.add_flush(Flush(stream, self._unflushed[stream]))
+            self._unflushed[stream] = 0
+
     def add(self, output: Output) -> None:
         """Take a display, a result or an error."""
         content, data = output.content, output.content.get("data", {})
-        output.size = output.size or size_of(data)
+        size = output.size = output.size or size_of(data)
         output.takes_caption = WIDGET not in data and not has_heading(data)
-        if self.stores_outputs:
-            self._shelf.add(output.kind, content, output.size, self.parser.number)
+        self.flush()
+        self._direct(to_widget=self.is_in_widget)
+        first, text, is_muted = self.parser.number, None, False
         if output.is_error:
             self._add_error(output, content.get("traceback") or [])
-        elif (whole := self._shorten(output)) is not None:
+        elif (text := self._shorten(output)) is not None:
             self.parser.add_output(output, None)
-            self._withhold(encode(whole))
+            record = self._withhold(text, output.short_text or "")
         else:
-            may_fold = output.kind == "display_data" and not content.get("transient")
-            self._add_with_text(output, text_of(data) if may_fold else None)
+            if output.kind == "display_data" and not content.get("transient"):
+                text = text_of(data)
+            is_muted = self._add_with_text(output, text)
+        self._retract(name := display_id_of(content))
+        if name and output.short_text is not None:
+            self._withheld[name] = record
+        output.lines, output.is_in_widget = range(first, self.parser.number), self.is_in_widget
+        output.text_field = _field_with(text, data)
+        if self.stores_outputs:
+            notes = {
+                "lines": len(output.lines),
+                "field": output.text_field,
+                "is_muted": is_muted,
+                "is_in_widget": self.is_in_widget,
+            }
+            stored = {"output_type": output.kind, "line": first, **content}
+            self._shelf.add(stored | {name: note for name, note in notes.items() if note}, size)
         if self._shelf.size > _MOST_SHELVED and self.needs_journal:
             self._persist_if_needed()
             self._shelf.store(with_updates=False)
@@ -108,12 +142,15 @@ class Recording:
     def update(self, output: Output) -> None:
         """Take the new content of a display. One that is too long shows its start and end."""
         self._shelf.update(output.content)
+        self._retract(display_id_of(output.content))
         self._shorten(output, adds_up=False)
 
     def pass_by(self, stream: int, data: bytes) -> None:
         """Store text that went to another place than the cell's screen, or was replaced there."""
         self._has_folded = True
         self._end_lines()
+        self._direct(to_widget=True)
+        self._written[stream] += len(data)
         for part, is_cut in _parts(data):
             self._append_lines(stream, part, is_cut=is_cut)
             self.parser.pass_lines(stream, part.removesuffix(b"\n").split(b"\n"))
@@ -122,7 +159,8 @@ class Recording:
     def pass_output_by(self, kind: str, content: dict[str, Any], size: int) -> None:
         """Store an output that is shown nowhere."""
         self._has_folded = True
-        self._shelf.add(kind, content, size, self.parser.number)
+        place = {"output_type": kind, "line": self.parser.number, "is_in_widget": True}
+        self._shelf.add(place | content, size)
         self.seal()
 
     def require_journal(self) -> None:
@@ -133,7 +171,10 @@ class Recording:
         """The user cleared the cell."""
         self._end_lines()
         self._shelf.clear()
-        self._cleared = self.parser.number, self._shelf.stored
+        self.cleared = Cleared(self.parser.number, self._shelf.stored, *self._written)
+        self._unflushed, self._withheld = [0, 0], {}
+        if self.backlog:
+            self.backlog.clear(self.parser.number)
         self._long_lines = self._long_bytes = 0
         self.parser.restart(cleared=True)
         self.screen.clear()
@@ -156,9 +197,6 @@ class Recording:
         if changes != self._stored_changes:
             self._stored_changes = changes
             self._persist_if_needed()
-            if self._cleared != self._stored_cleared:
-                self._stored_cleared = self._cleared
-                self.journal.add_clear(*self._cleared)
             self.journal.add_screen(self.screen.in_sight if self.screen.has_summary else None)
         return pieces
 
@@ -167,12 +205,13 @@ class Recording:
     ) -> list[Piece]:
         """End the run, and draw it a last time. Text that comes later continues it."""
         self._end_lines()
+        self.flush()
         return self.draw(now, moment, may_redraw)
 
     def close(self, *, always_keep: bool = False, outcome: str = "") -> None:
         """Close the journal of a finished run, or drop it if the screen has everything."""
         if not (self.needs_journal or always_keep):
-            self._shelf.clear()
+            self._shelf.drop_unnamed()
             if self.journal.persisted:
                 self.journal.discard()
             return
@@ -205,6 +244,7 @@ class Recording:
     def sync(self) -> None:
         """Make what was written survive a crash, if the journal is needed."""
         self._persist_if_needed()
+        self._store_bounds()
         self._seal_if_full()
         if self._shelf.size and self.screen.has_summary:
             self._shelf.store(with_updates=False)
@@ -213,6 +253,7 @@ class Recording:
     def seal(self, *, with_updates: bool = False) -> None:
         """Make what was written readable."""
         self._persist_if_needed()
+        self._store_bounds()
         labels = self.parser.take_labels()
         self.journal.seal(labels, self._changed_groups(), repeats=not self.parser.is_skimming)
         if self.backlog:
@@ -230,13 +271,14 @@ class Recording:
         keep, mute = ([rule.pattern for rule in each] for each in (self.keeps, self.mutes))
         return {**vars(rules), "keep": keep, "mute": mute}
 
-    def _add_with_text(self, output: Output, said: str | None) -> None:
+    def _add_with_text(self, output: Output, said: str | None) -> bool:
+        """Returns whether it is muted."""
         text = None if said is None else encode(said)
         if text is not None:
             self._append_lines(DISPLAY, text + b"\n")
-        if self.parser.add_output(output, text).muted:
-            self._shelf.note_muted()
+        is_muted = self.parser.add_output(output, text).muted
         self._seal_if_full()
+        return is_muted
 
     def _add_error(self, output: Output, traceback: list[str]) -> None:
         """One that has been shown before is text, which can fold."""
@@ -262,16 +304,40 @@ class Recording:
         if lines <= rules.max_lines and size <= rules.max_bytes:
             return None
         whole = whole_text(data)
-        output.short_text = start_and_end(whole)
+        output.short_text = start_and_end(rules.unmuted(whole))
         output.size, output.repeatable, self._has_folded = len(output.short_text), True, True
         return whole
 
-    def _withhold(self, text: bytes) -> None:
-        record = self.parser.withhold(text[:_LONGEST_LINE].partition(b"\n")[0][:300])
-        for part, is_cut in _parts(text + b"\n"):
-            self._append_lines(DISPLAY, part, is_cut=is_cut)
-            self.parser.count_lines(record, part.count(b"\n") + is_cut, len(part))
-            self._seal_if_full()
+    def _withhold(self, text: str, shown: str) -> Record:
+        record = self.parser.withhold(first_words(encode(shown).partition(b"\n")[0], 300))
+        for run, is_muted in _by_muting(encode(text), self.transcript.rules):
+            for part, is_cut in _parts(run + b"\n"):
+                self._append_lines(DISPLAY, part, is_cut=is_cut)
+                lines = part.count(b"\n") + is_cut
+                self.parser.count_lines(record, lines, len(part), muted=is_muted)
+                self._seal_if_full()
+        return record
+
+    def _retract(self, name: str) -> None:
+        """A display has new content, so the summary must no longer count or quote the old."""
+        if record := self._withheld.pop(name, None):
+            self.parser.retract(record)
+
+    def _direct(self, *, to_widget: bool) -> None:
+        """No line is part the cell's and part a widget's."""
+        if to_widget != len(self.widget_edges) % 2:
+            self._end_lines()
+            self.widget_edges.append(self.parser.number)
+
+    def _store_bounds(self) -> None:
+        """Store which lines the cell does not contain, before any more of its text is stored."""
+        if not self.journal.persisted:
+            return
+        if self.cleared != self._stored_cleared:
+            self.journal.add_clear(self.cleared)
+        if edges := self.widget_edges[self._stored_edges :]:
+            self.journal.add_widget_edges(edges)
+        self._stored_cleared, self._stored_edges = self.cleared, len(self.widget_edges)
 
     def _append_lines(self, stream: int, data: bytes, *, is_cut: bool = False) -> None:
         self.journal.append(stream, data)
@@ -312,14 +378,30 @@ class Recording:
         return StoredGroup(pattern, group.line.level, self._rows[group.id], joined)
 
 
+def _field_with(text: str | None, data: dict[str, Any]) -> tuple[str, str] | None:
+    """The MIME type whose value is `text`, and the newline that it may have after that."""
+    for kind, value in data.items():
+        if text is not None and isinstance(value, str) and value.startswith(text):
+            if value[len(text) :] in ("", "\n"):
+                return kind, value[len(text) :]
+    return None
+
+
+def _by_muting(text: bytes, rules: Rules) -> Iterator[tuple[bytes, bool]]:
+    """Runs of lines, and whether each run is muted."""
+    for is_muted, lines in groupby(
+        text.split(b"\n") if rules.mute else [text],
+        lambda line: bool(rules.mute) and rules.match(line)[1],
+    ):
+        yield b"\n".join(lines), is_muted
+
+
 def _parts(data: bytes) -> Iterator[tuple[bytes, bool]]:
-    """Runs of whole lines. A line too long for a page is cut, between characters."""
+    """Runs of whole lines. A line too long for a page is cut, between words."""
     at = 0
     while at < len(data):
         if not (stop := data.rfind(b"\n", at, at + _LONGEST_LINE) + 1):
-            stop = min(at + _LONGEST_LINE, len(data))
-            while stop < len(data) and data[stop] & 0xC0 == 0x80:
-                stop += 1
+            stop = at + len(first_words(data[at : at + 4 * _LONGEST_LINE], _LONGEST_LINE))
         yield data[at:stop], data[stop - 1] != LF
         at = stop
 

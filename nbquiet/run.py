@@ -17,7 +17,6 @@ from .core.rules import Rules
 from .core.tables import candidate, main_groups, table_of_steps
 from .journal.index import Index
 from .journal.reader import Reader
-from .journal.shelf import as_last_updated
 from .recording import in_memory
 from .text.numbers import Columns, table_of
 from .text.terminal import decode, encode, plain_text, without_escapes
@@ -116,7 +115,7 @@ class Run:
         reader = self._index.reader
         if (reader.ending or {}).get("lost_outputs"):
             warnings.warn("some displays of this run were not stored", stacklevel=2)
-        return [each["data"] for each in as_last_updated(reader.outputs()) if "data" in each]
+        return [o["data"] for o in reader.outputs() if isinstance(o, dict) and "data" in o]
 
     def to_frame(self) -> pandas.DataFrame:
         """The run's main series, exactly: a row for each step, and a column for each number."""

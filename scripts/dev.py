@@ -84,7 +84,6 @@ def lint() -> None:
     npx = shutil.which("npx") or sys.exit("Checking the JavaScript needs Node.js, for npx.")
     run(npx, "--yes", "--package=typescript@5", "tsc", "--project", ".")
     run(npx, "--yes", "@biomejs/biome@2", "lint", "--error-on-warnings")
-    run(tool("python"), "scripts/check_compact.py")
 
 
 def benchmark(*arguments: str) -> None:

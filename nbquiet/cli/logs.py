@@ -6,21 +6,25 @@ import codecs
 import re
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from ..catalog import CATALOG
-from ..journal import packed, store
+from ..journal import store
 from ..journal.format import SUFFIX, JournalError
 from ..journal.reader import Reader
+from ..notebook.file import side_file as side_files
+from ..notebook.file.disk import InputError
+from ..notebook.file.ipynb import Notebook
+from ..notebook.legacy import reading as legacy
+from ..notebook.legacy.packed import unpack
+from ..notebook.reading import HiddenPart, SavedCell
+from ..notebook.restoring import restored
 from ..run import Run, index_of
-from ..text.terminal import without_escapes
-from ..view.summary import plural
+from ..text.terminal import decode, without_escapes
+from ..view.summary import plural, size_in_words
 from . import terminal
-from .files import InputError
-from .notebook import Notebook
-from .reading import log_text, run_of, text_of
-from .rewriting import in_cell, summaries
-from .sidefile import SIDE_SUFFIX, read_from, side_file_with
+from .rewriting import noting, summaries
 
 _POLL = 0.25  # seconds
 
@@ -62,21 +66,42 @@ def run_text(run: Run, *, follow: bool) -> Iterator[str]:
         )
 
 
-def notebook_text(path: Path, wanted: int | None) -> Iterator[str]:
-    """The log of one cell, or of every folded cell in turn."""
-    if path.suffix == SIDE_SUFFIX:
+def notebook_text(path: Path, wanted: int | None, problems: list[str]) -> Iterator[str]:
+    """What a file holds of the log of one cell, or of every folded cell in turn."""
+    if path.suffix == side_files.SIDE_SUFFIX:
         raise InputError(f"this is a side file; name its notebook, {path.stem}")
-    folded = summaries(Notebook(path))
-    if not folded:
-        raise InputError("no cell has folded output")
+    folded = list(summaries(Notebook(path), problems))
+    if not (folded or problems):
+        raise NothingFolded("no cell has folded output")
     if wanted and wanted not in (numbers := [number for number, _, _ in folded]):
         raise InputError(
             f"cell {wanted} has no folded output; these have: {', '.join(map(str, numbers))}"
         )
-    for number, cell, summary in folded:
+    for number, _, summary in folded:
         if wanted in (None, number):
-            with in_cell(number):
-                yield log_text(path, cell["outputs"], summary)
+            with noting(problems, number):
+                yield from _saved_text(summary)
+
+
+class NothingFolded(InputError):
+    """A notebook has no summary, which is no fault in one of a folder's many."""
+
+
+def _saved_text(summary: SavedCell) -> Iterator[str]:
+    """It raises after the last text if that is not all of the log."""
+    if summary.is_legacy:
+        if log := legacy.log_of(summary):
+            yield log.as_text()
+            return
+    elif summary.hidden.recipe:
+        yield restored(summary).contents.text(with_displays=summary.hidden.recipe["displays"])
+        return
+    else:
+        yield from summary.hidden.texts()
+        if summary.hidden.has_every_line and not summary.is_running:
+            return
+    if not summary.is_empty:
+        raise InputError(f"{summary.what_is_missing}; nbquiet log {summary.run} reads its journal")
 
 
 def text_by_name(name: str | None, *, follow: bool) -> Iterator[str]:
@@ -84,25 +109,25 @@ def text_by_name(name: str | None, *, follow: bool) -> Iterator[str]:
     try:
         return run_text(find_run(name), follow=follow)
     except LookupError as error:
-        if not name or name[0] not in "rc":
+        if not name or name[0] not in "rcn":
             raise
-        if (text := _saved_here(name)) is None:
+        if (texts := _saved_here(name)) is None:
             raise LookupError(f"{error}, or in this folder's notebooks") from None
-        return iter([text])
+        return texts
 
 
-def _saved_here(name: str) -> str | None:
-    if side_file := side_file_with(name, Path()):
-        return text_of(packed.unpack(read_from(side_file, name)))
+def _saved_here(name: str) -> Iterator[str] | None:
     for path in sorted(Path().glob("*.ipynb")):
-        try:
-            folded = summaries(Notebook(path))
-        except (InputError, OSError):
-            continue
-        for _, cell, summary in folded:
-            if run_of(summary) == name:
-                return log_text(path, cell["outputs"], summary)
-    return None
+        with suppress(InputError, OSError):
+            for _, _, summary in summaries(Notebook(path), []):
+                if summary.run == name:
+                    return _saved_text(summary)
+    if not (side_file := side_files.side_file_with(name, Path())):
+        return None
+    log = side_files.read_from(side_file, name)
+    if side_files.is_legacy(side_file):
+        return iter([unpack(log).as_text()])
+    return HiddenPart(decode(log)).texts()
 
 
 def matching(texts: Iterable[str], regex: re.Pattern[str]) -> Iterator[str]:
@@ -120,6 +145,7 @@ def matching(texts: Iterable[str], regex: re.Pattern[str]) -> Iterator[str]:
 
 
 def listing() -> Iterator[str]:
+    only_copies = store.only_copies(store.default_directory())
     for index, path in enumerate(store.paths(store.default_directory())):
         started = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(store.started(path)))
         try:
@@ -136,16 +162,27 @@ def listing() -> Iterator[str]:
             )
             where = f"{reader.header.get('title', '')} in {reader.header.get('folder', '?')}"
             about = f"{state:10}  {plural(reader.line_count, 'line'):>16}  {where}"
+            about += "  (the only copy)" if path in only_copies and state != "running" else ""
         yield f"{index:>3}  {store.id_of(path)}  {started}  {about}"
 
 
-def purge(run: Run | None) -> str:
-    paths = [
-        p for p in store.paths(store.default_directory()) if run is None or store.id_of(p) == run.id
-    ]
+def purge(run: Run | None, *, only_copies_too: bool) -> Iterator[str]:
+    """Delete one run's journal or many, and say what became of them."""
+    directory = store.default_directory()
+    paths = store.paths(directory) if run is None else [p for p in [store.find(run.id)] if p]
     running = [path for path in paths if store.is_running(path)]
-    for path in set(paths) - set(running):
+    spared = {} if run or only_copies_too else store.only_copies(directory)
+    kept = [path for path in paths if path in spared and path not in running]
+    for path in set(paths).difference(running, kept):
         store.delete(path)
-    deleted = sum(not path.exists() for path in paths)
-    report = f"deleted {plural(deleted, 'journal')}"
-    return f"{report}; {len(running)} still running" if running else report
+    report = f"deleted {plural(sum(not path.exists() for path in paths), 'journal')}"
+    yield f"{report}; {len(running)} still running" if running else report
+    if kept:
+        runs = plural(len(kept), "run")
+        yield f"kept {runs} that no notebook holds whole; --purge --all deletes those too:"
+    for path in kept:
+        header = store.header_of(path)
+        where = (
+            f"{header.get('title', '')} in {header.get('notebook') or header.get('folder', '?')}"
+        )
+        yield f"  {store.id_of(path)}  {size_in_words(path.stat().st_size):>8}  {where}"

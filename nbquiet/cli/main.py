@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from glob import glob
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,8 @@ import click
 
 from ..core.rules import Rule, Rules, compiled
 from ..journal.format import SUFFIX, JournalError
+from ..notebook.file.disk import InputError
 from . import logs, rewriting, startup, terminal
-from .files import InputError
 from .piping import Pipe
 from .rewriting import Report
 
@@ -147,7 +147,7 @@ def clean(notebooks: tuple[Path, ...], output: Path | None, strict: bool, check:
 @_notebooks
 @_output
 def restore(notebooks: tuple[Path, ...], output: Path | None) -> None:
-    """Give back the outputs that notebooks had before `clean`."""
+    """Give notebooks the outputs that they would have without nbquiet, or had before `clean`."""
     _for_each(notebooks, output, rewriting.restore)
 
 
@@ -155,7 +155,7 @@ def restore(notebooks: tuple[Path, ...], output: Path | None) -> None:
 @_notebooks
 @_output
 def pack(notebooks: tuple[Path, ...], output: Path | None) -> None:
-    """Bring each summary up to date from its journal, and put its whole log in the notebook."""
+    """Put in each notebook whatever it lacks of its cells, from their journals and side files."""
     _for_each(notebooks, output, rewriting.pack)
 
 
@@ -168,16 +168,25 @@ def pack(notebooks: tuple[Path, ...], output: Path | None) -> None:
 @click.option("--list", "as_list", is_flag=True, help="List the stored runs.")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing until the run ends.")
 @click.option(
-    "--purge", is_flag=True, help="Delete the run's journal, or all that are not running."
+    "--purge", is_flag=True, help="Delete the run's journal, or all that are not the only copy."
 )
+@click.option("--all", "purge_all", is_flag=True, help="With --purge, delete the only copies too.")
 def log(
-    source: str | None, cell: int | None, grep: str | None, as_list: bool, follow: bool, purge: bool
+    source: str | None,
+    cell: int | None,
+    grep: str | None,
+    as_list: bool,
+    follow: bool,
+    purge: bool,
+    purge_all: bool,
 ) -> None:
-    """Print a whole log. SOURCE is a log's id, a run's index, or a notebook; by default the last run."""
+    """Print a log. SOURCE is its id, a run's index, a notebook or a folder; by default the last run."""
+    if purge_all and (source or not purge):
+        raise click.UsageError("--all goes with --purge, in place of a run.")
     is_file = bool(
         source
         and not source.endswith(SUFFIX)
-        and not re.fullmatch(r"r[\da-f]+|c[\da-f]{16}|-?\d+", source)
+        and not re.fullmatch(r"r[\da-f]+|[cn][\da-f]{16}|-?\d+", source)
     )
     if (cell and not is_file) or (is_file and (follow or purge)):
         raise click.UsageError("--cell is for notebooks, and --follow and --purge are for runs.")
@@ -195,12 +204,34 @@ def log(
         for line in lines:
             terminal.say(line)
     elif purge:
-        terminal.say(logs.purge(logs.find_run(source) if source else None))
+        for line in logs.purge(
+            logs.find_run(source) if source else None, only_copies_too=purge_all
+        ):
+            terminal.say(line)
     elif source and is_file:
-        with _about(Path(source)):
-            print_all(logs.notebook_text(Path(source), cell))
+        _print_notebooks(Path(source), cell, print_all)
     else:
         print_all(logs.text_by_name(source, follow=follow))
+
+
+def _print_notebooks(
+    source: Path, cell: int | None, print_all: Callable[[Iterator[str]], None]
+) -> None:
+    """Print every cell that can be read, whatever is wrong with the others."""
+    has_failed = False
+    for path, _ in rewriting.notebooks_in((source,)):
+        problems: list[str] = []
+        try:
+            with _about(path), suppress(logs.NothingFolded) if source.is_dir() else nullcontext():
+                print_all(logs.notebook_text(path, cell, problems))
+        except InputError as error:
+            terminal.complain(str(error))
+            has_failed = True
+        for problem in problems:
+            terminal.complain(f"{path}: {problem}")
+        has_failed = has_failed or bool(problems)
+    if has_failed:
+        sys.exit(_FAILED)
 
 
 @main.command()

@@ -21,12 +21,12 @@ from ..core.rules import Rules
 from ..core.screen import Moment, Piece
 from ..journal import store
 from ..journal.writer import Journal
+from ..notebook.file.disk import encoding_of
 from ..recording import Recording
 from ..text.terminal import decode, encode
 from ..view.summary import plural, summarize
 from ..view.text import summary_text
 from . import terminal
-from .files import encoding_of
 
 _PATIENCE = 0.2  # seconds that part of a line or traceback waits for the rest
 _GRACE = 1.0  # seconds after Ctrl-C for the writer's last words

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,16 +13,20 @@ from typing import Any, NamedTuple
 import click
 
 from ..core.rules import Rules
+from ..journal import store
 from ..journal.format import JournalError
+from ..notebook.cleaning import fold_outputs
+from ..notebook.file import side_file as side_files
+from ..notebook.file.disk import InputError, replacing
+from ..notebook.file.ipynb import Notebook
+from ..notebook.legacy.restoring import original_outputs
+from ..notebook.outputs import Saved
+from ..notebook.packing import Private, packed_outputs
+from ..notebook.reading import SavedCell, summaries_in
+from ..notebook.restoring import stock_outputs
+from ..notebook.saving.tracebacks import unfolded
+from ..text.terminal import decode
 from ..view.summary import plural, size_in_words
-from .cleaning import fold_outputs
-from .files import InputError, replacing
-from .notebook import Notebook
-from .outputs import Saved
-from .packing import Private, packed_outputs
-from .reading import run_of, summaries_in
-from .restoring import original_outputs
-from .sidefile import SideFile, check_committed, read_log
 
 _PROGRESS_FROM = 10_000_000  # bytes
 
@@ -47,11 +52,12 @@ class Report(NamedTuple):
 
 def clean(path: Path, target: Path | None, rules: Rules) -> Report:
     """With no `target`, nothing is written."""
-    notebook, side_file, changed = Notebook(path), SideFile(target or path), 0
-    earlier = [summary for _, _, summary in summaries(notebook)]
-    earlier_logs, missing = _logs_beside(path, earlier)
-    if earlier_logs:
-        check_committed(path)
+    notebook, side_file, changed = Notebook(path), side_files.SideFile(target or path), 0
+    missing: list[str] = []
+    earlier = [summary for _, _, summary in summaries(notebook, missing)]
+    earlier_logs = _logs_beside(earlier, missing)
+    for holder in set(earlier_logs.values()):
+        side_files.check_committed(holder)
     with _progress(path, len(notebook.original)) as advance:
         for number, cell in enumerate(notebook.cells(), 1):
             with in_cell(number):
@@ -70,7 +76,7 @@ def clean(path: Path, target: Path | None, rules: Rules) -> Report:
             changed > 0, f"would fold {plural(changed, 'cell')}" if changed else nothing, missing
         )
     if target.resolve() != path.resolve():
-        side_file.logs |= earlier_logs
+        _bring_along(earlier_logs, side_file, target)
     side_file.save(like=path)  # first, so that no notebook ever refers to a log that is not there
     said = _written(notebook, target, "folded", changed, nothing)
     if side_file.logs and changed:
@@ -79,31 +85,57 @@ def clean(path: Path, target: Path | None, rules: Rules) -> Report:
 
 
 def restore(path: Path, target: Path) -> Report:
-    notebook, changed, problems = Notebook(path), 0, list[str]()
-    for number, cell, summary in summaries(notebook):
-        if summary["metadata"]["nbquiet"].get("cleaned"):
-            with _noting(problems, number):
-                cell["outputs"], problem = original_outputs(path, cell["outputs"], summary)
-                changed += 1
-                if problem:
-                    raise InputError(problem)
-    nothing = "nothing restored" if problems else "nothing to restore"
-    return Report(changed > 0, _written(notebook, target, "restored", changed, nothing), problems)
+    notebook, changed, problems, skipped = Notebook(path), set[int](), list[str](), []
+    for number, cell, summary in summaries(notebook, problems):
+        with noting(problems, number):
+            if reason := _why_not_restored(summary):
+                skipped.append(f"; skipped cell {number}, since {reason}")
+                continue
+            cell["outputs"], problem = _restored(summary)
+            changed.add(number)
+            if problem:
+                raise InputError(problem)
+    for number, cell in enumerate(notebook.cells(), 1):
+        outputs = cell.get("outputs")
+        if isinstance(outputs, list) and len(whole := unfolded(outputs)) < len(outputs):
+            cell["outputs"] = whole
+            changed.add(number)
+    nothing = "nothing restored" if problems or skipped else "nothing to restore"
+    said = _written(notebook, target, "restored", len(changed), nothing)
+    return Report(bool(changed), said + "".join(skipped), problems)
+
+
+def _why_not_restored(summary: SavedCell) -> str:
+    if summary.marker.get("private"):
+        return "embed_kb kept its log out"
+    if summary.is_legacy and not summary.marker.get("cleaned"):
+        return "an earlier nbquiet saved only its log"
+    return ""
+
+
+def _restored(summary: SavedCell) -> tuple[list[Saved], str]:
+    if summary.is_legacy:
+        return original_outputs(summary)
+    if summary.is_running or not summary.hidden.recipe:
+        raise InputError(f"{summary.what_is_missing}; run nbquiet pack first, where the cell ran")
+    return stock_outputs(summary)
 
 
 def pack(path: Path, target: Path) -> Report:
-    notebook, changed, problems, private = Notebook(path), 0, list[str](), []
-    for number, cell, summary in summaries(notebook):
+    notebook, packed, problems, private = Notebook(path), list[str](), list[str](), []
+    for number, cell, summary in summaries(notebook, problems):
         try:
-            with _noting(problems, number):
-                if outputs := packed_outputs(path, cell["outputs"], summary, notebook.format):
-                    cell["outputs"], changed = outputs, changed + 1
+            with noting(problems, number):
+                if outputs := packed_outputs(summary, notebook.format):
+                    cell["outputs"] = outputs
+                    packed.append(summary.run)
         except Private:
             private.append(f"; skipped cell {number}, since embed_kb kept its log out")
-    said = _written(
-        notebook, target, "packed", changed, "nothing packed" if problems else "nothing to pack"
-    )
-    return Report(changed > 0, said + "".join(private), problems)
+    nothing = "nothing packed" if problems else "nothing to pack"
+    said = _written(notebook, target, "packed", len(packed), nothing)
+    for journal in (found for run in packed if (found := store.find(run))):
+        store.release(journal)
+    return Report(bool(packed), said + "".join(private), problems)
 
 
 @contextmanager
@@ -114,17 +146,22 @@ def in_cell(number: int) -> Iterator[None]:
         raise InputError(f"cell {number}: {error}") from None
 
 
-def summaries(notebook: Notebook) -> list[tuple[int, dict[str, Any], Saved]]:
-    """Each summary, after its cell's number and its cell."""
-    found = []
+def summaries(
+    notebook: Notebook, problems: list[str]
+) -> Iterator[tuple[int, dict[str, Any], SavedCell]]:
+    """Each summary, after its cell's number and its cell. Each sees what was done to the last."""
     for number, cell in enumerate(notebook.cells(), 1):
-        with in_cell(number):
-            found += [(number, cell, summary) for summary in summaries_in(cell)]
-    return found
+        found = []
+        with noting(problems, number):
+            found = summaries_in(notebook.path, cell)
+        for summary in found:
+            summary.outputs = cell["outputs"]
+            yield number, cell, summary
 
 
 @contextmanager
-def _noting(problems: list[str], number: int) -> Iterator[None]:
+def noting(problems: list[str], number: int) -> Iterator[None]:
+    """Note what is wrong with one cell, and go on with the others."""
     try:
         with in_cell(number):
             yield
@@ -132,16 +169,28 @@ def _noting(problems: list[str], number: int) -> Iterator[None]:
         problems.append(str(error))
 
 
-def _logs_beside(notebook: Path, folded: list[Saved]) -> tuple[dict[str, bytes], list[str]]:
-    """The logs that an earlier cleaning put in a side file, and what is wrong with any."""
-    logs, problems = {}, []
+def _logs_beside(folded: list[SavedCell], problems: list[str]) -> dict[str, Path]:
+    """The side file of each log that an earlier cleaning moved out."""
+    holders = {}
     for summary in folded:
-        if side_file := summary["metadata"]["nbquiet"].get("side_file"):
+        if name := summary.marker.get("side_file"):
             try:
-                logs[run_of(summary)] = read_log(notebook, str(side_file), run_of(summary))
+                holder = side_files.find(summary.notebook, str(name), summary.run)
+                side_files.read_from(holder, summary.run)
+                holders[summary.run] = holder
             except InputError as error:
                 problems.append(str(error))
-    return logs, problems
+    return holders
+
+
+def _bring_along(logs: dict[str, Path], side_file: side_files.SideFile, target: Path) -> None:
+    """A notebook that is written elsewhere needs the logs that it already had beside it."""
+    for run, holder in logs.items():
+        if not side_files.is_legacy(holder):
+            side_file.logs[run] = decode(side_files.read_from(holder, run))
+        elif not side_files.side_file_with(run, target.parent):
+            with replacing(target.with_name(f"{target.name}.{run}.nbquiet"), like=holder) as copy:
+                shutil.copyfile(holder, copy)
 
 
 def _written(notebook: Notebook, target: Path, verb: str, cells: int, nothing: str) -> str:

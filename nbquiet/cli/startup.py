@@ -6,7 +6,7 @@ import ast
 import re
 from pathlib import Path
 
-from .files import InputError, replacing
+from ..notebook.file.disk import InputError, replacing
 
 _START, _END = b"# >>> nbquiet >>>", b"# <<< nbquiet <<<"
 # Environments that lack nbquiet share this file, and must start without a complaint.

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..text.known import WARNING
 from ..text.lines import Line
+from ..text.terminal import first_words
 from .records import Record
 from .sketch import Sample, Sketch
 
@@ -56,6 +57,10 @@ class Group:
         self._unmade: Callable[[], list[Record]] | None = None
         self.floods = self.rows_flood = False  # as a message, and as a table's row
         self.restart()
+
+    def forget_text(self) -> None:
+        """Let go of lines that the user has erased, so that no summary quotes or charts them."""
+        self.latest, self.first = b"", None
 
     def restart(self) -> None:
         """A new layout begins."""
@@ -123,7 +128,7 @@ class Group:
 
     def note(self, data: bytes, count: int = 1) -> None:
         """Count records, shown or hidden, of which the last begins with `data`."""
-        self.latest = data[:_LONGEST_LATEST]
+        self.latest = first_words(data, _LONGEST_LATEST)
         self.count += count
 
     def note_first(self, number: int) -> None:

@@ -5,6 +5,8 @@ bits 0-2: HIDDEN, CONTINUES, MUTED    bits 3-4: the stream    bits 5 and up: the
 
 from __future__ import annotations
 
+from array import array
+from bisect import bisect_right
 from collections.abc import Iterable
 
 STDOUT, STDERR, DISPLAY = 0, 1, 2
@@ -15,6 +17,11 @@ CONTINUES = 2  # not the first line of its record
 MUTED = 4
 STREAM_SHIFT = 3
 GROUP_SHIFT = 5
+
+# A packed log keeps each line's number. These stand for lines whose text it leaves out.
+NO_STREAM = 3 << STREAM_SHIFT
+ERASED = MUTED | NO_STREAM  # The cell does not contain the line.
+LEFT_OUT = MUTED | CONTINUES  # The line is elsewhere. A muted line differs, by being HIDDEN too.
 
 
 def make_label(group: int, stream: int, flags: int) -> int:
@@ -33,3 +40,15 @@ def stream_of(label: int) -> int:
 def streams_of_run(labels: Iterable[int]) -> range:
     """The streams that a run is made of. Displays count only if some of them folded."""
     return range(DISPLAY + any(stream_of(label) == DISPLAY and label & HIDDEN for label in labels))
+
+
+def leave_out_widgets(first: int, lines: list[bytes], labels: array[int], edges: list[int]) -> None:
+    """Empty the lines that were meant for an `Output` widget, which may have erased them since.
+
+    The lines begin at number `first`. Text begins or stops going to a widget at each of the `edges`.
+    """
+    stop, before = first + len(lines), bisect_right(edges, first)
+    inside = ([first] if before % 2 else []) + edges[before : bisect_right(edges, stop - 1)]
+    for start, end in zip(inside[::2], [*inside[1::2], stop], strict=False):
+        lines[start - first : end - first] = [b""] * (end - start)
+        labels[start - first : end - first] = array("I", [LEFT_OUT | NO_STREAM]) * (end - start)

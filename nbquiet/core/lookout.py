@@ -17,7 +17,7 @@ from typing import NamedTuple
 from ..text.known import WARNING
 from ..text.metrics import STEP_WORDS
 from ..text.terminal import decode, without_escapes
-from ..text.words import UNITS
+from ..text.tokens import UNITS
 from .groups import RECENT, Group
 from .series import Column, Oddity, Slot
 from .sketch import LONGEST_SAMPLE, Columns, Sample, Sketch
@@ -103,7 +103,13 @@ class Lookout:
     def __init__(self) -> None:
         self._shapes: dict[Group, dict[int, _Shape]] = {}
         self._searches: dict[str, Search] = {}
-        self._sketches = 0
+        self._sketched: list[Group] = []
+
+    def forget_samples(self) -> None:
+        """The user has erased the lines that the charts were drawn from."""
+        for group in self._sketched:
+            group.sketch = group.last = None
+        self._sketched = []
 
     def watches(self, group: Group) -> bool:
         """A known tool's account of its work has no news in it, and memory is bounded."""
@@ -156,8 +162,9 @@ class Lookout:
     def _sketch(self, lines: Lines, columns: list[Columns]) -> None:
         group = lines.group
         if group.sketch is None and any(each.values for each in columns):
-            if self._sketches < _MOST_SKETCHES * (1 + group.line.measures):
-                group.sketch, self._sketches = Sketch(), self._sketches + 1
+            if len(self._sketched) < _MOST_SKETCHES * (1 + group.line.measures):
+                group.sketch = Sketch()
+                self._sketched.append(group)
         if group.sketch:
             group.sketch.take(lines.size, columns, lines.sample_at)
             group.last = lines.sample_at(lines.size - 1)

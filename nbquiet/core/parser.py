@@ -113,8 +113,9 @@ class Parser:
         group.count += 1
         return record
 
-    def count_lines(self, record: Record, lines: int, size: int) -> None:
-        label = make_label(record.group.id, DISPLAY, HIDDEN)
+    def count_lines(self, record: Record, lines: int, size: int, *, muted: bool) -> None:
+        label = make_label(record.group.id, DISPLAY, HIDDEN | MUTED * muted)
+        self.transcript.muted += lines * muted
         self.labels += array("I", [label | CONTINUES * bool(record.length)])
         self.labels += array("I", [label | CONTINUES]) * (lines - 1)
         self.number += lines
@@ -123,6 +124,12 @@ class Parser:
         record.written += size
         if is_first:
             self.transcript.begin(record)
+
+    def retract(self, record: Record) -> None:
+        """Take back the record that `withhold` began."""
+        if self.transcript.latest is record:
+            self._close()
+        self.transcript.retract(record)
 
     def pass_lines(self, stream: int, lines: list[bytes]) -> None:
         """Label lines that went to another place than the cell's screen."""
@@ -153,7 +160,11 @@ class Parser:
     def restart(self, *, cleared: bool) -> None:
         """Begin a new layout."""
         self._close()
-        self.transcript.clear() if cleared else self.transcript.restart()
+        if cleared:
+            self.transcript.clear()
+            self._lookout.forget_samples()
+        else:
+            self.transcript.restart()
         self.cache.forget_verdicts()
 
     def change_rules(self, rules: Rules) -> None:

@@ -48,6 +48,10 @@ class Output:
     short_traceback: list[str] | None = None
     short_text: str | None = None  # is shown in place of a text that is past the ceiling
     origin: Origin | None = None
+    is_in_widget: bool = False  # It was meant for an `Output` widget that had no room.
+    lines: range = range(0)  # The journal has the output's text as these lines.
+    # If those lines are one of its values, this is that MIME type and what follows the last line.
+    text_field: tuple[str, str] | None = None
     # The unfinished lines that were written before it, each with its size at that time.
     after: list[tuple[OpenLine, int]] = field(default_factory=list)
     takes_caption: bool = True  # not a widget, since most are bars, nor what has its own heading

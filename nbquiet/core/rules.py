@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from ..text.terminal import decode, without_escapes
+from ..text.terminal import decode, encode, without_escapes
 
 SCREEN = 50  # rows that a reader takes in without scrolling
 _PATIENCE = 1.0  # seconds for one line
@@ -67,3 +67,9 @@ class Rules:
         if any(rule.matches(text) for rule in self.keep):
             return True, False
         return False, any(rule.matches(text) for rule in self.mute)
+
+    def unmuted(self, text: str) -> str:
+        """The text without its muted lines."""
+        if not self.mute:
+            return text
+        return "\n".join(line for line in text.split("\n") if not self.match(encode(line))[1])

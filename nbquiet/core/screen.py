@@ -30,7 +30,6 @@ _RESERVE = 1.1  # times the ceiling, for new warnings and errors when folding fo
 _MOST_RESENT = 2_000_000  # bytes of outputs that a redraw may send again
 _STALE_FIGURES = 20  # JupyterLab shows a cell's first 50 outputs, and a running bar must be there
 _LATEST_GAP, _LATEST_RATE = 0.5, 1_000_000  # seconds, and bytes a second
-_MOST_NOTED = 1_000_000  # bytes of a stream
 _SPARE_MESSAGES = 10
 _NOT_A_LINE = -1
 _FOR_THE_END = (Reason.END, Reason.BEST)
@@ -189,7 +188,6 @@ class Screen:
         self.drawn: list[Drawn] = []
         # The ranges of line numbers that are drawn, or that the user has cleared away.
         self.in_sight = [(0, self._first_line)]
-        self.sent = [bytearray(), bytearray()]  # to each stream
         self.shown_lines = self.shown_figures = 0
         self._outputs: list[Output] = []  # that are drawn
         self._latest: Record | None = None  # it belongs in the place of the latest display
@@ -201,9 +199,6 @@ class Screen:
 
     def _take(self) -> list[Piece]:
         pieces, self._pieces = [*self._pieces, *self.pens.take()], []
-        for piece in pieces:
-            if isinstance(piece, Text) and len(self.sent[piece.stream]) < _MOST_NOTED:
-                self.sent[piece.stream] += piece.data
         return pieces
 
     def _emit(self, piece: Output | Latest | Signal) -> None:

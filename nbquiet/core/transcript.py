@@ -52,6 +52,8 @@ class Transcript:
         self.restart()
         for group in self.groups:
             group.root.clear()
+            group.forget_text()
+            group.root.forget_text()
         self.shown_errors: set[Group] = set()
         self.groups = {}
         self.gallery = Gallery(self.rules)
@@ -220,6 +222,15 @@ class Transcript:
             trial.insert(0, earlier[0])
         self.best[search] = trial
 
+    def retract(self, record: Record) -> None:
+        """A hidden record is no longer part of the cell."""
+        self.lines -= record.length
+        self.written -= record.written
+        self.records = [each for each in self.records if each is not record]
+        record.group.listed -= 1
+        if record in record.group.recent:
+            record.group.recent.remove(record)
+
     def forget(self, record: Record) -> None:
         self.forgetful = True
         record.shrink_if_large()
@@ -229,7 +240,7 @@ class Transcript:
         records = [*self.records, self.latest] if self.latest else self.records
         if not self.forgetful:
             return list(records)
-        groups = {group.root for group in self._routine}
+        groups = {group.root for group in self._routine if group.root.recent}
         latest = heapq.nlargest(_MOST_ENDINGS, groups, key=lambda g: g.recent[-1].number)
         recent = (r for group in latest for r in group.recent if r.position >= self.start)
         best = (record for trial in self.best.values() for record in trial)

@@ -66,7 +66,7 @@ class Nest:
 
     def side_by_side(self, unfinished: bytes | bytearray) -> str:
         """The bars and the unfinished line, as one row."""
-        bars, _, _ = self._after(unfinished)
+        bars, _, _ = self._after(unfinished.rstrip(b"\r\x08"))  # its next frame has yet to come
         texts = [bars[height] for height in sorted(bars, reverse=True)]
         return fitted(" │ ".join(text for text in texts if text.strip()))
 

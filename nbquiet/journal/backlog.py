@@ -26,10 +26,15 @@ class Backlog:
     """Text comes as it is written, and its labels later. `unsealed` are the latest of those."""
 
     def __init__(self) -> None:
-        self._texts: deque[tuple[int, bytes]] = deque()  # each with its first line's number
-        self._size = 0
         self._labels = array("I")
         self._first_label = 0
+        self.clear(0)
+
+    def clear(self, number: int) -> None:
+        """Begin at this line, since the user has erased those before it."""
+        self.first = number
+        self._texts: deque[tuple[int, bytes]] = deque()  # each with its first line's number
+        self._size = 0
         self._start: Part | None = None  # once the text no longer begins with it
 
     def add_text(self, number: int, data: bytes) -> None:
@@ -43,9 +48,10 @@ class Backlog:
             self._start = self.start(labels[:0])
             while self._size > _NEWEST and len(self._texts) > 1:
                 self._size -= len(self._texts.popleft()[1]) + _COST_OF_A_WRITE
-            done = min(self._texts[0][0] - self._first_label, len(self._labels))
-            del self._labels[:done]
-            self._first_label += done
+        oldest = self._texts[0][0] if self._texts else self.first
+        done = min(oldest - self._first_label, len(self._labels))
+        del self._labels[:done]
+        self._first_label += done
 
     def has(self, number: int) -> bool:
         """Whether the newest lines reach back to this one."""
@@ -60,7 +66,7 @@ class Backlog:
             lines += data[:room].split(b"\n")[:-1]
             if (room := room - len(data)) <= 0:
                 break
-        return self._labelled(0, lines, unsealed)
+        return self._labelled(self.first, lines, unsealed)
 
     def newest(self, since: int, most: int, unsealed: array[int]) -> Part:
         """The lines from number `since` on, or as many of the last ones as fit in `most` bytes."""

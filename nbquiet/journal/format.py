@@ -11,14 +11,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-VERSION = 2
+VERSION = 3
 SIGNATURE = b"nbquiet journal "
 MAGICS = {version: SIGNATURE + b"%d\n" % version for version in range(1, VERSION + 1)}
 MAGIC = MAGICS[VERSION]
 SUFFIX, TAIL_SUFFIX = ".nbq", ".tail"
 
 HEADER, TEXT, LABELS, GROUPS, TRACEBACK, END = b"H", b"T", b"L", b"G", b"X", b"E"
-SCREEN, OUTPUT, CLEAR = b"S", b"O", b"C"
+SCREEN, OUTPUT, UPDATE, FLUSHES, CLEAR, WIDGETS = b"S", b"O", b"U", b"F", b"C", b"W"
 FRAME = struct.Struct("<cI")
 TEXT_START = struct.Struct("<QIQI3Q")
 LABELS_START = struct.Struct("<QII")
@@ -75,9 +75,37 @@ class Position(NamedTuple):
 START = Position(0, 0, 0, 0, (0, 0, 0))
 
 
+class Cleared(NamedTuple):
+    """How much had come when the user last cleared the cell."""
+
+    lines: int = 0
+    frames: int = 0  # of outputs and flushes
+    stdout: int = 0  # bytes
+    stderr: int = 0
+
+
+class Flush(NamedTuple):
+    """The stock kernel would have sent a stream's text here, up to this many of its bytes."""
+
+    stream: int
+    offset: int
+
+
+def display_id_of(content: dict[str, Any]) -> str:
+    return str((content.get("transient") or {}).get("display_id") or "")
+
+
 def frame(kind: bytes, payload: bytes) -> bytes:
     whole = FRAME.pack(kind, len(payload)) + payload
     return whole + CHECK.pack(zlib.crc32(whole))
+
+
+def kinds(frames: bytes) -> Iterator[bytes]:
+    at = 0
+    while at < len(frames):
+        kind, size = FRAME.unpack_from(frames, at)
+        yield kind
+        at += FRAME.size + size + CHECK.size
 
 
 def json_frame(kind: bytes, value: Any) -> bytes:

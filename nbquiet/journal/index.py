@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import chain, compress, count, pairwise
+from itertools import chain, compress, count
 
 from ..core.groups import StoredGroup
 from ..core.labels import GROUP_SHIFT, MUTED, in_sight, stream_of, streams_of_run
@@ -42,7 +42,7 @@ class Index:
             ranges = reader.in_sight
             self._reveal([[0, reader.line_count]] if ranges is None else ranges)
         found = set(chain.from_iterable(segment.table[::2] for segment in self.segments))
-        self.streams = streams_of_run(found)
+        self.stored_labels, self.streams = found, streams_of_run(found)
         self.labels = sorted(label for label in found if stream_of(label) in self.streams)
 
     @cached_property
@@ -67,38 +67,28 @@ class Index:
         """The lines whose labels are wanted."""
         return Selection(self, frozenset(filter(wanted, self.labels)))
 
-    def unmuted(self, start: int, *, blank: bool) -> Iterator[tuple[int, bytes, bool]]:
-        """Runs of lines from number `start` on, each line with a newline, and whether it had one.
-
-        What is muted or no part of the run is left out; or with `blank`, muted lines stay empty.
-        """
+    def unmuted(self, start: int) -> Iterator[tuple[int, bytes]]:
+        """Runs of the unmuted lines from number `start` on, as written, each after its number."""
         has_muted = any(label & MUTED for label in self.labels)
         for number, stream, lines, ended in self.reader.pieces(start):
             if has_muted:
-                labels = self.labels_at(list(range(number, number + len(lines))))
-                pairs = zip(lines, (label & MUTED for label in labels), strict=True)
-                lines = [b"" if muted else line for line, muted in pairs if blank or not muted]
-            if lines and (blank or stream in self.streams):
-                yield number, b"\n".join(lines) + b"\n", ended
+                labels = self.labels_between(number, number + len(lines))
+                lines = [x for x, label in zip(lines, labels, strict=True) if not label & MUTED]
+            if lines and stream in self.streams:
+                yield number, b"\n".join(lines) + b"\n" * ended
 
     @property
     def muted(self) -> int:
         return sum(lines for label, lines in self.counts.items() if label & MUTED)
 
-    def unmuted_runs(self, stops: list[int]) -> Iterator[tuple[int, int, bytes]]:
-        """Runs of lines as (first number, stream, text as written). One begins at each of `stops`."""
-        stops = sorted(set(stops))
-        for first, stream, lines, ended in self.reader.pieces():
-            end = first + len(lines)
-            labels = list(self.labels_at(list(range(first, end))))
-            within = stops[bisect_right(stops, first) : bisect_right(stops, end - 1)]
-            for start, stop in pairwise([first, *within, end]):
-                own = slice(start - first, stop - first)
-                kept = [
-                    x for x, label in zip(lines[own], labels[own], strict=True) if not label & MUTED
-                ]
-                if kept:
-                    yield start, stream, b"\n".join(kept) + b"\n" * ended
+    def labels_between(self, start: int, stop: int) -> array[int]:
+        """The labels of these lines, with 0 for a line that has none."""
+        labels = array("I", [0]) * (stop - start)
+        for segment in self.segments[max(0, self._place_of(start)) : self._place_of(stop - 1) + 1]:
+            first = max(start, segment.first_line)
+            own = self.labels_of(segment)[first - segment.first_line : stop - segment.first_line]
+            labels[first - start : first - start + len(own)] = own
+        return labels
 
     def labels_of(self, segment: LabelSegment) -> array[int]:
         if self._unpacked[0] is not segment:

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO, NamedTuple
 from zlib import crc32
 
 from . import format as fmt
-from .format import Chunk, JournalError, Position
+from .format import Chunk, Flush, JournalError, Position, display_id_of
 from .tail import read_tail
 
 
@@ -52,11 +52,13 @@ class Reader:
         self.ending: dict[str, Any] | None = None  # None while the run is unfinished
         self.groups: dict[int, list[Any]] = {}
         self.damage = ""  # what is wrong with it, if only its start is sound
-        self.cleared = [0, 0]  # the lines and the outputs that came before the user's last clear
+        self.cleared = fmt.Cleared()
+        self.widget_edges: list[int] = []  # Text begins or stops going to a widget at these lines.
         self.tracebacks: list[str] = []
         self.label_segments: list[LabelSegment] = []
         self._screen: _Span | None = None
-        self._outputs: list[_Span] = []
+        self._outputs: list[tuple[bytes, _Span]] = []  # The flushes are among them.
+        self._updates: list[_Span] = []
         self._segments: list[_Segment] = []
         self._unpacked: dict[int, list[Chunk]] = {}
         self._read_to = 0  # the end of the file's last whole frame
@@ -88,11 +90,26 @@ class Reader:
 
     @property
     def has_outputs(self) -> bool:
-        return bool(self._outputs)
+        return any(kind == fmt.OUTPUT for kind, _ in self._outputs)
 
-    def outputs(self) -> Iterator[dict[str, Any]]:
-        """The displays, their updates, the results and the errors, in order."""
-        return (self._json(self._read(span), fmt.LARGEST_OUTPUT) for span in self._outputs)
+    def outputs(self, skip: int = 0) -> Iterator[dict[str, Any] | Flush]:
+        """The displays as last updated, the results, the errors and the flushes, in order."""
+        frames = self._outputs[skip:]
+        # In version 2, updates stand among the outputs.
+        spans = self._updates if self.version > 2 else [span for _, span in frames]
+        updates = {name: each for each in map(self._output, spans) if (name := display_id_of(each))}
+        for kind, span in frames:
+            value = self._output(span)
+            if kind == fmt.FLUSHES:
+                yield from map(Flush._make, value)
+            elif value.get("output_type") != "update_display_data":
+                if last := updates.get(display_id_of(value)):
+                    value |= {"data": last.get("data", {}), "metadata": last.get("metadata", {})}
+                    value["is_updated"] = True
+                yield value
+
+    def _output(self, span: _Span) -> Any:
+        return self._json(self._read(span), fmt.LARGEST_OUTPUT)
 
     @property
     def problems(self) -> list[str]:
@@ -124,6 +141,12 @@ class Reader:
                 gaps += [previous.first_line + previous.lines, position.first_whole_line]
             previous = position
         return range(gaps[0], gaps[-1]) if gaps else range(0)
+
+    def line_near_end(self, size: int) -> int:
+        """The first line of the segment that holds the last `size` bytes' start."""
+        starts = [position for position, _ in self._segments]
+        place = bisect_right(starts, self.text_bytes - size, key=lambda each: each.offset)
+        return starts[max(0, place - 1)].first_line if starts else 0
 
     def chunks(self, offset: int = 0) -> Iterator[Chunk]:
         """The text from byte `offset` on, as (stream, bytes) in the order written."""
@@ -220,14 +243,16 @@ class Reader:
                 labels = fmt.label_array(fmt.inflate(payload[skip:], whole=True))
                 counts, lines = fmt.count_labels(labels), len(labels)
             self.label_segments.append(LabelSegment(first, lines, counts, span.after(skip)))
-        elif kind in (fmt.HEADER, fmt.GROUPS, fmt.TRACEBACK, fmt.CLEAR, fmt.END):
+        elif kind in (fmt.HEADER, fmt.GROUPS, fmt.TRACEBACK, fmt.CLEAR, fmt.WIDGETS, fmt.END):
             self._note(kind, payload)
         elif self.version == 1:
             raise JournalError("a frame is of no known kind")
         elif kind == fmt.SCREEN:
             self._screen = span
-        elif kind == fmt.OUTPUT:
-            self._outputs.append(span)
+        elif kind in (fmt.OUTPUT, fmt.FLUSHES):
+            self._outputs.append((kind, span))
+        elif kind == fmt.UPDATE:
+            self._updates.append(span)
 
     def _take_start_of(self, kind: bytes, payload: bytes) -> None:
         """Of a frame that is cut off, only text is of use. Zeros at its end may never have been written."""
@@ -275,7 +300,9 @@ class Reader:
         if kind == fmt.HEADER:
             self.header = value
         elif kind == fmt.CLEAR:
-            self.cleared = value
+            self.cleared = fmt.Cleared(*value)
+        elif kind == fmt.WIDGETS:
+            self.widget_edges += value
         elif kind == fmt.TRACEBACK:
             self.tracebacks.append(value)
         else:

@@ -1,19 +1,15 @@
-"""Holds a cell's outputs until it is known whether its journal needs them."""
+"""Holds a cell's outputs, and their order among its text, until its journal is known to need them."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable
+from itertools import groupby
 from typing import Any
 
+from . import format as fmt
+from .format import Flush, display_id_of
 from .writer import Journal
 
-UPDATE = "update_display_data"
 Content = dict[str, Any]
-
-
-def display_id_of(content: Content) -> str:
-    return str((content.get("transient") or {}).get("display_id") or "")
 
 
 class Shelf:
@@ -22,44 +18,44 @@ class Shelf:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._updates: dict[str, Content] = {}
-        self.stored = 0
+        self._names: set[int] = set()  # The display ids so far are here, hashed.
+        self.stored = 0  # This counts the frames that hold outputs and flushes.
         self.clear()
 
     def clear(self) -> None:
-        self._outputs: list[Content] = []
+        self._entries: list[Content | Flush] = []
         self.size = 0
 
-    def add(self, kind: str, content: Content, size: int, line: int) -> None:
-        self._updates.pop(display_id_of(content), None)
-        self._outputs.append({"output_type": kind, "line": line, **content})
+    def drop_unnamed(self) -> None:
+        """Let go of the outputs that no update can reach."""
+        self._entries = [e for e in self._entries if isinstance(e, Flush) or display_id_of(e)]
+
+    def add(self, output: Content, size: int) -> None:
+        if name := display_id_of(output):
+            if hash(name) in self._names or name in self._updates:  # It updates its namesakes.
+                self.update(output)
+            self._names.add(hash(name))
+        self._entries.append(output)
         self.size += size
 
-    def note_muted(self) -> None:
-        """The latest output matches a mute rule, and must reach no notebook."""
-        self._outputs[-1:] = [{**output, "is_muted": True} for output in self._outputs[-1:]]
+    def add_flush(self, flush: Flush) -> None:
+        last = self._entries[-1] if self._entries else None
+        if isinstance(last, Flush) and last.stream == flush.stream:
+            self._entries.pop()
+        self._entries.append(flush)
 
     def update(self, content: Content) -> None:
-        self._updates[display_id_of(content)] = {"output_type": UPDATE, **content}
+        self._updates[display_id_of(content)] = content
 
     def store(self, *, with_updates: bool) -> None:
-        outputs = self._outputs
+        frames: list[tuple[bytes, object]] = []
+        for is_flush, run in groupby(self._entries, lambda entry: isinstance(entry, Flush)):
+            own = list(run)
+            frames += [(fmt.FLUSHES, own)] if is_flush else [(fmt.OUTPUT, each) for each in own]
+        self.stored += len(frames)
         if with_updates:
-            outputs, self._updates = [*outputs, *self._updates.values()], {}
-        if outputs:
-            self._journal.add_outputs(outputs)
-            self.stored += len(outputs)
+            frames += [(fmt.UPDATE, update) for update in self._updates.values()]
+            self._updates = {}
+        if frames:
+            self._journal.add_outputs(frames)
         self.clear()
-
-
-def as_last_updated(outputs: Iterable[Content]) -> list[Content]:
-    """The stored outputs without their updates, and each display with its last content."""
-    found: list[Content] = []
-    namesakes: dict[str, list[Content]] = defaultdict(list)
-    for output in outputs:
-        own = namesakes[name] if (name := display_id_of(output)) else []
-        for earlier in own:
-            earlier |= {"data": output.get("data", {}), "metadata": output.get("metadata", {})}
-        if output.get("output_type") != UPDATE:
-            own.append(output)
-            found.append(output)
-    return found

@@ -18,6 +18,7 @@ from . import format as fmt
 MOST_DAYS = 14
 MOST_BYTES = 2_000_000_000
 _REGISTER, _MOST_FOLDERS = "folders.txt", 50
+_ONLY_COPY = ".only"  # An empty file with this suffix stands beside such a journal.
 _DAY = 24 * 3600
 _PRUNE_EVERY = 60  # seconds
 
@@ -101,6 +102,12 @@ def paths(directory: Path) -> list[Path]:
         return []
 
 
+def find(run_id: str) -> Path | None:
+    """A run's journal, in the default folder or in any that a kernel has used."""
+    folders = default_directory(), *registered()
+    return next((path for each in folders for path in paths(each) if id_of(path) == run_id), None)
+
+
 def id_of(path: Path) -> str:
     return path.stem.partition("-")[2]
 
@@ -111,9 +118,27 @@ def started(path: Path) -> float:
 
 
 def delete(path: Path) -> None:
-    for file in (path, path.with_suffix(fmt.TAIL_SUFFIX)):
+    for file in (path, path.with_suffix(fmt.TAIL_SUFFIX), path.with_suffix(_ONLY_COPY)):
         with suppress(OSError):
             file.unlink()
+
+
+def protect(path: Path) -> None:
+    """Mark a journal as the only copy of its run, which no limit on age or size deletes."""
+    with suppress(OSError):
+        open_private(path.with_suffix(_ONLY_COPY)).close()
+
+
+def release(path: Path) -> None:
+    with suppress(OSError):
+        path.with_suffix(_ONLY_COPY).unlink()
+
+
+def only_copies(directory: Path) -> set[Path]:
+    try:
+        return {mark.with_suffix(fmt.SUFFIX) for mark in directory.glob(f"*{_ONLY_COPY}")}
+    except OSError:
+        return set()
 
 
 def header_of(path: Path) -> dict[str, Any]:
@@ -178,12 +203,13 @@ def writer_lives(header: dict[str, Any]) -> bool:
 def prune(directory: Path) -> None:
     """Delete the oldest journals until the rest are young and few enough.
 
-    A running journal stays, and so does the latest one of each live process.
+    A running journal stays, and so does the latest one of each live process. An only copy stays,
+    and takes no room from the others.
     """
     total, now = 0, time.time()
-    stored = paths(directory)[::-1]
+    stored, protected = paths(directory)[::-1], only_copies(directory)
     doomed = []
-    for path in stored:
+    for path in (path for path in stored if path not in protected):
         with suppress(OSError):
             stat = path.stat()
             total += stat.st_size

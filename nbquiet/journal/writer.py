@@ -51,11 +51,12 @@ class Journal:
         self.header = store.new_header(title)
         self.id: str = self.header["id"]
         self.persisted = False
+        self.is_only_copy = False
         self.path: Path | None = None
         self.problem = ""  # why it is not, or no longer, written to disk
         self.lost = range(0)  # the lines that were pushed out
         self.has_lost_outputs = False
-        self.pending_bytes = self.stored_bytes = self.output_bytes = 0
+        self.pending_bytes = self.stored_bytes = 0
         self._directory, self._limits = directory, limits or LIMITS
         self._pending: list[fmt.Chunk] = []
         self._synced = 0  # how many of the pending chunks the tail file has
@@ -142,18 +143,20 @@ class Journal:
             if self.path:
                 self._store(fmt.json_frame(fmt.HEADER, header))
 
-    def add_clear(self, lines: int, outputs: int) -> None:
-        """Store how much had come when the user last cleared the cell."""
-        self._store(fmt.json_frame(fmt.CLEAR, [lines, outputs]))
+    def add_clear(self, cleared: fmt.Cleared) -> None:
+        self._store(fmt.json_frame(fmt.CLEAR, cleared))
+
+    def add_widget_edges(self, numbers: list[int]) -> None:
+        """Store the lines at which text begins to go to an `Output` widget, or stops."""
+        self._store(fmt.json_frame(fmt.WIDGETS, numbers))
 
     def add_screen(self, in_sight: list[tuple[int, int]] | None) -> None:
         """Store which lines are drawn, or with None that all are."""
         self._store(fmt.json_frame(fmt.SCREEN, in_sight))
 
-    def add_outputs(self, outputs: list[dict[str, Any]]) -> None:
-        frames = b"".join(fmt.json_frame(fmt.OUTPUT, output) for output in outputs)
-        self.output_bytes += len(frames)
-        self._store(frames)
+    def add_outputs(self, frames: list[tuple[bytes, object]]) -> None:
+        """Store outputs, their updates and the flushes between them."""
+        self._store(b"".join(fmt.json_frame(kind, value) for kind, value in frames))
 
     def persist(self) -> None:
         """Move to disk, if there is a folder to use."""
@@ -175,6 +178,13 @@ class Journal:
             self.problem = _reason(error)
         else:
             self.path, self._start = path, []
+            if self.is_only_copy:
+                store.protect(path)
+
+    def protect(self, is_only_copy: bool) -> None:
+        if self.path:
+            (store.protect if is_only_copy else store.release)(self.path)
+        self.is_only_copy = is_only_copy
 
     def close(self, ending: dict[str, Any]) -> None:
         """End a sealed run. Appending to it later opens it again."""
@@ -255,7 +265,7 @@ class Journal:
 
     def _push_out(self, frames: bytes) -> None:
         self._newest_bytes -= len(frames)
-        self.has_lost_outputs |= frames.startswith(fmt.OUTPUT)
+        self.has_lost_outputs |= any(kind in (fmt.OUTPUT, fmt.UPDATE) for kind in fmt.kinds(frames))
         if gone := fmt.position_in(frames):
             following = next(filter(None, map(fmt.position_in, self._newest)), self._position)
             start = self.lost.start if self.lost else gone.first_line

@@ -11,7 +11,7 @@ import math
 import os
 from typing import Any
 
-from ..view.payloads import compact_module, script
+from ..view.payloads import script, static_file
 from .mirror import Mirror, role_of
 from .outlet import Outlet
 from .plan import Plan
@@ -51,7 +51,7 @@ class Beacon:
         state["element"] = script().element
         if not self.count % _SCRIPT_EVERY:
             state["loader"] = script().loader
-        data = {"state": {**_MODEL, "_esm": compact_module("beacon.js"), "nbquiet": state}}
+        data = {"state": {**_MODEL, "_esm": static_file("beacon.js"), "nbquiet": state}}
         content = {"comm_id": self._comm, "target_name": "jupyter.widget", "data": data}
         self._outlet.send("comm_open", content, self._plan.header, {"version": "2.1.0"})
 
@@ -69,9 +69,9 @@ class Beacon:
             "sent": self._mirror.sent,
         }
 
-    def tell(self, fields: dict[str, str]) -> None:
+    def tell(self, blocks: str) -> None:
         """Send what must not be saved. Unlike a display or a state, a message never is."""
-        data = {"method": "custom", "content": {"nbquiet": {"run": self._run_id, **fields}}}
+        data = {"method": "custom", "content": {"nbquiet": {"run": self._run_id, "blocks": blocks}}}
         self._outlet.send("comm_msg", {"comm_id": self._comm, "data": data}, self._plan.header)
 
     def close(self) -> None:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ..catalog import CATALOG
@@ -13,12 +15,14 @@ from ..core.pens import Text
 from ..core.records import Output
 from ..core.screen import Latest, MayRedraw, Moment, Piece, Signal
 from ..journal.writer import Journal
+from ..notebook.replay import as_saved
+from ..notebook.saving.tracebacks import is_held_whole
 from ..recording import Recording
 from ..text.terminal import BS, CR, LF, decode, encode, without_escapes
 from ..view import html
 from ..view.summary import State
 from .displays import Displays, messages_of, output_of
-from .hosts import Host
+from .hosts import Host, notebook_of
 from .outlet import Message, Outbox, Outlet, Parent, Unsent
 from .plan import Plan, Stage
 from .publisher import Publisher
@@ -28,7 +32,8 @@ from .traffic import Pace
 from .weave import Weave
 
 TICK = 0.05
-_BATCH = 0.1  # seconds that unflushed text waits for more. The stock kernel takes 0.2.
+_BATCH = 0.1  # seconds that unflushed text waits for more
+_STOCK_BATCH = 0.2  # seconds
 _PATIENCE = 0.2  # seconds that an unfinished line or traceback waits for the rest
 _LATE_QUIET = 2.0  # seconds of silence that end the output which came after its cell
 _FRAME_LASTS, _LONGEST_HELD = 0.15, 1.0  # seconds until a frame that was held back is drawn
@@ -40,10 +45,21 @@ class Cell:
     def __init__(self, plan: Plan, outlet: Outlet, shell: Any) -> None:
         self.plan, self._outlet, self._shell = plan, outlet, shell
         journal = Journal(f"In[{plan.count or ''}]", plan.directory)
+        journal.header |= {
+            "cell": plan.names,
+            "notebook": notebook_of(plan.cell_id),
+            "source": plan.source,
+        }
+        journal.protect(outlet.is_live and plan.embed_bytes > 0)  # The kernel may die.
         self.recording = Recording(plan.rules, journal, summary_comes_last=not outlet.is_live)
         self.journal, self._screen = self.recording.journal, self.recording.screen
         self._parser = self.recording.parser
         self.publisher = Publisher(outlet, plan, self.recording)
+        # A summary that comes with the cell's end must know all that is drawn below it. These wait.
+        self._postponed: list[Callable[[], object]] = []
+        self._unflushed_since: dict[int, float] = {}  # by stream
+        self._is_cleared_outside = False
+        self.is_only_updated = False  # It had ended, and only a display of its has changed since.
         self.outbox = Outbox(plan.header, self._deliver)
         self.weave = Weave(plan.thread)
         self.displays = Displays()
@@ -73,6 +89,8 @@ class Cell:
     def write(self, stream: int, text: str, now: float, *, spooled: bool) -> None:
         self._note_output(now)
         self._feed(stream, text, now, spooled=spooled)
+        if spooled:
+            self._note_flush(stream)
 
     def add(self, message: Message, now: float) -> None:
         """Take a display, a result, an error, or the user's own `clear_output`."""
@@ -104,12 +122,30 @@ class Cell:
         update, latest = output_of(message), self.recording.transcript.gallery.display
         self.recording.update(update)
         self.displays.refresh(update)
-        if latest and not self.finished and self.displays.place.serves(message.display_id):
+        name, drawn = message.display_id, self.publisher.drawn
+        is_saved_apart = update.is_shortened or not drawn.has_whole(name)
+        drawn.update(_as_saved(messages_of(update)[0]), name, is_stand_in=update.is_shortened)
+        if self.finished and is_saved_apart and self.recording.needs_journal:
+            self.finished, self.is_only_updated, self.plan.last_output = False, True, now
+        if (
+            latest
+            and not (self.finished or self.is_only_updated)
+            and self.displays.place.serves(name)
+        ):
             update.kind = "display_data"
             latest.output = update  # a folded display takes the latest one's place
             self._draw(now)
             return None
         return messages_of(update)[0]
+
+    def has_display(self, name: str) -> bool:
+        return self.displays.has(name) or self.publisher.drawn.has(name)
+
+    def note_clear(self, *, wait: bool) -> None:
+        """The user's `clear_output` has gone around this cell's recording."""
+        self._is_cleared_outside = wait
+        if not wait:
+            self._forget_output()
 
     def prompt(self, prompt: str, thread: int, now: float) -> None:
         """The cell waits for its user. What follows is new to them, and their answer is not ours."""
@@ -139,6 +175,7 @@ class Cell:
     def flush(self, stream: int, writer: Hashable, now: float) -> None:
         """Have the text so far on its way to the screen, or in the journal."""
         self._release_parts(now, writer)
+        self._note_flush(stream)
         self._draw(now)
         screen, line = self._screen, self._parser.open_lines[stream]
         # In a flood, part of a line is most likely the start of one more line to fold.
@@ -172,6 +209,9 @@ class Cell:
         screen, quiet = self._screen, now - self.plan.last_output
         for stream, text in self.weave.overdue(now, quiet):
             self._feed(stream, text, now)
+        for stream, since in list(self._unflushed_since.items()):
+            if now - since >= _STOCK_BATCH:
+                self._note_flush(stream)
         if self._held_frame:
             age = now - self._held_frame[1]
             if age < _FRAME_LASTS or (age < _LONGEST_HELD and not self._pace.allows(now)):
@@ -191,7 +231,7 @@ class Cell:
         if (
             self.plan.stage is Stage.ENDED
             and quiet > _LATE_QUIET
-            and now > self.publisher.next_update
+            and now > self.publisher.next_ending
         ):
             self.finish(now)
             return math.inf
@@ -219,12 +259,18 @@ class Cell:
         pieces = self.recording.finish(now, self._may_redraw(), moment)
         self.recording.close(always_keep=self.plan.is_rerun, outcome=self.plan.outcome.value)
         publisher.has_ended = self._outlet.is_live
-        self._send(pieces, now, final=True)
-        self._undrawn, self.finished = [], True
+        try:
+            self._send(pieces, now, final=True)
+        except Exception:
+            del self._postponed[:1]  # The summary goes, and the user's output does not.
+            self._send_postponed()
+            raise
+        self._undrawn, self.finished, self.is_only_updated = [], True, False
         if not self._screen.has_summary:
             for notice in self.recording.set_aside:
                 self.outbox.add(STDERR, f"{notice}\n")
         self.outbox.send()
+        self._send_postponed()
         self.store()
         if self._screen.has_summary:
             if must_be_fresh and Signal.CLEAR not in pieces:
@@ -259,18 +305,28 @@ class Cell:
         self.publisher.finish(now)
 
     def _note_output(self, now: float) -> None:
-        self.plan.last_output, self.plan.prompting, self.finished = now, 0, False
+        self.plan.last_output, self.plan.prompting = now, 0
+        self.finished = self.is_only_updated = False
+        if self._is_cleared_outside:
+            self.note_clear(wait=False)
         self._carry_out_clear(now)
 
     def _carry_out_clear(self, now: float) -> None:
         if message := self._clear:
-            self._clear, self.displays, self._undrawn = None, Displays(), []
-            self._held_frame = message, now
-            self.recording.clear()
-            self.outbox.reset()
-            self.publisher.displayed, self.plan.watched = False, True
+            self._clear, self._held_frame, self.plan.watched = None, (message, now), True
+            self._forget_output()
             if self._pace.allows(now) and self._outlet.traffic.is_calm:
                 self._show_frame()
+
+    def _forget_output(self) -> None:
+        self.displays, self._undrawn = Displays(), []
+        self.recording.clear()
+        self.outbox.reset()
+        self.publisher.note_clear()
+
+    def _note_flush(self, stream: int) -> None:
+        self.recording.flush(stream)
+        self._unflushed_since.pop(stream, None)
 
     def _show_frame(self) -> None:
         if self._held_frame:
@@ -286,6 +342,7 @@ class Cell:
         if not self._undrawn:
             self._undrawn_since = now
         self._undrawn.append((stream, text, self.plan.header))
+        self._unflushed_since.setdefault(stream, now)
         if self._held_frame:
             self.recording.require_journal()
         self.recording.write(stream, encode(text), spooled=spooled)
@@ -329,18 +386,24 @@ class Cell:
                 self.outbox.reset()
                 self._stream_lines = -1, 0
                 self._outlet.send("clear_output", {"wait": True}, self.plan.header)
-                self.publisher.displayed, self.displays.place.name = False, ""
+                self.publisher.note_clear()
+                self.displays.place.name = ""
                 clear_history(self._shell, self.plan.count)
             else:
                 self.outbox.send(again=is_redraw)
                 self._stream_lines = -1, 0
                 if isinstance(piece, Output):
-                    self._send_output(piece, messages_of(piece))
+                    self._send_output(piece, messages_of(piece), is_stand_in=piece.is_in_widget)
                 elif isinstance(piece, Latest):
-                    message = self.displays.place.holding(messages_of(piece.output)[0])
-                    self._send_output(piece.output, [message])
+                    place, output = self.displays.place, piece.output
+                    is_stand_in = place.may_change or output.is_in_widget
+                    message = place.holding(messages_of(output)[0])
+                    self._send_output(output, [message], is_stand_in=is_stand_in)
                 elif self.publisher.displayed:  # for a stall, and so somewhere above
                     self._screen.smudge()
+                elif self.publisher.has_ended:
+                    self.publisher.drawn.interrupt()
+                    self._postponed.append(partial(self.publisher.display, now))
                 elif final or is_redraw or now >= self.publisher.next_update:
                     self.publisher.display(now)
                 else:  # the user has just cleared one, and the next comes later
@@ -356,25 +419,49 @@ class Cell:
         if self.plan.host is Host.VS_CODE and is_short and lines >= _VS_CODE_LINES:
             self.outbox.send(again=again)
             blank = {"data": {"text/plain": ""}, "metadata": html.metadata(""), "transient": {}}
-            self._outlet.send("display_data", blank, self.plan.header)
+            self.publisher.drawn.interrupt()
+            self._in_turn(partial(self._outlet.send, "display_data", blank, self.plan.header))
             lines = 0
         self._stream_lines = piece.stream, lines + piece.data.count(b"\n")
         self.outbox.add(piece.stream, decode(piece.data))
 
-    def _send_output(self, output: Output, messages: list[Message]) -> None:
+    def _send_output(self, output: Output, messages: list[Message], *, is_stand_in: bool) -> None:
+        drawn, first = self.publisher.drawn, messages[0]
+        if output.short_traceback and is_held_whole(output.content["traceback"]):
+            first = output.source  # The output under it has the rest.
+        elif output.is_shortened:
+            is_stand_in = True
+        note = drawn.update if first.kind == "update_display_data" else drawn.add_output
+        note(_as_saved(first), first.display_id, is_stand_in=is_stand_in)
         for message in messages:
-            self._outlet.forward(message)
+            self._in_turn(partial(self._outlet.forward, message))
         self._pace.spend(0, output.size)
         self._undrawn = [item for item in self._undrawn if item is not output.source]
 
     def _deliver(self, stream: int, text: str, header: Parent, again: bool) -> None:
-        self._outlet.send_text(stream, text, header, again)
+        self.publisher.drawn.add_text(stream, text)
+        self._in_turn(partial(self._outlet.send_text, stream, text, header, again))
         add_to_history(self._shell, self.plan.count, self._outlet.streams[stream].name, text)
+
+    def _in_turn(self, send: Callable[[], object]) -> None:
+        if self._postponed:
+            self._postponed.append(send)
+        else:
+            send()
+
+    def _send_postponed(self) -> None:
+        """The user's output is sent even if the summary before it fails."""
+        sends, self._postponed = self._postponed, []
+        with ExitStack() as all_of_them:
+            for send in reversed(sends):
+                all_of_them.callback(send)
 
     def _update_summary(self, now: float) -> float:
         plan, publisher = self.plan, self.publisher
         if self.captured:
             return math.inf
+        if self.is_only_updated:
+            return _LATE_QUIET / 2
         state, notice, delay = State.RUNNING, "", math.inf
         if self._outlet.is_live and (publisher.displayed or plan.rules.strict):
             state, notice, delay = watch(plan, now, self._shell.user_global_ns)
@@ -393,3 +480,7 @@ class Cell:
                 self.outbox.send()
                 publisher.display(now, state, notice)
         return min(delay, publisher.next_sign_of_life - now)
+
+
+def _as_saved(message: Message) -> dict[str, Any]:
+    return as_saved({**message.content, "output_type": message.kind.removeprefix("update_")})

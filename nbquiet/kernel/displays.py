@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ..core.gallery import Gallery
 from ..core.records import Output
+from ..notebook.saving import tracebacks
 from ..text.displays import is_inert
 from ..view import html
 from .outlet import Message
@@ -23,6 +24,11 @@ class Place:
 
     def serves(self, name: str) -> bool:
         return bool(self.name) and hash(name) in self._folded
+
+    @property
+    def may_change(self) -> bool:
+        """Whether an update to another display could come here."""
+        return bool(self._folded)
 
     def adopt(self, name: str) -> None:
         if name and len(self._folded) < _MOST_NAMES:
@@ -50,7 +56,7 @@ class Displays:
         if name:
             self.shown.setdefault(name, []).append(output)
         latest = [r.output for r in (gallery.display, gallery.result, gallery.error) if r]
-        if output in latest:
+        if output in latest and not output.lines:  # One with lines may show again, as text does.
             self._figures.append(output)
         if gallery.is_past_ceiling:
             first = [record.output for record in gallery.first]
@@ -95,7 +101,7 @@ def messages_of(output: Output) -> list[Message]:
         content = {**message.content, "data": {"text/plain": output.short_text}, "metadata": {}}
         return [replace(message, content=content, size=output.size)]
     if output.short_traceback:
-        whole = html.traceback_bundle("\n".join(output.content["traceback"]))
+        whole = tracebacks.bundle_of(output.content["traceback"])
         content = {"data": whole, "metadata": html.metadata(""), "transient": {}}
         return [
             replace(message, content={**message.content, "traceback": output.short_traceback}),

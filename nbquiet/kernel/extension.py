@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import itertools
 import math
-import re
 import sys
 import threading
 from collections.abc import Iterator
@@ -21,16 +20,15 @@ from ..view.summary import State
 from . import quirks
 from .children import Children
 from .hooks import Hooks
-from .hosts import Host, cell_id_of, host_of, is_voila
+from .hosts import Host, cell_id_of, host_of, is_voila, names_of_cell, without_numbers
 from .messages import Messages
+from .only_copies import ONLY_COPIES
 from .options import Options, options_of
 from .outlet import KernelOutlet, Parent, outlet_for
 from .pager import Pager
 from .plan import Plan, Stage, Treatment
 from .router import Router
 from .settings import Quiet, problems_in
-
-_NUMBERS = re.compile(r"[\d_.]+")
 
 
 class Extension:
@@ -196,8 +194,10 @@ class Extension:
                 plan.treatment = Treatment.PASS  # a front end's own query, for a program to read
             plan.source, plan.count = info.raw_cell, quirks.execution_count(self.shell, info)
             plan.is_rerun = plan.folds and _name_of(plan) in self._journaled
+            plan.names = names_of_cell(plan.cell_id, info.raw_cell)
             self.hooks.hook()
             self._start(plan)
+            ONLY_COPIES.release(plan.directory, plan.names)
         except Exception as error:
             self.hooks.report(error)
 
@@ -294,7 +294,7 @@ class Extension:
 
 def _name_of(plan: Plan) -> str:
     """What a cell keeps when it is edited and run again: its id, or all but its numbers."""
-    return plan.cell_id or _NUMBERS.sub("", plan.source or "")
+    return plan.cell_id or without_numbers(plan.source or "")
 
 
 def _outcome(result: Any) -> State:

@@ -4,7 +4,15 @@ from __future__ import annotations
 
 import enum
 import os
+import re
+from hashlib import sha256
 from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from ..text.terminal import encode
+
+_VS_CODE = "vscode-notebook-cell:"
+_KERNEL = os.urandom(8).hex()
 
 
 class Host(enum.Enum):
@@ -21,14 +29,38 @@ class Host(enum.Enum):
 
 
 def cell_id_of(request: dict[str, Any]) -> str:
-    return str((request.get("metadata") or {}).get("cellId") or "")
+    metadata = request.get("metadata") or {}
+    return str(metadata.get("cellId") or (metadata.get("colab") or {}).get("cell_id") or "")
+
+
+def notebook_of(cell_id: str) -> str:
+    """The notebook's path, where the host tells it."""
+    if cell_id.startswith(_VS_CODE):
+        return unquote(urlsplit(cell_id).path)
+    return os.environ.get("JPY_SESSION_NAME", "") if cell_id else ""
+
+
+def names_of_cell(cell_id: str, source: str) -> list[str]:
+    """Two runs are of the same cell if they share one of these. In doubt they share none.
+
+    A copied notebook keeps its cells' ids. VS Code numbers its cells anew when it opens a notebook.
+    """
+    if not cell_id:
+        return []
+    shape = sha256(encode(without_numbers(source))).hexdigest() if _VS_CODE in cell_id else ""
+    places = [_KERNEL, *([f"{notebook} {shape}"] if (notebook := notebook_of(cell_id)) else [])]
+    return [f"{place} {cell_id}" for place in places]
+
+
+def without_numbers(source: str) -> str:
+    return re.sub(r"[\d_.]+", "", source)
 
 
 def host_of(shell: Any, request: dict[str, Any]) -> Host:
     if is_colab(shell):
         return Host.COLAB
     cell_id = cell_id_of(request)
-    if cell_id.startswith("vscode-notebook-cell:"):
+    if cell_id.startswith(_VS_CODE):
         return Host.VS_CODE
     is_attended = (request.get("content") or {}).get("allow_stdin")
     return Host.OTHER if not is_attended else Host.LAB if cell_id else Host.CONSOLE

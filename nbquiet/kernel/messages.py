@@ -9,7 +9,7 @@ from functools import partial
 from time import monotonic
 from typing import Any, NamedTuple
 
-from ..journal.shelf import display_id_of
+from ..journal.format import display_id_of
 from .bars import bar_in
 from .captures import switches_in
 from .hooks import Hooks
@@ -119,6 +119,10 @@ class Messages:
         elif kind in _OUTPUTS and (request in router.cells or request in router.captures):
             tags = content.get("output_tags") or ()  # Colab clears only those
             hooks.worker.call(lambda: router.step_aside(request, monotonic(), tags))
+            if kind == "clear_output" and not tags:
+                hooks.worker.call(
+                    lambda: router.note_clear(request, wait=bool(content.get("wait")))
+                )
         elif kind in ("comm_msg", "comm_close"):
             if router.captures or content.get("comm_id") in router.updates.held:
                 hooks.worker.call(lambda: router.deliver_to(content.get("comm_id", "")))

@@ -20,6 +20,7 @@ from ..core.cache import DIGITS
 from ..text.known import ERROR, WARNING
 from ..text.origin import Origin
 from ..text.terminal import clip, encode, without_escapes
+from ..text.tokens import start_of
 from ..text.tracebacks import library_of
 
 Source = logging.LogRecord | warnings.WarningMessage
@@ -28,6 +29,7 @@ _DEPTH = 16  # frames; rich's handler is a dozen above the write
 _HOLDERS = {"emit": "record", "_showwarnmsg_impl": "msg"}  # a function, and its variable
 _MOST_KNOWN, _LONGEST = 2000, 2000  # texts, and their characters. A longer one goes by its form.
 _FIELD = re.compile(r"%(?:\([^)]*\))?[-#+ \d.]*[a-z]|\{[^{}]*\}")
+_SPECIAL = re.compile(r"[\\^$*+?}\]|()]")
 _FIXED_START = re.compile(r"[^\d\n'\"`/\[{<]{12,60}")
 
 
@@ -122,8 +124,10 @@ def _of_warning(warning: warnings.WarningMessage, frame: FrameType, lines: int) 
     said = said if isinstance(said, str) else ""
     warned = next((f for f in islice(_outward(frame), 200) if f.f_code.co_filename == path), None)
     module = str(warned.f_globals.get("__name__", "")) if warned else ""
-    if (start := _FIXED_START.match(said)) and module in ("", "__main__"):  # cells get edited
-        which = f"message={_literal(re.escape(start[0].rstrip()).replace(chr(92) + ' ', ' '))}"
+    start = _FIXED_START.match(said)
+    if start and " " in start[0] and module in ("", "__main__"):  # cells get edited
+        words = start_of(said, start.end()).rstrip()
+        which = f"message={_literal(_SPECIAL.sub('.', words))}"
     else:
         which = (
             f"module={_literal(re.escape(module))}, " * bool(module) + f"lineno={warning.lineno}"

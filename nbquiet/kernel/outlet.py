@@ -10,7 +10,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from ..core.labels import STREAMS
-from ..journal.shelf import display_id_of
+from ..journal.format import display_id_of
 from ..text.origin import Origin
 from ..text.terminal import without_surrogates
 from .mirror import Mirror

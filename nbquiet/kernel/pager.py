@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from contextlib import suppress
 from typing import Any
@@ -9,12 +10,14 @@ from typing import Any
 from ..catalog import CATALOG
 from ..run import index_of
 from ..view.pages import Pages, Query
-from ..view.payloads import compact_module
+from ..view.payloads import static_file
 from .hosts import is_colab
 from .publisher import CHANNEL, Publisher
 from .router import Router
 
 _MOST_ENDINGS, _MOST_CHARTS = 5, 100
+_ENDINGS_SIZE = 50_000_000  # characters of earlier cells' endings
+_PART = 1_500_000  # characters of an answer in one message, where each may take two bytes
 _COLAB_NAME = "nbquiet.pager"
 
 
@@ -26,15 +29,23 @@ class Pager:
         self._widget: Any = None
         self._opened = False
         self._pages: tuple[object, Pages] | None = None
-        self._endings: dict[str, dict[str, Any]] = {}  # by run
+        self._endings: dict[
+            str, tuple[int, dict[str, Any]]
+        ] = {}  # Each run has a size and a state.
+        self._long_answer: tuple[object, str] = None, ""
         self._charts: dict[str, str] = {}
 
     def remember(self, run_id: str, publisher: Publisher) -> None:
         """Keep a cell's ending for a page that was away, and the charts that were not saved."""
         self._charts = dict([*self._charts.items(), (run_id, publisher.charts)][-_MOST_CHARTS:])
         if publisher.beacon and publisher.beacon.count:
-            ending = run_id, publisher.beacon.state()
-            self._endings = dict([*self._endings.items(), ending][-_MOST_ENDINGS:])
+            endings = self._endings
+            endings.pop(run_id, None)
+            while (
+                len(endings) >= _MOST_ENDINGS or sum(n for n, _ in endings.values()) > _ENDINGS_SIZE
+            ):
+                del endings[next(iter(endings))]
+            endings[run_id] = publisher.saved_size, publisher.beacon.state()
 
     def open(self) -> None:
         if self._opened:
@@ -50,7 +61,7 @@ class Pager:
         import traitlets
 
         class NbquietPager(anywidget.AnyWidget):
-            _esm = compact_module("channel.js")
+            _esm = static_file("channel.js")
             channel = traitlets.Unicode(CHANNEL).tag(sync=True)
 
         self._widget = NbquietPager()
@@ -70,15 +81,25 @@ class Pager:
                 sys.modules["google.colab.output._js"].unregister_callback(_COLAB_NAME)
 
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:
+        """A part of the answer as JSON. The page asks again, `from` where that part ends."""
+        question = {name: value for name, value in request.items() if name not in ("id", "from")}
+        start = request.get("from", 0)
+        is_begun = start and self._long_answer[0] == question
+        text = self._long_answer[1] if is_begun else json.dumps(self._whole_answer(question))
+        has_more = start + _PART < len(text)
+        self._long_answer = (question, text) if has_more else (None, "")
+        return {"json": text[start : start + _PART], "more": has_more}
+
+    def _whole_answer(self, request: dict[str, Any]) -> dict[str, Any]:
         try:
             run_id = str(request["run"])
             cells = [
                 cell for cell in list(self._router.cells.values()) if cell.journal.id == run_id
             ]
             if request["want"] == "ending":
-                return self._endings[run_id]
+                return self._endings[run_id][1]
             if request["want"] == "charts":
-                return {"charts": self._charts.get(run_id, "")}
+                return {"blocks": self._charts.get(run_id, "")}
             version = run_id, cells[0].journal.text_bytes if cells else None
             if self._pages is None or self._pages[0] != version:
                 self._pages = version, Pages(index_of(CATALOG.find(run_id)))

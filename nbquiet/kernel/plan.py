@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..core.rules import Rules
@@ -38,6 +38,7 @@ class Plan:
     treatment: Treatment
     host: Host = Host.OTHER
     cell_id: str = ""  # as the front end names it
+    names: list[str] = field(default_factory=list)  # Other runs of the cell share one of these.
     is_rerun: bool = False  # of a cell whose last run has a journal
     source: str | None = None  # while it runs, unless it began before nbquiet was loaded
     count: int = 0

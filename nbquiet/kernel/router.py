@@ -12,7 +12,7 @@ from time import monotonic
 from typing import Any, NamedTuple
 
 from ..core.labels import DISPLAY, STDOUT
-from ..journal.shelf import display_id_of
+from ..journal.format import display_id_of
 from ..recording import Recording
 from .captures import Captures, Switch
 from .cell import TICK, Cell
@@ -88,7 +88,7 @@ class Router:
         """Whether an update is for a display that is in our hands."""
         name, cells = display_id_of(content), list(self.cells.values())
         places = (*self._places, *(cell.displays.place for cell in cells))
-        is_known = name in self.updates.held or any(name in cell.displays.shown for cell in cells)
+        is_known = name in self.updates.held or any(cell.has_display(name) for cell in cells)
         return is_known or any(place.serves(name) for place in places)
 
     def captures_of(self, request: str) -> Captures | None:
@@ -117,6 +117,8 @@ class Router:
         if self.captures:
             self._divert(now)
         cells = [self.cell_for(run.header) for run in self._unrouted]
+        if self.captures:
+            self._note_captured()
         for cell, run in zip(cells[::-1], self._unrouted[::-1], strict=True):
             if cell and run.stream != DISPLAY:
                 cell.weave.expect(run.stream, run.writer, run.writes)
@@ -162,6 +164,11 @@ class Router:
             captures.forget([f"tag {tag}" for tag in cleared_tags])
             self._note_captured()
 
+    def note_clear(self, request: str, *, wait: bool) -> None:
+        """A `clear_output` that no recording sees goes to a cell."""
+        if (cell := self.cells.get(request)) and not cell.captured:
+            cell.note_clear(wait=wait)
+
     def deliver_to(self, widget: str) -> None:
         for captures in self.captures.values():
             captures.deliver(widget)
@@ -202,6 +209,9 @@ class Router:
             self.cell_for(plan.header)  # it becomes the last run, even if it wrote nothing
         if cell := self.cells.get(request):
             cell.finish(now)
+        for cell in self._active():
+            if cell.is_only_updated:
+                cell.finish(now)
         self.updates.send_last()
 
     def end_all(self) -> None:
@@ -287,7 +297,9 @@ class Router:
 
     def _note_captured(self) -> None:
         for request, cell in self.cells.items():
-            cell.captured = request in self.captures and self.captures[request].diverts
+            captures = self.captures.get(request)
+            cell.captured = bool(captures and captures.diverts)
+            cell.recording.is_in_widget = bool(captures and captures.stack)
 
     def _divert(self, now: float) -> None:
         """Give captured output to its place. What is past the ceiling there stays for the cell."""
@@ -302,7 +314,6 @@ class Router:
                 self._unrouted[at] = run._replace(text=rest)
             elif run.text:
                 del self._unrouted[at]
-        self._note_captured()
 
     def _route_message(self, cell: Cell | None, message: Message, now: float) -> None:
         self._send_passing()
@@ -323,7 +334,7 @@ class Router:
 
     def _route_update(self, message: Message, now: float) -> None:
         name, cells = message.display_id, list(self.cells.values())
-        owner = next((cell for cell in cells if cell.displays.has(name)), None)
+        owner = next((cell for cell in cells if cell.has_display(name)), None)
         if owner := owner or self.cell_for(message.parent):
             if not (shown := owner.update(message, now)):
                 return

@@ -11,9 +11,10 @@ from traitlets.config import Config, Configurable
 
 from ..core.rules import Rule, Rules, compiled
 from ..journal.store import default_directory
-from ..view.embedding import EMBEDDED_KB
+from .hosts import is_colab
 
 _DEFAULT = Rules()
+_EMBED_KB, _COLAB_EMBED_KB = 8000, 2000  # Colab stops showing a cell's output at some 10 MB.
 
 
 class _Folder(Unicode):  # type: ignore[type-arg]  # not generic in traitlets 5.7
@@ -39,9 +40,7 @@ class Quiet(Configurable):
         30, min=0, help="Report a cell as silent after this long. 0 never does."
     ).tag(config=True)
     embed_kb = Int(
-        EMBEDDED_KB,
-        min=0,
-        help="Save a log in the notebook if it packs to this size. 0 never does.",
+        min=0, help="The notebook holds a log that packs to this size. With 0 it holds none."
     ).tag(config=True)
     journal_dir = _Folder(
         allow_none=True, help="The folder for journals. None keeps them in memory."
@@ -67,6 +66,10 @@ class Quiet(Configurable):
     max_outputs = Int(
         _DEFAULT.max_outputs, min=1, help="The ceiling on a cell's figures, tables and widgets."
     ).tag(config=True)
+
+    @default("embed_kb")
+    def _default_embed_kb(self) -> int:
+        return _COLAB_EMBED_KB if is_colab(self.parent) else _EMBED_KB
 
     @default("journal_dir")
     def _default_journal_dir(self) -> str:

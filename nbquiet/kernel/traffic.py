@@ -7,10 +7,10 @@ that drains at a third of the rate: whatever fits in it is well within the limit
 
 from __future__ import annotations
 
-from time import monotonic
+from time import monotonic, sleep
 
 _MESSAGES, _BYTES = 1500, 1_500_000
-_DRAINS_IN = 5.0  # seconds
+_DRAINS_IN, _WINDOW = 5.0, 3.0  # seconds
 _FULLEST = 6.0  # buckets; the server keeps no more than it can pass on in half a minute
 _ENVELOPE = 600  # bytes of headers that count with each piece of stream text
 _BURST, _FRAMES_A_SECOND, _BYTES_A_FRAME = 40.0, 10, 250_000
@@ -40,6 +40,12 @@ class Traffic:
         self._drain()
         size += messages * _ENVELOPE
         return self._messages + messages / _MESSAGES <= 1 and self._bytes + size / _BYTES <= 1
+
+    def await_room(self, messages: int) -> None:
+        """Wait until the server will pass these on. It has forgotten all else after its window."""
+        deadline = monotonic() + _WINDOW
+        while not self.has_room(messages, 0) and monotonic() < deadline:
+            sleep(0.02)
 
     @property
     def is_calm(self) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import gzip
 from collections import Counter
 from typing import Any
@@ -11,9 +12,8 @@ from ..journal.index import Index
 from ..run import Run, index_of
 from ..text.displays import extent_of, whole_text
 from ..text.terminal import clip, start_and_end
-from ..view.markup import coloured, visible
+from ..view.markup import coloured, row_id, visible
 from ..view.pages import PAGE_LINES, Pages, Query
-from ..view.payloads import in_base64
 from ..view.summary import plural
 
 _MOST_GROUPS = 200
@@ -80,12 +80,11 @@ class Viewer:
             command = f"nbquiet log {run_id} &gt; run.log"
             self.link.value = f"This log is too large for a browser. Run <code>{command}</code>."
             return
-        runs = self._index.unmuted(0, blank=False)
-        data = b"".join(lines if ended else lines[:-1] for _, lines, ended in runs)
+        data = b"".join(lines for _, lines in self._index.unmuted(0))
         name = f"nbquiet-{run_id}.log"
         if len(data) > _LARGEST_PLAIN:
             data, name = gzip.compress(data, 1), f"{name}.gz"
-        address = f"data:application/octet-stream;base64,{in_base64(data)}"
+        address = f"data:application/octet-stream;base64,{base64.b64encode(data).decode()}"
         self.link.value = (
             f'<a download="{name}" href="{address}" style="color:#3d85e0">Save {name}</a>'
         )
@@ -138,5 +137,5 @@ def _groups(index: Index) -> list[tuple[str, str]]:
     for row, count in counts.most_common(_MOST_GROUPS):
         others = len(set(patterns[row])) - 1
         name = clip(patterns[row][0], 90) + f" and {plural(others, 'other pattern')}" * bool(others)
-        options.append((visible(f"{count:,} × {name}"), visible(row)))
+        options.append((visible(f"{count:,} × {name}"), row_id(row)))
     return options

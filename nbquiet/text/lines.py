@@ -14,7 +14,8 @@ from .lists import without_like_items
 from .metrics import STEP_WORDS
 from .origin import Origin
 from .terminal import without_escapes
-from .words import ALARMS, TEXT_ZEROS, UNITS, VALUE, ZEROS, alarms_within, words_of
+from .tokens import UNITS
+from .words import ALARMS, TEXT_ZEROS, VALUE, ZEROS, alarms_within, words_of
 
 _PARSED = 4000  # characters of a line that decide its pattern
 _LONGEST_LIST = 40_000

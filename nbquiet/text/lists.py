@@ -35,6 +35,7 @@ def without_like_items(text: str) -> str:
                 pieces.pop()
             if end < len(items) and shapes[end].startswith(shape):
                 closing, count, end = shapes[end][len(shape) :] + breaks[end], count + 1, end + 1
-            pieces.append(f"{opening}{shape} × {count}{closing}")
+            item = items[at] if items[at] == items[at + 1] else shape
+            pieces.append(f"{opening}{item} × {count}{closing}")
         at = end
     return "".join(pieces)

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from .headers import find_header
-from .words import NUMBER, UNITS
+from .tokens import UNITS
+from .words import NUMBER
 
 Number = int | float
 Columns = dict[str, list[Number | None]]

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import re
 
+from .tokens import ESCAPE, end_of, start_of
+
 BS, LF, CR, ESC = b"\b\n\r\x1b"  # as numbers, which `in` finds fastest in bytes
-ESCAPE = re.compile(r"\x1b(?:\[[0-9;:?]{0,40}[A-Za-z]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))")
 CURSOR_UP = re.compile(r"\x1b\[(\d{0,3})[AF]")
-_REDRAW = re.compile(rb"[\r\x08]+(?=[^\r\x08])|\x1b\[\d{0,3}[AF]")
+_REDRAW = re.compile(rb"[\r\x08]+|\x1b\[\d{0,3}[AF]")
 _BACKSPACES = re.compile(r"(\x08+)")
+_MOVES = re.compile(r"(\x08+|\r+)")
+_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _LONGEST_FRAME = 20_000
 ROW_WIDTH = 120
 
@@ -25,6 +28,20 @@ def decode(data: bytes | bytearray) -> str:
         return data.decode("utf-8", "ignore")
 
 
+def first_words(data: bytes, most: int) -> bytes:
+    """At most so many bytes from the start, in whole characters and whole words."""
+    if len(data) <= most:
+        return data
+    start, longer = (_whole_characters(data, size) for size in (most, most + 20_000))
+    return encode(start_of(decode(longer), len(decode(start))))
+
+
+def _whole_characters(data: bytes, most: int) -> bytes:
+    while 0 < most < len(data) and data[most] & 0xC0 == 0x80:
+        most -= 1
+    return data[:most]
+
+
 def without_surrogates(text: str) -> str:
     """Text that JSON and UTF-8 can carry."""
     return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
@@ -38,12 +55,12 @@ def redraws(data: bytes | bytearray) -> int:
     """How often `data` goes back to write over itself. The CR of a CRLF does not count."""
     if CR not in data and BS not in data and ESC not in data:
         return 0
-    return len(_REDRAW.findall(data.rstrip(b"\r\x08")))
+    return len(_REDRAW.findall(data.rstrip(b"\r")))
 
 
 def last_frame(text: str) -> str:
-    """What a line that redraws itself ends up saying, with its colours."""
-    text = text.rstrip("\r\x08")
+    """What a line that redraws itself says last, without what longer frames have left behind."""
+    text = text.rstrip("\r")
     frame = text[text.rfind("\r") + 1 :]
     if "\x08" not in frame:
         return frame
@@ -53,17 +70,49 @@ def last_frame(text: str) -> str:
     return shown
 
 
+def overwritten(text: str) -> str:
+    """What JupyterLab keeps of a stream's text, once it has applied each `\\r` and `\\b`."""
+    if "\r" not in text and "\x08" not in text:
+        return text
+    return "\n".join(map(_overwritten_line, text.replace("\r\n", "\n").split("\n")))
+
+
+def _overwritten_line(line: str) -> str:
+    if "\r" not in line and "\x08" not in line:
+        return line
+    has_pairs = not line.isascii() and bool(_ASTRAL.search(line))
+    if has_pairs:  # JavaScript counts such a character as two
+        line = _ASTRAL.sub(_as_pair, line)
+    shown, cursor = "", 0
+    for part in _MOVES.split(line):
+        if part[:1] == "\r":
+            cursor = 0
+        elif part[:1] == "\x08":  # each takes the character under the cursor too
+            count = min(len(part), cursor)
+            shown, cursor = shown[: cursor - count] + shown[cursor + count :], cursor - count
+        elif part:
+            shown, cursor = shown[:cursor] + part + shown[cursor + len(part) :], cursor + len(part)
+    if has_pairs:
+        return shown.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return shown
+
+
+def _as_pair(character: re.Match[str]) -> str:
+    high, low = divmod(ord(character[0]) - 0x10000, 0x400)
+    return chr(0xD800 + high) + chr(0xDC00 + low)
+
+
 def plain_text(data: bytes) -> str:
     """A line as it reads on a screen, without colours."""
     return without_escapes(last_frame(decode(data))).rstrip()
 
 
 def clip(text: str, width: int) -> str:
-    """Keep the start and the end of `text`, within `width` characters."""
+    """Keep the start and the end of `text`, within `width` characters. No word is cut."""
     if len(text) <= width:
         return text
     end = width // 3
-    return f"{text[: width - end - 3]} … {text[-end:]}"
+    return f"{start_of(text, width - end - 3).rstrip()} … {end_of(text, end).lstrip()}"
 
 
 def screen_rows(text: str) -> int:
@@ -73,8 +122,8 @@ def screen_rows(text: str) -> int:
 
 def start_and_end(text: str, first: int = 15, last: int = 10) -> str:
     """So many rows from either end of a long text, and a mark between them."""
-    head = _rows_from(without_escapes(text[: first * ROW_WIDTH]).split("\n"), first)
-    tail = _rows_from(without_escapes(text[-last * ROW_WIDTH :]).split("\n")[::-1], last)
+    head = _rows_from(without_escapes(start_of(text, first * ROW_WIDTH)).split("\n"), first)
+    tail = _rows_from(without_escapes(end_of(text, last * ROW_WIDTH)).split("\n")[::-1], last)
     lines = text.count("\n") + 1 - len(head) - len(tail)
     left_out = len(text) - len("\n".join([*head, *tail]))
     if left_out <= 0 or (len(text) <= (first + last) * ROW_WIDTH and lines <= 0):

@@ -6,6 +6,7 @@ import re
 from itertools import groupby
 
 from .headers import DAYS, MONTHS
+from .tokens import UNITS
 
 VALUE = "#"
 ALARMS = frozenset(
@@ -16,7 +17,6 @@ ALARMS = frozenset(
 
 # What the marks stand for is decided by their neighbours, in `words_of`.
 _UNIT, _DATE, _NOT_FINITE = "\x01", "\x02", "\x03"
-UNITS = r"[kKMGTP]i?[Bb]?|B|bytes?|[mµμun]?s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|days?|it"
 _IS_UNIT = re.compile(rf"(?:{UNITS}|AM|PM|UTC|GMT|[ECMP][SD]T)$").match
 _IS_DATE = re.compile(rf"(?:{MONTHS}|{DAYS})$").match
 _IS_NOT_FINITE = re.compile(r"(?:nan|inf|infinity)$", re.IGNORECASE).match

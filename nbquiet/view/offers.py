@@ -13,15 +13,14 @@ from ..core.cache import Parsed
 from ..core.groups import Group
 from ..core.parser import Parser
 from ..text.known import Kind
+from ..text.tokens import TOKEN, measurement_in
 
 _LONGEST, _LONGEST_LINE = 400, 2000  # characters
 _MOST_CHOICES = 4
-_VARYING = re.compile(
-    r"(?P<address>0x[0-9a-fA-F]+)|(?P<hash>(?<![A-Za-z])(?=[0a-f-]*0)(?:[0-]*[a-f]){6}[0a-f-]*(?![A-Za-z]))"
-    r"|(?P<number>(?<![\w.])[-+]?0[0.,]*(?:e[-+]?0+)?(?<![.,]))|(?P<digits>0+)|[^\w\s]"
-)
-_CLASSES = {"address": r"0x\w+", "hash": r"[\da-f-]+", "number": r"[-+.,\de]+", "digits": r"\d+"}
-_ANY = r"\S+"
+_ANY, _VALUE = r"\S+", r"[-+.,\de]+"
+_NUMBER = re.compile(r"[-+]?0[0.,]*(?:e[-+]?0+)?(?<![.,])")
+_SPECIAL = re.compile(r"[\\^$*+?{}\[\]|()]")  # A dot matches itself too, so it stays as it is.
+_IN_A_WORD = re.compile(rf"\w{_SPECIAL.pattern}+\w")
 _WORD = re.compile(r"(?<!\\)[^\W\d]{2}")
 
 
@@ -80,9 +79,27 @@ def _slot(words: set[str]) -> str:
         return shapes[0] if len(shapes) == 1 else f"(?:{'|'.join(shapes)})"
     columns = map(set, zip(*(word[:-1] for word in words), strict=False))
     shared = "".join(column.pop() for column in takewhile(lambda c: len(c) == 1, columns))
-    start = re.match(r"(?:[^0]*[^\w0])?", shared)
+    start = re.match(r"(?:[^0]*[=:])?", shared)
     return _shape(start[0] if start else "") + _ANY
 
 
 def _shape(word: str) -> str:
-    return _VARYING.sub(lambda m: _CLASSES[m.lastgroup] if m.lastgroup else re.escape(m[0]), word)
+    """A word stands in a rule just as it is, or not at all, since the rule is saved with its cell."""
+    if "0" not in word and _IN_A_WORD.search(word):
+        return _ANY
+    parts, at = list[str](), 0
+    for token in TOKEN.finditer(word):
+        text, span = token[0], measurement_in(token[0])
+        if span:
+            value = _NUMBER.sub(lambda _: "\0", text[slice(*span)])
+            value = _literal(value).replace("\0", _VALUE)
+            text = _literal(text[: span[0]]) + value + _literal(text[span[1] :])
+        else:
+            text = _ANY if "0" in text else _literal(text)
+        parts += _literal(word[at : token.start()]), text
+        at = token.end()
+    return "".join([*parts, _literal(word[at:])])
+
+
+def _literal(text: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", text)

@@ -1,6 +1,6 @@
 """Serves a stored log in pages, without its muted lines.
 
-static/packed.js answers the same questions from a packed log.
+static/log.js answers the same questions from a packed log.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from typing import Any
 from ..core.labels import HIDDEN, MUTED
 from ..journal.index import Index, Selection
 from ..text.terminal import clip, decode, without_escapes, without_surrogates
-from .markup import readable, visible
+from .markup import readable, row_id
 
 PAGE_LINES = 100
 _LONGEST_LINE = 20_000
@@ -72,10 +72,10 @@ class Pages:
         """A part of the whole text, and the line at which the next part starts."""
         parts: list[bytes] = []
         size = 0
-        for number, lines, ended in self._index.unmuted(start, blank=False):
+        for number, lines in self._index.unmuted(start):
             if size > _PART_BYTES:
                 return {"text": without_surrogates(decode(b"".join(parts))), "next": number}
-            parts.append(lines if ended else lines[:-1])
+            parts.append(lines)
             size += len(lines)
         return {"text": without_surrogates(decode(b"".join(parts))), "next": None}
 
@@ -85,7 +85,7 @@ class Pages:
 
             def wanted(label: int) -> bool:
                 group = index.group(label)
-                in_row = query.row is None or (label & HIDDEN and visible(group.row) == query.row)
+                in_row = query.row is None or (label & HIDDEN and row_id(group.row) == query.row)
                 return bool(in_row) and not label & MUTED and group.level >= query.level
 
             selection = index.select(wanted)

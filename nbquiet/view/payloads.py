@@ -1,4 +1,4 @@
-"""What travels to the browser packed: its script, and the data that the script reads."""
+"""The summary's script, as it travels to the browser."""
 
 from __future__ import annotations
 
@@ -7,73 +7,44 @@ import gzip
 import hashlib
 import json
 import re
+from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple
 
-_MODULES = ("text", "log", "sources", "patch", "pages", "chart", "view", "follow", "summary")
-_COMMENTS = re.compile(r"(?m)/\*\*(?s:.*?)\*/ ?|^import .*;$|^export |(?:^| +)// .*$")
-_TEMPLATE = r"`(?:\$\{(?:`[^`]*`|[^`}])*\}|[^`])*`"  # which may hold others, one level deep
-_REGEX = r"(?<=[(=] )/.+/g?(?=;)|(?<=\()/.+?/g?(?=[,.)])"
-_STRINGS = re.compile(rf"""("(?:[^"\\\n]|\\.)*"|{_TEMPLATE}|{_REGEX})""")
-_SPACES = re.compile(r"\s*([-=<>!&|?:,;(){}\[\]*/]|(?<!\+)\+(?!\s*\+))\s*")
+_MODULES = "text packed log sources patch pages chart figures view follow summary".split()
+# The modules share one scope, and their types are only for the checker.
+_NOT_NEEDED = re.compile(
+    r"(?m)/\*\*(?s:.*?)\*/ ?|^import .*;$|^export (?!default)|(?:^| +)// .*$|^ +"
+)
+# Hosts run a JavaScript output with its own `element`, but for Colab, where each has a frame.
+_OUTPUT = 'typeof element=="undefined"?document.body:element[0]??element'
 
 
-class Script(NamedTuple):
+@dataclass(frozen=True)
+class Script:
     element: str  # the name of the custom element that it defines
     loader: str  # JavaScript that unpacks and runs it
-    saved: str  # the same for a saved summary, which it then brings to life
 
-
-def static_file(name: str) -> str:
-    return (files(__package__) / "static" / name).read_text("utf-8")
-
-
-def in_base64(data: bytes) -> str:
-    return base64.b64encode(data).decode()
-
-
-def before_base64(size: int) -> int:
-    return size * 3 // 4
-
-
-def packed_json(value: object) -> str:
-    return _packed_text(json.dumps(value, separators=(",", ":")), level=6)
-
-
-def compact(source: str) -> str:
-    """JavaScript without comments, imports, and most blanks outside its strings and expressions.
-
-    It knows only as much syntax as static/ uses. scripts/check_compact.py holds it to a real parser.
-    """
-    pieces = _STRINGS.split(_COMMENTS.sub("", source))
-    pieces[::2] = (_SPACES.sub(r"\1", code) for code in pieces[::2])
-    return "".join(pieces).strip()
+    def hand_over(self, run_id: str, part: str, *, with_script: bool) -> str:
+        """JavaScript that leaves a part of a saved log on the page, for its summary to find."""
+        marker = (
+            f'document.createElement("{self.element}"),{{run:{json.dumps(run_id)},saved:{part}}}'
+        )
+        return f"{self.loader if with_script else ''};({_OUTPUT}).append(Object.assign({marker}))"
 
 
 @cache
-def source() -> str:
-    return compact("\n".join(static_file(f"{module}.js") for module in _MODULES))
+def static_file(name: str) -> str:
+    return _NOT_NEEDED.sub("", (files(__package__) / "static" / name).read_text("utf-8")).strip()
 
 
 @cache
 def script() -> Script:
-    style = re.sub(r"(?s)/\*.*?\*/|\n\s*|(?<=[:;{,]) | (?=[{}])", "", static_file("summary.css"))
+    source = "\n".join(static_file(f"{module}.js") for module in _MODULES)
+    style = static_file("summary.css")
     # Old and new outputs share a page, and an element cannot be defined twice.
-    name = "nbquiet-" + hashlib.sha256((source() + style).encode()).hexdigest()[:8]
-    whole = _packed_text(f'(()=>{{{source()};define("{name}",{json.dumps(style)})}})()', level=9)
-    load = f'{compact(static_file("loader.js"))};load("{name}","{whole}")'
-    # Hosts run a JavaScript output with its own `element`, but for Colab, where each has a frame.
-    place = 'typeof element=="undefined"?document.body:element[0]??element'
-    announce = f'({place}).append(document.createElement("{name}"))'
-    return Script(name, f"(()=>{{{load}}})()", f"(()=>{{{load};{announce}}})()")
-
-
-def _packed_text(text: str, level: int) -> str:
-    return in_base64(gzip.compress(text.encode(), level, mtime=0))
-
-
-@cache
-def compact_module(name: str) -> str:
-    """A widget's own script."""
-    return "export " + compact(static_file(name))
+    name = "nbquiet-" + hashlib.sha256((source + style).encode()).hexdigest()[:8]
+    whole = f'(()=>{{{source}\ndefine("{name}",{json.dumps(style)})}})()'
+    packed = base64.b64encode(gzip.compress(whole.encode(), mtime=0)).decode()
+    # Secret scanners take base64 for a key if it stands between quotes.
+    return Script(name, f'(()=>{{{static_file("loader.js")}\nload("{name}",`{packed}`)}})()')

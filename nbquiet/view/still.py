@@ -6,11 +6,12 @@ It is a background image, since what sanitises a page drops a style and prints a
 from __future__ import annotations
 
 import math
+import re
+from html import escape
 from itertools import groupby
 
 from .charts import Point, Series, panels_of, wants_log_scale
-from .markup import escape
-from .payloads import in_base64
+from .markup import attribute, visible
 
 _INKS = ("#3d85e0", "#e07b20", "#2e9b45", "#b65cc9")
 _LEFT, _TOP, _WIDTH, _HEIGHT = 56, 24, 330, 96
@@ -19,10 +20,16 @@ _STRETCH = 11  # of the width, of which the lowest and the highest point are dra
 
 def still_charts(series: list[Series], most: int) -> str:
     return "".join(
-        f'<div role="img" aria-label="Chart of {escape(", ".join(each.name for each in panel))}" style="float:left;width:400px;max-width:100%;'
-        f'aspect-ratio:20/7;background:url(data:image/svg+xml;base64,{in_base64(_picture(panel).encode())}) 0 0/100%"></div>'
+        f'<div role="img" aria-label="Chart of {attribute(", ".join(each.name for each in panel))}" style="float:left;width:400px;max-width:100%;'
+        f'aspect-ratio:20/7;background:url(&quot;data:image/svg+xml,{_in_address(_picture(panel))}&quot;) 0 0/100%"></div>'
         for panel in panels_of(series)[:most]
     )
+
+
+def _in_address(picture: str) -> str:
+    """An address that leaves the names of the series plain."""
+    picture = visible(picture).replace('"', "'")
+    return re.sub(r"[%#&\\]", lambda sign: f"%{ord(sign[0]):x}", picture)
 
 
 def _picture(panel: list[Series]) -> str:

@@ -8,19 +8,21 @@ import re
 import textwrap
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import chain, pairwise
 
 from ..core.folds import FIRST_KEPT, LAST_KEPT, Excerpt, Fold, Folds, excerpt_of, folds_of
 from ..core.groups import Group
 from ..core.records import Record
 from ..core.rows import CEILING_ROW, MOST_ROWS, WIDEST_ROW
-from ..core.wording import pattern_of
+from ..core.rules import Rule
 from ..recording import Recording
 from ..text.displays import without_tags
 from ..text.headers import find_header
 from ..text.known import DEBUG, ERROR, INFO, WARNING, Kind
 from ..text.lists import abbreviate
 from ..text.origin import Origin
-from ..text.terminal import decode, plain_text
+from ..text.terminal import plain_text
+from ..text.tokens import measurements
 from .charts import Charts, Series
 from .offers import Offers
 from .trend import Trend, trend_of
@@ -31,7 +33,7 @@ _LAST_LINES = 5
 _MOST_PLACES = 3
 _FEW_ROWS, _ONE_ROW, _LEAST_WIDTH = 2, 85, 30  # among more rows, each has a line of the screen
 _BLOCK_GAP = " … "
-_PIECES = re.compile(r"((?<![\w.])[-+]?\d[\w.+-]*|\w+)")
+_WORD = re.compile(r"\S+")
 LEVEL_NAMES = {DEBUG: "debug", INFO: "info", WARNING: "warning", ERROR: "error"}
 
 Span = tuple[str, bool]  # text, and whether it varies within the group
@@ -49,6 +51,7 @@ class State(enum.Enum):
     FAILED = "failed"
     INTERRUPTED = "interrupted"
     CUT_OFF = "the kernel died"
+    UNFINISHED = "unfinished"
 
 
 @dataclass
@@ -87,6 +90,7 @@ class Summary:
     home: str = ""  # where its log is, once the run has ended
     advice: str = ""  # how to read all its lines
     figures_advice: str = ""
+    has_figures: bool = False  # The notebook holds the folded ones, so a script can show them.
     muted: int = 0  # lines
     rules: list[str] = field(default_factory=list)  # sentences on those that hid something
 
@@ -103,7 +107,9 @@ class Summary:
 
     @property
     def notes(self) -> list[str]:
-        return [note for note in (self.figures_advice, *self.rules) if note]
+        return (
+            self.rules if self.has_figures else [n for n in (self.figures_advice, *self.rules) if n]
+        )
 
     @property
     def status(self) -> str:
@@ -150,10 +156,10 @@ def summarize(recording: Recording, *, running: bool = False, with_charts: bool 
     if folds.figures:
         is_bars = not recording.transcript.gallery.is_past_ceiling
         summary.figures = plural(folds.figures, "progress bar" if is_bars else "output")
-        summary.figures_advice = (
-            f"They are not in this notebook. To see them, run %quiet show {journal.id} in a cell."
-            * (not is_bars)
-        )
+        if not is_bars:
+            summary.figures_advice = (
+                f"To see them, run %quiet show {journal.id} where the cell ran."
+            )
     if journal.has_lost_outputs:
         summary.notices.append(f"Some displays can no longer be read back: {journal.problem}.")
     if lost := journal.lost:
@@ -178,7 +184,11 @@ def summarize(recording: Recording, *, running: bool = False, with_charts: bool 
     for row in summary.rows:  # a relative that has a row tells its story there
         own = [fold.group for fold in members[row.key]]
         row.trend = trend_of(charts.of(own, but=listed)) if row.series else None
-        row.regex = offers.rule_for(own)
+        # A rule is made from all of a run's lines, so it could repeat what is erased or muted.
+        if recording.cleared.lines:
+            row.cure = "" if "message=" in row.cure else row.cure
+        elif not folds.muted:
+            row.regex = offers.rule_for(own)
     summary.extra_rows = [
         _row(key, members[key], _ONE_ROW, None) for key in ranked[MOST_ROWS:][:_MOST_EXTRA_ROWS]
     ]
@@ -200,13 +210,13 @@ def advice_for(run_id: str, *, on_disk: bool) -> str:
 
 
 def _on_rules(recording: Recording) -> list[str]:
-    rules = {rule.pattern: rule for rule in recording.mutes if rule.has_matched}
-    return [
-        f"A mute rule hides lines. To remove it, run: %quiet unmute {rule.pattern}"
-        if rule.is_setting
-        else f"A mute rule hides lines: --mute {rule.pattern}"
-        for rule in rules.values()
-    ]
+    return list(dict.fromkeys(on_muting(rule) for rule in recording.mutes if rule.has_matched))
+
+
+def on_muting(rule: Rule) -> str:
+    if rule.is_setting:
+        return f"A mute rule hides lines. To remove it, run: %quiet unmute {rule.pattern}"
+    return f"A mute rule hides lines: --mute {rule.pattern}"
 
 
 def _remarks(folds: Folds, past_ceiling: list[Fold]) -> list[str]:
@@ -294,7 +304,7 @@ def _row(key: str, folds: list[Fold], width: int, charts: Charts | None) -> Row:
         where="; ".join(list(dict.fromkeys(origin.where for origin in origins))[:_MOST_PLACES]),
         cure=_cure(origins) if len(origins) == len(groups) and key != CEILING_ROW else "",
         patterns=[
-            (fold.records, abbreviate(pattern_of(fold.group, fold.group.latest), 160))
+            (fold.records, abbreviate(plain_text(fold.group.latest).strip(), 160))
             for fold in busiest
             if detailed
         ],
@@ -328,7 +338,7 @@ def _headline(record: Record) -> str:
         text = without_tags(text)
     if text.endswith((":", "{", "[", "(", "]")) and len(excerpt.lines) > 1:
         return f"{text} {plain_text(excerpt.lines[1]).strip()}"
-    return text or decode(excerpt.lines[0][:20]).strip() or "(blank line)"
+    return text or "(blank line)"
 
 
 def _without_header(text: str) -> str:
@@ -337,14 +347,20 @@ def _without_header(text: str) -> str:
 
 def _spans(text: str, samples: list[str]) -> list[Span]:
     """Split `text` into fixed parts and the words and numbers that some sample lacks."""
-    pieces = _PIECES.split(text)
-    others = [set(_PIECES.findall(sample)) for sample in samples[:: max(1, len(samples) // 6)]]
+    others = [set(_pieces(sample)) for sample in samples[:: max(1, len(samples) // 6)]]
     whole = all(len(sample) < WIDEST_ROW for sample in samples)
     spans: list[Span] = []
-    for place, piece in enumerate(pieces):
-        varies = place % 2 == 1 and whole and any(piece not in other for other in others)
+    for piece in _pieces(text):
+        varies = whole and bool(piece.strip()) and any(piece not in other for other in others)
         if spans and spans[-1][1] == varies:
             spans[-1] = spans[-1][0] + piece, varies
-        elif piece:
+        else:
             spans.append((piece, varies))
     return spans
+
+
+def _pieces(text: str) -> list[str]:
+    """The text, cut at blanks and around measurements, and so never inside a word."""
+    edges = {0, len(text), *chain.from_iterable(measurements(text))}
+    edges.update(chain.from_iterable(word.span() for word in _WORD.finditer(text)))
+    return [text[start:stop] for start, stop in pairwise(sorted(edges))]

@@ -11,6 +11,9 @@ _SIGNS = str.maketrans(
     {"▾": "[-]", "▸": ">", "⋮": "...", "…": "...", "·": "|", "×": "x"}
     | dict(zip("▁▂▃▄▅▆▇█", "__..--^^", strict=True))
 )
+_WRAPPER = textwrap.TextWrapper(
+    80, subsequent_indent="      ", break_long_words=False, break_on_hyphens=False
+)
 
 
 def summary_text(summary: Summary) -> str:
@@ -36,7 +39,8 @@ def in_ascii_signs(text: str) -> str:
     return text.translate(_SIGNS)
 
 
-def summary_latex(summary: Summary) -> str:
-    lines = in_ascii_signs(summary_text(summary)).replace("\\end{", "\\end {").split("\n")
-    rows = (row for line in lines for row in textwrap.wrap(line, 80, subsequent_indent="      "))
-    return "\n".join([r"\begin{verbatim}", *rows, r"\end{verbatim}"])
+def as_latex(text: str) -> str:
+    lines = in_ascii_signs(text).replace("\\end{", "\\end {").split("\n")
+    rows = (row for line in lines for row in _WRAPPER.wrap(line))
+    # Without the comment, Quarto takes this for mathematics, and drops the summary from documents.
+    return "\n".join(["%", r"\begin{verbatim}", *rows, r"\end{verbatim}"])

@@ -57,7 +57,7 @@ def test_one_line_among_a_million_is_found_and_the_last_page_opens(lab, tmp_path
     lab.run(1)
     summary = lab.summary(1)
     expect(summary.locator(".nbq-heading")).to_contain_text("1,000,000 lines folded")
-    expect(summary.locator(".nbq-heading")).not_to_contain_text("saved in this notebook")
+    expect(summary.locator(".nbq-heading")).not_to_contain_text("saved in the notebook")
     press(summary, "Search")
     expect(summary.get_by_role("searchbox")).to_be_focused()
     lab.page.keyboard.type("CAFE1234")

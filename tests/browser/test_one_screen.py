@@ -61,7 +61,7 @@ def test_a_widget_and_a_display_survive_and_only_the_short_form_is_saved(lab):
 def test_a_script_runs_once(lab, cell):
     lab.open(cell)
     lab.run(1)
-    expect(lab.summary(1)).to_contain_text("saved in this notebook")
+    expect(lab.summary(1)).to_contain_text("saved in the notebook")
     assert lab.js("window.runs") == 1
 
 

@@ -185,5 +185,5 @@ def test_the_classic_notebook(page, server):
         "window.Jupyter?.notebook?.kernel?.info_reply?.status === 'ok'", timeout=90_000
     )
     page.evaluate("Jupyter.notebook.execute_all_cells()")
-    expect(page.locator(".nbq-anchor")).to_contain_text("log saved in this notebook")
+    expect(page.locator(".nbq-anchor")).to_contain_text("log saved in the notebook")
     check_it_works(page.locator(".nbq-anchor"))

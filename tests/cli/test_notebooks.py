@@ -14,8 +14,8 @@ from drivers.logs import made_up_writes
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 from nbquiet.cli import rewriting
-from nbquiet.cli.cleaning import fold_outputs
 from nbquiet.core.rules import Rules
+from nbquiet.notebook.cleaning import fold_outputs
 
 
 def stream(text, name="stdout"):

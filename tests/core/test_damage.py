@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import warnings
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,15 +16,16 @@ import pytest
 
 from nbquiet import Run
 from nbquiet.cli import logs, rewriting
-from nbquiet.cli.files import InputError
 from nbquiet.core.rules import Rules
-from nbquiet.journal import packed, store
+from nbquiet.journal import store
 from nbquiet.journal.format import JournalError
 from nbquiet.journal.reader import Reader
 from nbquiet.journal.writer import Journal
+from nbquiet.notebook.file.disk import InputError
+from nbquiet.notebook.legacy import packed
+from nbquiet.packing import blocks
 from nbquiet.recording import Recording
 from nbquiet.run import index_of
-from nbquiet.view.embedding import whole_log
 from nbquiet.view.pages import Pages, Query
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
@@ -87,13 +89,25 @@ def test_a_damaged_journal_gives_only_what_was_written(tmp_path, name):
     assert longest > len(whole) / 2
 
 
-def test_a_damaged_packed_log_is_refused():
-    log = whole_log(index_of(Run("test", lambda: Reader(FIXTURES / "journal-2.nbq"))))
+def test_a_damaged_packed_log_of_version_2_is_refused():
+    with zipfile.ZipFile(FIXTURES / "cleaned-2.ipynb.nbquiet") as archive:
+        sound = archive.read(archive.namelist()[0])
     for seed in TRIES:
         try:
-            assert packed.unpack(damaged(packed.pack(log), seed)).text == log.text
+            assert packed.unpack(damaged(sound, seed)).text == packed.unpack(sound).text
         except JournalError as error:
             assert "packed log" in str(error)
+
+
+def test_damaged_numbers_are_refused():
+    lines = [b"step %d loss %.4f" % (i, 1 / (i + 1)) for i in range(400)]
+    numbers, words = blocks.pack(blocks.Block("lines", lines)).removeprefix("@ 3 ").split("\n", 1)
+    for seed in TRIES:
+        text = damaged(numbers.encode(), seed).decode("latin-1").replace("\n", "")
+        try:
+            assert [block.lines for block in blocks.unpack(f"@ 3 {text}\n{words}")] == [lines]
+        except JournalError as error:
+            assert "its log is damaged" in str(error)
 
 
 @pytest.mark.parametrize("victim", ["", ".nbquiet"])
@@ -101,11 +115,11 @@ def test_a_damaged_side_file_or_summary_restores_right_or_is_named(tmp_path, vic
     for suffix in ("", ".nbquiet"):
         shutil.copy(FIXTURES / f"cleaned-2.ipynb{suffix}", tmp_path / f"a.ipynb{suffix}")
     path, file = tmp_path / "a.ipynb", tmp_path / f"a.ipynb{victim}"
-    sound, whole = file.read_bytes(), list(logs.notebook_text(path, None))
+    sound, whole = file.read_bytes(), list(logs.notebook_text(path, None, []))
     for seed in TRIES[: len(TRIES) // 5]:
         file.write_bytes(damaged(sound, seed))
         with suppress(InputError):
-            assert all(text in whole for text in logs.notebook_text(path, None)), seed
+            assert all(text in whole for text in logs.notebook_text(path, None, [])), seed
         if victim and not rewriting.restore(path, tmp_path / "b.ipynb").problems:
             assert [
                 c.outputs[0].text for c in nbformat.read(tmp_path / "b.ipynb", 4).cells

@@ -2,15 +2,15 @@
 
 import json
 import random
+import re
 
 from drivers.core import start
-from drivers.page import lines_in, unpacked
-from hypothesis import given
-from hypothesis import strategies as st
+from drivers.page import index_in, lines_in
+from drivers.saving import all_held
 
 from nbquiet.core.rules import Rule
-from nbquiet.journal import packed
 from nbquiet.view.feed import Feed
+from nbquiet.view.html import running_bundle
 from nbquiet.view.summary import summarize
 
 
@@ -40,7 +40,7 @@ def test_at_200_lines_a_second_every_update_completes_the_log_for_under_20_mb_an
     for turn, fields in enumerate(pushes(batches), 1):
         page |= lines_in(fields)
         size += len(json.dumps(fields))
-        assert len(page) == turn * 1000 == unpacked(fields["index"])["lines"]
+        assert len(page) == turn * 1000 == index_in(fields)["lines"]
     assert list(page.values()) == [line for batch in batches for line in batch]
     assert size * 6 < 12_000_000  # ten minutes; the snapshots take the rest
 
@@ -53,7 +53,7 @@ def test_past_the_rate_the_page_has_the_start_and_the_newest_lines():
     assert all(written[number] == line for number, line in page.items())
     assert {*range(1000), *range(599_900, 600_000)} <= page.keys()
     assert len(page) < 100_000
-    assert unpacked(fields["index"])["lines"] == 600_000
+    assert index_in(fields)["lines"] == 600_000
 
 
 def test_a_muted_line_is_pushed_empty():
@@ -64,11 +64,15 @@ def test_a_muted_line_is_pushed_empty():
     assert (page[898], set(list(page.values())[1::2])) == ("key 298 plain", {""})
 
 
-@given(
-    st.lists(st.from_regex(rb"(a[0-9]{1,3}|[0-9]\.[0-9]\xff|\r|)", fullmatch=True)),
-    st.integers(1, 9),
-)
-def test_packing_gives_back_every_digit(lines, repeats):
-    text = b"".join((line + b"\n") * (repeats if repeats < 8 else 9000) for line in lines[:9])
-    log = packed.pack(packed.PackedLog({"unended": []}, packed.label_array(b""), text))
-    assert packed.unpack(log).text == text
+def test_erased_text_is_never_pushed_again():
+    folded = start()
+    feed = Feed(folded.recording)
+    folded.put((0, "token hunter2\n" + "".join(f"loss {i}.5 of swordfish\n" for i in range(300))))
+    folded.recording.clear()
+    folded.put((0, "".join(f"secret {i}\rloss {i}.25 of all\n" for i in range(300))))
+    folded.draw()
+    summary = summarize(folded.recording, running=True)
+    blocks = feed.push(summary, 0)
+    assert lines_in(blocks) == {301 + i: f"loss {i}.25 of all" for i in range(300)}
+    held = all_held([{"data": running_bundle(summary, blocks)}])
+    assert not re.search(r"hunter2|swordfish|secret|\d\.5\b(?![ ;])", held)

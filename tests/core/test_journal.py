@@ -1,5 +1,6 @@
 """Journals on disk: private, versioned, bounded, and readable however they end."""
 
+import gzip
 import os
 import random
 import stat
@@ -13,10 +14,11 @@ import pytest
 import nbquiet
 from nbquiet import Run
 from nbquiet.core.rules import Rules
-from nbquiet.journal import packed, store, tail
+from nbquiet.journal import store, tail
 from nbquiet.journal.format import JournalError
 from nbquiet.journal.reader import Reader
 from nbquiet.journal.writer import Journal, Limits
+from nbquiet.notebook.legacy import packed
 from nbquiet.recording import Recording
 from nbquiet.run import index_of
 from nbquiet.view.pages import Pages, Query
@@ -171,7 +173,7 @@ def test_other_files_are_refused_by_cause(tmp_path, start, cause):
 
 
 def test_a_packed_log_past_its_limit_is_refused():
-    log = packed.pack(packed.PackedLog({"unended": []}, packed.label_array(b""), bytes(5_000_000)))
+    log = gzip.compress(bytes(5_000_000))
     for data in (log, log[:-4] + bytes(4)):  # the second lies about its size
         with pytest.raises(JournalError, match="over the limit of 1 MB"):
             packed.unpack(data, most=1_000_000)

@@ -1,5 +1,6 @@
 """What holds for any text."""
 
+import json
 import random
 from collections import Counter
 from pathlib import Path
@@ -10,10 +11,10 @@ from drivers.logs import made_up_writes
 from hypothesis import given
 from hypothesis import strategies as st
 from nbformat.v4 import new_output
-
-from nbquiet.cli.cleaning import fold_outputs
+from nbquiet.notebook.cleaning import fold_outputs
 from nbquiet.cli.reading import summaries_in
 from nbquiet.cli.restoring import original_outputs
+
 from nbquiet.core import batch, bulk, cache
 from nbquiet.core.labels import HIDDEN, STREAMS
 from nbquiet.core.rules import Rules
@@ -74,7 +75,10 @@ def test_the_journal_returns_any_text_exactly(writes, repeats):
         lines.update(written.removesuffix("\n").split("\n") if written else [])
     assert Counter(folded.run.lines()) == lines
     assert Counter(line for group in folded.run.groups for line in group.lines()) == lines
-    assert "".join(folded.saved.snapshot.values()).encode()
+    assert (
+        json.loads(json.dumps(folded.saved.snapshot, ensure_ascii=False).encode())
+        == folded.saved.snapshot
+    )
 
 
 @pytest.mark.parametrize("seed", range(25))

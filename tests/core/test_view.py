@@ -5,16 +5,16 @@ import re
 
 import pytest
 from drivers.core import distinct_line, fold, fold_writes
+from drivers.saving import all_held
 
 from nbquiet.core.rules import Rule, Rules
 from nbquiet.journal.index import Index
 from nbquiet.journal.writer import Journal
+from nbquiet.notebook.saving.forms import Saving
 from nbquiet.recording import Recording
 from nbquiet.text.displays import text_of
-from nbquiet.view.embedding import log_if_it_may_fit
 from nbquiet.view.markup import coloured
 from nbquiet.view.pages import Pages, Query
-from nbquiet.view.saving import Saving
 
 
 def test_markup_and_control_characters_are_harmless():
@@ -37,7 +37,7 @@ def test_the_worst_snapshot_is_under_50_kb():
     assert (
         len(
             Saving(fold_writes([(0, text)], strict=True).model)
-            .best()
+            .beside("a.nbquiet")
             .snapshot["text/html"]
             .encode()
         )
@@ -50,9 +50,9 @@ def test_muted_lines_are_not_in_the_packed_log():
         [f"key {i} {'secret' if i % 2 else 'plain'}" for i in range(50)],
         mute=(Rule("secret"),),
     )
-    log = log_if_it_may_fit(folded.recording.journal, 128_000)
-    assert b"key 48 plain" in log.text
-    assert not re.search(r"\d secret", repr(log) + str(folded.saved))
+    held = all_held([{"output_type": "display_data", "data": folded.saved.snapshot}])
+    assert "key 40 plain" in held
+    assert not re.search(r"\d secret", held)
     assert "A mute rule hides lines: --mute secret" in folded.summary
 
 

@@ -9,10 +9,12 @@ from nbquiet.core.records import Output
 from nbquiet.core.rules import Rules
 from nbquiet.core.screen import Latest, Signal
 from nbquiet.journal.index import Index
+from nbquiet.notebook.drawn import Drawn
+from nbquiet.notebook.replay import Replay
+from nbquiet.notebook.saving.forms import Saving
+from nbquiet.notebook.saving.hidden import NO_LIMITS, Copies, Hidden
 from nbquiet.recording import Recording, in_memory
 from nbquiet.text.terminal import decode, encode
-from nbquiet.view.embedding import whole_log
-from nbquiet.view.saving import Saving
 from nbquiet.view.summary import summarize
 from nbquiet.view.text import summary_text
 
@@ -127,8 +129,15 @@ class Folded:
 
     @property
     def saved(self):
-        log = whole_log(Index(self.recording.journal.reader()))
-        return Saving(self.model, log, streams=list(map(bytes, self.recording.screen.sent))).best()
+        drawn = Drawn()
+        for piece in self.page:
+            drawn.add_text(piece.stream, decode(piece.data)) if isinstance(
+                piece, Text
+            ) else drawn.interrupt()
+        hidden = Hidden(
+            Replay(Index(self.recording.journal.reader())), drawn, self.model, NO_LIMITS
+        )
+        return Saving(self.model).with_log(hidden, hidden.log(Copies.ALL))
 
     @property
     def run(self):

@@ -102,7 +102,7 @@ def test_settings_and_the_line_magic(new_kernel, stack, tmp_path):
     assert shown(kernel.check(FLOOD)) == 154
     stored = set((tmp_path / "journals").iterdir())
     kernel.check("%config Quiet.journal_dir = None\n%config Quiet.embed_kb = 0")
-    assert "saved in this notebook" not in kernel.check(FLOOD).visible
+    assert "saved in the notebook" not in kernel.check(FLOOD).visible
     assert kernel.text().count("step") == 1000
     assert set((tmp_path / "journals").iterdir()) == stored
 

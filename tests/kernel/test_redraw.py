@@ -124,7 +124,7 @@ def test_a_cell_that_has_ended_is_not_redrawn(new_kernel, tmp_path):
         f"import os, threading, time\ndef late():\n    {wait}\n    {SLOW}threading.Thread(target=late).start()"
     )
     (tmp_path / "go").touch()
-    kernel.until(lambda: "saved in this notebook" in first.visible)
+    kernel.until(lambda: "saved in the notebook" in first.visible)
     assert clears(first) == 0
     assert "step 399" in first.visible
 

@@ -71,7 +71,7 @@ async def late():
 
     stock, ours = homes("%%quiet --off\n"), homes("")
     assert [bool(result.outputs) for result in ours] == [bool(result.outputs) for result in stock]
-    kernel.until(lambda: any("saved in this notebook" in result.visible for result in ours))
+    kernel.until(lambda: any("saved in the notebook" in result.visible for result in ours))
     assert kernel.text().count("late") == 1000
 
 

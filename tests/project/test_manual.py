@@ -33,7 +33,7 @@ def blocks(page, language):
                 "frames in pandas",
             ],
         ),
-        ("colab", ["99,999 ×", "log saved in this notebook"]),
+        ("colab", ["99,999 ×", "log saved in the notebook"]),
         (
             "tensorflow",
             [

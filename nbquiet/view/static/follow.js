@@ -1,7 +1,7 @@
 // Takes up a cell's output in a JupyterLab page that was loaded after the cell began.
 // kernel/beacon.py says how the page gets here.
 
-import { channelTo, pause } from "./sources.js";
+import { answerTo, channelTo, pause } from "./sources.js";
 
 /** @typedef {import("./view.js").View} View */
 /** @typedef {{run: string, request: string, session: string, cell: string, count: number, outputs: any[], whole: boolean, sent: number}} CellState */
@@ -109,7 +109,7 @@ function listenTo(kernel) {
   kernel.iopubMessage.connect((/** @type {unknown} */ _, /** @type {any} */ { header, parent_header, content }) => {
     const fields = content.data?.content?.nbquiet;
     const view = fields && running.get(fields.run);
-    view?.later(() => view.take(fields).then(() => view.refresh()));
+    view?.later(() => view.take(fields.blocks).then(() => view.refresh()));
     const follower = followers.get(parent_header.msg_id);
     const state = content.data?.state?.nbquiet;
     if (follower && state?.sent > follower.seen) follower.adopt(state);
@@ -129,7 +129,7 @@ export async function catchUp(view) {
   for (const { received } = view; received === view.received && view.anchor.isConnected; await pause(1000)) {
     const channel = channelTo(view.state);
     if (channel?.manager && channel.status?.() === "idle") {
-      const state = await channel.ask({ want: "ending", run: view.state.run });
+      const state = await answerTo(channel, { want: "ending", run: view.state.run });
       if (!state.error && received === view.received) follow(channel.manager, state)?.receive("status", { execution_state: "idle" });
       return;
     }

@@ -5,7 +5,7 @@ import { grouped, withoutEscapes } from "./text.js";
 
 /** @typedef {{row: string | null, level: number, text: string}} Query */
 /** @typedef {{total: number, offset: number, partial?: boolean, lacks?: string, lines: [number, string, boolean][]}} Page */
-/** @typedef {{first: number, labels: Uint32Array, text: string}} Part */
+/** @typedef {{first: number, labels: Uint32Array, text: string, leftOut: number}} Part */
 /**
  * @typedef {object} Source
  * @property {(query: Query, offset: number, line?: number, atTop?: boolean) => Promise<Page>} page
@@ -16,46 +16,11 @@ import { grouped, withoutEscapes } from "./text.js";
 export const PAGE_LINES = 100;
 const HIDDEN = 1;
 const MUTED = 4;
+const GROUP_SHIFT = 5;
+const LEFT_OUT = 6; // The line is elsewhere.
 const LONGEST_LINE = 20000;
-const LARGEST_LOG = 300e6; // unpacked, with its labels
 const MOST_HELD = 40e6; // characters of a running log
 const START = 1e6; // of those, which are never let go
-
-/** @param {string} base64 */
-async function gunzip(base64) {
-  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
-  let size = 0;
-  const limit = new TransformStream({
-    transform(chunk, output) {
-      size += chunk.length;
-      if (size > LARGEST_LOG) throw new Error("too large");
-      output.enqueue(chunk);
-    },
-  });
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")).pipeThrough(limit);
-  return new Uint8Array(await new Response(stream).arrayBuffer());
-}
-
-/** @param {Uint8Array} bytes */
-const decode = (bytes) => new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes);
-
-/** @param {string} base64 */
-export const unpackJson = async (base64) => JSON.parse(decode(await gunzip(base64)));
-
-/** Undoes journal/digits.py. @param {Uint8Array} text @param {Uint8Array} digits */
-function putBack(text, digits) {
-  /** @type {Map<string, number[]>} */
-  const starts = new Map();
-  let start = 0;
-  for (const form of new TextDecoder("latin1").decode(text).split("\n")) {
-    if (!starts.get(form)?.push(start)) starts.set(form, [start]);
-    start += form.length + 1;
-  }
-  let next = 0;
-  for (const [form, lines] of starts) {
-    for (const zero of form.matchAll(/0/g)) for (const line of lines) text[line + zero.index] = digits[next++];
-  }
-}
 
 /** A progress bar is shown as its last frame. @param {string} line */
 function readable(line) {
@@ -73,10 +38,12 @@ const weight = (part) => part.text.length + 8 * part.labels.length + 500;
 export class Log {
   /** @type {Part[]} */
   parts = [];
-  /** Each label's row and level. @type {Record<number, [string, number]>} */
+  /** The row and the level of each group that labels name. @type {Record<number, [string, number]>} */
   rows = {};
   /** The ranges of lines in sight, where the labels do not say. @type {number[][]} */
   sight = [];
+  first = 0; // The user has cleared the lines before this one.
+  isOpen = false; // The cell may have written more lines than the page has heard of.
   lines = 0; // that the cell has written, as far as the page has heard
   unended = new Set();
   version = 0; // counts the changes to what a row holds
@@ -85,24 +52,22 @@ export class Log {
   /** @type {[Part?, string[]?]} */
   split = [];
 
-  /** Take those of a packed log's lines that are new. @param {string} base64 */
-  async add(base64) {
-    const bytes = await gunzip(base64);
-    const start = bytes.indexOf(10) + 1;
-    const { first = 0, lines, digits = 0, labels: rows, unended } = JSON.parse(decode(bytes.subarray(0, start)));
-    const labels = new Uint32Array(bytes.slice(start, start + 4 * lines).buffer);
-    const body = bytes.subarray(start + 4 * lines, bytes.length - digits);
-    if (digits) putBack(body, bytes.subarray(-digits));
-    const text = decode(body);
-    this.describe({ lines: first + lines, labels: rows ?? {}, sight: this.sight });
+  /** Take those of a block's lines that are new. @param {import("./packed.js").Block} block */
+  add({ fields: { first, unended }, labels, lines }) {
+    this.lines = Math.max(this.lines, first + labels.length);
     for (const number of unended) this.unended.add(number);
     for (const gap of this.gaps()) {
-      const [from, to] = [Math.max(gap[0] - first, 0), Math.min(gap[1] - first, lines)];
+      const [from, to] = [Math.max(gap[0] - first, 0), Math.min(gap[1] - first, labels.length)];
       if (from >= to) continue;
-      const own = to - from < lines ? text.split("\n").slice(from, to).join("\n") : text;
-      this.parts.push({ first: first + from, labels: labels.slice(from, to), text: own });
+      const own = labels.slice(from, to);
+      const leftOut = own.filter((label) => (label & 7) === LEFT_OUT).length;
+      this.parts.push({ first: first + from, labels: own, text: lines().slice(from, to).join("\n"), leftOut });
     }
     this.parts.sort((a, b) => a.first - b.first);
+  }
+
+  /** Let go of a running log's middle, once it is large. */
+  trim() {
     let [held, kept] = [0, 0];
     for (const part of this.parts) {
       held += weight(part);
@@ -111,18 +76,20 @@ export class Log {
     while (held > MOST_HELD && this.parts.length > kept + 1) held -= weight(this.parts.splice(kept, 1)[0]);
   }
 
-  /** @param {{lines: number, labels: Record<number, [string, number]>, sight: number[][]}} index */
-  describe({ lines, labels, sight }) {
-    const moved = Object.entries(labels).some(([label, row]) => this.rows[+label]?.[0] !== row[0]);
+  /** @param {{first: number, lines: number, rows: Record<number, [string, number]>, sight?: number[][]}} index */
+  describe({ first, lines, rows, sight = [] }) {
+    this.first = first;
+    this.parts = this.parts.filter((part) => part.first >= first);
+    const moved = Object.entries(rows).some(([group, row]) => this.rows[+group]?.[0] !== row[0]);
     if (moved || String(sight) !== String(this.sight)) this.version++;
-    Object.assign(this.rows, labels);
+    Object.assign(this.rows, rows);
     this.lines = Math.max(this.lines, lines);
     this.sight = sight;
   }
 
   /** The ranges of lines that the page lacks. */
   gaps() {
-    let next = 0;
+    let next = this.first;
     return [...this.parts, { first: this.lines, labels: [] }].flatMap(({ first, labels }) => {
       const gap = first > next ? [[next, first]] : [];
       next = first + labels.length;
@@ -131,15 +98,19 @@ export class Log {
   }
 
   get isWhole() {
-    return this.lines > 0 && !this.gaps().length;
+    return this.lines > 0 && !this.gaps().length && !this.parts.some((part) => part.leftOut);
   }
 
   lacks() {
     const gaps = this.gaps();
-    if (!gaps.length) return "";
-    const range = `${grouped(gaps[0][0] + 1)} to ${grouped(gaps[gaps.length - 1][1])}`;
     const count = grouped(gaps.reduce((sum, [from, to]) => sum + to - from, 0));
-    return `This page lacks ${gaps.length > 1 ? `${count} of ` : ""}lines ${range}.`;
+    const leftOut = this.parts.reduce((sum, part) => sum + part.leftOut, 0);
+    const missing = [
+      gaps.length && `${gaps.length > 1 ? `${count} of ` : ""}lines ${grouped(gaps[0][0] + 1)} to ${grouped(gaps[gaps.length - 1][1])}`,
+      leftOut && `${grouped(leftOut)} of the lines that the cell or its widgets show`,
+      this.isOpen && `any lines after line ${grouped(this.lines)}`,
+    ].filter(Boolean);
+    return missing.length ? `This page lacks ${missing.join(", and ")}.` : "";
   }
 
   /** @param {Part} part */
@@ -169,7 +140,8 @@ export class Log {
       found = part.labels.map((_, place) => place).filter((place) => {
         const label = part.labels[place];
         if (needle && !lines[place]?.includes(needle)) return false;
-        const [row, level] = this.rows[label] ?? ["", this.sight.length && !(label & MUTED) ? 0 : -1];
+        if (label & MUTED) return false;
+        const [row, level] = this.rows[label >> GROUP_SHIFT] ?? ["", 0];
         const inRow = query.row === null || (row === query.row && (seen ? this.isHidden(part, place) : label & HIDDEN));
         return inRow && level >= query.level;
       });
@@ -211,6 +183,6 @@ export class Log {
       const lines = [...this.found(all, part)].map((place) => this.linesOf(part)[place] + (this.unended.has(part.first + place) ? "" : "\n"));
       return (gaps.get(part.first) ?? "") + lines.join("");
     });
-    return new Blob([...texts, gaps.get(this.lines) ?? ""]);
+    return new Blob([...texts, gaps.get(this.lines) ?? "", this.isOpen ? "⋮ The cell may have written more lines.\n" : ""]);
   }
 }

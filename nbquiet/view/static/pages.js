@@ -207,7 +207,11 @@ export class WholeLog {
   async withText(use) {
     const { open, tell } = this.pages;
     tell("Collecting the log…");
-    const said = open(tell).then(async (source) => `${await use(await source.text())} ${source.lacks?.() ?? ""} ${this.pages.state().muted ? LEFT_OUT : ""}`.trim());
+    const { muted, updated } = this.pages.state();
+    const said = open(tell).then(async (source) => {
+      const lacks = source.lacks?.() || (updated && "It has the lines so far.");
+      return [await use(await source.text()), lacks, muted && LEFT_OUT].filter(Boolean).join(" ");
+    });
     await said.then(tell, tell);
   }
 }

@@ -16,7 +16,7 @@ export function patch(live, fresh) {
   }
   // Text is replaced as a whole. Elements that only hold other elements are matched by key.
   const holdsText = [...fresh.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.nodeValue?.trim());
-  if (holdsText || fresh.matches("pre, code, .nbq-trend")) {
+  if (holdsText || fresh.matches(".nbq-latest, .nbq-excerpt")) {
     if (live.innerHTML !== fresh.innerHTML && !holdsSelection(live)) live.replaceChildren(...fresh.childNodes);
     return;
   }

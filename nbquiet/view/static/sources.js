@@ -1,6 +1,7 @@
 // Finds where a run's lines can be had: in the notebook, in the page, from a kernel, or nowhere.
 
 import { Log } from "./log.js";
+import { unpack } from "./packed.js";
 
 /** @typedef {import("./log.js").Source} Source */
 /** @typedef {{ask: (request: object) => Promise<any>, status?: () => string, manager?: any}} Channel */
@@ -22,6 +23,17 @@ export function channelTo({ pager }) {
   return channel?.status() === "gone" ? undefined : channel;
 }
 
+/** A long answer comes in parts. @param {Channel} channel @param {object} request */
+export async function answerTo(channel, request) {
+  let json = "";
+  for (let more = true; more; ) {
+    const part = await channel.ask({ ...request, from: json.length });
+    json += part.json;
+    more = part.more;
+  }
+  return JSON.parse(json);
+}
+
 /** @param {State} state @param {object} request @param {(notice: string) => void} tell */
 export async function ask(state, request, tell) {
   // A request beside a running cell would take over the output of that cell's threads.
@@ -34,7 +46,7 @@ export async function ask(state, request, tell) {
   if (!channel) throw gone;
   const timer = setTimeout(() => tell(`No answer yet: the kernel is busy or gone. ${state.advice}`), 4000);
   try {
-    const reply = await channel.ask({ ...request, run: state.run }).catch(() => Promise.reject(gone));
+    const reply = await answerTo(channel, { ...request, run: state.run }).catch(() => Promise.reject(gone));
     if (reply.error) throw new Error(`The kernel cannot read this log: ${reply.error}.`);
     return reply;
   } finally {
@@ -42,21 +54,49 @@ export async function ask(state, request, tell) {
   }
 }
 
-/** @type {{log: string, source: Promise<Source>} | undefined} */
-let unpacked; // only the latest, since a log may be tens of megabytes
-
-/** @param {string} log */
-async function savedSource(log) {
-  const source = new Log();
-  await source.add(log).catch(() => Promise.reject(new Error("The log saved in this notebook cannot be unpacked here.")));
-  return source;
+/** The scripts that carry a run's saved log, from the nearest cell that has any. @param {Element} near @param {string} [run] */
+export function carriersNear(near, run) {
+  for (let around = near.parentNode; around; around = around.parentNode) {
+    const found = /** @type {any[]} */ ([...around.querySelectorAll(".nbq-carrier")]).filter((carrier) => carrier.run === run);
+    if (found.length) return found;
+  }
+  return [];
 }
 
-/** @param {State} state @param {Log} pushed @param {(notice: string) => void} tell @returns {Promise<Source>} */
-export async function sourceFor(state, pushed, tell) {
-  if (state.log) {
-    if (unpacked?.log !== state.log) unpacked = { log: state.log, source: savedSource(state.log) };
-    return unpacked.source;
+/** @type {{carrier: unknown, state: State, blocks: Promise<import("./packed.js").Block[]>, log?: Log} | undefined} */
+let latest; // Only one is held, since a log may be tens of megabytes.
+
+/** @param {Element} near @param {State} state */
+export async function savedBlocks(near, state) {
+  const carriers = carriersNear(near, state.run);
+  const parts = Array.from({ length: Number(state.parts) }, (_, part) => carriers.find(({ saved }) => saved.part === part)?.saved);
+  if (parts.includes(undefined)) throw new Error("Part of what is saved is in outputs of this cell that the page has not drawn. Show all of its outputs, and try again.");
+  if (latest?.carrier !== carriers[0] || latest?.state !== state) {
+    const text = parts.map(({ log }) => String(log).slice(0, -1).replaceAll("\n//", "\n").replace(/^.*\n/, "")).join("");
+    latest = { carrier: carriers[0], state, blocks: unpack(text).catch(() => Promise.reject(new Error("What this notebook has saved cannot be unpacked here."))) };
+  }
+  return latest.blocks;
+}
+
+/** @param {Element} near @param {State} state */
+async function savedLog(near, state) {
+  const blocks = await savedBlocks(near, state);
+  if (latest?.state === state && latest.log) return latest.log;
+  const log = new Log();
+  for (const block of blocks) if (block.kind === "index") log.describe(block.fields);
+  for (const block of blocks) {
+    if (block.kind !== "lines") continue;
+    log.add(block);
+    await pause(0);
+  }
+  if (latest?.state === state) latest.log = log;
+  return log;
+}
+
+/** @param {Element} near @param {State} state @param {Log} pushed @param {(notice: string) => void} tell @returns {Promise<Source>} */
+export async function sourceFor(near, state, pushed, tell) {
+  if (state.saved && (state.saved === "whole" || !channelTo(state))) {
+    return savedLog(near, state).catch((error) => (pushed.isWhole ? pushed : Promise.reject(error)));
   }
   if (state.withheld) throw new Error(`With embed_kb = 0 no lines are sent here, since an autosave could keep them. ${state.advice}`);
   if (pushed.parts.length && (pushed.isWhole || state.updated || !channelTo(state))) return pushed;

@@ -1,8 +1,8 @@
 // Each running snapshot ends in a custom element, which hands it to the view in the nearest anchor.
-// A saved one has no such element. Its script adds an empty one, to learn when it is on the page.
+// A saved one has no such element. Each script that carries a part of its log adds one, with that part.
 
 import { catchUp, hear, incomplete, ownSource, running } from "./follow.js";
-import { pause } from "./sources.js";
+import { carriersNear, pause } from "./sources.js";
 import { make } from "./text.js";
 import { View, shareKeys } from "./view.js";
 
@@ -18,6 +18,11 @@ function nearestAnchor(marker) {
     );
     if (before.length) return /** @type {HTMLElement} */ (before.at(-1));
   }
+  // A thread writes to a cell that has ended, and whose anchor has become a carrier.
+  const anchor = make("div", { className: "nbq-anchor" });
+  anchor.dataset.run = marker.dataset.run;
+  carriersNear(marker, marker.dataset.run)[0]?.after(anchor);
+  return anchor.isConnected ? anchor : undefined;
 }
 
 /** A redraw brings a new anchor. The old one takes its place, with its open rows. @param {HTMLElement} anchor */
@@ -36,22 +41,21 @@ function viewOf(anchor) {
 /** Bring finished summaries to life, or give them to the views that watched them run. @param {string} name */
 function adopt(name) {
   for (const saved of /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll(`.nbq-saved[data-script="${name}"]:not(.nbq-taken)`))) {
-    const { run = "", rest, lines } = saved.dataset;
+    const { run = "", parts, lines, pager } = saved.dataset;
     const watcher = running.get(run);
-    const hasScript = !!saved.dataset.log || !!saved.dataset.pager;
-    if (!watcher && !hasScript) continue;
+    if (!watcher && !parts && !pager) continue;
     saved.classList.add("nbq-taken");
     const view = watcher ?? new View(make("div", { className: "nbq-anchor" }), catchUp);
     const snapshot = /** @type {HTMLElement} */ (saved.firstElementChild);
     snapshot.hidden = view.anchor.isConnected; // or the page would have both for a moment
     view.later(async () => {
       // A plain summary has every line as text. A view that lacks some must not replace it.
-      snapshot.hidden = !rest || (view.pushed.isWhole && view.pushed.lines === Number(lines));
+      snapshot.hidden = !lines || (view.pushed.isWhole && view.pushed.lines === Number(lines));
       if (snapshot.hidden) {
         views.set(view.anchor, view);
         saved.append(view.anchor);
         view.restorePlace();
-        await view.update(saved.dataset, snapshot.innerHTML);
+        await view.update(saved.dataset, "", snapshot.innerHTML);
       } else view.anchor.remove();
       running.delete(run);
     });
@@ -76,7 +80,10 @@ class Marker extends HTMLElement {
   isUsed = false;
 
   async connectedCallback() {
-    if (!this.dataset.run) return adoptSaved(this.localName);
+    if (!this.dataset.run) {
+      this.className = "nbq-carrier";
+      return adoptSaved(this.localName);
+    }
     // Outputs render on their own schedules, so the anchor may come a little later.
     for (let tries = 0; tries < 40 && this.isConnected && !this.isUsed; tries++) {
       const anchor = nearestAnchor(this);
@@ -98,7 +105,7 @@ class Marker extends HTMLElement {
     view.wasAway = incomplete.has(run);
     if (view.received) hide();
     else keepForReload(this.localName);
-    view.later(() => view.update(this.dataset).then(hide));
+    view.later(() => view.update(this.dataset, this.previousSibling?.nodeValue ?? "").then(hide));
   }
 }
 

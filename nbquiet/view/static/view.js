@@ -1,15 +1,18 @@
 // One live summary: takes its snapshots, and fills the rows that the reader opens.
 
 import { Chart } from "./chart.js";
-import { Log, unpackJson } from "./log.js";
+import { Figures } from "./figures.js";
+import { Log } from "./log.js";
+import { unpack } from "./packed.js";
 import { PagedLines, WholeLog, copy } from "./pages.js";
 import { holdsSelection, patch } from "./patch.js";
-import { ask, channelTo, pause, sourceFor } from "./sources.js";
+import { ask, channelTo, pause, savedBlocks, sourceFor } from "./sources.js";
 import { button, make } from "./text.js";
 
 /** @typedef {import("./sources.js").State} State */
 
 const SILENT_MS = 35000; // a running cell sends something twice as often
+const SAVED_MS = 2000; // A running cell follows its first snapshot with another much sooner.
 const ALL = { row: null, level: 0, text: "" };
 
 /** Whether a key is meant for the notebook, as Ctrl+S is. @param {KeyboardEvent} event */
@@ -20,6 +23,11 @@ export function shareKeys(event) {
   const target = /** @type {HTMLInputElement} */ (event.target);
   target.closest?.(".nbq-anchor")?.toggleAttribute("data-lm-suppress-shortcuts", !isTheNotebooks(event));
 }
+
+/** JupyterLab and Notebook 7 have this beside each cell. @param {Element} anchor */
+const promptOf = (anchor) => anchor.closest(".jp-CodeCell")?.querySelector(".jp-InputPrompt");
+/** @param {Element} anchor */
+const isRunning = (anchor) => !!promptOf(anchor)?.textContent?.includes("*");
 
 export class View {
   /** @type {State} */
@@ -37,8 +45,12 @@ export class View {
   /** @type {[Node, number, Node, number] | undefined} */
   selected;
   received = 0;
+  isLive = false; // Its snapshots come from a kernel, and not from a saved file.
   timer = 0;
   isLost = false;
+  isDead = false;
+  hasSavedCharts = false; // They have yet to be read.
+  promptWatcher = new MutationObserver(() => this.checkPrompt());
   wasAway = false; // and may lack some of the cell's other outputs
 
   /** @param {HTMLElement} anchor @param {(view: View) => void} onLost */
@@ -46,7 +58,7 @@ export class View {
     this.anchor = anchor;
     this.onLost = onLost;
     /** @type {import("./pages.js").Opener} */
-    this.open = (tell) => sourceFor(this.state, this.pushed, tell);
+    this.open = (tell) => sourceFor(anchor, this.state, this.pushed, tell);
     this.log = new WholeLog(this.open, () => this.state);
     this.log.element.hidden = true;
     this.toggler = button("Whole log", () => this.showLog(!!this.log.element.hidden));
@@ -56,7 +68,11 @@ export class View {
       this.log.search.focus();
     });
     const download = button("Download", () => this.showLog(true).then(() => this.log.download()));
-    this.tools = make("div", { className: "nbq-tools nbq-own" }, search, this.toggler, download);
+    this.logTools = [search, this.toggler, download];
+    this.figures = new Figures(() => savedBlocks(anchor, this.state));
+    this.gallery = button("Figures", () => this.showFigures(!!this.figures.element.hidden));
+    this.gallery.ariaExpanded = "false";
+    this.tools = make("div", { className: "nbq-tools nbq-own" }, this.gallery, ...this.logTools);
     this.warning = make("div", { className: "nbq-warning nbq-own", role: "status" });
     anchor.addEventListener("keydown", (event) => {
       const target = /** @type {HTMLInputElement} */ (event.target);
@@ -104,64 +120,91 @@ export class View {
     this.held = released.then(() => pause(0));
   }
 
-  /** Take the lines and charts that have come. @param {State} fields */
-  async take({ parts, index, charts }) {
+  /** Take the lines and charts that have come, and return the snapshot's markup. @param {string} text */
+  async take(text) {
+    let markup = "";
     // A part that cannot be read leaves a gap, which the page admits.
-    for (const part of parts ? parts.split(" ") : []) await this.pushed.add(part).catch(console.error);
-    if (index) this.pushed.describe(await unpackJson(index));
-    if (charts) this.charts = await unpackJson(charts);
+    for (const block of await unpack(text).catch(() => [])) {
+      if (block.kind === "index") this.pushed.describe(block.fields);
+      if (block.kind === "lines") this.pushed.add(block);
+      if (block.kind === "charts") this.takeCharts(block);
+      if (block.kind === "view") markup = block.lines().map((said, place) => said + (block.fields.tags[place] ?? "")).join("");
+    }
+    this.pushed.trim();
+    return markup;
   }
 
-  /** @param {State} fields of a snapshot @param {string} [markup] of a saved one */
-  async update({ view, parts, index, charts, rest, ...state }, markup) {
-    await this.take({ parts, index, charts });
-    const template = make("template", { innerHTML: view ? await unpackJson(view) : markup });
+  /** @param {import("./packed.js").Block} block */
+  takeCharts({ fields, lines }) {
+    const values = lines().map((line) => JSON.parse(line));
+    this.charts = {};
+    for (const [row, size] of fields.points) this.charts[row] = { ...values.shift(), points: values.splice(0, size) };
+  }
+
+  /** @param {State} fields of a snapshot @param {string} blocks of a running one @param {string} [markup] of a saved one */
+  async update({ ...state }, blocks, markup) {
+    const template = make("template", { innerHTML: (await this.take(blocks)) || markup });
     const fresh = /** @type {Element} */ (template.content.firstElementChild);
-    // In a snapshot, the element around each <details> has its attributes.
-    for (const details of fresh.querySelectorAll("details")) {
-      const around = /** @type {Element} */ (details.parentElement);
-      for (const { name, value } of around.attributes) if (name !== "style") details.setAttribute(name, value);
-      around.replaceWith(details);
-    }
     fresh.querySelector("summary")?.classList.add("nbq-heading");
     if (state.lines) this.pushed.lines = +state.lines;
     for (let held; held !== this.held; await held) held = this.held;
+    this.isLive ||= isRunning(this.anchor) || (this.received > 0 && state.sequence !== this.state.sequence);
+    const label = fresh.querySelector(".nbq-state");
+    if (label && state.updated && !this.isLive) label.textContent = `unfinished as of ${state.updated}`;
     this.state = state;
+    this.pushed.isOpen = false;
+    this.figures.records = undefined;
+    this.hasSavedCharts = !!state.saved;
     const live = this.anchor.firstElementChild;
     if (live) patch(live, fresh);
     else this.anchor.append(fresh);
     const all = this.anchor.querySelector(".nbq-all");
     if (all && !all.contains(this.tools)) {
       all.querySelector(".nbq-heading")?.after(this.tools, this.warning);
-      all.append(this.log.element);
+      all.append(this.figures.element, this.log.element);
     }
-    this.isLost = false;
+    this.isLost = this.isDead = false;
     this.warning.textContent = this.wasAway ? "This page was away for part of the run, and may lack some of the cell's other output." : "";
     clearTimeout(this.timer);
-    // A snapshot that is not its cell's first was saved, unless another follows soon.
-    const joinedLate = !this.received++ && state.sequence !== "0";
-    if (state.updated) this.timer = setTimeout(() => this.lose(), joinedLate ? 1000 : SILENT_MS);
+    this.received++;
+    if (state.updated) this.timer = setTimeout(() => this.lose(), this.isLive ? SILENT_MS : SAVED_MS);
+    this.watchPrompt();
     this.refresh();
   }
 
+  /** A page knows at once that its kernel has died, and then takes the star off the cell's prompt. */
+  watchPrompt() {
+    const prompt = promptOf(this.anchor);
+    this.promptWatcher.disconnect();
+    if (prompt && this.state.updated && isRunning(this.anchor)) this.promptWatcher.observe(prompt, { childList: true, characterData: true, subtree: true });
+  }
+
+  checkPrompt() {
+    const hasNoCount = !/[*\d]/.test(promptOf(this.anchor)?.textContent ?? "*");
+    if (hasNoCount && this.anchor.isConnected) this.later(() => this.lose(true));
+  }
+
   refresh() {
-    const { log, updated, withheld, empty } = this.state;
-    const canRead = !empty && (log || this.pushed.parts.length || (updated ? !withheld && !this.isLost : channelTo(this.state)));
+    const { saved, figures, updated, withheld, empty } = this.state;
+    const canRead = !empty && (saved || this.pushed.parts.length || (updated ? !withheld && !this.isLost : channelTo(this.state)));
     this.anchor.classList.toggle("nbq-reads", !!canRead);
-    this.tools.hidden = !canRead;
+    this.anchor.classList.toggle("nbq-shows", !!figures);
+    for (const tool of this.logTools) tool.hidden = !canRead;
+    this.gallery.hidden = !figures;
     for (const row of this.anchor.querySelectorAll(".nbq-row[open]")) this.fillRow(row);
     if (!this.log.element.hidden) this.log.pages.refresh();
   }
 
   /** @param {boolean} [isDead] whether the kernel is known to be */
   lose(isDead) {
-    const { updated, advice, pager } = this.state;
-    if (!updated) return;
+    const { updated, advice } = this.state;
+    if (!updated || this.isDead) return;
+    this.isDead = !!isDead;
+    this.pushed.isOpen = true;
     clearTimeout(this.timer);
     const label = this.anchor.querySelector(".nbq-state");
     if (label) label.textContent = isDead ? "the kernel died" : "lost contact";
-    const hope = pager && !("google" in globalThis) ? "If it is still running, this resumes within 15 s. If not, its kernel has stopped. " : "";
-    const news = isDead ? "The kernel died or was restarted before this cell ended. " : `This view is stale: nothing has come from the cell since ${updated}. ${hope}`;
+    const news = isDead ? "The kernel died or was restarted before this cell ended. " : `This view is stale: nothing has come from the cell since ${updated}. `;
     this.warning.textContent = news + advice;
     if (!this.isLost && !isDead) this.onLost(this);
     this.isLost = true;
@@ -179,24 +222,35 @@ export class View {
       this.rows.set(row, own);
       body.append(make("div", { className: "nbq-own" }, own.pages.element, ...rules(row, own.pages.tell)));
     }
-    if (row.matches(".nbq-charted") && !this.charts[key] && !this.state.updated && channelTo(this.state)) {
-      ask(this.state, { want: "charts" }, () => {}).then((fields) => this.take(fields)).then(() => this.charts[key] && this.refresh(), console.error);
+    if (row.matches(".nbq-charted") && this.hasSavedCharts) {
+      const block = (await savedBlocks(this.anchor, this.state).catch(() => [])).filter(({ kind }) => kind === "charts").at(-1);
+      if (block) this.takeCharts(block);
+      this.hasSavedCharts = !block;
+    } else if (row.matches(".nbq-charted") && !this.charts[key] && !this.state.updated && channelTo(this.state)) {
+      ask(this.state, { want: "charts" }, () => {}).then(({ blocks }) => this.take(blocks)).then(() => this.charts[key] && this.refresh(), console.error);
     }
     if (this.charts[key]) {
       own.chart.draw(this.charts[key]);
       row.querySelector(".nbq-still")?.remove();
       if (!body.contains(own.chart.element)) body.prepend(own.chart.element);
     }
-    if ((this.tools.hidden && !this.state.updated) || !(await own.pages.refresh())) return;
+    if ((this.toggler.hidden && !this.state.updated) || !(await own.pages.refresh())) return;
     const excerpt = /** @type {HTMLElement | null} */ (row.querySelector(".nbq-excerpt, .nbq-list"));
     if (excerpt) excerpt.hidden = !holdsSelection(excerpt);
   }
 
   /** @param {number} number */
   async lineAt(number) {
-    if (!this.state.log && !this.pushed.isWhole && !this.state.updated && channelTo(this.state)?.status?.() === "busy") return;
+    if (this.state.saved !== "whole" && !this.pushed.isWhole && !this.state.updated && channelTo(this.state)?.status?.() === "busy") return;
     const page = await this.open(() => {}).then((source) => source.page(ALL, 0, number)).catch(() => undefined);
     return page?.lines.find((line) => line[0] === number)?.[1];
+  }
+
+  /** @param {boolean} wanted */
+  showFigures(wanted) {
+    this.figures.element.hidden = !wanted;
+    this.gallery.ariaExpanded = String(wanted);
+    if (wanted) this.figures.show();
   }
 
   /** @param {boolean} wanted */
@@ -211,7 +265,7 @@ export class View {
 function rules(row, tell) {
   /** @param {string} label @param {() => string} text */
   const copier = (label, text) => button(label, () => copy(text()).then(() => tell(`Copied ${text()}. Run it in a cell.`), tell));
-  const regex = () => row.getAttribute("data-regex");
+  const regex = () => row.querySelector(".nbq-regex")?.textContent;
   const buttons = regex() ? ["mute", "keep"].map((verb) => copier(`Copy ${verb} rule`, () => `%quiet ${verb} ${regex()}`)) : [];
   const cure = row.querySelector(".nbq-cure");
   if (cure) buttons.unshift(copier("Copy the line that turns them off", () => cure.textContent ?? ""));

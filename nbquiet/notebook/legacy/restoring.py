@@ -1,36 +1,44 @@
-"""Undoes `cleaning` for one cell, and keeps whatever has been added to its outputs since."""
+"""Undoes version 1 or 2 of `clean` for one cell, and keeps whatever has been added to it since.
+
+The packed log's header holds a *recipe*, with a step for each original output: a stream's length
+and form, a reference to an output that stayed, or the output itself.
+"""
 
 from __future__ import annotations
 
-from itertools import accumulate, pairwise
-from pathlib import Path
+import json
+from typing import Any
+from zlib import crc32
 
-from ..core.labels import stream_of
-from ..journal.packed import PackedLog
-from ..text.terminal import decode
-from ..view.summary import plural
-from . import outputs as saved
-from .files import InputError
-from .outputs import Saved, Step
+from ...core.labels import stream_of
+from ...text.terminal import decode, encode
+from ...view.summary import plural
+from .. import outputs as saved
+from ..contents import in_form
+from ..file.disk import InputError
+from ..outputs import Saved
+from ..reading import SavedCell
+from ..strangers import without_lines_of
+from .packed import PackedLog
 from .reading import log_of
 
+Step = dict[str, Any]
 
-def original_outputs(
-    notebook: Path, outputs: list[Saved], summary: Saved
-) -> tuple[list[Saved], str]:
+
+def original_outputs(cell: SavedCell) -> tuple[list[Saved], str]:
     """The outputs from before a summary was made, and what is wrong with them, if anything."""
-    run = summary["metadata"]["nbquiet"]["run"]
-    if (log := log_of(notebook, outputs, summary)) is None:
+    run, outputs = cell.run, cell.outputs
+    if (log := log_of(cell)) is None:
         raise InputError(f"the log {run} has been removed from its summary")
     outputs = [output for output in outputs if isinstance(output, dict)]
-    is_ours = [(saved.marker_of(o) or {}).get("run") in (run, "") for o in outputs]
+    is_ours = [saved.run_of(o) in (run, "") for o in outputs]
     others = {
         place: output
         for place, output in enumerate(outputs)
         if not is_ours[place] and not saved.stream_text(output)
     }
     try:
-        original, missing = _cook(log, others)
+        original, missing = _rebuild(log, others)
         added = others | _added_text(outputs, log)
     except (LookupError, TypeError, ValueError, AttributeError):
         raise InputError(f"the log {run} is damaged (its recipe cannot be followed)") from None
@@ -44,19 +52,20 @@ def original_outputs(
     return before + original + after, problem
 
 
-def _cook(log: PackedLog, others: dict[int, Saved]) -> tuple[list[Saved], int]:
+def _rebuild(log: PackedLog, others: dict[int, Saved]) -> tuple[list[Saved], int]:
     """Follow the recipe, taking what it made out of `others`. Also says how many are missing."""
     lines: list[list[bytes]] = [[], [], [], []]
     for label, line in log.lines():
         lines[stream_of(label)].append(line)
     texts, done = [decode(b"".join(own)) for own in lines[:2]], [0, 0]
-    places, checksums = list(others), {place: saved.checksum(o) for place, o in others.items()}
+    places, checksums = list(others), {place: _checksum(o) for place, o in others.items()}
     original: list[Saved | None] = []
     for step in log.header["recipe"]:
         if "stream" in step:
             stream, start = step["stream"], done[step["stream"]]
             done[stream] += step["length"]
-            text = _in_form(texts[stream][start : done[stream]], step["form"])
+            form = step["form"] if isinstance(step["form"], list) else int(step["form"] == "lines")
+            text = in_form(texts[stream][start : done[stream]], form)
             original.append({**step["output"], "text": text})
             continue
         if "stayed" in step:  # version 1
@@ -85,13 +94,12 @@ def _added_text(outputs: list[Saved], log: PackedLog) -> dict[int, Saved]:
     for place, output in enumerate(outputs):
         text = (saved.stream_text(output) or (0, ""))[1]
         # A front end joins neighbours when it saves.
-        while own := next((m for m in made if m and saved.text_checksum(text[: m[0]]) == m), None):
+        while own := next((m for m in made if m and _text_checksum(text[: m[0]]) == m), None):
             made.remove(own)
             text = text[own[0] :]
         texts[place] = text
     if made:  # some were changed, or their checksums are not known
-        known = saved.lines_as_read(log.text)
-        texts = {place: saved.foreign_lines(text, known) for place, text in texts.items()}
+        texts = without_lines_of([decode(log.text)], texts)
     return {
         place: outputs[place]
         if text == saved.joined(outputs[place]["text"])
@@ -101,7 +109,12 @@ def _added_text(outputs: list[Saved], log: PackedLog) -> dict[int, Saved]:
     }
 
 
-def _in_form(text: str, form: str | list[int]) -> str | list[str]:
-    if isinstance(form, list):
-        return [text[start:stop] for start, stop in pairwise(accumulate(form, initial=0))]
-    return text.splitlines(keepends=True) if form == "lines" else text
+def _text_checksum(text: str) -> list[int]:
+    return [len(text), crc32(encode(text))]
+
+
+def _checksum(output: Saved) -> int:
+    """Of what an output shows, which stays the same when a front end saves it again."""
+    data = {kind: saved.joined(value) or value for kind, value in saved.data_of(output).items()}
+    shown = {k: value.strip() if isinstance(value, str) else value for k, value in data.items()}
+    return crc32(json.dumps([shown, saved.traceback_of(output)], sort_keys=True).encode())

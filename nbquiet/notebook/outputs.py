@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import json
-import re
 from typing import Any
-from zlib import crc32
 
 from ..core.labels import STREAMS
-from ..text.terminal import encode, plain_text
+from ..text.displays import WIDGET
 
 Saved = dict[str, Any]
-Step = dict[str, Any]  # of a recipe
 _KINDS = {
     "text": "text/plain",
     "html": "text/html",
@@ -82,17 +79,40 @@ def with_text(output: Saved, text: str) -> Saved:
     return {name: value for name, value in output.items() if name not in _KINDS} | {"text": lines}
 
 
-def new_stream(stream: int, text: str, notebook_format: int) -> Saved:
+def is_stream_fields(output: Saved | None) -> bool:
+    """Whether it is what `clean` keeps of a stream output beside its text."""
+    return bool(
+        output and output.get("output_type") == "stream" and "form" in _mapping(output, "text")
+    )
+
+
+def is_widget(data: dict[str, Any]) -> bool:
+    return WIDGET in data
+
+
+def _mapping(output: Saved, name: str) -> dict[str, Any]:
+    value = output.get(name)
+    return value if isinstance(value, dict) else {}
+
+
+def new_stream(stream: int, text: str, notebook_format: int = 4) -> Saved:
     lines = text.splitlines(keepends=True)
     if notebook_format == 3:
         return {"output_type": "stream", "stream": STREAMS[stream], "text": lines}
     return {"name": STREAMS[stream], "output_type": "stream", "text": lines}
 
 
-def new_display(bundle: dict[str, str], metadata: dict[str, Any], notebook_format: int) -> Saved:
-    data = {kind: bundle[kind].splitlines(keepends=True) for kind in sorted(bundle)}
+def new_display(bundle: dict[str, Any], metadata: dict[str, Any], notebook_format: int) -> Saved:
+    data = {
+        kind: value.splitlines(keepends=True) if isinstance(value, str) else value
+        for kind, value in sorted(bundle.items())
+    }
     if notebook_format == 3:
-        fields = {name: data[kind] for name, kind in _KINDS.items() if kind in data}
+        names = {kind: name for name, kind in _KINDS.items()}
+        fields = {
+            names.get(kind, kind): value if isinstance(value, list) else json.dumps(value)
+            for kind, value in data.items()
+        }
         return {**fields, "metadata": metadata, "output_type": "display_data"}
     return {"data": data, "metadata": metadata, "output_type": "display_data"}
 
@@ -101,28 +121,7 @@ def html_of(output: Saved) -> str:
     return data_of(output).get("text/html") or ""
 
 
-def checksum(output: Saved) -> int:
-    """Of what an output shows, which stays the same when a front end saves it again."""
-    data = {kind: joined(value) or value for kind, value in data_of(output).items()}
-    shown = {
-        kind: value.strip() if isinstance(value, str) else value for kind, value in data.items()
-    }
-    return crc32(json.dumps([shown, traceback_of(output)], sort_keys=True).encode())
-
-
-def text_checksum(text: str) -> list[int]:
-    return [len(text), crc32(encode(text))]
-
-
-def foreign_lines(text: str, log: set[str]) -> str:
-    """Those lines of a stream that are neither in the `log` nor what stands for some of it."""
-    lines = ((line, plain_text(encode(line)).strip()) for line in re.findall(r".*\n|.+", text))
-    return "".join(
-        line
-        for line, said in lines
-        if said and said not in log and "⋮" not in said and " … " not in said
-    )
-
-
-def lines_as_read(text: bytes) -> set[str]:
-    return {plain_text(line).strip() for line in set(text.split(b"\n"))}
+def run_of(output: object) -> str | None:
+    """The run that one of nbquiet's outputs belongs to, which is "" for a traceback or a blank."""
+    marker = marker_of(output)
+    return None if marker is None else str(marker.get("run", ""))

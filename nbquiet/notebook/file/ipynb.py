@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from .files import InputError, encoding_of, replacing
+from .disk import InputError, encoding_of, replacing
 from .splicing import spliced
 
 LARGEST = 2_000_000_000  # bytes

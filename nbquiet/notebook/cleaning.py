@@ -1,0 +1,81 @@
+"""`nbquiet clean` for one cell: folds the outputs that a file holds."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Callable
+from typing import Any
+
+from ..core.rules import Rules
+from ..view.summary import Summary, summarize
+from . import outputs as saved
+from .file.disk import InputError
+from .file.side_file import LARGEST_LOG, SideFile
+from .offline_cell import OfflineCell
+from .outputs import Saved
+from .saving.forms import MOST_GROWTH, SHARE_OF_GROWTH, Saving
+from .saving.hidden import Copies
+
+_WORTH_THINNING = 50_000  # bytes of progress frames; the summary that replaces them has a size too
+_HARMLESS = 1_000_000  # bytes. A larger cell is folded even if it grows, since it may crash a tab.
+
+
+def fold_outputs(
+    outputs: object,
+    rules: Rules,
+    side_file: SideFile | None = None,
+    *,
+    notebook_format: int = 4,
+    with_script: bool = True,
+    advance: Callable[[int], object] = int,
+) -> list[Saved] | None:
+    """The folded outputs, or None if there is nothing to fold. `advance` hears of progress.
+
+    Without a side file, the notebook holds the hidden part, whatever its size.
+    """
+    if not isinstance(outputs, list) or not all(
+        isinstance(o, dict) and not saved.marker_of(o) for o in outputs
+    ):
+        return None
+    cell = OfflineCell(outputs, rules, notebook_format, advance)
+    if (summary := _summary_of(cell)) is None:
+        return None
+    if cell.recording.journal.text_bytes > LARGEST_LOG:
+        raise InputError(f"its output is over the limit of {LARGEST_LOG / 1e9:g} GB")
+    hidden = cell.hidden(summary)
+    log = hidden.log(Copies.ALL)
+    text = "".join([*hidden.blocks(log), hidden.index_block(log)])
+    # The id is the same every time. A secret scanner would take one of only hex digits for a key.
+    summary.run_id = "n" + hashlib.sha256(text.encode()).hexdigest()[:16]
+    saving = Saving(summary, with_script=with_script)
+    marks: dict[str, Any] = {"cleaned": True} | ({"strict": True} if rules.strict else {})
+    size = cell.recording.journal.text_bytes
+    if side_file and side_file.is_for(min(len(text), log.stock_size + hidden.outputs.size), size):
+        side_file.logs[summary.run_id] = text
+        summary.remarks = summary.remarks or ([] if summary.folds else ["Output thinned"])
+        form, marks["side_file"] = saving.beside(side_file.path.name), side_file.path.name
+    else:
+        form = saving.with_log(hidden, log)
+    folded = cell.with_summary(form, summary.run_id, **marks)
+    if any(isinstance(output.get("text"), str) for output in outputs):  # as the file has its texts
+        for data in (output.get("data", {}) for output in folded if saved.marker_of(output)):
+            data.update({kind: "".join(v) for kind, v in data.items() if isinstance(v, list)})
+    return None if size < _HARMLESS and _grows(outputs, folded) else folded
+
+
+def _summary_of(cell: OfflineCell) -> Summary | None:
+    """None if folding is not worth it."""
+    recording = cell.recording
+    summary = summarize(recording)
+    if recording.screen.has_summary or recording.has_traceback:
+        return summary
+    shown = sum(len(stream[1]) for output in cell.outputs if (stream := saved.stream_text(output)))
+    summary.remarks.append("Progress frames thinned")
+    is_thinned = recording.is_thinned and recording.journal.text_bytes - shown >= _WORTH_THINNING
+    return summary if is_thinned else None
+
+
+def _grows(before: list[Saved], after: list[Saved]) -> bool:
+    old, new = (len(json.dumps(outputs, indent=7)) for outputs in (before, after))
+    return old < _HARMLESS and new > old + max(MOST_GROWTH, old * SHARE_OF_GROWTH)

@@ -1,0 +1,1 @@
+"""Notebooks and side files on disk."""

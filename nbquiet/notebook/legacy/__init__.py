@@ -1,0 +1,1 @@
+"""Readers of what nbquiet stored in versions 1 and 2 of its outputs."""

@@ -1,0 +1,117 @@
+"""Folds saved outputs with hindsight, as a kernel would have. `clean` and `pack` both do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import groupby
+from typing import Any
+
+from ..core.pens import Text
+from ..core.records import Output
+from ..core.rules import Rules
+from ..core.screen import Latest, Signal
+from ..journal.format import Flush
+from ..journal.index import Index
+from ..recording import in_memory
+from ..text.displays import is_saved_bar
+from ..text.terminal import decode, encode, without_surrogates
+from ..view import html
+from ..view.summary import Summary
+from . import outputs as saved
+from .contents import Entry, form_of
+from .drawn import Drawn
+from .outputs import Saved
+from .replay import Replay
+from .saving import tracebacks
+from .saving.forms import Form
+from .saving.hidden import NO_LIMITS, Hidden
+
+_SLICE = 4_000_000
+
+
+class OfflineCell:
+    def __init__(
+        self,
+        outputs: list[Saved],
+        rules: Rules,
+        notebook_format: int,
+        advance: Callable[[int], object] = int,
+    ) -> None:
+        """`advance` hears of each so many characters that are done."""
+        self._format, self._advance = notebook_format, advance
+        self.recording = in_memory(rules)
+        self.recording.stores_outputs = False
+        self._given: list[Entry | Flush] = []
+        self._written = [0, 0]
+        self._drawn = Drawn(is_exact=True)
+        self._above: list[Saved] = []
+        self._below: list[Saved] = []
+        for output in outputs:
+            if stream := saved.stream_text(output):
+                self._write(output, *stream)
+            else:
+                self._add(output)
+        self._draw()
+
+    @property
+    def outputs(self) -> list[Saved]:
+        """Without the summary."""
+        return self._above + self._below
+
+    def hidden(self, summary: Summary) -> Hidden:
+        replay = Replay(Index(self.recording.journal.reader()), self._given)
+        return Hidden(replay, self._drawn, summary, NO_LIMITS)
+
+    def with_summary(self, form: Form, run_id: str, **marks: Any) -> list[Saved]:
+        """It stands in the first hole, or else at the end."""
+        summary = [
+            saved.new_display(bundle, html.metadata(run_id, role=role, **marks), self._format)
+            for role, bundle in (*(("log", c) for c in form.carriers), ("snapshot", form.snapshot))
+        ]
+        return self._above + summary + self._below
+
+    def _write(self, output: Saved, stream: int, text: str) -> None:
+        for start in range(0, len(text), _SLICE):
+            self.recording.write(stream, data := encode(text[start : start + _SLICE]))
+            self._written[stream] += len(data)
+            self._advance(min(_SLICE, len(text) - start))
+        fields = {**output, "text": {"form": form_of(output["text"])}}
+        self._given += Entry(fields), Flush(stream, self._written[stream])
+
+    def _add(self, output: Saved) -> None:
+        data = saved.data_of(output)
+        content = {"data": data, "traceback": saved.traceback_of(output)}
+        record = Output(str(output.get("output_type")), content, output)
+        if is_saved_bar(data):
+            record.is_done = lambda: True
+        self.recording.add(record)
+        self._given.append(Entry(output, record.lines, record.text_field))
+
+    def _draw(self) -> None:
+        pieces = [p.output if isinstance(p, Latest) else p for p in self.recording.finish()]
+        self.recording.close(always_keep=True)
+        outputs = self._above
+        for _, (piece, *more) in groupby(pieces, lambda p: p.stream if isinstance(p, Text) else p):
+            self._drawn.interrupt()
+            if isinstance(piece, Output):
+                outputs += self._shown(piece)
+            elif isinstance(piece, Signal):
+                outputs = self._below
+            else:
+                data = b"".join(p.data for p in (piece, *more) if isinstance(p, Text))
+                self._drawn.add_text(piece.stream, text := without_surrogates(decode(data)))
+                outputs.append(saved.new_stream(piece.stream, text, self._format))
+
+    def _shown(self, output: Output) -> list[Saved]:
+        shown = [output.source]
+        if output.short_text is not None:
+            shown = [saved.with_text(output.source, without_surrogates(output.short_text))]
+        elif output.short_traceback:
+            whole = tracebacks.bundle_of(output.content["traceback"])
+            shown = [
+                {**output.source, "traceback": output.short_traceback},
+                saved.new_display(whole, html.metadata(""), self._format),
+            ]
+        first = tracebacks.unfolded(shown)[0]
+        self._drawn.add_output(first, is_stand_in=first != output.source)
+        return shown

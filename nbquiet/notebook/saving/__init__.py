@@ -1,0 +1,1 @@
+"""Turns a finished run into the outputs that a notebook saves."""

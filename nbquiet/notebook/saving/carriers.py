@@ -1,0 +1,72 @@
+"""The outputs that carry a hidden part. None is ever drawn, and exports leave them out.
+
+A page can read only a script, so there the blocks are the comments of a function, which is never
+called. Nothing in a comment needs an escape, or can break it, but a newline.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from ...view.payloads import script
+from .. import outputs as saved
+from ..outputs import Saved
+from .hidden import saved_size
+
+MIME = "application/vnd.nbquiet+json"
+_SCRIPT = "application/javascript"
+_LARGEST = 3_800_000  # bytes. A kernel gateway drops the link on a larger message.
+_PART = re.compile(r"\{part: (\d+), log\(\) \{\n((?://.*\n)*)")
+
+Bundle = dict[str, Any]
+
+
+def split(blocks: Iterable[str]) -> Iterator[str]:
+    """The text of each carrier."""
+    lines: list[str] = []
+    size = 0
+    for line in (f"{line}\n" for block in blocks for line in block.split("\n")[:-1]):
+        if lines and size + saved_size(line) > _LARGEST:
+            yield "".join(lines)
+            lines, size = [], 0
+        lines.append(line)
+        size += saved_size(line)
+    if lines:
+        yield "".join(lines)
+
+
+def as_script(part: int, text: str, run_id: str) -> Bundle:
+    """The first part brings the summary's script."""
+    comments = "".join(f"//{line}\n" for line in text.split("\n")[:-1])
+    data = f"{{part: {part}, log() {{\n{comments}}}}}"
+    return {"text/plain": "", _SCRIPT: script().hand_over(run_id, data, with_script=not part)}
+
+
+def as_data(part: int, text: str) -> Bundle:
+    return {"text/plain": "", MIME: {"part": part, "log": text.split("\n")[:-1]}}
+
+
+def slot_of(place: int, bundle: Bundle) -> str:
+    return "anchor" if _SCRIPT in bundle and not place else f"log {place}"
+
+
+def data_in(data: dict[str, Any]) -> dict[str, Any]:
+    """Notebook format 3 has JSON as text."""
+    value = data.get(MIME)
+    with suppress(ValueError):
+        value = value if (text := saved.joined(value)) is None else json.loads(text)
+    return value if isinstance(value, dict) else {}
+
+
+def parts_in(outputs: Iterable[Saved]) -> dict[int, str]:
+    parts = {}
+    for data in map(saved.data_of, outputs):
+        if isinstance((own := data_in(data)).get("log"), list):
+            parts[own.get("part", 0)] = "".join(f"{line}\n" for line in own["log"])
+        elif match := _PART.search((saved.joined(data.get(_SCRIPT)) or "").replace("\r\n", "\n")):
+            parts[int(match[1])] = re.sub("(?m)^//", "", match[2])
+    return parts

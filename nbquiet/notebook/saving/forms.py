@@ -1,0 +1,220 @@
+"""Chooses how a finished cell is saved, so that it is hardly ever larger than without nbquiet.
+
+| Form     | Its hidden lines are            | It is used when                           |
+|----------|---------------------------------|-------------------------------------------|
+| plain    | text in `<details>`             | packing them would not pay for the script |
+| scripted | packed, and a script reads them | it would, or figures are hidden           |
+| bare     | packed, or not in the notebook  | neither of those fits                     |
+
+The form follows from the sizes of the lines. The summary then has as much detail as there is room for.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from ...text.terminal import encode
+from ...view import html
+from ...view.feed import charts_block
+from ...view.html import Detail
+from ...view.markup import row_id
+from ...view.payloads import script
+from ...view.summary import Summary, plural
+from ...view.text import as_latex, summary_text
+from . import carriers
+from .carriers import MIME, Bundle
+from .hidden import Copies, Hidden, Log
+
+MOST_GROWTH, SHARE_OF_GROWTH = 5000, 0.05  # A cell may grow by the larger of these.
+_FIELDS = 800  # bytes that the outputs' own fields take
+_LEAST_SUMMARY, _LARGEST_SUMMARY = 2500, 45_000  # bytes
+_WITH_EXCERPTS = 5500  # bytes
+_LARGEST_PLAIN = 500_000  # bytes. A click draws all of them.
+_WORTH_KEEPING = 100_000  # bytes. A smaller log is simply sent again.
+_TO_READ = "The notebook holds all the lines. To read them, {}run nbquiet log {} in its folder."
+_TO_SEE = "The notebook holds them. To see them, {}have nbquiet restore put them back."
+_OR_TRUST = "open it in Jupyter and trust it, or "
+
+# A summary has the first of these that fits: so many rows, with this in each.
+_DETAILS = (
+    (8, Detail(300, charts=2)),
+    (8, Detail(120, charts=1)),
+    (8, Detail(40)),
+    (8, Detail(0)),
+    *((rows, Detail(0, origins=False, rules=False)) for rows in (8, 4, 2)),
+)
+
+
+class Sent(NamedTuple):
+    """A large log that need not be sent again if a thread adds to it after its cell has ended."""
+
+    lines: int
+    blocks: frozenset[str]
+    parts: list[str]
+
+
+@dataclass
+class Form:
+    snapshot: Bundle
+    carriers: list[Bundle] = field(default_factory=list)
+    is_whole: bool = False  # The notebook holds all that the cell contains.
+    has_lines: bool = False  # A page can read the whole log from it.
+    sent: Sent | None = None
+
+
+@dataclass
+class Saving:
+    """The summary's `home` and advice say where its run is, for whatever the notebook will lack."""
+
+    summary: Summary
+    pager: str = ""  # the channel to a kernel that can serve the lines
+    with_latex: bool = True
+    with_script: bool = True
+    earlier: Sent | None = None
+
+    def without_log(self) -> Form:
+        """The user wants no hidden line and no chart in the notebook."""
+        summary, room = self.summary, self.summary.size + MOST_GROWTH - _FIELDS
+        is_scripted = self.pager and summary.lines and room > _script_size() + _LEAST_SUMMARY
+        parts = [carriers.as_script(0, "", summary.run_id)] if is_scripted else []
+        snapshot = self._snapshot(summary, room - _size(parts), {}, {}, width=0, charts=0)
+        return Form(snapshot, parts)
+
+    def beside(self, side_file: str) -> Form:
+        """The hidden part is in a side file."""
+        summary = replace(self.summary, home="log in a side file")
+        summary.advice = (
+            f"To read all its lines, run nbquiet log {summary.run_id} beside {side_file}."
+        )
+        if summary.figures_advice:
+            summary.figures_advice = (
+                f"They are in {side_file}, and nbquiet restore gives them back."
+            )
+        return Form(self._snapshot(summary, _LARGEST_SUMMARY, {}, {}), is_whole=True)
+
+    def with_log(self, hidden: Hidden, log: Log) -> Form:
+        """`log` has all of its copies, and is packed again if they have to go."""
+        summary, is_whole = self._with_home(hidden, log), hidden.is_whole(log)
+        stock = log.stock_size + hidden.outputs.size
+        room = stock + MOST_GROWTH - _FIELDS - hidden.stand_in_size(log)
+        most = max(room, room + stock * SHARE_OF_GROWTH - MOST_GROWTH) - _LEAST_SUMMARY
+        most -= _size(hidden.outputs.blocks)  # The rest is for the lines and the script.
+        needs_script = self.with_script and hidden.outputs.hidden_figures > 0
+        plain, scripted = log.stock_size + log.hidden_copies, log.size + _script_size()
+        if is_whole and summary.folds and not needs_script:
+            is_affordable = plain <= most or not log.hidden_copies
+            if is_affordable and plain <= min(scripted, _LARGEST_PLAIN, hidden.limits.log):
+                return self._plain(summary, hidden, room)
+        may_script = self.with_script and summary.lines > 0
+        if is_whole and (scripted > most or log.size > hidden.limits.log or not may_script):
+            log = hidden.log(Copies.NONE)
+        if needs_script or (may_script and log.size + _script_size() <= most):
+            return self._scripted(summary, hidden, log, room)
+        return self._bare(summary, hidden, log, room)
+
+    def _with_home(self, hidden: Hidden, log: Log) -> Summary:
+        summary, missing = replace(self.summary), []
+        if log.missing:
+            missing.append(f"lines {log.missing.start + 1:,} to {log.missing.stop:,}")
+        elif summary.lines and (lines := hidden.replay.widget_lines):
+            missing.append(f"{plural(lines, 'line')} of an Output widget")
+        else:
+            summary.advice = _TO_READ.format(_OR_TRUST, summary.run_id)
+        if hidden.outputs.missing:
+            missing.append(plural(hidden.outputs.missing, "output"))
+        elif summary.figures_advice and hidden.outputs.hidden_figures:
+            summary.figures_advice = _TO_SEE.format(_OR_TRUST)
+            summary.has_figures = True
+        if missing:
+            summary.home = f"{' and '.join(missing)} {summary.home}"
+        elif hidden.is_whole(log):
+            summary.home = "log saved in the notebook" if summary.lines else "saved in the notebook"
+        else:
+            summary.home = "part of it could not be stored"
+        if not (summary.facts or hidden.is_whole(log)):
+            summary.remarks = ["Output thinned"]
+        return summary
+
+    def _plain(self, summary: Summary, hidden: Hidden, room: int) -> Form:
+        lines: list[tuple[str, bytes]] = []
+        log = hidden.log(Copies.HIDDEN, lines)
+        text = "".join([*hidden.blocks(log), hidden.index_block(log)])
+        first, *parts = (carriers.as_data(*each) for each in enumerate(carriers.split([text])))
+        data = {"parts": 1 + len(parts), **first[MIME]}
+        fields = {"lines": str(hidden.replay.stop), "pager": ""}
+        summary = replace(summary, advice=self.summary.advice if hidden.replay.widget_lines else "")
+        snapshot = self._snapshot(
+            summary, room - _size(parts), data, fields, lines=lines, rules=False
+        )
+        return Form(snapshot, parts, is_whole=True, has_lines=True)
+
+    def _scripted(self, summary: Summary, hidden: Hidden, log: Log, room: int) -> Form:
+        blocks = hidden.blocks(log)
+        closing = [hidden.index_block(log), charts_block(summary)]
+        if (sent := self.earlier) and sent.blocks.issubset(blocks):
+            late = [block for block in blocks if block not in sent.blocks]
+            texts = [*sent.parts, *carriers.split([*late, *closing])]
+        else:
+            texts = list(carriers.split([*blocks, *closing]))
+            is_large = sum(map(len, blocks)) > _WORTH_KEEPING
+            sent = Sent(hidden.replay.stop, frozenset(blocks), texts) if is_large else None
+        parts = [carriers.as_script(*each, summary.run_id) for each in enumerate(texts)]
+        has_lines = not (log.missing or log.lacks_copies or hidden.replay.widget_lines)
+        fields = {"parts": str(len(parts)), "saved": "whole" if has_lines else "part"}
+        fields["figures"] = "true" if hidden.outputs.hidden_figures else ""
+        snapshot = self._snapshot(
+            summary, room - _size(parts), {"parts": len(parts)}, fields, charts=0
+        )
+        return Form(snapshot, parts, hidden.is_whole(log), has_lines, sent)
+
+    def _bare(self, summary: Summary, hidden: Hidden, log: Log, room: int) -> Form:
+        texts = carriers.split([*hidden.blocks(log), hidden.index_block(log)])
+        first, *parts = (carriers.as_data(*each) for each in enumerate(texts))
+        summary.advice = summary.advice.replace(_OR_TRUST, "")
+        summary.figures_advice = summary.figures_advice.replace(_OR_TRUST, "")
+        data = {"parts": 1 + len(parts), **first[MIME]}
+        snapshot = self._snapshot(summary, room - _size(parts), data, {})
+        return Form(snapshot, parts, hidden.is_whole(log))
+
+    def _snapshot(
+        self,
+        summary: Summary,
+        room: int,
+        data: dict[str, Any],
+        fields: dict[str, str],
+        **fixed: Any,
+    ) -> Bundle:
+        """`data` is for Python, `fields` are for a script, and `fixed` overrides each `Detail`."""
+        text = summary_text(summary)
+        if not text:
+            return {"text/plain": "", MIME: data} if data else {"text/plain": ""}
+        fields = {"pager": self.pager, **fields}
+        # In a file that is all ASCII, the summary's signs take more room in each of its forms.
+        room -= 3 * (len(json.dumps(text)) - _size(text))
+        room = min(room, _LARGEST_SUMMARY + _size(data) + (room if "lines" in fixed else 0))
+        for rows, detail in _DETAILS:
+            # Excerpts serve only a page that cannot run the script, so they get little room.
+            is_costly = "saved" in fields and detail.width
+            shown = replace(summary, rows=summary.rows[:rows])
+            shown.extra_rows = [*summary.rows[rows:], *summary.extra_rows]
+            text = summary_text(shown)
+            brief = text if detail.origins else text.partition("\n")[0]
+            markup = html.saved_html(shown, replace(detail, **fixed), brief, **fields)
+            if "lines" in fixed:
+                data = {**data, "rows": " ".join(row_id(row.key) for row in shown.rows)}
+            bundle: Bundle = {"text/plain": text, "text/html": markup, MIME: data}
+            if self.with_latex:
+                bundle["text/latex"] = as_latex(brief)
+            if _size(bundle) <= (min(room, _WITH_EXCERPTS) if is_costly else room):
+                break
+        return bundle
+
+
+def _script_size() -> int:
+    return len(script().loader)
+
+
+def _size(value: object) -> int:
+    return len(encode(json.dumps(value, ensure_ascii=False)))
