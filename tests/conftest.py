@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 import zlib
 from contextlib import ExitStack
@@ -104,3 +105,23 @@ def new_kernel(python_of, tmp_path):
         yield lambda stack="newest", **options: started.enter_context(
             start_kernel(python_of(stack), tmp_path, **options)
         )
+
+
+@pytest.fixture
+def nbquiet(tmp_path):
+    """Runs the command line in the test's folder."""
+
+    def run(*arguments, input=None, status=0, binary=False):
+        command = [sys.executable, "-m", "nbquiet", *map(str, arguments)]
+        done = subprocess.run(
+            command,
+            input=input,
+            cwd=tmp_path,
+            capture_output=True,
+            encoding=None if binary else "utf-8",
+        )
+        assert done.returncode == status, done.stderr
+        assert "Traceback (most" not in str(done.stderr)
+        return done
+
+    return run

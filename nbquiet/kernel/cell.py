@@ -57,7 +57,7 @@ class Cell:
         self.publisher = Publisher(outlet, plan, self.recording)
         # A summary that comes with the cell's end must know all that is drawn below it. These wait.
         self._postponed: list[Callable[[], object]] = []
-        self._unflushed_since: dict[int, float] = {}  # by stream
+        self.unflushed_since: dict[int, float] = {}  # by stream
         self._is_cleared_outside = False
         self.is_only_updated = False  # It had ended, and only a display of its has changed since.
         self.outbox = Outbox(plan.header, self._deliver)
@@ -209,7 +209,7 @@ class Cell:
         screen, quiet = self._screen, now - self.plan.last_output
         for stream, text in self.weave.overdue(now, quiet):
             self._feed(stream, text, now)
-        for stream, since in list(self._unflushed_since.items()):
+        for stream, since in list(self.unflushed_since.items()):
             if now - since >= _STOCK_BATCH:
                 self._note_flush(stream)
         if self._held_frame:
@@ -237,7 +237,8 @@ class Cell:
             return math.inf
         delay = self._update_summary(now)
         is_behind = any(map(screen.is_behind, range(DISPLAY))) or screen.is_waiting_for_time
-        return TICK if self._undrawn or self._has_news or is_behind else delay
+        is_busy = self._undrawn or self._has_news or is_behind or self.unflushed_since
+        return TICK if is_busy else delay
 
     def store(self) -> None:
         if not self.finished:
@@ -266,6 +267,7 @@ class Cell:
             self._send_postponed()
             raise
         self._undrawn, self.finished, self.is_only_updated = [], True, False
+        self.unflushed_since.clear()
         if not self._screen.has_summary:
             for notice in self.recording.set_aside:
                 self.outbox.add(STDERR, f"{notice}\n")
@@ -326,7 +328,7 @@ class Cell:
 
     def _note_flush(self, stream: int) -> None:
         self.recording.flush(stream)
-        self._unflushed_since.pop(stream, None)
+        self.unflushed_since.pop(stream, None)
 
     def _show_frame(self) -> None:
         if self._held_frame:
@@ -342,7 +344,7 @@ class Cell:
         if not self._undrawn:
             self._undrawn_since = now
         self._undrawn.append((stream, text, self.plan.header))
-        self._unflushed_since.setdefault(stream, now)
+        self.unflushed_since.setdefault(stream, now)
         if self._held_frame:
             self.recording.require_journal()
         self.recording.write(stream, encode(text), spooled=spooled)

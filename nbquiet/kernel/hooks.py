@@ -204,7 +204,7 @@ class Hooks:
                 stream.flush()
                 return
             try:
-                if self._defer():
+                if self._defer(index):
                     if not self._outlet.unflushed:
                         return
                 else:
@@ -247,7 +247,7 @@ class Hooks:
             self._woken = True
             self.worker.wake()
 
-    def _defer(self) -> bool:
+    def _defer(self, stream: int) -> bool:
         """Put the queued text in the tail file if it is sure to fold. True if no more is needed."""
         lock = self.worker.lock
         if lock._is_owned():
@@ -262,7 +262,8 @@ class Hooks:
             elif size == _ONE_PRINT:
                 text = writes.pop(FIELDS - 1) + writes.pop()
             elif not size:
-                return bool(self._spooled) or not self._router.unsettled
+                is_noted = stream not in self._router.unflushed  # A flush decides outputs' order.
+                return is_noted and (bool(self._spooled) or not self._router.unsettled)
             elif size > _LARGEST_DEFERRED:
                 return False
             else:

@@ -58,6 +58,7 @@ class Router:
         self.updates = Updates(outlet)
         self._places: deque[Place] = deque(maxlen=_MOST_PLACES)  # of cells that are gone
         self.unsettled = False
+        self.unflushed: set[int] = set()  # These streams have text that no flush has followed.
         self._passing: dict[str, Outbox] = {}  # text that is not folded
         self._unrouted: list[_Run] = []
         self._unwatched: deque[str] = deque(maxlen=_MOST_PLANS)
@@ -236,6 +237,7 @@ class Router:
             if (place := self.cells.pop(request).displays.place).name:
                 self._places.append(place)
         self.unsettled = bool(self._passing) or any(cell.unsettled for cell in self._active())
+        self.unflushed = {stream for cell in self._active() for stream in cell.unflushed_since}
         return min(delay, TICK) if self._passing or self.is_holding else delay
 
     def seal(self) -> None:

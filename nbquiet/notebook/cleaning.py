@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..core.rules import Rules
+from ..text.terminal import encode
 from ..view.summary import Summary, summarize
 from . import outputs as saved
 from .file.disk import InputError
@@ -77,5 +78,9 @@ def _summary_of(cell: OfflineCell) -> Summary | None:
 
 
 def _grows(before: list[Saved], after: list[Saved]) -> bool:
-    old, new = (len(json.dumps(outputs, indent=7)) for outputs in (before, after))
+    old, new = _size_in_a_file(before), _size_in_a_file(after)
     return old < _HARMLESS and new > old + max(MOST_GROWTH, old * SHARE_OF_GROWTH)
+
+
+def _size_in_a_file(outputs: list[Saved]) -> int:
+    return len(encode(json.dumps([[[outputs]]], indent=1, ensure_ascii=False)))

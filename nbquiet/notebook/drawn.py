@@ -25,6 +25,7 @@ from .outputs import Saved
 
 OUTPUTS = 2  # This sequence follows those of the two streams.
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_MANY = 300
 _SAMPLE = 2000  # characters from the end of each of an output's values
 
 
@@ -135,14 +136,15 @@ class Claims:
         return bool(following)
 
     def signature(self) -> list[Any]:
-        """Each item's sign or checksum, which are stand-ins, and where the others belong."""
+        """Each item's sign, the stand-ins' checksums, which are stand-ins, and where the others belong."""
         stand_ins = set(self.stand_ins)
         known = sorted({*stand_ins, *self._sources})
         checksums = [self.items[place].checksum for place in known]
         telling = {self.items[place].checksum for place in stand_ins}
         sources = [0, *(self._sources[place] for place in known if place not in stand_ins)]
         return [
-            [checksum if checksum in telling else _sign(checksum) for checksum in checksums],
+            "".join(_sign(checksum, len(known)) for checksum in checksums),
+            [[at, checksum] for at, checksum in enumerate(checksums) if checksum in telling],
             [at for at, place in enumerate(known) if place in stand_ins],
             [b - a for a, b in pairwise(sources)],
         ]
@@ -164,10 +166,13 @@ def checksum_of(item: str | Saved) -> int:
     return crc32(encode(said)) >> 12
 
 
-def align(expected: list[int | str], stand_ins: set[int], found: list[int]) -> dict[int, int]:
+def align(
+    signs: str, checksums: dict[int, int], stand_ins: set[int], found: list[int]
+) -> dict[int, int]:
     """For each item that is still there, its place among the `found` checksums."""
-    known, extra = set(expected), len(found) - len(expected)
-    actual = [checksum if checksum in known else _sign(checksum) for checksum in found]
+    expected = [checksums.get(place, sign) for place, sign in enumerate(signs)]
+    known, extra = set(checksums.values()), len(found) - len(expected)
+    actual = [checksum if checksum in known else _sign(checksum, len(signs)) for checksum in found]
     has_moved = any(isinstance(x, int) and x != y for x, y in zip(actual, expected, strict=False))
     for start in (0, extra) if extra >= 0 else ():
         if actual[start : start + len(expected)] == expected or not (extra or has_moved):
@@ -187,5 +192,6 @@ def _pairs(
         yield from zip(own, range(first, last), strict=False)
 
 
-def _sign(checksum: int) -> str:
-    return chr(ord("<") + checksum % 32)
+def _sign(checksum: int, items: int) -> str:
+    """A long sequence needs fewer bits of each item, and has no room for more."""
+    return chr(ord("<") + checksum % (32 if items < _MANY else 4))

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import accumulate, groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nbformat import from_dict
 from nbformat.v4.rwbase import split_lines
@@ -54,7 +54,7 @@ def restored(cell: SavedCell) -> Restored:
         gone = Counter[str]()
         for kind, signature in enumerate(recipe["drawn"]):
             noun = "output" if kind == OUTPUTS else "line"
-            for source, positions in _drawn_items(found, kind, *signature).items():
+            for source, positions in _drawn_items(found, kind, signature).items():
                 places |= dict.fromkeys(positions, None if source is None else (noun, source))
                 items = [found[at] for at in positions]
                 if source is None:
@@ -73,15 +73,13 @@ def restored(cell: SavedCell) -> Restored:
 
 
 def _drawn_items(
-    found: list[_Found],
-    kind: int,
-    signs: list[int | str],
-    stand_in_list: list[int],
-    steps: list[int],
+    found: list[_Found], kind: int, signature: list[Any]
 ) -> dict[int | None, list[int]]:
     """For each line or output that was drawn, where its items are now. Stand-ins are under None."""
-    own, stand_ins = [at for at, item in enumerate(found) if item.kind == kind], set(stand_in_list)
-    pairs = align(signs, stand_ins, [checksum_of(found[at].line or found[at].output) for at in own])
+    (signs, checksums, _, steps), stand_ins = signature, set(signature[2])
+    own = [at for at, item in enumerate(found) if item.kind == kind]
+    actual = [checksum_of(found[at].line or found[at].output) for at in own]
+    pairs = align(signs, dict(checksums), stand_ins, actual)
     positions: dict[int | None, list[int]] = defaultdict(list)
     sources = accumulate(steps)
     for place in range(len(signs)):

@@ -121,9 +121,10 @@ def whole_text(data: Mapping[str, Any]) -> str:
     rows = _ROW_END.subn("", value)[1]
     if isinstance(plain, str) and 2 * plain.count("\n") > rows:
         return plain  # as pandas and rich give it
-    if "<pre" not in value:
-        value = " ".join(value.split()).replace("</td>", "\t").replace("</th>", "\t")
-    return html.unescape(_NOT_SAID.sub("", _ROW_END.sub("\n", value)))
+    if "<pre" in value:
+        return html.unescape(_NOT_SAID.sub("", _ROW_END.sub("\n", value)))
+    value = " ".join(value.split()).replace("</td>", "\t").replace("</th>", "\t")
+    return html.unescape(re.sub("\n +", "\n", _NOT_SAID.sub("", _ROW_END.sub("\n", value))))
 
 
 def _shown_kind(data: Mapping[str, Any]) -> str:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+import re
 from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Container
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import groupby, islice, pairwise
 from typing import Any, NamedTuple
 
@@ -15,6 +17,8 @@ from ..core.sketch import Sample
 from ..text.metrics import Reading, Role, family_of, goal_of, importance, readings
 from ..text.numbers import values_in
 from ..text.terminal import plain_text
+from ..text.tokens import TOKEN, measurement_in
+from ..text.words import TEXT_ZEROS
 
 LINE = "line"  # the axis of lines that number no steps
 _LEAST_POINTS = 3
@@ -136,7 +140,30 @@ def chart_data(series: list[Series]) -> dict[str, Any]:
 
 
 def _readings(line: bytes) -> list[Reading]:
-    return readings(plain_text(line))
+    text = plain_text(line)
+    form = text.translate(TEXT_ZEROS)
+    return [
+        each
+        if goal_of(each.name) or each.role is Role.STEP
+        else each._replace(name=_spelled(each.name, text, form))
+        for each in readings(text)
+    ]
+
+
+def _spelled(name: str, line: str, form: str) -> str:
+    """A name that is no known metric is its word just as printed, since that may be a key."""
+    start, stop = _word_for(name, form)
+    return line[start:stop] or name
+
+
+@lru_cache(2000)
+def _word_for(name: str, form: str) -> tuple[int, int]:
+    for token in TOKEN.finditer(form):
+        start, _ = measurement_in(token[0]) or (len(token[0]), 0)
+        word = token[0][:start].rstrip(":.")
+        if re.sub(r"\W+", "_", word.lower()).endswith(name.translate(TEXT_ZEROS)):
+            return token.start(), token.start() + len(word)
+    return 0, 0
 
 
 def _series_in(samples: list[Sample], records: int, is_exact: bool) -> list[Series]:

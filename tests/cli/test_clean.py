@@ -176,7 +176,7 @@ def test_a_trailing_comma_is_not_called_a_cut_and_a_version_may_have_a_point(nbq
     write(path, stream(FLOOD))
     nbquiet("clean", path)
     before = path.read_bytes()
-    path.write_bytes(before.replace(b'"version": 2', b'"version": 2.0'))
+    path.write_bytes(before.replace(b'"version": 3', b'"version": 3.0'))
     assert path.read_bytes() != before
     assert nbquiet("log", path).stdout == FLOOD
 

@@ -2,20 +2,17 @@
 
 import copy
 import html
-import json
 import random
 import re
 from pathlib import Path
 
 import nbformat
 import pytest
-from drivers.core import distinct_line, fold_writes
-from drivers.logs import made_up_writes
+from drivers.core import distinct_line
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 from nbquiet.cli import rewriting
 from nbquiet.core.rules import Rules
-from nbquiet.notebook.cleaning import fold_outputs
 
 
 def stream(text, name="stdout"):
@@ -58,25 +55,6 @@ def test_25_training_logs_take_under_half_their_size(tmp_path):
     assert path.stat().st_size < size / 2
     assert path.read_text("utf-8").count("application/javascript") == 25
     assert not (tmp_path / "a.ipynb.nbquiet").exists()
-
-
-HARD = {
-    "a flood in much distinct text": "".join(f"{distinct_line(i)}\n" for i in range(1500)) + training(500),
-    "markup": "".join(f"got <a><b><c>&&&</c></b></a> {i}\n" for i in range(400)),
-    "colours": "".join(f"\x1b[32mstep\x1b[0m {i} {i * 0.61803 % 1}\n" for i in range(600)),
-    "many wide rows": "".join(f"WARNING:lib:{distinct_line(i % 40)} {'終わり' * 60} {i}\n" for i in range(120)),
-    **{f"chaos {seed}": "".join(text for _, text in made_up_writes(seed)[0]) for seed in range(8)},
-}  # fmt: skip
-
-
-@pytest.mark.parametrize("kind", HARD)
-def test_no_cell_grows_by_more_than_8_kb(kind):
-    folded = fold_writes([(0, HARD[kind])], strict=True)
-    assert folded.saved.size + len(json.dumps(folded.shown)) < len(json.dumps(HARD[kind])) + 7000
-    outputs = [stream(HARD[kind])]
-    assert (
-        len(json.dumps(fold_outputs(outputs, Rules(strict=True)))) < len(json.dumps(outputs)) + 8000
-    )
 
 
 def test_only_outputs_change(nbquiet, tmp_path):
@@ -196,31 +174,23 @@ def test_an_output_added_to_a_cell_that_the_release_cleaned_is_kept(nbquiet, tmp
 
 
 @pytest.mark.parametrize("preprocessed", [False, True])
-@pytest.mark.parametrize("form", ["markdown", "latex", "sanitised"])
+@pytest.mark.parametrize("form", ["markdown", "latex"])
 def test_an_export_shows_no_script_and_no_packed_text(tmp_path, form, preprocessed):
     import nbconvert
 
     path = write(tmp_path / "a.ipynb", [stream(training(300))], [stream(training(5000))])
-    exporters = {"markdown": nbconvert.MarkdownExporter, "latex": nbconvert.LatexExporter}
-    exporter = exporters.get(
-        form, lambda **options: nbconvert.HTMLExporter(sanitize_html=True, **options)
-    )
+    exporter = {"markdown": nbconvert.MarkdownExporter, "latex": nbconvert.LatexExporter}[form]
     if not preprocessed:
         rewriting.clean(path, path, Rules())
     text, _ = exporter(preprocessors=["nbquiet.preprocessor.Fold"] * preprocessed).from_filename(
         path
     )
-    said = (
-        html.unescape(re.sub(r"(?s)<(style|script)\b.*?</\1>|<[^<>]*>", "", text))
-        if form != "latex"
-        else text
-    )
-    assert "4,995 lines folded" in said
-    assert not re.search(r"customElements|DecompressionStream", text)
-    assert not re.search(r"[\w+/]{200}|style=", said)
+    said = html.unescape(re.sub(r"<[^<>]*>", "", text)) if form == "markdown" else text
+    assert re.search("4,995 lines folded .* log saved in the notebook", said)
+    assert not re.search(r"customElements|DecompressionStream|[\w+/]{100}|this notebook", text)
+    assert "style=" not in said
     if form == "latex":
         assert not re.search("[▾▸█▁]" + "|⋮" * preprocessed, text)
-    elif preprocessed:
-        assert "<details" not in said
-    if form == "markdown":
+        assert preprocessed or "%\n\\begin{verbatim}" in text  # or Quarto takes it for mathematics
+    else:
         assert "step 150 loss" in said

@@ -11,6 +11,8 @@ from nbformat.v4 import new_code_cell, new_notebook
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 LARGE = "import random; random.seed(1)\nfor i in range(30_000): print('step', i, random.random(), 'secret' * (i == 77))"
 
+SMALL = "%config Quiet.embed_kb = 128"
+
 
 @pytest.fixture
 def save(tmp_path):
@@ -36,10 +38,11 @@ def test_a_large_log_is_packed_and_a_journal_that_is_gone_is_named(
     nbquiet, new_kernel, save, tmp_path, cell_id
 ):
     kernel = new_kernel()
+    kernel.check(SMALL)
     gone, kept = (
         kernel.check(f"%%quiet --mute secret\n{LARGE}", cell_id=cell_id) for _ in range(2)
     )
-    assert re.search(r"log only on the machine that ran it, until 20\d\d-", kept.visible)
+    assert re.search(r"lines [\d,]+ to [\d,]+ only on the machine that ran it", kept.visible)
     whole, run = kernel.text(), kernel.value("__import__('nbquiet').runs()[0].id")
     nbquiet("log", "--purge", run)
     done = nbquiet("pack", path := save(gone, kept), status=2)
@@ -77,7 +80,8 @@ for i in range(500, 900): print("step", i, flush=True)
         False,
         state == "failed",
     )
-    assert nbquiet("log", path, "--grep", "^step|^cleared").stdout.count("\n") == 901
+    assert nbquiet("log", path, "--grep", "^step|^cleared").stdout.count("\n") == 900
+    assert "cleared away" not in path.read_text("utf-8")
     once = path.read_bytes()
     assert "nothing to pack" in nbquiet("pack", path).stdout
     assert path.read_bytes() == once
@@ -93,7 +97,7 @@ def test_with_embed_kb_0_nothing_is_saved_or_packed(nbquiet, new_kernel, save):
         )
     )
     assert "skipped cell 1, since embed_kb" in nbquiet("pack", path).stdout
-    assert not re.search(r"step [2-9] |data-(log|rest|charts)=|svg\+xml", path.read_text("utf-8"))
+    assert not re.search(r"step [2-9] |@ 3 |svg\+xml", path.read_text("utf-8"))
 
 
 def test_the_pages_command_works_with_a_journal_folder_of_ones_own(nbquiet, new_kernel, tmp_path):
@@ -107,12 +111,14 @@ def test_the_pages_command_works_with_a_journal_folder_of_ones_own(nbquiet, new_
 def test_the_preprocessor_puts_a_large_log_in_the_page(new_kernel, save):
     from nbconvert import HTMLExporter
 
-    path = save(new_kernel().check(LARGE))
+    (kernel := new_kernel()).check(SMALL)
+    path = save(kernel.check(LARGE))
     page, _ = HTMLExporter(preprocessors=["nbquiet.preprocessor.Fold"]).from_filename(path)
-    assert len(re.search(r'data-log="([^"]*)"', page)[1]) > 200_000
+    assert 'data-saved="whole"' in page
+    assert len(re.search(r"//@ 3 (\S+)", page)[1]) > 200_000
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_side_files_log_is_packed_and_still_restores(nbquiet, tmp_path, version):
     for suffix in ("", ".nbquiet"):
         shutil.copy(FIXTURES / f"cleaned-{version}.ipynb{suffix}", tmp_path / f"a.ipynb{suffix}")
@@ -147,3 +153,49 @@ while not os.path.exists("go"): time.sleep(0.02)""")
     kernel.finish(running)
     nbquiet("pack", path)
     assert text_of(path).count("step") == 150
+
+
+def test_version_3_notebooks_open_whole(nbquiet, tmp_path):
+    for name in ("saved-3.ipynb", "cleaned-3.ipynb", "cleaned-3.ipynb.nbquiet"):
+        shutil.copy(FIXTURES / name, tmp_path)
+    for name in ("saved-3.ipynb", "cleaned-3.ipynb"):
+        assert "step 2499 loss 0.0004\n" in nbquiet("log", name).stdout
+        nbquiet("restore", name)
+        restored, stock = (
+            nbformat.read(p, 4) for p in (tmp_path / name, FIXTURES / "stock-3.ipynb")
+        )
+        assert [cell.outputs for cell in restored.cells] == [cell.outputs for cell in stock.cells]
+
+
+def test_figures_that_version_2_left_in_a_journal_are_packed(nbquiet, tmp_path):
+    (tmp_path / "journals").mkdir()
+    path = Path(shutil.copy(FIXTURES / "figures-2.ipynb", tmp_path))
+    run = re.search(r"the journal (\w+) is gone", nbquiet("pack", path, status=2).stderr)[1]
+    assert "an earlier nbquiet saved only its log" in nbquiet("restore", path).stdout
+    shutil.copy(FIXTURES / "figures-2.nbq", tmp_path / "journals" / f"1-{run}.nbq")
+    nbquiet("pack", path)
+    nbquiet("restore", path)
+    assert text_of(path).split() == [
+        word for i in range(9) for word in ("caption", str(i), f"figure{i}")
+    ]
+
+
+def test_pack_keeps_an_added_line_that_looks_like_its_own(nbquiet, new_kernel, save):
+    (kernel := new_kernel()).check(SMALL)
+    result = kernel.check(LARGE)
+    result.messages.append(
+        {"msg_type": "stream", "content": {"name": "stdout", "text": "a … b\n⋮ mine\n"}}
+    )
+    nbquiet("pack", path := save(result))
+    nbquiet("restore", path)
+    assert text_of(path) == kernel.text() + "a … b\n⋮ mine\n"
+
+
+def test_log_reads_a_folder_and_goes_on_past_a_cell_that_it_cannot_read(nbquiet, new_kernel, save):
+    kernel = new_kernel()
+    whole = kernel.check("for i in range(300): print('step', i)")
+    kernel.check("%config Quiet.embed_kb = 0")
+    save(kernel.check("for i in range(300): print('private', i)"), whole)
+    done = nbquiet("log", ".", status=2)
+    assert done.stdout == "".join(f"step {i}\n" for i in range(300))
+    assert "a.ipynb: cell 1: embed_kb kept the log" in done.stderr

@@ -11,13 +11,13 @@ from drivers.logs import made_up_writes
 from hypothesis import given
 from hypothesis import strategies as st
 from nbformat.v4 import new_output
-from nbquiet.notebook.cleaning import fold_outputs
 from nbquiet.cli.reading import summaries_in
 from nbquiet.cli.restoring import original_outputs
 
 from nbquiet.core import batch, bulk, cache
 from nbquiet.core.labels import HIDDEN, STREAMS
 from nbquiet.core.rules import Rules
+from nbquiet.notebook.cleaning import fold_outputs
 from nbquiet.run import index_of
 
 PIECES = [

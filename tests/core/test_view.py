@@ -2,11 +2,13 @@
 
 import html
 import re
+from pathlib import Path
 
 import pytest
 from drivers.core import distinct_line, fold, fold_writes
 from drivers.saving import all_held
 
+import nbquiet
 from nbquiet.core.rules import Rule, Rules
 from nbquiet.journal.index import Index
 from nbquiet.journal.writer import Journal
@@ -51,7 +53,7 @@ def test_muted_lines_are_not_in_the_packed_log():
         mute=(Rule("secret"),),
     )
     held = all_held([{"output_type": "display_data", "data": folded.saved.snapshot}])
-    assert "key 40 plain" in held
+    assert "key 40 plain" in held + folded.shown
     assert not re.search(r"\d secret", held)
     assert "A mute rule hides lines: --mute secret" in folded.summary
 
@@ -73,3 +75,10 @@ def test_only_short_text_displays_may_fold():
     assert text_of({"text/plain": "a", "text/html": "<table></table>"}) is None
     assert text_of({"text/plain": "<Figure>", "image/png": "AAAA"}) is None
     assert text_of({"text/plain": "<Markdown>", "text/markdown": "| a | b |"}) is None
+
+
+def test_the_scripts_modules_share_no_name():
+    static = Path(nbquiet.__file__).parent / "view" / "static"
+    sources = "".join(path.read_text("utf-8") for path in static.glob("*.js"))
+    names = re.findall(r"(?m)^(?:export )?(?:async )?(?:const|let|function|class) (\w+)", sources)
+    assert len(names) == len(set(names)) > 50

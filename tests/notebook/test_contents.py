@@ -6,7 +6,7 @@ import re
 
 import pytest
 from drivers.kernel import start_kernel
-from drivers.saving import all_held, outputs_of, restored, save
+from drivers.saving import all_held, log_of, outputs_of, restored, save
 
 SETUP = """\
 import sys, time
@@ -92,3 +92,122 @@ def test_any_cell_restores_to_the_stock_outputs_and_holds_nothing_erased(kernels
     for _ in range(CELLS):
         magic, code = random_cell(rng)
         check(kernels, tmp_path / "a.ipynb", code, magic)
+
+
+FLOOD = "for i in range({}): print('step', i, 'loss', 1 / (i + 1))\n"
+CASES = {
+    "a true overwrite": FLOOD.format(300) + "print('abcdef\\rXY')",
+    "a bar that is only thinned": "for i in range(3000): say('\\r' + 'zqlongerframe' * (i == 1500) + str(i))",
+    "a bar between prints": "for i in range(3000):\n    say(f'\\r{i} of all', 'stderr')\n    if i % 500 == 0: say(f'passed {chr(97 + i // 500)}\\n')",
+    "nested bars": "for i in range(900): say(f'\\n\\r{i}/900 [==>  ]\\x1b[A', 'stderr')",
+    "a token that the other stream does not save": "print('zqtokentoken', end='\\r'); print('x', file=sys.stderr); print('.' * 12, flush=True); sys.stderr.flush()\n" + FLOOD.format(300),
+    "a token under backspaces": "for i in range(300): print('step', i, 'zqtokentoke' + '\\b' * 11)",
+    "a display in a line": FLOOD.format(300) + "print('a\\r', end=''); display(1); print('b')",
+    "a long line": "print('word ' * 300_000)",
+    "a long result": "class Long: __repr__ = lambda _: 'a word or two ' * 99_999\nLong()",
+    "a long table": "HTML('<table>' + ''.join(f'<tr><td>{i}</td><td>a &amp; b</td></tr>\\n' for i in range(3000)))",
+    "long JSON": "display({'application/json': {str(i): [i, 'a', None] for i in range(40_000)}}, raw=True)",
+    "a cell that folds forward": "display(HTML('<script></script>'))\n" + FLOOD.format(3000),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_each_edge_restores_to_the_stock_outputs(kernels, tmp_path, case):
+    check(kernels, tmp_path / "a.ipynb", CASES[case])
+
+
+def test_what_was_cleared_is_in_no_chart_and_no_rule(kernels, tmp_path):
+    code = "for i in range(300): print('step', i, 'loss', 0.7654321 / (i + 1), 'zqtokentoke')\nclear_output()\n"
+    ours = check(kernels, tmp_path / "a.ipynb", f"{code}for i in range(5000): print('step', i, 'loss', 2 + i % 7 / 8, 'public')")  # fmt: skip
+    assert "lowest 2.0, step 0" in ours.visible
+    assert "7654321" not in all_held(outputs_of(ours))
+
+
+def test_a_folded_traceback_comes_back(kernels, tmp_path):
+    ours = kernels[0].run(code := "import json\njson.dumps([[[[{1}]]]], indent=1)")
+    assert "frames in" in ours.traceback
+    (back,) = restored(save(tmp_path / "a.ipynb", ours))
+    (stock,) = outputs_of(kernels[1].run(code))
+    assert [output.traceback[3:] for output in back] == [
+        stock["traceback"][3:]
+    ]  # from under the cell
+
+
+def test_a_later_cell_updates_a_hidden_display(kernels, tmp_path):
+    first = "all = [display(figure(i), raw=True, display_id=True) for i in range(250)]"
+    second = "all[100].update({'text/plain': 'newer'}, raw=True)"
+    ours, stock = (outputs_of(each.check(first), each.check(second)) for each in kernels)
+    assert restored(save(tmp_path / "a.ipynb", ours)) == [stock]
+    assert "AAAA00000100" not in all_held(ours)
+
+
+def test_a_host_that_saves_text_as_it_came_restores_too(kernel, tmp_path):
+    result = kernel.check(FLOOD.format(300) + "print('10%\\r100%')")
+    outputs = [{k: v for k, v in o.items() if k != "transient"} for o in result.outputs]
+    ((back,),) = restored(save(tmp_path / "a.ipynb", outputs))
+    assert back.text == kernel.text().replace("10%\r", "")
+
+
+def test_output_that_nbquiet_never_saw_stays_in_its_place(new_kernel, tmp_path):
+    result = new_kernel(load=False).check(f"print('before'); display(0)\n%load_ext nbquiet\n{FLOOD.format(3000)}")  # fmt: skip
+    ((before, shown, text),) = restored(save(tmp_path / "a.ipynb", result))
+    assert (before.text, shown.data["text/plain"], text.text.count("step")) == (
+        "before\n",
+        "0",
+        3000,
+    )
+
+
+def test_a_clear_outside_a_quiet_block_erases_too(new_kernel, tmp_path):
+    kernel = new_kernel()
+    kernel.check(f"{SETUP}import nbquiet\n%quiet off")
+    block = "with nbquiet.quiet():\n    for i in range(99): print('{}', i)\n"
+    result = kernel.check(block.format("secret") + "clear_output()\n" + block.format("public"))
+    assert log_of(save(tmp_path / "a.ipynb", result)) == "".join(f"public {i}\n" for i in range(99))
+    assert "secret" not in all_held(outputs_of(result))
+
+
+def test_an_output_widgets_text_is_not_the_cells(kernel, tmp_path):
+    result = kernel.check(
+        "import ipywidgets; box = ipywidgets.Output()\nwith box:\n    for i in range(4000): print('inside', i)\nprint('outside')"
+    )
+    assert "lines of an Output widget only on the machine" in result.visible
+    assert log_of(save(tmp_path / "a.ipynb", result)) == "outside\n"
+    assert "inside 3000" in kernel.text()
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        "{'text/plain': text}",
+        "{'text/plain': 'a table', 'text/html': text.replace('\\n', '<br>\\n')}",
+    ],
+)
+def test_mute_reaches_into_a_long_display(kernel, tmp_path, shown):
+    text = "text = ''.join('token abc\\n' if i % 999 == 0 else f'row {i}\\n' for i in range(3000))"
+    result = kernel.check(f"%%quiet --mute ^token\n{text}\ndisplay({shown}, raw=True)")
+    assert "4 muted" in result.visible
+    assert "token abc" not in all_held(outputs_of(result))
+    ((back,),) = restored(save(tmp_path / "a.ipynb", result))
+    assert back.data["text/plain"].count("row") == 2996
+
+
+def test_a_threads_late_lines_are_added_without_sending_the_log_again(kernel, tmp_path):
+    result = kernel.check(f"""import os, random, threading, time
+for i in range(40_000): print('step', i, random.random())
+def late():
+    while not os.path.exists({str(tmp_path / "go")!r}): time.sleep(0.02)
+    os.sys.stdout.write(''.join(f'step {{i}} 0.5\\n' for i in range(300)))
+threading.Thread(target=late).start()""")
+    sent, endings = len(result.messages), lambda: str(result.snapshots).count("in the notebook")
+    (tmp_path / "go").touch()
+    kernel.until(lambda: endings() == 2)
+    while kernel.pump(0.3):
+        pass
+    scripts = [
+        m["content"].get("data", {}).get("application/javascript", "") for m in result.messages
+    ]
+    assert 0 < len("".join(scripts[sent:])) < len("".join(scripts[:sent])) / 20
+    ((back,),) = restored(save(tmp_path / "a.ipynb", result))
+    assert back.text == kernel.text()
+    assert back.text.count("\n") == 40_300

@@ -5,8 +5,11 @@ import shutil
 import sys
 from pathlib import Path
 
+import nbformat
+
 from nbquiet import Run
 from nbquiet.journal.reader import Reader
+from nbquiet.notebook.replay import Replay
 from nbquiet.run import index_of
 from nbquiet.view.pages import Pages, Query
 
@@ -40,3 +43,12 @@ def test_a_journal_of_each_version_says_which_lines_were_in_sight():
     assert shown_lines("journal-2.nbq") == [0, 1, 397, 398, 399]
     (output,) = Reader(FIXTURES / "journal-2.nbq").outputs()
     assert output["data"] == {"image/png": "AAAA"}
+
+
+def test_a_journal_of_version_3_gives_its_cells_contents():
+    index = index_of(Run("test", lambda: Reader(FIXTURES / "journal-3.nbq")))
+    stock = nbformat.read(FIXTURES / "stock-3.ipynb", 4).cells[2].outputs
+    outputs = nbformat.from_dict(Replay(index).contents().stock_outputs())
+    assert [{**o, "text": "".join(o.get("text", ""))} for o in outputs] == [
+        {"text": "", **o} for o in stock
+    ]

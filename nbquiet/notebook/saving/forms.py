@@ -28,7 +28,7 @@ from .carriers import MIME, Bundle
 from .hidden import Copies, Hidden, Log
 
 MOST_GROWTH, SHARE_OF_GROWTH = 5000, 0.05  # A cell may grow by the larger of these.
-_FIELDS = 800  # bytes that the outputs' own fields take
+_FIELDS, _LEAST_FIELDS = 800, 400  # bytes that the outputs' own fields take, at most and as a rule
 _LEAST_SUMMARY, _LARGEST_SUMMARY = 2500, 45_000  # bytes
 _WITH_EXCERPTS = 5500  # bytes
 _LARGEST_PLAIN = 500_000  # bytes. A click draws all of them.
@@ -99,14 +99,16 @@ class Saving:
         summary, is_whole = self._with_home(hidden, log), hidden.is_whole(log)
         stock = log.stock_size + hidden.outputs.size
         room = stock + MOST_GROWTH - _FIELDS - hidden.stand_in_size(log)
-        most = max(room, room + stock * SHARE_OF_GROWTH - MOST_GROWTH) - _LEAST_SUMMARY
-        most -= _size(hidden.outputs.blocks)  # The rest is for the lines and the script.
+        allowed = room + max(0, (stock + log.copies) * SHARE_OF_GROWTH - MOST_GROWTH)
+        most = (
+            allowed - _LEAST_SUMMARY - _size(hidden.outputs.blocks)
+        )  # for the lines and the script
         needs_script = self.with_script and hidden.outputs.hidden_figures > 0
         plain, scripted = log.stock_size + log.hidden_copies, log.size + _script_size()
         if is_whole and summary.folds and not needs_script:
-            is_affordable = plain <= most or not log.hidden_copies
-            if is_affordable and plain <= min(scripted, _LARGEST_PLAIN, hidden.limits.log):
-                return self._plain(summary, hidden, room)
+            is_smaller = plain <= min(scripted, _LARGEST_PLAIN, hidden.limits.log)
+            if is_smaller and (form := self._plain(summary, hidden, room, allowed)):
+                return form
         may_script = self.with_script and summary.lines > 0
         if is_whole and (scripted > most or log.size > hidden.limits.log or not may_script):
             log = hidden.log(Copies.NONE)
@@ -137,7 +139,8 @@ class Saving:
             summary.remarks = ["Output thinned"]
         return summary
 
-    def _plain(self, summary: Summary, hidden: Hidden, room: int) -> Form:
+    def _plain(self, summary: Summary, hidden: Hidden, room: int, allowed: float) -> Form | None:
+        """None if even its least summary outgrows what is `allowed`, as lines full of tags do."""
         lines: list[tuple[str, bytes]] = []
         log = hidden.log(Copies.HIDDEN, lines)
         text = "".join([*hidden.blocks(log), hidden.index_block(log)])
@@ -148,7 +151,10 @@ class Saving:
         snapshot = self._snapshot(
             summary, room - _size(parts), data, fields, lines=lines, rules=False
         )
-        return Form(snapshot, parts, is_whole=True, has_lines=True)
+        # In a file, each line of a display stands further in than a stream's line does.
+        indents = snapshot["text/html"].count("\n") - 12 * snapshot["text/html"].count("&#10;")
+        is_allowed = _size([snapshot, parts]) + max(0, indents) <= allowed + _FIELDS - _LEAST_FIELDS
+        return Form(snapshot, parts, is_whole=True, has_lines=True) if is_allowed else None
 
     def _scripted(self, summary: Summary, hidden: Hidden, log: Log, room: int) -> Form:
         blocks = hidden.blocks(log)

@@ -9,7 +9,7 @@ import { button, grouped, lineElement, make } from "./text.js";
 /** @typedef {(tell: (notice: string) => void) => Promise<import("./log.js").Source>} Opener */
 
 const LARGEST_COPY = 20e6;
-const LEFT_OUT = "Muted lines are left out.";
+const MUTED_NOTE = "Muted lines are left out.";
 
 /** @param {string} text */
 export async function copy(text) {
@@ -142,7 +142,7 @@ export class PagedLines {
     const notes = [
       `${total === 1 ? `1 ${one}` : total ? `${range} ${many}` : `No ${many}`}${updated ? " so far" : ""}`,
       total && this.query.text && "A line's number shows it in context.",
-      muted && this.query.row === null && LEFT_OUT,
+      muted && this.query.row === null && MUTED_NOTE,
       lacks && `${lacks} ${advice}`,
     ].filter(Boolean);
     const count = `${notes[0]}${notes.length > 1 || !total ? "." : ""} ${notes.slice(1).join(" ")}`.trim();
@@ -210,7 +210,7 @@ export class WholeLog {
     const { muted, updated } = this.pages.state();
     const said = open(tell).then(async (source) => {
       const lacks = source.lacks?.() || (updated && "It has the lines so far.");
-      return [await use(await source.text()), lacks, muted && LEFT_OUT].filter(Boolean).join(" ");
+      return [await use(await source.text()), lacks, muted && MUTED_NOTE].filter(Boolean).join(" ");
     });
     await said.then(tell, tell);
   }

@@ -179,7 +179,8 @@ export class View {
     if (prompt && this.state.updated && isRunning(this.anchor)) this.promptWatcher.observe(prompt, { childList: true, characterData: true, subtree: true });
   }
 
-  checkPrompt() {
+  async checkPrompt() {
+    await pause(200); // A cell that has ended gets its count in the meantime.
     const hasNoCount = !/[*\d]/.test(promptOf(this.anchor)?.textContent ?? "*");
     if (hasNoCount && this.anchor.isConnected) this.later(() => this.lose(true));
   }
