@@ -14,10 +14,11 @@ PARTS = {
     "core": core.measure,
     "clean": cleaning.measure,
     "browser": browser.measure,
+    "reopening": browser.reopening,
     "long-run": long_run.measure,
 }
 for suffix, python in (("", sys.executable), ("-colab", COLAB)):
-    for part in (kernels.speed, kernels.overhead, kernels.scale):
+    for part in (kernels.speed, kernels.overhead, kernels.scale, kernels.limit):
         PARTS[part.__name__ + suffix] = partial(part, python)
 
 

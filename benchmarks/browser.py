@@ -1,5 +1,6 @@
 """Floods of lines, of figures and of one result in JupyterLab, with nbquiet and without."""
 
+import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -65,6 +66,41 @@ def in_lab(playwright, server, cell, *, load):
     browser.close()
     server.stop_kernels()
     return figures | {"KB in the file": lab.path.stat().st_size / 1000}
+
+
+def reopening():
+    """A notebook with 32 MB of figures hidden, against one whose cell is empty."""
+    figure = "{'image/png': base64.b64encode(os.urandom(93_000)).decode(), 'text/plain': str(n)}"
+    cells = {
+        "hidden": f"import base64, os\nfor n in range(255): display({figure}, raw=True)",
+        "empty": "print()",
+    }
+    with (
+        sync_playwright() as playwright,
+        tempfile.TemporaryDirectory() as home,
+        serve(Path(home)) as server,
+    ):
+        browser, paths = launch_chromium(playwright), {}
+        for name, cell in cells.items():
+            (lab := Lab(browser.new_page(), server)).open(cell)
+            lab.run(1)
+            lab.js("await nb.context.save()")
+            paths[name] = lab.path
+            lab.page.close()
+
+        def reopen(name):
+            lab, start = Lab(browser.new_page(), server), time.monotonic()
+            lab.show(paths[name])
+            last = ".nbq-anchor" if name == "hidden" else ".jp-OutputArea-output"
+            lab.cell(1).locator(last).last.wait_for(state="attached")
+            seconds = time.monotonic() - start
+            lab.page.close()
+            return seconds
+
+        pairs = [(reopen("hidden"), reopen("empty")) for _ in range(7)]
+        hidden, empty = map(statistics.median, zip(*pairs, strict=True))
+        size = paths["hidden"].stat().st_size
+    return {"MB in the file": size / 1e6, "seconds": hidden, "times an empty one": hidden / empty}
 
 
 def measure():

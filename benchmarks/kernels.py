@@ -149,3 +149,17 @@ def scale(python):
         "10,000,000 lines: times the time of 1,000,000": times[10_000_000] / times[1_000_000],
         "10,000,000 lines: a page's share of reading all": share,
     }
+
+
+def limit(python):
+    """Five million lines that no notebook can hold."""
+    cell = "import random\nfor i in range(5_000_000): print('step', i, 'loss', random.random())"
+    peak = "__import__('resource').getrusage(0).ru_maxrss * 1024"  # on Linux
+    with kernel_on(python, load=True) as kernel:
+        before = kernel.value(peak)
+        outputs = kernel.check(cell).outputs
+        growth = kernel.value(peak) - before
+    return {
+        "MB more at the kernel's peak": growth / 1e6,
+        "MB saved": len(json.dumps(outputs)) / 1e6,
+    }

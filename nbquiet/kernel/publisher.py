@@ -213,7 +213,7 @@ class Publisher:
             self._large_log.lines if self._large_log else END,
         )
         log = hidden.log(Copies.ALL if summary.folds else Copies.NONE)
-        if not summary.folds and "snapshot" not in self._ids and hidden.adds_nothing(log):
+        if not (summary.folds or self._ids) and hidden.adds_nothing(log):
             return Form(_NOTHING, is_whole=True)
         if journal.path and not hidden.is_whole(log):
             ONLY_COPIES.add(journal.path, plan.names)
@@ -228,6 +228,7 @@ class Publisher:
         slots = {carriers.slot_of(place, each): each for place, each in enumerate(form.carriers)}
         hashes = {slot: hash(repr(bundle)) for slot, bundle in slots.items()}
         unused = self._carried.keys() | ({"anchor"} if self._has_anchor else set())
+        unused |= self._ids.keys() & {"log"}
         due = dict.fromkeys(unused - slots.keys(), _NOTHING) | {
             slot: bundle
             for slot, bundle in slots.items()
@@ -235,7 +236,8 @@ class Publisher:
         }
         # A live view gives up its anchor only once it has the last snapshot.
         last = {"anchor": due.pop("anchor")} if "anchor" in due and "anchor" in self._ids else {}
-        due |= {"snapshot": form.snapshot} | last
+        is_seen = "snapshot" in self._ids or "text/html" in form.snapshot
+        due |= {"snapshot" if is_seen else "log": form.snapshot} | last
         self._outlet.traffic.await_room(len(due))
         self._carried, self._has_anchor = hashes, False
         return sum(self._send(slot, bundle) for slot, bundle in due.items())

@@ -53,11 +53,12 @@ def test_one_line_among_a_million_is_found_and_the_last_page_opens(lab, tmp_path
     lab.open(
         cell,
         f"import os, time\nwhile not os.path.exists('{(tmp_path / 'stop').as_posix()}'): time.sleep(0.05)",
+        load="%load_ext nbquiet\n%config Quiet.embed_kb = 500",
     )
     lab.run(1)
     summary = lab.summary(1)
     expect(summary.locator(".nbq-heading")).to_contain_text("1,000,000 lines folded")
-    expect(summary.locator(".nbq-heading")).not_to_contain_text("saved in the notebook")
+    expect(summary.locator(".nbq-heading")).to_contain_text("only on the machine that ran it")
     press(summary, "Search")
     expect(summary.get_by_role("searchbox")).to_be_focused()
     lab.page.keyboard.type("CAFE1234")

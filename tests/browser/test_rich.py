@@ -26,7 +26,7 @@ def test_many_figures_and_a_huge_result_end_in_sight_and_reopen(lab):
     for index in (1, 2):
         lab.run(index)
     lab.save()
-    assert lab.path.stat().st_size < 200_000
+    assert lab.path.stat().st_size < 200_000  # All of it is there, as templates and counters.
     lab.reload()
     images = lab.cell(1).locator(".jp-RenderedImage img")
     expect(images).to_have_count(4)

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 
+import nbformat
 import pytest
 from drivers.lab import Lab, click, open_row, press
 from playwright.sync_api import expect
@@ -91,6 +92,33 @@ def test_a_run_is_searched_charted_resumed_and_known_to_be_dead(lab, tmp_path, k
     lab.save()
     lab.reload()
     expect(summary.locator(".nbq-state")).to_have_text("lost contact")
+    assert not re.search("running|resume", summary.inner_text())
+
+
+@pytest.mark.parametrize("route", ["lab/tree", "notebooks"])
+def test_a_quick_death_is_told_at_once_and_its_log_is_not_called_whole(page, server, route):
+    lab = Lab(page, server, route)
+    lab.open(
+        "import os, time\nfor i in range(400): print('step', i, flush=True); time.sleep(0.004)\nos._exit(1)"
+    )
+    lab.start(1)
+    lab.wait(
+        "!nb.content.widgets[1].node.querySelector('.jp-InputPrompt').textContent.includes('*') && !!nb.node.querySelector('.nbq')"
+    )
+    expect(lab.summary(1).locator(".nbq-state")).to_have_text("the kernel died", timeout=5000)
+    if dialog := page.locator(".jp-Dialog button").all():
+        dialog[-1].click()
+    with page.expect_download() as download:
+        press(lab.summary(1), "Download")
+    assert download.value.path().read_text().endswith("⋮ The cell may have written more lines.\n")
+    expect(lab.summary(1)).to_contain_text("This page lacks any lines after line")
+    notebook = lab.save()
+    notebook.metadata["edited"] = "by a stranger"
+    nbformat.write(notebook, untrusted := lab.path.with_stem(lab.path.stem + "-untrusted"))
+    lab.show(untrusted)
+    expect(lab.cell(1)).to_contain_text("unfinished as of")
+    assert "running" not in lab.cell(1).inner_text()
+    server.stop_kernels()
 
 
 @pytest.mark.parametrize("route", ["lab/tree", "notebooks"])
@@ -140,7 +168,7 @@ def test_with_embed_kb_0_the_page_has_the_log_and_the_file_never(lab, tmp_path):
     expect(open_row(summary, "step").locator(".nbq-plot")).to_be_visible()
     for _ in range(2):
         saved = str(lab.save())
-        assert not re.search(r"data-(parts|log|charts)=|step [2-9] loss", saved)
+        assert not re.search(r"step ~ loss|step [2-9] loss", saved)
         (tmp_path / "stop").touch()
         expect(summary.locator(".nbq-state")).to_have_text("finished")
 

@@ -1,7 +1,6 @@
 """The summary wherever a notebook goes."""
 
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +14,9 @@ WIDGET = "application/vnd.jupyter.widget-view+json"
 TRICKY = "<script>window.hacked = 1</script> </details> $x$ <img src=x onerror=window.hacked=1>"
 CELL = f"%%quiet\nfor i in range(2000): print('step', i, {TRICKY!r}, '\\x1b[31mred\\x1b[0m \\x07')"
 LAST = f"step 1996 {TRICKY} red ␇"
+FIGURES = """import io, PIL.Image; from IPython.display import Image
+for i in range(250):
+    PIL.Image.new("RGB", (i + 1, 9), "teal").save(png := io.BytesIO(), "png"); display(Image(png.getvalue()))"""
 
 
 def jupyter(server, *arguments):
@@ -61,7 +63,7 @@ def test_a_saved_notebook_works_without_its_kernel(lab, server):
     lab.show(untrusted)
     row = open_row(lab.cell(1), "step")
     expect(row.locator(".nbq-latest")).to_have_text(LAST)
-    for text in ("step 1 <script>", "step 1995 <script>", "Trust the notebook to read and search"):
+    for text in ("step 1 <script>", "step 1995 <script>", "open it in Jupyter and trust it"):
         expect(row.get_by_text(text).first).to_be_visible()
     expect(lab.cell(1).locator(".nbq button")).to_have_count(0)
 
@@ -89,29 +91,27 @@ def test_a_cleaned_notebook_has_a_working_widget(lab, server):
     lab.show(path)
     check_it_works(lab.summary(1))
     row = open_row(lab.cell(2), "loss")
-    expect(row).to_contain_text(re.compile(rf"run nbquiet log c\w+ beside {path.name}.nbquiet"))
+    expect(row).to_contain_text(re.compile(rf"run nbquiet log n\w+ beside {path.name}.nbquiet"))
     expect(lab.cell(2).get_by_role("button", name="Search")).to_have_count(0)
     expect(row.get_by_text(f"loss {1 / 89_995}")).to_be_visible()
 
 
 def test_a_colleague_with_no_nbquiet_no_journal_and_no_trust(lab, server):
     small = "for i in range(300): print('step', i, 'loss', 1 / (i + 1))"
-    lab.open(small, "for i in range(500_000): print('step', i, 'sum', i * 7919 % 99_991)")
-    for index in (1, 2):
+    lab.open(small, "for i in range(500_000): print('step', i, 'sum', i * 7919 % 99_991)", FIGURES)
+    for index in (1, 2, 3):
         lab.run(index)
     lab.save()
     lab.shut_down_kernel()
-    mailed = lab.path.with_stem("mailed")
-    jupyter(server, "nbquiet", "pack", lab.path, "-o", mailed)
-    jupyter(server, "nbquiet", "log", "--purge")
-    notebook = nbformat.read(mailed, 4)
+    jupyter(server, "nbquiet", "log", "--purge", "--all")
+    mailed, notebook = lab.path.with_stem("mailed"), nbformat.read(lab.path, 4)
     notebook.metadata["edited"] = "by a stranger"
     nbformat.write(notebook, mailed)
 
     lab.show(mailed)
     hidden = "\n".join(f"step {i} loss {1 / (i + 1)}" for i in range(2, 297))
     assert open_row(lab.cell(1), "step").locator(".nbq-list").inner_text() == hidden
-    expect(open_row(lab.cell(2), "step")).to_contain_text("Trust the notebook to read and search")
+    expect(open_row(lab.cell(2), "step")).to_contain_text("open it in Jupyter and trust it")
     expect(lab.page.locator(".nbq button")).to_have_count(0)
 
     trust(server, mailed)
@@ -121,6 +121,45 @@ def test_a_colleague_with_no_nbquiet_no_journal_and_no_trust(lab, server):
     expect(lab.summary(2).locator(".nbq-text")).to_have_text(
         [f"step 432100 sum {432100 * 7919 % 99_991}"]
     )
+    press(lab.summary(3), "Figures")
+    for number in (137, 4, 249):
+        lab.summary(3).get_by_role("spinbutton", name="Figure").fill(str(number))
+        expect(lab.summary(3).locator("img")).to_have_js_property("naturalWidth", number)
+    expect(lab.summary(3).get_by_role("status").filter(has_text="of")).to_have_text("of 250")
+    press(lab.summary(3), "Next figure")
+    expect(lab.summary(3)).to_contain_text("This one is shown in the cell.")
+
+
+def test_jupyterlabs_html_export_reads_well_though_it_is_sanitised(lab, server):
+    flood = "for i in range({}): print('step', i, 'loss', 1 / (i + 1))"
+    lab.open(
+        flood.format(300), flood.format(9000), "import json; json.dumps([[[[{1}]]]], indent=1)"
+    )
+    for index in (1, 2, 3):
+        lab.run(index)
+    lab.save()
+    lab.page.route("https://**", lambda route: route.abort())  # the template's own libraries
+    lab.page.goto(
+        f"{server.url}/nbconvert/html/{lab.path.name}?sanitize_html=true&token={server.token}"
+    )
+    said = lab.page.locator("body").inner_text()
+    assert all(f"{count} lines folded" in said for count in ("295", "8,995"))
+    assert said.count("× ") == 2
+    assert not re.search(
+        r"</?(details|summary|div)|[\w+/]{100}|trust|this notebook|step 150 ", said
+    )
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_notebook_saved_by_an_earlier_version_pages(lab, server, version):
+    fixture = Path(__file__).parent.parent / "fixtures" / f"saved-{version}.ipynb"
+    notebook = nbformat.read(path := server.new_notebook([]), 4)
+    notebook.cells = nbformat.read(fixture, 4).cells
+    nbformat.write(notebook, path)
+    trust(server, path)
+    lab.show(path)
+    row = open_row(lab.page.locator(".nbq-anchor").last, "step")
+    expect(row.locator(".nbq-text").first).to_contain_text({1: "step 5", 2: "step 2 loss"}[version])
 
 
 def test_a_notebook_that_was_flooded_by_displays_opens_once_cleaned(lab, server):
@@ -157,15 +196,6 @@ def test_a_page_exported_through_the_preprocessor_works(page, server):
     page.goto(path.with_suffix(".html").as_uri())
     assert page.locator(".jp-RenderedText pre").first.inner_text().startswith("step 0 <script>")
     check_it_works(page.locator(".nbq-anchor"))
-
-
-def test_a_notebook_saved_by_version_1_works(lab, server):
-    path = Path(
-        shutil.copy(Path(__file__).parent.parent / "fixtures" / "saved-1.ipynb", server.root)
-    )
-    trust(server, path)
-    lab.show(path)
-    expect(open_row(lab.summary(1), "step").locator(".nbq-text").first).to_have_text("step 5")
 
 
 def test_notebook_7(page, server):

@@ -188,7 +188,8 @@ def test_pack_keeps_an_added_line_that_looks_like_its_own(nbquiet, new_kernel, s
     )
     nbquiet("pack", path := save(result))
     nbquiet("restore", path)
-    assert text_of(path) == kernel.text() + "a … b\n⋮ mine\n"
+    texts = [output.text for output in nbformat.read(path, 4).cells[0].outputs]
+    assert texts == [kernel.text(), "a … b\n⋮ mine\n"]
 
 
 def test_log_reads_a_folder_and_goes_on_past_a_cell_that_it_cannot_read(nbquiet, new_kernel, save):

@@ -11,13 +11,13 @@ from drivers.logs import made_up_writes
 from hypothesis import given
 from hypothesis import strategies as st
 from nbformat.v4 import new_output
-from nbquiet.cli.reading import summaries_in
-from nbquiet.cli.restoring import original_outputs
 
 from nbquiet.core import batch, bulk, cache
 from nbquiet.core.labels import HIDDEN, STREAMS
 from nbquiet.core.rules import Rules
 from nbquiet.notebook.cleaning import fold_outputs
+from nbquiet.notebook.reading import summaries_in
+from nbquiet.notebook.restoring import stock_outputs
 from nbquiet.run import index_of
 
 PIECES = [
@@ -151,8 +151,8 @@ def test_any_cell_survives_clean_and_restore(seed):
         ]
         outputs.append(new_output("stream", name=STREAMS[stream], text=text[cut:]))
     folded = fold_outputs(outputs, Rules(strict=rules["strict"]), with_script=seed % 2)
-    (summary,) = summaries_in({"outputs": folded})
-    assert original_outputs(Path(), folded, summary) == (outputs, "")
+    (summary,) = summaries_in(Path(), {"outputs": folded})
+    assert stock_outputs(summary) == (outputs, "")
 
 
 @pytest.mark.parametrize("seed", range(100, 130))

@@ -3,6 +3,7 @@
 import json
 import os
 import queue
+import tempfile
 import time
 import uuid
 from contextlib import contextmanager
@@ -172,6 +173,8 @@ def start_kernel(python, home, *, load=True):
     env = {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
     env |= {"NBQUIET_JOURNAL_DIR": str(home / "journals"), "IPYTHONDIR": str(home / "ipython")}
     manager = KernelManager()
+    if os.name == "posix":  # Kernels that start at the same moment may be given the same port.
+        manager.transport, manager.ip = "ipc", os.path.join(tempfile.gettempdir(), uuid.uuid4().hex)
     argv = [str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}", "--log-level=ERROR"]
     manager._kernel_spec = KernelSpec(argv=argv, language="python")
     with (home / "kernel.log").open("ab") as log:

@@ -64,7 +64,7 @@ def test_a_folded_display_that_is_updated_takes_the_latest_ones_place(kernel):
         "handles[1].update('second'); handles[100].update('changed')"
     )
     assert result.visible.startswith("0\n'second'\n2\n")
-    assert result.visible.endswith("in a cell.\n'changed'\n")
+    assert result.visible.endswith("saved in the notebook · finished\n'changed'\n")
     texts = kernel.value(f"[bundle['text/plain'] for bundle in {LAST}.displays()]")
     assert (len(texts), texts[1], texts[100], texts[299]) == (300, "'second'", "'changed'", "299")
     result.messages += kernel.check("handles[50].update('later')").messages

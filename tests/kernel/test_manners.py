@@ -90,8 +90,8 @@ def test_tqdm_bars_stay_live_and_do_not_stack_up(kernel):
         "from tqdm import trange\nfor i in trange(20, mininterval=0):\n    for j in trange(50, leave=False, mininterval=0): pass"
     )
     assert result.snapshots == []
-    assert len(result.visible.splitlines()) <= 2
-    assert "20/20" in result.visible.splitlines()[-1]
+    assert len(result.visible.rstrip().splitlines()) <= 2  # A blank output holds the other frames.
+    assert "20/20" in result.visible.rstrip().splitlines()[-1]
     result = kernel.check("from tqdm.notebook import trange\nbar = trange(5)\nfor i in bar: pass")
     assert "application/vnd.jupyter.widget-view+json" in result.outputs[0]["data"]
     assert kernel.value("bar.container.children[1].value") == 5

@@ -100,7 +100,6 @@ CASES = {
     "a bar that is only thinned": "for i in range(3000): say('\\r' + 'zqlongerframe' * (i == 1500) + str(i))",
     "a bar between prints": "for i in range(3000):\n    say(f'\\r{i} of all', 'stderr')\n    if i % 500 == 0: say(f'passed {chr(97 + i // 500)}\\n')",
     "nested bars": "for i in range(900): say(f'\\n\\r{i}/900 [==>  ]\\x1b[A', 'stderr')",
-    "a token that the other stream does not save": "print('zqtokentoken', end='\\r'); print('x', file=sys.stderr); print('.' * 12, flush=True); sys.stderr.flush()\n" + FLOOD.format(300),
     "a token under backspaces": "for i in range(300): print('step', i, 'zqtokentoke' + '\\b' * 11)",
     "a display in a line": FLOOD.format(300) + "print('a\\r', end=''); display(1); print('b')",
     "a long line": "print('word ' * 300_000)",
@@ -114,6 +113,15 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_each_edge_restores_to_the_stock_outputs(kernels, tmp_path, case):
     check(kernels, tmp_path / "a.ipynb", CASES[case])
+
+
+def test_unflushed_text_is_ordered_and_erased_as_in_the_stock_kernel(kernel, tmp_path):
+    """It sends each stream's text in one piece, so the other stream's does not come between."""
+    code = "print('zqtoken', end='\\r'); print('x', file=__import__('sys').stderr); print('.' * 7, flush=True)"
+    result = kernel.check(f"{FLOOD.format(300)}print(flush=True); {code}")
+    ((out, err),) = restored(save(tmp_path / "a.ipynb", result))
+    assert (out.text[-9:], err.text) == ("\n.......\n", "x\n")
+    assert "zqtoken" not in all_held(outputs_of(result))
 
 
 def test_what_was_cleared_is_in_no_chart_and_no_rule(kernels, tmp_path):

@@ -89,7 +89,8 @@ def test_past_the_limit_the_notebook_has_both_ends_and_says_so(new_kernel, nbqui
         r"lines ([\d,]+) to ([\d,]+) only on the machine", result.visible
     ).groups()
     start, stop = (int(number.replace(",", "")) for number in (start, stop))
-    assert 900_000 < size_of(path := tmp_path / "a.ipynb", result) < 1_100_000
+    path = tmp_path / "a.ipynb"
+    assert 900_000 < size_of(path, result) < 1_100_000
     done, whole = nbquiet("log", path, status=2), kernel.text().splitlines(keepends=True)
     gap = f"⋮ {stop - start + 1:,} lines that the notebook lacks\n"
     assert done.stdout == "".join([*whole[: start - 1], gap, *whole[stop:]])

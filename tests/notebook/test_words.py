@@ -108,9 +108,8 @@ def test_detect_secrets_finds_a_token_and_nothing_else(shared_kernels, tmp_path)
         return {file: [each["type"] for each in all] for file, all in report["results"].items()}
 
     assert found("clean.ipynb", "nothing") == {}
-    assert found("a.ipynb", TOKEN) == dict.fromkeys(
-        ["a.ipynb", "a.ipynb.nbquiet"], ["GitHub Token"]
-    )
+    token = ["GitHub Token"]
+    assert found("a.ipynb", TOKEN) == {"a.ipynb": token, "a.ipynb.nbquiet": token}
 
 
 @pytest.mark.parametrize("count", [300, 3000])

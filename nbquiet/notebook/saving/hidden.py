@@ -151,8 +151,11 @@ class Hidden:
         }
 
     def _find_copies(self, batch: Batch, log: Log, kept: Copies) -> None:
-        labels = {label for label in set(batch.labels) if not label & MUTED}
-        candidates = {x for x in labels if not x & HIDDEN or stream_of(x) == DISPLAY}
+        labels = set(batch.labels)
+        log.stock_size -= _stock_size(b"") * sum(batch.labels.count(x) for x in labels if x & MUTED)
+        candidates = {
+            x for x in labels if not x & MUTED and (not x & HIDDEN or stream_of(x) == DISPLAY)
+        }
         places = compress(count(), map(candidates.__contains__, batch.labels))
         unended = set(batch.unended)
         for place in list(places) if candidates else ():
