@@ -94,7 +94,10 @@ def _saved_text(summary: SavedCell) -> Iterator[str]:
             yield log.as_text()
             return
     elif summary.hidden.recipe:
-        yield restored(summary).contents.text(with_displays=summary.hidden.recipe["displays"])
+        contents, _, problem = restored(summary)
+        yield contents.text(with_displays=summary.hidden.recipe["displays"])
+        if problem:
+            raise InputError(problem)
         return
     else:
         yield from summary.hidden.texts()

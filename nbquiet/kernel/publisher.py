@@ -226,7 +226,7 @@ class Publisher:
     def _send_form(self, form: Form) -> int:
         """The first script takes the anchor's place, which is among the outputs that a page draws."""
         slots = {carriers.slot_of(place, each): each for place, each in enumerate(form.carriers)}
-        hashes = {slot: hash(repr(bundle)) for slot, bundle in slots.items()}
+        hashes = {slot: hash(tuple(map(str, bundle.values()))) for slot, bundle in slots.items()}
         unused = self._carried.keys() | ({"anchor"} if self._has_anchor else set())
         unused |= self._ids.keys() & {"log"}
         due = dict.fromkeys(unused - slots.keys(), _NOTHING) | {

@@ -23,6 +23,8 @@ from .outputs import Saved
 from .saving import carriers
 from .saving.entries import records_in
 
+_MOST_PARTS = 10_000
+
 
 @dataclass
 class SavedCell:
@@ -74,11 +76,16 @@ class SavedCell:
         if side_file := self.marker.get("side_file"):
             return HiddenPart(decode(read_log(self.notebook, str(side_file), self.run)))
         parts = carriers.parts_in(o for o in self.outputs if saved.run_of(o) == self.run)
-        if lacking := sum(part not in parts for part in range(int(self.data.get("parts", 0)))):
+        count = self.data.get("parts", 0)
+        if not isinstance(count, int | float) or not 0 <= count < _MOST_PARTS:
+            raise InputError(f"the log {self.run} is damaged (it has {count!r} parts)")
+        if lacking := sum(part not in parts for part in range(int(count))):
             raise InputError(f"{lacking} of the outputs that held the log {self.run} are gone")
-        hidden = HiddenPart("".join(parts[part] for part in range(int(self.data.get("parts", 0)))))
+        hidden = HiddenPart("".join(parts[part] for part in range(int(count))))
         if "rows" in self.data:
-            hidden.take_back(html.lists_in(saved.html_of(self.summary)), self.data["rows"].split())
+            hidden.take_back(
+                html.lists_in(saved.html_of(self.summary)), str(self.data["rows"]).split()
+            )
         return hidden
 
 
@@ -99,6 +106,7 @@ class HiddenPart:
     """Where a kind of block comes again, the later one counts."""
 
     def __init__(self, text: str) -> None:
+        self.problem = ""
         self._blocks: dict[str, dict[int, Block]] = defaultdict(dict)
         for block in unpack(text):
             place = block.fields["first"] if block.kind in ("lines", "outputs") else 0
@@ -119,11 +127,20 @@ class HiddenPart:
                     row = self.index["rows"][label >> GROUP_SHIFT][0]
                     places.get(row, places[html.OTHERS]).append((batch, place))
         wanted = [own for own in places.values() if own]
-        if list(map(len, wanted)) != list(map(len, lists)):
-            raise InputError("lines have been added to its summary's lists, or taken out of them")
+        if len(wanted) != len(lists):
+            raise InputError("a list of hidden lines has been taken out of its summary")
         for own, lines in zip(wanted, lists, strict=True):
-            for (batch, place), line in zip(own, lines, strict=True):
+            if len(own) != len(lines):
+                self.problem = (
+                    "its hidden lines are more or fewer than they were, so their order may be off"
+                )
+                lines[len(own) - 1 :] = (
+                    [b"\n".join(lines[len(own) - 1 :])] if len(lines) > len(own) else []
+                )
+            for (batch, place), line in zip(own, lines, strict=False):
                 batch.lines[place] = line
+            for batch, place in own[len(lines) :]:
+                batch.labels[place] |= MUTED
 
     @property
     def has_every_line(self) -> bool:

@@ -8,9 +8,6 @@ from contextlib import contextmanager
 from itertools import accumulate, groupby
 from typing import Any, NamedTuple
 
-from nbformat import from_dict
-from nbformat.v4.rwbase import split_lines
-
 from ..core.labels import MUTED, STREAM_SHIFT
 from ..text.terminal import encode, overwritten
 from ..view.summary import plural
@@ -68,7 +65,7 @@ def restored(cell: SavedCell) -> Restored:
                     texts.insert(place, text)
                 gone[noun] += not _put_back(contents, kind, source, "".join(texts))
     lacking = " and ".join(plural(count, noun) for noun, count in gone.items() if count)
-    problem = f"{lacking} that it showed had been removed" if lacking else ""
+    problem = f"{lacking} that it showed had been removed" if lacking else cell.hidden.problem
     return Restored(contents, _added(found, places), problem)
 
 
@@ -152,5 +149,8 @@ def _joined(outputs: list[Saved]) -> list[Saved]:
 
 
 def as_jupyter_saves(outputs: list[Saved]) -> list[Saved]:
+    from nbformat import from_dict  # It takes a second to import.
+    from nbformat.v4.rwbase import split_lines
+
     notebook = from_dict({"cells": [{"cell_type": "code", "outputs": _joined(outputs)}]})
     return list(split_lines(notebook).cells[0].outputs)

@@ -29,6 +29,7 @@ _SIGNS = "`~^\t{}@!?;$%&"  # The first three that a block's lines lack are its m
 _UNSAFE = re.compile(
     r"[\x00-\x08\x0a-\x1a\x1c-\x1f\x85\u2028\u2029\ud800-\udfff]|<(?=(?i:/?script)|!--)|>(?:(?<=-->)|(?<=--!>))"
 )
+_SAFE = bytes({9, 27, *range(32, 128)} - set(b"<>"))
 _WIDTH, _WIDEST = 2000, 100_000  # characters in a line of a block
 _LARGEST_NUMBERS = 500_000_000  # bytes, unpacked
 _LEAST_COLUMN = 200  # A shorter column is not worth a way of deflating of its own.
@@ -46,7 +47,9 @@ def pack(block: Block) -> str:
     text = b"\n".join(block.lines)
     signs = chain(_SIGNS, map(chr, count(0x2801)))
     between, hole, escape = islice((sign for sign in signs if encode(sign) not in text), 3)
-    numbers, families = templates.split(text, encode(hole)) if block.lines else ([], [])
+    numbers, families = (
+        templates.split(block.lines, text, encode(hole)) if block.lines else ([], [])
+    )
     header = {
         "kind": block.kind,
         "marks": between + hole + escape,
@@ -58,8 +61,10 @@ def pack(block: Block) -> str:
     parts = [json.dumps(header, separators=(",", ":")).encode() + b"\n"]
     parts += map(_planes, (block.labels, numbers, *(family.ages for family in families)))
     columns = [column for family in families for own in family.holes for column in own]
-    words = decode(encode(between).join(chain.from_iterable(f.templates for f in families)))
-    words = _UNSAFE.sub(lambda sign: f"{escape}{ord(sign[0]):x}{escape}", words)
+    joined = encode(between).join(chain.from_iterable(family.templates for family in families))
+    words = decode(joined)
+    if joined.translate(None, _SAFE):
+        words = _UNSAFE.sub(lambda sign: f"{escape}{ord(sign[0]):x}{escape}", words)
     opening = _OPENING + base64.b64encode(_deflated(b"".join(parts), columns)).decode()
     return "".join([opening, "\n", *(f"|{line}|\n" for line in _wrapped(words, between))])
 

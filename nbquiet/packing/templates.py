@@ -18,7 +18,8 @@ from ..text.terminal import decode
 from ..text.tokens import measurements
 from ..text.words import ZEROS
 
-_ONLY_DIGITS = bytes(byte if byte in b"0123456789" else 32 for byte in range(256))
+_DIGITS, _SAMPLE = b"0123456789", 1000
+_ONLY_DIGITS = bytes(byte if byte in _DIGITS else 32 for byte in range(256))
 _ZEROS = re.compile(b"0+")
 _LEAST_LINES, _MOST_KEYS = 3, 500  # Finding the holes of rarer keys would not pay.
 _WIDEST = 24  # No measurement has more digits in a row.
@@ -34,9 +35,15 @@ class Family(NamedTuple):
     holes: list[list[bytes]]  # Each hole has a column for each of its digits, padded on the left.
 
 
-def split(text: bytes, hole: bytes) -> tuple[list[int], list[Family]]:
-    """Each line's family, and the families. `hole` is a sign that the text lacks."""
-    lines, forms = text.split(b"\n"), text.translate(ZEROS).split(b"\n")
+def split(lines: list[bytes], text: bytes, hole: bytes) -> tuple[list[int], list[Family]]:
+    """Each line's family, and the families. `text` is the lines joined, and it lacks the sign `hole`."""
+    if _has_few_like_lines(lines):
+        return [0] * len(lines), [Family(*_without_repeats(lines), [])]
+    zeroed, first = text.translate(ZEROS), lines[0].translate(ZEROS)
+    is_even = len(lines) >= _LEAST_LINES and len(text) + 1 == (len(first) + 1) * len(lines)
+    if is_even and zeroed + b"\n" == (first + b"\n") * len(lines):  # Most floods have one form.
+        return [0] * len(lines), [_family(_ZEROS.sub(b"0", first), [first], text, len(lines), hole)]
+    forms = zeroed.split(b"\n")
     uses = Counter(forms)
     key_of = dict(zip(uses, _ZEROS.sub(b"0", b"\n".join(uses)).split(b"\n"), strict=True))
     forms_of: dict[bytes, list[bytes]] = defaultdict(list)
@@ -52,7 +59,8 @@ def split(text: bytes, hole: bytes) -> tuple[list[int], list[Family]]:
     members: list[list[bytes]] = [[] for _ in range(len(keys) + 1)]
     _distribute(lines, numbers, members)
     families = [
-        _family(key, forms_of[key], own, hole) for key, own in zip(keys, members[1:], strict=True)
+        _family(key, forms_of[key], b"\n".join(own), len(own), hole)
+        for key, own in zip(keys, members[1:], strict=True)
     ]
     return numbers, [Family(*_without_repeats(members[0]), []), *families]
 
@@ -69,6 +77,13 @@ def join(numbers: Iterable[int], families: list[Family], hole: bytes) -> list[by
     return list(map(next, map(lines.__getitem__, numbers)))
 
 
+def _has_few_like_lines(lines: list[bytes]) -> bool:
+    """Whether a sample shows that looking for holes would not pay, as in prose or a list of ids."""
+    sample = set(lines[:: len(lines) // _SAMPLE + 1])
+    keys = {line.translate(None, _DIGITS) for line in sample}
+    return len(lines) > _SAMPLE and len(keys) > 0.99 * len(sample)
+
+
 def _distribute(
     items: Iterable[bytes],
     places: Iterable[bytes] | Iterable[int],
@@ -77,25 +92,34 @@ def _distribute(
     deque(map(list.append, map(lists.__getitem__, places), items), maxlen=0)  # type: ignore[arg-type]
 
 
-def _family(key: bytes, forms: list[bytes], lines: list[bytes], hole: bytes) -> Family:
-    fixed = key.replace(b"%", b"%%").split(b"0")
-    runs = b" ".join(lines).translate(_ONLY_DIGITS).split()
-    widths = [max(map(len, each)) for each in zip(*map(_ZEROS.findall, forms), strict=True)]
+def _family(key: bytes, forms: list[bytes], text: bytes, lines: int, hole: bytes) -> Family:
+    runs = _runs_of_digits(forms, text)
     parts, words, holes = [], [], []
-    for place, (width, is_whole) in enumerate(zip(widths, _kinds(key, widths), strict=True)):
-        column = runs[place :: len(widths)]
-        if column[0] == column[-1] and column.count(column[0]) == len(column):
-            parts.append(column[0])
-        elif is_whole is None or (is_whole and width >= _CODE_WIDTH and _has_few_values(column)):
+    for columns, is_whole in zip(runs, _kinds(key, list(map(len, runs))), strict=True):
+        is_code = is_whole and len(columns) >= _CODE_WIDTH
+        if all(column == column[:1] * lines for column in columns):
+            parts.append(b"".join(column[:1] for column in columns))
+        elif is_whole is None or (is_code and _has_few_values(columns)):
             parts.append(b"%s")
-            words.append(column)
+            words.append(_values(columns))
         else:
             parts.append(hole.replace(b"%", b"%%"))
-            holes.append(_columns(column, width))
+            holes.append(columns)
+    fixed = key.replace(b"%", b"%%").split(b"0")
     template = b"".join(chain.from_iterable(zip(fixed, [*parts, b""], strict=True)))
     if not words:
-        return Family([template % ()], [0, *repeat(1, len(lines) - 1)], holes)
+        return Family([template % ()], [0] + [1] * (lines - 1), holes)
     return Family(*_without_repeats(list(map(template.__mod__, zip(*words, strict=True)))), holes)
+
+
+def _runs_of_digits(forms: list[bytes], text: bytes) -> list[list[bytes]]:
+    """For each run of digits in these lines, a column for each of its digits."""
+    if len(forms) == 1:
+        spans = (range(*run.span()) for run in _ZEROS.finditer(forms[0]))
+        return [[text[place :: len(forms[0]) + 1] for place in span] for span in spans]
+    values = text.translate(_ONLY_DIGITS).split()
+    widths = [max(map(len, each)) for each in zip(*map(_ZEROS.findall, forms), strict=True)]
+    return [_columns(values[place :: len(widths)], width) for place, width in enumerate(widths)]
 
 
 def _kinds(key: bytes, widths: list[int]) -> list[bool | None]:
@@ -112,8 +136,9 @@ def _kinds(key: bytes, widths: list[int]) -> list[bool | None]:
     return kinds
 
 
-def _has_few_values(column: list[bytes]) -> bool:
-    return all(len(set(values)) <= _FEW_VALUES for values in (column[::100], column))
+def _has_few_values(columns: list[bytes]) -> bool:
+    samples = ([column[::step] for column in columns] for step in (100, 1))
+    return all(len(set(_values(sample))) <= _FEW_VALUES for sample in samples)
 
 
 def _columns(values: list[bytes], width: int) -> list[bytes]:
@@ -133,6 +158,8 @@ def _values(columns: list[bytes]) -> list[bytes]:
 
 def _without_repeats(lines: list[bytes]) -> tuple[list[bytes], list[int]]:
     number_of = dict(zip(dict.fromkeys(lines), count()))
+    if len(number_of) == len(lines):
+        return lines, [0] * len(lines)
     numbers = list(map(number_of.__getitem__, lines))
     known = accumulate(map((1).__add__, numbers), max, initial=0)
     return list(number_of), list(map(sub, known, numbers))

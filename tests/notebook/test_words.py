@@ -125,3 +125,14 @@ def test_an_edit_never_blocks_restore_and_an_added_line_stays(tmp_path, count):
     nbformat.write(notebook, path)
     edited = unicodedata.normalize("NFD", text).replace("tape 1 ", "tape one ")
     assert restored(path) == [[stream(edited), stream(added)]]
+
+
+def test_a_line_that_is_deleted_from_a_plain_summary_stays_deleted_and_is_named(tmp_path):
+    text = "".join(f"step {i} is done\n" for i in range(600))
+    path = save(tmp_path / "a.ipynb", [stream(text)])
+    rewriting.clean(path, path, Rules())
+    path.write_text(re.sub(".*step 77 is.*\n", "", path.read_text("utf-8")), "utf-8")
+    assert "more or fewer than they were" in rewriting.restore(path, path).problems[0]
+    assert nbformat.read(path, 4).cells[0].outputs == [
+        stream(text.replace("step 77 is done\n", ""))
+    ]

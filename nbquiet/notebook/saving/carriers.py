@@ -30,11 +30,11 @@ def split(blocks: Iterable[str]) -> Iterator[str]:
     lines: list[str] = []
     size = 0
     for line in (f"{line}\n" for block in blocks for line in block.split("\n")[:-1]):
-        if lines and size + saved_size(line) > _LARGEST:
+        size += (own := saved_size(line))
+        if lines and size > _LARGEST:
             yield "".join(lines)
-            lines, size = [], 0
+            lines, size = [], own
         lines.append(line)
-        size += saved_size(line)
     if lines:
         yield "".join(lines)
 
@@ -65,8 +65,10 @@ def data_in(data: dict[str, Any]) -> dict[str, Any]:
 def parts_in(outputs: Iterable[Saved]) -> dict[int, str]:
     parts = {}
     for data in map(saved.data_of, outputs):
-        if isinstance((own := data_in(data)).get("log"), list):
-            parts[own.get("part", 0)] = "".join(f"{line}\n" for line in own["log"])
+        if isinstance((own := data_in(data)).get("log"), list) and isinstance(
+            own.get("part"), int | float
+        ):
+            parts[own["part"]] = "".join(f"{line}\n" for line in own["log"])
         elif match := _PART.search((saved.joined(data.get(_SCRIPT)) or "").replace("\r\n", "\n")):
             parts[int(match[1])] = re.sub("(?m)^//", "", match[2])
     return parts

@@ -170,9 +170,9 @@ class Saving:
         has_lines = not (log.missing or log.lacks_copies or hidden.replay.widget_lines)
         fields = {"parts": str(len(parts)), "saved": "whole" if has_lines else "part"}
         fields["figures"] = "true" if hidden.outputs.hidden_figures else ""
-        snapshot = self._snapshot(
-            summary, room - _size(parts), {"parts": len(parts)}, fields, charts=0
-        )
+        if room < 2 * (log.size + _LARGEST_SUMMARY) + hidden.outputs.size:  # Else there is plenty.
+            room -= _size(parts)
+        snapshot = self._snapshot(summary, room, {"parts": len(parts)}, fields, charts=0)
         return Form(snapshot, parts, hidden.is_whole(log), has_lines, sent)
 
     def _bare(self, summary: Summary, hidden: Hidden, log: Log, room: int) -> Form:
