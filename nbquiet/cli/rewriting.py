@@ -15,7 +15,7 @@ import click
 from ..core.rules import Rules
 from ..journal import store
 from ..journal.format import JournalError
-from ..notebook.cleaning import fold_outputs
+from ..notebook.cleaning import fold_outputs, moved_out
 from ..notebook.file import side_file as side_files
 from ..notebook.file.disk import InputError, replacing
 from ..notebook.file.ipynb import Notebook
@@ -54,7 +54,12 @@ def clean(path: Path, target: Path | None, rules: Rules) -> Report:
     """With no `target`, nothing is written."""
     notebook, side_file, changed = Notebook(path), side_files.SideFile(target or path), 0
     missing: list[str] = []
-    earlier = [summary for _, _, summary in summaries(notebook, missing)]
+    earlier = []
+    for number, cell, summary in summaries(notebook, missing):
+        earlier.append(summary)
+        with noting(missing, number):
+            if outputs := moved_out(summary, rules, side_file):
+                cell["outputs"], changed = outputs, changed + 1
     earlier_logs = _logs_beside(earlier, missing)
     for holder in set(earlier_logs.values()):
         side_files.check_committed(holder)

@@ -74,6 +74,12 @@ class Beacon:
         data = {"method": "custom", "content": {"nbquiet": {"run": self._run_id, "blocks": blocks}}}
         self._outlet.send("comm_msg", {"comm_id": self._comm, "data": data}, self._plan.header)
 
+    def end(self) -> None:
+        """The cell has ended. Only a page that got a beacon can ask for its outputs."""
+        self.close()
+        if not self.count:
+            self._mirror.forget()
+
     def close(self) -> None:
         if self._comm:
             self._outlet.send("comm_close", {"comm_id": self._comm, "data": {}}, self._plan.header)

@@ -39,6 +39,9 @@ class Mirror:
                 self._outputs, self._is_whole = self.outputs(_MOST_HELD)
                 self._size = _MOST_HELD
 
+    def forget(self) -> None:
+        self._outputs, self._size, self._is_whole = [], 0, False
+
     def outputs(self, most: int = _MOST_HELD) -> tuple[list[Saved], bool]:
         """The summary, and as much of the rest as fits, from the end. And whether that is all."""
         taken, is_whole = [], self._is_whole

@@ -166,7 +166,7 @@ class Publisher:
             self._recording.journal.protect(False)
         self._sent, self.has_ended = self._facts(State.RUNNING, ""), False
         if self.beacon:
-            self.beacon.close()
+            self.beacon.end()
 
     def _send_last(self, now: float) -> None:
         plan, summary = self._plan, summarize(self._recording)
@@ -225,11 +225,13 @@ class Publisher:
 
     def _send_form(self, form: Form) -> int:
         """The first script takes the anchor's place, which is among the outputs that a page draws."""
-        slots = {carriers.slot_of(place, each): each for place, each in enumerate(form.carriers)}
-        hashes = {slot: hash(tuple(map(str, bundle.values()))) for slot, bundle in slots.items()}
+        places = enumerate(form.carriers, form.kept_parts)
+        slots = {carriers.slot_of(place, each): each for place, each in places}
+        hashes = dict(list(self._carried.items())[: form.kept_parts])
+        hashes |= {slot: hash(tuple(map(str, bundle.values()))) for slot, bundle in slots.items()}
         unused = self._carried.keys() | ({"anchor"} if self._has_anchor else set())
         unused |= self._ids.keys() & {"log"}
-        due = dict.fromkeys(unused - slots.keys(), _NOTHING) | {
+        due = dict.fromkeys(unused - hashes.keys(), _NOTHING) | {
             slot: bundle
             for slot, bundle in slots.items()
             if hashes[slot] != self._carried.get(slot)

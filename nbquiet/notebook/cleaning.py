@@ -12,9 +12,11 @@ from ..text.terminal import encode
 from ..view.summary import Summary, summarize
 from . import outputs as saved
 from .file.disk import InputError
-from .file.side_file import LARGEST_LOG, SideFile
+from .file.side_file import LARGEST_EMBEDDED, LARGEST_LOG, SideFile
 from .offline_cell import OfflineCell
 from .outputs import Saved
+from .reading import SavedCell
+from .restoring import stock_outputs
 from .saving.forms import MOST_GROWTH, SHARE_OF_GROWTH, Saving
 from .saving.hidden import Copies
 
@@ -60,9 +62,22 @@ def fold_outputs(
         form = saving.with_log(hidden, log)
     folded = cell.with_summary(form, summary.run_id, **marks)
     if any(isinstance(output.get("text"), str) for output in outputs):  # as the file has its texts
-        for data in (output.get("data", {}) for output in folded if saved.marker_of(output)):
-            data.update({kind: "".join(v) for kind, v in data.items() if isinstance(v, list)})
+        for output in folded:
+            _join_lines(output)
     return None if size < _HARMLESS and _grows(outputs, folded) else folded
+
+
+def moved_out(cell: SavedCell, rules: Rules, side_file: SideFile) -> list[Saved] | None:
+    """A cell that a kernel saved with a large hidden part, with that part in the side file."""
+    if cell.is_legacy or cell.is_running or cell.marker.keys() & {"cleaned", "packed", "private"}:
+        return None
+    own = [output for output in cell.outputs if saved.run_of(output) == cell.run]
+    if _size_in_a_file(own) <= LARGEST_EMBEDDED or not cell.hidden.recipe:
+        return None
+    outputs, problem = stock_outputs(cell)
+    folded = None if problem else fold_outputs(outputs, rules, side_file)
+    is_moved = any("side_file" in (saved.marker_of(output) or ()) for output in folded or ())
+    return folded if is_moved else None
 
 
 def _summary_of(cell: OfflineCell) -> Summary | None:
@@ -75,6 +90,15 @@ def _summary_of(cell: OfflineCell) -> Summary | None:
     summary.remarks.append("Progress frames thinned")
     is_thinned = recording.is_thinned and recording.journal.text_bytes - shown >= _WORTH_THINNING
     return summary if is_thinned else None
+
+
+def _join_lines(output: Saved) -> None:
+    """Make one string of each text, if nbquiet has made the output."""
+    if stream := saved.stream_text(output):
+        output["text"] = stream[1]
+    elif saved.marker_of(output):
+        data = output.get("data", {})
+        data.update({kind: "".join(v) for kind, v in data.items() if isinstance(v, list)})
 
 
 def _grows(before: list[Saved], after: list[Saved]) -> bool:

@@ -111,4 +111,4 @@ def _replayed(cell: SavedCell, index: Index, notebook_format: int) -> list[Saved
     first = next(place for place, o in enumerate(cell.outputs) if saved.run_of(o) == cell.run)
     above = [output for place, output in others.items() if place < first]
     below = [output for place, output in others.items() if place > first]
-    return above + _whole(offline, summary) + below
+    return above + _whole(offline, summary, packed=True) + below

@@ -30,6 +30,8 @@ _UNSAFE = re.compile(
     r"[\x00-\x08\x0a-\x1a\x1c-\x1f\x85\u2028\u2029\ud800-\udfff]|<(?=(?i:/?script)|!--)|>(?:(?<=-->)|(?<=--!>))"
 )
 _SAFE = bytes({9, 27, *range(32, 128)} - set(b"<>"))
+# Even numbers deflate to runs of capitals, which a scanner takes for an AWS key unless a blank ends them.
+_LIKE_A_KEY = re.compile("A[A-Z0-9]{18}")
 _WIDTH, _WIDEST = 2000, 100_000  # characters in a line of a block
 _LARGEST_NUMBERS = 500_000_000  # bytes, unpacked
 _LEAST_COLUMN = 200  # A shorter column is not worth a way of deflating of its own.
@@ -65,7 +67,8 @@ def pack(block: Block) -> str:
     words = decode(joined)
     if joined.translate(None, _SAFE):
         words = _UNSAFE.sub(lambda sign: f"{escape}{ord(sign[0]):x}{escape}", words)
-    opening = _OPENING + base64.b64encode(_deflated(b"".join(parts), columns)).decode()
+    digits = base64.b64encode(_deflated(b"".join(parts), columns)).decode()
+    opening = _OPENING + _LIKE_A_KEY.sub(r"\g<0> ", digits)
     return "".join([opening, "\n", *(f"|{line}|\n" for line in _wrapped(words, between))])
 
 

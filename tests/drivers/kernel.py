@@ -81,6 +81,7 @@ class Result:
 class Kernel:
     def __init__(self, manager):
         self.manager, self.client = manager, manager.client()
+        self.client.context.rcvhwm = 0  # A test that reads slowly must not lose messages.
         self.client.start_channels()
         self.client.wait_for_ready(120)
         self._results = {}

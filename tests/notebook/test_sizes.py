@@ -82,6 +82,24 @@ def test_a_log_near_the_limit_is_saved_whole_in_small_messages(shared_kernels, t
     assert log_of(save(tmp_path / "a.ipynb", result)) == kernel.text()
 
 
+def test_clean_moves_a_large_log_that_a_kernel_saved(shared_kernels, tmp_path):
+    code = "import random\nfor i in range({}): print('step', i, random.random())"
+    results = [shared_kernels("newest").check(code.format(count)) for count in (3000, 40_000)]
+    path = save(tmp_path / "a.ipynb", *results)
+    stock, small = restored(path), nbformat.read(path, 4).cells[0]
+    assert rewriting.clean(path, path, Rules()).said.startswith("folded 1 cell")
+    assert path.stat().st_size < 128_000 < path.with_name("a.ipynb.nbquiet").stat().st_size
+    assert (restored(path), nbformat.read(path, 4).cells[0]) == (stock, small)
+    rewriting.pack(path, path)
+    assert not rewriting.clean(path, path, Rules()).has_changed
+
+
+def test_colab_saves_a_smaller_log(new_kernel):
+    kernel = new_kernel(load=False)
+    kernel.check("type(get_ipython()).__module__ = 'google.colab._shell'\n%load_ext nbquiet")
+    assert kernel.check("%config Quiet.embed_kb").visible.strip() == "2000"
+
+
 def test_past_the_limit_the_notebook_has_both_ends_and_says_so(new_kernel, nbquiet, tmp_path):
     kernel = new_kernel()
     result = kernel.check("import random\nfor i in range(700_000): print('step', i, random.random(), random.random())")  # fmt: skip

@@ -20,7 +20,7 @@ from .disk import InputError, replacing
 SIDE_SUFFIX = ".nbquiet"
 LARGEST_LOG = 1_000_000_000  # bytes of text
 _SIGNATURE, _VERSION = "nbquiet side file ", 3
-_EMBEDDED, _EMBEDDED_IN_ALL, _ALWAYS_EMBEDDED = 128_000, 2_000_000, 20_000  # bytes, as saved
+LARGEST_EMBEDDED, _EMBEDDED_IN_ALL, _ALWAYS_EMBEDDED = 128_000, 2_000_000, 20_000  # bytes, as saved
 _LARGEST_EMBEDDED_TEXT = 32_000_000
 _LOG = re.compile(r"(?m)^log (\w+)[ \t]*\n")
 
@@ -36,7 +36,7 @@ class SideFile:
 
     def is_for(self, size: int, text_size: int) -> bool:
         """Whether a log goes here. Otherwise it takes up room in the notebook."""
-        room = max(min(self._room, _EMBEDDED), _ALWAYS_EMBEDDED)
+        room = max(min(self._room, LARGEST_EMBEDDED), _ALWAYS_EMBEDDED)
         if size > room or text_size > _LARGEST_EMBEDDED_TEXT:
             return True
         self._room -= size

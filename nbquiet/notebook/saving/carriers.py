@@ -19,7 +19,7 @@ from .hidden import saved_size
 
 MIME = "application/vnd.nbquiet+json"
 _SCRIPT = "application/javascript"
-_LARGEST = 3_800_000  # bytes. A kernel gateway drops the link on a larger message.
+_LARGEST = 3_400_000  # bytes. With its comment signs and the script, a message stays under 4 MB.
 _PART = re.compile(r"\{part: (\d+), log\(\) \{\n((?://.*\n)*)")
 
 Bundle = dict[str, Any]

@@ -51,8 +51,8 @@ class Sent(NamedTuple):
     """A large log that need not be sent again if a thread adds to it after its cell has ended."""
 
     lines: int
-    blocks: frozenset[str]
-    parts: list[str]
+    blocks: frozenset[int]  # These are their hashes.
+    parts: int
 
 
 @dataclass
@@ -62,6 +62,7 @@ class Form:
     is_whole: bool = False  # The notebook holds all that the cell contains.
     has_lines: bool = False  # A page can read the whole log from it.
     sent: Sent | None = None
+    kept_parts: int = 0  # So many earlier carriers stay as they are, before these.
 
 
 @dataclass
@@ -100,9 +101,8 @@ class Saving:
         stock = log.stock_size + hidden.outputs.size
         room = stock + MOST_GROWTH - _FIELDS - hidden.stand_in_size(log)
         allowed = room + max(0, (stock + log.copies) * SHARE_OF_GROWTH - MOST_GROWTH)
-        most = (
-            allowed - _LEAST_SUMMARY - _size(hidden.outputs.blocks)
-        )  # for the lines and the script
+        # The lines, the script and the charts may take this much.
+        most = allowed - _LEAST_SUMMARY - _size([*hidden.outputs.blocks, hidden.index_block(log)])
         needs_script = self.with_script and hidden.outputs.hidden_figures > 0
         plain, scripted = log.stock_size + log.hidden_copies, log.size + _script_size()
         if is_whole and summary.folds and not needs_script:
@@ -113,7 +113,10 @@ class Saving:
         if is_whole and (scripted > most or log.size > hidden.limits.log or not may_script):
             log = hidden.log(Copies.NONE)
         if needs_script or (may_script and log.size + _script_size() <= most):
-            return self._scripted(summary, hidden, log, room)
+            charts, spare = charts_block(summary), most - log.size - _script_size()
+            return self._scripted(
+                summary, hidden, log, room, charts if _size(charts) <= spare else ""
+            )
         return self._bare(summary, hidden, log, room)
 
     def _with_home(self, hidden: Hidden, log: Log) -> Summary:
@@ -156,24 +159,24 @@ class Saving:
         is_allowed = _size([snapshot, parts]) + max(0, indents) <= allowed + _FIELDS - _LEAST_FIELDS
         return Form(snapshot, parts, is_whole=True, has_lines=True) if is_allowed else None
 
-    def _scripted(self, summary: Summary, hidden: Hidden, log: Log, room: int) -> Form:
+    def _scripted(self, summary: Summary, hidden: Hidden, log: Log, room: int, charts: str) -> Form:
         blocks = hidden.blocks(log)
-        closing = [hidden.index_block(log), charts_block(summary)]
-        if (sent := self.earlier) and sent.blocks.issubset(blocks):
-            late = [block for block in blocks if block not in sent.blocks]
-            texts = [*sent.parts, *carriers.split([*late, *closing])]
-        else:
-            texts = list(carriers.split([*blocks, *closing]))
-            is_large = sum(map(len, blocks)) > _WORTH_KEEPING
-            sent = Sent(hidden.replay.stop, frozenset(blocks), texts) if is_large else None
-        parts = [carriers.as_script(*each, summary.run_id) for each in enumerate(texts)]
+        closing = [hidden.index_block(log), charts]
+        hashes = frozenset(map(hash, blocks))
+        sent = self.earlier if self.earlier and self.earlier.blocks <= hashes else None
+        kept = sent.parts if sent else 0
+        due = [block for block in blocks if not (sent and hash(block) in sent.blocks)]
+        texts = carriers.split([*due, *closing])
+        parts = [carriers.as_script(*each, summary.run_id) for each in enumerate(texts, kept)]
+        if not sent and sum(map(len, blocks)) > _WORTH_KEEPING:
+            sent = Sent(hidden.replay.stop, hashes, len(parts))
         has_lines = not (log.missing or log.lacks_copies or hidden.replay.widget_lines)
-        fields = {"parts": str(len(parts)), "saved": "whole" if has_lines else "part"}
+        fields = {"parts": str(kept + len(parts)), "saved": "whole" if has_lines else "part"}
         fields["figures"] = "true" if hidden.outputs.hidden_figures else ""
         if room < 2 * (log.size + _LARGEST_SUMMARY) + hidden.outputs.size:  # Else there is plenty.
-            room -= _size(parts)
-        snapshot = self._snapshot(summary, room, {"parts": len(parts)}, fields, charts=0)
-        return Form(snapshot, parts, hidden.is_whole(log), has_lines, sent)
+            room -= _size(parts) + (log.size if kept else 0)
+        snapshot = self._snapshot(summary, room, {"parts": kept + len(parts)}, fields, charts=0)
+        return Form(snapshot, parts, hidden.is_whole(log), has_lines, sent, kept)
 
     def _bare(self, summary: Summary, hidden: Hidden, log: Log, room: int) -> Form:
         texts = carriers.split([*hidden.blocks(log), hidden.index_block(log)])
