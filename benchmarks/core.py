@@ -10,7 +10,7 @@ from drain3.template_miner_config import TemplateMinerConfig
 import nbquiet
 from nbquiet.core.rules import Rules
 from nbquiet.journal.writer import SEGMENT_BYTES, Journal
-from nbquiet.recording import Recording
+from nbquiet.recording.recording import Recording
 
 from . import texts
 from .timing import medians, timed

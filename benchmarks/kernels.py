@@ -42,7 +42,7 @@ def spin():
 READ_BACK = """
 import time, nbquiet
 from nbquiet.run import index_of
-from nbquiet.view.pages import Pages, Query
+from nbquiet.view.log_pages import Pages, Query
 def timed(work):
     start = time.perf_counter(); work(nbquiet.last()); return time.perf_counter() - start
 def middle_page(run): Pages(index_of(run)).page(Query(), 5_000_000)

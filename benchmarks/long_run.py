@@ -15,10 +15,10 @@ from drivers.lab import launch_chromium, open_row, press
 from playwright.sync_api import sync_playwright
 
 from nbquiet.core.rules import Rules
-from nbquiet.kernel.cell import Cell
-from nbquiet.kernel.hosts import Host
-from nbquiet.kernel.outlet import Outlet
-from nbquiet.kernel.plan import Plan, Stage, Treatment
+from nbquiet.kernel.any_thread.execution import Plan, Stage, Treatment
+from nbquiet.kernel.any_thread.frontend import Outlet
+from nbquiet.kernel.any_thread.hosts import Host
+from nbquiet.kernel.worker.cell.cell import Cell
 
 from .browser import tab_bytes
 

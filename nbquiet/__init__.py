@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from .catalog import CATALOG as _CATALOG
-from .run import Group, Run, fold
+from nbquiet.catalog import CATALOG as _CATALOG
+from nbquiet.run import Group, Run, fold
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
@@ -36,19 +36,19 @@ def runs() -> list[Run]:
 @contextmanager
 def quiet() -> Iterator[None]:
     """Fold in strict mode for part of a cell. Outside IPython it does nothing."""
-    from .kernel.loading import strictly
+    from nbquiet.kernel.cell_thread.loading import strictly
 
     with strictly():
         yield
 
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
-    from .kernel.loading import load
+    from nbquiet.kernel.cell_thread.loading import load
 
     load(shell)
 
 
 def unload_ipython_extension(shell: InteractiveShell) -> None:
-    from .kernel.loading import unload
+    from nbquiet.kernel.cell_thread.loading import unload
 
     unload()

@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .journal import format as fmt
-from .journal import store
-from .journal.reader import Reader
-from .journal.writer import Journal
-from .run import Run
+from nbquiet.journal import format as fmt
+from nbquiet.journal import store
+from nbquiet.journal.reader import Reader
+from nbquiet.journal.writer import Journal
+from nbquiet.run import Run
 
 _MOST_REMEMBERED = 50
 _MOST_IN_MEMORY = 100_000_000  # compressed bytes of journals that have no file

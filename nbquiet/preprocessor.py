@@ -10,14 +10,14 @@ from nbconvert.preprocessors import Preprocessor
 from nbformat.v4.rwbase import rejoin_lines
 from traitlets import Bool
 
-from .core.rules import Rules
-from .journal.format import JournalError
-from .notebook import outputs as saved
-from .notebook.cleaning import fold_outputs
-from .notebook.file.disk import InputError
-from .notebook.packing import Private, packed_outputs
-from .notebook.reading import summaries_in
-from .view.text import in_ascii_signs
+from nbquiet.core.rules import Rules
+from nbquiet.journal.format import JournalError
+from nbquiet.notebook import outputs as saved
+from nbquiet.notebook.clean import fold_outputs
+from nbquiet.notebook.file.safe_writing import InputError
+from nbquiet.notebook.pack import Private, packed_outputs
+from nbquiet.notebook.saved_cell import summaries_in
+from nbquiet.view.text import in_ascii_signs
 
 
 class Fold(Preprocessor):

@@ -12,14 +12,14 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from .core.labels import CONTINUES, STDOUT, STREAMS
-from .core.rules import Rules
-from .core.tables import candidate, main_groups, table_of_steps
-from .journal.index import Index
-from .journal.reader import Reader
-from .recording import in_memory
-from .text.numbers import Columns, table_of
-from .text.terminal import decode, encode, plain_text, without_escapes
+from nbquiet.core.labels import CONTINUES, STDOUT, STREAMS
+from nbquiet.core.rules import Rules
+from nbquiet.journal.index import Index
+from nbquiet.journal.reader import Reader
+from nbquiet.recording.recording import in_memory
+from nbquiet.text.numbers.finding import Columns, table_of
+from nbquiet.text.numbers.step_table import candidate, main_groups, table_of_steps
+from nbquiet.text.terminal import decode, encode, plain_text, without_escapes
 
 if TYPE_CHECKING:
     import pandas

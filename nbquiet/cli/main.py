@@ -13,12 +13,12 @@ from typing import Any
 
 import click
 
-from ..core.rules import Rule, Rules, compiled
-from ..journal.format import SUFFIX, JournalError
-from ..notebook.file.disk import InputError
-from . import logs, rewriting, startup, terminal
-from .piping import Pipe
-from .rewriting import Report
+from nbquiet.cli import enable_command, log_command, notebook_commands, terminal
+from nbquiet.cli.fold_command import Pipe
+from nbquiet.cli.notebook_commands import Report
+from nbquiet.core.rules import Rule, Rules, compiled
+from nbquiet.journal.format import SUFFIX, JournalError
+from nbquiet.notebook.file.safe_writing import InputError
 
 _WOULD_CHANGE, _FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 
@@ -101,7 +101,7 @@ def _for_each(
     one_file = len(paths) == 1 and not paths[0].is_dir()
     changed = failed = False
     targets: set[Path] = set()
-    if not (notebooks := list(rewriting.notebooks_in(paths))):
+    if not (notebooks := list(notebook_commands.notebooks_in(paths))):
         terminal.say("no notebooks found")
     for path, name in notebooks:
         target = path
@@ -137,7 +137,7 @@ def clean(notebooks: tuple[Path, ...], output: Path | None, strict: bool, check:
     """Fold the saved outputs of notebooks, or of all in a folder. No code is run."""
 
     def work(path: Path, target: Path) -> Report:
-        return rewriting.clean(path, None if check else target, Rules(strict=strict))
+        return notebook_commands.clean(path, None if check else target, Rules(strict=strict))
 
     if _for_each(notebooks, output, work) and check:
         sys.exit(_WOULD_CHANGE)
@@ -148,7 +148,7 @@ def clean(notebooks: tuple[Path, ...], output: Path | None, strict: bool, check:
 @_output
 def restore(notebooks: tuple[Path, ...], output: Path | None) -> None:
     """Give notebooks the outputs that they would have without nbquiet, or had before `clean`."""
-    _for_each(notebooks, output, rewriting.restore)
+    _for_each(notebooks, output, notebook_commands.restore)
 
 
 @main.command()
@@ -156,7 +156,7 @@ def restore(notebooks: tuple[Path, ...], output: Path | None) -> None:
 @_output
 def pack(notebooks: tuple[Path, ...], output: Path | None) -> None:
     """Put in each notebook whatever it lacks of its cells, from their journals and side files."""
-    _for_each(notebooks, output, rewriting.pack)
+    _for_each(notebooks, output, notebook_commands.pack)
 
 
 @main.command()
@@ -195,23 +195,23 @@ def log(
     regex = None if grep is None else _regex(grep)
 
     def print_all(texts: Iterator[str]) -> None:
-        for text in logs.matching(texts, regex) if regex else texts:
+        for text in log_command.matching(texts, regex) if regex else texts:
             terminal.write(text)
 
     if as_list:
-        if not (lines := list(logs.listing())):
+        if not (lines := list(log_command.listing())):
             terminal.complain("no runs are stored")
         for line in lines:
             terminal.say(line)
     elif purge:
-        for line in logs.purge(
-            logs.find_run(source) if source else None, only_copies_too=purge_all
+        for line in log_command.purge(
+            log_command.find_run(source) if source else None, only_copies_too=purge_all
         ):
             terminal.say(line)
     elif source and is_file:
         _print_notebooks(Path(source), cell, print_all)
     else:
-        print_all(logs.text_by_name(source, follow=follow))
+        print_all(log_command.text_by_name(source, follow=follow))
 
 
 def _print_notebooks(
@@ -219,11 +219,14 @@ def _print_notebooks(
 ) -> None:
     """Print every cell that can be read, whatever is wrong with the others."""
     has_failed = False
-    for path, _ in rewriting.notebooks_in((source,)):
+    for path, _ in notebook_commands.notebooks_in((source,)):
         problems: list[str] = []
         try:
-            with _about(path), suppress(logs.NothingFolded) if source.is_dir() else nullcontext():
-                print_all(logs.notebook_text(path, cell, problems))
+            with (
+                _about(path),
+                suppress(log_command.NothingFolded) if source.is_dir() else nullcontext(),
+            ):
+                print_all(log_command.notebook_text(path, cell, problems))
         except InputError as error:
             terminal.complain(str(error))
             has_failed = True
@@ -271,9 +274,9 @@ def fold(
 
 
 def _set_enabled(enabled: bool) -> None:
-    path, state = startup.config_file(), "enabled" if enabled else "disabled"
+    path, state = enable_command.config_file(), "enabled" if enabled else "disabled"
     with _about(path):
-        changed = startup.set_enabled(path, enabled)
+        changed = enable_command.set_enabled(path, enabled)
     terminal.say(f"{state} for new kernels, in {path}" if changed else f"already {state} in {path}")
 
 

@@ -7,8 +7,8 @@ import os
 import re
 import sys
 
-from ..text.terminal import without_escapes, without_surrogates
-from ..view.markup import visible
+from nbquiet.text.terminal import without_escapes, without_surrogates
+from nbquiet.view.escaping import visible
 
 _NOT_COLOUR = re.compile(r"\x1b(?!\[[\d;?]*(?:m|K|25[hl]))")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from ..text.terminal import decode, encode, without_escapes
+from nbquiet.text.terminal import decode, encode, without_escapes
 
 SCREEN = 50  # rows that a reader takes in without scrolling
 _PATIENCE = 1.0  # seconds for one line

@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import chain, compress, count
 
-from ..core.groups import StoredGroup
-from ..core.labels import GROUP_SHIFT, MUTED, in_sight, stream_of, streams_of_run
-from ..core.parser import Parser
-from ..core.rows import row_of
-from ..core.rules import Rule, Rules
-from ..core.wording import pattern_of
-from .format import count_labels
-from .reader import LabelSegment, Reader
+from nbquiet.core.labels import GROUP_SHIFT, MUTED, in_sight, stream_of, streams_of_run
+from nbquiet.core.layout.summary_rows import row_of
+from nbquiet.core.model.group import StoredGroup
+from nbquiet.core.parse.parser import Parser
+from nbquiet.core.parse.pattern_text import pattern_of
+from nbquiet.core.rules import Rule, Rules
+from nbquiet.journal.format import count_labels
+from nbquiet.journal.reader import LabelSegment, Reader
 
 _UNKNOWN = StoredGroup("other lines", 0, "")
 

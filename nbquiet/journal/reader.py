@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 from zlib import crc32
 
-from . import format as fmt
-from .format import Chunk, Flush, JournalError, Position, display_id_of
-from .tail import read_tail
+from nbquiet.journal import format as fmt
+from nbquiet.journal.format import Chunk, Flush, JournalError, Position, display_id_of
+from nbquiet.journal.tail import read_tail
 
 
 class _Span(NamedTuple):

@@ -13,7 +13,7 @@ from io import FileIO
 from pathlib import Path
 from typing import Any
 
-from . import format as fmt
+from nbquiet.journal import format as fmt
 
 MOST_DAYS = 14
 MOST_BYTES = 2_000_000_000

@@ -16,8 +16,8 @@ from io import FileIO
 from pathlib import Path
 from zlib import crc32
 
-from .format import TAIL_CHUNK, TAIL_START
-from .store import hold_lock, open_private, write_all
+from nbquiet.journal.format import TAIL_CHUNK, TAIL_START
+from nbquiet.journal.store import hold_lock, open_private, write_all
 
 _OVERWRITE_IN_PLACE = ("ext4", "xfs", "tmpfs")
 _REMOTE = ("nfs", "fuse", "cifs", "smb", "9p", "lustre", "ceph", "gpfs", "beegfs", "afs")

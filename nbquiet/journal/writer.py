@@ -22,11 +22,11 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from . import format as fmt
-from . import store
-from .patience import within
-from .reader import Reader
-from .tail import Tail, open_tail
+from nbquiet.journal import format as fmt
+from nbquiet.journal import store
+from nbquiet.journal.disk_timeout import within
+from nbquiet.journal.reader import Reader
+from nbquiet.journal.tail import Tail, open_tail
 
 SEGMENT_BYTES = 512_000
 _PATIENCE, _LOOK_EVERY = 3.0, 1.0  # seconds

@@ -6,25 +6,25 @@ from collections.abc import Callable
 from itertools import groupby
 from typing import Any
 
-from ..core.pens import Text
-from ..core.records import Output
-from ..core.rules import Rules
-from ..core.screen import Latest, Signal
-from ..journal.format import Flush
-from ..journal.index import Index
-from ..recording import in_memory
-from ..text.displays import is_saved_bar
-from ..text.terminal import decode, encode, without_surrogates
-from ..view import html
-from ..view.summary import Summary
-from . import outputs as saved
-from .contents import Entry, form_of
-from .drawn import Drawn
-from .outputs import Saved
-from .replay import Replay
-from .saving import tracebacks
-from .saving.forms import Form
-from .saving.hidden import NO_LIMITS, Hidden
+from nbquiet.core.model.record import Output
+from nbquiet.core.rules import Rules
+from nbquiet.core.screen.live_lines import Text
+from nbquiet.core.screen.screen import Latest, Signal
+from nbquiet.core.summarize.build import Summary
+from nbquiet.journal.format import Flush
+from nbquiet.journal.index import Index
+from nbquiet.notebook import outputs as saved
+from nbquiet.notebook.contents.drawn_part import Drawn
+from nbquiet.notebook.contents.model import Entry, form_of
+from nbquiet.notebook.contents.replay import Replay
+from nbquiet.notebook.outputs import Saved
+from nbquiet.notebook.saving import full_traceback
+from nbquiet.notebook.saving.forms import Form
+from nbquiet.notebook.saving.hidden_part import NO_LIMITS, Hidden
+from nbquiet.recording.recording import in_memory
+from nbquiet.text.mime_bundles import is_saved_bar
+from nbquiet.text.terminal import decode, encode, without_surrogates
+from nbquiet.view import html
 
 _SLICE = 4_000_000
 
@@ -107,11 +107,11 @@ class OfflineCell:
         if output.short_text is not None:
             shown = [saved.with_text(output.source, without_surrogates(output.short_text))]
         elif output.short_traceback:
-            whole = tracebacks.bundle_of(output.content["traceback"])
+            whole = full_traceback.bundle_of(output.content["traceback"])
             shown = [
                 {**output.source, "traceback": output.short_traceback},
                 saved.new_display(whole, html.metadata(""), self._format),
             ]
-        first = tracebacks.unfolded(shown)[0]
+        first = full_traceback.unfolded(shown)[0]
         self._drawn.add_output(first, is_stand_in=first != output.source)
         return shown

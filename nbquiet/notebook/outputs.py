@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from ..core.labels import STREAMS
-from ..text.displays import WIDGET
+from nbquiet.core.labels import STREAMS
+from nbquiet.text.mime_bundles import WIDGET
 
 Saved = dict[str, Any]
 _KINDS = {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .tokens import ESCAPE, end_of, start_of
+from nbquiet.text.word_boundaries import ESCAPE, end_of, start_of
 
 BS, LF, CR, ESC = b"\b\n\r\x1b"  # as numbers, which `in` finds fastest in bytes
 CURSOR_UP = re.compile(r"\x1b\[(\d{0,3})[AF]")

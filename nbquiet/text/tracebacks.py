@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from .lines import TRACEBACK_START, Line
-from .terminal import plain_text, screen_rows
+from nbquiet.text.lines.line import TRACEBACK_START, Line
+from nbquiet.text.terminal import plain_text, screen_rows
 
 LONG_ROWS = 40  # a traceback of up to this many rows is left alone
 _MOST_LINES = 5000

@@ -13,15 +13,23 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..core.folds import Excerpt
-from ..packing.blocks import Block, pack
-from ..text.known import ERROR, WARNING
-from ..text.terminal import decode, encode, last_frame
-from .markup import attribute, coloured, escape, escape_lines, exact_html, exact_text, row_id
-from .payloads import script
-from .still import still_charts
-from .summary import LEVEL_NAMES, Row, State, Summary
-from .text import summary_text
+from nbquiet.core.summarize.build import LEVEL_NAMES, Row, State, Summary
+from nbquiet.core.summarize.hidden_records import Excerpt
+from nbquiet.packed_log.blocks import Block, pack
+from nbquiet.text.lines.known_tools import ERROR, WARNING
+from nbquiet.text.terminal import decode, encode, last_frame
+from nbquiet.view.escaping import (
+    attribute,
+    coloured,
+    escape,
+    escape_lines,
+    exact_html,
+    exact_text,
+    row_id,
+)
+from nbquiet.view.script_bundle import script
+from nbquiet.view.svg_chart import still_charts
+from nbquiet.view.text import summary_text
 
 VERSION = 3  # of the outputs' metadata
 OTHERS = ""  # The list with this key has the lines of the groups that have no row.

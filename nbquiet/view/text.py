@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import textwrap
 
-from .markup import visible
-from .summary import LEVEL_NAMES, Summary
+from nbquiet.core.summarize.build import LEVEL_NAMES, Summary
+from nbquiet.view.escaping import visible
 
 _SIGNS = str.maketrans(
     {"▾": "[-]", "▸": ">", "⋮": "...", "…": "...", "·": "|", "×": "x"}

@@ -11,7 +11,7 @@ import pytest
 from drivers.core import distinct_line
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from nbquiet.cli import rewriting
+from nbquiet.cli import notebook_commands
 from nbquiet.core.rules import Rules
 
 
@@ -51,7 +51,7 @@ def test_a_small_log_is_plain_text_with_no_script(nbquiet, tmp_path):
 def test_25_training_logs_take_under_half_their_size(tmp_path):
     path = write(tmp_path / "a.ipynb", *([stream(training(2000, seed))] for seed in range(25)))
     size = path.stat().st_size
-    rewriting.clean(path, path, Rules())
+    notebook_commands.clean(path, path, Rules())
     assert path.stat().st_size < size / 2
     assert path.read_text("utf-8").count("application/javascript") == 25
     assert not (tmp_path / "a.ipynb.nbquiet").exists()
@@ -83,7 +83,7 @@ def test_a_mount_that_refuses_chmod_is_no_obstacle(tmp_path, monkeypatch):
 
     path = write(tmp_path / "a.ipynb", [stream(training(900))])
     monkeypatch.setattr("os.chmod", refuse)
-    assert rewriting.clean(path, path, Rules()).has_changed
+    assert notebook_commands.clean(path, path, Rules()).has_changed
 
 
 @pytest.mark.parametrize("lines", [200, 3000, 60_000])
@@ -129,7 +129,7 @@ def test_after_any_edits_each_cell_gets_its_own_output_or_its_log_is_named(tmp_p
         for n, lines in enumerate([5, 200, 200, 2500, 30_000 if seed % 3 == 0 else 900])
     ]  # fmt: skip
     path = write(tmp_path / "a.ipynb", *originals)
-    rewriting.clean(path, path, Rules())
+    notebook_commands.clean(path, path, Rules())
     notebook = nbformat.read(path, 4)
     cells = list(zip(notebook.cells, originals, strict=True))
     for _ in range(10):
@@ -138,7 +138,7 @@ def test_after_any_edits_each_cell_gets_its_own_output_or_its_log_is_named(tmp_p
     moved = tmp_path / rng.choice([".", "elsewhere"]) / "b.ipynb"
     moved.parent.mkdir(exist_ok=True)
     nbformat.write(notebook, moved)
-    problems = " ".join(rewriting.restore(moved, moved).problems)
+    problems = " ".join(notebook_commands.restore(moved, moved).problems)
     for number, (cell, (before, expected)) in enumerate(
         zip(nbformat.read(moved, 4).cells, cells, strict=True), 1
     ):
@@ -181,7 +181,7 @@ def test_an_export_shows_no_script_and_no_packed_text(tmp_path, form, preprocess
     path = write(tmp_path / "a.ipynb", [stream(training(300))], [stream(training(5000))])
     exporter = {"markdown": nbconvert.MarkdownExporter, "latex": nbconvert.LatexExporter}[form]
     if not preprocessed:
-        rewriting.clean(path, path, Rules())
+        notebook_commands.clean(path, path, Rules())
     text, _ = exporter(preprocessors=["nbquiet.preprocessor.Fold"] * preprocessed).from_filename(
         path
     )

@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 from drivers.core import fold, fold_writes
 
-from nbquiet.view.charts import chart_data
+from nbquiet.core.summarize.chart_series import chart_data
 
 
 def row(lines):

@@ -15,18 +15,18 @@ import nbformat
 import pytest
 
 from nbquiet import Run
-from nbquiet.cli import logs, rewriting
+from nbquiet.cli import log_command, notebook_commands
 from nbquiet.core.rules import Rules
 from nbquiet.journal import store
 from nbquiet.journal.format import JournalError
 from nbquiet.journal.reader import Reader
 from nbquiet.journal.writer import Journal
-from nbquiet.notebook.file.disk import InputError
-from nbquiet.notebook.legacy import packed
-from nbquiet.packing import blocks
-from nbquiet.recording import Recording
+from nbquiet.notebook.file.safe_writing import InputError
+from nbquiet.notebook.legacy import packed_log
+from nbquiet.packed_log import blocks
+from nbquiet.recording.recording import Recording
 from nbquiet.run import index_of
-from nbquiet.view.pages import Pages, Query
+from nbquiet.view.log_pages import Pages, Query
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 TRIES = range(int(os.environ.get("NBQUIET_FUZZ", "300")))
@@ -94,7 +94,7 @@ def test_a_damaged_packed_log_of_version_2_is_refused():
         sound = archive.read(archive.namelist()[0])
     for seed in TRIES:
         try:
-            assert packed.unpack(damaged(sound, seed)).text == packed.unpack(sound).text
+            assert packed_log.unpack(damaged(sound, seed)).text == packed_log.unpack(sound).text
         except JournalError as error:
             assert "packed log" in str(error)
 
@@ -115,12 +115,12 @@ def test_a_damaged_side_file_or_summary_restores_right_or_is_named(tmp_path, vic
     for suffix in ("", ".nbquiet"):
         shutil.copy(FIXTURES / f"cleaned-2.ipynb{suffix}", tmp_path / f"a.ipynb{suffix}")
     path, file = tmp_path / "a.ipynb", tmp_path / f"a.ipynb{victim}"
-    sound, whole = file.read_bytes(), list(logs.notebook_text(path, None, []))
+    sound, whole = file.read_bytes(), list(log_command.notebook_text(path, None, []))
     for seed in TRIES[: len(TRIES) // 5]:
         file.write_bytes(damaged(sound, seed))
         with suppress(InputError):
-            assert all(text in whole for text in logs.notebook_text(path, None, [])), seed
-        if victim and not rewriting.restore(path, tmp_path / "b.ipynb").problems:
+            assert all(text in whole for text in log_command.notebook_text(path, None, [])), seed
+        if victim and not notebook_commands.restore(path, tmp_path / "b.ipynb").problems:
             assert [
                 c.outputs[0].text for c in nbformat.read(tmp_path / "b.ipynb", 4).cells
             ] == whole

@@ -9,9 +9,9 @@ from drivers.page import index_in, lines_in
 from drivers.saving import all_held
 
 from nbquiet.core.rules import Rule
-from nbquiet.view.feed import Feed
+from nbquiet.core.summarize.build import summarize
 from nbquiet.view.html import running_bundle
-from nbquiet.view.summary import summarize
+from nbquiet.view.live_push import Feed
 
 
 def pushes(batches, **rules):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from nbquiet.text.known import Kind
-from nbquiet.text.lines import Line
+from nbquiet.text.lines.known_tools import Kind
+from nbquiet.text.lines.line import Line
 
 
 @pytest.mark.parametrize(

@@ -14,15 +14,15 @@ import pytest
 import nbquiet
 from nbquiet import Run
 from nbquiet.core.rules import Rules
+from nbquiet.core.summarize.build import summarize
 from nbquiet.journal import store, tail
 from nbquiet.journal.format import JournalError
 from nbquiet.journal.reader import Reader
 from nbquiet.journal.writer import Journal, Limits
-from nbquiet.notebook.legacy import packed
-from nbquiet.recording import Recording
+from nbquiet.notebook.legacy import packed_log
+from nbquiet.recording.recording import Recording
 from nbquiet.run import index_of
-from nbquiet.view.pages import Pages, Query
-from nbquiet.view.summary import summarize
+from nbquiet.view.log_pages import Pages, Query
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 TEXT = "".join(f"step {i} loss 0.{i} é\n" for i in range(300))
@@ -176,7 +176,7 @@ def test_a_packed_log_past_its_limit_is_refused():
     log = gzip.compress(bytes(5_000_000))
     for data in (log, log[:-4] + bytes(4)):  # the second lies about its size
         with pytest.raises(JournalError, match="over the limit of 1 MB"):
-            packed.unpack(data, most=1_000_000)
+            packed_log.unpack(data, most=1_000_000)
 
 
 def test_version_1_journals_open_whole():

@@ -17,9 +17,9 @@ from drivers.core import (
     start,
 )
 
-from nbquiet.core.layout import lay_out
-from nbquiet.core.reasons import Reason
-from nbquiet.core.records import Output
+from nbquiet.core.layout.layout import lay_out
+from nbquiet.core.layout.reasons import Reason
+from nbquiet.core.model.record import Output
 from nbquiet.core.rules import Rule
 
 

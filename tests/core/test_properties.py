@@ -12,12 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nbformat.v4 import new_output
 
-from nbquiet.core import batch, bulk, cache
 from nbquiet.core.labels import HIDDEN, STREAMS
+from nbquiet.core.parse import line_cache
+from nbquiet.core.parse.fast import batch, repeats
 from nbquiet.core.rules import Rules
-from nbquiet.notebook.cleaning import fold_outputs
-from nbquiet.notebook.reading import summaries_in
-from nbquiet.notebook.restoring import stock_outputs
+from nbquiet.notebook.clean import fold_outputs
+from nbquiet.notebook.restore import stock_outputs
+from nbquiet.notebook.saved_cell import summaries_in
 from nbquiet.run import index_of
 
 PIECES = [
@@ -158,16 +159,16 @@ def test_any_cell_survives_clean_and_restore(seed):
 @pytest.mark.parametrize("seed", range(100, 130))
 def test_the_fast_path_decides_exactly_as_the_careful_one(seed, monkeypatch):
     if seed % 3 == 0:
-        monkeypatch.setattr(cache, "_MOST_LINES", 40)
+        monkeypatch.setattr(line_cache, "_MOST_LINES", 40)
     writes, rules = made_up_writes(seed)
     writes.append((0, "INFO:tensorflow:saved 1\n" * 300))
-    calls, stock = [], bulk.add
-    monkeypatch.setattr(bulk, "add", lambda *arguments: calls.append(1) or stock(*arguments))
+    calls, stock = [], repeats.add
+    monkeypatch.setattr(repeats, "add", lambda *arguments: calls.append(1) or stock(*arguments))
     with monkeypatch.context() as small_parts:
         small_parts.setattr(batch, "_PART", [0, 300, 24_000, 5000][seed % 4])
         fast = outcome(fold_writes(writes, **rules))
     assert calls
-    monkeypatch.setattr(bulk, "routine_labels", lambda *_: "")
+    monkeypatch.setattr(repeats, "routine_labels", lambda *_: "")
     assert fast == outcome(fold_writes(writes, **rules))
 
 
@@ -176,7 +177,7 @@ def test_a_batch_finds_each_line_without_splitting_its_text(lines):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(batch, "_PART", 50)
         whole = batch.Batch(b"\n".join(lines), has_hashes=False)
-    assert whole.keys == list(map(cache.cheap_key, lines))
+    assert whole.keys == list(map(line_cache.cheap_key, lines))
     assert whole.has_one_key == (len(set(whole.keys)) == 1)
     for number, line in enumerate(lines):
         assert whole.pick(number) == line

@@ -7,7 +7,7 @@ from drivers.core import SUMMARY, distinct_line, figure, fold_live, fold_writes,
 
 from nbquiet.core.labels import HIDDEN
 from nbquiet.core.rules import Rule
-from nbquiet.core.screen import Moment
+from nbquiet.core.screen.screen import Moment
 from nbquiet.run import index_of
 
 STEPS = [(0, f"step {i}\n") for i in range(600)]

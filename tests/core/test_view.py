@@ -13,10 +13,10 @@ from nbquiet.core.rules import Rule, Rules
 from nbquiet.journal.index import Index
 from nbquiet.journal.writer import Journal
 from nbquiet.notebook.saving.forms import Saving
-from nbquiet.recording import Recording
-from nbquiet.text.displays import text_of
-from nbquiet.view.markup import coloured
-from nbquiet.view.pages import Pages, Query
+from nbquiet.recording.recording import Recording
+from nbquiet.text.mime_bundles import text_of
+from nbquiet.view.escaping import coloured
+from nbquiet.view.log_pages import Pages, Query
 
 
 def test_markup_and_control_characters_are_harmless():
@@ -79,6 +79,6 @@ def test_only_short_text_displays_may_fold():
 
 def test_the_scripts_modules_share_no_name():
     static = Path(nbquiet.__file__).parent / "view" / "static"
-    sources = "".join(path.read_text("utf-8") for path in static.glob("*.js"))
+    sources = "".join(path.read_text("utf-8") for path in static.rglob("*.js"))
     names = re.findall(r"(?m)^(?:export )?(?:async )?(?:const|let|function|class) (\w+)", sources)
     assert len(names) == len(set(names)) > 50

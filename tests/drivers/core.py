@@ -4,18 +4,18 @@ import re
 from dataclasses import dataclass, field, replace
 
 from nbquiet import Run
-from nbquiet.core.pens import Text
-from nbquiet.core.records import Output
+from nbquiet.core.model.record import Output
 from nbquiet.core.rules import Rules
-from nbquiet.core.screen import Latest, Signal
+from nbquiet.core.screen.live_lines import Text
+from nbquiet.core.screen.screen import Latest, Signal
+from nbquiet.core.summarize.build import summarize
 from nbquiet.journal.index import Index
-from nbquiet.notebook.drawn import Drawn
-from nbquiet.notebook.replay import Replay
+from nbquiet.notebook.contents.drawn_part import Drawn
+from nbquiet.notebook.contents.replay import Replay
 from nbquiet.notebook.saving.forms import Saving
-from nbquiet.notebook.saving.hidden import NO_LIMITS, Copies, Hidden
-from nbquiet.recording import Recording, in_memory
+from nbquiet.notebook.saving.hidden_part import NO_LIMITS, Copies, Hidden
+from nbquiet.recording.recording import Recording, in_memory
 from nbquiet.text.terminal import decode, encode
-from nbquiet.view.summary import summarize
 from nbquiet.view.text import summary_text
 
 SUMMARY = "(the summary)"

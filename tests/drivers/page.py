@@ -1,6 +1,6 @@
 """Read what a running summary's HTML carries, as its script would."""
 
-from nbquiet.packing.blocks import unpack
+from nbquiet.packed_log.blocks import unpack
 
 
 def index_in(blocks):

@@ -6,9 +6,9 @@ import json
 import nbformat
 from nbformat.v4 import new_code_cell, new_notebook
 
-from nbquiet.cli import logs, rewriting
+from nbquiet.cli import log_command, notebook_commands
 from nbquiet.notebook.saving.carriers import parts_in
-from nbquiet.packing.blocks import unpack
+from nbquiet.packed_log.blocks import unpack
 
 
 class _Text:
@@ -71,7 +71,7 @@ def save(path, *cells):
 
 def restored(path):
     """Each cell's outputs after `restore`, which leaves the file as it is."""
-    report = rewriting.restore(path, target := path.with_stem("restored"))
+    report = notebook_commands.restore(path, target := path.with_stem("restored"))
     assert not report.problems, report.problems
     nbformat.validate(notebook := nbformat.read(target, 4))
     return [cell.outputs for cell in notebook.cells]
@@ -79,7 +79,7 @@ def restored(path):
 
 def log_of(path):
     problems = []
-    text = "".join(logs.notebook_text(path, None, problems))
+    text = "".join(log_command.notebook_text(path, None, problems))
     assert not problems, problems
     return text
 

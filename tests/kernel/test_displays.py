@@ -207,7 +207,7 @@ def work():
 
 def test_figures_do_not_pile_up_in_the_kernel(new_kernel):
     kernel = new_kernel()
-    kernel.check("""import gc, sys, nbquiet.core.records as records
+    kernel.check("""import gc, sys, nbquiet.core.model.record as records
 def held():
     outputs = [o for o in gc.get_objects() if type(o) is records.Output]
     return len(outputs), sum(bool(o.content) for o in outputs)

@@ -9,22 +9,22 @@ import time
 import pytest
 
 STAGES = [
-    "text.lines.Line.__init__",
-    "core.transcript.Transcript.close",
-    "core.screen.Screen.update",
-    "core.pens.Pens.write",
+    "text.lines.line.Line.__init__",
+    "core.model.transcript.Transcript.close",
+    "core.screen.screen.Screen.update",
+    "core.screen.live_lines.Pens.write",
     "journal.writer.Journal.append",
     "journal.writer.Journal.spool",
     "journal.writer.Journal.seal",
-    "recording.Recording.add",
-    "recording.Recording.finish",
-    "kernel.router.Router.accept",
-    "kernel.cell.Cell.can_defer",
-    "kernel.cell.Cell.tick",
-    "kernel.publisher.Publisher.update",
-    "kernel.outlet.KernelOutlet.send_text",
-    "kernel.outlet.KernelOutlet.send",
-    "kernel.messages.Messages._admit",
+    "recording.recording.Recording.add",
+    "recording.recording.Recording.finish",
+    "kernel.worker.router.Router.accept",
+    "kernel.worker.cell.cell.Cell.can_defer",
+    "kernel.worker.cell.cell.Cell.tick",
+    "kernel.worker.summary.sender.Publisher.update",
+    "kernel.any_thread.frontend.KernelOutlet.send_text",
+    "kernel.any_thread.frontend.KernelOutlet.send",
+    "kernel.writing_threads.message_hook.Messages._admit",
 ]
 
 
@@ -120,7 +120,7 @@ gc.disable()
 with lock:
     if {thread!r} == "IOPub": get_ipython().kernel.iopub_thread.schedule(collect)
     else:  # between two steps
-        from nbquiet.kernel import loading
+        from nbquiet.kernel.cell_thread import loading
         loading._extension.hooks.worker._jobs.put((None, collect))
     blocked.wait()
     signal.signal(signal.SIGALRM, lambda *_: print("tick", flush=True))
@@ -133,7 +133,7 @@ with lock:
 
 def test_a_slow_finalizer_in_the_worker_does_not_make_output_late(new_kernel):
     result = new_kernel().check("""import threading, time
-from nbquiet.kernel import loading
+from nbquiet.kernel.cell_thread import loading
 class Slow:
     def __del__(self): begun.set(); time.sleep(0.3)
 begun = threading.Event()

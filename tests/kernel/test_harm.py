@@ -56,9 +56,9 @@ store.write_all = lambda *a: (open("hung", "w").close(), free.wait(), stock(*a))
 
 def test_a_function_that_waited_for_the_worker_still_frees_its_locals(new_kernel):
     kernel = new_kernel()
-    kernel.check("""import gc, time, weakref, nbquiet.recording
+    kernel.check("""import gc, time, weakref, nbquiet.recording.recording
 gc.set_threshold(10**9)
-Recording, write = nbquiet.recording.Recording, nbquiet.recording.Recording.write
+Recording, write = nbquiet.recording.recording.Recording, nbquiet.recording.recording.Recording.write
 Recording.write = lambda *a, **k: (time.sleep(0.1), write(*a, **k))
 class Tensor: pass
 def train():

@@ -36,7 +36,7 @@ def test_it_can_be_loaded_under_capture(new_kernel, stack):
 BREAKS = {
     "no threads, as in JupyterLite": "mock.patch('threading.Thread.start', side_effect=RuntimeError('no new thread'))",
     "other streams, as in xeus-python": "mock.patch.dict(sys.modules, {'ipykernel.iostream': None})",
-    "a fault half way": "mock.patch('nbquiet.kernel.children.Children.hook', side_effect=TypeError('odd'))",
+    "a fault half way": "mock.patch('nbquiet.kernel.io_thread.forked_children.Children.hook', side_effect=TypeError('odd'))",
 }  # fmt: skip
 
 
@@ -57,10 +57,10 @@ def test_a_load_that_fails_undoes_itself_and_the_users_code_runs(new_kernel, cau
 
 @pytest.mark.every_stack
 def test_no_other_setting_overrides_enable(new_kernel, stack, tmp_path):
-    from nbquiet.cli import startup
+    from nbquiet.cli import enable_command
 
     profile = tmp_path / "ipython" / "profile_default"
-    startup.set_enabled(profile / "ipython_config.py", True)
+    enable_command.set_enabled(profile / "ipython_config.py", True)
     (profile / "ipython_kernel_config.py").write_text(
         "c.IPKernelApp.extensions = c.InteractiveShellApp.extensions = c.IPKernelApp.extra_extensions = ['rich']"
     )

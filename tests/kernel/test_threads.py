@@ -10,10 +10,10 @@ from types import SimpleNamespace
 import pytest
 
 from nbquiet.core.rules import Rules
-from nbquiet.kernel.cell import Cell
-from nbquiet.kernel.hosts import Host
-from nbquiet.kernel.outlet import Outlet
-from nbquiet.kernel.plan import Plan, Stage, Treatment
+from nbquiet.kernel.any_thread.execution import Plan, Stage, Treatment
+from nbquiet.kernel.any_thread.frontend import Outlet
+from nbquiet.kernel.any_thread.hosts import Host
+from nbquiet.kernel.worker.cell.cell import Cell
 
 THREAD = """import itertools, threading
 go, stop = threading.Event(), threading.Event()

@@ -11,7 +11,7 @@ from drivers.core import distinct_line, word
 from drivers.logs import made_up_writes
 from drivers.saving import log_of, outputs_of, restored, save
 
-from nbquiet.cli import rewriting
+from nbquiet.cli import notebook_commands
 from nbquiet.core.rules import Rules
 
 RNG = random.Random(0)
@@ -58,7 +58,7 @@ def test_no_cell_outgrows_stock_by_more_than_5_kb_or_5_percent(shared_kernels, t
     (stock,) = restored(save(path := tmp_path / "a.ipynb", ours))
     assert_hardly_larger(size_of(path, ours), before := size_of(path, stock))
     assert_hardly_larger(len(json.dumps(ours)), len(json.dumps(stock)))
-    rewriting.clean(path, path, Rules(strict=True))
+    notebook_commands.clean(path, path, Rules(strict=True))
     assert_hardly_larger(sum(each.stat().st_size for each in tmp_path.glob("a.ipynb*")), before)
 
 
@@ -87,11 +87,11 @@ def test_clean_moves_a_large_log_that_a_kernel_saved(shared_kernels, tmp_path):
     results = [shared_kernels("newest").check(code.format(count)) for count in (3000, 40_000)]
     path = save(tmp_path / "a.ipynb", *results)
     stock, small = restored(path), nbformat.read(path, 4).cells[0]
-    assert rewriting.clean(path, path, Rules()).said.startswith("folded 1 cell")
+    assert notebook_commands.clean(path, path, Rules()).said.startswith("folded 1 cell")
     assert path.stat().st_size < 128_000 < path.with_name("a.ipynb.nbquiet").stat().st_size
     assert (restored(path), nbformat.read(path, 4).cells[0]) == (stock, small)
-    rewriting.pack(path, path)
-    assert not rewriting.clean(path, path, Rules()).has_changed
+    notebook_commands.pack(path, path)
+    assert not notebook_commands.clean(path, path, Rules()).has_changed
 
 
 def test_colab_saves_a_smaller_log(new_kernel):

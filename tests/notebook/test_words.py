@@ -11,7 +11,7 @@ import nbformat
 import pytest
 from drivers.saving import all_held, log_of, outputs_of, restored, save
 
-from nbquiet.cli import rewriting
+from nbquiet.cli import notebook_commands
 from nbquiet.core.rules import Rules
 
 TOKEN = "ghp_" + "wK3pQz8Lr2Vx7Tn5Bm9Yc4Hd6Fj1Gs0EuAoI"  # made up
@@ -54,7 +54,7 @@ def test_after_clean_grep_finds_a_key_and_sed_removes_it(tmp_path, seed):
         for i in range(count)
     )
     path = save(tmp_path / "a.ipynb", [stream(text)])
-    assert rewriting.clean(path, path, Rules()).has_changed
+    assert notebook_commands.clean(path, path, Rules()).has_changed
     assert (
         key.replace("<r", "&lt;r")
         in (held := "".join(p.read_text("utf-8") for p in tmp_path.glob("a.*")))
@@ -94,7 +94,7 @@ def test_detect_secrets_finds_a_token_and_nothing_else(shared_kernels, tmp_path)
                 )
             ],
         )
-        rewriting.clean(path, path, Rules())
+        notebook_commands.clean(path, path, Rules())
         command = [
             sys.executable,
             "-m",
@@ -116,7 +116,7 @@ def test_detect_secrets_finds_a_token_and_nothing_else(shared_kernels, tmp_path)
 def test_an_edit_never_blocks_restore_and_an_added_line_stays(tmp_path, count):
     text = "".join(f"étape {i} du café\n" for i in range(count))
     path = save(tmp_path / "a.ipynb", [stream(text)])
-    rewriting.clean(path, path, Rules())
+    notebook_commands.clean(path, path, Rules())
     path.write_text(unicodedata.normalize("NFD", path.read_text("utf-8")), "utf-8")
     notebook = nbformat.read(path, 4)
     outputs, added = notebook.cells[0].outputs, "mine … all mine\n⋮ 5 lines\n"
@@ -130,9 +130,9 @@ def test_an_edit_never_blocks_restore_and_an_added_line_stays(tmp_path, count):
 def test_a_line_that_is_deleted_from_a_plain_summary_stays_deleted_and_is_named(tmp_path):
     text = "".join(f"step {i} is done\n" for i in range(600))
     path = save(tmp_path / "a.ipynb", [stream(text)])
-    rewriting.clean(path, path, Rules())
+    notebook_commands.clean(path, path, Rules())
     path.write_text(re.sub(".*step 77 is.*\n", "", path.read_text("utf-8")), "utf-8")
-    assert "more or fewer than they were" in rewriting.restore(path, path).problems[0]
+    assert "more or fewer than they were" in notebook_commands.restore(path, path).problems[0]
     assert nbformat.read(path, 4).cells[0].outputs == [
         stream(text.replace("step 77 is done\n", ""))
     ]

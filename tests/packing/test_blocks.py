@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nbquiet.journal.format import JournalError
-from nbquiet.packing.blocks import Block, pack, unpack
+from nbquiet.packed_log.blocks import Block, pack, unpack
 from nbquiet.text.terminal import clip, decode, encode
-from nbquiet.view.markup import exact_html, exact_text
+from nbquiet.view.escaping import exact_html, exact_text
 
 PIECES = st.sampled_from(
     [*"ab0179 .-:/%`~^|\t\r\b\x00\u2028é終\ud800<>&;", "</script>", "<!--", "-->", "\x1b[31m", "&amp;", "&lt", "%s"]

@@ -9,7 +9,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from nbquiet.kernel.settings import Quiet
+from nbquiet.kernel.cell_thread.config import Quiet
 
 ROOT = Path(__file__).parent.parent.parent
 PAGES = [

@@ -9,9 +9,9 @@ import nbformat
 
 from nbquiet import Run
 from nbquiet.journal.reader import Reader
-from nbquiet.notebook.replay import Replay
+from nbquiet.notebook.contents.replay import Replay
 from nbquiet.run import index_of
-from nbquiet.view.pages import Pages, Query
+from nbquiet.view.log_pages import Pages, Query
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 RELEASE = FIXTURES / "release"

@@ -3,8 +3,8 @@
 from drivers.core import distinct_line, fold_writes
 
 from nbquiet.core.rules import Rule
+from nbquiet.core.summarize.build import State
 from nbquiet.run import index_of
-from nbquiet.view.summary import State
 
 
 def test_a_journals_header_names_each_setting_of_its_layout():

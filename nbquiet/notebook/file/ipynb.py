@@ -8,8 +8,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from .disk import InputError, encoding_of, replacing
-from .splicing import spliced
+from nbquiet.notebook.file.json_splicing import spliced
+from nbquiet.notebook.file.safe_writing import InputError, encoding_of, replacing
 
 LARGEST = 2_000_000_000  # bytes
 _DEEPEST = 200

@@ -14,8 +14,8 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from ...text.terminal import encode
-from .disk import InputError, replacing
+from nbquiet.notebook.file.safe_writing import InputError, replacing
+from nbquiet.text.terminal import encode
 
 SIDE_SUFFIX = ".nbquiet"
 LARGEST_LOG = 1_000_000_000  # bytes of text

@@ -12,10 +12,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from ...view.payloads import script
-from .. import outputs as saved
-from ..outputs import Saved
-from .hidden import saved_size
+from nbquiet.notebook import outputs as saved
+from nbquiet.notebook.outputs import Saved
+from nbquiet.notebook.saving.hidden_part import saved_size
+from nbquiet.view.script_bundle import script
 
 MIME = "application/vnd.nbquiet+json"
 _SCRIPT = "application/javascript"

@@ -15,17 +15,17 @@ import json
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from ...text.terminal import encode
-from ...view import html
-from ...view.feed import charts_block
-from ...view.html import Detail
-from ...view.markup import row_id
-from ...view.payloads import script
-from ...view.summary import Summary, plural
-from ...view.text import as_latex, summary_text
-from . import carriers
-from .carriers import MIME, Bundle
-from .hidden import Copies, Hidden, Log
+from nbquiet.core.summarize.build import Summary, plural
+from nbquiet.notebook.saving import carriers
+from nbquiet.notebook.saving.carriers import MIME, Bundle
+from nbquiet.notebook.saving.hidden_part import Copies, Hidden, Log
+from nbquiet.text.terminal import encode
+from nbquiet.view import html
+from nbquiet.view.escaping import row_id
+from nbquiet.view.html import Detail
+from nbquiet.view.live_push import charts_block
+from nbquiet.view.script_bundle import script
+from nbquiet.view.text import as_latex, summary_text
 
 MOST_GROWTH, SHARE_OF_GROWTH = 5000, 0.05  # A cell may grow by the larger of these.
 _FIELDS, _LEAST_FIELDS = 800, 400  # bytes that the outputs' own fields take, at most and as a rule

@@ -1,0 +1,191 @@
+"""`nbquiet log`: prints, lists, follows and purges stored logs."""
+
+from __future__ import annotations
+
+import codecs
+import re
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from nbquiet.catalog import CATALOG
+from nbquiet.cli import terminal
+from nbquiet.cli.notebook_commands import noting, summaries
+from nbquiet.core.summarize.build import plural, size_in_words
+from nbquiet.journal import store
+from nbquiet.journal.format import SUFFIX, JournalError
+from nbquiet.journal.reader import Reader
+from nbquiet.notebook.file import side_file as side_files
+from nbquiet.notebook.file.ipynb import Notebook
+from nbquiet.notebook.file.safe_writing import InputError
+from nbquiet.notebook.legacy import saved_log as legacy
+from nbquiet.notebook.legacy.packed_log import unpack
+from nbquiet.notebook.restore import restored
+from nbquiet.notebook.saved_cell import HiddenPart, SavedCell
+from nbquiet.run import Run, index_of
+from nbquiet.text.terminal import decode, without_escapes
+
+_POLL = 0.25  # seconds
+
+
+def find_run(name: str | None) -> Run:
+    if name and name.endswith(SUFFIX):
+        return Run(store.id_of(Path(name)), lambda: Reader(Path(name)))
+    if name:
+        return CATALOG.find(name)
+    if runs := CATALOG.runs():
+        return runs[-1]
+    raise LookupError(f"no runs are stored in {store.default_directory()}")
+
+
+def run_text(run: Run, *, follow: bool) -> Iterator[str]:
+    index = index_of(run)
+    reader, offset = index.reader, 0
+    decoder = codecs.getincrementaldecoder("utf-8")("ignore" if reader.lost else "surrogatepass")
+    while True:
+        running = follow and reader.path is not None and store.is_running(reader.path)
+        if follow:
+            index.refresh()  # after asking, so that the last words are in it
+        for stream, data in reader.chunks(offset):
+            if stream in index.streams:
+                yield decoder.decode(data)
+        offset = reader.text_bytes
+        if not running:
+            break
+        time.sleep(_POLL)
+    yield from (f"{text}\n" for text in reader.tracebacks)
+    if reader.damage:
+        raise InputError("; ".join(reader.problems))
+    for problem in reader.problems:
+        terminal.complain(problem)
+    if reader.ending is None:
+        is_running = reader.path and store.is_running(reader.path)
+        terminal.complain(
+            f"this run is unfinished: {'it is still going' if is_running else 'its writer died'}"
+        )
+
+
+def notebook_text(path: Path, wanted: int | None, problems: list[str]) -> Iterator[str]:
+    """What a file holds of the log of one cell, or of every folded cell in turn."""
+    if path.suffix == side_files.SIDE_SUFFIX:
+        raise InputError(f"this is a side file; name its notebook, {path.stem}")
+    folded = list(summaries(Notebook(path), problems))
+    if not (folded or problems):
+        raise NothingFolded("no cell has folded output")
+    if wanted and wanted not in (numbers := [number for number, _, _ in folded]):
+        raise InputError(
+            f"cell {wanted} has no folded output; these have: {', '.join(map(str, numbers))}"
+        )
+    for number, _, summary in folded:
+        if wanted in (None, number):
+            with noting(problems, number):
+                yield from _saved_text(summary)
+
+
+class NothingFolded(InputError):
+    """A notebook has no summary, which is no fault in one of a folder's many."""
+
+
+def _saved_text(summary: SavedCell) -> Iterator[str]:
+    """It raises after the last text if that is not all of the log."""
+    if summary.is_legacy:
+        if log := legacy.log_of(summary):
+            yield log.as_text()
+            return
+    elif summary.hidden.recipe:
+        contents, _, problem = restored(summary)
+        yield contents.text(with_displays=summary.hidden.recipe["displays"])
+        if problem:
+            raise InputError(problem)
+        return
+    else:
+        yield from summary.hidden.texts()
+        if summary.hidden.has_every_line and not summary.is_running:
+            return
+    if not summary.is_empty:
+        raise InputError(f"{summary.what_is_missing}; nbquiet log {summary.run} reads its journal")
+
+
+def text_by_name(name: str | None, *, follow: bool) -> Iterator[str]:
+    """A run's log, or else the one with this id in this folder's notebooks and side files."""
+    try:
+        return run_text(find_run(name), follow=follow)
+    except LookupError as error:
+        if not name or name[0] not in "rcn":
+            raise
+        if (texts := _saved_here(name)) is None:
+            raise LookupError(f"{error}, or in this folder's notebooks") from None
+        return texts
+
+
+def _saved_here(name: str) -> Iterator[str] | None:
+    for path in sorted(Path().glob("*.ipynb")):
+        with suppress(InputError, OSError):
+            for _, _, summary in summaries(Notebook(path), []):
+                if summary.run == name:
+                    return _saved_text(summary)
+    if not (side_file := side_files.side_file_with(name, Path())):
+        return None
+    log = side_files.read_from(side_file, name)
+    if side_files.is_legacy(side_file):
+        return iter([unpack(log).as_text()])
+    return HiddenPart(decode(log)).texts()
+
+
+def matching(texts: Iterable[str], regex: re.Pattern[str]) -> Iterator[str]:
+    start: list[str] = []
+    for text in texts:
+        *lines, rest = text.split("\n")
+        if lines:
+            lines[0], start = "".join([*start, lines[0]]), []
+        start.append(rest)
+        yield "".join(
+            f"{line}\n" for line in lines if regex.search(without_escapes(line).rstrip("\r"))
+        )
+    if (last := "".join(start)) and regex.search(without_escapes(last)):
+        yield f"{last}\n"
+
+
+def listing() -> Iterator[str]:
+    only_copies = store.only_copies(store.default_directory())
+    for index, path in enumerate(store.paths(store.default_directory())):
+        started = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(store.started(path)))
+        try:
+            reader = Reader(path)
+        except JournalError as error:
+            about = str(error)
+        else:
+            state = (
+                "finished"
+                if reader.ending is not None
+                else "running"
+                if store.is_running(path)
+                else "unfinished"
+            )
+            where = f"{reader.header.get('title', '')} in {reader.header.get('folder', '?')}"
+            about = f"{state:10}  {plural(reader.line_count, 'line'):>16}  {where}"
+            about += "  (the only copy)" if path in only_copies and state != "running" else ""
+        yield f"{index:>3}  {store.id_of(path)}  {started}  {about}"
+
+
+def purge(run: Run | None, *, only_copies_too: bool) -> Iterator[str]:
+    """Delete one run's journal or many, and say what became of them."""
+    directory = store.default_directory()
+    paths = store.paths(directory) if run is None else [p for p in [store.find(run.id)] if p]
+    running = [path for path in paths if store.is_running(path)]
+    spared = {} if run or only_copies_too else store.only_copies(directory)
+    kept = [path for path in paths if path in spared and path not in running]
+    for path in set(paths).difference(running, kept):
+        store.delete(path)
+    report = f"deleted {plural(sum(not path.exists() for path in paths), 'journal')}"
+    yield f"{report}; {len(running)} still running" if running else report
+    if kept:
+        runs = plural(len(kept), "run")
+        yield f"kept {runs} that no notebook holds whole; --purge --all deletes those too:"
+    for path in kept:
+        header = store.header_of(path)
+        where = (
+            f"{header.get('title', '')} in {header.get('notebook') or header.get('folder', '?')}"
+        )
+        yield f"  {store.id_of(path)}  {size_in_words(path.stat().st_size):>8}  {where}"

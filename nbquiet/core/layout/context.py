@@ -1,0 +1,276 @@
+"""Improves on each record's own reason with what its neighbours need: context, endings and results."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+from nbquiet.core.layout.reasons import (
+    FOLDED,
+    HIDING,
+    LONG,
+    Entry,
+    Reason,
+    first_reason,
+    hole_between,
+    is_abridged,
+)
+from nbquiet.core.layout.summary_rows import MOST_ROWS, WIDEST_ROW, block_leaders, row_of
+from nbquiet.core.model.group import Group
+from nbquiet.core.model.record import Record
+from nbquiet.core.model.transcript import NEAR, Transcript
+from nbquiet.core.rules import SCREEN
+from nbquiet.text.lines.known_tools import WARNING, Kind
+from nbquiet.text.lines.words import VALUE
+from nbquiet.text.terminal import ROW_WIDTH
+
+WORTHWHILE = 10  # rows that a summary must save, unless it saves as many KB
+_ENDING = 3  # rows of a flood's end that always stay
+_FILLED, _STRICT_FILLED = 30, 16  # rows, up to which further endings and single notes show
+_LEAST_ROOM = 8  # rows for that, however long the other text is
+_MOST_ODDITIES = 5  # records of one pattern that show for a number in them
+_LEAST_SHARE = 5  # of a long cell, one row in so many must go, or it is distinct text
+_RARER = 4  # times less frequent than the flood around it
+
+
+class Draft:
+    """A layout in the making: a reason for each record, which later steps may improve on."""
+
+    def __init__(self, transcript: Transcript) -> None:
+        self._transcript = transcript
+        self.records = transcript.remembered()
+        self.reasons: list[Reason] = []
+        self._places: dict[Group, list[int]] = defaultdict(list)
+        oddities: Counter[Group] = Counter()
+        for place, record in enumerate(self.records):
+            earlier = self._places[record.group.root]
+            reason = first_reason(transcript, record, len(earlier))
+            if reason is Reason.NEWS and record.oddity and earlier:
+                oddities[record.group.root] += 1
+                reason = reason if oddities[record.group.root] <= _MOST_ODDITIES else Reason.REPEAT
+            self.reasons.append(reason)
+            if not record.muted:
+                earlier.append(place)
+        self._groups = list(dict.fromkeys(record.group.root for record in self._hidden()))
+        self._leaders = block_leaders(self._groups)
+        self._room = 0
+
+    def folded(self) -> list[Entry]:
+        if self._groups:
+            shown = [place for place, reason in enumerate(self.reasons) if reason not in HIDING]
+            self._show_ending()
+            for place in shown:
+                self._show(self._context(place), Reason.CONTEXT)
+            self._show_best()
+            entries = self._entries()
+            other_text = sum(entry.rows for entry in entries if entry.reason is Reason.TEXT)
+            self._room = SCREEN - self._rows(entries) + max(0, other_text - WORTHWHILE)
+            self._show_results()
+            filled = _STRICT_FILLED if self._transcript.rules.strict else _FILLED
+            self._room = max(filled - self._rows(self._entries()), _LEAST_ROOM)
+            self._show_last_of_each()
+            self._show_single_notes()
+            self._close_small_holes()
+        return self._entries()
+
+    def pays(self, whole: list[Entry], entries: list[Entry]) -> bool:
+        hidden = [*self._hidden(), *(entry.record for entry in entries if entry.abridged)]
+        if not hidden:
+            return False
+        rows = sum(entry.rows for entry in whole) - self._rows(entries)
+        size = sum(e.extent[1] for e in whole) - sum(e.extent[1] for e in entries)
+        if any(record.strict for record in hidden):
+            return rows > 0
+        least = max(WORTHWHILE, sum(entry.rows for entry in whole) // _LEAST_SHARE)
+        return rows >= least or size >= WORTHWHILE * 1000
+
+    def _entries(self) -> list[Entry]:
+        return [
+            Entry(record, reason, is_abridged(self._transcript, record, reason))
+            for record, reason in zip(self.records, self.reasons, strict=True)
+            if reason not in HIDING
+        ]
+
+    def _hidden(self) -> Iterator[Record]:
+        return (r for r, reason in zip(self.records, self.reasons, strict=True) if reason in FOLDED)
+
+    def _rows(self, entries: list[Entry]) -> int:
+        """The rows that these entries take, with their marks and the summary."""
+        records = [entry.record for entry in entries]
+        marks = sum(map(bool, map(hole_between, records, records[1:])))
+        hidden = [*self._hidden(), *(entry.record for entry in entries if entry.abridged)]
+        widths: Counter[str] = Counter()
+        for record in hidden:
+            row = row_of(record.group.root, self._leaders)
+            widths[row] = max(widths[row], min(record.size, WIDEST_ROW) + ROW_WIDTH // 2)
+        summary = sum(-(-width // ROW_WIDTH) for _, width in widths.most_common(MOST_ROWS + 1))
+        return sum(entry.rows for entry in entries) + marks + summary + 2
+
+    def _adjoins(self, place: int) -> bool:
+        """Whether the record at `place` comes right after the one before it."""
+        records = self.records
+        return 0 < place < len(records) and records[place - 1].end == records[place].position
+
+    def _is_tied(self, place: int) -> bool:
+        """Whether the record at `place` is in one block with the one before it."""
+        if not self._adjoins(place):
+            return False
+        before, record = self.records[place - 1], self.records[place]
+        if record.table and record.table.is_reprinted:
+            has_border = before.length > 1 and not record.output  # which joined the line above
+            return before.table is record.table or has_border
+        group = record.group.root
+        follows = group.follows and group.follows.root
+        return self._leaders.get(group, group) is not group and before.group.root is follows
+
+    def _block(self, place: int) -> range:
+        start, stop = place, place + 1
+        while self._is_tied(start):
+            start -= 1
+        while self._is_tied(stop):
+            stop += 1
+        return range(start, stop)
+
+    def _context(self, place: int) -> list[int]:
+        """The places of all that must show with the record at `place`."""
+        record = self.records[place]
+        if record.is_figure:
+            return self._caption(place) if record.output and record.output.takes_caption else []
+        if record.table and not record.table.is_reprinted:
+            return [place]
+        block = self._block(place)
+        last, stop = self.records[block[-1]], block.stop
+        while stop - block.stop < NEAR and self._is_under(stop, last):
+            stop += 1
+        if stop - block.stop == NEAR:  # so many are a flood of their own
+            stop = block.stop
+        if (
+            stop == block.stop
+            and last.is_own
+            and last.head.text.endswith(":")
+            and self._adjoins(stop)
+        ):
+            stop = self._block(stop).stop
+        return [*block, *range(block.stop, stop)]
+
+    def _is_under(self, place: int, above: Record) -> bool:
+        if not (above.is_own and self._adjoins(place)):
+            return False
+        record = self.records[place]
+        return record.is_own and record.head.indent > above.head.indent
+
+    def _caption(self, figure: int) -> list[int]:
+        """The user's lines since the figure before, if they are few. Otherwise the last of them."""
+        start = figure
+        while figure - start < NEAR and self._adjoins(start):
+            if self.records[start - 1].is_figure:
+                break
+            start -= 1
+        own = [place for place in range(start, figure) if self.records[place].is_own]
+        return list(self._block(own[-1])) if own and figure - start == NEAR else own
+
+    def _show(self, places: Iterable[int], reason: Reason) -> None:
+        for place in places:
+            earlier = self.reasons[place]
+            if earlier in FOLDED or (earlier is Reason.END and reason is Reason.CONTEXT):
+                self.reasons[place] = reason
+
+    def _cost(self, places: Iterable[int], marked: bool) -> int:
+        """The rows that showing these places would add."""
+        new = {place for place in places if self.reasons[place] in FOLDED}
+        rows = sum(min(self.records[place].rows, LONG) for place in new)
+        for place in new if marked else ():
+            shows_before = self._adjoins(place) and self.reasons[place - 1] not in HIDING
+            shows_after = self._adjoins(place + 1) and self.reasons[place + 1] not in HIDING
+            rows += not (shows_before or shows_after or place - 1 in new)  # a further mark
+        return rows
+
+    def _show_if_it_fits(self, places: list[int], reason: Reason, marked: bool = True) -> None:
+        if self._room > 0 and (cost := self._cost(places, marked)) <= self._room:
+            self._room -= cost
+            self._show(places, reason)
+
+    def _show_ending(self) -> None:
+        """The last rows of the last flood. Chatter has an ending only if the cell ends in it."""
+        rows, own_follows, last = 0, False, None
+        for place in reversed(range(len(self.records))):
+            record = self.records[place]
+            if last is not None and (rows + record.rows > _ENDING or not self._adjoins(place + 1)):
+                return
+            if record.head.level >= WARNING or record.muted:
+                continue
+            if self.reasons[place] in FOLDED and (record.is_own or not own_follows):
+                last = place
+                self._show(self._context(place), Reason.END)
+            own_follows |= record.is_own and last is None
+            rows += record.rows * (last is not None)
+
+    def _show_last_of_each(self) -> None:
+        for group in sorted(self._groups, key=lambda group: -self._places[group][-1]):
+            place = self._places[group][-1]
+            record = self.records[place]
+            if record.table and record.table.is_reprinted:
+                if record.table.heading and group is record.table.heading.root:
+                    self._show(self._context(place), Reason.END)
+            elif record.is_own and VALUE in group.words:
+                self._show_if_it_fits(self._context(place), Reason.END)
+            elif record.head.level < WARNING and _is_telling(record) and group.seen > 1:
+                self._show_if_it_fits([place], Reason.END)
+
+    def _show_best(self) -> None:
+        places = {record: place for place, record in enumerate(self.records)}
+        for trial in self._transcript.best.values():
+            for place in (places[record] for record in trial if record in places):
+                self._show(self._block(place), Reason.BEST)
+
+    def _show_results(self) -> None:
+        """Whole patterns of the user's that are rare in the flood, the rarest first.
+
+        Among the user's own steps they need a measurement. Among a library's noise they do not.
+        """
+        own = [group for group in self._groups if group.line.kind is Kind.PLAIN]
+        busiest = max(group.seen for group in self._groups)
+        noisiest = max((group.seen for group in self._groups if group not in own), default=0)
+        is_library_flood = sum(group.seen for group in own) <= SCREEN < 2 * noisiest
+        for group in sorted(own, key=lambda group: group.seen):
+            places = self._places[group]
+            record = self.records[places[-1]]
+            is_result = _is_telling(record) and group.seen * _RARER <= busiest
+            if len(places) == group.seen and not record.table:
+                if is_library_flood and not record.strict:
+                    self._show_if_it_fits(places, Reason.RARE, marked=False)
+                elif is_result:
+                    self._show_if_it_fits(
+                        [p for at in places for p in self._block(at)], Reason.RARE
+                    )
+
+    def _show_single_notes(self) -> None:
+        """What a library says only once, from the latest on, unless it is known to be chatter."""
+        for group in reversed(self._groups):
+            place = self._places[group][-1]
+            record = self.records[place]
+            is_unknown = record.head.kind is Kind.INFO and not (
+                record.strict or record.head.pattern
+            )
+            if (
+                group.seen == 1
+                and record.head.level < WARNING
+                and (is_unknown or _is_telling(record))
+            ):
+                self._show_if_it_fits([place], Reason.RARE)
+
+    def _close_small_holes(self) -> None:
+        """A hole that is hardly longer than its mark is not worth making."""
+        shown = [place for place, reason in enumerate(self.reasons) if reason not in HIDING]
+        for before, after in pairwise(shown):
+            hole = self.records[before + 1 : after] if after - before <= 3 else []
+            if hole and all(map(self._adjoins, range(before + 1, after + 1))):
+                if sum(r.rows for r in hole) <= 2 and all(r.is_own for r in hole):
+                    is_end = Reason.END in (self.reasons[before], self.reasons[after])
+                    self._show(range(before + 1, after), Reason.END if is_end else Reason.CONTEXT)
+
+
+def _is_telling(record: Record) -> bool:
+    """Whether a record carries a measurement, and is not a known tool's account of its work."""
+    return record.head.measures and not record.head.pattern

@@ -1,0 +1,1 @@
+"""What the core remembers of a cell: its records, their groups, and which of them flood."""

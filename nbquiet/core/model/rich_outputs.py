@@ -1,0 +1,69 @@
+"""Counts a cell's figures, tables, widgets and results, and says which of them stay in sight.
+
+Below the ceiling all do, but for progress bars once there are over a hundred. Past it the first
+few stay, with the latest display, the latest result and the latest error.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+
+from nbquiet.core.model.record import Output, Record
+from nbquiet.core.rules import Rules
+
+MOST_BYTES = 30_000_000
+_FIRST_FEW, _FIRST_BYTES = 3, 10_000_000  # a redraw sends these again
+_MOST_BARS, _FIRST_BARS, _LAST_BARS = 100, 2, 3
+
+
+class Gallery:
+    def __init__(self, rules: Rules) -> None:
+        self._most = rules.max_outputs
+        self.count = self.size = self.bars = 0  # `count` and `size` are without the bars
+        self.first: list[Record] = []
+        self.display: Record | None = None  # the latest of each kind
+        self.result: Record | None = None
+        self.error: Record | None = None
+        self.span = range(0)  # the positions between the first few and the latest display's caption
+        self._first_bars: list[Record] = []
+        self._last_bars: deque[Record] = deque(maxlen=_LAST_BARS)
+
+    @property
+    def is_past_ceiling(self) -> bool:
+        return self.count > self._most or self.size > MOST_BYTES
+
+    @property
+    def is_full_of_bars(self) -> bool:
+        return self.bars > min(_MOST_BARS, self._most)
+
+    def add(self, record: Record, output: Output) -> None:
+        if output.is_done:
+            self.bars += 1
+            self._first_bars += [record] * (self.bars <= _FIRST_BARS)
+            self._last_bars.append(record)
+            return
+        self.count += 1
+        self.size += output.size
+        if self.count <= min(_FIRST_FEW, self._most) and self.size <= _FIRST_BYTES:
+            self.first.append(record)
+        if output.is_error:
+            self.error = record
+        elif output.kind != "display_data":
+            self.result = record
+        else:
+            start = self.first[-1].end if self.first else 0
+            self.span = range(start, self.display.end if self.display else 0)
+            self.display = record
+
+    def is_done_with(self, record: Record) -> bool:
+        """Whether a record is one of very many progress bars, and has finished."""
+        is_done = record.output and record.output.is_done
+        if not (is_done and self.is_full_of_bars):
+            return False
+        return record not in self._first_bars and record not in self._last_bars and is_done()
+
+    def has_room_for(self, record: Record) -> bool:
+        output = record.output
+        if not self.is_past_ceiling or output is None or output.is_done or record in self.first:
+            return True
+        return record in (self.display, self.result, self.error) and output.size <= MOST_BYTES

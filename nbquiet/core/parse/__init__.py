@@ -1,0 +1,1 @@
+"""Text becomes records, and each record joins a group."""

@@ -1,0 +1,1 @@
+"""These paths take many lines at once, without parsing each."""

@@ -1,0 +1,149 @@
+"""The fast path: takes a run of lines at once when each one's like is known to be routine.
+
+It leaves exactly the state that the careful path would. A run's labels are held as a string,
+one character a line, because `str` can count and find them without a loop in Python.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache as once
+from functools import partial
+from itertools import accumulate
+
+from nbquiet.core.labels import GROUP_SHIFT, stream_of
+from nbquiet.core.model.group import Group
+from nbquiet.core.model.record import Record
+from nbquiet.core.model.transcript import Transcript, is_kept_by_keep_own
+from nbquiet.core.parse.fast.batch import Batch
+from nbquiet.core.parse.line_cache import Cache, is_ambiguous
+from nbquiet.core.rules import Rules
+from nbquiet.core.series.reader import LINE_END, Lines, Lookout, Sightings
+from nbquiet.core.series.sampler import LONGEST_SAMPLE, Sample
+from nbquiet.text.lines.known_tools import Kind
+
+SHORTEST = 16  # lines; fewer are quicker one by one
+_FEW_KEYS = 200
+# Sorting lines by group to read their numbers would halve the speed. So once a cell has written
+# many lines, that is left out for a batch that is both large and mixed. No real run is that fast.
+_ALWAYS_READ, _TORRENT, _FEW_GROUPS = 10_000, 2000, 4
+
+
+def routine_labels(cache: Cache, rules: Rules, stream: int, batch: Batch, at: int) -> str:
+    """The labels from line `at` on, as far as they are routine. It looks no further than that."""
+    known, has_rules = cache.routine[stream], rules.keep or rules.mute
+    labels = map(known.__getitem__, batch.keys_from(at))
+
+    def unless_special(label: str, data: bytes, key: bytes) -> str:
+        if (data == key and is_ambiguous(data)) or (has_rules and any(rules.match(data))):
+            raise KeyError
+        return label
+
+    if has_rules or cache.routine_ambiguous:
+        labels = map(unless_special, labels, batch.lines_from(at), batch.keys_from(at))
+    elif batch.has_one_key:
+        return known[batch.keys[at]] * (len(batch.keys) - at)
+    found: list[str] = []
+    with suppress(KeyError):
+        found += labels  # keeps those before the error
+    return "".join(found)
+
+
+def look(
+    lookout: Lookout, groups: list[Group], batch: Batch, at: int, labels: str, number: int
+) -> Sightings:
+    """Show the lookout the lines from `at` on that have these labels."""
+    is_torrent = number > _ALWAYS_READ and len(labels) > _TORRENT
+    is_sampled = is_torrent and len(set(labels[:_TORRENT])) > _FEW_GROUPS
+    places: dict[str, Callable[[int], int]]  # by label: where its nth line is
+    if is_sampled:
+        last = {label: labels.rfind(label) for label in set(labels[-_TORRENT:])}
+        places = {label: [place].__getitem__ for label, place in last.items()}
+        texts = {label: (batch.line(at + place) + LINE_END, 1) for label, place in last.items()}
+    elif labels.count(labels[0]) == len(labels):
+        text = batch.text(at, at + len(labels)).replace(b"\n", LINE_END)
+        places, texts = {labels[0]: int}, {labels[0]: (text, len(labels))}
+    else:
+        lines: dict[str, list[bytes]] = defaultdict(list)
+        deque(map(list.append, map(lines.__getitem__, labels), batch.lines_from(at)), maxlen=0)
+        texts = {label: (LINE_END.join(own) + LINE_END, len(own)) for label, own in lines.items()}
+        places = {label: _finder(label, labels) for label in texts}
+    group_of = {label: groups[ord(label) >> GROUP_SHIFT] for label in texts}
+    label_of = {group: label for label, group in group_of.items()}
+
+    def latest_before(place: int, group: Group) -> bytes:
+        found = labels.rfind(label_of[group], 0, place) if group in label_of else -1
+        return group.latest if found < 0 else batch.pick(at + found)
+
+    def sample(label: str, nth: int) -> Sample:
+        place = places[label](nth)
+        headings = tuple(latest_before(place, group.root) for group in group_of[label].headings)
+        return Sample(number + place, batch.pick(at + place)[:LONGEST_SAMPLE], headings)
+
+    watched = [
+        Lines(group, *texts[label], partial(sample, label))
+        for label, group in group_of.items()
+        if lookout.watches(group)
+    ]
+    return lookout.glance(watched) if is_sampled else lookout.take(watched)
+
+
+def _finder(label: str, labels: str) -> Callable[[int], int]:
+    gaps = once(lambda: list(accumulate(map(len, labels.split(label)))))
+    return lambda nth: gaps()[nth] + nth
+
+
+def add(
+    transcript: Transcript,
+    groups: list[Group],
+    cache: Cache,
+    batch: Batch,
+    at: int,
+    labels: str,
+    number: int,
+) -> None:
+    """Add the lines from `at` on that have these labels. The first of them has `number`."""
+    stream = stream_of(ord(labels[0]))
+    known = cache.routine[stream]
+    candidates = sorted(set(known.values() if len(known) < _FEW_KEYS else labels))
+    counts = {label: count for label in candidates if (count := labels.count(label))}
+    group_of = {label: groups[ord(label) >> GROUP_SHIFT] for label in counts}
+    is_own = {label: group.line.kind is Kind.PLAIN for label, group in group_of.items()}
+    all_own = sum(count for label, count in counts.items() if is_own[label])
+    position, own_after, rules = transcript.position, transcript.own + all_own, transcript.rules
+    figures, html = transcript.figures, transcript.html
+    library = [label for label, own in is_own.items() if not own]
+
+    def own_from(place: int) -> int:
+        return len(labels) - place - sum(labels.count(label, place) for label in library)
+
+    def last_records(label: str) -> list[Record]:
+        group, records = group_of[label], []
+        for place in _last_places(label, labels, group.room):
+            data = batch.line(at + place)
+            record = Record(number + place, stream, cache.peek(data), group, data)
+            record.position, record.strict = position + place, rules.strict
+            record.own_before = own_after - own_from(place)
+            record.asked_for = rules.keep_own and is_kept_by_keep_own(record)
+            record.distinct = is_loose[label]
+            record.figures_before, record.html_before = figures, html
+            record.shrink_if_large()
+            records.append(record)
+        return records
+
+    is_loose = {label: group.is_loose for label, group in group_of.items()}
+    for label, count in counts.items():
+        group_of[label].note(batch.line(at + labels.rfind(label)), count)
+    transcript.add_routine({group_of[k]: (n, partial(last_records, k)) for k, n in counts.items()})
+    written = batch.offset(at + len(labels)) - batch.offset(at)
+    transcript.advance(len(labels), all_own, written, group_of[labels[-1]])
+
+
+def _last_places(own: str, labels: str, most: int) -> list[int]:
+    places: list[int] = []
+    place = len(labels)
+    while len(places) < most and (place := labels.rfind(own, 0, place)) >= 0:
+        places.append(place)
+    return places[::-1]

@@ -1,0 +1,1 @@
+"""The commands that bring the reader's screen nearer to the layout."""

@@ -1,0 +1,1 @@
+"""A group's numbers over time: outliers, the best trial, and the samples for a chart."""

@@ -1,0 +1,245 @@
+"""Reads the numbers of repeating lines, for news, for the best trial of a search, and for charts.
+
+Lines are reduced to their numbers by `bytes` methods alone, since every line of a flood comes here.
+"""
+
+from __future__ import annotations
+
+import enum
+import math
+import re
+import string
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from nbquiet.core.model.group import RECENT, Group
+from nbquiet.core.series.outliers import Column, Oddity, Slot
+from nbquiet.core.series.sampler import LONGEST_SAMPLE, Columns, Sample, Sketch
+from nbquiet.text.lines.known_tools import WARNING
+from nbquiet.text.numbers.metrics import STEP_WORDS
+from nbquiet.text.terminal import decode, without_escapes
+from nbquiet.text.word_boundaries import UNITS
+
+LINE_END = b" \n "
+# Letters are deleted and other signs become blanks, but for a newline, which becomes a token.
+_END = b"|"
+_LETTERS = string.ascii_letters.encode()
+_NUMERIC = bytes(_END[0] if c == 10 else c if c in b"0123456789.+-" else 32 for c in range(256))
+_TOKEN = re.compile(rb"[\d.+-](?:[A-Za-z]*[\d.+-])*")  # what that leaves, in the line as written
+_MOST_SHAPES, _MOST_SLOTS, _MOST_SEARCHES = 8, 12, 3
+_MOST_SKETCHES = 30  # and as many again for groups that carry a measurement
+_REACH = 80  # characters before a number that say what it is
+
+_NUMBER = re.compile(rb"[-+]?\d+(?:\.\d+)?(?:[dDeE][-+]\d+)?\.?")
+_NO_QUANTITY_BEFORE = re.compile(r"(?:[^\W\d]|[/#]|\d[:,]|\x1b\[[\d;:]*)$")
+_NO_QUANTITY_AFTER = re.compile(r"[:,]\d|/\d| ?/ \d| of \d|%\||[a-z]+\d")
+_UNIT = re.compile(rf" ?(?:{UNITS}|(?:[a-z]+)/s(?:ec)?)\b")
+_TIMING = re.compile(r"(?i)(?:time|sec|elapsed|took|duration|speed|eta|latency)\W*$")
+_NUMBERS_A_STEP = re.compile(rf"(?i)(?:^|{STEP_WORDS})\W*$")
+_FRACTION = re.compile(rb"\d\.\d|\d[eE]-\d")
+_BEST = re.compile(r"(?i)\bbest\b(?! gain)[^.,;|]{0,50}$")
+_METRIC = re.compile(
+    r"(?i)(?<![a-z])(?:(?P<low>loss|error|r?mse|mae|mape|aic|bic|perplexity)"
+    r"|score[ds]?|acc(?:uracy)?|auc|f1|r2|reward)\W{0,4}(?:test=)?$"
+)
+_TRIAL = frozenset("trial params parameters hyperparameters candidate cv config testing".split())
+# Unlike STEP_WORDS, none of these numbers a trial.
+_STEP = frozenset("step epoch iter iteration batch episode".split())
+
+
+_ColumnAt = Callable[[int], Column]
+
+
+class Goal(enum.Enum):
+    LOW = enum.auto()
+    HIGH = enum.auto()
+    SAID = enum.auto()  # each line says what is best so far, so the best is where that last changed
+
+
+@dataclass(eq=False)
+class Search:
+    goal: Goal
+    best: float = math.nan
+
+    def improves(self, value: float) -> bool:
+        is_better = {Goal.LOW: value < self.best, Goal.HIGH: value > self.best}.get(
+            self.goal, value != self.best
+        )
+        if math.isnan(value) or not (is_better or math.isnan(self.best)):
+            return False
+        self.best = value
+        return True
+
+
+@dataclass
+class Sightings:
+    """By the numbers of their lines."""
+
+    odd: dict[int, Oddity] = field(default_factory=dict)
+    best: dict[int, Search] = field(default_factory=dict)
+
+
+@dataclass
+class _Shape:
+    """The slots of a group's lines that have one count of numbers, by their place among those."""
+
+    slots: dict[int, Slot]
+    search: tuple[int, Search] | None = None
+    charted: list[int] = field(default_factory=list)
+
+
+class Lines(NamedTuple):
+    """A group's next lines."""
+
+    group: Group
+    data: bytes  # each followed by LINE_END
+    size: int  # in lines
+    sample_at: Callable[[int], Sample]  # the nth one
+
+
+class Lookout:
+    def __init__(self) -> None:
+        self._shapes: dict[Group, dict[int, _Shape]] = {}
+        self._searches: dict[str, Search] = {}
+        self._sketched: list[Group] = []
+
+    def forget_samples(self) -> None:
+        """The user has erased the lines that the charts were drawn from."""
+        for group in self._sketched:
+            group.sketch = group.last = None
+        self._sketched = []
+
+    def watches(self, group: Group) -> bool:
+        """A known tool's account of its work has no news in it, and memory is bounded."""
+        is_short = 0 < len(group.example) < LONGEST_SAMPLE
+        return group.room == RECENT and is_short and not group.line.pattern
+
+    def take(self, texts: list[Lines]) -> Sightings:
+        seen = Sightings()
+        trials: list[tuple[int, float, Search]] = []
+        for lines in texts:
+            columns = []
+            for shape, width, places, column_at in self._by_shape(lines):
+                for index, slot in shape.slots.items():
+                    for place, oddity in () if slot.is_done else slot.take(column_at(index)):
+                        seen.odd.setdefault(lines.sample_at(places[place]).number, oddity)
+                if shape.search:
+                    index, search = shape.search
+                    pairs = zip(places, map(float, column_at(index).sortable), strict=True)
+                    trials += ((lines.sample_at(at).number, value, search) for at, value in pairs)
+                values = [column_at(index).sortable for index in shape.charted]
+                columns.append(Columns(width, places, values))
+            self._sketch(lines, columns)
+        trials.sort(key=lambda trial: trial[0])
+        best = {search: number for number, value, search in trials if search.improves(value)}
+        seen.best = {number: search for search, number in best.items()}
+        return seen
+
+    def glance(self, texts: list[Lines]) -> Sightings:
+        """Take a few lines that stand for many. They serve the charts, and can be no news."""
+        for lines in texts:
+            columns = [
+                Columns(width, places, [column_at(index).sortable for index in shape.charted])
+                for shape, width, places, column_at in self._by_shape(lines)
+            ]
+            self._sketch(lines, columns)
+            if lines.group.sketch:
+                lines.group.sketch.is_exact = False
+        return Sightings()
+
+    def _by_shape(self, lines: Lines) -> Iterator[tuple[_Shape, int, Sequence[int], _ColumnAt]]:
+        shapes = self._shapes.setdefault(lines.group, {})
+        numeric = lines.data.translate(_NUMERIC, _LETTERS)
+        for width, (places, column_at) in _columns(numeric, lines.size).items():
+            if width not in shapes and len(shapes) < _MOST_SHAPES:
+                shapes[width] = self._new_shape(lines.group, lines.sample_at(places[0]).line)
+            if width not in shapes and lines.group.sketch:
+                lines.group.sketch.is_exact = False
+            yield shapes.get(width) or _Shape({}), width, places, column_at
+
+    def _sketch(self, lines: Lines, columns: list[Columns]) -> None:
+        group = lines.group
+        if group.sketch is None and any(each.values for each in columns):
+            if len(self._sketched) < _MOST_SKETCHES * (1 + group.line.measures):
+                group.sketch = Sketch()
+                self._sketched.append(group)
+        if group.sketch:
+            group.sketch.take(lines.size, columns, lines.sample_at)
+            group.last = lines.sample_at(lines.size - 1)
+
+    def _new_shape(self, group: Group, example: bytes) -> _Shape:
+        shape, line, timings = _Shape({}), group.line, list[int]()
+        for index, token in enumerate(_TOKEN.finditer(example)):
+            written = decode(example[: token.start()])
+            before = without_escapes(written)
+            after = without_escapes(decode(example[token.end() :][:_REACH]))
+            if not _NUMBER.fullmatch(token[0]) or len(before) < line.start:
+                continue
+            before, is_whole = before[-_REACH:], token[0].strip(b"-.").isdigit()
+            has_unit = bool(_UNIT.match(after) or _TIMING.search(before))
+            is_quantity = not (
+                _NO_QUANTITY_BEFORE.search(written[-_REACH:]) or _NO_QUANTITY_AFTER.match(after)
+            )
+            if _FRACTION.search(token[0]) or (is_quantity and not _NUMBERS_A_STEP.search(before)):
+                (timings if has_unit and not _METRIC.search(before) else shape.charted).append(
+                    index
+                )
+            if not is_quantity:
+                continue
+            is_watched = line.level < WARNING or (is_whole and not has_unit)
+            if is_watched and len(shape.slots) < _MOST_SLOTS:
+                shape.slots[index] = Slot(token[0].rstrip(b"."), has_unit=has_unit)
+            if not (is_whole or has_unit) and (search := self._search(group, before)):
+                if search.goal is Goal.SAID or not shape.search:
+                    shape.search = index, search
+        shape.charted = (shape.charted or timings)[: 2 * _MOST_SLOTS]
+        if _is_trial(group):  # its settings jump about on purpose
+            shape.slots = {}
+        return shape
+
+    def _search(self, group: Group, before: str) -> Search | None:
+        """The search that a number scores, given the text before it."""
+        if _BEST.search(before):
+            name, goal = f"best {group.line.logger}", Goal.SAID
+        elif (metric := _METRIC.search(before)) and _is_trial(group):
+            name, goal = metric[0].strip(), Goal.LOW if metric["low"] else Goal.HIGH
+        else:
+            return None
+        if name not in self._searches and len(self._searches) < _MOST_SEARCHES:
+            self._searches[name] = Search(goal)
+        return self._searches.get(name)
+
+
+def _is_trial(group: Group) -> bool:
+    """Whether its lines, or those that they follow, try out settings."""
+    for line in (group.line, *([group.follows.line] if group.follows else [])):
+        words = line.said.lower().split()
+        if not _STEP.isdisjoint(words[:3]):
+            return False
+        if not _TRIAL.isdisjoint(words) or len(line.settings) > 2:
+            return _STEP.isdisjoint(words) or not _TRIAL.isdisjoint(words)
+    return False
+
+
+def _columns(numeric: bytes, lines: int) -> dict[int, tuple[Sequence[int], _ColumnAt]]:
+    """For each count of numbers in a line: the places of such lines, and their nth numbers."""
+    tokens = numeric.split()
+    step = len(tokens) // lines
+    if len(tokens) == step * lines and tokens[step - 1 :: step].count(_END) == lines:
+        return {step - 1: (range(lines), _once_each(lambda index: tokens[index::step]))}
+    rows = list(map(bytes.split, numeric.split(_END)[:-1]))
+    places: dict[int, list[int]] = defaultdict(list)
+    for place, width in enumerate(map(len, rows)):
+        places[width].append(place)
+
+    def column_of(own: list[int]) -> _ColumnAt:
+        return _once_each(lambda index: [rows[place][index] for place in own])
+
+    return {width: (own, column_of(own)) for width, own in places.items()}
+
+
+def _once_each(tokens_at: Callable[[int], list[bytes]]) -> _ColumnAt:
+    made: dict[int, Column] = {}
+    return lambda index: made.get(index) or made.setdefault(index, Column(tokens_at(index)))

@@ -1,0 +1,1 @@
+"""Builds a `Summary` from what the screen hides."""

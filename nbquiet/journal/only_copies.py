@@ -1,0 +1,67 @@
+"""Keeps track of the runs that no notebook holds whole. Each stays until its cell is run again."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+
+from nbquiet.core.summarize.build import size_in_words
+from nbquiet.journal import store
+from nbquiet.journal.disk_timeout import within
+
+_PATIENCE = 0.3  # seconds. A slow folder answers later, and its runs are only kept for longer.
+
+
+class OnlyCopies:
+    """A folder is read once, so an ordinary cell never waits for the disk."""
+
+    def __init__(self) -> None:
+        self._cells: dict[Path, list[str]] = {}  # Each journal has the names of its cell.
+        self._folders: set[Path] = set()
+        self._has_warned = False
+
+    def add(self, journal: Path, names: list[str]) -> None:
+        self._cells[journal] = names
+
+    def release(self, folder: Path | None, names: list[str]) -> None:
+        """The cell with these names runs again, so its earlier runs may expire."""
+        with suppress(TimeoutError):
+            if folder and folder not in self._folders:
+                self._folders.add(folder)
+                within(_PATIENCE, lambda: self._read(folder))
+            if earlier := [path for path, own in self._cells.copy().items() if {*own} & {*names}]:
+                within(_PATIENCE, lambda: self._release(earlier))
+
+    def notice(self) -> str:
+        """Once, when they have grown large, how to free them."""
+        size = 0
+        if self._cells and not self._has_warned:
+            with suppress(TimeoutError):
+                size = within(_PATIENCE, self._size)
+        if size <= store.MOST_BYTES:
+            return ""
+        self._has_warned = True
+        return (
+            f"Runs that no notebook holds whole take {size_in_words(size)}, and never expire. To free "
+            "them, run nbquiet pack on their notebooks, or nbquiet log --purge --all."
+        )
+
+    def _read(self, folder: Path) -> None:
+        for path in store.only_copies(folder):
+            self.add(path, store.header_of(path).get("cell", []))
+
+    def _release(self, paths: list[Path]) -> None:
+        for path in paths:
+            self._cells.pop(path, None)
+            store.release(path)
+
+    def _size(self) -> int:
+        size = 0
+        for folder in {path.parent for path in self._cells.copy()}:
+            for path in store.only_copies(folder):
+                with suppress(OSError):
+                    size += path.stat().st_size
+        return size
+
+
+ONLY_COPIES = OnlyCopies()

@@ -1,0 +1,1 @@
+"""Any thread may call this code."""

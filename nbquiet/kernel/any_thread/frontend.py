@@ -1,0 +1,220 @@
+"""Where shown text and summaries go: a kernel's front end, or a terminal."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakValueDictionary
+
+from nbquiet.core.labels import STREAMS
+from nbquiet.journal.format import display_id_of
+from nbquiet.kernel.any_thread.compat import foreign_method, writing_to
+from nbquiet.kernel.any_thread.rate_limit import Traffic
+from nbquiet.kernel.any_thread.waits import may_wait_for, wait_for
+from nbquiet.kernel.worker.cell.sent_outputs import Mirror
+from nbquiet.text.lines.origin import Origin
+from nbquiet.text.terminal import without_surrogates
+
+Parent = dict[str, Any]  # the header of the request that an output answers
+_ORDERED_SWITCHES = 40
+
+
+@dataclass(eq=False)
+class Message:
+    """An output other than text, on its way through the worker."""
+
+    kind: str
+    content: dict[str, Any]  # a copy, which the user cannot change
+    parent: Parent
+    metadata: dict[str, Any]
+    size: int
+    origin: Origin | None = None  # of a log record that rich has drawn
+    is_done: Callable[[], bool] | None = None  # of a progress bar
+
+    @property
+    def display_id(self) -> str:
+        return display_id_of(self.content)
+
+
+Unsent = tuple[int, str, Parent] | Message  # text, with its stream and its cell
+
+
+class Stream:
+    """One of the two live streams, with its methods as they were before the hooks."""
+
+    def __init__(self, index: int, file: Any) -> None:
+        self.index, self.name, self.file = index, STREAMS[index], file
+        self.foreign = {name: foreign_method(file, name) for name in ("write", "flush")}
+        self.write: Callable[[str], Any] = self.foreign["write"] or _own(file, "write")
+        self.flush: Callable[[], Any] = self.foreign["flush"] or _own(file, "flush")
+
+    @property
+    def is_observed(self) -> bool:
+        """Whether another tool expects to see the shown text go through the stock `write`."""
+        return bool(self.foreign["write"] or self.file.echo)
+
+
+def _own(file: Any, name: str) -> Any:
+    """A wrapper such as colorama's gets some methods from the stream inside it."""
+    method = getattr(type(file), name, None)
+    return method.__get__(file) if method else getattr(file, name)
+
+
+class Outlet:
+    """A terminal. It has no messages, so a summary is printed once, when its cell ends."""
+
+    is_live = False
+
+    def __init__(self, files: tuple[Any, Any]) -> None:
+        self.streams = [Stream(index, file) for index, file in enumerate(files)]
+        self.unflushed = False
+        self.traffic = Traffic()
+        self.parent_header: Parent = {}
+        self.mirrors: WeakValueDictionary[str, Mirror] = WeakValueDictionary()  # by request
+
+    def header_source(self, stream: Stream) -> Any:
+        """The object whose `parent_header` names the cell that the asking thread writes to."""
+        return self
+
+    def send_text(self, index: int, text: str, header: Parent, again: bool = False) -> None:
+        """Text is sent `again` by a redraw."""
+        self.write_plainly(index, text, header)
+        self.streams[index].flush()
+
+    def await_delivery(self) -> None:
+        """Wait until all that was sent has left this process."""
+        self.unflushed = False
+
+    def write_plainly(self, index: int, text: str, header: Parent) -> None:
+        stream = self.streams[index]
+        with writing_to(stream.file, header):
+            stream.write(text)
+
+    def send_plainly(self, message: Message) -> None:
+        """After a fault: send a message behind the text that `write_plainly` has written."""
+
+    def forward(self, message: Message) -> None:
+        self.send(message.kind, message.content, message.parent, message.metadata)
+
+    def send(
+        self, kind: str, content: dict[str, Any], header: Parent, metadata: Any = None
+    ) -> None:
+        if text := content["data"]["text/plain"]:
+            encoding = self.streams[0].file.encoding or "utf-8"
+            self.send_text(0, text.encode(encoding, "replace").decode(encoding) + "\n", header)
+
+
+class KernelOutlet(Outlet):
+    is_live = True
+
+    def __init__(self, files: tuple[Any, Any]) -> None:
+        super().__init__(files)
+        self.session, self.io_thread = files[0].session, files[0].pub_thread
+        self._send = self.session.send
+
+    def header_source(self, stream: Stream) -> Any:
+        return stream.file
+
+    def send_text(self, index: int, text: str, header: Parent, again: bool = False) -> None:
+        stream, text = self.streams[index], without_surrogates(text)
+        content = {"name": stream.name, "text": text}
+        self._mirror("stream", content, header)
+        if stream.is_observed and not again:
+            super().send_text(index, text, header)
+        else:
+            self._send(self.io_thread, "stream", content, header, ident=stream.file.topic)
+            self.traffic.count(text)
+            self.unflushed = True
+
+    def await_delivery(self) -> None:
+        super().await_delivery()
+        if may_wait_for(thread := self.io_thread.thread.ident):
+            wait_for(thread, self.io_thread.schedule)
+
+    def send_plainly(self, message: Message) -> None:
+        for stream in self.streams:
+            stream.flush()
+        self._send(self.io_thread, message.kind, message.content, message.parent)
+
+    def send(
+        self, kind: str, content: dict[str, Any], header: Parent, metadata: Any = None
+    ) -> None:
+        self._send(self.io_thread, kind, content, header, ident=kind.encode(), metadata=metadata)
+        self.traffic.count()
+        self._mirror(kind, content, header)
+
+    def _mirror(self, kind: str, content: dict[str, Any], header: Parent) -> None:
+        if mirror := self.mirrors.get(header.get("msg_id", "")):
+            mirror.note(kind, content)
+
+
+class Unsupported(Exception):
+    """nbquiet cannot work in this kernel. The message says why."""
+
+
+def outlet_for(shell: Any) -> Outlet:
+    """The outlet of the shell's real streams, even while a wrapper or `%%capture` stands in."""
+    if not hasattr(shell, "kernel"):
+        return Outlet((sys.stdout, sys.stderr))
+    out, err = (_kernel_stream(name) for name in STREAMS[:2])
+    if out is None or err is None:
+        raise Unsupported(f"it needs ipykernel's streams, and this is a {type(shell).__name__}")
+    return KernelOutlet((out, err))
+
+
+def _kernel_stream(name: str) -> Any:
+    stream_class = getattr(sys.modules.get("ipykernel.iostream"), "OutStream", None)
+    if stream_class is None:
+        return None
+
+    def among(objects: list[Any]) -> Any:
+        streams = (each for each in objects if issubclass(type(each), stream_class))
+        return next((each for each in streams if each.name == name and not each.closed), None)
+
+    # ipykernel keeps no reference of its own to a stream that was swapped out.
+    return among([getattr(sys, name)]) or among(gc.get_objects())
+
+
+class Outbox:
+    """Text on its way to one cell.
+
+    At first it keeps the order of stdout and stderr. A cell that keeps switching between them
+    is batched by stream, as the stock kernel does, because front ends limit a cell's outputs.
+    """
+
+    def __init__(self, header: Parent, deliver: Callable[[int, str, Parent, bool], None]) -> None:
+        self._header, self._deliver = header, deliver
+        self.reset()
+
+    def reset(self) -> None:
+        """The cell was cleared."""
+        self._parts: list[tuple[int, list[str]]] = []
+        self._switches, self._latest = 0, -1
+
+    def __bool__(self) -> bool:
+        return bool(self._parts)
+
+    def add(self, stream: int, text: str) -> None:
+        self._switches += stream != self._latest
+        self._latest = stream
+        for own, texts in reversed(self._parts):
+            if own == stream:
+                texts.append(text)
+                return
+            if self._switches <= _ORDERED_SWITCHES:
+                break
+        self._parts.append((stream, [text]))
+
+    def send(self, only: int | None = None, *, again: bool = False) -> None:
+        everything = only is None or self._switches <= _ORDERED_SWITCHES
+        for part in list(self._parts):
+            if everything or part[0] == only:
+                self._deliver(part[0], "".join(part[1]), self._header, again)
+                self._parts.remove(part)
+
+    def take(self) -> list[tuple[int, str, Parent]]:
+        parts, self._parts = self._parts, []
+        return [(stream, "".join(texts), self._header) for stream, texts in parts]

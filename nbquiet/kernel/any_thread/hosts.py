@@ -1,0 +1,76 @@
+"""Tells which front end sent a request. Only some can have a widget that nobody asked for."""
+
+from __future__ import annotations
+
+import enum
+import os
+import re
+from hashlib import sha256
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from nbquiet.text.terminal import encode
+
+_VS_CODE = "vscode-notebook-cell:"
+_KERNEL = os.urandom(8).hex()
+
+
+class Host(enum.Enum):
+    LAB = enum.auto()  # or Notebook 7
+    VS_CODE = enum.auto()  # a hidden widget can hang Run All there
+    COLAB = enum.auto()  # notebooks saved there with a widget have failed to render on GitHub
+    CONSOLE = enum.auto()  # or the classic Notebook
+    OTHER = enum.auto()  # a headless run, or Voila
+
+    @property
+    def has_page(self) -> bool:
+        """Whether it is sure to show display updates."""
+        return self not in (Host.CONSOLE, Host.OTHER)
+
+
+def cell_id_of(request: dict[str, Any]) -> str:
+    metadata = request.get("metadata") or {}
+    return str(metadata.get("cellId") or (metadata.get("colab") or {}).get("cell_id") or "")
+
+
+def notebook_of(cell_id: str) -> str:
+    """The notebook's path, where the host tells it."""
+    if cell_id.startswith(_VS_CODE):
+        return unquote(urlsplit(cell_id).path)
+    return os.environ.get("JPY_SESSION_NAME", "") if cell_id else ""
+
+
+def names_of_cell(cell_id: str, source: str) -> list[str]:
+    """Two runs are of the same cell if they share one of these. In doubt they share none.
+
+    A copied notebook keeps its cells' ids. VS Code numbers its cells anew when it opens a notebook.
+    """
+    if not cell_id:
+        return []
+    shape = sha256(encode(without_numbers(source))).hexdigest() if _VS_CODE in cell_id else ""
+    places = [_KERNEL, *([f"{notebook} {shape}"] if (notebook := notebook_of(cell_id)) else [])]
+    return [f"{place} {cell_id}" for place in places]
+
+
+def without_numbers(source: str) -> str:
+    return re.sub(r"[\d_.]+", "", source)
+
+
+def host_of(shell: Any, request: dict[str, Any]) -> Host:
+    if is_colab(shell):
+        return Host.COLAB
+    cell_id = cell_id_of(request)
+    if cell_id.startswith(_VS_CODE):
+        return Host.VS_CODE
+    is_attended = (request.get("content") or {}).get("allow_stdin")
+    return Host.OTHER if not is_attended else Host.LAB if cell_id else Host.CONSOLE
+
+
+def is_voila() -> bool:
+    """Its cells store no history, which elsewhere marks a front end's own query."""
+    return os.environ.get("SERVER_SOFTWARE", "").startswith("voila")
+
+
+def is_colab(shell: Any) -> bool:
+    """By the shell's class, since `google.colab` can be imported on Kaggle too."""
+    return any(cls.__module__.startswith("google.colab") for cls in type(shell).__mro__)

@@ -1,0 +1,116 @@
+"""The thread that does all the folding."""
+
+from __future__ import annotations
+
+import math
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from time import monotonic
+from traceback import walk_tb
+from types import FrameType
+from typing import Any
+
+from nbquiet.kernel.any_thread.waits import may_wait_for, wait_for
+
+Job = Callable[[], Any]
+_PATIENCE = 1.5  # seconds that one step may go on after an interrupt
+
+
+class Worker:
+    """Runs `step(job)` for each job, and `step(None)` when the delay that it returned is over.
+
+    It holds `lock` during a step. Another thread may try for the lock, but never wait for it.
+    """
+
+    def __init__(self, step: Callable[[Job | None], float | None], on_stall: Job) -> None:
+        self._step, self._on_stall, self._step_began = step, on_stall, 0.0
+        self.lock: Any = threading.RLock()
+        self.busy = False
+        self.interrupted_at = math.inf  # when the user last asked their cell to stop
+        self._steps, self._given_up_in = 0, -1
+        # Unlike queue.Queue, this is safe to use from signal handlers and finalizers.
+        self._jobs: SimpleQueue[tuple[Job | None, Job | None] | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._run, name="nbquiet", daemon=True)
+        vars(self._thread).update(pydev_do_not_trace=True, is_pydev_daemon_thread=True)
+        self._thread.start()
+        self.ident = self._thread.ident or 0
+
+    def wake(self) -> None:
+        self._jobs.put((None, None))
+
+    def call(self, job: Job) -> bool:
+        """Run `job` after all queued text, and say whether it was done by the time this returns."""
+        # A signal handler or a finalizer may run in the very thread that holds the lock.
+        is_inside = self.lock._is_owned() or threading.get_ident() == self.ident
+        is_behind = self.busy or not self._jobs.empty()
+        if is_inside or self.is_stalled or (is_behind and not may_wait_for(self.ident)):
+            self._jobs.put((job, None))
+            return False
+        try:
+            return wait_for(self.ident, lambda done: self._jobs.put((job, done)), self._gives_up)
+        except KeyboardInterrupt:
+            self.note_interrupt()
+            raise
+
+    def note_interrupt(self) -> None:
+        self.interrupted_at = min(self.interrupted_at, monotonic())
+
+    @property
+    def is_stalled(self) -> bool:
+        """Whether it is still in the step that outlasted an interrupt. Nobody waits for that."""
+        return self._given_up_in == self._steps
+
+    def _gives_up(self) -> bool:
+        if isinstance(sys.exc_info()[1], KeyboardInterrupt):
+            self.note_interrupt()
+        if self.busy and monotonic() > max(self.interrupted_at, self._step_began) + _PATIENCE:
+            self._given_up_in = self._steps
+            self._on_stall()
+        return self.is_stalled
+
+    def stop(self) -> None:
+        self._jobs.put(None)
+        if threading.get_ident() != self.ident and not self.is_stalled:
+            self._thread.join(5)
+
+    def _run(self) -> None:
+        delay = None
+        while True:
+            try:
+                item = self._jobs.get(timeout=delay)
+            except Empty:
+                item = None, None
+            if item is None:
+                return
+            job, done = item
+            # If this thread ended, text would pile up unseen.
+            with self.lock, suppress(BaseException):
+                self._step_began, self.busy = monotonic(), True
+                delay = self._step(job)
+            self.busy, self._steps = False, self._steps + 1
+            if done:
+                done()
+            del item, job, done
+
+
+def raised_by_user(error: BaseException) -> bool:
+    """Whether `error` only passed through our code: a signal handler or a timeout raised it there."""
+    if not error.args and not isinstance(error, AssertionError | MemoryError | StopIteration):
+        return True  # PyThreadState_SetAsyncExc can give no arguments
+    handlers = [signal.getsignal(number) for number in signal.valid_signals()]
+    codes = {getattr(handler, "__code__", None) for handler in handlers}
+    frames = [frame for frame, _ in walk_tb(error.__traceback__)]
+    return any(frame.f_code in codes or _was_given_a_frame(frame) for frame in frames[1:])
+
+
+def _was_given_a_frame(frame: FrameType) -> bool:
+    """A signal handler is, even one that has since taken itself off."""
+    if str(frame.f_globals.get("__name__")).startswith("nbquiet."):  # Some of these look at frames.
+        return False
+    values = list(frame.f_locals.values())
+    values += [item for value in values if type(value) is tuple for item in value]
+    return any(isinstance(value, FrameType) for value in values)

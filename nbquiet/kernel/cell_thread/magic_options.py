@@ -1,0 +1,60 @@
+"""The options of `%%quiet`."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from dataclasses import dataclass, field
+
+from IPython.core.error import UsageError
+
+from nbquiet.core.rules import compiled
+
+CELL_MAGIC = re.compile(r"\s*%%quiet(?:\s+(.*))?$", re.DOTALL)
+_LEADING_MAGICS = re.compile(r"(?:\s*%%.*\n?)*")
+_USAGE = "use %%quiet [--keep RE] [--mute RE] [--keep-own] [--off], and quote an RE that has spaces"
+
+
+@dataclass
+class Options:
+    off: bool = False
+    keep_own: bool = False
+    keep: list[str] = field(default_factory=list)
+    mute: list[str] = field(default_factory=list)
+
+
+def parse_options(line: str) -> Options:
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split = True
+    lexer.escape = lexer.commenters = ""  # \ and # belong to the RE
+    options = Options()
+    try:
+        for word in lexer:
+            name, has_value, value = word.partition("=")
+            if word.startswith("#"):
+                break
+            if word == "--off":
+                options.off = True
+            elif word == "--keep-own":
+                options.keep_own = True
+            elif name in ("--keep", "--mute"):
+                if not (regex := value if has_value else next(lexer, "")):
+                    raise ValueError(f"{name} needs a regular expression")
+                getattr(options, name[2:]).append(compiled(regex).pattern)
+            else:
+                raise ValueError(f"unknown option {word!r}; {_USAGE}")
+    except ValueError as error:
+        raise UsageError(f"%%quiet: {error}") from None
+    return options
+
+
+def options_of(cell: str) -> Options | None:
+    """The options of a cell's `%%quiet`, which may stand under another magic such as `%%time`."""
+    leading = _LEADING_MAGICS.match(cell)
+    for line in leading[0].splitlines() if leading else ():
+        if match := CELL_MAGIC.match(line):
+            try:
+                return parse_options(match[1] or "")
+            except UsageError:
+                return None  # the transformer reports it
+    return None

@@ -1,0 +1,161 @@
+"""`%%quiet` and `%quiet`.
+
+`%%quiet` is an input transformer. A cell magic would have to run the cell itself, and then
+the cell's status, result and top-level `await` would not be its own.
+"""
+
+from __future__ import annotations
+
+from contextlib import ExitStack, nullcontext, suppress
+from typing import Any
+
+from IPython.core.error import UsageError
+from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
+
+from nbquiet.catalog import CATALOG
+from nbquiet.core.rules import compiled
+from nbquiet.kernel.cell_thread.extension import Extension
+from nbquiet.kernel.cell_thread.magic_options import CELL_MAGIC, Options, parse_options
+
+
+def add_magics(shell: Any, extension: Extension | None, undo: ExitStack) -> None:
+    magics = QuietMagics(shell, extension)
+    shell.register_magics(magics)
+    for table in shell.magics_manager.magics.values():
+        undo.callback(table.pop, "quiet", None)
+    undo.callback(shell.magics_manager.registry.pop, type(magics).__name__, None)
+    shell.input_transformers_cleanup.append(magics.transform)
+    undo.callback(_remove, shell.input_transformers_cleanup, magics.transform)
+    undo.callback(_remove, shell.configurables, magics)
+    if extension:
+        shell.configurables.append(extension.settings)
+        undo.callback(_remove, shell.configurables, extension.settings)
+
+
+def _remove(items: list[Any], item: object) -> None:
+    with suppress(ValueError):
+        items.remove(item)
+
+
+def _unquoted(verb: str, regex: str) -> str:
+    if len(regex) > 1 and regex[0] == regex[-1] and regex[0] in "'\"":
+        regex = regex[1:-1]
+    if not regex:
+        raise ValueError(f"{verb} needs a regular expression")
+    return regex
+
+
+@magics_class
+class QuietMagics(Magics):
+    def __init__(self, shell: Any, extension: Extension | None) -> None:
+        super().__init__(shell)
+        self._shell, self._working = shell, extension
+
+    @property
+    def _extension(self) -> Extension:
+        if self._working is None:
+            raise UsageError("nbquiet is off in this kernel; %reload_ext nbquiet says why")
+        return self._working
+
+    def transform(self, lines: list[str]) -> list[str]:
+        """Take `%%quiet` off a cell. IPython calls this several times, so it has no effects."""
+        if not lines or not (match := CELL_MAGIC.match(lines[0])):
+            return lines
+        try:
+            parse_options(match[1] or "")
+        except UsageError:
+            return [f"get_ipython().run_cell_magic('quiet', {match[1].strip()!r}, 'pass')\n"]
+        body = [line for line in lines[1:] if line.strip()]
+        if not body:
+            return ["\n"]
+        line_magics = self._shell.magics_manager.magics["line"]
+        if body[0].lstrip().startswith("%%") or (
+            len(body) == 1 and body[0].split()[0] in line_magics
+        ):
+            return lines[lines.index(body[0], 1) :]  # these work only on a cell's first line
+        return ["\n", *lines[1:]]  # so that line numbers stay as in the editor
+
+    @no_var_expand
+    @cell_magic("quiet")  # type: ignore[arg-type]
+    def quiet_cell(self, line: str, cell: str) -> None:
+        """Fold this cell's repetitive output strictly.
+
+        Usage:
+            %%quiet [--keep RE] [--mute RE] [--keep-own] [--off]
+
+        Even a few repeats fold, and so does a short log. The start, the end and all news stay.
+        A click on the counter shows the rest, and nbquiet.last().text() returns all of it.
+
+        --keep RE   Always show lines that match. May be given several times.
+        --mute RE   Never show lines that match; only count them. May be given several times.
+        --keep-own  Fold only libraries' log records and warnings.
+        --off       Leave this cell's output alone.
+        """
+        try:
+            options = parse_options(line)
+        except UsageError:
+            if self._working:
+                self._working.step_aside()
+            raise
+        with self._working.part_of_cell(options) if self._working else nullcontext():
+            self._shell.run_cell(cell).raise_error()
+
+    @no_var_expand
+    @line_magic("quiet")  # type: ignore[arg-type]
+    def quiet_line(self, line: str) -> Any:
+        """Show or change how nbquiet folds. See also %%quiet? and %config Quiet.
+
+        Usage:
+            %quiet            Show the status.
+            %quiet on, off    Turn auto mode on or off, from the next cell on.
+            %quiet keep RE    Always show lines that match.
+            %quiet mute RE    Never show lines that match; only count them.
+            %quiet unkeep RE, unmute RE    Remove one rule.
+            %quiet show [N]   Open the last run's log, or that of nbquiet.runs()[N], or a run by its id.
+        """
+        verb, _, rest = line.strip().partition(" ")
+        rest, settings = rest.strip(), self._extension.settings
+        try:
+            if not verb:
+                with self._extension.part_of_cell(Options(off=True)):
+                    print(self._status())
+            elif verb in ("on", "off") and not rest:
+                settings.auto = verb == "on"
+            elif verb in ("keep", "mute"):
+                self._add_rule(verb, _unquoted(verb, rest))
+            elif verb in ("unkeep", "unmute"):
+                self._remove_rule(verb[2:], _unquoted(verb, rest))
+            elif verb == "show":
+                from nbquiet.kernel.cell_thread.log_viewer import show
+
+                show(CATALOG.find(rest) if rest else CATALOG.last(), self._shell)
+            else:
+                raise ValueError(
+                    f"unknown option {line.strip()!r}; use on, off, [un]keep RE, [un]mute RE or show [N]"
+                )
+        except (ValueError, LookupError) as error:
+            self._extension.step_aside()
+            raise UsageError(f"%quiet: {error}") from None
+
+    def _add_rule(self, verb: str, regex: str) -> None:
+        settings = self._extension.settings
+        setattr(
+            settings, verb, list(dict.fromkeys([*getattr(settings, verb), compiled(regex).pattern]))
+        )
+        self._extension.apply_rules()
+
+    def _remove_rule(self, verb: str, regex: str) -> None:
+        settings = self._extension.settings
+        if regex not in (rules := getattr(settings, verb)):
+            known = f"these are: {', '.join(rules)}" if rules else "there are none"
+            raise ValueError(f"{regex} is no {verb} rule; {known}")
+        setattr(settings, verb, [rule for rule in rules if rule != regex])
+        self._extension.apply_rules()
+
+    def _status(self) -> str:
+        settings = self._extension.settings
+        lines = [f"nbquiet: auto mode is {'on' if settings.auto else 'off'}"]
+        lines += [
+            f"{verb}: {regex}" for verb in ("keep", "mute") for regex in getattr(settings, verb)
+        ]
+        return "\n".join([*lines, f"journals: {settings.directory() or 'in memory'}"])

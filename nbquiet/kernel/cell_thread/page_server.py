@@ -1,0 +1,118 @@
+"""Answers the summary's questions about logs too large to travel in the notebook."""
+
+from __future__ import annotations
+
+import json
+import sys
+from contextlib import suppress
+from typing import Any
+
+from nbquiet.catalog import CATALOG
+from nbquiet.kernel.any_thread.hosts import is_colab
+from nbquiet.kernel.worker.router import Router
+from nbquiet.kernel.worker.summary.sender import CHANNEL, Publisher
+from nbquiet.run import index_of
+from nbquiet.view.log_pages import Pages, Query
+from nbquiet.view.script_bundle import static_file
+
+_MOST_ENDINGS, _MOST_CHARTS = 5, 100
+_ENDINGS_SIZE = 50_000_000  # characters of earlier cells' endings
+_PART = 1_500_000  # characters of an answer in one message, where each may take two bytes
+_COLAB_NAME = "nbquiet.pager"
+
+
+class Pager:
+    """It only ever replies. Its channel opens when the first summary may need it."""
+
+    def __init__(self, shell: Any, router: Router) -> None:
+        self._shell, self._router = shell, router
+        self._widget: Any = None
+        self._opened = False
+        self._pages: tuple[object, Pages] | None = None
+        self._endings: dict[
+            str, tuple[int, dict[str, Any]]
+        ] = {}  # Each run has a size and a state.
+        self._long_answer: tuple[object, str] = None, ""
+        self._charts: dict[str, str] = {}
+
+    def remember(self, run_id: str, publisher: Publisher) -> None:
+        """Keep a cell's ending for a page that was away, and the charts that were not saved."""
+        self._charts = dict([*self._charts.items(), (run_id, publisher.charts)][-_MOST_CHARTS:])
+        if publisher.beacon and publisher.beacon.count:
+            endings = self._endings
+            endings.pop(run_id, None)
+            while (
+                len(endings) >= _MOST_ENDINGS or sum(n for n, _ in endings.values()) > _ENDINGS_SIZE
+            ):
+                del endings[next(iter(endings))]
+            endings[run_id] = publisher.saved_size, publisher.beacon.state()
+
+    def open(self) -> None:
+        if self._opened:
+            return
+        self._opened = True
+        if is_colab(self._shell):
+            self._open_in_colab()
+            return
+        try:
+            import anywidget
+        except ImportError:
+            return  # summaries then point to %quiet show
+        import traitlets
+
+        class NbquietPager(anywidget.AnyWidget):
+            _esm = static_file("widgets/page_server_widget.js")
+            channel = traitlets.Unicode(CHANNEL).tag(sync=True)
+
+        self._widget = NbquietPager()
+        self._widget.on_msg(
+            lambda widget, request, _: widget.send(
+                {**self.answer(request), "id": request.get("id")}
+            )
+        )
+
+    def close(self) -> None:
+        if self._widget:
+            self._widget.layout.close()
+            self._widget.close()
+        self._widget = None
+        if self._opened and is_colab(self._shell):
+            with suppress(KeyError, AttributeError, ValueError):  # Colab does not export it
+                sys.modules["google.colab.output._js"].unregister_callback(_COLAB_NAME)
+
+    def answer(self, request: dict[str, Any]) -> dict[str, Any]:
+        """A part of the answer as JSON. The page asks again, `from` where that part ends."""
+        question = {name: value for name, value in request.items() if name not in ("id", "from")}
+        start = request.get("from", 0)
+        is_begun = start and self._long_answer[0] == question
+        text = self._long_answer[1] if is_begun else json.dumps(self._whole_answer(question))
+        has_more = start + _PART < len(text)
+        self._long_answer = (question, text) if has_more else (None, "")
+        return {"json": text[start : start + _PART], "more": has_more}
+
+    def _whole_answer(self, request: dict[str, Any]) -> dict[str, Any]:
+        try:
+            run_id = str(request["run"])
+            cells = [
+                cell for cell in list(self._router.cells.values()) if cell.journal.id == run_id
+            ]
+            if request["want"] == "ending":
+                return self._endings[run_id][1]
+            if request["want"] == "charts":
+                return {"blocks": self._charts.get(run_id, "")}
+            version = run_id, cells[0].journal.text_bytes if cells else None
+            if self._pages is None or self._pages[0] != version:
+                self._pages = version, Pages(index_of(CATALOG.find(run_id)))
+            pages = self._pages[1]
+            if request["want"] == "text":
+                return pages.text_from(request["start"])
+            return pages.page(Query(**request["query"]), request["offset"], request.get("line"))
+        except Exception as error:  # a reply is owed, whatever went wrong
+            return {"error": str(error)}
+
+    def _open_in_colab(self) -> None:
+        """Notebooks that Colab saves with widgets in them can fail to render on GitHub."""
+        from google.colab import output
+        from IPython.display import JSON
+
+        output.register_callback(_COLAB_NAME, lambda request: JSON(self.answer(request)))

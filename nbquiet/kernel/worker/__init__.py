@@ -1,0 +1,1 @@
+"""Only the worker calls this code. It does all the folding and all the sending."""

@@ -1,0 +1,1 @@
+"""One cell's summary: when it is sent, and in which form."""

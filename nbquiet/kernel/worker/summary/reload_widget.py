@@ -1,0 +1,88 @@
+"""Lets a page that was reloaded in mid-run find its cell again, in JupyterLab and Notebook 7.
+
+Such a page still gets every message, but no longer knows whose they are. A newly opened widget
+does reach it, and gives static/follow.js the kernel's connection. So a hidden one is opened every
+few seconds, in place of the last. It exists only as messages: the kernel keeps no object for it.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+from typing import Any
+
+from nbquiet.kernel.any_thread.execution import Plan
+from nbquiet.kernel.any_thread.frontend import Outlet
+from nbquiet.kernel.worker.cell.sent_outputs import Mirror, role_of
+from nbquiet.view.script_bundle import script, static_file
+
+_FIRST, _EVERY = 1.0, 7.0  # seconds
+_SCRIPT_EVERY = 8  # beacons; a tab that has run the script keeps it through a reload
+_MOST_OUTPUT = 5000  # characters
+_MODEL = {
+    "_model_module": "anywidget",
+    "_model_module_version": "*",
+    "_model_name": "AnyModel",
+    "_view_module": None,
+    "_view_name": None,
+}
+
+
+class Beacon:
+    def __init__(self, outlet: Outlet, plan: Plan, run_id: str) -> None:
+        self._outlet, self._plan, self._run_id = outlet, plan, run_id
+        self._mirror = outlet.mirrors[plan.header["msg_id"]] = Mirror()
+        self._comm = ""
+        self.count = 0
+        self.due = math.inf
+
+    def begin(self, now: float) -> None:
+        if not self.count and self._plan.running:
+            self.due = min(self.due, now + _FIRST)
+
+    def flash(self, now: float) -> None:
+        self.close()
+        self._comm, self.due, self.count = os.urandom(16).hex(), now + _EVERY, self.count + 1
+        state = self.state(_MOST_OUTPUT)
+        # The next update brings the snapshot, and a log must not become a widget's saved state.
+        state["outputs"] = [
+            {**output, "data": None} if role_of(output) else output for output in state["outputs"]
+        ]
+        state["element"] = script().element
+        if not self.count % _SCRIPT_EVERY:
+            state["loader"] = script().loader
+        data = {
+            "state": {**_MODEL, "_esm": static_file("widgets/reload_widget.js"), "nbquiet": state}
+        }
+        content = {"comm_id": self._comm, "target_name": "jupyter.widget", "data": data}
+        self._outlet.send("comm_open", content, self._plan.header, {"version": "2.1.0"})
+
+    def state(self, *most: int) -> dict[str, Any]:
+        """What static/follow.js needs to take up the cell."""
+        plan, (outputs, is_whole) = self._plan, self._mirror.outputs(*most)
+        return {
+            "run": self._run_id,
+            "request": plan.header["msg_id"],
+            "session": plan.header.get("session"),
+            "cell": plan.cell_id,
+            "count": plan.count or None,
+            "outputs": outputs,
+            "whole": is_whole and plan.watched,
+            "sent": self._mirror.sent,
+        }
+
+    def tell(self, blocks: str) -> None:
+        """Send what must not be saved. Unlike a display or a state, a message never is."""
+        data = {"method": "custom", "content": {"nbquiet": {"run": self._run_id, "blocks": blocks}}}
+        self._outlet.send("comm_msg", {"comm_id": self._comm, "data": data}, self._plan.header)
+
+    def end(self) -> None:
+        """The cell has ended. Only a page that got a beacon can ask for its outputs."""
+        self.close()
+        if not self.count:
+            self._mirror.forget()
+
+    def close(self) -> None:
+        if self._comm:
+            self._outlet.send("comm_close", {"comm_id": self._comm, "data": {}}, self._plan.header)
+        self._comm, self.due = "", math.inf

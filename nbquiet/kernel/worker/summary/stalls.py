@@ -1,0 +1,69 @@
+"""Says what a running cell is doing, and where a silent one is."""
+
+from __future__ import annotations
+
+import linecache
+import math
+from types import FrameType
+from typing import Any
+
+from nbquiet.core.summarize.build import State
+from nbquiet.kernel.any_thread.execution import Plan, Stage
+from nbquiet.kernel.any_thread.stacks import stack_of
+from nbquiet.text.terminal import clip
+from nbquiet.text.tracebacks import library_of
+
+_GLANCE = 0.5  # seconds between looks at whether a prompt has been answered
+
+
+def watch(plan: Plan, now: float, namespace: dict[str, Any]) -> tuple[State, str, float]:
+    """The cell's state, the notice if it is silent, and how soon to look again."""
+    if plan.stage is Stage.ENDED:
+        return State.LATE, "", math.inf
+    if plan.prompting:
+        if any(frame.f_code.co_name == "_input_request" for frame in stack_of(plan.prompting)):
+            return State.WAITING, "", _GLANCE
+        plan.prompting, plan.last_output = 0, now
+    if not (plan.running and plan.stall_seconds):
+        return State.RUNNING, "", math.inf
+    silent = now - plan.last_output
+    if silent < plan.stall_seconds:
+        return State.RUNNING, "", plan.stall_seconds - silent
+    return State.SILENT, _notice(silent, plan.thread, namespace), max(1.0, min(silent / 10, 60))
+
+
+def _notice(seconds: float, thread: int, namespace: dict[str, Any]) -> str:
+    notice = f"No output for {_duration(seconds)}."
+    frames = stack_of(thread)
+    # Hosts name a cell's frames in different ways, but all run them in the user's namespace.
+    outermost = max(
+        (i for i, frame in enumerate(frames) if frame.f_globals is namespace), default=None
+    )
+    if outermost is None:
+        return notice
+    place = next(
+        i
+        for i, frame in enumerate(frames)
+        if frame.f_globals is namespace or not library_of(_file(frame))
+    )
+    own = frames[place]
+    where = f"line {own.f_lineno}" + ("" if own.f_globals is namespace else f" of {_module(own)}")
+    source = clip(linecache.getline(_file(own), own.f_lineno or 0).strip(), 160)
+    notice += f" Running {where}: {source}"
+    if place:
+        notice += f"  (in {_module(frames[place - 1])}.{frames[place - 1].f_code.co_name})"
+    return notice
+
+
+def _file(frame: FrameType) -> str:
+    return frame.f_code.co_filename
+
+
+def _module(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__", "?"))
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds // 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

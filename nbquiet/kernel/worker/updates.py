@@ -1,0 +1,61 @@
+"""Thins updates to displays and widgets: what comes too fast waits, and gives way to what follows it."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+
+from nbquiet.kernel.any_thread.frontend import Message, Outlet
+from nbquiet.kernel.any_thread.rate_limit import Pace
+
+_MOST_PACES = 1000
+_LAST_RATE, _MOST_LAST = 450, 900  # messages a second, and in all, on top of a full bucket
+
+
+class Updates:
+    def __init__(self, outlet: Outlet) -> None:
+        self._outlet = outlet
+        self.held: dict[str, Message] = {}  # by the id of the display or the widget
+        self._paces: dict[str, Pace] = {}
+
+    def add(self, message: Message, now: float) -> None:
+        key = message.display_id or message.content["comm_id"]
+        if message.kind == "comm_msg" and (earlier := self.held.get(key)):
+            old, new = earlier.content["data"], message.content["data"]
+            data = {**new, "state": old["state"] | new["state"]}
+            message = replace(message, content={**message.content, "data": data})
+        self.held[key] = message
+        self._send_if_due(key, now)
+
+    def tick(self, now: float) -> None:
+        for key in list(self.held):
+            if not self._outlet.traffic.is_calm:
+                return
+            self._send_if_due(key, now)
+
+    def send(self, key: str) -> None:
+        if key in self.held:
+            self._outlet.forward(self.held[key])
+            del self.held[key]  # only now, or another thread could send a later one first
+
+    def send_displays(self) -> None:
+        for key in [key for key, message in self.held.items() if message.display_id]:
+            self.send(key)
+
+    def send_last(self) -> None:
+        """A cell ends. Newest first, since those are in sight. What there is no time for follows."""
+        waits = 0
+        for key in reversed(list(self.held)):
+            if not self._outlet.traffic.has_room(1, 0):
+                if (waits := waits + 1) > _MOST_LAST:
+                    return
+                time.sleep(1 / _LAST_RATE)
+            self.send(key)
+
+    def _send_if_due(self, key: str, now: float) -> None:
+        if len(self._paces) > _MOST_PACES:
+            self._paces = {}
+        pace = self._paces.setdefault(key, Pace())
+        if pace.allows(now) and self._outlet.traffic.is_calm:
+            pace.spend(1, self.held[key].size)
+            self.send(key)

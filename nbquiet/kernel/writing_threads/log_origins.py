@@ -1,0 +1,169 @@
+"""Finds the log record or the warning behind a write, in the frames of its caller.
+
+A bare frame says nothing: `pprint` writes what the user asked for from a library's frame. Only log
+records and warnings have an origin. This runs in the writer's thread, and calls none of its code.
+"""
+
+from __future__ import annotations
+
+import logging
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import PurePath
+from types import FrameType
+from typing import NamedTuple
+
+from nbquiet.core.parse.line_cache import DIGITS
+from nbquiet.text.lines.known_tools import ERROR, WARNING
+from nbquiet.text.lines.origin import Origin
+from nbquiet.text.terminal import clip, encode, without_escapes
+from nbquiet.text.tracebacks import library_of
+from nbquiet.text.word_boundaries import start_of
+
+Source = logging.LogRecord | warnings.WarningMessage
+
+_DEPTH = 16  # frames; rich's handler is a dozen above the write
+_HOLDERS = {"emit": "record", "_showwarnmsg_impl": "msg"}  # a function, and its variable
+_MOST_KNOWN, _LONGEST = 2000, 2000  # texts, and their characters. A longer one goes by its form.
+_FIELD = re.compile(r"%(?:\([^)]*\))?[-#+ \d.]*[a-z]|\{[^{}]*\}")
+_SPECIAL = re.compile(r"[\\^$*+?}\]|()]")
+_FIXED_START = re.compile(r"[^\d\n'\"`/\[{<]{12,60}")
+
+
+class Note(NamedTuple):
+    """Lines like `line` have this origin."""
+
+    line: bytes
+    origin: Origin
+
+
+class Origins:
+    """Remembers what each cell has been told, so that a flood takes one note and not one a record."""
+
+    def __init__(self) -> None:
+        self._told: dict[bytes, object] = {}
+        # Texts without their digits that name their own level. Their like needs no further look.
+        self.evident: set[bytes] = set()
+
+    def note(self, text: str, frame: FrameType, parent: object) -> Note | None:
+        """What the cell has yet to learn about a text that `frame` writes."""
+        if (source := source_behind(frame)) is None:
+            return None
+        line, _, rest = text.lstrip("\n").partition("\n")
+        data, lines = encode(line), rest.count("\n") + 1
+        key = data.translate(None, DIGITS)
+        if isinstance(source, logging.LogRecord):
+            identity: object = source.levelno, source.name, lines, parent
+        else:
+            identity = source.category, source.lineno, lines, parent
+        if self._told.get(key) == identity or not 0 < len(line) < _LONGEST:
+            return None
+        if len(self._told) >= _MOST_KNOWN:
+            self.forget()
+        self._told[key] = identity
+        if lines == 1 and isinstance(source, logging.LogRecord) and source.levelname in line:
+            self.evident.add(key + b"\n")
+        else:
+            self.evident.discard(key + b"\n")
+        return Note(data, origin_of(source, frame, lines))
+
+    def forget(self) -> None:
+        self._told.clear()
+        self.evident.clear()
+
+
+def source_behind(innermost: FrameType) -> Source | None:
+    frame: FrameType | None = innermost
+    for _ in range(_DEPTH):
+        if frame is None:
+            break
+        if variable := _HOLDERS.get(frame.f_code.co_name):
+            if isinstance(found := frame.f_locals.get(variable), Source):
+                return found
+        if frame.f_globals.get("__name__") == "__main__":
+            break
+        frame = frame.f_back
+    return None
+
+
+def origin_of(source: Source, frame: FrameType, lines: int) -> Origin:
+    if isinstance(source, logging.LogRecord):
+        return _of_record(source, lines)
+    return _of_warning(source, frame, lines)
+
+
+def _of_record(record: logging.LogRecord, lines: int) -> Origin:
+    name, path = str(record.name), str(record.pathname)
+    level = min(max(record.levelno // 10 * 10, logging.DEBUG), ERROR)
+    package = getattr(sys.modules.get(name.partition(".")[0]), "__file__", None)
+    is_own = not library_of(path) and not (package and "-packages" in package)
+    message, template = vars(record).get("message", record.msg), record.msg
+    # The user's words count for themselves, and so do those that only fill a bare "%s".
+    has_template = isinstance(template, str) and record.args and not is_own
+    above = "WARNING" if record.levelno < WARNING else "ERROR" if record.levelno < ERROR else ""
+    logger = "" if name == "root" else _literal(name)
+    return Origin(
+        level,
+        name,
+        template if has_template and re.search(r"[^\W\d]{2}", _FIELD.sub("", template)) else "",
+        _first_line(message) if isinstance(message, str) else "",
+        lines,
+        is_own,
+        where=f"the logger {name}, {_place(path, record.lineno)}",
+        cure=above and f"import logging; logging.getLogger({logger}).setLevel(logging.{above})",
+    )
+
+
+def _of_warning(warning: warnings.WarningMessage, frame: FrameType, lines: int) -> Origin:
+    name, path = warning.category.__name__, str(warning.filename)
+    builtin = next(kind for kind in warning.category.__mro__ if kind.__module__ == "builtins")
+    said = next(iter(getattr(warning.message, "args", [warning.message])), "")
+    said = said if isinstance(said, str) else ""
+    warned = next((f for f in islice(_outward(frame), 200) if f.f_code.co_filename == path), None)
+    module = str(warned.f_globals.get("__name__", "")) if warned else ""
+    start = _FIXED_START.match(said)
+    if start and " " in start[0] and module in ("", "__main__"):  # cells get edited
+        words = start_of(said, start.end()).rstrip()
+        which = f"message={_literal(_SPECIAL.sub('.', words))}"
+    else:
+        which = (
+            f"module={_literal(re.escape(module))}, " * bool(module) + f"lineno={warning.lineno}"
+        )
+    return Origin(
+        WARNING,
+        "",
+        f"{name} {path}:{warning.lineno}",
+        _first_line(f"{name}: {said}"),
+        lines,
+        False,
+        where=f"a {name}, {_place(path, warning.lineno)}",
+        cure=f'import warnings; warnings.filterwarnings("ignore", category={builtin.__name__}, {which})',
+    )
+
+
+def _outward(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame:
+        yield frame
+        frame = frame.f_back
+
+
+def _first_line(message: str) -> str:
+    return without_escapes(message[:4000]).lstrip("\n").partition("\n")[0]
+
+
+def _place(path: str, line: int) -> str:
+    """No folder of the user's is named, since notebooks get shared."""
+    parts = PurePath(path).parts
+    if (library := library_of(path)) and library in parts:
+        return f"at {'/'.join(parts[len(parts) - 1 - parts[::-1].index(library) :])}:{line}"
+    if "ipykernel_" in path or path.startswith("<"):
+        return f"at line {line} of a cell"
+    return f"at {clip(parts[-1], 80) if parts else '?'}:{line}"
+
+
+def _literal(text: str) -> str:
+    is_simple = text.isprintable() and '"' not in text and not text.endswith("\\")
+    return repr(text) if not is_simple else f'r"{text}"' if "\\" in text else f'"{text}"'

@@ -1,0 +1,205 @@
+"""The hook on the kernel's other messages: outputs join their cell's text in the queue."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable
+from functools import partial
+from time import monotonic
+from typing import Any, NamedTuple
+
+from nbquiet.journal.format import display_id_of
+from nbquiet.kernel.any_thread.compat import Undo, override
+from nbquiet.kernel.any_thread.frontend import KernelOutlet, Message, Parent
+from nbquiet.kernel.any_thread.rate_limit import UNCOUNTED
+from nbquiet.kernel.worker.output_widgets import switches_in
+from nbquiet.kernel.worker.router import Router
+from nbquiet.kernel.writing_threads.log_origins import origin_of, source_behind
+from nbquiet.kernel.writing_threads.stream_hooks import Hooks
+from nbquiet.kernel.writing_threads.widget_bars import bar_in
+
+_OUTPUTS = ("display_data", "execute_result", "error", "clear_output")
+_NO_OUTPUT = (*UNCOUNTED, "comm_close", "debug_event")
+
+
+class _Sent(NamedTuple):
+    """What `session.send` was given."""
+
+    kind: str
+    parent: Parent
+    content: Any
+    metadata: Any = None
+    has_buffers: bool = False
+
+
+class Messages:
+    def __init__(
+        self, outlet: KernelOutlet, hooks: Hooks, router: Router, on_reply: Callable[[Parent], None]
+    ) -> None:
+        self._outlet, self._hooks, self._router, self._on_reply = outlet, hooks, router, on_reply
+
+    def hook(self) -> Undo:
+        session, hooks = self._outlet.session, self._hooks
+        stock = session.send
+        own_threads = (hooks.worker.ident, self._outlet.io_thread.thread.ident)
+
+        def send(stream: Any, *args: Any, **kwargs: Any) -> Any:
+            if not hooks.retired:
+                try:
+                    sent = _opened(*args, **kwargs)
+                    if threading.get_ident() in own_threads:
+                        self._note_passing(sent)
+                    elif not self._admit(sent):
+                        return None
+                except Exception as error:
+                    hooks.report(error)
+            return stock(stream, *args, **kwargs)
+
+        return override(session, "send", send)
+
+    def admit_from_child(self, kind: str, parent: Parent, content: Any, child: str) -> bool:
+        """The I/O thread calls this, so it waits for nothing."""
+        sent = _Sent(kind, parent, content)
+        if kind == "stream" and not self._hooks.direct:
+            self._hooks.receive(content["name"], parent, child, content["text"])
+            return False
+        if kind != "comm_msg" and (message := self._for_the_queue(sent)):
+            self._hooks.submit(message, wait=False)
+            return False
+        self._note_passing(sent)
+        return True
+
+    def _admit(self, sent: _Sent) -> bool:
+        """Prepare for a message, and say whether the caller is to send it."""
+        hooks, router = self._hooks, self._router
+        kind, parent, content = sent[:3]
+        request = parent.get("msg_id", "")
+        if kind == "execute_reply":
+            self._on_reply(parent)
+        elif kind == "status" and request in router.captures:  # a widget's callback ends
+            hooks.worker.call(lambda: router.end_captures(request))
+        elif kind == "comm_close":
+            self._make_way(sent)
+        if kind not in _NO_OUTPUT and not kind.endswith("_reply"):
+            if plan := router.plans.get(request):
+                plan.last_output = monotonic()
+            if switches := switches_in(Message(kind, content, parent, sent.metadata, 0)):
+                is_stalled = hooks.worker.is_stalled
+                if not is_stalled:
+                    hooks.worker.call(lambda: router.switch(switches, monotonic()))
+                return is_stalled
+            if message := self._for_the_queue(sent):
+                if kind == "display_data":
+                    self._look_into(message)
+                hooks.submit(message, wait=True)
+                return False
+            self._make_way(sent)
+        self._note_passing(sent)
+        return True
+
+    def _look_into(self, display: Message) -> None:
+        """Find out what only the user's thread can."""
+        display.is_done = bar_in(display.content.get("data", {}))
+        if source := source_behind(frame := sys._getframe(1)):
+            display.origin = origin_of(source, frame, 1)
+
+    def _make_way(self, sent: _Sent) -> None:
+        """Send what must come before a message that goes the stock way."""
+        hooks, router = self._hooks, self._router
+        kind, parent, content = sent[:3]
+        request = parent.get("msg_id", "")
+        if kind == "input_request" and not hooks.direct:
+            prompt = content.get("prompt", "")  # it goes by another socket
+            hooks.call(partial(self._prompt, parent, prompt, threading.get_ident()))
+        elif (sent.metadata or {}).get("colab_request_type") == "cell_javascript_eval":
+            router.note_unwatched(parent)  # the script may read the page, and draw on it
+            hooks.worker.call(lambda: router.step_aside(request, monotonic()))
+            hooks.worker.call(router.release)
+        elif kind in _OUTPUTS and (request in router.cells or request in router.captures):
+            tags = content.get("output_tags") or ()  # Colab clears only those
+            hooks.worker.call(lambda: router.step_aside(request, monotonic(), tags))
+            if kind == "clear_output" and not tags:
+                hooks.worker.call(
+                    lambda: router.note_clear(request, wait=bool(content.get("wait")))
+                )
+        elif kind in ("comm_msg", "comm_close"):
+            if router.captures or content.get("comm_id") in router.updates.held:
+                hooks.worker.call(lambda: router.deliver_to(content.get("comm_id", "")))
+        elif not hooks.direct and hooks.pending:
+            hooks.worker.call(lambda: router.settle(monotonic()))
+
+    def _for_the_queue(self, sent: _Sent) -> Message | None:
+        """A copy of a message that the worker must see."""
+        kind, parent, content = sent[:3]
+        if not self._is_wanted(sent) or self._hooks.direct or sent.has_buffers:
+            return None
+        session = self._outlet.session
+        try:
+            packed = session.pack(content)
+        except (TypeError, ValueError):  # the stock way raises it again, in the user's code
+            return None
+        return Message(kind, session.unpack(packed), parent, sent.metadata, len(packed))
+
+    def _is_wanted(self, sent: _Sent) -> bool:
+        router, (kind, parent, content) = self._router, sent[:3]
+        request = parent.get("msg_id", "")
+        plan = router.plans.get(request)
+        folds = bool(plan and plan.folds)
+        if kind == "update_display_data":
+            return bool(display_id_of(content)) and (folds or router.has_display(content))
+        if kind == "comm_msg":
+            may_wait = folds and not self._outlet.traffic.is_calm
+            return (may_wait or content.get("comm_id") in router.updates.held) and _is_update(
+                content
+            )
+        is_replay = kind == "error" and sys.exc_info()[0] is None  # by %tb, which shows it whole
+        if kind not in _OUTPUTS or is_replay or content.get("output_tags"):
+            return False
+        return folds or router.captures_of(request) is not None
+
+    def _note_passing(self, sent: _Sent) -> None:
+        """Keep track of a message that goes the stock way."""
+        kind, parent, content = sent[:3]
+        traffic, streams = self._outlet.traffic, self._outlet.streams
+        if kind == "status" and content.get("execution_state") == "idle":
+            traffic.reset()
+        elif kind not in UNCOUNTED:
+            traffic.count(content["text"] if kind == "stream" else "")
+        is_ours = kind == "stream" and streams[content["name"] == "stderr"].is_observed
+        if kind in (*_OUTPUTS, "stream", "input_request") and not is_ours:
+            self._router.note_unwatched(parent)
+
+    def _prompt(self, parent: Parent, prompt: str, thread: int) -> None:
+        now = monotonic()
+        self._router.release()
+        if cell := self._router.cell_for(parent):
+            cell.prompt(prompt, thread, now)
+        self._router.settle(now)
+
+
+def _is_update(content: dict[str, Any]) -> bool:
+    """Of a widget's state. That of an `Output` widget must keep its place among the outputs."""
+    data = content.get("data")
+    state = data.get("state") if isinstance(data, dict) and data.get("method") == "update" else None
+    return isinstance(state, dict) and "outputs" not in state
+
+
+def _opened(
+    msg_or_type: Any,
+    content: Any = None,
+    parent: Any = None,
+    ident: Any = None,
+    buffers: Any = None,
+    track: Any = None,
+    header: Any = None,
+    metadata: Any = None,
+    **_: Any,
+) -> _Sent:
+    """Takes the arguments of `session.send`, which is given a message in parts or whole."""
+    if isinstance(msg_or_type, str):
+        parent = (parent or {}).get("header", parent or {})
+        return _Sent(msg_or_type, parent, content or {}, metadata, bool(buffers))
+    whole = msg_or_type
+    kind, has_buffers = whole["header"]["msg_type"], bool(buffers or whole.get("buffers"))
+    return _Sent(kind, whole["parent_header"], whole["content"], whole.get("metadata"), has_buffers)

@@ -1,0 +1,1 @@
+"""What a cell contains, and which part of that is drawn."""

@@ -1,0 +1,197 @@
+"""What nbquiet has drawn in a cell, and how it is found there again after the file was edited.
+
+A cell is three sequences of *items*: the lines of each stream, and the other outputs. An item is
+either part of the cell's contents, which the hidden part then need not hold, or a *stand-in* such as
+a mark. A saved notebook has a few bits of each item's checksum. They only tell nbquiet's own items
+from added ones, and never refuse an edit.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import unicodedata
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from itertools import pairwise
+from typing import Any, NamedTuple
+from zlib import crc32
+
+from nbquiet.notebook import outputs as saved
+from nbquiet.notebook.outputs import Saved
+from nbquiet.text.terminal import decode, encode, overwritten, without_surrogates
+
+OUTPUTS = 2  # This sequence follows those of the two streams.
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_MANY = 300
+_SAMPLE = 2000  # characters from the end of each of an output's values
+
+
+class Item(NamedTuple):
+    identity: object  # Two items with the same one can take each other's place.
+    checksum: int
+    size: int
+    is_stand_in: bool = True  # A line is one unless it is claimed. For an output this is known.
+
+
+@dataclass
+class Drawn:
+    """With `is_exact`, its text goes to a file as it is, and not through a front end."""
+
+    is_exact: bool = False
+    _texts: list[tuple[int, list[str]]] = field(default_factory=list)
+    _outputs: list[Item] = field(default_factory=list)
+    _named: dict[str, list[int]] = field(default_factory=dict)
+    _latest_stream: int | None = None
+
+    def add_text(self, stream: int, text: str) -> None:
+        if stream != self._latest_stream:
+            self._texts.append((stream, []))
+        self._texts[-1][1].append(text)
+        self._latest_stream = stream
+
+    def add_output(self, output: Saved, name: str = "", *, is_stand_in: bool) -> None:
+        self.interrupt()
+        self._outputs.append(self.item_of(output)._replace(is_stand_in=is_stand_in))
+        if name:
+            self._named.setdefault(name, []).append(len(self._outputs) - 1)
+            self.update(output, name, is_stand_in=is_stand_in)
+
+    def update(self, output: Saved, name: str, *, is_stand_in: bool) -> None:
+        if places := self._named.get(name):
+            item = self.item_of(output)._replace(is_stand_in=is_stand_in)
+            for place in places:
+                self._outputs[place] = item
+
+    def has(self, name: str) -> bool:
+        return name in self._named
+
+    def has_whole(self, name: str) -> bool:
+        """Whether a display is drawn as it is, so that the front end's update is all it needs."""
+        return any(not self._outputs[place].is_stand_in for place in self._named.get(name, ()))
+
+    def interrupt(self) -> None:
+        """Another output comes, so the next text begins one of its own."""
+        self._latest_stream = None
+
+    def item_of(self, output: Saved) -> Item:
+        size = len(str(saved.data_of(output).get("text/plain", "")))
+        if self.is_exact:
+            return Item(hash(json.dumps(output)), checksum_of(output), size)
+        values = [*output.get("data", {}).items(), *(i for i in output.items() if i[0] != "data")]
+        identity = frozenset((k, v if isinstance(v, str) else repr(v)) for k, v in values)
+        return Item(hash(identity), checksum_of(output), size)
+
+    def items(self) -> list[list[Item]]:
+        found: list[list[Item]] = [[], [], self._outputs]
+        for stream, texts in self._texts:
+            for line in lines_of("".join(texts)):
+                kept = line if self.is_exact else overwritten(without_surrogates(line))
+                found[stream].append(Item(encode(kept), checksum_of(line), len(line)))
+        return found
+
+
+class Claims:
+    """Finds the parts of a cell's contents that one sequence of items has just as they are."""
+
+    def __init__(self, items: list[Item]) -> None:
+        self.items = items
+        self.undrawn: list[tuple[int, int, bytes]] = []  # Each has its line, and its place in that.
+        self._sources: dict[int, int] = {}  # Each claimed item has its line's number, or its index.
+        self._free: dict[object, deque[int]] = defaultdict(deque)
+        for place, item in enumerate(items):
+            if isinstance(item.identity, bytes) or not item.is_stand_in:
+                self._free[item.identity].append(place)
+
+    @property
+    def stand_ins(self) -> list[int]:
+        """An output that the journal never had is none, and counts as added to the cell."""
+        items = enumerate(self.items)
+        return [place for place, item in items if item.is_stand_in and place not in self._sources]
+
+    def take(self, identity: object, source: int, after: int = -1) -> int:
+        """Claim an item. Returns the place that follows it, or 0 if there is no such item."""
+        for place in self._free.get(identity, ()):
+            if place > after:
+                self._free[identity].remove(place)
+                self._sources[place] = source
+                return place + 1
+        return 0
+
+    def take_line(self, number: int, line: bytes, cuts: list[int], *, is_ended: bool) -> bool:
+        """Whether any of it is drawn. An output may have ended at each of the `cuts`."""
+        if not cuts:
+            return bool(self.take(line + b"\n" * is_ended, number)) or not (line or is_ended)
+        text = decode(line) + "\n" * is_ended
+        pieces = [encode(text[a:b]) for a, b in pairwise([0, *cuts, len(text)]) if text[a:b]]
+        undrawn, following = [], 0
+        for place, piece in enumerate(pieces):
+            if found := self.take(piece, number, following - 1):
+                following = found
+            else:
+                undrawn.append((number, place, piece))
+        self.undrawn += undrawn if following else []
+        return bool(following)
+
+    def signature(self) -> list[Any]:
+        """Each item's sign, the stand-ins' checksums, which are stand-ins, and where the others belong."""
+        stand_ins = set(self.stand_ins)
+        known = sorted({*stand_ins, *self._sources})
+        checksums = [self.items[place].checksum for place in known]
+        telling = {self.items[place].checksum for place in stand_ins}
+        sources = [0, *(self._sources[place] for place in known if place not in stand_ins)]
+        return [
+            "".join(_sign(checksum, len(known)) for checksum in checksums),
+            [[at, checksum] for at, checksum in enumerate(checksums) if checksum in telling],
+            [at for at, place in enumerate(known) if place in stand_ins],
+            [b - a for a, b in pairwise(sources)],
+        ]
+
+
+def lines_of(text: str) -> list[str]:
+    """The lines of a stream output, without a last one that leaves nothing on a screen."""
+    lines = _LINE.findall(text)
+    return lines[:-1] if lines and not overwritten(lines[-1]) else lines
+
+
+def checksum_of(item: str | Saved) -> int:
+    """Twenty bits that stay the same when a front end or an editor saves the item again."""
+    if isinstance(item, dict):
+        data = sorted(saved.data_of(item).items())
+        texts = [text.strip() for _, value in data if (text := saved.joined(value))]
+        item = "".join(text[-_SAMPLE:] for text in [*texts, *(saved.traceback_of(item) or ())])
+    said = unicodedata.normalize("NFC", overwritten(without_surrogates(item)).rstrip())
+    return crc32(encode(said)) >> 12
+
+
+def align(
+    signs: str, checksums: dict[int, int], stand_ins: set[int], found: list[int]
+) -> dict[int, int]:
+    """For each item that is still there, its place among the `found` checksums."""
+    expected = [checksums.get(place, sign) for place, sign in enumerate(signs)]
+    known, extra = set(checksums.values()), len(found) - len(expected)
+    actual = [checksum if checksum in known else _sign(checksum, len(signs)) for checksum in found]
+    has_moved = any(isinstance(x, int) and x != y for x, y in zip(actual, expected, strict=False))
+    for start in (0, extra) if extra >= 0 else ():
+        if actual[start : start + len(expected)] == expected or not (extra or has_moved):
+            return {place: start + place for place in range(len(expected))}
+    return dict(_pairs(expected, actual, stand_ins))
+
+
+def _pairs(
+    expected: list[int | str], actual: list[int | str], stand_ins: set[int]
+) -> Iterator[tuple[int, int]]:
+    """A stand-in is dropped, so a changed item passes for one only if nothing was added beside it."""
+    matcher = SequenceMatcher(None, expected, actual, autojunk=False)
+    for _, start, stop, first, last in matcher.get_opcodes():
+        places = range(start, stop)
+        is_edit = len(places) == last - first
+        own = [place for place in places if is_edit or place not in stand_ins]
+        yield from zip(own, range(first, last), strict=False)
+
+
+def _sign(checksum: int, items: int) -> str:
+    """A long sequence needs fewer bits of each item, and has no room for more."""
+    return chr(ord("<") + checksum % (32 if items < _MANY else 4))

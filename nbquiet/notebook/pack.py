@@ -1,0 +1,114 @@
+"""`nbquiet pack` for one cell: folds its whole contents anew, and puts all of them in the notebook."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from nbquiet.catalog import CATALOG
+from nbquiet.core.rules import Rule, Rules
+from nbquiet.core.summarize.build import State, Summary, on_muting, summarize
+from nbquiet.journal import store
+from nbquiet.journal.index import Index
+from nbquiet.notebook import outputs as saved
+from nbquiet.notebook.added_outputs import not_from
+from nbquiet.notebook.contents.replay import Replay
+from nbquiet.notebook.file.safe_writing import InputError
+from nbquiet.notebook.legacy import saved_log as legacy
+from nbquiet.notebook.legacy.restore import original_outputs
+from nbquiet.notebook.offline_cell import OfflineCell
+from nbquiet.notebook.outputs import Saved
+from nbquiet.notebook.restore import as_jupyter_saves, stock_outputs
+from nbquiet.notebook.saved_cell import SavedCell
+from nbquiet.notebook.saving.forms import Saving
+from nbquiet.notebook.saving.hidden_outputs import unmuted
+from nbquiet.notebook.saving.hidden_part import LARGEST_TEXT, Copies
+from nbquiet.run import index_of
+from nbquiet.text.terminal import decode
+
+
+class Private(Exception):
+    """The user chose that this cell's log is saved nowhere."""
+
+
+def packed_outputs(cell: SavedCell, notebook_format: int = 4) -> list[Saved] | None:
+    """The cell's new outputs, or None if the notebook holds all of it already."""
+    marker = cell.marker
+    if marker.get("private"):
+        raise Private
+    if marker.get("side_file"):
+        outputs, _ = original_outputs(cell) if cell.is_legacy else stock_outputs(cell)
+        offline = OfflineCell(outputs, Rules(strict=bool(marker.get("strict"))), notebook_format)
+        summary = summarize(offline.recording)
+        return _whole(offline, replace(summary, run_id=cell.run), cleaned=True)
+    if _is_whole(cell):
+        return None
+    index = _journal_of(cell.run)
+    if cell.is_legacy and legacy.was_kept_out(cell, index):
+        raise Private
+    return _replayed(cell, index, notebook_format)
+
+
+def _is_whole(cell: SavedCell) -> bool:
+    if cell.is_running:
+        return False
+    if cell.is_legacy:
+        return legacy.is_whole(cell)
+    try:
+        return bool(cell.hidden.recipe) or not cell.data
+    except InputError:  # Some of its outputs never came, or were deleted.
+        if cell.marker.get("cleaned"):
+            raise
+        return False
+
+
+def _journal_of(run: str) -> Index:
+    try:
+        index = index_of(CATALOG.find(run))
+    except LookupError:
+        raise InputError(f"the journal {run} is gone, or on another machine") from None
+    reader = index.reader
+    if reader.ending is None and reader.path and store.is_running(reader.path):
+        raise InputError(f"the run {run} is still going")
+    if reader.lost or reader.damage or (reader.ending or {}).get("lost_outputs"):
+        raise InputError(
+            f"the journal {run} lacks some of its output; nbquiet log {run} has the rest"
+        )
+    _check_size(run, reader.text_bytes)
+    return index
+
+
+def _check_size(run: str, size: int) -> None:
+    if size > LARGEST_TEXT:
+        raise InputError(f"the log {run} is over the limit of {LARGEST_TEXT // 1_000_000} MB")
+
+
+def _whole(offline: OfflineCell, summary: Summary, **marks: object) -> list[Saved]:
+    _check_size(summary.run_id, offline.recording.journal.text_bytes)
+    hidden = offline.hidden(summary)
+    _check_size(summary.run_id, hidden.outputs.size)
+    summary.remarks += [] if summary.facts else ["nothing folded"]
+    form = Saving(summary).with_log(hidden, hidden.log(Copies.ALL))
+    return offline.with_summary(form, summary.run_id, **marks)
+
+
+def _replayed(cell: SavedCell, index: Index, notebook_format: int) -> list[Saved]:
+    """The cell as it would have ended, with whatever it holds that the journal does not."""
+    header, ending = index.reader.header, index.reader.ending
+    keep, mute = (tuple(map(Rule, header.get(name, ()))) for name in ("keep", "mute"))
+    settings = {name: header.get(name, value) for name, value in vars(Rules()).items()}
+    rules = replace(Rules(**settings), keep=keep, mute=mute)
+    stock = Replay(index).contents().stock_outputs()
+    stock = as_jupyter_saves([kept for output in stock if (kept := unmuted(output, rules))])
+    offline = OfflineCell(stock, replace(rules, mute=()), notebook_format)
+    summary = replace(summarize(offline.recording), run_id=cell.run, muted=index.muted)
+    summary.state = State.CUT_OFF if ending is None else State(ending.get("outcome", ""))
+    if summary.muted:
+        summary.remarks.append(f"{summary.muted:,} muted")
+        summary.rules = list(map(on_muting, mute))
+    log = (decode(b"\n".join(lines)) for _, _, lines, _ in index.reader.pieces())
+    known = [*(o for o in index.reader.outputs() if isinstance(o, dict)), *stock, *offline.outputs]
+    others = not_from(cell.outputs, cell.run, log, known)
+    first = next(place for place, o in enumerate(cell.outputs) if saved.run_of(o) == cell.run)
+    above = [output for place, output in others.items() if place < first]
+    below = [output for place, output in others.items() if place > first]
+    return above + _whole(offline, summary, packed=True) + below

@@ -1,0 +1,156 @@
+"""Gives a folded cell its stock outputs back, and keeps whatever has been added to it."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import accumulate, groupby
+from typing import Any, NamedTuple
+
+from nbquiet.core.labels import MUTED, STREAM_SHIFT
+from nbquiet.core.summarize.build import plural
+from nbquiet.notebook import outputs as saved
+from nbquiet.notebook.contents.drawn_part import OUTPUTS, align, checksum_of, lines_of
+from nbquiet.notebook.contents.model import Contents, Place
+from nbquiet.notebook.file.safe_writing import InputError
+from nbquiet.notebook.outputs import Saved
+from nbquiet.notebook.saved_cell import SavedCell
+from nbquiet.notebook.saving.full_traceback import unfolded
+from nbquiet.text.terminal import encode, overwritten
+
+
+class Restored(NamedTuple):
+    contents: Contents
+    added: dict[Place, list[Saved]]
+    problem: str  # It says what the contents lack, if anything.
+
+
+class _Found(NamedTuple):
+    """An item of the cell as it is now, or one of the summary's own outputs."""
+
+    kind: int | None  # Its sequence, or None for the summary's own.
+    output: Saved
+    line: str = ""
+
+
+def stock_outputs(cell: SavedCell) -> tuple[list[Saved], str]:
+    """The outputs that the cell would have without nbquiet, and what they lack, if anything."""
+    contents, added, problem = restored(cell)
+    with _following(cell):
+        outputs = contents.stock_outputs(added)
+    return outputs if cell.hidden.recipe["exact"] else as_jupyter_saves(outputs), problem
+
+
+def restored(cell: SavedCell) -> Restored:
+    """Its hidden part must have a recipe."""
+    with _following(cell):
+        recipe, contents, undrawn = cell.hidden.recipe, cell.hidden.contents(), cell.hidden.pieces()
+        found = list(_items(cell, is_exact=recipe["exact"]))
+        places: dict[int, Place | None] = {}  # Each item of nbquiet's own is here, by its position.
+        gone = Counter[str]()
+        for kind, signature in enumerate(recipe["drawn"]):
+            noun = "output" if kind == OUTPUTS else "line"
+            for source, positions in _drawn_items(found, kind, signature).items():
+                places |= dict.fromkeys(positions, None if source is None else (noun, source))
+                items = [found[at] for at in positions]
+                if source is None:
+                    continue
+                if kind == OUTPUTS:
+                    contents.entries[source].output = items[0].output if items else None
+                    gone[noun] += not items
+                    continue
+                texts = [item.line if recipe["exact"] else overwritten(item.line) for item in items]
+                for place, text in undrawn.get(source, ()):
+                    texts.insert(place, text)
+                gone[noun] += not _put_back(contents, kind, source, "".join(texts))
+    lacking = " and ".join(plural(count, noun) for noun, count in gone.items() if count)
+    problem = f"{lacking} that it showed had been removed" if lacking else cell.hidden.problem
+    return Restored(contents, _added(found, places), problem)
+
+
+def _drawn_items(
+    found: list[_Found], kind: int, signature: list[Any]
+) -> dict[int | None, list[int]]:
+    """For each line or output that was drawn, where its items are now. Stand-ins are under None."""
+    (signs, checksums, _, steps), stand_ins = signature, set(signature[2])
+    own = [at for at, item in enumerate(found) if item.kind == kind]
+    actual = [checksum_of(found[at].line or found[at].output) for at in own]
+    pairs = align(signs, dict(checksums), stand_ins, actual)
+    positions: dict[int | None, list[int]] = defaultdict(list)
+    sources = accumulate(steps)
+    for place in range(len(signs)):
+        source = None if place in stand_ins else next(sources)
+        positions[source] += [own[pairs[place]]] if place in pairs else []
+    return positions
+
+
+@contextmanager
+def _following(cell: SavedCell) -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError, AssertionError, RuntimeError, ValueError):
+        raise InputError(f"the log {cell.run} is damaged (its recipe cannot be followed)") from None
+
+
+def _items(cell: SavedCell, *, is_exact: bool) -> Iterator[_Found]:
+    outputs = unfolded([output for output in cell.outputs if isinstance(output, dict)])
+    for output in outputs if is_exact else _joined(outputs):
+        if saved.run_of(output) in (cell.run, ""):
+            yield _Found(None, output)
+        elif stream := saved.stream_text(output):
+            yield from (_Found(stream[0], output, line) for line in lines_of(stream[1]))
+        else:
+            yield _Found(OUTPUTS, output)
+
+
+def _put_back(contents: Contents, stream: int, number: int, line: str) -> bool:
+    """A drawn line counts as it now is. False if it is gone, and the contents have no copy."""
+    at = number - contents.first
+    if line:
+        contents.lines[at], contents.labels[at] = encode(line), stream << STREAM_SHIFT
+    return not contents.labels[at] & MUTED
+
+
+def _added(found: list[_Found], places: dict[int, Place | None]) -> dict[Place, list[Saved]]:
+    """What nbquiet did not draw, each after the nearest thing that it did."""
+    ours = [at for at, item in enumerate(found) if item.kind is None or at in places]
+    added: dict[Place, list[Saved]] = defaultdict(list)
+    place: Place = "start", 0
+    for (is_ours, _), run in groupby(enumerate(found), lambda p: _key(p, places)):
+        positions, items = zip(*run, strict=True)
+        if is_ours:
+            place = next((p for at in reversed(positions) if (p := places.get(at))), place)
+            continue
+        output, text = items[0].output, "".join(item.line for item in items)
+        if text and text != saved.joined(output["text"]):
+            output = {**output, "text": text.splitlines(keepends=True)}
+        added[("end", 0) if positions[0] > ours[-1] else place].append(output)
+    return added
+
+
+def _key(pair: tuple[int, _Found], places: dict[int, Place | None]) -> tuple[bool, object]:
+    at, item = pair
+    return item.kind is None or at in places, id(item.output) if item.line else at
+
+
+def _joined(outputs: list[Saved]) -> list[Saved]:
+    """JupyterLab makes one output of a stream's neighbouring ones. Other hosts do not."""
+    found: list[Saved] = []
+    for stream, run in groupby(outputs, lambda o: (saved.stream_text(o) or (None,))[0]):
+        own = list(run)
+        if stream is None or len(own) == 1:
+            found += own
+        else:
+            found.append(
+                saved.new_stream(stream, "".join(saved.joined(o["text"]) or "" for o in own))
+            )
+    return found
+
+
+def as_jupyter_saves(outputs: list[Saved]) -> list[Saved]:
+    from nbformat import from_dict  # It takes a second to import.
+    from nbformat.v4.rwbase import split_lines
+
+    notebook = from_dict({"cells": [{"cell_type": "code", "outputs": _joined(outputs)}]})
+    return list(split_lines(notebook).cells[0].outputs)

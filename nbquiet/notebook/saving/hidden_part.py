@@ -1,0 +1,225 @@
+"""The hidden part of a cell: all that it contains and does not draw, as blocks.
+
+| Block     | Holds                                                             |
+|-----------|-------------------------------------------------------------------|
+| `lines`   | A batch of the log                                                |
+| `pieces`  | What is not drawn of lines that are drawn in part                 |
+| `outputs` | Some of the outputs that are not drawn                            |
+| `index`   | The log's extent and its rows, and a recipe if nothing is missing |
+
+The *recipe* says how the drawn part and the hidden part make the cell's contents.
+"""
+
+from __future__ import annotations
+
+import enum
+import json
+import math
+from array import array
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import compress, count, pairwise
+from typing import Any, NamedTuple
+
+from nbquiet.core.labels import DISPLAY, GROUP_SHIFT, HIDDEN, LEFT_OUT, MUTED, NO_STREAM, stream_of
+from nbquiet.core.summarize.build import Summary
+from nbquiet.notebook.contents.drawn_part import OUTPUTS, Claims, Drawn
+from nbquiet.notebook.contents.model import END, NEXT_OUTPUT, Batch
+from nbquiet.notebook.contents.replay import Replay
+from nbquiet.notebook.saving.hidden_outputs import HiddenOutputs
+from nbquiet.packed_log.blocks import Block, pack
+from nbquiet.text.terminal import ESC
+from nbquiet.view.escaping import row_id
+
+LARGEST_TEXT = 200_000_000  # A page is asked to unpack at most this many bytes.
+_ENDS, _END_TEXT = 1_000_000, 2_000_000  # bytes: of both ends as saved, and of one end's text
+_FLAGS = (1 << GROUP_SHIFT) - 1
+
+
+class Limits(NamedTuple):
+    """In bytes. The log counts as it is saved."""
+
+    log: float
+    outputs: float
+    text: float = LARGEST_TEXT
+
+
+NO_LIMITS = Limits(math.inf, math.inf, math.inf)
+
+
+class Copies(enum.Enum):
+    """A copy is a line that the notebook holds anyway: drawn, or as the text of an output."""
+
+    ALL = enum.auto()  # A page can then search the whole log.
+    HIDDEN = enum.auto()
+    NONE = enum.auto()
+
+
+@dataclass
+class Log:
+    """One packing of a cell's lines. Its sizes are in bytes."""
+
+    claims: list[Claims] = field(default_factory=list)  # There is one for each stream.
+    blocks: list[str] = field(default_factory=list)
+    size: int = 0  # as saved
+    stock_size: int = 0  # of the lines that are no copies, as the stock kernel would save them
+    copies: int = 0
+    hidden_copies: int = 0
+    lacks_copies: bool = False
+    missing: range = range(0)  # There was no room for these lines.
+
+
+class Hidden:
+    def __init__(
+        self, replay: Replay, drawn: Drawn, summary: Summary, limits: Limits, pause: int = END
+    ) -> None:
+        """A block begins at line `pause`, so that those before it are the same as once before."""
+        self.replay, self.limits, self._pause = replay, limits, pause
+        self._items = drawn.items()
+        self.outputs = HiddenOutputs(replay, drawn, Claims(self._items[OUTPUTS]), limits.outputs)
+        # A saved label names no group, but only what a page needs: a row and a level.
+        listed, index = {row.key for row in (*summary.rows, *summary.extra_rows)}, replay.index
+        self._rows: dict[tuple[str, int], int] = {}
+        self._labels: dict[int, int] = {}
+        for label in sorted(index.stored_labels):
+            group = index.group(label)
+            row = row_id(group.row) if label & HIDDEN and group.row in listed else ""
+            number = self._rows.setdefault((row, group.level), len(self._rows))
+            self._labels[label] = number << GROUP_SHIFT | label & _FLAGS
+
+    def log(self, copies: Copies, listed: list[tuple[str, bytes]] | None = None) -> Log:
+        """The packed lines. Hidden ones are moved to `listed`, each after its row's id."""
+        log = Log(list(map(Claims, self._items[:OUTPUTS])))
+        text_size, stop = 0, self.replay.first
+        for batch in self.replay.batches(pause=self._pause):
+            if batch.first != stop:  # The journal ran out of room.
+                return self._ends()
+            stop += len(batch.lines)
+            text_size += (size := _stock_size(b"\n".join(batch.lines)))
+            log.stock_size += size
+            self._find_copies(batch, log, copies)
+            if listed is not None:
+                listed += self._take_hidden(batch)
+            log.blocks.append(self._packed(batch))
+            log.size += saved_size(log.blocks[-1])
+            if log.size - log.copies > self.limits.log or text_size > self.limits.text:
+                return self._ends()
+        if pieces := [piece for claims in log.claims for piece in claims.undrawn]:
+            places = [[number, place, text.endswith(b"\n")] for number, place, text in pieces]
+            texts = [text.removesuffix(b"\n") for *_, text in pieces]
+            log.blocks.append(pack(Block("pieces", texts, {"at": places})))
+            log.stock_size += sum(len(text) for *_, text in pieces)
+        return log
+
+    def is_whole(self, log: Log) -> bool:
+        reader = self.replay.index.reader
+        is_damaged = reader.damage or (reader.ending or {}).get("lost_outputs")
+        return not (log.missing or self.outputs.missing or is_damaged)
+
+    def adds_nothing(self, log: Log) -> bool:
+        """Whether what is drawn is all that the cell contains, and no more."""
+        has_stand_ins = any(claims.stand_ins for claims in (*log.claims, self.outputs.claims))
+        return log.stock_size <= 0 and not (self.outputs.size or has_stand_ins or log.missing)
+
+    def stand_in_size(self, log: Log) -> int:
+        items = (claims.items[place] for claims in log.claims for place in claims.stand_ins)
+        return sum(item.size for item in items) + self.outputs.stand_in_size
+
+    def blocks(self, log: Log) -> list[str]:
+        """All but the index."""
+        return [*log.blocks, *self.outputs.blocks]
+
+    def index_block(self, log: Log) -> str:
+        replay = self.replay
+        index = {"first": replay.first, "lines": replay.stop, "rows": list(self._rows)}
+        index["figures"] = self.outputs.figures
+        recipe = {"recipe": self._recipe(log)} if self.is_whole(log) else {}
+        return pack(Block("index", fields=index | recipe))
+
+    def _recipe(self, log: Log) -> dict[str, Any]:
+        order = self.replay.order
+        texts = [step for step in order if step.kind != NEXT_OUTPUT]
+        lines = [0, *(min(step.line, self.replay.stop) for step in texts)]
+        return {
+            "drawn": [claims.signature() for claims in (*log.claims, self.outputs.claims)],
+            "kinds": "".join(str(step.kind) for step in order),
+            "lines": [b - a for a, b in pairwise(lines)],
+            "characters": [step.characters for step in texts],
+            "displays": DISPLAY in self.replay.index.streams,
+            "exact": self.replay.is_exact,
+        }
+
+    def _find_copies(self, batch: Batch, log: Log, kept: Copies) -> None:
+        labels = set(batch.labels)
+        log.stock_size -= _stock_size(b"") * sum(batch.labels.count(x) for x in labels if x & MUTED)
+        candidates = {
+            x for x in labels if not x & MUTED and (not x & HIDDEN or stream_of(x) == DISPLAY)
+        }
+        places = compress(count(), map(candidates.__contains__, batch.labels))
+        unended = set(batch.unended)
+        for place in list(places) if candidates else ():
+            number, label, line = batch.first + place, batch.labels[place], batch.lines[place]
+            if stream_of(label) == DISPLAY:
+                is_copy = not self.outputs.needs(number)
+            else:
+                claims, cuts = log.claims[stream_of(label)], self.replay.cuts.get(number, [])
+                is_copy = claims.take_line(number, line, cuts, is_ended=number not in unended)
+            if is_copy:
+                log.stock_size -= (size := _stock_size(line))
+                log.copies += size
+                log.hidden_copies += size if label & HIDDEN else 0
+            if is_copy and (kept is Copies.NONE or (kept is Copies.HIDDEN and not label & HIDDEN)):
+                batch.lines[place], batch.labels[place] = b"", LEFT_OUT | label & NO_STREAM
+                log.lacks_copies = True
+
+    def _take_hidden(self, batch: Batch) -> Iterator[tuple[str, bytes]]:
+        rows = list(self._rows)
+        for place, label in enumerate(batch.labels):
+            if label & (HIDDEN | MUTED) == HIDDEN:
+                yield rows[self._labels[label] >> GROUP_SHIFT][0], batch.lines[place]
+                batch.lines[place] = b""
+
+    def _packed(self, batch: Batch) -> str:
+        labels = array("I", map(self._labels.get, batch.labels, batch.labels))
+        fields = {"first": batch.first, "unended": batch.unended}
+        return pack(Block("lines", batch.lines, fields, labels))
+
+    def _ends(self) -> Log:
+        """As much of the log's start and end as fits."""
+        replay, reader = self.replay, self.replay.index.reader
+        start = self._fitted(next(replay.batches(), None), from_end=False)
+        first = start.first + len(start.lines) if start else replay.first
+        last = deque(replay.batches(max(first, reader.line_near_end(_END_TEXT))), 2)
+        end = self._fitted(_joined(list(last)), from_end=True)
+        blocks = [self._packed(batch) for batch in (start, end) if batch]
+        missing = range(first, max(end.first if end else replay.stop, first + 1))
+        return Log([], blocks, sum(map(saved_size, blocks)), reader.text_bytes, missing=missing)
+
+    def _fitted(self, batch: Batch | None, *, from_end: bool) -> Batch | None:
+        room = min(_ENDS, self.limits.log) / 2
+        while batch and batch.lines and (size := saved_size(self._packed(batch))) > room:
+            kept = int(len(batch.lines) * min(0.9, room / size))
+            start = len(batch.lines) - kept if from_end else 0
+            first, own = batch.first + start, slice(start, start + kept)
+            unended = [number for number in batch.unended if first <= number < first + kept]
+            batch = Batch(first, batch.lines[own], batch.labels[own], unended)
+        return batch if batch and batch.lines else None
+
+
+def saved_size(text: str) -> int:
+    """Bytes in a notebook or a message, even one whose JSON is all ASCII."""
+    return len(json.dumps(text))
+
+
+def _stock_size(text: bytes) -> int:
+    """Nearly what these lines take in JSON, and never more."""
+    escaped = len(text) - len(text.translate(None, b'\n"\\'))
+    return len(text) + escaped + 2 + (5 * text.count(ESC) if ESC in text else 0)
+
+
+def _joined(batches: list[Batch]) -> Batch | None:
+    if len(batches) == 2 and batches[0].first + len(batches[0].lines) == batches[1].first:
+        a, b = batches
+        return Batch(a.first, a.lines + b.lines, a.labels + b.labels, a.unended + b.unended)
+    return batches[-1] if batches else None

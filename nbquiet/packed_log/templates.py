@@ -1,0 +1,170 @@
+"""Splits lines into *templates*, which hold every word, and the digits that fill their holes.
+
+Lines that differ only in their digits have the same *key*. The holes are found once for each key,
+and the digits are moved a column at a time, so no step loops over lines in Python.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable
+from heapq import nlargest
+from itertools import accumulate, chain, count, repeat
+from operator import sub
+from typing import NamedTuple
+
+from nbquiet.text.lines.words import ZEROS
+from nbquiet.text.terminal import decode
+from nbquiet.text.word_boundaries import measurements
+
+_DIGITS, _SAMPLE = b"0123456789", 1000
+_ONLY_DIGITS = bytes(byte if byte in _DIGITS else 32 for byte in range(256))
+_ZEROS = re.compile(b"0+")
+_LEAST_LINES, _MOST_KEYS = 3, 500  # Finding the holes of rarer keys would not pay.
+_WIDEST = 24  # No measurement has more digits in a row.
+# A whole number of four digits that takes only a few values may be a PIN, a port or an account.
+_CODE_WIDTH, _FEW_VALUES = 4, 16
+
+
+class Family(NamedTuple):
+    """The lines of one key, or all lines whose keys are rare."""
+
+    templates: list[bytes]  # Each distinct one comes once, in order of first appearance.
+    ages: list[int]  # Each line has 0 for a new template, 1 for the latest new one, and so on.
+    holes: list[list[bytes]]  # Each hole has a column for each of its digits, padded on the left.
+
+
+def split(lines: list[bytes], text: bytes, hole: bytes) -> tuple[list[int], list[Family]]:
+    """Each line's family, and the families. `text` is the lines joined, and it lacks the sign `hole`."""
+    if _has_few_like_lines(lines):
+        return [0] * len(lines), [Family(*_without_repeats(lines), [])]
+    zeroed, first = text.translate(ZEROS), lines[0].translate(ZEROS)
+    is_even = len(lines) >= _LEAST_LINES and len(text) + 1 == (len(first) + 1) * len(lines)
+    if is_even and zeroed + b"\n" == (first + b"\n") * len(lines):  # Most floods have one form.
+        return [0] * len(lines), [_family(_ZEROS.sub(b"0", first), [first], text, len(lines), hole)]
+    forms = zeroed.split(b"\n")
+    uses = Counter(forms)
+    key_of = dict(zip(uses, _ZEROS.sub(b"0", b"\n".join(uses)).split(b"\n"), strict=True))
+    forms_of: dict[bytes, list[bytes]] = defaultdict(list)
+    _distribute(key_of, key_of.values(), forms_of)
+    sizes = {key: sum(map(uses.__getitem__, own)) for key, own in forms_of.items() if b"0" in key}
+    keys = [
+        key for key in nlargest(_MOST_KEYS, sizes, sizes.__getitem__) if sizes[key] >= _LEAST_LINES
+    ]
+    number_of = dict.fromkeys(uses, 0)
+    for number, key in enumerate(keys, 1):
+        number_of.update(zip(forms_of[key], repeat(number)))
+    numbers = list(map(number_of.__getitem__, forms))
+    members: list[list[bytes]] = [[] for _ in range(len(keys) + 1)]
+    _distribute(lines, numbers, members)
+    families = [
+        _family(key, forms_of[key], b"\n".join(own), len(own), hole)
+        for key, own in zip(keys, members[1:], strict=True)
+    ]
+    return numbers, [Family(*_without_repeats(members[0]), []), *families]
+
+
+def join(numbers: Iterable[int], families: list[Family], hole: bytes) -> list[bytes]:
+    """Undo `split`. A template that was edited may have more holes than it had, or fewer."""
+    lines = []
+    for templates, ages, holes in families:
+        known = accumulate(map((0).__eq__, ages))
+        places = (latest - max(age, 1) for latest, age in zip(known, ages, strict=True))
+        formats = [_as_format(template, hole, len(holes)) for template in templates]
+        values = zip(*map(_values, holes), strict=True) if holes else repeat(())
+        lines.append(map(bytes.__mod__, map(formats.__getitem__, places), values))
+    return list(map(next, map(lines.__getitem__, numbers)))
+
+
+def _has_few_like_lines(lines: list[bytes]) -> bool:
+    """Whether a sample shows that looking for holes would not pay, as in prose or a list of ids."""
+    sample = set(lines[:: len(lines) // _SAMPLE + 1])
+    keys = {line.translate(None, _DIGITS) for line in sample}
+    return len(lines) > _SAMPLE and len(keys) > 0.99 * len(sample)
+
+
+def _distribute(
+    items: Iterable[bytes],
+    places: Iterable[bytes] | Iterable[int],
+    lists: dict[bytes, list[bytes]] | list[list[bytes]],
+) -> None:
+    deque(map(list.append, map(lists.__getitem__, places), items), maxlen=0)  # type: ignore[arg-type]
+
+
+def _family(key: bytes, forms: list[bytes], text: bytes, lines: int, hole: bytes) -> Family:
+    runs = _runs_of_digits(forms, text)
+    parts, words, holes = [], [], []
+    for columns, is_whole in zip(runs, _kinds(key, list(map(len, runs))), strict=True):
+        is_code = is_whole and len(columns) >= _CODE_WIDTH
+        if all(column == column[:1] * lines for column in columns):
+            parts.append(b"".join(column[:1] for column in columns))
+        elif is_whole is None or (is_code and _has_few_values(columns)):
+            parts.append(b"%s")
+            words.append(_values(columns))
+        else:
+            parts.append(hole.replace(b"%", b"%%"))
+            holes.append(columns)
+    fixed = key.replace(b"%", b"%%").split(b"0")
+    template = b"".join(chain.from_iterable(zip(fixed, [*parts, b""], strict=True)))
+    if not words:
+        return Family([template % ()], [0] + [1] * (lines - 1), holes)
+    return Family(*_without_repeats(list(map(template.__mod__, zip(*words, strict=True)))), holes)
+
+
+def _runs_of_digits(forms: list[bytes], text: bytes) -> list[list[bytes]]:
+    """For each run of digits in these lines, a column for each of its digits."""
+    if len(forms) == 1:
+        spans = (range(*run.span()) for run in _ZEROS.finditer(forms[0]))
+        return [[text[place :: len(forms[0]) + 1] for place in span] for span in spans]
+    values = text.translate(_ONLY_DIGITS).split()
+    widths = [max(map(len, each)) for each in zip(*map(_ZEROS.findall, forms), strict=True)]
+    return [_columns(values[place :: len(widths)], width) for place, width in enumerate(widths)]
+
+
+def _kinds(key: bytes, widths: list[int]) -> list[bool | None]:
+    """For each run of digits: None in a word, True as a whole number, False in another value."""
+    runs = (b"0" * min(width, _WIDEST + 1) for width in widths)
+    widest = decode(re.sub(b"0", lambda _: next(runs), key))
+    spans = deque(measurements(widest))
+    kinds: list[bool | None] = []
+    for run in re.finditer("0+", widest):
+        while spans and spans[0][1] <= run.start():
+            spans.popleft()
+        is_value = spans and spans[0][0] <= run.start() and len(run[0]) <= _WIDEST
+        kinds.append(spans[0] == run.span() if is_value else None)
+    return kinds
+
+
+def _has_few_values(columns: list[bytes]) -> bool:
+    samples = ([column[::step] for column in columns] for step in (100, 1))
+    return all(len(set(_values(sample))) <= _FEW_VALUES for sample in samples)
+
+
+def _columns(values: list[bytes], width: int) -> list[bytes]:
+    rows = b"".join(values)
+    if len(rows) < width * len(values):
+        rows = b"".join(map(bytes.rjust, values, repeat(width)))
+    return [rows[place::width] for place in range(width)]
+
+
+def _values(columns: list[bytes]) -> list[bytes]:
+    step = len(columns) + 1
+    rows = bytearray(b" " * step * len(columns[0]))
+    for place, column in enumerate(columns):
+        rows[place::step] = column
+    return bytes(rows).split()
+
+
+def _without_repeats(lines: list[bytes]) -> tuple[list[bytes], list[int]]:
+    number_of = dict(zip(dict.fromkeys(lines), count()))
+    if len(number_of) == len(lines):
+        return lines, [0] * len(lines)
+    numbers = list(map(number_of.__getitem__, lines))
+    known = accumulate(map((1).__add__, numbers), max, initial=0)
+    return list(number_of), list(map(sub, known, numbers))
+
+
+def _as_format(template: bytes, hole: bytes, holes: int) -> bytes:
+    parts = [part.replace(b"%", b"%%") for part in template.split(hole, holes)]
+    return b"%s".join(parts) + b"%.0s" * (holes + 1 - len(parts))

@@ -1,0 +1,93 @@
+"""Shortens the traceback of an `error` output, as IPython formats it."""
+
+from __future__ import annotations
+
+import re
+from itertools import groupby
+
+from nbquiet.text.terminal import clip, screen_rows, without_escapes
+from nbquiet.text.tracebacks import LONG_ROWS, library_of, library_runs
+
+_FRAME = re.compile(
+    r"\s*(?:File \"?(?P<file>.+?)\"?(?::\d+|, line \d+| line \d+)"
+    r"|Cell In ?\[|Input In \[|(?P<old>\S[^\n]*?(?:\.pyx?|\.pxi|>)) in \S"
+    r"|(?P<skip>\[\.\.\. skipping))"
+)
+_QUOTED_SCRIPT = re.compile(r"(Command 'b?['\"]).{60,}(['\"]' (?:returned|died))", re.DOTALL)
+_MAGIC_CALL = re.compile(r"(get_ipython\(\)\.run_cell_magic\('\w+', ).{80,}")
+_LONG_MESSAGE_ROWS = 20
+_HEAD_ROWS, _END_ROWS = 7, 5
+_LONGEST_LINE = 360
+
+
+def shortened(traceback: list[str]) -> list[str] | None:
+    """The traceback with library frames and a very long message folded, or None to leave it."""
+    plain = [without_escapes(entry) for entry in traceback]
+    failed_script = any(map(_MAGIC_CALL.search, plain)) and any(map(_QUOTED_SCRIPT.search, plain))
+    if screen_rows("\n".join(traceback)) <= LONG_ROWS and not failed_script:
+        return None
+    short: list[str] = []
+    for is_stack, entries in groupby(
+        traceback, key=lambda entry: bool(_FRAME.match(without_escapes(entry[:2000])))
+    ):
+        run = list(entries)
+        short += _stack(run, failed_script) if is_stack else map(_message, run)
+    return short if short != traceback else None
+
+
+def _stack(entries: list[str], failed_script: bool) -> list[str]:
+    matches = [_FRAME.match(without_escapes(entry[:2000])) for entry in entries]
+    frames = [
+        (place, m["file"] or m["old"] or "")
+        for place, m in enumerate(matches)
+        if m and not m["skip"]
+    ]
+    short: list[str | None] = [_frame(entry, failed_script) for entry in entries]
+    for run, note in library_runs([library_of(path) for _, path in frames]):
+        start, stop = frames[run.start][0], frames[run.stop][0]
+        short[start:stop] = [f"  {note}\n", *[None] * (stop - start - 1)]
+    return [entry for entry in short if entry is not None]
+
+
+def _frame(entry: str, failed_script: bool) -> str:
+    if failed_script:
+        plain = without_escapes(entry)
+        if _MAGIC_CALL.search(plain):
+            return _MAGIC_CALL.sub(r"\1…)", plain)
+        return (
+            entry.partition("\n")[0] + "\x1b[0m\n"
+        )  # IPython's own code says nothing of the script
+    return "\n".join(map(_line, entry.split("\n")))
+
+
+def _line(line: str) -> str:
+    plain = without_escapes(line)
+    return line if len(plain) <= _LONGEST_LINE else "\x1b[0m" + clip(plain, _LONGEST_LINE)
+
+
+def _message(entry: str) -> str:
+    entry = (
+        _QUOTED_SCRIPT.sub(r"\1…\2", entry, count=1)
+        if "CalledProcessError" in entry[:80]
+        else entry
+    )
+    if screen_rows(entry) <= _LONG_MESSAGE_ROWS:
+        return entry
+    lines = entry.split("\n")
+    head = _within(lines, _HEAD_ROWS)
+    end = _within(lines[: len(head) - 1 : -1], _END_ROWS)[::-1]
+    left_out = len(lines) - len(head) - len(end)
+    note = [f"\x1b[0m  ⋮ {left_out:,} more line{'s' * (left_out > 1)} of the message"] * bool(
+        left_out
+    )
+    return "\n".join([*head, *note, *end])
+
+
+def _within(lines: list[str], rows: int) -> list[str]:
+    taken: list[str] = []
+    for line in map(_line, lines):
+        rows -= screen_rows(line)
+        if rows < 0 and taken:
+            break
+        taken.append(line)
+    return taken

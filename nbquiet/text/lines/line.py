@@ -1,0 +1,202 @@
+"""The careful parser: everything that one line says about itself, whatever surrounds it."""
+
+from __future__ import annotations
+
+import enum
+import re
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from nbquiet.text.lines import known_tools
+from nbquiet.text.lines.headers import find_header
+from nbquiet.text.lines.known_tools import Kind
+from nbquiet.text.lines.origin import Origin
+from nbquiet.text.lines.words import ALARMS, TEXT_ZEROS, VALUE, ZEROS, alarms_within, words_of
+from nbquiet.text.numbers.metrics import STEP_WORDS
+from nbquiet.text.shortening import without_like_items
+from nbquiet.text.terminal import without_escapes
+from nbquiet.text.word_boundaries import UNITS
+
+_PARSED = 4000  # characters of a line that decide its pattern
+_LONGEST_LIST = 40_000
+_RULE = re.compile(r"(?=.{3})[-=*#_~+|.:<>/\\ ─-╿]+$")
+_COLUMNS = re.compile(r"\s*[|│┃┆]\s*|  +|\t")
+_LABELLED = re.compile(r"[^\W\d] ?[:=] ?\s*\S|[^\W\d]\.  ")
+_NUMBERS_ONLY = re.compile(r"(?:[a-z]+\()?[\[( ]*[-+.\de]+(?:[ ,;]+[-+.\de]+)+[\]), ]*$")
+_MAY_BE_ROW = re.compile(r"[^\w ]|  |^\S \S ")
+_BOX = re.compile("[│┃┌┏╭]")
+_CSV = re.compile(r"[^\s,]{0,80}(?:,(?! )[^,]{0,80}){2}")
+_GRID = re.compile(r"(?:\S {1,2}){5}|[^\w\s]{8}[^a-z]*$")
+_COUNTER_AND_VALUES = re.compile(r"0+(?: 0+)?(?: -?0+\.[0e+-]+){1,4}$")  # print(step, loss)
+_STRUCTURE = re.compile(r"""\s+(?:["'\[{<].*[,\[{>]$|[\]})]+,?$)|\s*</?[a-z][\w:-]*(?:>| \S+=")""")
+_ONE_NAME = re.compile(r"\s*(?=\S*[A-Za-z]{2})[\w.~:/\\@%+=?&-]+$")
+_SETTING = re.compile(r"""(?:\w=|': |[\[,] ?(?=['TFN]))(?:'([^']{1,40})'(?!:)|([\w.+-]+))""")
+_MEASUREMENT = re.compile(
+    rf"(?<![\w./-])(?<!0:)-?0+(?:\.0+(?![\d.]*(?:\.0| ?(?:{UNITS}|\w+/s)\b))|e-0|%(?!\|))"
+)
+_NUMBERED_STEP = re.compile(rf"(?i)(?<![a-z/])(?:{STEP_WORDS})\W{{0,4}}0")
+_WORD = re.compile(r"[^\W\d]{2}")
+TRACEBACK_START = re.compile(r"(?:Exception Group )?Traceback \(most recent call last\):\s*$")
+_NO_ALARMS: frozenset[str] = frozenset()
+
+
+T = TypeVar("T")
+
+
+class _Once(Generic[T]):
+    """`functools.cached_property`, without the lock that makes it slow before Python 3.12."""
+
+    def __init__(self, compute: Callable[[Line], T]) -> None:
+        self._compute = compute
+
+    def __get__(self, line: Line, owner: object = None) -> T:
+        setattr(line, self._compute.__name__, value := self._compute(line))
+        return value
+
+
+class Form(enum.Enum):
+    TEXT = enum.auto()
+    BLANK = enum.auto()
+    RULE = enum.auto()  # a separator such as -----
+    INDENTED = enum.auto()
+    LOG = enum.auto()  # has a header, or is a known tool's message
+    TRACEBACK = enum.auto()  # the line that starts one
+
+
+class Line:
+    """`key` is equal for lines that are the same message."""
+
+    def __init__(self, data: bytes, origin: Origin | None = None) -> None:
+        # With every digit a zero, most tokens are found in the cache of words.
+        text = data[:_LONGEST_LIST].translate(ZEROS).decode("utf-8", "ignore")
+        if len(text) > _PARSED:
+            text = without_like_items(text)[:_PARSED]
+        self.text = text = without_escapes(text).rstrip()
+        self.origin = origin
+        header = find_header(text)
+        self.level, self.logger, self.from_warn = header.level, header.logger, header.from_warn
+        self.start = header.end
+        self.template = origin.template if origin else ""
+        if "0" in self.logger or self.from_warn:
+            written = without_escapes(data[:_PARSED].decode("utf-8", "ignore"))
+            if self.from_warn:  # a warning is known by its place and its category
+                self.template = written[: written.find(":", self.start)]
+            elif (at := text.find(self.logger)) >= 0:
+                self.logger = written[at : at + len(self.logger)]
+        if origin:
+            self._take_origin(origin)
+        message = text[self.start :]
+        tool = None if origin and origin.is_own else known_tools.known_message(message)
+        self.pattern = tool.pattern if tool else ""
+        self.one_line = bool(tool and tool.kind is not Kind.SPAM and not text.endswith("{"))
+        if tool:
+            self.kind, self.logger = tool.kind, self.logger or tool.tool
+            self.level = self.level or known_tools.INFO
+            self.level = (
+                max(self.level, known_tools.WARNING) if tool.kind is Kind.SPAM else self.level
+            )
+        else:
+            self.kind = self._kind_by_header() if self.level else Kind.PLAIN
+        self.form = self._form()
+        self.words, self.not_finite = ((self.pattern,), ()) if self.pattern else words_of(message)
+        self.said = " ".join(self.words)
+        self.source = self.logger.translate(TEXT_ZEROS)  # worker1 and worker2 are one source
+        self.key = self.level, self.source, self.pattern or self.template or self.words
+        words = self.said.lower().split()
+        self.alarms = _NO_ALARMS if ALARMS.isdisjoint(words) else ALARMS.intersection(words)
+        if self.alarms:
+            self.alarms &= alarms_within(message)
+
+    @_Once
+    def signs(self) -> frozenset[object]:
+        """Each `nan` with the word before it, and each alarming word, even inside a name."""
+        return frozenset([*self.not_finite, *alarms_within(self.text[self.start :])])
+
+    @_Once
+    def tabular(self) -> bool:
+        """Whether this reads as a table's row: columns of cells that do not name themselves."""
+        text = self.text.strip()
+        if not (_MAY_BE_ROW.search(text) or len(self.words) < 3):
+            return False
+        if self.form in (Form.LOG, Form.RULE) or _LABELLED.search(text) or "%|" in text:
+            return False
+        cells = [cell for cell in _COLUMNS.split(text) if cell]
+        if len(cells) > 2 or (len(cells) == 2 and all(cell.count(" ") < 3 for cell in cells)):
+            return True
+        return bool(_NUMBERS_ONLY.match(text[:300]) or _CSV.match(text) or _GRID.match(text))
+
+    @_Once
+    def is_heading(self) -> bool:
+        """Whether this could be the row of a table's column names."""
+        return self.tabular and VALUE not in self.words and bool(_WORD.search(self.text))
+
+    @_Once
+    def starts_table(self) -> bool:
+        """Without a heading, a row is a table's only if it is boxed or says nothing in words."""
+        if not self.tabular or _COUNTER_AND_VALUES.match(self.text):
+            return False
+        return self.is_heading or self.text.lstrip()[0] in "|│┃" or not _WORD.search(self.said)
+
+    @_Once
+    def is_boxed(self) -> bool:
+        return bool(_BOX.search(self.text))
+
+    @_Once
+    def is_data(self) -> bool:
+        """Whether this is no message, but part of a structure, a drawing or a list of names."""
+        if self.form is Form.RULE or _STRUCTURE.match(self.text):
+            return True
+        return self.words == (VALUE,) and bool(_ONE_NAME.match(self.text))
+
+    @_Once
+    def measures(self) -> bool:
+        """Whether the message holds a fraction or a percentage that is no time or size."""
+        return bool(_MEASUREMENT.search(self.text, self.start))
+
+    @_Once
+    def counts_steps(self) -> bool:
+        """Whether the message says which step or epoch this is."""
+        return bool(_NUMBERED_STEP.search(self.text, self.start))
+
+    @_Once
+    def settings(self) -> list[str]:
+        """The values of what reads as a list of settings: `solver=adam`, `'depth': 3`."""
+        return [quoted or bare for quoted, bare in _SETTING.findall(self.text, self.start)]
+
+    @_Once
+    def indent(self) -> int:
+        return len(self.text) - len(self.text.lstrip())
+
+    @_Once
+    def opens(self) -> int:
+        """How many more brackets the line opens than it closes."""
+        message = self.text[self.start :]
+        return sum(map(message.count, "{[(")) - sum(map(message.count, "}])"))
+
+    def _take_origin(self, origin: Origin) -> None:
+        self.level, self.logger, self.from_warn = origin.level, origin.logger, False
+        said = origin.message[:40].translate(TEXT_ZEROS).strip()
+        if said and (start := self.text.find(said)) >= 0:
+            self.start = start if self.text[:start].strip() else 0
+
+    def _kind_by_header(self) -> Kind:
+        library = self.logger.partition(".")[0].lower()
+        noisy = library in known_tools.NOISY_LOGGERS
+        self.one_line = library in known_tools.ONE_LINE_LOGGERS
+        if self.level >= known_tools.WARNING:
+            return Kind.SPAM if noisy and self.level == known_tools.WARNING else Kind.PROBLEM
+        is_own = self.level == known_tools.INFO and self.logger in known_tools.OWN_LOGGERS
+        if self.origin.is_own if self.origin else is_own:
+            return Kind.PLAIN
+        return Kind.CHATTER if noisy else Kind.INFO
+
+    def _form(self) -> Form:
+        if not self.text:
+            return Form.BLANK
+        if self.text.endswith("last):") and TRACEBACK_START.search(self.text):
+            return Form.TRACEBACK
+        if self.level and (self.start or self.kind is not Kind.PLAIN):
+            return Form.LOG
+        if _RULE.match(self.text):
+            return Form.RULE
+        return Form.INDENTED if self.text[0] in " \t" else Form.TEXT

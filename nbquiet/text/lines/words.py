@@ -1,0 +1,159 @@
+"""Reduces a message to its words. Numbers, times, ids, URLs and paths all become VALUE."""
+
+from __future__ import annotations
+
+import re
+from itertools import groupby
+
+from nbquiet.text.lines.headers import DAYS, MONTHS
+from nbquiet.text.word_boundaries import UNITS
+
+VALUE = "#"
+ALARMS = frozenset(
+    "abort aborted aborting corrupt corrupted crash crashed critical denied diverged error "
+    "errors exception fail failed failing failure fatal forbidden invalid killed missing oom panic "
+    "refused rejected timeout traceback unauthorized unavailable unreachable warn warning".split()
+)
+
+# What the marks stand for is decided by their neighbours, in `words_of`.
+_UNIT, _DATE, _NOT_FINITE = "\x01", "\x02", "\x03"
+_IS_UNIT = re.compile(rf"(?:{UNITS}|AM|PM|UTC|GMT|[ECMP][SD]T)$").match
+_IS_DATE = re.compile(rf"(?:{MONTHS}|{DAYS})$").match
+_IS_NOT_FINITE = re.compile(r"(?:nan|inf|infinity)$", re.IGNORECASE).match
+
+_CHAR = r"""[^\s"'`‘’“”<>|,;()\[\]{}=\u3000-\u303f\uff00-\uff20]"""
+_ASCII_CHAR = r"[\w.~@%+$*-]"
+_EXTENSIONS = (
+    "py|ipynb|txt|log|csv|tsv|json|jsonl|xml|yaml|yml|html|md|pdf|jpe?g|png|gif|bmp|tiff?|wav|"
+    "flac|npy|npz|pkl|pt|pth|ckpt|bin|onnx|keras|safetensors|parquet|tfrecord|zip|gz|tar|whl|so|"
+    "dll|exe|jar|dat"
+)
+PLACE = (
+    rf"(?P<url>[a-z][a-z0-9+]{{1,9}}://{_CHAR}[^\s\"'<>|,;()\]]*)"
+    r"|(?P<host>(?a:(?:[\w-]+\.)+(?:com|org|net|edu|gov|info)|(?:[\w-]+\.){2,}[a-z]{2}"
+    r"|(?:[\w-]+\.)+[a-z]+(?=:\d)(?<!\.py)|\d+(?:\.\d+){3})(?![\w(/-]|\.\w))"
+    rf"|(?P<path>(?:[A-Za-z]:[\\/]|\\\\|(?:~|\.\.?)[\\/]|(?<![\w)%])/(?=[\w.])(?!\d+\b(?!/))){_CHAR}*(?:=[^\s\"']*)?"
+    rf"|(?a:[\w.-]+[\\/]{_ASCII_CHAR}+[\\/]){_CHAR}*"
+    rf"|(?a:(?:[\w.-]+[\\/])?{_ASCII_CHAR}+\.(?i:{_EXTENSIONS})(?![\w.(]\w)\b))"
+)
+ZEROS = bytes.maketrans(b"123456789", b"000000000")
+TEXT_ZEROS = str.maketrans("123456789", "000000000")
+NUMBER = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
+LATIN = r"[0-9A-Za-z_À-ÖØ-öø-ɏ]"
+# Japanese has no spaces, but a change of script marks most of its word breaks.
+FOREIGN_WORD = (
+    r"[\u3041-\u309f]+|[\u30a0-\u30ff]+|[\u4e00-\u9fff]+"
+    r"|[^\W\d\x00-\x7f\u3041-\u30ff\u4e00-\u9fff]+"
+)
+_PIECE = re.compile(
+    rf"{PLACE}"
+    rf"|(?P<number>(?a:{NUMBER}(?:{UNITS}|[xjf]|st|nd|rd|th)?(?![\w-]*[A-Za-z])))"
+    rf"|(?P<name>{LATIN}+(?:[-.:]{LATIN}+)*)"
+    rf"|(?P<word>{FOREIGN_WORD}|[\u2600-\u27bf\U0001f300-\U0001faff])"
+)
+_HEX_ID = re.compile(r"(?:0[xX])?(?=.{4})[\da-fA-F]+(?:[-:][\da-fA-F]+)*$|0[xX]")
+_NUMBERED = re.compile(r"((?![a-f]+\d)[A-Za-z]{3,}\d+[a-z]?)_\d+$")
+_ERROR_METRIC = re.compile(r"[Ee]rror(?= ?[=:]? ?\d+\.\d| metric| rate)")
+_LETTER_RUN = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
+_DIGITS = re.compile(r"\d+")
+_NAME_PARTS = re.compile(rf"[A-Za-z_]\w*(?:[-.]\w+)*|{NUMBER}\w*")
+_VALUE_RUN = re.compile(
+    rf"(?:{_DATE}\w+ )*[{VALUE}{_NOT_FINITE}]\w*(?: [{VALUE}{_UNIT}{_DATE}{_NOT_FINITE}]\w*)*"
+)
+_NOT_FINITE_SLOT = re.compile(rf"(?:^|(\S+) ){_NOT_FINITE}(\w+)")
+
+_MOST_WORDS = 120
+_LONGEST_TOKEN = 200
+
+
+def is_id(name: str) -> bool:
+    """Whether a name with digits in it is a hash, a host or the like, and no word."""
+    return len(_DIGITS.findall(name)) > 1 or bool(_HEX_ID.match(name)) or name[0].isdigit()
+
+
+def alarms_within(text: str) -> frozenset[str]:
+    """The alarming words of `text`, even where they are part of a name or a path."""
+    return ALARMS.intersection(
+        " ".join(_LETTER_RUN.findall(_ERROR_METRIC.sub("", text))).lower().split()
+    )
+
+
+def _word(word: str) -> str:
+    if len(word) > 8:
+        return word
+    if _IS_UNIT(word):
+        return _UNIT + word
+    if _IS_DATE(word):
+        return _DATE + word
+    return _NOT_FINITE + word[:3].lower() if _IS_NOT_FINITE(word) else word
+
+
+def _name(name: str) -> str:
+    if ":" in name and not _HEX_ID.match(name):
+        return " ".join(map(_name, _NAME_PARTS.findall(name)))
+    if not _DIGITS.search(name):
+        return _word(name.rstrip("_") or name)
+    if numbered := _NUMBERED.match(name):  # conv2d_1 is one more conv2d
+        return f"{_DIGITS.sub('', numbered[1])} {VALUE}"
+    if is_id(name):
+        return VALUE
+    stem = _DIGITS.sub("", name)
+    return f"{stem.rstrip('_-')} {VALUE}" if stem[-1] in "_-" else stem
+
+
+class _Tokens(dict[str, str]):
+    """A cache from a blank-separated token to its words."""
+
+    def __missing__(self, token: str) -> str:
+        if len(self) > 20_000:
+            self.clear()
+        if token.isascii() and token.isalpha():
+            words = _word(token)
+        else:
+            words = " ".join(
+                _name(piece[0]) if piece["name"] else piece["word"] or VALUE
+                for piece in _PIECE.finditer(token[:_LONGEST_TOKEN])
+            )
+        if len(token) < 60:
+            self[token] = words
+        return words
+
+
+_TOKENS = _Tokens()
+
+
+def words_of(message: str) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]]:
+    """The words of `message`, and each `nan` or `inf` in it with the word before."""
+    tokens = message.split()
+    if len(message) > _LONGEST_TOKEN and max(map(len, tokens), default=0) > _LONGEST_TOKEN:
+        tokens = re.sub(r"[,;、。]", " ", message).split()
+    text = " ".join(filter(None, map(_TOKENS.__getitem__, tokens)))
+    not_finite = tuple(dict.fromkeys(_NOT_FINITE_SLOT.findall(text))) if _NOT_FINITE in text else ()
+    if VALUE in text or not_finite:
+        text = _VALUE_RUN.sub(VALUE, text)
+    if _UNIT in text or _DATE in text:
+        text = text.replace(_UNIT, "").replace(_DATE, "")
+    words = text.split()
+    if len(words) > 24 and len(set(words)) * 2 < len(words):
+        words = _without_repeats(words)
+    if not words:  # a rule or a drawing: its characters are all that it has
+        return ("".join(sorted(set(message) - set(" \t\r"))[:8]),), ()
+    return tuple(words[:_MOST_WORDS]), not_finite
+
+
+def _without_repeats(words: list[str]) -> list[str]:
+    """Reduce a phrase that repeats in a row to one, so that lists of any length are alike."""
+    kept: list[str] = []
+    for word, _ in groupby(words):
+        kept.append(word)
+        for size in range(2, 9):
+            if (
+                len(kept) >= 2 * size
+                and kept[-1 - size] == word
+                and kept[-size:] == kept[-2 * size : -size]
+            ):
+                del kept[-size:]
+                break
+        if len(kept) > _MOST_WORDS:
+            break
+    return kept

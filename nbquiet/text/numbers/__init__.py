@@ -1,0 +1,1 @@
+"""The numbers in a line: where they stand, what they are called, and what they measure."""

@@ -1,0 +1,137 @@
+// Takes up a cell's output in a JupyterLab page that was loaded after the cell began.
+// kernel/beacon.py says how the page gets here.
+
+import { answerTo, channelTo, pause } from "../log/sources.js";
+
+/** @typedef {import("./view.js").View} View */
+/** @typedef {{run: string, request: string, session: string, cell: string, count: number, outputs: any[], whole: boolean, sent: number}} CellState */
+
+/** The views of running cells, by run. @type {Map<string, View>} */
+export const running = new Map();
+/** The runs whose cells may lack some output. @type {Set<string>} */
+export const incomplete = new Set();
+/** By connection, then by request. @type {WeakMap<object, Map<string, Follower | undefined>>} */
+const connections = new WeakMap();
+/** Kept from when this script started. @type {{text: string}} */
+export const ownSource = { text: "" };
+
+/** @param {any} output */
+const roleOf = (output) => output.metadata?.nbquiet?.role;
+/** @param {any} output */
+const said = (output) => [output.text ?? output.traceback ?? output.data?.["text/plain"] ?? ""].flat().join("");
+
+class Follower {
+  /** The places of updatable displays. @type {Map<string, number[]>} */
+  displays = new Map();
+  seen = 0;
+
+  /** @param {any} cell its model @param {CellState} state */
+  constructor(cell, state) {
+    this.cell = cell;
+    this.state = state;
+  }
+
+  /** Bring the cell up to what the kernel says that it has sent. @param {CellState} state */
+  adopt(state) {
+    const { cell } = this;
+    const saved = cell.outputs.toJSON();
+    /** @param {string} role */
+    const placeOf = (role) => saved.findIndex((/** @type {any} */ output) => roleOf(output) === role && output.metadata.nbquiet.run === state.run);
+    // Running the cell cleared an earlier run's outputs. No untrusted output may become trusted.
+    const keeps = !state.whole && cell.trusted && (placeOf("anchor") >= 0 || cell.executionCount === null);
+    const had = keeps ? saved.map(said).join("\n") : "";
+    if (!state.whole) incomplete.add(state.run);
+    if (!keeps) this.receive("clear_output", {});
+    cell.trusted = true;
+    for (const output of state.outputs) {
+      const role = roleOf(output);
+      const place = role ? placeOf(role) : -1;
+      const anchor = { "text/html": `<div class="nbq-anchor" data-run="${state.run}"></div><script>${ownSource.text}<${"/"}script>` };
+      const data = role && !output.data ? (saved[place]?.data ?? (role === "anchor" ? anchor : { "text/plain": "" })) : output.data;
+      if (keeps && place >= 0) {
+        this.displays.set(output.transient.display_id, [place]);
+        if (data === output.data) this.receive("update_display_data", output);
+      } else if (output.output_type === "stream") {
+        const lines = output.text.split(/(?<=\n)/);
+        const text = keeps ? lines.filter((/** @type {string} */ line) => !had.includes(line)).join("") : output.text;
+        if (text) this.receive("stream", { ...output, text });
+      } else if (role || !keeps || !had.includes(said(output))) this.receive(output.output_type, data ? { ...output, data } : output);
+    }
+    this.seen = state.sent;
+  }
+
+  /** @param {string} kind @param {any} content */
+  receive(kind, { transient, ...content }) {
+    const { outputs } = this.cell;
+    const id = transient?.display_id;
+    if (kind === "update_display_data") {
+      for (const place of this.displays.get(id) ?? []) outputs.set(place, { ...content, output_type: "display_data" });
+    } else if (kind === "clear_output") {
+      this.displays.clear();
+      outputs.clear(content.wait);
+      this.seen++;
+    } else if (["stream", "display_data", "execute_result", "error"].includes(kind)) {
+      outputs.add({ ...content, output_type: kind });
+      if (id) this.displays.set(id, [...(this.displays.get(id) ?? []), outputs.length - 1]);
+      this.seen++;
+    } else if (content.execution_state === "idle") this.cell.executionCount = this.state.count;
+  }
+}
+
+/** @param {any} manager of the notebook's widgets @param {CellState} state */
+function follow(manager, state) {
+  const notebook = manager.context?.model;
+  // In a shared document every page would add each output once more.
+  if (!notebook?.cells || notebook.collaborative) return;
+  const cell = [...notebook.cells].find((each) => each.id === state.cell);
+  if (!cell?.outputs) return;
+  const follower = new Follower(cell, state);
+  follower.adopt(state);
+  return follower;
+}
+
+/** A beacon has reached this page. @param {any} manager @param {CellState} state */
+export function hear(manager, state) {
+  const { kernel } = manager;
+  if (!kernel) return;
+  const followers = connections.get(kernel) ?? listenTo(kernel);
+  if (followers.has(state.request)) return;
+  followers.set(state.request, state.session === kernel.clientId ? undefined : follow(manager, state));
+  const die = () => running.get(state.run)?.later(() => running.get(state.run)?.lose(true));
+  kernel.statusChanged.connect(() => /restarting|terminating|dead/.test(kernel.status) && die());
+}
+
+/** @param {any} kernel */
+function listenTo(kernel) {
+  /** @type {Map<string, Follower | undefined>} */
+  const followers = new Map();
+  connections.set(kernel, followers);
+  kernel.iopubMessage.connect((/** @type {unknown} */ _, /** @type {any} */ { header, parent_header, content }) => {
+    const fields = content.data?.content?.nbquiet;
+    const view = fields && running.get(fields.run);
+    view?.later(() => view.take(fields.blocks).then(() => view.refresh()));
+    const follower = followers.get(parent_header.msg_id);
+    const state = content.data?.state?.nbquiet;
+    if (follower && state?.sent > follower.seen) follower.adopt(state);
+    else follower?.receive(header.msg_type, content);
+  });
+  // Once this page runs the cell again, the cell is that run's.
+  kernel.anyMessage.connect((/** @type {unknown} */ _, /** @type {any} */ { msg, direction }) => {
+    for (const [request, follower] of followers) {
+      if (direction === "send" && msg.metadata?.cellId === follower?.state.cell) followers.set(request, undefined);
+    }
+  });
+  return followers;
+}
+
+/** Ask for the cell's ending once its kernel is idle, in case it came while the page was away. @param {View} view */
+export async function catchUp(view) {
+  for (const { received } = view; received === view.received && view.anchor.isConnected; await pause(1000)) {
+    const channel = channelTo(view.state);
+    if (channel?.manager && channel.status?.() === "idle") {
+      const state = await answerTo(channel, { want: "ending", run: view.state.run });
+      if (!state.error && received === view.received) follow(channel.manager, state)?.receive("status", { execution_state: "idle" });
+      return;
+    }
+  }
+}

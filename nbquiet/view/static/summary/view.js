@@ -1,0 +1,274 @@
+// One live summary: takes its snapshots, and fills the rows that the reader opens.
+
+import { Chart } from "./chart.js";
+import { Figures } from "./figure_viewer.js";
+import { Log } from "../log/log.js";
+import { unpack } from "../log/packed_blocks.js";
+import { PagedLines, WholeLog, copy } from "./log_viewer.js";
+import { holdsSelection, patch } from "./patch.js";
+import { ask, channelTo, pause, savedBlocks, sourceFor } from "../log/sources.js";
+import { button, make } from "../log/text.js";
+
+/** @typedef {import("../log/sources.js").State} State */
+
+const SILENT_MS = 35000; // a running cell sends something twice as often
+const SAVED_MS = 2000; // A running cell follows its first snapshot with another much sooner.
+const ALL = { row: null, level: 0, text: "" };
+
+/** Whether a key is meant for the notebook, as Ctrl+S is. @param {KeyboardEvent} event */
+const isTheNotebooks = (event) => (event.ctrlKey || event.metaKey) && /^[^acvxyz]$|Enter/i.test(event.key);
+
+/** The notebook's own shortcuts would take Enter, Space and the letters. @param {KeyboardEvent} event */
+export function shareKeys(event) {
+  const target = /** @type {HTMLInputElement} */ (event.target);
+  target.closest?.(".nbq-anchor")?.toggleAttribute("data-lm-suppress-shortcuts", !isTheNotebooks(event));
+}
+
+/** JupyterLab and Notebook 7 have this beside each cell. @param {Element} anchor */
+const promptOf = (anchor) => anchor.closest(".jp-CodeCell")?.querySelector(".jp-InputPrompt");
+/** @param {Element} anchor */
+const isRunning = (anchor) => !!promptOf(anchor)?.textContent?.includes("*");
+
+export class View {
+  /** @type {State} */
+  state = {};
+  pushed = new Log();
+  /** @type {Record<string, import("./chart.js").ChartData>} */
+  charts = {};
+  /** @type {WeakMap<Element, {pages: PagedLines, chart: Chart}>} */
+  rows = new WeakMap();
+  /** @type {Promise<unknown>} */
+  queue = Promise.resolve(); // keeps updates in order
+  held = this.queue; // until the latest click is over
+  /** @type {HTMLElement | undefined} */
+  focused;
+  /** @type {[Node, number, Node, number] | undefined} */
+  selected;
+  received = 0;
+  isLive = false; // Its snapshots come from a kernel, and not from a saved file.
+  timer = 0;
+  isLost = false;
+  isDead = false;
+  hasSavedCharts = false; // They have yet to be read.
+  promptWatcher = new MutationObserver(() => this.checkPrompt());
+  wasAway = false; // and may lack some of the cell's other outputs
+
+  /** @param {HTMLElement} anchor @param {(view: View) => void} onLost */
+  constructor(anchor, onLost) {
+    this.anchor = anchor;
+    this.onLost = onLost;
+    /** @type {import("./log_viewer.js").Opener} */
+    this.open = (tell) => sourceFor(anchor, this.state, this.pushed, tell);
+    this.log = new WholeLog(this.open, () => this.state);
+    this.log.element.hidden = true;
+    this.toggler = button("Whole log", () => this.showLog(!!this.log.element.hidden));
+    this.toggler.ariaExpanded = "false";
+    const search = button("Search", () => {
+      this.showLog(true);
+      this.log.search.focus();
+    });
+    const download = button("Download", () => this.showLog(true).then(() => this.log.download()));
+    this.logTools = [search, this.toggler, download];
+    this.figures = new Figures(() => savedBlocks(anchor, this.state));
+    this.gallery = button("Figures", () => this.showFigures(!!this.figures.element.hidden));
+    this.gallery.ariaExpanded = "false";
+    this.tools = make("div", { className: "nbq-tools nbq-own" }, this.gallery, ...this.logTools);
+    this.warning = make("div", { className: "nbq-warning nbq-own", role: "status" });
+    anchor.addEventListener("keydown", (event) => {
+      const target = /** @type {HTMLInputElement} */ (event.target);
+      if (event.key === "Escape" && !(target.type === "search" && target.value)) {
+        target.blur();
+        /** @type {HTMLElement | null} */ (anchor.closest(".jp-Cell, .cell"))?.focus({ preventScroll: true });
+      }
+      if (!isTheNotebooks(event)) event.stopPropagation();
+    });
+    anchor.addEventListener("toggle", (event) => this.fillRow(/** @type {Element} */ (event.target)), true);
+    anchor.addEventListener("pointerdown", () => this.hold());
+    anchor.addEventListener("focusin", ({ target }) => { this.focused = /** @type {HTMLElement} */ (target); });
+    anchor.addEventListener("focusout", async ({ target }) => {
+      await pause(0); // by then it is plain whether the focus has moved, or the anchor
+      if (anchor.isConnected && this.focused === target && document.activeElement !== target) this.focused = undefined;
+    });
+    anchor.addEventListener("scroll", ({ target }) => { /** @type {any} */ (target).place = /** @type {Element} */ (target).scrollTop; }, true);
+  }
+
+  noteSelection() {
+    const { anchorNode, anchorOffset, focusNode, focusOffset, isCollapsed } = /** @type {Selection} */ (getSelection());
+    const isOurs = anchorNode && focusNode && !isCollapsed && this.anchor.contains(anchorNode);
+    if (this.anchor.isConnected) this.selected = isOurs ? [anchorNode, anchorOffset, focusNode, focusOffset] : undefined;
+  }
+
+  /** An element that is moved loses its focus, its selection and its scrolling. */
+  restorePlace() {
+    for (const list of this.anchor.querySelectorAll(".nbq-lines")) list.scrollTop = /** @type {any} */ (list).place ?? 0;
+    this.focused?.focus({ preventScroll: true });
+    if (this.selected) getSelection()?.setBaseAndExtent(...this.selected);
+  }
+
+  /** @param {() => unknown} work */
+  later(work) {
+    this.queue = this.queue.then(work).catch(console.error);
+    return this.queue;
+  }
+
+  // A click is lost if what it began on is replaced or moved before it ends.
+  hold() {
+    const released = new Promise((resolve) => {
+      for (const type of ["pointerup", "pointercancel"]) addEventListener(type, resolve, { capture: true, once: true });
+      setTimeout(resolve, 5000);
+    });
+    this.held = released.then(() => pause(0));
+  }
+
+  /** Take the lines and charts that have come, and return the snapshot's markup. @param {string} text */
+  async take(text) {
+    let markup = "";
+    // A part that cannot be read leaves a gap, which the page admits.
+    for (const block of await unpack(text).catch(() => [])) {
+      if (block.kind === "index") this.pushed.describe(block.fields);
+      if (block.kind === "lines") this.pushed.add(block);
+      if (block.kind === "charts") this.takeCharts(block);
+      if (block.kind === "view") markup = block.lines().map((said, place) => said + (block.fields.tags[place] ?? "")).join("");
+    }
+    this.pushed.trim();
+    return markup;
+  }
+
+  /** @param {import("../log/packed_blocks.js").Block} block */
+  takeCharts({ fields, lines }) {
+    const values = lines().map((line) => JSON.parse(line));
+    this.charts = {};
+    for (const [row, size] of fields.points) this.charts[row] = { ...values.shift(), points: values.splice(0, size) };
+  }
+
+  /** @param {State} fields of a snapshot @param {string} blocks of a running one @param {string} [markup] of a saved one */
+  async update({ ...state }, blocks, markup) {
+    const template = make("template", { innerHTML: (await this.take(blocks)) || markup });
+    const fresh = /** @type {Element} */ (template.content.firstElementChild);
+    fresh.querySelector("summary")?.classList.add("nbq-heading");
+    if (state.lines) this.pushed.lines = +state.lines;
+    for (let held; held !== this.held; await held) held = this.held;
+    this.isLive ||= isRunning(this.anchor) || (this.received > 0 && state.sequence !== this.state.sequence);
+    const label = fresh.querySelector(".nbq-state");
+    if (label && state.updated && !this.isLive) label.textContent = `unfinished as of ${state.updated}`;
+    this.state = state;
+    this.pushed.isOpen = false;
+    this.figures.records = undefined;
+    this.hasSavedCharts = !!state.saved;
+    const live = this.anchor.firstElementChild;
+    if (live) patch(live, fresh);
+    else this.anchor.append(fresh);
+    const all = this.anchor.querySelector(".nbq-all");
+    if (all && !all.contains(this.tools)) {
+      all.querySelector(".nbq-heading")?.after(this.tools, this.warning);
+      all.append(this.figures.element, this.log.element);
+    }
+    this.isLost = this.isDead = false;
+    this.warning.textContent = this.wasAway ? "This page was away for part of the run, and may lack some of the cell's other output." : "";
+    clearTimeout(this.timer);
+    this.received++;
+    if (state.updated) this.timer = setTimeout(() => this.lose(), this.isLive ? SILENT_MS : SAVED_MS);
+    this.watchPrompt();
+    this.refresh();
+  }
+
+  /** A page knows at once that its kernel has died, and then takes the star off the cell's prompt. */
+  watchPrompt() {
+    const prompt = promptOf(this.anchor);
+    this.promptWatcher.disconnect();
+    if (prompt && this.state.updated && isRunning(this.anchor)) this.promptWatcher.observe(prompt, { childList: true, characterData: true, subtree: true });
+  }
+
+  async checkPrompt() {
+    await pause(200); // A cell that has ended gets its count in the meantime.
+    const hasNoCount = !/[*\d]/.test(promptOf(this.anchor)?.textContent ?? "*");
+    if (hasNoCount && this.anchor.isConnected) this.later(() => this.lose(true));
+  }
+
+  refresh() {
+    const { saved, figures, updated, withheld, empty } = this.state;
+    const canRead = !empty && (saved || this.pushed.parts.length || (updated ? !withheld && !this.isLost : channelTo(this.state)));
+    this.anchor.classList.toggle("nbq-reads", !!canRead);
+    this.anchor.classList.toggle("nbq-shows", !!figures);
+    for (const tool of this.logTools) tool.hidden = !canRead;
+    this.gallery.hidden = !figures;
+    for (const row of this.anchor.querySelectorAll(".nbq-row[open]")) this.fillRow(row);
+    if (!this.log.element.hidden) this.log.pages.refresh();
+  }
+
+  /** @param {boolean} [isDead] whether the kernel is known to be */
+  lose(isDead) {
+    const { updated, advice } = this.state;
+    if (!updated || this.isDead) return;
+    this.isDead = !!isDead;
+    this.pushed.isOpen = true;
+    clearTimeout(this.timer);
+    const label = this.anchor.querySelector(".nbq-state");
+    if (label) label.textContent = isDead ? "the kernel died" : "lost contact";
+    const news = isDead ? "The kernel died or was restarted before this cell ended. " : `This view is stale: nothing has come from the cell since ${updated}. `;
+    this.warning.textContent = news + advice;
+    if (!this.isLost && !isDead) this.onLost(this);
+    this.isLost = true;
+    this.refresh();
+  }
+
+  /** @param {Element} row */
+  async fillRow(row) {
+    if (!row.matches(".nbq-row[open]")) return;
+    const key = row.getAttribute("data-key") ?? "";
+    const body = /** @type {HTMLElement} */ (row.querySelector(".nbq-body"));
+    let own = this.rows.get(row);
+    if (!own) {
+      own = { pages: new PagedLines(this.open, key, () => this.state), chart: new Chart((number) => this.lineAt(number)) };
+      this.rows.set(row, own);
+      body.append(make("div", { className: "nbq-own" }, own.pages.element, ...rules(row, own.pages.tell)));
+    }
+    if (row.matches(".nbq-charted") && this.hasSavedCharts) {
+      const block = (await savedBlocks(this.anchor, this.state).catch(() => [])).filter(({ kind }) => kind === "charts").at(-1);
+      if (block) this.takeCharts(block);
+      this.hasSavedCharts = !block;
+    } else if (row.matches(".nbq-charted") && !this.charts[key] && !this.state.updated && channelTo(this.state)) {
+      ask(this.state, { want: "charts" }, () => {}).then(({ blocks }) => this.take(blocks)).then(() => this.charts[key] && this.refresh(), console.error);
+    }
+    if (this.charts[key]) {
+      own.chart.draw(this.charts[key]);
+      row.querySelector(".nbq-still")?.remove();
+      if (!body.contains(own.chart.element)) body.prepend(own.chart.element);
+    }
+    if ((this.toggler.hidden && !this.state.updated) || !(await own.pages.refresh())) return;
+    const excerpt = /** @type {HTMLElement | null} */ (row.querySelector(".nbq-excerpt, .nbq-list"));
+    if (excerpt) excerpt.hidden = !holdsSelection(excerpt);
+  }
+
+  /** @param {number} number */
+  async lineAt(number) {
+    if (this.state.saved !== "whole" && !this.pushed.isWhole && !this.state.updated && channelTo(this.state)?.status?.() === "busy") return;
+    const page = await this.open(() => {}).then((source) => source.page(ALL, 0, number)).catch(() => undefined);
+    return page?.lines.find((line) => line[0] === number)?.[1];
+  }
+
+  /** @param {boolean} wanted */
+  showFigures(wanted) {
+    this.figures.element.hidden = !wanted;
+    this.gallery.ariaExpanded = String(wanted);
+    if (wanted) this.figures.show();
+  }
+
+  /** @param {boolean} wanted */
+  async showLog(wanted) {
+    this.log.element.hidden = !wanted;
+    this.toggler.ariaExpanded = String(wanted);
+    if (wanted) await this.log.pages.refresh();
+  }
+}
+
+/** Buttons that copy the magics for a row's pattern. @param {Element} row @param {(notice: unknown) => void} tell */
+function rules(row, tell) {
+  /** @param {string} label @param {() => string} text */
+  const copier = (label, text) => button(label, () => copy(text()).then(() => tell(`Copied ${text()}. Run it in a cell.`), tell));
+  const regex = () => row.querySelector(".nbq-regex")?.textContent;
+  const buttons = regex() ? ["mute", "keep"].map((verb) => copier(`Copy ${verb} rule`, () => `%quiet ${verb} ${regex()}`)) : [];
+  const cure = row.querySelector(".nbq-cure");
+  if (cure) buttons.unshift(copier("Copy the line that turns them off", () => cure.textContent ?? ""));
+  return [make("div", { className: "nbq-bar" }, ...buttons)];
+}

@@ -1,0 +1,70 @@
+"""A row's chart as a small picture, for a summary that has no script.
+
+It is a background image, since what sanitises a page drops a style and prints an unknown tag.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from html import escape
+from itertools import groupby
+
+from nbquiet.core.summarize.chart_series import Point, Series, panels_of, wants_log_scale
+from nbquiet.view.escaping import attribute, visible
+
+_INKS = ("#3d85e0", "#e07b20", "#2e9b45", "#b65cc9")
+_LEFT, _TOP, _WIDTH, _HEIGHT = 56, 24, 330, 96
+_STRETCH = 11  # of the width, of which the lowest and the highest point are drawn
+
+
+def still_charts(series: list[Series], most: int) -> str:
+    return "".join(
+        f'<div role="img" aria-label="Chart of {attribute(", ".join(each.name for each in panel))}" style="float:left;width:400px;max-width:100%;'
+        f'aspect-ratio:20/7;background:url(&quot;data:image/svg+xml,{_in_address(_picture(panel))}&quot;) 0 0/100%"></div>'
+        for panel in panels_of(series)[:most]
+    )
+
+
+def _in_address(picture: str) -> str:
+    """An address that leaves the names of the series plain."""
+    picture = visible(picture).replace('"', "'")
+    return re.sub(r"[%#&\\]", lambda sign: f"%{ord(sign[0]):x}", picture)
+
+
+def _picture(panel: list[Series]) -> str:
+    points = [point for each in panel for point in each.finite]
+    is_log = wants_log_scale([point.value for point in points])
+    along = math.log if is_log else float
+    low, high = (pick(point.value for point in points) for pick in (min, max))
+    first, last = (pick(point.x for point in points) for pick in (min, max))
+
+    def placed(point: Point) -> tuple[int, int]:
+        height = (along(point.value) - along(low)) / (along(high) - along(low) or 1)
+        return round((point.x - first) / (last - first or 1) * _WIDTH), round(
+            (1 - height) * _HEIGHT
+        )
+
+    paths = legend = ""
+    for each, ink in zip(panel, _INKS, strict=False):
+        steps = " ".join(f"{x} {y}" for x, y in _thinned(list(map(placed, each.finite))))
+        paths += f'<path stroke="{ink}" d="M{steps}"/>'
+        broken = next((p.text for p in each.points if not math.isfinite(p.value)), "")
+        legend += (
+            f'<tspan fill="{ink}">━ {escape(each.name)}{f" (has {broken})" * bool(broken)}</tspan> '
+        )
+    return (
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 400 140" font-family="sans-serif" font-size="11" fill="#888">'
+        f'<g transform="translate({_LEFT} {_TOP})"><g fill="none" stroke-width="1.5" stroke-linejoin="round">'
+        f'<path stroke="#8886" d="M0 0V{_HEIGHT}H{_WIDTH}"/>{paths}</g><text y="-10">{legend}{"log scale" * is_log}</text>'
+        f'<text y="110">{escape(panel[0].axis)} {first:,.0f}</text><g text-anchor="end"><text x="{_WIDTH}" y="110">{last:,.0f}</text>'
+        f'<text x="-4" y="4">{high:.3g}</text><text x="-4" y="{_HEIGHT}">{low:.3g}</text></g></g></svg>'
+    )
+
+
+def _thinned(points: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    kept = {points[0], points[-1]}
+    for _, stretch in groupby(points, lambda point: point[0] // _STRETCH):
+        own = sorted(stretch, key=lambda point: point[1])
+        kept.update((own[0], own[-1]))
+    return [point for point in dict.fromkeys(points) if point in kept]
