@@ -42,10 +42,10 @@ def spin():
 READ_BACK = """
 import time, nbquiet
 from nbquiet.run import index_of
-from nbquiet.view.log_pages import Pages, Query
+from nbquiet.view.log_pages import LogPages, Query
 def timed(work):
     start = time.perf_counter(); work(nbquiet.last()); return time.perf_counter() - start
-def middle_page(run): Pages(index_of(run)).page(Query(), 5_000_000)
+def middle_page(run): LogPages(index_of(run)).page(Query(), 5_000_000)
 page = sorted(timed(middle_page) for _ in range(5))[2]
 whole = timed(lambda run: sum(1 for _ in run.lines()))
 """

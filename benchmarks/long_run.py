@@ -15,8 +15,8 @@ from drivers.lab import launch_chromium, open_row, press
 from playwright.sync_api import sync_playwright
 
 from nbquiet.core.rules import Rules
-from nbquiet.kernel.any_thread.execution import Plan, Stage, Treatment
-from nbquiet.kernel.any_thread.frontend import Outlet
+from nbquiet.kernel.any_thread.execution import Execution, FoldMode, Stage
+from nbquiet.kernel.any_thread.frontend import Frontend
 from nbquiet.kernel.any_thread.hosts import Host
 from nbquiet.kernel.worker.cell.cell import Cell
 
@@ -32,7 +32,7 @@ SHOW = """async ([role, html]) => {
 }"""
 
 
-class Wire(Outlet):
+class Wire(Frontend):
     is_live = True
 
     def __init__(self, page):
@@ -54,17 +54,17 @@ def measure():
         page = launch_chromium(playwright).new_page()
         page.set_content('<div id="anchor"></div><div id="snapshot"></div>')
         wire, tools = Wire(page), page.context.new_cdp_session(page)
-        plan = Plan(
-            {"msg_id": "a"}, Rules(), Path(folder), 128_000, 0, True, Treatment.FOLD, Host.LAB
+        execution = Execution(
+            {"msg_id": "a"}, Rules(), Path(folder), 128_000, 0, True, FoldMode.FOLD, Host.LAB
         )
-        plan.advance(Stage.RUNNING)
-        cell = Cell(plan, wire, SimpleNamespace(history_manager=None, user_global_ns={}))
+        execution.advance(Stage.RUNNING)
+        cell = Cell(execution, wire, SimpleNamespace(history_manager=None, user_global_ns={}))
         for now in range(1, HOURS * 3600 + 1):
             text = "".join(
                 f"step {step} loss {rng.uniform(99, 120) / (step + 1e5) ** 0.4:.4f} acc {rng.random():.3f}\n"
                 for step in range(now * RATE, (now + 1) * RATE)
             )
-            cell.write(0, text, now, spooled=False)
+            cell.write(0, text, now, written_ahead=False)
             cell.tick(now + 0.5)
             if now == 10:
                 open_row(page.locator(".nbq-anchor"), "step")

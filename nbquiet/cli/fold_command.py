@@ -18,7 +18,7 @@ from nbquiet.cli import terminal
 from nbquiet.core.labels import STDOUT
 from nbquiet.core.rules import Rules
 from nbquiet.core.screen.live_lines import Text
-from nbquiet.core.screen.screen import Moment, Piece
+from nbquiet.core.screen.screen import Command, DrawReason
 from nbquiet.core.summarize.build import plural, summarize
 from nbquiet.core.summarize.hidden_records import hidden_lines
 from nbquiet.journal import store
@@ -101,10 +101,12 @@ class Pipe:
             self._feed(chunk)
         recording.sync()
         if self._is_live:
-            pieces = recording.draw(time.monotonic(), Moment.RUNNING if chunk else Moment.WAITED)
+            pieces = recording.draw(
+                time.monotonic(), DrawReason.RUNNING if chunk else DrawReason.WAITED
+            )
             is_bar = b"\r" in recording.parser.open_lines[STDOUT].data
             if sys.stdout.isatty() and (
-                not chunk or is_bar or recording.screen.pens.is_on_screen(STDOUT)
+                not chunk or is_bar or recording.screen.live_lines.is_on_screen(STDOUT)
             ):
                 pieces += recording.screen.draw_open_line(STDOUT, force=False)
             self._show(pieces, counting=True)
@@ -127,7 +129,7 @@ class Pipe:
         self._has_bad_bytes = self._has_bad_bytes or bool(not text.isascii() and sign.search(text))
         self._recording.write(STDOUT, encode(text))
 
-    def _show(self, pieces: list[Piece], *, counting: bool) -> None:
+    def _show(self, pieces: list[Command], *, counting: bool) -> None:
         """A terminal has no place for a live summary, so the summary comes last."""
         screen = self._recording.screen
         hidden = hidden_lines(self._recording.transcript, screen)

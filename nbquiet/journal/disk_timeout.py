@@ -11,7 +11,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def within(seconds: float, ask: Callable[[], T]) -> T:
+def call_with_timeout(seconds: float, ask: Callable[[], T]) -> T:
     """What `ask` returns or raises, or else a `TimeoutError`. It then goes on by itself."""
     answer: Future[T] = Future()
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nbquiet.core.summarize.build import size_in_words
 from nbquiet.journal import store
-from nbquiet.journal.disk_timeout import within
+from nbquiet.journal.disk_timeout import call_with_timeout
 
 _PATIENCE = 0.3  # seconds. A slow folder answers later, and its runs are only kept for longer.
 
@@ -28,16 +28,16 @@ class OnlyCopies:
         with suppress(TimeoutError):
             if folder and folder not in self._folders:
                 self._folders.add(folder)
-                within(_PATIENCE, lambda: self._read(folder))
+                call_with_timeout(_PATIENCE, lambda: self._read(folder))
             if earlier := [path for path, own in self._cells.copy().items() if {*own} & {*names}]:
-                within(_PATIENCE, lambda: self._release(earlier))
+                call_with_timeout(_PATIENCE, lambda: self._release(earlier))
 
     def notice(self) -> str:
         """Once, when they have grown large, how to free them."""
         size = 0
         if self._cells and not self._has_warned:
             with suppress(TimeoutError):
-                size = within(_PATIENCE, self._size)
+                size = call_with_timeout(_PATIENCE, self._size)
         if size <= store.MOST_BYTES:
             return ""
         self._has_warned = True

@@ -24,7 +24,7 @@ from typing import Any
 
 from nbquiet.journal import format as fmt
 from nbquiet.journal import store
-from nbquiet.journal.disk_timeout import within
+from nbquiet.journal.disk_timeout import call_with_timeout
 from nbquiet.journal.reader import Reader
 from nbquiet.journal.tail import Tail, open_tail
 
@@ -75,10 +75,10 @@ class Journal:
     def text_bytes(self) -> int:
         return self._position.offset + self._position.size + self.pending_bytes
 
-    def append(self, stream: int, data: bytes, *, spooled: bool = False) -> None:
+    def append(self, stream: int, data: bytes, *, written_ahead: bool = False) -> None:
         self._pending.append((stream, data))
         self.pending_bytes += len(data)
-        if spooled and self._synced == len(self._pending) - 1:
+        if written_ahead and self._synced == len(self._pending) - 1:
             self._synced += 1
 
     def break_line(self, stream: int) -> None:
@@ -89,7 +89,7 @@ class Journal:
         carried = self._position._replace(carried=self._carried).carried_after(self._pending)
         return [stream for stream, size in enumerate(carried) if size]
 
-    def spool(self, stream: int, data: bytes) -> bool:
+    def write_ahead(self, stream: int, data: bytes) -> bool:
         """Put text in the tail file ahead of its `append`. False if the tail file is not open."""
         if self._tail is None:
             return self.path is None or self._out_of_room
@@ -164,7 +164,7 @@ class Journal:
         if self._directory is None or self._out_of_room:
             return
         try:
-            path = within(_PATIENCE, partial(store.create, self._directory, self.header))
+            path = call_with_timeout(_PATIENCE, partial(store.create, self._directory, self.header))
         except OSError as error:
             self.problem = _reason(error)
             return
@@ -275,7 +275,9 @@ class Journal:
         if monotonic() >= self._next_look:
             self._next_look = math.inf  # a disk that is slow to say is not asked again
             with suppress(TimeoutError):
-                self._free = within(_PATIENCE / 10, lambda: shutil.disk_usage(path.parent).free)
+                self._free = call_with_timeout(
+                    _PATIENCE / 10, lambda: shutil.disk_usage(path.parent).free
+                )
                 self._next_look = monotonic() + _LOOK_EVERY
         self._free -= size
         if self._free < self._limits.left_free + self._limits.newest * 2:

@@ -16,7 +16,7 @@ from nbquiet.notebook.offline_cell import OfflineCell
 from nbquiet.notebook.outputs import Saved
 from nbquiet.notebook.restore import stock_outputs
 from nbquiet.notebook.saved_cell import SavedCell
-from nbquiet.notebook.saving.forms import MOST_GROWTH, SHARE_OF_GROWTH, Saving
+from nbquiet.notebook.saving.forms import MOST_GROWTH, SHARE_OF_GROWTH, FormChooser
 from nbquiet.notebook.saving.hidden_part import Copies
 from nbquiet.text.terminal import encode
 
@@ -51,15 +51,15 @@ def fold_outputs(
     text = "".join([*hidden.blocks(log), hidden.index_block(log)])
     # The id is the same every time. A secret scanner would take one of only hex digits for a key.
     summary.run_id = "n" + hashlib.sha256(text.encode()).hexdigest()[:16]
-    saving = Saving(summary, with_script=with_script)
+    chooser = FormChooser(summary, with_script=with_script)
     marks: dict[str, Any] = {"cleaned": True} | ({"strict": True} if rules.strict else {})
     size = cell.recording.journal.text_bytes
     if side_file and side_file.is_for(min(len(text), log.stock_size + hidden.outputs.size), size):
         side_file.logs[summary.run_id] = text
         summary.remarks = summary.remarks or ([] if summary.folds else ["Output thinned"])
-        form, marks["side_file"] = saving.beside(side_file.path.name), side_file.path.name
+        form, marks["side_file"] = chooser.beside(side_file.path.name), side_file.path.name
     else:
-        form = saving.with_log(hidden, log)
+        form = chooser.with_log(hidden, log)
     folded = cell.with_summary(form, summary.run_id, **marks)
     if any(isinstance(output.get("text"), str) for output in outputs):  # as the file has its texts
         for output in folded:

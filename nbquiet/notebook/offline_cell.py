@@ -9,7 +9,7 @@ from typing import Any
 from nbquiet.core.model.record import Output
 from nbquiet.core.rules import Rules
 from nbquiet.core.screen.live_lines import Text
-from nbquiet.core.screen.screen import Latest, Signal
+from nbquiet.core.screen.screen import Marker, ReplaceLatest
 from nbquiet.core.summarize.build import Summary
 from nbquiet.journal.format import Flush
 from nbquiet.journal.index import Index
@@ -19,8 +19,8 @@ from nbquiet.notebook.contents.model import Entry, form_of
 from nbquiet.notebook.contents.replay import Replay
 from nbquiet.notebook.outputs import Saved
 from nbquiet.notebook.saving import full_traceback
-from nbquiet.notebook.saving.forms import Form
-from nbquiet.notebook.saving.hidden_part import NO_LIMITS, Hidden
+from nbquiet.notebook.saving.forms import SavedForm
+from nbquiet.notebook.saving.hidden_part import NO_LIMITS, HiddenPartWriter
 from nbquiet.recording.recording import in_memory
 from nbquiet.text.mime_bundles import is_saved_bar
 from nbquiet.text.terminal import decode, encode, without_surrogates
@@ -58,11 +58,11 @@ class OfflineCell:
         """Without the summary."""
         return self._above + self._below
 
-    def hidden(self, summary: Summary) -> Hidden:
+    def hidden(self, summary: Summary) -> HiddenPartWriter:
         replay = Replay(Index(self.recording.journal.reader()), self._given)
-        return Hidden(replay, self._drawn, summary, NO_LIMITS)
+        return HiddenPartWriter(replay, self._drawn, summary, NO_LIMITS)
 
-    def with_summary(self, form: Form, run_id: str, **marks: Any) -> list[Saved]:
+    def with_summary(self, form: SavedForm, run_id: str, **marks: Any) -> list[Saved]:
         """It stands in the first hole, or else at the end."""
         summary = [
             saved.new_display(bundle, html.metadata(run_id, role=role, **marks), self._format)
@@ -88,14 +88,14 @@ class OfflineCell:
         self._given.append(Entry(output, record.lines, record.text_field))
 
     def _draw(self) -> None:
-        pieces = [p.output if isinstance(p, Latest) else p for p in self.recording.finish()]
+        pieces = [p.output if isinstance(p, ReplaceLatest) else p for p in self.recording.finish()]
         self.recording.close(always_keep=True)
         outputs = self._above
         for _, (piece, *more) in groupby(pieces, lambda p: p.stream if isinstance(p, Text) else p):
             self._drawn.interrupt()
             if isinstance(piece, Output):
                 outputs += self._shown(piece)
-            elif isinstance(piece, Signal):
+            elif isinstance(piece, Marker):
                 outputs = self._below
             else:
                 data = b"".join(p.data for p in (piece, *more) if isinstance(p, Text))

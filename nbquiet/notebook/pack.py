@@ -19,7 +19,7 @@ from nbquiet.notebook.offline_cell import OfflineCell
 from nbquiet.notebook.outputs import Saved
 from nbquiet.notebook.restore import as_jupyter_saves, stock_outputs
 from nbquiet.notebook.saved_cell import SavedCell
-from nbquiet.notebook.saving.forms import Saving
+from nbquiet.notebook.saving.forms import FormChooser
 from nbquiet.notebook.saving.hidden_outputs import unmuted
 from nbquiet.notebook.saving.hidden_part import LARGEST_TEXT, Copies
 from nbquiet.run import index_of
@@ -87,7 +87,7 @@ def _whole(offline: OfflineCell, summary: Summary, **marks: object) -> list[Save
     hidden = offline.hidden(summary)
     _check_size(summary.run_id, hidden.outputs.size)
     summary.remarks += [] if summary.facts else ["nothing folded"]
-    form = Saving(summary).with_log(hidden, hidden.log(Copies.ALL))
+    form = FormChooser(summary).with_log(hidden, hidden.log(Copies.ALL))
     return offline.with_summary(form, summary.run_id, **marks)
 
 

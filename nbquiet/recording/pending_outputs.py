@@ -12,7 +12,7 @@ from nbquiet.journal.writer import Journal
 Content = dict[str, Any]
 
 
-class Shelf:
+class PendingOutputs:
     """Of a display's updates it keeps the last, since replaced frames may go."""
 
     def __init__(self, journal: Journal) -> None:

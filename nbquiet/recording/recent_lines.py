@@ -22,7 +22,7 @@ class Part(NamedTuple):
         return self.first + len(self.lines)
 
 
-class Backlog:
+class RecentLines:
     """Text comes as it is written, and its labels later. `unsealed` are the latest of those."""
 
     def __init__(self) -> None:

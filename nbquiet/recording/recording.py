@@ -14,22 +14,22 @@ from typing import Any
 
 from nbquiet.core.labels import DISPLAY
 from nbquiet.core.layout.summary_rows import block_leaders, row_of
-from nbquiet.core.model.group import Group, StoredGroup
+from nbquiet.core.model.group import GroupState, StoredGroup
 from nbquiet.core.model.record import Output, Record
 from nbquiet.core.parse.parser import Parser
 from nbquiet.core.parse.pattern_text import pattern_of
 from nbquiet.core.rules import Rules
-from nbquiet.core.screen.screen import MayRedraw, Moment, Piece, Screen, Signal
+from nbquiet.core.screen.screen import Command, DrawReason, Marker, MayRedraw, Screen
 from nbquiet.journal.format import Cleared, Flush, display_id_of
 from nbquiet.journal.writer import SEGMENT_BYTES, Journal, Limits
-from nbquiet.recording.pending_outputs import Shelf
-from nbquiet.recording.recent_lines import Backlog
+from nbquiet.recording.pending_outputs import PendingOutputs
+from nbquiet.recording.recent_lines import RecentLines
 from nbquiet.text.error_outputs import shortened
 from nbquiet.text.mime_bundles import WIDGET, extent_of, has_heading, size_of, text_of, whole_text
 from nbquiet.text.terminal import LF, encode, first_words, start_and_end, without_escapes
 
 _LONGEST_LINE = 10_000  # bytes
-_MOST_SHELVED = 2_000_000  # bytes of outputs, once it is plain that they will be stored
+_MOST_PENDING = 2_000_000  # bytes of outputs, once it is plain that they will be stored
 
 
 class Recording:
@@ -38,7 +38,7 @@ class Recording:
         self.transcript = self.parser.transcript
         self.screen = Screen(self.parser, summary_comes_last=summary_comes_last)
         self.journal = journal
-        self.backlog: Backlog | None = None  # if a page is to be sent the lines
+        self.recent_lines: RecentLines | None = None  # if a page is to be sent the lines
         self.has_traceback = False
         self.stores_outputs = True
         self.keeps, self.mutes = rules.keep, rules.mute  # all that have applied
@@ -47,10 +47,10 @@ class Recording:
         self.is_in_widget = False  # What comes now was meant for an `Output` widget.
         self.widget_edges: list[int] = []  # Text begins or stops going to one at these lines.
         self._stored_edges = 0
-        self._withheld: dict[str, Record] = {}  # Each long display that may be updated is here.
+        self._full_texts: dict[str, Record] = {}  # Each long display that may be updated is here.
         self._written = [0, 0]  # Each stream has had this many bytes.
         self._unflushed = [0, 0]  # The cell's own unflushed text ends at this byte, if it has any.
-        self._shelf = Shelf(journal)
+        self._pending_outputs = PendingOutputs(journal)
         self._long_lines = self._long_bytes = 0  # of the long texts that are shown whole
         self._has_folded = False
         self._rows: list[str] = []  # each group's row, as last stored
@@ -61,14 +61,16 @@ class Recording:
     def needs_journal(self) -> bool:
         """Whether anything was written that the screen does not have."""
         hides = (
-            self._has_folded or self.transcript.forgetful or self.transcript.gallery.is_past_ceiling
+            self._has_folded
+            or self.transcript.has_dropped_records
+            or self.transcript.rich_outputs.is_past_ceiling
         )
         return bool(hides or self.is_thinned or self.has_traceback)
 
     @property
     def is_thinned(self) -> bool:
         """Whether frames of a progress bar were left out."""
-        return bool(self.screen.pens.thinned or self.parser.patterns.frames)
+        return bool(self.screen.live_lines.thinned or self.parser.patterns.frames)
 
     @property
     def set_aside(self) -> list[str]:
@@ -82,26 +84,26 @@ class Recording:
         self.mutes = tuple(dict.fromkeys(self.mutes + rules.mute))
         self.journal.change_header(self._header(rules))
 
-    def write(self, stream: int, data: bytes, *, spooled: bool = False) -> None:
+    def write(self, stream: int, data: bytes, *, written_ahead: bool = False) -> None:
         self._direct(to_widget=self.is_in_widget)
         self._written[stream] += len(data)
         if data and not self.is_in_widget:
             self._unflushed[stream] = self._written[stream]
         for start in range(0, len(data), SEGMENT_BYTES):
             part = data[start : start + SEGMENT_BYTES]
-            self.journal.append(stream, part, spooled=spooled)
-            if self.backlog and LF in part:
+            self.journal.append(stream, part, written_ahead=written_ahead)
+            if self.recent_lines and LF in part:
                 begun = bytes(self.parser.open_lines[stream].data)
-                self.backlog.add_text(self.parser.number, begun + part)
+                self.recent_lines.add_text(self.parser.number, begun + part)
             self.parser.feed(stream, part)
-            if self.journal.pending_bytes >= SEGMENT_BYTES and not spooled:
+            if self.journal.pending_bytes >= SEGMENT_BYTES and not written_ahead:
                 self.seal()
 
     def flush(self, *streams: int) -> None:
         """Note that the stock kernel would send its text now, which decides the order of outputs."""
         for stream in streams or range(DISPLAY):
             if self._unflushed[stream] and self.stores_outputs:
-                self._shelf.add_flush(Flush(stream, self._unflushed[stream]))
+                self._pending_outputs.add_flush(Flush(stream, self._unflushed[stream]))
             self._unflushed[stream] = 0
 
     def add(self, output: Output) -> None:
@@ -116,14 +118,14 @@ class Recording:
             self._add_error(output, content.get("traceback") or [])
         elif (text := self._shorten(output)) is not None:
             self.parser.add_output(output, None)
-            record = self._withhold(text, output.short_text or "")
+            record = self._store_full_text(text, output.short_text or "")
         else:
             if output.kind == "display_data" and not content.get("transient"):
                 text = text_of(data)
             is_muted = self._add_with_text(output, text)
         self._retract(name := display_id_of(content))
         if name and output.short_text is not None:
-            self._withheld[name] = record
+            self._full_texts[name] = record
         output.lines, output.is_in_widget = range(first, self.parser.number), self.is_in_widget
         output.text_field = _field_with(text, data)
         if self.stores_outputs:
@@ -134,18 +136,20 @@ class Recording:
                 "is_in_widget": self.is_in_widget,
             }
             stored = {"output_type": output.kind, "line": first, **content}
-            self._shelf.add(stored | {name: note for name, note in notes.items() if note}, size)
-        if self._shelf.size > _MOST_SHELVED and self.needs_journal:
+            self._pending_outputs.add(
+                stored | {name: note for name, note in notes.items() if note}, size
+            )
+        if self._pending_outputs.size > _MOST_PENDING and self.needs_journal:
             self._persist_if_needed()
-            self._shelf.store(with_updates=False)
+            self._pending_outputs.store(with_updates=False)
 
     def update(self, output: Output) -> None:
         """Take the new content of a display. One that is too long shows its start and end."""
-        self._shelf.update(output.content)
+        self._pending_outputs.update(output.content)
         self._retract(display_id_of(output.content))
         self._shorten(output, adds_up=False)
 
-    def pass_by(self, stream: int, data: bytes) -> None:
+    def store_only(self, stream: int, data: bytes) -> None:
         """Store text that went to another place than the cell's screen, or was replaced there."""
         self._has_folded = True
         self._end_lines()
@@ -153,14 +157,14 @@ class Recording:
         self._written[stream] += len(data)
         for part, is_cut in _parts(data):
             self._append_lines(stream, part, is_cut=is_cut)
-            self.parser.pass_lines(stream, part.removesuffix(b"\n").split(b"\n"))
+            self.parser.label_only(stream, part.removesuffix(b"\n").split(b"\n"))
             self._seal_if_full()
 
-    def pass_output_by(self, kind: str, content: dict[str, Any], size: int) -> None:
+    def store_output_only(self, kind: str, content: dict[str, Any], size: int) -> None:
         """Store an output that is shown nowhere."""
         self._has_folded = True
         place = {"output_type": kind, "line": self.parser.number, "is_in_widget": True}
-        self._shelf.add(place | content, size)
+        self._pending_outputs.add(place | content, size)
         self.seal()
 
     def require_journal(self) -> None:
@@ -170,11 +174,11 @@ class Recording:
     def clear(self) -> None:
         """The user cleared the cell."""
         self._end_lines()
-        self._shelf.clear()
-        self.cleared = Cleared(self.parser.number, self._shelf.stored, *self._written)
-        self._unflushed, self._withheld = [0, 0], {}
-        if self.backlog:
-            self.backlog.clear(self.parser.number)
+        self._pending_outputs.clear()
+        self.cleared = Cleared(self.parser.number, self._pending_outputs.stored, *self._written)
+        self._unflushed, self._full_texts = [0, 0], {}
+        if self.recent_lines:
+            self.recent_lines.clear(self.parser.number)
         self._long_lines = self._long_bytes = 0
         self.parser.restart(cleared=True)
         self.screen.clear()
@@ -185,12 +189,12 @@ class Recording:
         self.screen.restart()
 
     def draw(
-        self, now: float, moment: Moment = Moment.RUNNING, may_redraw: MayRedraw | None = None
-    ) -> list[Piece]:
+        self, now: float, why: DrawReason = DrawReason.RUNNING, may_redraw: MayRedraw | None = None
+    ) -> list[Command]:
         """What to send to the reader. Without `may_redraw`, nothing is ever taken back."""
-        pieces = self.screen.update(now, moment, may_redraw)
+        pieces = self.screen.update(now, why, may_redraw)
         self._has_folded |= self.screen.has_summary
-        if pieces and pieces[0] is Signal.CLEAR:
+        if pieces and pieces[0] is Marker.CLEAR:
             self._has_folded = True
             self.seal()
         changes = self.screen.changes if self.screen.has_summary else None
@@ -201,24 +205,27 @@ class Recording:
         return pieces
 
     def finish(
-        self, now: float = 0.0, may_redraw: MayRedraw | None = None, moment: Moment = Moment.FINAL
-    ) -> list[Piece]:
+        self,
+        now: float = 0.0,
+        may_redraw: MayRedraw | None = None,
+        why: DrawReason = DrawReason.FINAL,
+    ) -> list[Command]:
         """End the run, and draw it a last time. Text that comes later continues it."""
         self._end_lines()
         self.flush()
-        return self.draw(now, moment, may_redraw)
+        return self.draw(now, why, may_redraw)
 
     def close(self, *, always_keep: bool = False, outcome: str = "") -> None:
         """Close the journal of a finished run, or drop it if the screen has everything."""
         if not (self.needs_journal or always_keep):
-            self._shelf.drop_unnamed()
+            self._pending_outputs.drop_unnamed()
             if self.journal.persisted:
                 self.journal.discard()
             return
         if always_keep and not self.journal.persisted:
             self.journal.persist()
         self.seal(with_updates=True)
-        self._shelf.clear()
+        self._pending_outputs.clear()
         ending: dict[str, Any] = {"lost_outputs": True} if self.journal.has_lost_outputs else {}
         if outcome:
             ending["outcome"] = outcome
@@ -246,8 +253,8 @@ class Recording:
         self._persist_if_needed()
         self._store_bounds()
         self._seal_if_full()
-        if self._shelf.size and self.screen.has_summary:
-            self._shelf.store(with_updates=False)
+        if self._pending_outputs.size and self.screen.has_summary:
+            self._pending_outputs.store(with_updates=False)
         self.journal.sync()
 
     def seal(self, *, with_updates: bool = False) -> None:
@@ -256,12 +263,12 @@ class Recording:
         self._store_bounds()
         labels = self.parser.take_labels()
         self.journal.seal(labels, self._changed_groups(), repeats=not self.parser.is_skimming)
-        if self.backlog:
-            self.backlog.add_labels(labels)
+        if self.recent_lines:
+            self.recent_lines.add_labels(labels)
         if self.needs_journal:
-            self._shelf.store(with_updates=with_updates)
+            self._pending_outputs.store(with_updates=with_updates)
 
-    def rows(self, groups: list[Group]) -> list[str]:
+    def rows(self, groups: list[GroupState]) -> list[str]:
         """The summary's row for each of these groups."""
         leaders = block_leaders(groups)
         past_ceiling = self.screen.is_past_ceiling or self.transcript.past_ceiling
@@ -308,8 +315,8 @@ class Recording:
         output.size, output.repeatable, self._has_folded = len(output.short_text), True, True
         return whole
 
-    def _withhold(self, text: str, shown: str) -> Record:
-        record = self.parser.withhold(first_words(encode(shown).partition(b"\n")[0], 300))
+    def _store_full_text(self, text: str, shown: str) -> Record:
+        record = self.parser.begin_full_text(first_words(encode(shown).partition(b"\n")[0], 300))
         for run, is_muted in _by_muting(encode(text), self.transcript.rules):
             for part, is_cut in _parts(run + b"\n"):
                 self._append_lines(DISPLAY, part, is_cut=is_cut)
@@ -320,7 +327,7 @@ class Recording:
 
     def _retract(self, name: str) -> None:
         """A display has new content, so the summary must no longer count or quote the old."""
-        if record := self._withheld.pop(name, None):
+        if record := self._full_texts.pop(name, None):
             self.parser.retract(record)
 
     def _direct(self, *, to_widget: bool) -> None:
@@ -343,16 +350,18 @@ class Recording:
         self.journal.append(stream, data)
         if is_cut:
             self.journal.break_line(stream)
-        if self.backlog:
-            self.backlog.add_text(self.parser.number, data + b"\n" * is_cut)
+        if self.recent_lines:
+            self.recent_lines.add_text(self.parser.number, data + b"\n" * is_cut)
 
     def _seal_if_full(self) -> None:
         if self.journal.pending_bytes >= SEGMENT_BYTES:
             self.seal()
 
     def _end_lines(self) -> None:
-        if self.backlog and (begun := [line.data for line in self.parser.open_lines if line.size]):
-            self.backlog.add_text(self.parser.number, b"\n".join([*begun, b""]))
+        if self.recent_lines and (
+            begun := [line.data for line in self.parser.open_lines if line.size]
+        ):
+            self.recent_lines.add_text(self.parser.number, b"\n".join([*begun, b""]))
         for stream in self.parser.finish():
             self.journal.break_line(stream)
 
@@ -373,7 +382,7 @@ class Recording:
         self._rows = rows
         return {id: self._stored(patterns.groups[id]) for id in sorted(changed)}
 
-    def _stored(self, group: Group) -> StoredGroup:
+    def _stored(self, group: GroupState) -> StoredGroup:
         pattern, joined = ("", group.root.id) if group.joined else (pattern_of(group), None)
         return StoredGroup(pattern, group.line.level, self._rows[group.id], joined)
 

@@ -260,11 +260,9 @@ def _origin(row: Row) -> str:
     if not row.where:
         return ""
     origin = f'<div class="nbq-origin" style="{_DIM}">From {escape(row.where)}.'
-    if not row.cure:
+    if not row.silence_code:
         return f"{origin}</div>"
-    return (
-        f'{origin} This turns them off there:</div><div class="nbq-cure">{escape(row.cure)}</div>'
-    )
+    return f'{origin} This turns them off there:</div><div class="nbq-cure">{escape(row.silence_code)}</div>'
 
 
 def _excerpts(row: Row, width: int) -> str:

@@ -14,7 +14,7 @@ from nbquiet.core.labels import GROUP_SHIFT, MUTED, leave_out_widgets
 from nbquiet.core.summarize.build import Summary
 from nbquiet.core.summarize.chart_series import chart_data
 from nbquiet.packed_log.blocks import Block, pack
-from nbquiet.recording.recent_lines import Backlog, Part
+from nbquiet.recording.recent_lines import Part, RecentLines
 from nbquiet.recording.recording import Recording
 from nbquiet.text.terminal import clip, decode, encode, overwritten
 from nbquiet.view.escaping import row_id
@@ -39,10 +39,10 @@ class _Ration:
         return self.left
 
 
-class Feed:
+class LivePush:
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
-        self._backlog = recording.backlog = Backlog()
+        self._recent_lines = recording.recent_lines = RecentLines()
         self.sent = 0  # the number of the next line
         self._ratio = 2.0  # of text to its packed size
         self._lines = _Ration(_LINES_RATE, _LINES_BURST)
@@ -54,7 +54,7 @@ class Feed:
 
     def push(self, summary: Summary, now: float, *, last: bool = False) -> str:
         """Blocks for static/view.js."""
-        first = self._backlog.first
+        first = self._recent_lines.first
         parts = self._new_parts(max(self.sent, first), now)
         logs = list(map(self._packed, parts))
         if parts:
@@ -71,7 +71,7 @@ class Feed:
         else:
             charts = ""
         if may_repeat and self.sent > first and not (parts and parts[0].first == first):
-            parts.append(self._backlog.start(self._recording.parser.labels))
+            parts.append(self._recent_lines.start(self._recording.parser.labels))
             logs.append(self._packed(parts[-1]))
             self._repeats.left -= len(logs[-1])
         index = {"first": first, "lines": self.sent, "rows": self._rows_of(parts)}
@@ -82,12 +82,14 @@ class Feed:
         self.sent = self._recording.parser.labelled
         if since >= self.sent:
             return []
-        backlog, unsealed = self._backlog, self._recording.parser.labels
+        recent_lines, unsealed = self._recent_lines, self._recording.parser.labels
         room = max(_GLIMPSE, int(self._lines.refill(now) * self._ratio))
-        parts = [backlog.newest(since, room if backlog.has(since) else _GLIMPSE, unsealed)]
+        parts = [
+            recent_lines.newest(since, room if recent_lines.has(since) else _GLIMPSE, unsealed)
+        ]
         if parts[0].first > since:
-            parts = [backlog.newest(since, _GLIMPSE, unsealed)]
-            if (start := backlog.start(unsealed)).stop > since:
+            parts = [recent_lines.newest(since, _GLIMPSE, unsealed)]
+            if (start := recent_lines.start(unsealed)).stop > since:
                 parts.insert(0, start)
             self._lines.left = (
                 0  # The ration refills for a whole batch, and is not spent on scraps.

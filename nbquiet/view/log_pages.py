@@ -29,7 +29,7 @@ class Query:
     text: str = ""  # found without regard to case
 
 
-class Pages:
+class LogPages:
     def __init__(self, index: Index) -> None:
         self._index = index
         self._found: tuple[Query, Selection, array[int]] | None = None

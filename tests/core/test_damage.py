@@ -26,7 +26,7 @@ from nbquiet.notebook.legacy import packed_log
 from nbquiet.packed_log import blocks
 from nbquiet.recording.recording import Recording
 from nbquiet.run import index_of
-from nbquiet.view.log_pages import Pages, Query
+from nbquiet.view.log_pages import LogPages, Query
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 TRIES = range(int(os.environ.get("NBQUIET_FUZZ", "300")))
@@ -63,7 +63,7 @@ def read_all(path):
         warnings.simplefilter("always")
         text = run.text()
         assert all(line in text for group in run.groups for line in group.lines())
-        Pages(index_of(run)).page(Query(text="step"))
+        LogPages(index_of(run)).page(Query(text="step"))
         run.displays()
     return text, bool(said) or not run.finished
 

@@ -11,13 +11,13 @@ from drivers.saving import all_held
 from nbquiet.core.rules import Rule
 from nbquiet.core.summarize.build import summarize
 from nbquiet.view.html import running_bundle
-from nbquiet.view.live_push import Feed
+from nbquiet.view.live_push import LivePush
 
 
 def pushes(batches, **rules):
     """A batch of lines comes every five seconds."""
     folded = start(**rules)
-    feed = Feed(folded.recording)
+    feed = LivePush(folded.recording)
     for turn, lines in enumerate(batches):
         folded.put((0, "".join(f"{line}\n" for line in lines)))
         folded.draw(turn * 5)
@@ -66,7 +66,7 @@ def test_a_muted_line_is_pushed_empty():
 
 def test_erased_text_is_never_pushed_again():
     folded = start()
-    feed = Feed(folded.recording)
+    feed = LivePush(folded.recording)
     folded.put((0, "token hunter2\n" + "".join(f"loss {i}.5 of swordfish\n" for i in range(300))))
     folded.recording.clear()
     folded.put((0, "".join(f"secret {i}\rloss {i}.25 of all\n" for i in range(300))))

@@ -22,7 +22,7 @@ from nbquiet.journal.writer import Journal, Limits
 from nbquiet.notebook.legacy import packed_log
 from nbquiet.recording.recording import Recording
 from nbquiet.run import index_of
-from nbquiet.view.log_pages import Pages, Query
+from nbquiet.view.log_pages import LogPages, Query
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 TEXT = "".join(f"step {i} loss 0.{i} é\n" for i in range(300))
@@ -105,7 +105,7 @@ def test_lines_and_pages_cross_blocks(tmp_path):
     run = opened(record(tmp_path, text).journal.path)
     lines = text.splitlines()
     assert list(run.lines()) == lines
-    page = Pages(index_of(run)).page(Query(), line=61_234)
+    page = LogPages(index_of(run)).page(Query(), line=61_234)
     assert [line[:2] for line in page["lines"]] == [[n, lines[n]] for n in range(61_200, 61_300)]
 
 
@@ -216,7 +216,7 @@ def test_a_tail_holds_what_is_not_sealed_whether_mapped_or_not(tmp_path, monkeyp
         if not size:
             recording.seal()
         data = bytes(rng.choices(b"\0\1a", k=size)) + b"\n"
-        assert recording.journal.spool(1, data)
+        assert recording.journal.write_ahead(1, data)
         text += data.decode()
         assert opened(recording.journal.path).text() == text
-        recording.write(1, data, spooled=True)
+        recording.write(1, data, written_ahead=True)

@@ -7,7 +7,7 @@ from drivers.core import SUMMARY, distinct_line, figure, fold_live, fold_writes,
 
 from nbquiet.core.labels import HIDDEN
 from nbquiet.core.rules import Rule
-from nbquiet.core.screen.screen import Moment
+from nbquiet.core.screen.screen import DrawReason
 from nbquiet.run import index_of
 
 STEPS = [(0, f"step {i}\n") for i in range(600)]
@@ -125,7 +125,7 @@ def test_in_a_flood_a_traceback_waits_to_be_known_but_not_for_ever():
     folded.draw()
     folded.draw()
     assert folded.seen[-1] == SUMMARY
-    folded.receive(folded.recording.draw(0, Moment.WAITED))
+    folded.receive(folded.recording.draw(0, DrawReason.WAITED))
     assert folded.seen[-1] == '  File "a", line 1'
 
 

@@ -12,11 +12,11 @@ import nbquiet
 from nbquiet.core.rules import Rule, Rules
 from nbquiet.journal.index import Index
 from nbquiet.journal.writer import Journal
-from nbquiet.notebook.saving.forms import Saving
+from nbquiet.notebook.saving.forms import FormChooser
 from nbquiet.recording.recording import Recording
 from nbquiet.text.mime_bundles import text_of
 from nbquiet.view.escaping import coloured
-from nbquiet.view.log_pages import Pages, Query
+from nbquiet.view.log_pages import LogPages, Query
 
 
 def test_markup_and_control_characters_are_harmless():
@@ -38,7 +38,7 @@ def test_the_worst_snapshot_is_under_50_kb():
     text = "".join(record.format(distinct_line(i % 60)) for i in range(700))
     assert (
         len(
-            Saving(fold_writes([(0, text)], strict=True).model)
+            FormChooser(fold_writes([(0, text)], strict=True).model)
             .beside("a.nbquiet")
             .snapshot["text/html"]
             .encode()
@@ -65,7 +65,7 @@ def test_muted_text_shows_nowhere(tmp_path, text, finished):
     recording.write(0, text.encode())
     pieces = recording.finish() if finished else recording.draw(0)
     recording.close() if finished else recording.sync()
-    pages = Pages(Index(recording.journal.reader()))
+    pages = LogPages(Index(recording.journal.reader()))
     assert "secret" not in str([pieces, pages.page(Query()), pages.text_from(0)])
 
 

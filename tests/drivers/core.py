@@ -7,13 +7,13 @@ from nbquiet import Run
 from nbquiet.core.model.record import Output
 from nbquiet.core.rules import Rules
 from nbquiet.core.screen.live_lines import Text
-from nbquiet.core.screen.screen import Latest, Signal
+from nbquiet.core.screen.screen import Marker, ReplaceLatest
 from nbquiet.core.summarize.build import summarize
 from nbquiet.journal.index import Index
 from nbquiet.notebook.contents.drawn_part import Drawn
 from nbquiet.notebook.contents.replay import Replay
-from nbquiet.notebook.saving.forms import Saving
-from nbquiet.notebook.saving.hidden_part import NO_LIMITS, Copies, Hidden
+from nbquiet.notebook.saving.forms import FormChooser
+from nbquiet.notebook.saving.hidden_part import NO_LIMITS, Copies, HiddenPartWriter
 from nbquiet.recording.recording import Recording, in_memory
 from nbquiet.text.terminal import decode, encode
 from nbquiet.view.text import summary_text
@@ -73,10 +73,12 @@ class Folded:
 
     def receive(self, pieces):
         for piece in pieces:
-            if piece is Signal.CLEAR:
+            if piece is Marker.CLEAR:
                 self.page, self.redraws = [], self.redraws + 1
-            elif isinstance(piece, Latest) and any(isinstance(p, Latest) for p in self.page):
-                self.page = [piece if isinstance(p, Latest) else p for p in self.page]
+            elif isinstance(piece, ReplaceLatest) and any(
+                isinstance(p, ReplaceLatest) for p in self.page
+            ):
+                self.page = [piece if isinstance(p, ReplaceLatest) else p for p in self.page]
             elif (
                 isinstance(piece, Text)
                 and getattr(self.page and self.page[-1], "stream", -1) == piece.stream
@@ -105,10 +107,10 @@ class Folded:
         for piece in self.page:
             if isinstance(piece, Text):
                 lines += on_screen(decode(piece.data)).removesuffix("\n").split("\n")
-            elif piece is Signal.SUMMARY:
+            elif piece is Marker.SUMMARY:
                 lines.append(SUMMARY)
             else:
-                output = piece.output if isinstance(piece, Latest) else piece
+                output = piece.output if isinstance(piece, ReplaceLatest) else piece
                 content = output.content
                 lines += content.get("traceback") or [
                     output.short_text or content["data"]["text/plain"]
@@ -134,10 +136,10 @@ class Folded:
             drawn.add_text(piece.stream, decode(piece.data)) if isinstance(
                 piece, Text
             ) else drawn.interrupt()
-        hidden = Hidden(
+        hidden = HiddenPartWriter(
             Replay(Index(self.recording.journal.reader())), drawn, self.model, NO_LIMITS
         )
-        return Saving(self.model).with_log(hidden, hidden.log(Copies.ALL))
+        return FormChooser(self.model).with_log(hidden, hidden.log(Copies.ALL))
 
     @property
     def run(self):

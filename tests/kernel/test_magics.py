@@ -136,7 +136,7 @@ def test_the_viewer_pages_groups_and_searches(kernel):
         in kernel.check("%quiet show -1").outputs[0]["data"]
     )
     kernel.check(
-        "import nbquiet, nbquiet.kernel.cell_thread.log_viewer as v; viewer = v.Viewer(nbquiet.last()); viewer.group.index = 1; viewer.buttons[3].click()"
+        "import nbquiet, nbquiet.kernel.cell_thread.log_viewer as v; viewer = v.LogViewer(nbquiet.last()); viewer.group.index = 1; viewer.buttons[3].click()"
     )
     assert kernel.value("viewer.status.value") == "901–996 of 996"
     kernel.check("viewer.search.value = '<B> 777'")

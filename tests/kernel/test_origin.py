@@ -29,9 +29,12 @@ def chatty(new_kernel, stack, tmp_path):
     return kernel
 
 
-def cures(result):
+def codes(result):
     page = "".join(output.get("data", {}).get("text/html", "") for output in result.outputs)
-    return [html.unescape(cure) for cure in re.findall(r'class="nbq-cure"[^>]*>([^<]*)', page)]
+    return [
+        html.unescape(silence_code)
+        for silence_code in re.findall(r'class="nbq-cure"[^>]*>([^<]*)', page)
+    ]
 
 
 def test_a_bare_record_has_its_true_level_logger_and_template(chatty):
@@ -63,9 +66,9 @@ def test_each_offered_line_turns_its_noise_off_as_pasted(chatty):
         "for name in NAMES: chatty.warn(f'{name} is odd')",
         "for i in range(50): chatty.warn(f'the axis (of {i}) will change', stacklevel=2)",
     ):
-        (cure,) = cures(chatty.check(noise))
+        (silence_code,) = codes(chatty.check(noise))
         chatty.check("del logging, warnings")
-        chatty.check(cure + "\nimport logging, warnings")
+        chatty.check(silence_code + "\nimport logging, warnings")
         assert chatty.check(noise).messages == []
     assert "still heard" in chatty.check("warnings.warn('still heard', FutureWarning)").visible
 

@@ -153,7 +153,7 @@ thread.send_multipart = lambda parts, **_: os.kill(os.getpid(), 9) if b"clear_ou
     assert 100 < count < 400
     assert kernel.text() == "".join(f"step {i}\n" for i in range(count))
     kernel.check(
-        "import nbquiet, nbquiet.view.log_pages as p; page = p.Pages(nbquiet.run.index_of(nbquiet.last())).page(p.Query())"
+        "import nbquiet, nbquiet.view.log_pages as p; page = p.LogPages(nbquiet.run.index_of(nbquiet.last())).page(p.Query())"
     )
     assert kernel.value("[text for _, text, hidden in page['lines'] if not hidden]") == [
         "step 0",

@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import pytest
 
 from nbquiet.core.rules import Rules
-from nbquiet.kernel.any_thread.execution import Plan, Stage, Treatment
-from nbquiet.kernel.any_thread.frontend import Outlet
+from nbquiet.kernel.any_thread.execution import Execution, FoldMode, Stage
+from nbquiet.kernel.any_thread.frontend import Frontend
 from nbquiet.kernel.any_thread.hosts import Host
 from nbquiet.kernel.worker.cell.cell import Cell
 
@@ -92,21 +92,23 @@ print("end")""")
 
 def test_a_thread_that_trickles_for_an_hour_does_not_have_its_log_sent_each_time(tmp_path):
     sizes, rng = [], random.Random(1)
-    outlet = Outlet((sys.stdout, sys.stderr))
-    outlet.is_live = True
-    outlet.send = lambda kind, content, *_: sizes.append(len(json.dumps(content)))
-    outlet.send_text = lambda stream, text, *_: sizes.append(len(text))
-    plan = Plan({"msg_id": "a"}, Rules(), tmp_path, 128_000, 0, True, Treatment.FOLD, Host.OTHER)
-    plan.advance(Stage.RUNNING)
-    cell = Cell(plan, outlet, SimpleNamespace(history_manager=None, user_global_ns={}))
+    frontend = Frontend((sys.stdout, sys.stderr))
+    frontend.is_live = True
+    frontend.send = lambda kind, content, *_: sizes.append(len(json.dumps(content)))
+    frontend.send_text = lambda stream, text, *_: sizes.append(len(text))
+    execution = Execution(
+        {"msg_id": "a"}, Rules(), tmp_path, 128_000, 0, True, FoldMode.FOLD, Host.OTHER
+    )
+    execution.advance(Stage.RUNNING)
+    cell = Cell(execution, frontend, SimpleNamespace(history_manager=None, user_global_ns={}))
     lines = (f"step {step} loss {rng.random():.6f}\n" for step in itertools.count())
-    cell.write(0, "".join(itertools.islice(lines, 20_000)), 0, spooled=False)
+    cell.write(0, "".join(itertools.islice(lines, 20_000)), 0, written_ahead=False)
     cell.finish(0)
-    plan.advance(Stage.ENDED)
+    execution.advance(Stage.ENDED)
     assert max(sizes) > 60_000  # an ending has the whole log
 
     for now in range(3, 3600, 3):
-        cell.write(0, next(lines), now, spooled=False)
+        cell.write(0, next(lines), now, written_ahead=False)
         cell.tick(now + 0.5)
         cell.tick(now + 2.5)
     cell.finish(3600)

@@ -82,7 +82,7 @@ def test_the_viewer_admits_a_search_that_was_cut_off_and_offers_the_log(shared_k
     kernel = shared_kernels("newest")
     kernel.check("for i in range(300_000): print('step', i)")
     kernel.check(
-        "import nbquiet, nbquiet.kernel.cell_thread.log_viewer as v; viewer = v.Viewer(nbquiet.last())\n"
+        "import nbquiet, nbquiet.kernel.cell_thread.log_viewer as v; viewer = v.LogViewer(nbquiet.last())\n"
         "viewer.search.value = 'step'; viewer.download.click()"
     )
     assert kernel.value("viewer.status.value").endswith("+ (the search stopped there)")

@@ -1,19 +1,19 @@
 """The lines of concurrent writers, in orders that a real kernel gives only now and then."""
 
-from nbquiet.kernel.worker.cell.whole_lines import Weave
+from nbquiet.kernel.worker.cell.whole_lines import LineAssembler
 
 CELL_THREAD = 1
 
 
 def woven(*batches):
     """The text that goes on, given batches of (writer, text, number of writes)."""
-    weave, parts = Weave(CELL_THREAD), []
+    line_assembler, parts = LineAssembler(CELL_THREAD), []
     for batch in batches:
         for writer, _, writes in batch:
-            weave.expect(0, writer, writes)
+            line_assembler.expect(0, writer, writes)
         for writer, text, _ in batch:
-            parts += weave.add(0, writer, text, 0.0, flushed=False)
-    return "".join(text for _, text in parts + weave.release())
+            parts += line_assembler.add(0, writer, text, 0.0, flushed=False)
+    return "".join(text for _, text in parts + line_assembler.release())
 
 
 def test_a_threads_first_line_stays_whole_when_a_rush_begins_inside_it():

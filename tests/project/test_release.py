@@ -11,14 +11,14 @@ from nbquiet import Run
 from nbquiet.journal.reader import Reader
 from nbquiet.notebook.contents.replay import Replay
 from nbquiet.run import index_of
-from nbquiet.view.log_pages import Pages, Query
+from nbquiet.view.log_pages import LogPages, Query
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 RELEASE = FIXTURES / "release"
 
 
 def shown_lines(name):
-    pages = Pages(index_of(Run(name, lambda: Reader(FIXTURES / name))))
+    pages = LogPages(index_of(Run(name, lambda: Reader(FIXTURES / name))))
     lines = (line for offset in range(0, 400, 100) for line in pages.page(Query(), offset)["lines"])
     return [number for number, _, hidden in lines if not hidden]
 

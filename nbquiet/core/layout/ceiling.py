@@ -26,7 +26,7 @@ def exceeds_ceiling(transcript: Transcript, entries: list[Entry]) -> bool:
 def outranks_ceiling(record: Record, reason: Reason) -> bool:
     if reason in (Reason.OUTPUT, Reason.LATEST, Reason.KEPT):
         return True
-    is_first = record.group.root.seen == 1 or record.news
+    is_first = record.group.root.count_in_layout == 1 or record.news
     return (
         reason is Reason.NEWS
         if record.head.level >= WARNING
@@ -36,23 +36,24 @@ def outranks_ceiling(record: Record, reason: Reason) -> bool:
 
 def is_caption(record: Record, reason: Reason) -> bool:
     """Whether a record among very many figures comes with each of them."""
-    is_repeated = record.length > 0 and record.group.root.seen > FEW
+    is_repeated = record.length > 0 and record.group.root.count_in_layout > FEW
     return is_repeated and reason not in (Reason.NEWS, Reason.KEPT, Reason.BEST)
 
 
 def among_few_figures(transcript: Transcript, entries: list[Entry]) -> list[Entry]:
     """Captions go with their figures. Those of the latest one are known only at the end."""
-    gallery = transcript.gallery
-    between = [e for e in entries if e.record.position in gallery.span and e.record.length]
+    rich_outputs = transcript.rich_outputs
+    between = [e for e in entries if e.record.position in rich_outputs.span and e.record.length]
     gone = {e.record for e in between if is_caption(e.record, e.reason)}
     if len(between) - len(gone) > _MOST_AMONG_FIGURES:
         gone |= {e.record for e in between if not outranks_ceiling(e.record, e.reason)}
     return [
         entry._replace(reason=Reason.END)
-        if entry.record.position >= gallery.span.stop and is_caption(entry.record, entry.reason)
+        if entry.record.position >= rich_outputs.span.stop
+        and is_caption(entry.record, entry.reason)
         else entry
         for entry in entries
-        if entry.record not in gone or entry.record is gallery.error
+        if entry.record not in gone or entry.record is rich_outputs.error
     ]
 
 
@@ -84,7 +85,9 @@ def within_ceiling(transcript: Transcript, entries: list[Entry]) -> list[Entry]:
             shown[record] = entry._replace(reason=reason or entry.reason)
 
     shown |= {
-        e.record: e for e in entries if e.record.is_figure or e.record is transcript.gallery.error
+        e.record: e
+        for e in entries
+        if e.record.is_figure or e.record is transcript.rich_outputs.error
     }
     take(entries, 0.4, _CEILING_START, Reason.START)
     take(reversed(entries), 0.4, RECENT, Reason.END)

@@ -17,7 +17,7 @@ from nbquiet.core.layout.reasons import (
     is_abridged,
 )
 from nbquiet.core.layout.summary_rows import MOST_ROWS, WIDEST_ROW, block_leaders, row_of
-from nbquiet.core.model.group import Group
+from nbquiet.core.model.group import GroupState
 from nbquiet.core.model.record import Record
 from nbquiet.core.model.transcript import NEAR, Transcript
 from nbquiet.core.rules import SCREEN
@@ -29,26 +29,26 @@ WORTHWHILE = 10  # rows that a summary must save, unless it saves as many KB
 _ENDING = 3  # rows of a flood's end that always stay
 _FILLED, _STRICT_FILLED = 30, 16  # rows, up to which further endings and single notes show
 _LEAST_ROOM = 8  # rows for that, however long the other text is
-_MOST_ODDITIES = 5  # records of one pattern that show for a number in them
+_MOST_OUTLIERS = 5  # records of one pattern that show for a number in them
 _LEAST_SHARE = 5  # of a long cell, one row in so many must go, or it is distinct text
 _RARER = 4  # times less frequent than the flood around it
 
 
-class Draft:
+class LayoutBuilder:
     """A layout in the making: a reason for each record, which later steps may improve on."""
 
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
         self.records = transcript.remembered()
         self.reasons: list[Reason] = []
-        self._places: dict[Group, list[int]] = defaultdict(list)
-        oddities: Counter[Group] = Counter()
+        self._places: dict[GroupState, list[int]] = defaultdict(list)
+        outliers: Counter[GroupState] = Counter()
         for place, record in enumerate(self.records):
             earlier = self._places[record.group.root]
             reason = first_reason(transcript, record, len(earlier))
-            if reason is Reason.NEWS and record.oddity and earlier:
-                oddities[record.group.root] += 1
-                reason = reason if oddities[record.group.root] <= _MOST_ODDITIES else Reason.REPEAT
+            if reason is Reason.NEWS and record.outlier and earlier:
+                outliers[record.group.root] += 1
+                reason = reason if outliers[record.group.root] <= _MOST_OUTLIERS else Reason.REPEAT
             self.reasons.append(reason)
             if not record.muted:
                 earlier.append(place)
@@ -215,7 +215,7 @@ class Draft:
                     self._show(self._context(place), Reason.END)
             elif record.is_own and VALUE in group.words:
                 self._show_if_it_fits(self._context(place), Reason.END)
-            elif record.head.level < WARNING and _is_telling(record) and group.seen > 1:
+            elif record.head.level < WARNING and _is_telling(record) and group.count_in_layout > 1:
                 self._show_if_it_fits([place], Reason.END)
 
     def _show_best(self) -> None:
@@ -230,14 +230,16 @@ class Draft:
         Among the user's own steps they need a measurement. Among a library's noise they do not.
         """
         own = [group for group in self._groups if group.line.kind is Kind.PLAIN]
-        busiest = max(group.seen for group in self._groups)
-        noisiest = max((group.seen for group in self._groups if group not in own), default=0)
-        is_library_flood = sum(group.seen for group in own) <= SCREEN < 2 * noisiest
-        for group in sorted(own, key=lambda group: group.seen):
+        busiest = max(group.count_in_layout for group in self._groups)
+        noisiest = max(
+            (group.count_in_layout for group in self._groups if group not in own), default=0
+        )
+        is_library_flood = sum(group.count_in_layout for group in own) <= SCREEN < 2 * noisiest
+        for group in sorted(own, key=lambda group: group.count_in_layout):
             places = self._places[group]
             record = self.records[places[-1]]
-            is_result = _is_telling(record) and group.seen * _RARER <= busiest
-            if len(places) == group.seen and not record.table:
+            is_result = _is_telling(record) and group.count_in_layout * _RARER <= busiest
+            if len(places) == group.count_in_layout and not record.table:
                 if is_library_flood and not record.strict:
                     self._show_if_it_fits(places, Reason.RARE, marked=False)
                 elif is_result:
@@ -254,7 +256,7 @@ class Draft:
                 record.strict or record.head.pattern
             )
             if (
-                group.seen == 1
+                group.count_in_layout == 1
                 and record.head.level < WARNING
                 and (is_unknown or _is_telling(record))
             ):
@@ -273,4 +275,4 @@ class Draft:
 
 def _is_telling(record: Record) -> bool:
     """Whether a record carries a measurement, and is not a known tool's account of its work."""
-    return record.head.measures and not record.head.pattern
+    return record.head.has_measurement and not record.head.pattern

@@ -21,7 +21,7 @@ from nbquiet.core.layout.ceiling import (
     outranks_ceiling,
     within_ceiling,
 )
-from nbquiet.core.layout.context import Draft
+from nbquiet.core.layout.context import LayoutBuilder
 from nbquiet.core.layout.reasons import (
     HIDING,
     Entry,
@@ -49,11 +49,11 @@ class Layout:
 
 def lay_out(transcript: Transcript) -> Layout:
     """It takes time in proportion to the records that are remembered, and changes none of them."""
-    draft, few = Draft(transcript), transcript.gallery.is_past_ceiling
-    plain = {record: plain_reason(transcript, record) for record in draft.records}
+    builder, few = LayoutBuilder(transcript), transcript.rich_outputs.is_past_ceiling
+    plain = {record: plain_reason(transcript, record) for record in builder.records}
     whole = [Entry(r, reason, r.shrunk) for r, reason in plain.items() if reason not in HIDING]
-    entries = folded = draft.folded()
-    folds = few or transcript.forgetful or draft.pays(whole, entries)
+    entries = folded = builder.folded()
+    folds = few or transcript.has_dropped_records or builder.pays(whole, entries)
     if few:
         entries = among_few_figures(transcript, entries)
     past_ceiling = transcript.past_ceiling or exceeds_ceiling(
@@ -63,7 +63,7 @@ def lay_out(transcript: Transcript) -> Layout:
         return Layout(plain, whole)
     if past_ceiling:
         entries = within_ceiling(transcript, entries)
-    reasons = dict(zip(draft.records, draft.reasons, strict=True))
+    reasons = dict(zip(builder.records, builder.reasons, strict=True))
     if entries is not folded:
         reasons |= {entry.record: Reason.CEILING for entry in folded}
         reasons |= {entry.record: entry.reason for entry in entries}
@@ -75,7 +75,7 @@ def admit(transcript: Transcript, layout: Layout, record: Record) -> Entry | Non
     if not layout.folds:
         reason = plain_reason(transcript, record)
         return None if reason in HIDING else Entry(record, reason, record.shrunk)
-    reason = first_reason(transcript, record, record.group.root.seen - 1)
+    reason = first_reason(transcript, record, record.group.root.count_in_layout - 1)
     if reason in HIDING or (layout.past_ceiling and not outranks_ceiling(record, reason)):
         return None
     if layout.has_few_figures and is_caption(record, reason):

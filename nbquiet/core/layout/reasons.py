@@ -77,26 +77,28 @@ def plain_reason(transcript: Transcript, record: Record) -> Reason:
     if record.muted:
         return Reason.MUTED
     if not record.is_figure:
-        return Reason.CEILING if record.withheld else Reason.KEPT if record.kept else Reason.TEXT
-    gallery = transcript.gallery
-    if gallery.is_done_with(record):
+        return (
+            Reason.CEILING if record.is_full_text else Reason.KEPT if record.kept else Reason.TEXT
+        )
+    rich_outputs = transcript.rich_outputs
+    if rich_outputs.is_done_with(record):
         return Reason.DONE
-    if not gallery.has_room_for(record):
+    if not rich_outputs.has_room_for(record):
         return Reason.CEILING
-    is_latest = gallery.is_past_ceiling and record is gallery.display
-    return Reason.LATEST if is_latest and record not in gallery.first else Reason.OUTPUT
+    is_latest = rich_outputs.is_past_ceiling and record is rich_outputs.display
+    return Reason.LATEST if is_latest and record not in rich_outputs.first else Reason.OUTPUT
 
 
 def first_reason(transcript: Transcript, record: Record, earlier: int) -> Reason:
     """The reason that a record has by itself, after so many `earlier` ones of its group."""
-    if record.muted or record.kept or record.withheld or not record.length:
+    if record.muted or record.kept or record.is_full_text or not record.length:
         return plain_reason(transcript, record)
     if record.output and record.output.is_error and not record.news:  # and so not its first showing
-        return Reason.END if record is transcript.gallery.error else Reason.REPEAT
+        return Reason.END if record is transcript.rich_outputs.error else Reason.REPEAT
     rules, kind = transcript.rules, record.head.kind
     if record.asked_for:
         return Reason.TEXT
-    is_news = record.news or bool(record.oddity and record.oddity.stands)
+    is_news = record.news or bool(record.outlier and record.outlier.stands)
     if kind is Kind.PLAIN:
         if not floods(record):
             return Reason.TEXT

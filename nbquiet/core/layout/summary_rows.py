@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from nbquiet.core.model.group import Group
+from nbquiet.core.model.group import GroupState
 from nbquiet.core.model.transcript import FEW
 from nbquiet.text.lines.known_tools import Kind
 
@@ -13,29 +13,31 @@ MOST_ROWS = 8
 WIDEST_ROW = 220  # characters of a row's latest line
 
 
-def block_leaders(groups: Iterable[Group]) -> dict[Group, Group]:
+def block_leaders(groups: Iterable[GroupState]) -> dict[GroupState, GroupState]:
     """For each group that is in a block of several, the block's first group.
 
     One group is tied to another if they are about equally frequent, and it followed the other both
     at first and lately.
     """
-    leaders: dict[Group, Group] = {}
-    for group in sorted((g for g in groups if g.seen > FEW), key=lambda group: group.id):
+    leaders: dict[GroupState, GroupState] = {}
+    for group in sorted((g for g in groups if g.count_in_layout > FEW), key=lambda group: group.id):
         before = group.follows and group.follows.root
         if not before or before.id >= group.id or 2 * group.followed < FEW:
             continue
         if before.line.kind is not Kind.PLAIN or group.line.kind is not Kind.PLAIN:
             continue
-        if abs(before.seen - group.seen) <= 1 + group.seen // 20:
+        if abs(before.count_in_layout - group.count_in_layout) <= 1 + group.count_in_layout // 20:
             ends = {record.end for record in before.recent}
             if 2 * sum(record.position in ends for record in group.recent) > len(group.recent):
                 leaders[group] = leaders.setdefault(before, before)
     return leaders
 
 
-def row_of(group: Group, leaders: dict[Group, Group], *, past_ceiling: bool = False) -> str:
+def row_of(
+    group: GroupState, leaders: dict[GroupState, GroupState], *, past_ceiling: bool = False
+) -> str:
     if group.line.kind in (Kind.CHATTER, Kind.INFO):
         return f"logger {group.line.level} {group.line.source}"
-    if past_ceiling and (group.listed <= FEW or group.is_loose or not group.example):
+    if past_ceiling and (group.count_since_clear <= FEW or group.is_loose or not group.example):
         return CEILING_ROW
     return f"group {leaders.get(group, group).id}"

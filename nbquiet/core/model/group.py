@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from nbquiet.core.model.record import Record
-from nbquiet.core.series.sampler import Sample, Sketch
+from nbquiet.core.series.sampler import Sample, Sampler
 from nbquiet.text.lines.known_tools import WARNING
 from nbquiet.text.lines.line import Line
 from nbquiet.text.terminal import first_words
@@ -30,29 +30,31 @@ class StoredGroup(NamedTuple):
     joined: int | None = None
 
 
-class Group:
+class GroupState:
     """The records of one pattern."""
 
     def __init__(self, id: int, line: Line, example: bytes) -> None:
         self.id, self.line, self.words = id, line, line.words
         self.example = example[: 20_000 if id < _LONG_EXAMPLES else 300]
         self.count = 0  # in the whole run
-        self.joined: Group | None = None
-        self.room = _LEAST_ROOM  # for recent records
+        self.joined: GroupState | None = None
+        self.max_recent = _LEAST_ROOM  # for recent records
         self.latest = b""
-        self.headings: tuple[Group, ...] = ()  # whose lines number the steps that its own belong to
+        self.headings: tuple[
+            GroupState, ...
+        ] = ()  # whose lines number the steps that its own belong to
         self.first: Sample | None = None
         self.last: Sample | None = None  # once it has a sketch
-        self.sketch: Sketch | None = None
+        self.sampler: Sampler | None = None
         self.vocabulary: frozenset[str] = frozenset()  # once its words vary: all that it has had
         self.variants = 0  # how often a new word has come
         self.last_variant = 0  # `count` at that time
-        self.signs: frozenset[object] = frozenset()  # each `nan` and alarm seen so far
+        self.alarm_marks: frozenset[object] = frozenset()  # each `nan` and alarm seen so far
         self.clear()
 
     def clear(self) -> None:
         """The user cleared the cell."""
-        self.listed = 0  # records since then, but for muted ones
+        self.count_since_clear = 0  # records since then, but for muted ones
         self._recent: list[Record] = []
         self._unmade: Callable[[], list[Record]] | None = None
         self.floods = self.rows_flood = False  # as a message, and as a table's row
@@ -64,10 +66,10 @@ class Group:
 
     def restart(self) -> None:
         """A new layout begins."""
-        self.seen = 0  # records in this layout
+        self.count_in_layout = 0  # records in this layout
         self.details = 0  # those that were news for a continuation line
-        self.unweighed = 0  # rows of its first records, which count once it proves to repeat
-        self.follows: Group | None = None  # the group just before its first record
+        self.pending_rows = 0  # rows of its first records, which count once it proves to repeat
+        self.follows: GroupState | None = None  # the group just before its first record
         self.followed = 0  # how many of its first few records came after that group
 
     @property
@@ -79,20 +81,20 @@ class Group:
     def make_recent(self) -> None:
         if self._unmade:
             made = sorted(self._unmade() + self._recent, key=attrgetter("number"))
-            self._recent, self._unmade = made[-self.room :], None
+            self._recent, self._unmade = made[-self.max_recent :], None
 
     def add_one(self, record: Record) -> None:
         self._recent.append(record)
-        del self._recent[: -self.room]
+        del self._recent[: -self.max_recent]
 
     def add_many(self, count: int, make: Callable[[], list[Record]]) -> None:
         """Add `count` records. The last few are made only if they are still the last when asked for."""
-        if count < self.room:
+        if count < self.max_recent:
             self.make_recent()
         self._unmade = make
 
     @property
-    def root(self) -> Group:
+    def root(self) -> GroupState:
         group = self
         while group.joined:
             group = group.joined
@@ -121,10 +123,13 @@ class Group:
 
     def is_alarming(self, line: Line) -> bool:
         """Note a line's `nan` and alarming words, and say whether one is a first."""
-        if not line.signs or line.signs <= self.signs:
+        if not line.alarm_marks or line.alarm_marks <= self.alarm_marks:
             return False
-        known, self.signs = self.signs | self.line.signs, self.signs | line.signs
-        return not line.signs <= known
+        known, self.alarm_marks = (
+            self.alarm_marks | self.line.alarm_marks,
+            self.alarm_marks | line.alarm_marks,
+        )
+        return not line.alarm_marks <= known
 
     def note(self, data: bytes, count: int = 1) -> None:
         """Count records, shown or hidden, of which the last begins with `data`."""
@@ -138,19 +143,21 @@ class Group:
             self.headings = (*before.headings, *own)[-_MOST_HEADINGS:]
         self.first = Sample(number, self.latest, tuple(g.root.latest for g in self.headings))
 
-    def absorb(self, other: Group) -> None:
+    def absorb(self, other: GroupState) -> None:
         other.joined = self
         if not other.count:  # its first line is yet to be noted, and may be news
             return
         self.count += other.count
-        self.listed += other.listed
-        self.seen += other.seen
+        self.count_since_clear += other.count_since_clear
+        self.count_in_layout += other.count_in_layout
         self.floods |= other.floods
         self.rows_flood |= other.rows_flood
-        self.signs |= other.signs | other.line.signs
+        self.alarm_marks |= other.alarm_marks | other.line.alarm_marks
         self.vocabulary = self.vocabulary.union(other.vocabulary, self.line.words, other.line.words)
         self.variants, self.last_variant = self.variants + other.variants + 1, self.count
-        self.unweighed += other.unweighed
-        self._recent = sorted(self.recent + other.recent, key=attrgetter("number"))[-self.room :]
+        self.pending_rows += other.pending_rows
+        self._recent = sorted(self.recent + other.recent, key=attrgetter("number"))[
+            -self.max_recent :
+        ]
         other.count = 0
         other.clear()

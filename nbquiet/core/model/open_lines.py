@@ -51,7 +51,7 @@ class OpenLine:
             del self.data[LONGEST_LINE:-_KEPT_END]
 
 
-class Nest:
+class NestedBars:
     """One stream's nested progress bars, by their height above the cursor's row.
 
     Notebooks cannot move the cursor up, so the lines that only move between bars are no records.

@@ -11,9 +11,9 @@ from nbquiet.text.lines.origin import Origin
 from nbquiet.text.terminal import ROW_WIDTH, clip, decode, encode, screen_rows, without_escapes
 
 if TYPE_CHECKING:
-    from nbquiet.core.model.group import Group
+    from nbquiet.core.model.group import GroupState
     from nbquiet.core.model.open_lines import OpenLine
-    from nbquiet.core.series.outliers import Oddity
+    from nbquiet.core.series.outliers import Outlier
     from nbquiet.text.lines.line import Line
 
 STAND_IN = -1  # the place of text that is shown instead of lines
@@ -69,13 +69,13 @@ class Output:
 class Table:
     """One printing of a table."""
 
-    heading: Group | None
+    heading: GroupState | None
     rows: int = 0
     overlong: bool = False
 
     @property
     def is_reprinted(self) -> bool:
-        return self.heading is not None and self.heading.root.seen > _REPRINTS
+        return self.heading is not None and self.heading.root.count_in_layout > _REPRINTS
 
 
 class Record:
@@ -90,9 +90,9 @@ class Record:
     position = own_before = figures_before = html_before = 0
     length = 1  # in lines of the journal
     strict = kept = muted = False
-    withheld = False  # it is the whole text of an output that shows only its start and end
+    is_full_text = False  # it is the whole text of an output that shows only its start and end
     news = False  # it tells something that its group has not
-    oddity: Oddity | None = None  # a number in it was a surprise
+    outlier: Outlier | None = None  # a number in it was a surprise
     asked_for = False  # by `--keep-own`
     distinct = False  # in spite of its group, it is text of its own
     ended = True  # by a newline
@@ -104,7 +104,9 @@ class Record:
     brief: list[Part] | None = None
     shrunk = False  # only its brief is left
 
-    def __init__(self, number: int, stream: int, head: Line, group: Group, data: bytes) -> None:
+    def __init__(
+        self, number: int, stream: int, head: Line, group: GroupState, data: bytes
+    ) -> None:
         self.number, self.stream, self.head, self.group = number, stream, head, group
         self.lines = [data]
         self.size = self.written = len(data) + 1  # as shown, and with all frames
@@ -150,7 +152,7 @@ class Record:
 
     def shrink_if_large(self) -> None:
         self.frames = None
-        if self.size > _BYTES_A_PLACE * self.group.room:
+        if self.size > _BYTES_A_PLACE * self.group.max_recent:
             self.shrink()
 
     def shrink(self) -> None:

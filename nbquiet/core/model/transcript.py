@@ -15,9 +15,9 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter
 
 from nbquiet.core.labels import DISPLAY
-from nbquiet.core.model.group import RECENT, Group
+from nbquiet.core.model.group import RECENT, GroupState
 from nbquiet.core.model.record import Record, Table
-from nbquiet.core.model.rich_outputs import Gallery
+from nbquiet.core.model.rich_outputs import RichOutputs
 from nbquiet.core.rules import SCREEN, Rules
 from nbquiet.text.lines.known_tools import ERROR
 
@@ -42,9 +42,9 @@ class Transcript:
         # What comes before the next record, once `latest` is closed. `Record` says what each counts.
         self.position = self.own = self.figures = self.html = 0
         self.latest: Record | None = None  # it may still grow
-        self.groups: dict[Group, None] = {}  # those with a record since the cell was cleared
+        self.groups: dict[GroupState, None] = {}  # those with a record since the cell was cleared
         self._detailed = 0
-        self._latest_runs: set[Group] = set()
+        self._latest_runs: set[GroupState] = set()
         self.clear()
 
     def clear(self) -> None:
@@ -54,9 +54,9 @@ class Transcript:
             group.root.clear()
             group.forget_text()
             group.root.forget_text()
-        self.shown_errors: set[Group] = set()
+        self.shown_errors: set[GroupState] = set()
         self.groups = {}
-        self.gallery = Gallery(self.rules)
+        self.rich_outputs = RichOutputs(self.rules)
         self.lines = self.written = self.muted = 0  # lines, their bytes, and muted lines
         self.muted_errors = 0
         self.kept = 0  # records that a keep rule matches
@@ -71,14 +71,14 @@ class Transcript:
         self.records: list[Record] = []
         self.start, self.own_at_start = self.position, self.own
         self.rows = 0  # up to a screen and one
-        self.forgetful = False  # some record is not in `records`
+        self.has_dropped_records = False  # some record is not in `records`
         self.past_ceiling = False  # for good, since too much to show has been forgotten
         self.table: Table | None = None
-        self._routine: dict[Group, None] = {}
+        self._routine: dict[GroupState, None] = {}
         self.best: dict[object, list[Record]] = {}  # of each search: the trial, after its lead-in
-        self._stretch: list[Group] = []
+        self._stretch: list[GroupState] = []
         self._evidence = self._near = 0
-        self._previous: Group | None = None
+        self._previous: GroupState | None = None
         self._last_new = self.position
         self._held_lines = self._held_bytes = 0
         self._most_lines = self.rules.max_lines + _FIRST_SPARE_LINES
@@ -123,16 +123,16 @@ class Transcript:
             self.table = None
             return
         self.groups[group] = None
-        if not group.seen:
+        if not group.count_in_layout:
             group.follows = self._previous
             record.news |= bool(record.head.alarms) or self.position - self._last_new > _STEADY
             self._last_new = self.position
-        if group.seen < FEW and group.follows and self._previous:
+        if group.count_in_layout < FEW and group.follows and self._previous:
             group.followed += self._previous.root is group.follows.root
-        group.seen += 1
-        group.listed += 1
-        if group.room < RECENT and group.count > 1 and self._detailed < _MOST_DETAILED:
-            group.room, self._detailed = RECENT, self._detailed + 1
+        group.count_in_layout += 1
+        group.count_since_clear += 1
+        if group.max_recent < RECENT and group.count > 1 and self._detailed < _MOST_DETAILED:
+            group.max_recent, self._detailed = RECENT, self._detailed + 1
         self._previous = group
         if record.stream == DISPLAY:  # a table in a display is a whole printing
             record.table, self.table = Table(group) if record.head.is_boxed else None, None
@@ -160,9 +160,11 @@ class Transcript:
         self.html += record.length * record.is_html
         if record.is_figure and record.output:
             self.figures += 1
-            self.gallery.add(record, record.output)
+            self.rich_outputs.add(record, record.output)
         routine = not captions and self.is_routine(record)
-        if not (self.past_ceiling or record.withheld or (record.output and record.output.is_done)):
+        if not (
+            self.past_ceiling or record.is_full_text or (record.output and record.output.is_done)
+        ):
             self.rows = min(self.rows + record.rows, SCREEN + 1)
             self._weigh(record)
         if record.length:
@@ -179,7 +181,7 @@ class Transcript:
     def is_routine(self, record: Record) -> bool:
         rules = self.rules
         return (
-            record.group.seen > _RARE
+            record.group.count_in_layout > _RARE
             and (self.past_ceiling or not self._near)
             and self._is_usual(record)
             and record.position - self.start >= rules.log_lines + _RARE
@@ -189,22 +191,22 @@ class Transcript:
             )
         )
 
-    def add_routine(self, runs: dict[Group, tuple[int, Callable[[], list[Record]]]]) -> None:
+    def add_routine(self, runs: dict[GroupState, tuple[int, Callable[[], list[Record]]]]) -> None:
         """The same as `begin` and `close` for many one-line records, but for the totals.
 
         Each group has their count, and a function that makes the last of them.
         """
         for group, (count, make) in runs.items():
             self.groups[group] = None
-            group.seen += count
-            group.listed += count
+            group.count_in_layout += count
+            group.count_since_clear += count
             group.add_many(count, make)
             self._routine[group] = None
         for group in self._latest_runs - runs.keys():
             group.make_recent()  # so that only one batch of text is held
-        self._latest_runs, self.forgetful = set(runs), True
+        self._latest_runs, self.has_dropped_records = set(runs), True
 
-    def advance(self, lines: int, own: int, written: int, last: Group) -> None:
+    def advance(self, lines: int, own: int, written: int, last: GroupState) -> None:
         """Count the lines given to `add_routine`."""
         self.position += lines
         self.own += own
@@ -227,18 +229,18 @@ class Transcript:
         self.lines -= record.length
         self.written -= record.written
         self.records = [each for each in self.records if each is not record]
-        record.group.listed -= 1
+        record.group.count_since_clear -= 1
         if record in record.group.recent:
             record.group.recent.remove(record)
 
     def forget(self, record: Record) -> None:
-        self.forgetful = True
+        self.has_dropped_records = True
         record.shrink_if_large()
 
     def remembered(self) -> list[Record]:
         """In order: every record that is not routine, and the last routine ones."""
         records = [*self.records, self.latest] if self.latest else self.records
-        if not self.forgetful:
+        if not self.has_dropped_records:
             return list(records)
         groups = {group.root for group in self._routine if group.root.recent}
         latest = heapq.nlargest(_MOST_ENDINGS, groups, key=lambda g: g.recent[-1].number)
@@ -266,14 +268,14 @@ class Transcript:
     def _is_usual(self, record: Record) -> bool:
         """Whether a record is one of very many, and tells nothing new."""
         if (
-            record.group.seen <= _RARE + self.rules.showings(strict=self.rules.strict)
+            record.group.count_in_layout <= _RARE + self.rules.showings(strict=self.rules.strict)
             or record.news
             or record.kept
         ):
             return False
         if self.past_ceiling:
             return True
-        if record.oddity or record.asked_for:
+        if record.outlier or record.asked_for:
             return False
         if not record.is_own:
             return True
@@ -284,14 +286,14 @@ class Transcript:
         if not head.tabular or not record.is_own:
             self.table = None
             return
-        if table is None or (head.is_heading and record.group.seen > 1):
+        if table is None or (head.is_heading and record.group.count_in_layout > 1):
             if record.group.rows_flood:
                 self.table = None
                 return
             table = Table(record.group if head.is_heading else None)
         record.table = self.table = table
         table.rows += 1
-        if self.rules.strict and table.rows > _STRICT_TABLE and record.group.seen > FEW:
+        if self.rules.strict and table.rows > _STRICT_TABLE and record.group.count_in_layout > FEW:
             table.overlong = record.group.rows_flood = True
             self.table = None
 
@@ -300,16 +302,16 @@ class Transcript:
         rows = record.rows + (record.output is not None)  # an output has margins
         if record.is_own and not floods(record):
             is_text = record.table or record.distinct or record.head.is_data or not record.length
-            if is_text or group.seen == 1:
+            if is_text or group.count_in_layout == 1:
                 self._evidence = max(0, self._evidence - _DISTINCT_WEIGHT * rows)
                 self._stretch = self._stretch if self._evidence else []
             if is_text:
                 return
-            if group.seen > few:
+            if group.count_in_layout > few:
                 self._stretch.append(group)
-        group.unweighed += rows
-        if group.seen > few:
-            rows, group.unweighed = group.unweighed, 0
+        group.pending_rows += rows
+        if group.count_in_layout > few:
+            rows, group.pending_rows = group.pending_rows, 0
             self._evidence = min(self._evidence + rows, self._proof)
             if self._stretch and self._evidence == self._proof:
                 for member in self._stretch:

@@ -6,7 +6,7 @@ import enum
 import re
 
 from nbquiet.text.lines.known_tools import FOLLOWERS, WARNING
-from nbquiet.text.lines.line import Form, Line
+from nbquiet.text.lines.line import Line, LineForm
 
 MOST_LINES = 500
 _MOST_BLANKS = 2
@@ -26,7 +26,7 @@ class Join(enum.Enum):
     IF_USUAL = enum.auto()  # a separator, which may as well open what follows
 
 
-class Joiner:
+class Continuation:
     """What one record's lines so far say about the next."""
 
     def __init__(self, head: Line, depth: int = 0) -> None:
@@ -38,8 +38,10 @@ class Joiner:
         self._awaits_source = head.from_warn
         self._takes_next = False
         self._known = head.origin.lines if head.origin else 0  # lines that the record has
-        self._indents = head.form is Form.LOG and not (head.one_line or self._known)
-        self._depth = depth + head.opens if depth or self._indents or _opens_dump(head) else 0
+        self._indents = head.form is LineForm.LOG and not (head.one_line or self._known)
+        self._depth = (
+            depth + head.bracket_depth if depth or self._indents or _opens_dump(head) else 0
+        )
 
     def unfinished_depth(self, line: Line) -> int:
         """The brackets still open, if `line` goes on with a dump too long for one record."""
@@ -53,30 +55,32 @@ class Joiner:
 
     def take(self, line: Line) -> Join:
         """Decide on the stream's next line."""
-        if self.length >= MOST_LINES or line.form is Form.TRACEBACK or line.origin:
+        if self.length >= MOST_LINES or line.form is LineForm.TRACEBACK or line.origin:
             return Join.NO
         if self.length < self._known:
             self.length += 1
             return Join.DETAIL
-        if line.form is Form.LOG:
+        if line.form is LineForm.LOG:
             return Join.NO
         self.length += 1
-        if line.form is Form.BLANK:
+        if line.form is LineForm.BLANK:
             self._blanks += 1
             self._indents = self._indents and self._awaits_source
             return Join.ALWAYS if self._blanks <= _MOST_BLANKS else Join.NO
         self._blanks = 0
         if self.chain_rows:
             return Join.ALWAYS if line.text.startswith(_CHAIN) else Join.NO
-        if self.head.form is Form.LOG and (join := self._after_log(line)):
+        if self.head.form is LineForm.LOG and (join := self._after_log(line)):
             return join
         if self._is_in_dump(line.text):  # a plain line's dump
-            self._depth += line.opens
+            self._depth += line.bracket_depth
             return Join.DETAIL
         self._awaits_source = self._indents = False
         self._depth = 0
         return (
-            Join.IF_USUAL if line.form is Form.RULE and self.head.form is not Form.RULE else Join.NO
+            Join.IF_USUAL
+            if line.form is LineForm.RULE and self.head.form is not LineForm.RULE
+            else Join.NO
         )
 
     def _is_in_dump(self, text: str) -> bool:
@@ -101,14 +105,14 @@ class Joiner:
                 return Join.ALWAYS
             return detail
         if self._is_in_dump(text):
-            self._depth += line.opens
+            self._depth += line.bracket_depth
             return detail
         if not self._indents:
             return None
         if self.length == 2 and self.head.text.endswith(":") and _opens_dump(line):
-            self._depth = line.opens
+            self._depth = line.bracket_depth
             return detail
-        if line.form is Form.INDENTED:
+        if line.form is LineForm.INDENTED:
             invited = self.length > 2 or self.head.text.endswith(_INVITES)
             return detail if invited or not _TABLE_HEAD.match(text) else None
         if (
@@ -121,15 +125,15 @@ class Joiner:
 
 
 def _opens_dump(line: Line) -> bool:
-    return line.form is not Form.LOG and line.text.endswith(("{", "[", "("))
+    return line.form is not LineForm.LOG and line.text.endswith(("{", "[", "("))
 
 
 def stands_alone(line: Line) -> bool:
     """Whether `line` is a whole record wherever it stands among other such lines."""
-    if line.origin and line.form is Form.LOG:
+    if line.origin and line.form is LineForm.LOG:
         return line.origin.lines == 1
-    if line.form is Form.TEXT and not (line.origin and line.origin.lines > 1):
+    if line.form is LineForm.TEXT and not (line.origin and line.origin.lines > 1):
         return not (_opens_dump(line) or FOLLOWERS.match(line.text) or _JAVA_TRACE.match(line.text))
-    if line.form is not Form.LOG or line.from_warn or len(line.text) <= line.start:
+    if line.form is not LineForm.LOG or line.from_warn or len(line.text) <= line.start:
         return False
-    return line.one_line or line.opens <= 0
+    return line.one_line or line.bracket_depth <= 0

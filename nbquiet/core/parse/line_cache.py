@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from nbquiet.core.model.group import Group
+from nbquiet.core.model.group import GroupState
 from nbquiet.text.lines.line import Line
 from nbquiet.text.lines.origin import Origin
 from nbquiet.text.terminal import LF
@@ -46,12 +46,12 @@ class Parsed:
 
     key: bytes
     line: Line
-    group: Group | None = None
+    group: GroupState | None = None
     merges: int = -1
     folds: bool = False  # the last line like it was sure to be hidden
 
 
-class Cache:
+class LineCache:
     def __init__(self) -> None:
         self._lines: dict[bytes, Parsed] = {}
         self._bytes = 0

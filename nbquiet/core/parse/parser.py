@@ -11,20 +11,20 @@ from collections.abc import Iterable
 
 from nbquiet.core.labels import CONTINUES, DISPLAY, HIDDEN, MUTED, STREAMS, make_label
 from nbquiet.core.layout.layout import lay_out
-from nbquiet.core.model.group import Group
-from nbquiet.core.model.open_lines import Nest, OpenLine
+from nbquiet.core.model.group import GroupState
+from nbquiet.core.model.open_lines import NestedBars, OpenLine
 from nbquiet.core.model.record import STAND_IN, Output, Part, Record
 from nbquiet.core.model.transcript import FEW, Transcript
-from nbquiet.core.parse.continuation import Join, Joiner, stands_alone
+from nbquiet.core.parse.continuation import Continuation, Join, stands_alone
 from nbquiet.core.parse.fast import distinct_text, repeats
 from nbquiet.core.parse.fast.batch import Batch
-from nbquiet.core.parse.line_cache import Cache, Parsed, cheap_key
+from nbquiet.core.parse.line_cache import LineCache, Parsed, cheap_key
 from nbquiet.core.parse.patterns import FREQUENT, RECURRING, Patterns
 from nbquiet.core.rules import Rules
-from nbquiet.core.series.reader import LINE_END, Lines, Lookout, Sightings
+from nbquiet.core.series.reader import LINE_END, Findings, Lines, NumberReader
 from nbquiet.core.series.sampler import LONGEST_SAMPLE, Sample
 from nbquiet.text.lines.known_tools import ERROR, WARNING, Kind
-from nbquiet.text.lines.line import Form, Line
+from nbquiet.text.lines.line import Line, LineForm
 from nbquiet.text.terminal import CURSOR_UP, ESC, decode, encode, last_frame, redraws
 from nbquiet.text.tracebacks import Traceback
 
@@ -38,19 +38,21 @@ _NO_TEXT = Line(b"an output")
 class Parser:
     def __init__(self, rules: Rules) -> None:
         self.transcript = Transcript(rules)
-        self.patterns, self.cache = Patterns(), Cache()
+        self.patterns, self.cache = Patterns(), LineCache()
         self.open_lines = [OpenLine(stream) for stream in range(len(STREAMS))]
-        self.nests = [Nest() for _ in self.open_lines]
+        self.nested_bars = [NestedBars() for _ in self.open_lines]
         self.labels = array("I")  # those not yet taken
         self.number = 0  # of the next line
         self.traceback: Traceback | None = None  # while its error line has yet to come
-        self._joiner: Joiner | None = None  # None if nothing can continue the latest record
+        self._continuation: Continuation | None = (
+            None  # None if nothing can continue the latest record
+        )
         self._bodies: set[int] = set()  # continuation lines seen, each hashed with its group
         self._skimmer = distinct_text.Skimmer(self.cache)
         self._novel = 0  # records in a row that had a new pattern; it stays once skimming begins
-        self._lookout = Lookout()
-        self._sightings, self._looked_to = Sightings(), 0  # the fast path looks ahead, to a line
-        self._no_group = Group(-1, _NO_TEXT, b"")
+        self.numbers = NumberReader()
+        self._findings, self._looked_to = Findings(), 0  # the fast path looks ahead, to a line
+        self._no_group = GroupState(-1, _NO_TEXT, b"")
 
     @property
     def labelled(self) -> int:
@@ -92,7 +94,7 @@ class Parser:
             for data in lines[1:]:
                 self._continue(record, data, len(data) + 1, muted=muted)
             if output.is_error:
-                self.transcript.gallery.error = record
+                self.transcript.rich_outputs.error = record
         record.output = output
         self._close()
         return record
@@ -104,12 +106,12 @@ class Parser:
         self.transcript.shown_errors.add(group)
         return has_shown
 
-    def withhold(self, start: bytes) -> Record:
+    def begin_full_text(self, start: bytes) -> Record:
         """Begin the record of an output's whole text, which never shows. `count_lines` extends it."""
         self._close()
         group = self.patterns.long_outputs()
         record = Record(self.number, DISPLAY, group.line, group, start)
-        record.withheld, record.length, record.written = True, 0, 0
+        record.is_full_text, record.length, record.written = True, 0, 0
         group.count += 1
         return record
 
@@ -126,12 +128,12 @@ class Parser:
             self.transcript.begin(record)
 
     def retract(self, record: Record) -> None:
-        """Take back the record that `withhold` began."""
+        """Take back the record that `begin_full_text` began."""
         if self.transcript.latest is record:
             self._close()
         self.transcript.retract(record)
 
-    def pass_lines(self, stream: int, lines: list[bytes]) -> None:
+    def label_only(self, stream: int, lines: list[bytes]) -> None:
         """Label lines that went to another place than the cell's screen."""
         self._close()
         group, match = self.patterns.other_lines(), self.transcript.rules.match
@@ -150,8 +152,8 @@ class Parser:
             if (record := self.transcript.latest) and record.number + record.length > number:
                 record.ended = False
                 record.written -= 1
-        for stream, nest in enumerate(self.nests):
-            if above := nest.end(b""):
+        for stream, nested in enumerate(self.nested_bars):
+            if above := nested.end(b""):
                 self._close()
                 self._begin_without_lines(stream).above = above
         self._close()
@@ -162,7 +164,7 @@ class Parser:
         self._close()
         if cleared:
             self.transcript.clear()
-            self._lookout.forget_samples()
+            self.numbers.forget_samples()
         else:
             self.transcript.restart()
         self.cache.forget_verdicts()
@@ -237,10 +239,10 @@ class Parser:
         return len(run)
 
     def _may_skim(self, stream: int) -> bool:
-        rules, joiner = self.transcript.rules, self._joiner
-        if rules.keep or rules.mute or self.traceback or self.nests[stream].bars:
+        rules, continuation = self.transcript.rules, self._continuation
+        if rules.keep or rules.mute or self.traceback or self.nested_bars[stream].bars:
             return False
-        return not (joiner and (joiner.expects_more or joiner.head.level))
+        return not (continuation and (continuation.expects_more or continuation.head.level))
 
     def _take_unparsed(self, stream: int, data: bytes) -> bool:
         if self.transcript.past_ceiling or not self._may_skim(stream):
@@ -255,8 +257,18 @@ class Parser:
 
     def _is_idle(self, stream: int) -> bool:
         """Whether the next line is sure to start a record, in the midst of a flood."""
-        joiner, record, nest = self._joiner, self.transcript.latest, self.nests[stream]
-        if joiner is None or record is None or joiner.expects_more or nest.bars or nest.height:
+        continuation, record, nested = (
+            self._continuation,
+            self.transcript.latest,
+            self.nested_bars[stream],
+        )
+        if (
+            continuation is None
+            or record is None
+            or continuation.expects_more
+            or nested.bars
+            or nested.height
+        ):
             return False
         has_message = len(record.head.text) > record.head.start
         return has_message and self.transcript.is_in_flood and self.transcript.is_routine(record)
@@ -268,9 +280,9 @@ class Parser:
         if start < self._looked_to:
             labels = labels[: self._looked_to - start]
         else:
-            self._sightings = repeats.look(self._lookout, groups, batch, at, labels, start)
+            self._findings = repeats.look(self.numbers, groups, batch, at, labels, start)
             self._looked_to = start + len(labels)
-        ahead = (n - start for n in (*self._sightings.odd, *self._sightings.best) if n >= start)
+        ahead = (n - start for n in (*self._findings.odd, *self._findings.best) if n >= start)
         if labels := labels[: min(ahead, default=None)]:
             self._close()
             repeats.add(self.transcript, groups, self.cache, batch, at, labels, start)
@@ -282,26 +294,34 @@ class Parser:
     def _take_line(self, stream: int, data: bytes, key: bytes) -> None:
         if self._novel and self._take_unparsed(stream, data):
             return
-        parsed, said, nest = self.cache.get(data, key), data, self.nests[stream]
+        parsed, said, nested = self.cache.get(data, key), data, self.nested_bars[stream]
         if parsed is None and redraws(data):
             said = encode(last_frame(CURSOR_UP.sub("\r", decode(data))))
             key = cheap_key(said)
-        if (nest.height or (said is not data and ESC in data)) and self._is_frame(stream, data):
+        if (nested.height or (said is not data and ESC in data)) and self._is_frame(stream, data):
             return
         parsed = parsed or self.cache.parse(said, key)
-        line, record, joiner = parsed.line, self.transcript.latest, self._joiner
-        if record is None or record.stream != stream or nest.bars:
-            joiner = None
+        line, record, continuation = parsed.line, self.transcript.latest, self._continuation
+        if record is None or record.stream != stream or nested.bars:
+            continuation = None
         elif self.traceback and self._extends_traceback(self.traceback, record, parsed, data):
             return
-        if line.form is Form.TRACEBACK:
-            chained = joiner.chain_rows if joiner and joiner.length > 2 else 0
+        if line.form is LineForm.TRACEBACK:
+            chained = continuation.chain_rows if continuation and continuation.length > 2 else 0
             self._begin_traceback(stream, line, data, chained)
-        elif not (record and joiner and self._joins(record, joiner, parsed, data, said)):
-            self._start(stream, parsed, data, said, joiner.unfinished_depth(line) if joiner else 0)
+        elif not (
+            record and continuation and self._joins(record, continuation, parsed, data, said)
+        ):
+            self._start(
+                stream,
+                parsed,
+                data,
+                said,
+                continuation.unfinished_depth(line) if continuation else 0,
+            )
 
     def _is_frame(self, stream: int, data: bytes) -> bool:
-        if self.transcript.rules.match(data)[1] or not self.nests[stream].take(data):
+        if self.transcript.rules.match(data)[1] or not self.nested_bars[stream].take(data):
             return False
         self._close()
         group = self.patterns.frames_group()
@@ -310,7 +330,7 @@ class Parser:
         self.number += 1
         return True
 
-    def _group_of(self, line: Line, data: bytes) -> Group:
+    def _group_of(self, line: Line, data: bytes) -> GroupState:
         merges = self.patterns.merges
         group = self.patterns.group_of(line, data)
         if merges != self.patterns.merges:
@@ -340,11 +360,11 @@ class Parser:
             self._novel = self._novel + 1 if is_novel else 0
         kept, muted = self._match(data, said)
         record = self._begin(stream, line, group, said, kept=kept, muted=muted)
-        self._joiner = Joiner(line, depth)
+        self._continuation = Continuation(line, depth)
         if said is not data and not muted:
             record.frames, record.written = {0: data}, len(data) + 1
-        if self.nests[stream].bars:
-            record.above = self.nests[stream].end(said)
+        if self.nested_bars[stream].bars:
+            record.above = self.nested_bars[stream].end(said)
         if depth:
             record.distinct = True
         routine = not muted and self.transcript.is_routine(record)
@@ -354,7 +374,7 @@ class Parser:
                 self.cache.add_routine(stream, parsed, make_label(group.id, stream, HIDDEN))
 
     def _begin(
-        self, stream: int, line: Line, group: Group, said: bytes, *, kept: bool, muted: bool
+        self, stream: int, line: Line, group: GroupState, said: bytes, *, kept: bool, muted: bool
     ) -> Record:
         record = Record(self.number, stream, line, group, said)
         if group is self.patterns.overflow or group.is_loose:
@@ -371,7 +391,7 @@ class Parser:
         if not muted:
             if group.first is None:
                 group.note_first(record.number)
-            if self._lookout.watches(group):
+            if self.numbers.watches(group):
                 self._look_at(record, said)
         self.labels.append(make_label(group.id, stream, HIDDEN | MUTED * muted))
         self.number += 1
@@ -383,10 +403,10 @@ class Parser:
             headings = tuple(group.root.latest for group in record.group.headings)
             sample = Sample(number, said[:LONGEST_SAMPLE], headings)
             lines = Lines(record.group, said + LINE_END, 1, lambda _: sample)
-            self._sightings = self._lookout.take([lines])
-        if oddity := self._sightings.odd.get(number):
-            record.oddity = oddity
-        if search := self._sightings.best.get(number):
+            self._findings = self.numbers.take([lines])
+        if outlier := self._findings.odd.get(number):
+            record.outlier = outlier
+        if search := self._findings.best.get(number):
             self.transcript.note_best(search, record)
 
     def _begin_without_lines(self, stream: int) -> Record:
@@ -396,22 +416,24 @@ class Parser:
         return record
 
     def _joins(
-        self, record: Record, joiner: Joiner, parsed: Parsed, data: bytes, said: bytes
+        self, record: Record, continuation: Continuation, parsed: Parsed, data: bytes, said: bytes
     ) -> bool:
         line, group = parsed.line, record.group.root
-        join = joiner.take(line)
+        join = continuation.take(line)
         if join is Join.NO:
             return False
         kept, muted = self._match(data, said)
         new = join is not Join.ALWAYS and self._is_new_body(group, line)
-        if (kept and record.muted) or (join is Join.IF_USUAL and new and group.seen > FEW):
+        if (kept and record.muted) or (
+            join is Join.IF_USUAL and new and group.count_in_layout > FEW
+        ):
             return False
         record.kept |= kept
         if muted or record.muted:
             pass
         elif group.is_alarming(line) and group.count > 1:
             record.news = True
-        elif new and join is Join.DETAIL and group.seen > 1 and not record.news:
+        elif new and join is Join.DETAIL and group.count_in_layout > 1 and not record.news:
             if record.is_own:
                 record.distinct = True
             elif record.head.level >= WARNING and group.details < _MOST_DETAILS:
@@ -423,7 +445,7 @@ class Parser:
         parsed.folds = muted or record.muted or self.transcript.is_routine(record)
         return True
 
-    def _is_new_body(self, group: Group, line: Line) -> bool:
+    def _is_new_body(self, group: GroupState, line: Line) -> bool:
         body = hash((group.id, line.words))
         if body in self._bodies:
             return False
@@ -444,7 +466,7 @@ class Parser:
         transcript = self.transcript
         if self.traceback:
             self._end_traceback(self.traceback)
-        self._joiner = None
+        self._continuation = None
         if transcript.latest:
             transcript.close(captions=captions)
             if transcript.is_crowded:
@@ -470,7 +492,7 @@ class Parser:
         record.add(data, len(data) + 1)
         record.muted |= self.transcript.rules.match(data)[1]
         self.number += 1
-        parsed.folds = self.transcript.forgetful and not traceback.complete
+        parsed.folds = self.transcript.has_dropped_records and not traceback.complete
         if traceback.complete:
             self._end_traceback(traceback)
         return True
@@ -499,12 +521,12 @@ class Parser:
             label | CONTINUES * (place > 0) | MUTED * (record.muted or own)
             for place, own in enumerate(muted)
         )
-        self._joiner = Joiner(line)
-        self._joiner.chain_rows = traceback.rows
+        self._continuation = Continuation(line)
+        self._continuation.chain_rows = traceback.rows
 
 
 def _as_error(line: Line) -> Line:
-    line.kind, line.level, line.logger, line.form = Kind.PROBLEM, ERROR, "traceback", Form.TEXT
+    line.kind, line.level, line.logger, line.form = Kind.PROBLEM, ERROR, "traceback", LineForm.TEXT
     return line
 
 

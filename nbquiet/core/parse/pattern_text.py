@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from nbquiet.core.model.group import WILD, Group
+from nbquiet.core.model.group import WILD, GroupState
 from nbquiet.text.lines.headers import DAYS, MONTHS, find_header
 from nbquiet.text.lines.words import FOREIGN_WORD, LATIN, NUMBER, PLACE, is_id, words_of
 from nbquiet.text.shortening import abbreviate
@@ -20,7 +20,7 @@ _COULD_VARY = re.compile(r"[\d./\\]")
 _LONGEST_PATTERN = 300
 
 
-def pattern_of(group: Group, example: bytes | None = None) -> str:
+def pattern_of(group: GroupState, example: bytes | None = None) -> str:
     """A line of the group with its varying parts replaced, as in `epoch <n> saved to <path>`."""
     if group.line.pattern or not group.example.strip():
         return group.line.pattern or group.line.text

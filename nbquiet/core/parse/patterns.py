@@ -15,7 +15,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from operator import itemgetter, ne
 
-from nbquiet.core.model.group import RECENT, WILD, Group
+from nbquiet.core.model.group import RECENT, WILD, GroupState
 from nbquiet.text.lines.known_tools import WARNING, Kind
 from nbquiet.text.lines.line import Line
 from nbquiet.text.lines.words import VALUE, words_of
@@ -36,23 +36,24 @@ Family = tuple[object, ...]  # what lines must share before their words are comp
 
 class Patterns:
     def __init__(self) -> None:
-        self.groups: list[Group] = []
-        self.overflow: Group | None = None
-        self.frames: Group | None = None
-        self.long: Group | None = None
+        self.groups: list[GroupState] = []
+        self.overflow: GroupState | None = None
+        self.frames: GroupState | None = None
+        self.long: GroupState | None = None
         self.changed: set[int] = (
             set()
         )  # groups that are new or altered since the journal last asked
         self.merges = 0
-        self._exact: dict[object, Group] = {}
+        self._exact: dict[object, GroupState] = {}
         self._masks: dict[
-            Family, dict[tuple[int, ...], tuple[Callable[[Words], object], dict[object, Group]]]
+            Family,
+            dict[tuple[int, ...], tuple[Callable[[Words], object], dict[object, GroupState]]],
         ] = {}
-        self._neighbours: dict[object, list[Group]] = {}
-        self._kin: dict[object, list[Group]] = {}  # the latest groups that begin alike
-        self._lists: dict[object, list[Group]] = {}  # those of them that hold a list
+        self._neighbours: dict[object, list[GroupState]] = {}
+        self._kin: dict[object, list[GroupState]] = {}  # the latest groups that begin alike
+        self._lists: dict[object, list[GroupState]] = {}  # those of them that hold a list
 
-    def group_of(self, line: Line, data: bytes) -> Group:
+    def group_of(self, line: Line, data: bytes) -> GroupState:
         """The group of `line`. The answer changes only when `merges` does."""
         if group := self._exact.get(line.key):
             return group.root
@@ -72,7 +73,7 @@ class Patterns:
         merged = self._learn(group, family)
         return self._learn_list(group) if merged is group and group.words is line.words else merged
 
-    def reconsider(self, group: Group) -> Group:
+    def reconsider(self, group: GroupState) -> GroupState:
         """Merge a group that keeps coming with one that it differs from by an optional part."""
         line = group.line
         if len(line.words) < 2 or line.template or line.pattern or group.vocabulary:
@@ -88,19 +89,19 @@ class Patterns:
                     return self._join([group, other])
         return group
 
-    def other_lines(self) -> Group:
+    def other_lines(self) -> GroupState:
         """The group of lines that get no pattern of their own."""
         if self.overflow is None:
             self.overflow = self._add(Line(b"other lines"), b"")
-            self.overflow.room = RECENT
+            self.overflow.max_recent = RECENT
         return self.overflow
 
-    def frames_group(self) -> Group:
+    def frames_group(self) -> GroupState:
         """The group of lines that only redraw a progress bar."""
         self.frames = self.frames or self._add(Line(b"progress frames"), b"")
         return self.frames
 
-    def long_outputs(self) -> Group:
+    def long_outputs(self) -> GroupState:
         """The group of the whole texts of outputs that show only their start and end."""
         self.long = self.long or self._add(Line(b"long outputs"), b"")
         self.long.line.kind = (
@@ -108,15 +109,15 @@ class Patterns:
         )  # their stand-ins have the mark, so their holes need none
         return self.long
 
-    def _add(self, line: Line, data: bytes) -> Group:
-        group = Group(len(self.groups), line, data)
+    def _add(self, line: Line, data: bytes) -> GroupState:
+        group = GroupState(len(self.groups), line, data)
         self.groups.append(group)
         self.changed.add(group.id)
         return group
 
-    def _learn(self, new: Group, family: Family) -> Group:
+    def _learn(self, new: GroupState, family: Family) -> GroupState:
         words = new.words
-        near: dict[Group, set[int]] = {}
+        near: dict[GroupState, set[int]] = {}
         for place in {0, len(words) // 2, len(words) - 1}:
             neighbours = self._neighbours.setdefault((family, place, words[place]), [])
             for other in neighbours:
@@ -145,7 +146,7 @@ class Patterns:
                 return self._merge(sorted([*members, new], key=lambda t: t.id), family) or new
         return new
 
-    def _merge(self, members: list[Group], family: Family) -> Group | None:
+    def _merge(self, members: list[GroupState], family: Family) -> GroupState | None:
         columns = zip(*(member.words for member in members), strict=True)
         words = tuple(column[0] if len(set(column)) == 1 else WILD for column in columns)
         fixed = tuple(i for i, word in enumerate(words) if word != WILD)
@@ -159,7 +160,7 @@ class Patterns:
         target.words = words
         return target
 
-    def _learn_list(self, new: Group) -> Group:
+    def _learn_list(self, new: GroupState) -> GroupState:
         line = new.line
         kin = self._kin.setdefault(_opening(line), [])
         # A numbered line with no fraction in it is more likely an item of a listing.
@@ -173,18 +174,18 @@ class Patterns:
         kin[:] = [*kin, new][-_NEIGHBOURS:]
         return new
 
-    def _list_for(self, line: Line) -> Group | None:
+    def _list_for(self, line: Line) -> GroupState | None:
         """The group with a list that has had most of this line's words."""
         lists = (group.root for group in self._lists.get(_opening(line), ()))
         return next((group for group in lists if _has_had_most(group, line)), None)
 
-    def _gather(self, listing: Group, opening: object) -> Group:
+    def _gather(self, listing: GroupState, opening: object) -> GroupState:
         """Merge the groups that began before a list was known to have their items."""
         kin = dict.fromkeys(group.root for group in self._kin[opening] + self._lists[opening])
         strays = [g for g in kin if g is not listing and _has_had_most(listing, g.line)]
         return self._join([listing, *strays]) if strays else listing
 
-    def _join(self, members: list[Group]) -> Group:
+    def _join(self, members: list[GroupState]) -> GroupState:
         target, *others = members = sorted(members, key=lambda group: group.id)
         for member in others:
             target.absorb(member)
@@ -197,7 +198,7 @@ def _opening(line: Line) -> object:
     return line.level, line.source, line.alarms, line.words[0]
 
 
-def _has_had_most(listing: Group, line: Line) -> bool:
+def _has_had_most(listing: GroupState, line: Line) -> bool:
     words, known = set(line.words) - {VALUE, line.words[0]}, listing.vocabulary
     new = [w for w in words - known if w + "s" not in known and w.removesuffix("s") not in known]
     return bool(words) and len(new) <= min(2, len(words) // 3)
@@ -210,7 +211,7 @@ def _is_nested(one: Words, other: Words) -> bool:
     return 2 < len(short) < len(long) and all(word in rest for word in short)
 
 
-def _has_optional_part(short: Group, long: Group) -> bool:
+def _has_optional_part(short: GroupState, long: GroupState) -> bool:
     few, more = short.words, long.words
     extra = len(more) - len(few)
     at = next((i for i, word in enumerate(few) if word != more[i]), len(few))

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from nbquiet.core.model.open_lines import DRAWN_WIDTH, Nest, OpenLine
+from nbquiet.core.model.open_lines import DRAWN_WIDTH, NestedBars, OpenLine
 from nbquiet.text.terminal import (
     CURSOR_UP,
     ESC,
@@ -28,7 +28,7 @@ class Text(NamedTuple):
     data: bytes
 
 
-class _Pen:
+class _DrawnLine:
     """How much of one stream's unfinished line is on screen."""
 
     def __init__(self) -> None:
@@ -39,11 +39,11 @@ class _Pen:
         self.wipeable = True
 
 
-class Pens:
+class LiveLines:
     def __init__(self) -> None:
         self.thinned = False
-        self.smudged = False  # the screen has traces of a line that is hidden
-        self._pens = [_Pen(), _Pen()]
+        self.has_traces = False  # the screen has traces of a line that is hidden
+        self._drawn_lines = [_DrawnLine(), _DrawnLine()]
         self._texts: list[Text] = []
         self._frames = [0, 0]  # of each stream's nest, at the last drawing
         self._allowance = _BURST
@@ -64,84 +64,87 @@ class Pens:
 
     def interrupt(self) -> None:
         """Something else was output, so what is on screen can no longer be drawn over."""
-        for pen in self._pens:
-            pen.wipeable = False
+        for drawn in self._drawn_lines:
+            drawn.wipeable = False
 
     def clear(self, *, for_good: bool) -> None:
         """The screen was cleared: `for_good` by the user, or else to be redrawn."""
-        self._texts, self.smudged, self._next_drawing = [], False, 0.0
-        self._pens, self._frames = [_Pen(), _Pen()], [0, 0]
+        self._texts, self.has_traces, self._next_drawing = [], False, 0.0
+        self._drawn_lines, self._frames = [_DrawnLine(), _DrawnLine()], [0, 0]
         if for_good:
             self._allowance, self._live_bytes = _BURST, 0
 
     def is_on_screen(self, stream: int) -> bool:
-        pen = self._pens[stream]
-        return bool(pen.sent or pen.drawn)
+        drawn = self._drawn_lines[stream]
+        return bool(drawn.sent or drawn.drawn)
 
     def is_ended(self, stream: int) -> bool:
         """Whether the line that is partly on screen has since ended."""
-        line = self._pens[stream].line
+        line = self._drawn_lines[stream].line
         return line is not None and line.number is not None
 
-    def is_behind(self, line: OpenLine, nest: Nest) -> bool:
-        has_new_bars = bool(nest.bars) and nest.frames != self._frames[line.stream]
+    def is_behind(self, line: OpenLine, nested: NestedBars) -> bool:
+        has_new_bars = bool(nested.bars) and nested.frames != self._frames[line.stream]
         return line.size > self.sent(line) or has_new_bars
 
     def sent(self, line: OpenLine) -> int:
-        pen = self._pens[line.stream]
-        return pen.sent if pen.line is line else 0
+        drawn = self._drawn_lines[line.stream]
+        return drawn.sent if drawn.line is line else 0
 
     def has_begun(self, stream: int, number: int) -> bool:
         """Whether part of line `number` is on screen for good, so that nothing can go before it."""
-        pen = self._pens[stream]
-        is_own = pen.line is not None and pen.line.number == number
-        return is_own and not (pen.wipeable and len(pen.drawn) <= DRAWN_WIDTH)
+        drawn = self._drawn_lines[stream]
+        is_own = drawn.line is not None and drawn.line.number == number
+        return is_own and not (drawn.wipeable and len(drawn.drawn) <= DRAWN_WIDTH)
 
     def write(
         self, stream: int, number: int, said: bytes, frames: bytes | None, end: bytes
     ) -> None:
         """Write a finished line. If it redraws itself, `frames` may hold it as written."""
-        pen = self._pens[stream]
-        line = pen.line if pen.line and pen.line.number == number else None
+        drawn = self._drawn_lines[stream]
+        line = drawn.line if drawn.line and drawn.line.number == number else None
         if line is None:
             self.wipe(stream)
-            pen = self._pens[stream]
-        rest = bytes(line.data[pen.sent :]) if line else frames or said
+            drawn = self._drawn_lines[stream]
+        rest = bytes(line.data[drawn.sent :]) if line else frames or said
         count = redraws(rest) if line or frames else 0
-        if pen.raw and (not count or self._passes(rest, count)):
+        if drawn.raw and (not count or self._passes(rest, count)):
             self._send(stream, rest + end)
         else:
             self._draw(stream, last_frame(decode(said)), end)
-        self._pens[stream] = _Pen()
+        self._drawn_lines[stream] = _DrawnLine()
 
     def wipe(self, stream: int) -> None:
         """Take back what was drawn of an unfinished line."""
-        pen = self._pens[stream]
+        drawn = self._drawn_lines[stream]
         if not self.is_on_screen(stream):
             return
-        if pen.wipeable and len(pen.drawn) > DRAWN_WIDTH:
+        if drawn.wipeable and len(drawn.drawn) > DRAWN_WIDTH:
             self._send(stream, b"\n")
-        elif pen.wipeable:
+        elif drawn.wipeable:
             self._draw(stream, "", b"\r")
-        self._pens[stream], self._frames[stream], self.smudged = _Pen(), 0, True
+        self._drawn_lines[stream], self._frames[stream], self.has_traces = _DrawnLine(), 0, True
 
-    def drop_ended(self, stream: int, nest: Nest) -> None:
+    def drop_ended(self, stream: int, nested: NestedBars) -> None:
         """Deal with a line that was drawn in part, has ended since, and was not written."""
-        pen = self._pens[stream]
+        drawn = self._drawn_lines[stream]
         if self.is_ended(stream):
-            if nest.bars:  # the bars will draw over it
-                pen.line, pen.sent, pen.raw = None, 0, False
+            if nested.bars:  # the bars will draw over it
+                drawn.line, drawn.sent, drawn.raw = None, 0, False
             else:
                 self.wipe(stream)
 
-    def draw(self, line: OpenLine, size: int, nest: Nest, *, force: bool) -> None:
+    def draw(self, line: OpenLine, size: int, nested: NestedBars, *, force: bool) -> None:
         """Bring an unfinished line up to `size`, unless it was drawn a moment ago."""
         stream = line.stream
-        if self._pens[stream].line not in (None, line):
+        if self._drawn_lines[stream].line not in (None, line):
             self.wipe(stream)
-        pen, data = self._pens[stream], line.data if size == line.size else line.data[:size]
-        is_raw = pen.raw and not nest.bars and size == len(data)
-        fresh = bytes(data[pen.sent :]) if is_raw else b""
+        drawn, data = (
+            self._drawn_lines[stream],
+            line.data if size == line.size else line.data[:size],
+        )
+        is_raw = drawn.raw and not nested.bars and size == len(data)
+        fresh = bytes(data[drawn.sent :]) if is_raw else b""
         is_due = force or self._now >= self._next_drawing
         if not (fresh and self._passes(fresh, max(redraws(fresh), 1), force)):
             if not is_due:
@@ -153,10 +156,10 @@ class Pens:
             self._live_bytes += len(fresh)
         if fresh:
             self._send(stream, fresh)
-            pen.drawn = last_frame(decode(data[-DRAWN_WIDTH * 20 :]))
+            drawn.drawn = last_frame(decode(data[-DRAWN_WIDTH * 20 :]))
         else:
-            self._draw(stream, nest.side_by_side(data), b"")
-        pen.line, pen.sent, self._frames[stream] = line, size, nest.frames
+            self._draw(stream, nested.side_by_side(data), b"")
+        drawn.line, drawn.sent, self._frames[stream] = line, size, nested.frames
 
     def _passes(self, data: bytes, frames: int, force: bool = False) -> bool:
         affordable = frames <= self._allowance or (force and frames == 1)
@@ -169,26 +172,26 @@ class Pens:
         return True
 
     def _draw(self, stream: int, text: str, end: bytes) -> None:
-        pen = self._pens[stream]
+        drawn = self._drawn_lines[stream]
         self.thinned = True
-        if text and text == pen.drawn:
+        if text and text == drawn.drawn:
             self._send(stream, end)
             return
         # Some front ends count escape codes as characters when they overwrite, and some do not.
         shorter = max(
-            len(pen.drawn) - len(text),
-            len(without_escapes(pen.drawn)) - len(without_escapes(text)),
+            len(drawn.drawn) - len(text),
+            len(without_escapes(drawn.drawn)) - len(without_escapes(text)),
         )
-        start = "\r" if pen.drawn else ""
-        if len(pen.drawn) > DRAWN_WIDTH * 10:
+        start = "\r" if drawn.drawn else ""
+        if len(drawn.drawn) > DRAWN_WIDTH * 10:
             start, shorter = "\n", 0
         data = encode(start + text + " " * shorter)
         self._live_bytes += len(data)
         self._send(stream, data + end)
-        pen.drawn, pen.raw = text, False
+        drawn.drawn, drawn.raw = text, False
 
     def _send(self, stream: int, data: bytes) -> None:
         if data:
             self._texts.append(Text(stream, data))
-            for other, pen in enumerate(self._pens):
-                pen.wipeable = other == stream
+            for other, drawn in enumerate(self._drawn_lines):
+                drawn.wipeable = other == stream

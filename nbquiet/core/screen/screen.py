@@ -17,11 +17,11 @@ from nbquiet.core.labels import DISPLAY, STDOUT
 from nbquiet.core.layout.context import WORTHWHILE
 from nbquiet.core.layout.layout import Layout, admit, lay_out
 from nbquiet.core.layout.reasons import Entry, Reason, hole_between
-from nbquiet.core.model.open_lines import Nest
+from nbquiet.core.model.open_lines import NestedBars
 from nbquiet.core.model.record import STAND_IN, Output, Record, mark
 from nbquiet.core.parse.parser import Parser
 from nbquiet.core.rules import SCREEN
-from nbquiet.core.screen.live_lines import Pens, Text
+from nbquiet.core.screen.live_lines import LiveLines, Text
 
 _SMALL = 300  # records; a layout of so few is made for every new one
 _SHARE_NEW = 8  # a larger one waits until this share of its records are new
@@ -36,30 +36,30 @@ _FOR_THE_END = (Reason.END, Reason.BEST)
 _OPTIONAL = (*_FOR_THE_END, Reason.RARE)
 
 
-class Signal(enum.Enum):
+class Marker(enum.Enum):
     CLEAR = enum.auto()  # erase the cell as soon as the next piece comes
     SUMMARY = enum.auto()  # the summary goes here
 
 
-class Moment(enum.Enum):
+class DrawReason(enum.Enum):
     RUNNING = enum.auto()
     WAITED = enum.auto()  # the writer has paused, so nothing is held back for what may follow
     FINAL = enum.auto()  # nothing more will come, or no redraw will be possible once it has
     LATE = enum.auto()  # a thread has paused that writes to a cell that has ended
 
 
-class Latest(NamedTuple):
+class ReplaceLatest(NamedTuple):
     """Past the ceiling, a display goes to one place, where it replaces the one before."""
 
     output: Output
 
 
-Piece = Text | Output | Latest | Signal
+Command = Text | Output | ReplaceLatest | Marker
 MayRedraw = Callable[[int, int], bool]  # given the messages and the bytes of text that it takes
 
 
 @dataclass
-class Drawn:
+class DrawnRecord:
     """A record on screen."""
 
     entry: Entry
@@ -82,16 +82,16 @@ class Screen:
         """A terminal gets its summary last, so there the first hole needs a mark too."""
         self._summary_comes_last = summary_comes_last
         self._parser, self._transcript = parser, parser.transcript
-        self.pens = Pens()
+        self.live_lines = LiveLines()
         self.changes = 0  # counts those to `drawn`
-        self._pieces: list[Piece] = []
+        self._pieces: list[Command] = []
         self._now = self._latest_due = 0.0
         self._latest_bytes = 0
         self.clear()
 
     def clear(self) -> None:
         """The user cleared the cell."""
-        self.pens.clear(for_good=True)
+        self.live_lines.clear(for_good=True)
         self._first_line = self._parser.number
         self._start = self._transcript.position
         self._erase()
@@ -105,9 +105,9 @@ class Screen:
         self._redrawn = False
         self._rows = self._lines = self._bytes = 0
 
-    def smudge(self) -> None:
+    def request_final_redraw(self) -> None:
         """Something on screen is not where it was asked for, which a last redraw can mend."""
-        self.pens.smudged = True
+        self.live_lines.has_traces = True
 
     @property
     def is_past_ceiling(self) -> bool:
@@ -148,44 +148,46 @@ class Screen:
 
     def is_behind(self, stream: int) -> bool:
         """Whether a stream has an unfinished line that is not all on screen."""
-        return self.pens.is_behind(self._parser.open_lines[stream], self._parser.nests[stream])
+        return self.live_lines.is_behind(
+            self._parser.open_lines[stream], self._parser.nested_bars[stream]
+        )
 
-    def update(self, now: float, moment: Moment, may_redraw: MayRedraw | None) -> list[Piece]:
+    def update(self, now: float, why: DrawReason, may_redraw: MayRedraw | None) -> list[Command]:
         """What to send for the lines that have ended, and for the outputs."""
         self._now = now
-        self.pens.advance(now)
+        self.live_lines.advance(now)
         transcript = self._transcript
         fresh = self._fresh()
-        if moment is Moment.FINAL or self._is_layout_due(fresh):
+        if why is DrawReason.FINAL or self._is_layout_due(fresh):
             self.layout, self._laid_out = lay_out(transcript), transcript.position
             entries = self.layout.entries
-            if may_redraw and self._wants_redraw(moment):
+            if may_redraw and self._wants_redraw(why):
                 self._redraw_if(may_redraw)
             else:
                 self._retry_at = None
         else:
             entries = [entry for r in fresh if (entry := admit(transcript, self.layout, r))]
-        if self.is_holding and moment is Moment.RUNNING:
+        if self.is_holding and why is DrawReason.RUNNING:
             entries = [entry for entry in entries if entry.record is not transcript.latest]
         self._extend()
-        self._append(entries, final=moment is Moment.FINAL)
-        self._replace_latest(final=moment in (Moment.FINAL, Moment.LATE))
+        self._append(entries, final=why is DrawReason.FINAL)
+        self._replace_latest(final=why in (DrawReason.FINAL, DrawReason.LATE))
         self._considered = transcript.position
         self._place_summary_if_needed()
         for stream in range(DISPLAY):
-            self.pens.drop_ended(stream, self._parser.nests[stream])
+            self.live_lines.drop_ended(stream, self._parser.nested_bars[stream])
         return self._take()
 
-    def draw_open_line(self, stream: int, *, force: bool) -> list[Piece]:
+    def draw_open_line(self, stream: int, *, force: bool) -> list[Command]:
         """What to send for an unfinished line, unless it is muted. Call it after `update`."""
         line = self._parser.open_lines[stream]
         if self.is_behind(stream) and not self.is_holding:
             if not line.is_muted(self._transcript.rules):
-                self.pens.draw(line, line.size, self._parser.nests[stream], force=force)
+                self.live_lines.draw(line, line.size, self._parser.nested_bars[stream], force=force)
         return self._take()
 
     def _erase(self) -> None:
-        self.drawn: list[Drawn] = []
+        self.drawn: list[DrawnRecord] = []
         # The ranges of line numbers that are drawn, or that the user has cleared away.
         self.in_sight = [(0, self._first_line)]
         self.shown_lines = self.shown_figures = 0
@@ -197,13 +199,13 @@ class Screen:
         self._rows = self._lines = self._bytes = 0
         self.changes += 1
 
-    def _take(self) -> list[Piece]:
-        pieces, self._pieces = [*self._pieces, *self.pens.take()], []
+    def _take(self) -> list[Command]:
+        pieces, self._pieces = [*self._pieces, *self.live_lines.take()], []
         return pieces
 
-    def _emit(self, piece: Output | Latest | Signal) -> None:
-        self._pieces += [*self.pens.take(), piece]
-        self.pens.interrupt()
+    def _emit(self, piece: Output | ReplaceLatest | Marker) -> None:
+        self._pieces += [*self.live_lines.take(), piece]
+        self.live_lines.interrupt()
 
     @property
     def _end(self) -> int:
@@ -222,23 +224,25 @@ class Screen:
         if self._retry_at is not None and self._now >= self._retry_at:
             return True
         if (
-            (transcript.forgetful and not layout.folds)
+            (transcript.has_dropped_records and not layout.folds)
             or (transcript.past_ceiling and not layout.past_ceiling)
-            or (transcript.gallery.is_past_ceiling and not layout.has_few_figures)
+            or (transcript.rich_outputs.is_past_ceiling and not layout.has_few_figures)
         ):
             return True
         held = len(transcript.records)
         is_worth_it = held <= _SMALL or (transcript.position - self._laid_out) * _SHARE_NEW >= held
         return bool(fresh) and (is_worth_it or (self._is_full(0, 0) and not layout.past_ceiling))
 
-    def _wants_redraw(self, moment: Moment) -> bool:
+    def _wants_redraw(self, why: DrawReason) -> bool:
         entries = self.layout.entries
-        has_traces = self.pens.smudged or any(map(self.pens.is_on_screen, range(DISPLAY)))
+        has_traces = self.live_lines.has_traces or any(
+            map(self.live_lines.is_on_screen, range(DISPLAY))
+        )
         if not (self.drawn or self.has_summary or has_traces):
             return False
         if not (self.layout.hides or self.has_summary):
             return False
-        if moment is Moment.FINAL:
+        if why is DrawReason.FINAL:
             return has_traces or not self._begins(entries)
         wanted = {entry.record: entry for entry in entries}
         stale = figures = 0
@@ -288,9 +292,9 @@ class Screen:
         ):
             self._retry_at = self._now + _RETRY
             return
-        self.pens.clear(for_good=False)
+        self.live_lines.clear(for_good=False)
         self._erase()
-        self._pieces, self._redrawn = [Signal.CLEAR], True
+        self._pieces, self._redrawn = [Marker.CLEAR], True
 
     def _is_full(self, lines: int, size: int, share: float = 1.0) -> bool:
         rules = self._transcript.rules
@@ -308,7 +312,7 @@ class Screen:
         gained = [part for part in record.parts() if part[0] >= drawn.length]
         size, drawn.length = sum(len(data) + 1 for _, data in gained), record.length
         if drawn.entry.abridged or record.muted or self._is_full(len(gained), size, _RESERVE):
-            self.smudge()
+            self.request_final_redraw()
         else:
             self._write(drawn, gained)
 
@@ -327,18 +331,18 @@ class Screen:
                 if entry.reason in _FOR_THE_END and not (ending and record.position < ending[-1]):
                     continue
             urgent = entry.reason not in (Reason.TEXT, Reason.START, Reason.CONTEXT)
-            if record.is_figure or (final and record is self._transcript.gallery.error):
+            if record.is_figure or (final and record is self._transcript.rich_outputs.error):
                 self._append_figure(entry, final=final)
             elif not self._is_full(*entry.extent, _RESERVE if urgent else 1):
                 self._draw(entry)
             else:
-                self.smudge()
+                self.request_final_redraw()
 
     def _append_figure(self, entry: Entry, *, final: bool) -> None:
         """Without a redraw, even those that the layout has one at a time would pile up."""
-        record, gallery = entry.record, self._transcript.gallery
-        is_full = self.shown_figures >= self._transcript.rules.max_outputs + gallery.count
-        if gallery.is_past_ceiling:
+        record, rich_outputs = entry.record, self._transcript.rich_outputs
+        is_full = self.shown_figures >= self._transcript.rules.max_outputs + rich_outputs.count
+        if rich_outputs.is_past_ceiling:
             is_full = self.shown_figures >= self._transcript.rules.max_outputs * _RESERVE + 3
         if is_full and record.output and record.output.kind == "display_data":
             entry = entry._replace(reason=Reason.LATEST)
@@ -347,29 +351,29 @@ class Screen:
             self._latest = record
             is_put_off = self._in_place is not None  # `_replace_latest` sends it in its time
         if is_put_off:
-            self.smudge()
+            self.request_final_redraw()
         else:
             self._draw(entry)
 
     def _replace_latest(self, *, final: bool) -> None:
         output = self._latest and self._latest.output
         if output and self._is_latest_behind and (final or self._now >= self._latest_due):
-            self._pieces += [*self.pens.take(), self._put_in_place(output)]
+            self._pieces += [*self.live_lines.take(), self._put_in_place(output)]
 
-    def _put_in_place(self, output: Output) -> Latest:
+    def _put_in_place(self, output: Output) -> ReplaceLatest:
         self._in_place = output
         self._latest_bytes += output.size
         # A long run is drawn less often: with the tab closed, the server stores every one.
         back_off = min(10.0, self._latest_bytes / _LATEST_RATE / 10)
         self._latest_due = self._now + max(_LATEST_GAP, output.size / _LATEST_RATE, back_off)
-        return Latest(output)
+        return ReplaceLatest(output)
 
     def _draw(self, entry: Entry) -> None:
         record = entry.record
         stream = STDOUT if record.stream == DISPLAY else record.stream
-        if record.stream != DISPLAY and self.pens.has_begun(stream, record.number):
+        if record.stream != DISPLAY and self.live_lines.has_begun(stream, record.number):
             if record.position > self._end:
-                self.smudge()  # too late for a mark
+                self.request_final_redraw()  # too late for a mark
         else:
             if not self.has_summary and self._is_anything_hidden(before=record):
                 self._place_summary()
@@ -381,8 +385,8 @@ class Screen:
                 if last and self.layout.has_few_figures:
                     figures = record.figures_before - last.figures_before - last.is_figure
                 if lines or figures:
-                    self.pens.write(stream, _NOT_A_LINE, mark(lines, figures), None, b"\n")
-        drawn = Drawn(entry, record.length)
+                    self.live_lines.write(stream, _NOT_A_LINE, mark(lines, figures), None, b"\n")
+        drawn = DrawnRecord(entry, record.length)
         self.drawn.append(drawn)
         if output := record.output:
             self._write_output(drawn, output)
@@ -390,13 +394,13 @@ class Screen:
         above = [(STAND_IN, data) for data in record.above]
         self._write(drawn, [*above, *record.parts(abridged=entry.abridged)])
 
-    def _write_output(self, drawn: Drawn, output: Output) -> None:
+    def _write_output(self, drawn: DrawnRecord, output: Output) -> None:
         record = drawn.entry.record
         for line, size in output.after:
             is_stale_bar = self.layout.folds and line.number is not None and line.is_bar
             muted = line.is_muted(self._transcript.rules)
-            if size > self.pens.sent(line) and not (muted or is_stale_bar):
-                self.pens.draw(line, size, Nest(), force=True)
+            if size > self.live_lines.sent(line) and not (muted or is_stale_bar):
+                self.live_lines.draw(line, size, NestedBars(), force=True)
         if drawn.entry.reason is Reason.LATEST:
             self._emit(self._put_in_place(output))
         else:
@@ -406,18 +410,18 @@ class Screen:
         self._note(drawn, list(range(record.length)))
         self._count(record.rows, record.length, record.size)
 
-    def _write(self, drawn: Drawn, parts: list[tuple[int, bytes]]) -> None:
+    def _write(self, drawn: DrawnRecord, parts: list[tuple[int, bytes]]) -> None:
         record = drawn.entry.record
         frames, record.frames = record.frames or {}, None
         for place, data in parts:
             number = _NOT_A_LINE if place == STAND_IN else record.number + place
             end = b"\n" if record.ended or place != record.length - 1 or place == STAND_IN else b""
             as_written = None if self.layout.folds else frames.get(place)
-            self.pens.write(record.stream, number, data, as_written, end)
+            self.live_lines.write(record.stream, number, data, as_written, end)
         self._note(drawn, [place for place, _ in parts if place != STAND_IN])
         self._count(len(parts), len(parts), sum(len(data) + 1 for _, data in parts))
 
-    def _note(self, drawn: Drawn, places: list[int]) -> None:
+    def _note(self, drawn: DrawnRecord, places: list[int]) -> None:
         drawn.lines += len(places)
         self.shown_lines += len(places)
         for number in map(drawn.entry.record.number.__add__, places):
@@ -449,8 +453,8 @@ class Screen:
 
     def _place_summary(self) -> None:
         for stream in range(DISPLAY):
-            if self.pens.is_ended(stream):
-                self.pens.wipe(stream)
-        self._emit(Signal.SUMMARY)
+            if self.live_lines.is_ended(stream):
+                self.live_lines.wipe(stream)
+        self._emit(Marker.SUMMARY)
         self.has_summary, self._summary_at = True, len(self.drawn)
         self.changes += 1

@@ -48,22 +48,22 @@ class Column:
         return self._sortable
 
 
-class Oddity(NamedTuple):
+class Outlier(NamedTuple):
     """A value that was a surprise when it came."""
 
-    slot: Slot
+    field: NumberField
     code: bytes | None  # None for an outlier
 
     @property
     def stands(self) -> bool:
         """Whether it is still one, with hindsight."""
-        codes = self.slot.codes
+        codes = self.field.codes
         if self.code is None:
             return True
-        return codes is not None and codes[self.code] * _RARE_SHARE <= self.slot.count
+        return codes is not None and codes[self.code] * _RARE_SHARE <= self.field.count
 
 
-class Slot:
+class NumberField:
     def __init__(self, example: bytes, *, has_unit: bool) -> None:
         """Counts and timings are jumpy, so an outlier among them must be twenty times off."""
         is_whole = example.lstrip(b"-").isdigit()
@@ -82,9 +82,9 @@ class Slot:
     def is_done(self) -> bool:
         return self.is_counter or self._outliers >= _MOST_OUTLIERS
 
-    def take(self, column: Column) -> list[tuple[int, Oddity]]:
+    def take(self, column: Column) -> list[tuple[int, Outlier]]:
         """The surprises among the next values, each with its place."""
-        found: list[tuple[int, Oddity]] = []
+        found: list[tuple[int, Outlier]] = []
         at = 0 if self.codes is None else self._take_codes(self.codes, column.tokens, found)
         while at < len(column.tokens) and not self.is_done:
             stretch = column.sortable[at : at + self._left]
@@ -98,7 +98,7 @@ class Slot:
         return found
 
     def _take_codes(
-        self, codes: Counter[bytes], column: list[bytes], found: list[tuple[int, Oddity]]
+        self, codes: Counter[bytes], column: list[bytes], found: list[tuple[int, Outlier]]
     ) -> int:
         """Returns how many values were taken as codes."""
         if codes.keys() >= set(column):
@@ -116,7 +116,7 @@ class Slot:
                     self.is_counter |= all(step > 0 for step in steps)
                     self.codes = None
                     return place + 1
-                found.append((place, Oddity(self, code)))
+                found.append((place, Outlier(self, code)))
         return len(column)
 
     def _is_usual(self, values: Sortable) -> bool:
@@ -128,10 +128,12 @@ class Slot:
         self._range = min(self._range[0], low), max(self._range[1], high)
         return True
 
-    def _take_each(self, values: Iterable[float], at: int, found: list[tuple[int, Oddity]]) -> None:
+    def _take_each(
+        self, values: Iterable[float], at: int, found: list[tuple[int, Outlier]]
+    ) -> None:
         for place, value in enumerate(values):
             if not (self._is_usual([value]) or math.isnan(value) or self.is_done):
-                found.append((at + place, Oddity(self, None)))
+                found.append((at + place, Outlier(self, None)))
                 self._outliers += 1
                 # If the series has moved for good, only the first of its new values is news.
                 lower, upper = self._limits_around(value, value)

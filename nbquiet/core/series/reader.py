@@ -14,9 +14,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from nbquiet.core.model.group import RECENT, Group
-from nbquiet.core.series.outliers import Column, Oddity, Slot
-from nbquiet.core.series.sampler import LONGEST_SAMPLE, Columns, Sample, Sketch
+from nbquiet.core.model.group import RECENT, GroupState
+from nbquiet.core.series.outliers import Column, NumberField, Outlier
+from nbquiet.core.series.sampler import LONGEST_SAMPLE, Columns, Sample, Sampler
 from nbquiet.text.lines.known_tools import WARNING
 from nbquiet.text.numbers.metrics import STEP_WORDS
 from nbquiet.text.terminal import decode, without_escapes
@@ -29,7 +29,7 @@ _LETTERS = string.ascii_letters.encode()
 _NUMERIC = bytes(_END[0] if c == 10 else c if c in b"0123456789.+-" else 32 for c in range(256))
 _TOKEN = re.compile(rb"[\d.+-](?:[A-Za-z]*[\d.+-])*")  # what that leaves, in the line as written
 _MOST_SHAPES, _MOST_SLOTS, _MOST_SEARCHES = 8, 12, 3
-_MOST_SKETCHES = 30  # and as many again for groups that carry a measurement
+_MOST_SAMPLERS = 30  # and as many again for groups that carry a measurement
 _REACH = 80  # characters before a number that say what it is
 
 _NUMBER = re.compile(rb"[-+]?\d+(?:\.\d+)?(?:[dDeE][-+]\d+)?\.?")
@@ -59,7 +59,7 @@ class Goal(enum.Enum):
 
 
 @dataclass(eq=False)
-class Search:
+class BestTrial:
     goal: Goal
     best: float = math.nan
 
@@ -74,80 +74,80 @@ class Search:
 
 
 @dataclass
-class Sightings:
+class Findings:
     """By the numbers of their lines."""
 
-    odd: dict[int, Oddity] = field(default_factory=dict)
-    best: dict[int, Search] = field(default_factory=dict)
+    odd: dict[int, Outlier] = field(default_factory=dict)
+    best: dict[int, BestTrial] = field(default_factory=dict)
 
 
 @dataclass
 class _Shape:
     """The slots of a group's lines that have one count of numbers, by their place among those."""
 
-    slots: dict[int, Slot]
-    search: tuple[int, Search] | None = None
+    slots: dict[int, NumberField]
+    search: tuple[int, BestTrial] | None = None
     charted: list[int] = field(default_factory=list)
 
 
 class Lines(NamedTuple):
     """A group's next lines."""
 
-    group: Group
+    group: GroupState
     data: bytes  # each followed by LINE_END
     size: int  # in lines
     sample_at: Callable[[int], Sample]  # the nth one
 
 
-class Lookout:
+class NumberReader:
     def __init__(self) -> None:
-        self._shapes: dict[Group, dict[int, _Shape]] = {}
-        self._searches: dict[str, Search] = {}
-        self._sketched: list[Group] = []
+        self._shapes: dict[GroupState, dict[int, _Shape]] = {}
+        self._searches: dict[str, BestTrial] = {}
+        self._sampled: list[GroupState] = []
 
     def forget_samples(self) -> None:
         """The user has erased the lines that the charts were drawn from."""
-        for group in self._sketched:
-            group.sketch = group.last = None
-        self._sketched = []
+        for group in self._sampled:
+            group.sampler = group.last = None
+        self._sampled = []
 
-    def watches(self, group: Group) -> bool:
+    def watches(self, group: GroupState) -> bool:
         """A known tool's account of its work has no news in it, and memory is bounded."""
         is_short = 0 < len(group.example) < LONGEST_SAMPLE
-        return group.room == RECENT and is_short and not group.line.pattern
+        return group.max_recent == RECENT and is_short and not group.line.pattern
 
-    def take(self, texts: list[Lines]) -> Sightings:
-        seen = Sightings()
-        trials: list[tuple[int, float, Search]] = []
+    def take(self, texts: list[Lines]) -> Findings:
+        seen = Findings()
+        trials: list[tuple[int, float, BestTrial]] = []
         for lines in texts:
             columns = []
             for shape, width, places, column_at in self._by_shape(lines):
                 for index, slot in shape.slots.items():
-                    for place, oddity in () if slot.is_done else slot.take(column_at(index)):
-                        seen.odd.setdefault(lines.sample_at(places[place]).number, oddity)
+                    for place, outlier in () if slot.is_done else slot.take(column_at(index)):
+                        seen.odd.setdefault(lines.sample_at(places[place]).number, outlier)
                 if shape.search:
                     index, search = shape.search
                     pairs = zip(places, map(float, column_at(index).sortable), strict=True)
                     trials += ((lines.sample_at(at).number, value, search) for at, value in pairs)
                 values = [column_at(index).sortable for index in shape.charted]
                 columns.append(Columns(width, places, values))
-            self._sketch(lines, columns)
+            self._sample(lines, columns)
         trials.sort(key=lambda trial: trial[0])
         best = {search: number for number, value, search in trials if search.improves(value)}
         seen.best = {number: search for search, number in best.items()}
         return seen
 
-    def glance(self, texts: list[Lines]) -> Sightings:
+    def glance(self, texts: list[Lines]) -> Findings:
         """Take a few lines that stand for many. They serve the charts, and can be no news."""
         for lines in texts:
             columns = [
                 Columns(width, places, [column_at(index).sortable for index in shape.charted])
                 for shape, width, places, column_at in self._by_shape(lines)
             ]
-            self._sketch(lines, columns)
-            if lines.group.sketch:
-                lines.group.sketch.is_exact = False
-        return Sightings()
+            self._sample(lines, columns)
+            if lines.group.sampler:
+                lines.group.sampler.is_exact = False
+        return Findings()
 
     def _by_shape(self, lines: Lines) -> Iterator[tuple[_Shape, int, Sequence[int], _ColumnAt]]:
         shapes = self._shapes.setdefault(lines.group, {})
@@ -155,21 +155,21 @@ class Lookout:
         for width, (places, column_at) in _columns(numeric, lines.size).items():
             if width not in shapes and len(shapes) < _MOST_SHAPES:
                 shapes[width] = self._new_shape(lines.group, lines.sample_at(places[0]).line)
-            if width not in shapes and lines.group.sketch:
-                lines.group.sketch.is_exact = False
+            if width not in shapes and lines.group.sampler:
+                lines.group.sampler.is_exact = False
             yield shapes.get(width) or _Shape({}), width, places, column_at
 
-    def _sketch(self, lines: Lines, columns: list[Columns]) -> None:
+    def _sample(self, lines: Lines, columns: list[Columns]) -> None:
         group = lines.group
-        if group.sketch is None and any(each.values for each in columns):
-            if len(self._sketched) < _MOST_SKETCHES * (1 + group.line.measures):
-                group.sketch = Sketch()
-                self._sketched.append(group)
-        if group.sketch:
-            group.sketch.take(lines.size, columns, lines.sample_at)
+        if group.sampler is None and any(each.values for each in columns):
+            if len(self._sampled) < _MOST_SAMPLERS * (1 + group.line.has_measurement):
+                group.sampler = Sampler()
+                self._sampled.append(group)
+        if group.sampler:
+            group.sampler.take(lines.size, columns, lines.sample_at)
             group.last = lines.sample_at(lines.size - 1)
 
-    def _new_shape(self, group: Group, example: bytes) -> _Shape:
+    def _new_shape(self, group: GroupState, example: bytes) -> _Shape:
         shape, line, timings = _Shape({}), group.line, list[int]()
         for index, token in enumerate(_TOKEN.finditer(example)):
             written = decode(example[: token.start()])
@@ -190,7 +190,7 @@ class Lookout:
                 continue
             is_watched = line.level < WARNING or (is_whole and not has_unit)
             if is_watched and len(shape.slots) < _MOST_SLOTS:
-                shape.slots[index] = Slot(token[0].rstrip(b"."), has_unit=has_unit)
+                shape.slots[index] = NumberField(token[0].rstrip(b"."), has_unit=has_unit)
             if not (is_whole or has_unit) and (search := self._search(group, before)):
                 if search.goal is Goal.SAID or not shape.search:
                     shape.search = index, search
@@ -199,7 +199,7 @@ class Lookout:
             shape.slots = {}
         return shape
 
-    def _search(self, group: Group, before: str) -> Search | None:
+    def _search(self, group: GroupState, before: str) -> BestTrial | None:
         """The search that a number scores, given the text before it."""
         if _BEST.search(before):
             name, goal = f"best {group.line.logger}", Goal.SAID
@@ -208,14 +208,14 @@ class Lookout:
         else:
             return None
         if name not in self._searches and len(self._searches) < _MOST_SEARCHES:
-            self._searches[name] = Search(goal)
+            self._searches[name] = BestTrial(goal)
         return self._searches.get(name)
 
 
-def _is_trial(group: Group) -> bool:
+def _is_trial(group: GroupState) -> bool:
     """Whether its lines, or those that they follow, try out settings."""
     for line in (group.line, *([group.follows.line] if group.follows else [])):
-        words = line.said.lower().split()
+        words = line.word_text.lower().split()
         if not _STEP.isdisjoint(words[:3]):
             return False
         if not _TRIAL.isdisjoint(words) or len(line.settings) > 2:

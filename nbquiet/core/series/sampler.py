@@ -41,7 +41,7 @@ class _Kept(NamedTuple):
     sample: Sample | None  # it is made only for a line that outlasts its `take`
 
 
-class Sketch:
+class Sampler:
     """How its lines are cut into calls of `take` changes nothing."""
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import chain, pairwise
 
 from nbquiet.core.layout.summary_rows import CEILING_ROW, MOST_ROWS, WIDEST_ROW
-from nbquiet.core.model.group import Group
+from nbquiet.core.model.group import GroupState
 from nbquiet.core.model.record import Record
 from nbquiet.core.rules import Rule
 from nbquiet.core.summarize.chart_series import Charts, Series
@@ -19,12 +19,12 @@ from nbquiet.core.summarize.hidden_records import (
     FIRST_KEPT,
     LAST_KEPT,
     Excerpt,
-    Fold,
-    Folds,
+    HiddenGroup,
+    HiddenRecords,
     excerpt_of,
-    folds_of,
+    hidden_records,
 )
-from nbquiet.core.summarize.suggested_rules import Offers
+from nbquiet.core.summarize.suggested_rules import RuleSuggester
 from nbquiet.core.summarize.trend import Trend, trend_of
 from nbquiet.recording.recording import Recording
 from nbquiet.text.lines.headers import find_header
@@ -74,7 +74,7 @@ class Row:
     series: list[Series]  # that its chart draws
     regex: str
     where: str  # its lines come from
-    cure: str  # a line of Python that turns them off there
+    silence_code: str  # a line of Python that turns them off there
     patterns: list[tuple[int, str]]
     first: list[Excerpt]
     last: list[Excerpt]
@@ -154,7 +154,7 @@ def size_in_words(size: float) -> str:
 def summarize(recording: Recording, *, running: bool = False, with_charts: bool = True) -> Summary:
     """While a flood is `running`, its rows show where it is, and it has no ending yet."""
     journal, screen = recording.journal, recording.screen
-    folds = folds_of(
+    folds = hidden_records(
         recording.transcript, screen, with_ending=screen.is_past_ceiling or not running
     )
     summary = Summary(journal.id, folds.lines, folds.size, muted=folds.muted)
@@ -162,7 +162,7 @@ def summarize(recording: Recording, *, running: bool = False, with_charts: bool 
     summary.rules = _on_rules(recording) if folds.muted else []
     summary.notices = recording.set_aside
     if folds.figures:
-        is_bars = not recording.transcript.gallery.is_past_ceiling
+        is_bars = not recording.transcript.rich_outputs.is_past_ceiling
         summary.figures = plural(folds.figures, "progress bar" if is_bars else "output")
         if not is_bars:
             summary.figures_advice = (
@@ -177,7 +177,7 @@ def summarize(recording: Recording, *, running: bool = False, with_charts: bool 
     elif journal.problem:
         summary.notices.append(f"Only this process holds the newest lines: {journal.problem}.")
     groups = recording.parser.patterns.groups
-    rows, members = recording.rows(groups), defaultdict[str, list[Fold]](list)
+    rows, members = recording.rows(groups), defaultdict[str, list[HiddenGroup]](list)
     for fold in sorted(folds.by_group, key=lambda fold: fold.last_number):
         members[rows[fold.group.id]].append(fold)
     summary.remarks = _remarks(folds, members.get(CEILING_ROW, []))
@@ -186,7 +186,7 @@ def summarize(recording: Recording, *, running: bool = False, with_charts: bool 
     ranked = list(dict.fromkeys(recent + ranked))
     in_order = sorted(ranked[:MOST_ROWS], key=lambda key: min(f.group.id for f in members[key]))
     width = WIDEST_ROW if len(in_order) <= _FEW_ROWS else _ONE_ROW
-    charts, offers = Charts(groups if with_charts else []), Offers(recording.parser)
+    charts, suggester = Charts(groups if with_charts else []), RuleSuggester(recording.parser)
     summary.rows = [_row(key, members[key], width, charts) for key in in_order]
     listed = {fold.group for key in in_order for fold in members[key]}
     for row in summary.rows:  # a relative that has a row tells its story there
@@ -194,9 +194,9 @@ def summarize(recording: Recording, *, running: bool = False, with_charts: bool 
         row.trend = trend_of(charts.of(own, but=listed)) if row.series else None
         # A rule is made from all of a run's lines, so it could repeat what is erased or muted.
         if recording.cleared.lines:
-            row.cure = "" if "message=" in row.cure else row.cure
+            row.silence_code = "" if "message=" in row.silence_code else row.silence_code
         elif not folds.muted:
-            row.regex = offers.rule_for(own)
+            row.regex = suggester.rule_for(own)
     summary.extra_rows = [
         _row(key, members[key], _ONE_ROW, None) for key in ranked[MOST_ROWS:][:_MOST_EXTRA_ROWS]
     ]
@@ -227,7 +227,7 @@ def on_muting(rule: Rule) -> str:
     return f"A mute rule hides lines: --mute {rule.pattern}"
 
 
-def _remarks(folds: Folds, past_ceiling: list[Fold]) -> list[str]:
+def _remarks(folds: HiddenRecords, past_ceiling: list[HiddenGroup]) -> list[str]:
     counts = {
         "error": sum(fold.records for fold in past_ceiling if fold.group.line.level >= ERROR),
         "warning": sum(fold.records for fold in past_ceiling if fold.group.line.level == WARNING),
@@ -238,7 +238,7 @@ def _remarks(folds: Folds, past_ceiling: list[Fold]) -> list[str]:
     return remarks + [f"{folds.muted:,} muted{errors}"] * bool(folds.muted)
 
 
-def _rank(folds: list[Fold]) -> tuple[bool, bool, int]:
+def _rank(folds: list[HiddenGroup]) -> tuple[bool, bool, int]:
     """Errors come first, then the user's own lines."""
     line = folds[-1].group.line
     return line.level >= ERROR, line.kind is Kind.PLAIN, sum(fold.records for fold in folds)
@@ -256,21 +256,21 @@ def _last_lines(ending: list[Record], in_rows: set[Record]) -> list[str]:
     ]
 
 
-def _is_block(key: str, folds: list[Fold]) -> bool:
+def _is_block(key: str, folds: list[HiddenGroup]) -> bool:
     return len(folds) > 1 and key.startswith("group")
 
 
-def _headliners(key: str, folds: list[Fold]) -> list[Fold]:
+def _headliners(key: str, folds: list[HiddenGroup]) -> list[HiddenGroup]:
     """The groups whose latest lines name a row: a block's first and most telling, or the latest."""
     if not _is_block(key, folds):
         return folds[-1:]
     first, *others = sorted(folds, key=lambda fold: fold.group.id)
-    telling = max(others, key=lambda fold: (fold.group.line.measures, fold.group.id))
+    telling = max(others, key=lambda fold: (fold.group.line.has_measurement, fold.group.id))
     same_turn = [record for record in first.last if record.number < telling.last_number]
     return [first._replace(last=same_turn or first.last), telling]
 
 
-def _row(key: str, folds: list[Fold], width: int, charts: Charts | None) -> Row:
+def _row(key: str, folds: list[HiddenGroup], width: int, charts: Charts | None) -> Row:
     """A row that is given no `charts` has few details."""
     detailed = charts is not None
     headliners, is_block = _headliners(key, folds), _is_block(key, folds)
@@ -282,7 +282,7 @@ def _row(key: str, folds: list[Fold], width: int, charts: Charts | None) -> Row:
     lead, logger = "", latest.line.logger
     if key == CEILING_ROW:
         lead = "Past the ceiling. Last:"
-    elif folds[-1].last and folds[-1].last[-1].withheld:
+    elif folds[-1].last and folds[-1].last[-1].is_full_text:
         lead = "The whole text of:"
     elif len(folds) > 1 and not is_block:
         lead = f"{logger + ', ' if logger else ''}{len(folds):,} patterns. Last:"
@@ -310,7 +310,9 @@ def _row(key: str, folds: list[Fold], width: int, charts: Charts | None) -> Row:
         series=series,
         regex="",
         where="; ".join(list(dict.fromkeys(origin.where for origin in origins))[:_MOST_PLACES]),
-        cure=_cure(origins) if len(origins) == len(groups) and key != CEILING_ROW else "",
+        silence_code=_silence_code(origins)
+        if len(origins) == len(groups) and key != CEILING_ROW
+        else "",
         patterns=[
             (fold.records, abbreviate(plain_text(fold.group.latest).strip(), 160))
             for fold in busiest
@@ -321,18 +323,20 @@ def _row(key: str, folds: list[Fold], width: int, charts: Charts | None) -> Row:
     )
 
 
-def _cure(origins: list[Origin]) -> str:
+def _silence_code(origins: list[Origin]) -> str:
     """One line that turns all of them off, if there is one."""
-    cures = [origin.cure for origin in origins]
-    statements = dict.fromkeys(part for cure in cures for part in cure.split("; ", 1))
-    return "; ".join(statements) if all(cures) and len(statements) <= _MOST_PLACES + 1 else ""
+    codes = [origin.silence_code for origin in origins]
+    statements = dict.fromkeys(
+        part for silence_code in codes for part in silence_code.split("; ", 1)
+    )
+    return "; ".join(statements) if all(codes) and len(statements) <= _MOST_PLACES + 1 else ""
 
 
 def _number(record: Record) -> int:
     return record.number
 
 
-def _samples(group: Group) -> list[str]:
+def _samples(group: GroupState) -> list[str]:
     lines = [group.first.line] if group.first else []
     return list(
         map(plain_text, [*lines, *(record.lines[0] for record in group.recent if record.lines)])

@@ -12,7 +12,7 @@ from functools import lru_cache
 from itertools import groupby, islice, pairwise
 from typing import Any, NamedTuple
 
-from nbquiet.core.model.group import Group
+from nbquiet.core.model.group import GroupState
 from nbquiet.core.series.sampler import Sample
 from nbquiet.text.lines.words import TEXT_ZEROS
 from nbquiet.text.numbers.finding import values_in
@@ -55,13 +55,13 @@ class Series:
 class Charts:
     """Each group's series, read from its sketch when first asked for."""
 
-    def __init__(self, groups: list[Group]) -> None:
-        self._members: dict[Group, list[Group]] = defaultdict(list)
+    def __init__(self, groups: list[GroupState]) -> None:
+        self._members: dict[GroupState, list[GroupState]] = defaultdict(list)
         for group in groups:
             self._members[group.root].append(group)
-        self._series: dict[Group, list[Series]] = {}
+        self._series: dict[GroupState, list[Series]] = {}
 
-    def of(self, groups: list[Group], but: Container[Group] = ()) -> list[Series]:
+    def of(self, groups: list[GroupState], but: Container[GroupState] = ()) -> list[Series]:
         """The series of a row's groups, and their relatives elsewhere: `val_loss` for `loss`."""
         own = [series for group in groups for series in self._of_group(group)]
         own = [series for series in own if not series.is_timing] or own
@@ -72,7 +72,7 @@ class Charts:
         relatives = [
             series
             for root, members in (self._members.items() if families else ())
-            if root not in groups and root not in but and any(member.sketch for member in members)
+            if root not in groups and root not in but and any(member.sampler for member in members)
             if any(family_of(reading.name) in families for reading in _readings(root.latest))
             for series in self._of_group(root)
             if family_of(series.name) in families and series.name not in names
@@ -85,14 +85,14 @@ class Charts:
             series = [_within_steps_of(model, each) for each in series]
         return _uniquely_named(series)
 
-    def _of_group(self, root: Group) -> list[Series]:
+    def _of_group(self, root: GroupState) -> list[Series]:
         if root not in self._series:
             members = self._members[root]
-            sketches = [member.sketch for member in members if member.sketch]
-            samples = {sample.number: sample for sketch in sketches for sample in sketch.samples}
-            for member in members if sketches else ():
+            samplers = [member.sampler for member in members if member.sampler]
+            samples = {sample.number: sample for sampler in samplers for sample in sampler.samples}
+            for member in members if samplers else ():
                 samples |= {each.number: each for each in (member.first, member.last) if each}
-            is_exact = all(sketch.is_exact for sketch in sketches)
+            is_exact = all(sampler.is_exact for sampler in samplers)
             self._series[root] = _series_in(sorted(samples.values()), root.count, is_exact)
         return self._series[root]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from nbquiet.core.layout.reasons import Reason
-from nbquiet.core.model.group import Group
+from nbquiet.core.model.group import GroupState
 from nbquiet.core.model.record import Record
 from nbquiet.core.model.transcript import Transcript
 from nbquiet.core.screen.screen import Screen
@@ -23,10 +23,10 @@ class Excerpt(NamedTuple):
     lines: list[bytes]
 
 
-class Fold(NamedTuple):
+class HiddenGroup(NamedTuple):
     """One group's hidden records."""
 
-    group: Group
+    group: GroupState
     records: int
     first: list[Record]
     last: list[Record]
@@ -37,8 +37,8 @@ class Fold(NamedTuple):
 
 
 @dataclass
-class Folds:
-    by_group: list[Fold]
+class HiddenRecords:
+    by_group: list[HiddenGroup]
     lines: int
     size: int
     figures: int  # and other outputs that have no lines
@@ -49,23 +49,23 @@ class Folds:
     ending: list[Record]  # what the layout ends on, and the screen lacks
 
 
-def folds_of(transcript: Transcript, screen: Screen, *, with_ending: bool) -> Folds:
+def hidden_records(transcript: Transcript, screen: Screen, *, with_ending: bool) -> HiddenRecords:
     whole = {drawn.entry.record for drawn in screen.drawn if drawn.is_whole}
     shown = Counter(record.group.root for record in whole)
     latest = [transcript.latest] if transcript.latest else []
-    earliest: dict[Group, list[Record]] = defaultdict(list)
+    earliest: dict[GroupState, list[Record]] = defaultdict(list)
     for record in transcript.records + latest:
         if record not in whole and not record.muted:
             earliest[record.group.root].append(record)
     by_group = []
     for group in transcript.groups:
-        if count := group.listed - shown[group]:
+        if count := group.count_since_clear - shown[group]:
             own = earliest.get(group, [])
             recent = {*own[-LAST_KEPT:], *(r for r in group.recent if r not in whole)}
             last = sorted(recent, key=lambda record: record.number)[-LAST_KEPT:]
-            by_group.append(Fold(group, count, own[:FIRST_KEPT], last))
+            by_group.append(HiddenGroup(group, count, own[:FIRST_KEPT], last))
     shown_bytes = sum(drawn.written for drawn in screen.drawn)
-    return Folds(
+    return HiddenRecords(
         by_group,
         lines=hidden_lines(transcript, screen),
         size=transcript.written + sum(record.written for record in latest) - shown_bytes,
@@ -88,7 +88,7 @@ def hidden_lines(transcript: Transcript, screen: Screen) -> int:
 
 
 def hidden_figures(transcript: Transcript, screen: Screen) -> int:
-    return transcript.gallery.count + transcript.gallery.bars - screen.shown_figures
+    return transcript.rich_outputs.count + transcript.rich_outputs.bars - screen.shown_figures
 
 
 def excerpt_of(record: Record) -> Excerpt:

@@ -9,7 +9,7 @@ import re
 from collections import defaultdict
 from itertools import takewhile
 
-from nbquiet.core.model.group import Group
+from nbquiet.core.model.group import GroupState
 from nbquiet.core.parse.line_cache import Parsed
 from nbquiet.core.parse.parser import Parser
 from nbquiet.text.lines.known_tools import Kind
@@ -24,13 +24,13 @@ _IN_A_WORD = re.compile(rf"\w{_SPECIAL.pattern}+\w")
 _WORD = re.compile(r"(?<!\\)[^\W\d]{2}")
 
 
-class Offers:
+class RuleSuggester:
     def __init__(self, parser: Parser) -> None:
         other_lines = parser.patterns.overflow
         is_known = parser.cache.is_whole and not (other_lines and other_lines.count)
         self._forms = list(parser.cache) if is_known else []
 
-    def rule_for(self, groups: list[Group]) -> str:
+    def rule_for(self, groups: list[GroupState]) -> str:
         own = [form for form in self._forms if form.group and form.group.root in groups]
         if {form.group.root for form in own if form.group} != set(groups):
             return ""

@@ -19,14 +19,14 @@ class Stage(enum.Enum):
     ENDED = enum.auto()
 
 
-class Treatment(enum.Enum):
+class FoldMode(enum.Enum):
     FOLD = enum.auto()
     PASS = enum.auto()
     FAULTED = enum.auto()  # it passes, whatever is asked later
 
 
 @dataclass
-class Plan:
+class Execution:
     """How one execution is to be folded. It outlives the cell, for output that comes late."""
 
     header: Parent
@@ -35,7 +35,7 @@ class Plan:
     embed_bytes: int
     stall_seconds: float
     redraw: bool
-    treatment: Treatment
+    mode: FoldMode
     host: Host = Host.OTHER
     cell_id: str = ""  # as the front end names it
     names: list[str] = field(default_factory=list)  # Other runs of the cell share one of these.
@@ -44,7 +44,7 @@ class Plan:
     count: int = 0
     thread: int = 0
     stage: Stage = Stage.PLANNED
-    watched: bool = True  # all that is in the cell went through its recording
+    saw_all_output: bool = True  # all that is in the cell went through its recording
     started: float = 0.0
     prompting: int = 0  # the thread that waits for input
     outcome: State = State.UNKNOWN
@@ -52,7 +52,7 @@ class Plan:
 
     @property
     def folds(self) -> bool:
-        return self.treatment is Treatment.FOLD
+        return self.mode is FoldMode.FOLD
 
     @property
     def running(self) -> bool:

@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 from nbquiet.core.labels import STREAMS
 from nbquiet.journal.format import display_id_of
 from nbquiet.kernel.any_thread.compat import foreign_method, writing_to
-from nbquiet.kernel.any_thread.rate_limit import Traffic
+from nbquiet.kernel.any_thread.rate_limit import ServerLimit
 from nbquiet.kernel.any_thread.waits import may_wait_for, wait_for
 from nbquiet.kernel.worker.cell.sent_outputs import Mirror
 from nbquiet.text.lines.origin import Origin
@@ -63,7 +63,7 @@ def _own(file: Any, name: str) -> Any:
     return method.__get__(file) if method else getattr(file, name)
 
 
-class Outlet:
+class Frontend:
     """A terminal. It has no messages, so a summary is printed once, when its cell ends."""
 
     is_live = False
@@ -71,7 +71,7 @@ class Outlet:
     def __init__(self, files: tuple[Any, Any]) -> None:
         self.streams = [Stream(index, file) for index, file in enumerate(files)]
         self.unflushed = False
-        self.traffic = Traffic()
+        self.limit = ServerLimit()
         self.parent_header: Parent = {}
         self.mirrors: WeakValueDictionary[str, Mirror] = WeakValueDictionary()  # by request
 
@@ -107,7 +107,7 @@ class Outlet:
             self.send_text(0, text.encode(encoding, "replace").decode(encoding) + "\n", header)
 
 
-class KernelOutlet(Outlet):
+class KernelFrontend(Frontend):
     is_live = True
 
     def __init__(self, files: tuple[Any, Any]) -> None:
@@ -126,7 +126,7 @@ class KernelOutlet(Outlet):
             super().send_text(index, text, header)
         else:
             self._send(self.io_thread, "stream", content, header, ident=stream.file.topic)
-            self.traffic.count(text)
+            self.limit.count(text)
             self.unflushed = True
 
     def await_delivery(self) -> None:
@@ -143,7 +143,7 @@ class KernelOutlet(Outlet):
         self, kind: str, content: dict[str, Any], header: Parent, metadata: Any = None
     ) -> None:
         self._send(self.io_thread, kind, content, header, ident=kind.encode(), metadata=metadata)
-        self.traffic.count()
+        self.limit.count()
         self._mirror(kind, content, header)
 
     def _mirror(self, kind: str, content: dict[str, Any], header: Parent) -> None:
@@ -155,14 +155,14 @@ class Unsupported(Exception):
     """nbquiet cannot work in this kernel. The message says why."""
 
 
-def outlet_for(shell: Any) -> Outlet:
+def frontend_for(shell: Any) -> Frontend:
     """The outlet of the shell's real streams, even while a wrapper or `%%capture` stands in."""
     if not hasattr(shell, "kernel"):
-        return Outlet((sys.stdout, sys.stderr))
+        return Frontend((sys.stdout, sys.stderr))
     out, err = (_kernel_stream(name) for name in STREAMS[:2])
     if out is None or err is None:
         raise Unsupported(f"it needs ipykernel's streams, and this is a {type(shell).__name__}")
-    return KernelOutlet((out, err))
+    return KernelFrontend((out, err))
 
 
 def _kernel_stream(name: str) -> Any:
@@ -178,7 +178,7 @@ def _kernel_stream(name: str) -> Any:
     return among([getattr(sys, name)]) or among(gc.get_objects())
 
 
-class Outbox:
+class TextBuffer:
     """Text on its way to one cell.
 
     At first it keeps the order of stdout and stderr. A cell that keeps switching between them

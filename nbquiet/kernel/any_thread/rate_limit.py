@@ -17,7 +17,7 @@ _BURST, _FRAMES_A_SECOND, _BYTES_A_FRAME = 40.0, 10, 250_000
 UNCOUNTED = ("status", "execute_input", "comm_open")
 
 
-class Traffic:
+class ServerLimit:
     """Any thread may count. A count lost to a race is small beside the margin."""
 
     def __init__(self) -> None:
@@ -48,7 +48,7 @@ class Traffic:
             sleep(0.02)
 
     @property
-    def is_calm(self) -> bool:
+    def has_room_for_frames(self) -> bool:
         """Whether frames may go out, which leave half of the room for all else."""
         self._drain()
         return max(self._messages, self._bytes) < 0.5

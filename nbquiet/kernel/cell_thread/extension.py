@@ -19,8 +19,8 @@ from nbquiet.core.rules import Rules
 from nbquiet.core.summarize.build import State
 from nbquiet.journal.only_copies import ONLY_COPIES
 from nbquiet.kernel.any_thread import compat
-from nbquiet.kernel.any_thread.execution import Plan, Stage, Treatment
-from nbquiet.kernel.any_thread.frontend import KernelOutlet, Parent, outlet_for
+from nbquiet.kernel.any_thread.execution import Execution, FoldMode, Stage
+from nbquiet.kernel.any_thread.frontend import KernelFrontend, Parent, frontend_for
 from nbquiet.kernel.any_thread.hosts import (
     Host,
     cell_id_of,
@@ -31,11 +31,11 @@ from nbquiet.kernel.any_thread.hosts import (
 )
 from nbquiet.kernel.cell_thread.config import Quiet, problems_in
 from nbquiet.kernel.cell_thread.magic_options import Options, options_of
-from nbquiet.kernel.cell_thread.page_server import Pager
-from nbquiet.kernel.io_thread.forked_children import Children
+from nbquiet.kernel.cell_thread.page_server import PageServer
+from nbquiet.kernel.io_thread.forked_children import ForkedChildren
 from nbquiet.kernel.worker.router import Router
-from nbquiet.kernel.writing_threads.message_hook import Messages
-from nbquiet.kernel.writing_threads.stream_hooks import Hooks
+from nbquiet.kernel.writing_threads.message_hook import MessageHook
+from nbquiet.kernel.writing_threads.stream_hooks import StreamHooks
 
 
 class Extension:
@@ -46,44 +46,46 @@ class Extension:
             del shell.config["Quiet"][name]
         self.settings = Quiet(parent=shell)
         self.forked = False
-        self.outlet = outlet_for(shell)
-        self.router = Router(self.outlet, shell, self._plan_stray)
-        self.hooks = Hooks(self.outlet, self.router)
-        self._pager = Pager(shell, self.router)
+        self.frontend = frontend_for(shell)
+        self.router = Router(self.frontend, shell, self._stray_execution)
+        self.hooks = StreamHooks(self.frontend, self.router)
+        self._page_server = PageServer(shell, self.router)
         self._running = self.router.running
-        self._children: Children | None = None
+        self._children: ForkedChildren | None = None
         self._journaled: set[str] = set()  # the names of cells that have had a journal
         self._terminal_cells = itertools.count()
         self._undo = ExitStack()
 
     def install(self, options: Options | None = None) -> None:
         """Hook in. The cell that is running counts as begun, with `options`."""
-        shell, outlet, undo = self.shell, self.outlet, self._undo
+        shell, frontend, undo = self.shell, self.frontend, self._undo
         undo.callback(self.hooks.unhook)
-        for stream in outlet.streams:
+        for stream in frontend.streams:
             stream.flush()
             self.hooks.worker.call(partial(compat.detach_thread, stream.file))
         CATALOG.directory = self.settings.directory
         CATALOG.catch_up = self._catch_up
         undo.callback(setattr, CATALOG, "catch_up", lambda: None)
-        undo.callback(self._pager.close)
+        undo.callback(self._page_server.close)
         self.hooks.hook()
         undo.callback(compat.bypass_tee(shell))
-        if isinstance(outlet, KernelOutlet):
-            messages = Messages(outlet, self.hooks, self.router, self._on_reply)
-            self._children = Children(outlet.io_thread, outlet.session, messages.admit_from_child)
+        if isinstance(frontend, KernelFrontend):
+            messages = MessageHook(frontend, self.hooks, self.router, self._on_reply)
+            self._children = ForkedChildren(
+                frontend.io_thread, frontend.session, messages.admit_from_child
+            )
             undo.callback(messages.hook())
             undo.callback(self._children.hook())
         for event, callback in (("pre_run_cell", self._begin), ("post_run_cell", self._end)):
             shell.events.register(event, callback)
             undo.callback(shell.events.unregister, event, callback)
-        plan = self._plan(self._new_header(), options)
-        plan.watched = False
-        self._start(plan)
+        execution = self._execution(self._new_header(), options)
+        execution.saw_all_output = False
+        self._start(execution)
 
     def uninstall(self) -> None:
-        for plan in self._running.values():
-            plan.advance(Stage.ENDING)
+        for execution in self._running.values():
+            execution.advance(Stage.ENDING)
         self._running.clear()
         self.hooks.call(self.router.end_all)  # while all that reaches the cells is still watched
         self._undo.close()
@@ -92,23 +94,25 @@ class Extension:
     @contextmanager
     def part_of_cell(self, options: Options) -> Iterator[None]:
         """Fold the running cell with other options for a while."""
-        plan = self._own_plan()
-        if plan is None or plan.treatment is Treatment.FAULTED:
+        execution = self._own_execution()
+        if execution is None or execution.mode is FoldMode.FAULTED:
             yield
             return
-        before = plan.rules, plan.folds
+        before = execution.rules, execution.folds
         rules = self._rules(options, strict=True)
-        rules = replace(rules, keep=plan.rules.keep + rules.keep, mute=plan.rules.mute + rules.mute)
+        rules = replace(
+            rules, keep=execution.rules.keep + rules.keep, mute=execution.rules.mute + rules.mute
+        )
         try:
-            self._switch(plan, rules, not options.off)
+            self._switch(execution, rules, not options.off)
             yield
         finally:
-            self._switch(plan, *before)
+            self._switch(execution, *before)
 
     def step_aside(self) -> None:
         """Leave the rest of the running cell alone, so that no `mute` hides an error of ours."""
-        if plan := self._own_plan():
-            self._switch(plan, plan.rules, False)
+        if execution := self._own_execution():
+            self._switch(execution, execution.rules, False)
 
     def become_child(self) -> None:
         self.hooks.become_child()
@@ -117,48 +121,48 @@ class Extension:
 
     def apply_rules(self) -> None:
         """Let a change to `keep` or `mute` count for the rest of the running cell too."""
-        if plan := self._own_plan():
-            new = self.settings.rules(strict=plan.rules.strict)
+        if execution := self._own_execution():
+            new = self.settings.rules(strict=execution.rules.strict)
             keep, mute = (
                 tuple(rule for rule in old if not rule.is_setting)
-                for old in (plan.rules.keep, plan.rules.mute)
+                for old in (execution.rules.keep, execution.rules.mute)
             )
-            rules = replace(plan.rules, keep=keep + new.keep, mute=mute + new.mute)
-            self._switch(plan, rules, plan.folds)
+            rules = replace(execution.rules, keep=keep + new.keep, mute=mute + new.mute)
+            self._switch(execution, rules, execution.folds)
 
-    def _switch(self, plan: Plan, rules: Rules, folds: bool) -> None:
+    def _switch(self, execution: Execution, rules: Rules, folds: bool) -> None:
         def switch() -> None:
-            plan.rules = rules
-            if plan.treatment is not Treatment.FAULTED:
-                plan.treatment = Treatment.FOLD if folds else Treatment.PASS
-            if cell := self.router.cells.get(plan.header["msg_id"]):
+            execution.rules = rules
+            if execution.mode is not FoldMode.FAULTED:
+                execution.mode = FoldMode.FOLD if folds else FoldMode.PASS
+            if cell := self.router.cells.get(execution.header["msg_id"]):
                 cell.recording.change_rules(rules)
                 if not folds:
                     cell.step_aside(monotonic(), for_good=True)
 
         self.hooks.worker.call(switch)
-        if plan.running:
-            self._choose_way()
+        if execution.running:
+            self._choose_mode()
 
-    def _choose_way(self) -> None:
+    def _choose_mode(self) -> None:
         """Step aside while no running cell folds. Subshells can run several at once."""
-        folds = [plan.folds for plan in list(self._running.values())]
-        self.hooks.set_direct(not any(folds) if folds else not self.outlet.is_live)
+        folds = [execution.folds for execution in list(self._running.values())]
+        self.hooks.set_direct(not any(folds) if folds else not self.frontend.is_live)
 
     def _header(self) -> Parent:
-        if not self.outlet.is_live:
-            return self.outlet.parent_header
+        if not self.frontend.is_live:
+            return self.frontend.parent_header
         return dict(
             (self.shell.parent_header or {}).get("header", {})
         )  # None as ipykernel 6 starts
 
-    def _own_plan(self) -> Plan | None:
+    def _own_execution(self) -> Execution | None:
         """The plan of the cell that is asking."""
-        return self.router.plans.get(self._header().get("msg_id", ""))
+        return self.router.executions.get(self._header().get("msg_id", ""))
 
     def _new_header(self) -> Parent:
-        if not self.outlet.is_live:
-            self.outlet.parent_header = {
+        if not self.frontend.is_live:
+            self.frontend.parent_header = {
                 "msg_id": str(next(self._terminal_cells)),
                 "msg_type": "execute_request",
             }
@@ -168,27 +172,27 @@ class Extension:
         rules = self.settings.rules(strict=strict, keep=options.keep, mute=options.mute)
         return replace(rules, keep_own=options.keep_own)
 
-    def _plan(self, header: Parent, options: Options | None) -> Plan:
+    def _execution(self, header: Parent, options: Options | None) -> Execution:
         settings, given = self.settings, options or Options()
         folds = not given.off if options else settings.auto
         request = getattr(self.shell, "parent_header", None) or {}
-        return Plan(
+        return Execution(
             header,
             self._rules(given, strict=options is not None and not given.off),
             settings.directory(),
             settings.embed_kb * 1000,
             settings.stall_seconds,
             settings.redraw,
-            Treatment.FOLD if folds else Treatment.PASS,
+            FoldMode.FOLD if folds else FoldMode.PASS,
             host_of(self.shell, request),
             cell_id_of(request),
         )
 
-    def _plan_stray(self, header: Parent) -> Plan:
+    def _stray_execution(self, header: Parent) -> Execution:
         """For output that no known cell has: a widget's callback, or a thread of a forgotten cell."""
-        plan = replace(self._plan(header, None), host=Host.OTHER, watched=False)
-        plan.advance(Stage.ENDED)
-        return plan
+        execution = replace(self._execution(header, None), host=Host.OTHER, saw_all_output=False)
+        execution.advance(Stage.ENDED)
+        return execution
 
     def _begin(self, info: Any) -> None:
         running = self._running.get(threading.get_ident())
@@ -196,45 +200,48 @@ class Extension:
             return  # a cell run by a cell, as under %%capture
         try:
             options = options_of(info.raw_cell)
-            plan = self._plan(self._new_header(), options)
-            if self.outlet.is_live and not (options or info.store_history or is_voila()):
-                plan.treatment = Treatment.PASS  # a front end's own query, for a program to read
-            plan.source, plan.count = info.raw_cell, compat.execution_count(self.shell, info)
-            plan.is_rerun = plan.folds and _name_of(plan) in self._journaled
-            plan.names = names_of_cell(plan.cell_id, info.raw_cell)
+            execution = self._execution(self._new_header(), options)
+            if self.frontend.is_live and not (options or info.store_history or is_voila()):
+                execution.mode = FoldMode.PASS  # a front end's own query, for a program to read
+            execution.source, execution.count = (
+                info.raw_cell,
+                compat.execution_count(self.shell, info),
+            )
+            execution.is_rerun = execution.folds and _name_of(execution) in self._journaled
+            execution.names = names_of_cell(execution.cell_id, info.raw_cell)
             self.hooks.hook()
-            self._start(plan)
-            ONLY_COPIES.release(plan.directory, plan.names)
+            self._start(execution)
+            ONLY_COPIES.release(execution.directory, execution.names)
         except Exception as error:
             self.hooks.report(error)
 
-    def _start(self, plan: Plan) -> None:
-        plan.thread = threading.get_ident()
-        plan.advance(Stage.RUNNING)
-        plan.started = plan.last_output = monotonic()
-        self.router.add_plan(plan)
+    def _start(self, execution: Execution) -> None:
+        execution.thread = threading.get_ident()
+        execution.advance(Stage.RUNNING)
+        execution.started = execution.last_output = monotonic()
+        self.router.add_execution(execution)
         self.hooks.origins.forget()
-        self._running[plan.thread] = plan
+        self._running[execution.thread] = execution
         self.forked = self.hooks.has_faulted = False
         self.hooks.worker.interrupted_at = math.inf
-        if plan.source is not None:
-            self.hooks.on_direct_text = partial(compat.add_to_history, self.shell, plan.count)
-        self._choose_way()
-        if plan.rules.strict:
+        if execution.source is not None:
+            self.hooks.on_direct_text = partial(compat.add_to_history, self.shell, execution.count)
+        self._choose_mode()
+        if execution.rules.strict:
             self.hooks.worker.wake()
 
     def _end(self, result: Any) -> None:
-        plan, info = self._running.get(threading.get_ident()), getattr(result, "info", None)
-        if plan is None:
+        execution, info = self._running.get(threading.get_ident()), getattr(result, "info", None)
+        if execution is None:
             return
-        if plan.source is None or info is None or info.raw_cell == plan.source:
-            plan.outcome = _outcome(result)
-        if plan.outcome is State.INTERRUPTED:
+        if execution.source is None or info is None or info.raw_cell == execution.source:
+            execution.outcome = _outcome(result)
+        if execution.outcome is State.INTERRUPTED:
             self.hooks.worker.note_interrupt()
-        if plan.source is None:  # it loaded the extension, so in a kernel its reply ends it
-            if not self.outlet.is_live:
+        if execution.source is None:  # it loaded the extension, so in a kernel its reply ends it
+            if not self.frontend.is_live:
                 self._conclude()
-        elif info is None or info.raw_cell == plan.source:
+        elif info is None or info.raw_cell == execution.source:
             self._conclude()
 
     def _on_reply(self, header: Parent) -> None:
@@ -245,23 +252,23 @@ class Extension:
             self._despite_interrupts(partial(self._finish, header.get("msg_id", "")))
 
     def _conclude(self) -> None:
-        plan = self._running.pop(threading.get_ident())
-        request, name, plan.source = plan.header["msg_id"], _name_of(plan), None
+        execution = self._running.pop(threading.get_ident())
+        request, name, execution.source = execution.header["msg_id"], _name_of(execution), None
         if self.hooks.retired:  # a forked child has run off the end of the cell
             return
         try:
             try:
                 self._await_other_writers()
             finally:
-                plan.advance(Stage.ENDING)
-            if self.hooks.pending or request in self.router.cells or plan.is_rerun:
+                execution.advance(Stage.ENDING)
+            if self.hooks.pending or request in self.router.cells or execution.is_rerun:
                 self._despite_interrupts(partial(self._finish, request))
-            plan.advance(Stage.ENDED)
+            execution.advance(Stage.ENDED)
             self.hooks.on_direct_text = None
-            self._choose_way()
+            self._choose_mode()
             if (cell := self.router.cells.get(request)) and cell.journal.persisted:
                 self._journaled.add(name)
-            self._offer_pager(plan)
+            self._offer_page_server(execution)
         except KeyboardInterrupt:
             pass  # the cell is over, which is all that the interrupt asked for
         except Exception as error:
@@ -270,19 +277,21 @@ class Extension:
     def _await_other_writers(self) -> None:
         if self.forked and self._children:
             self._children.catch_up()
-            self.outlet.streams[0].flush()  # returns once the I/O thread has got that far
-        for stream in self.outlet.streams:
+            self.frontend.streams[0].flush()  # returns once the I/O thread has got that far
+        for stream in self.frontend.streams:
             compat.await_descriptor_text(stream.file)
 
-    def _offer_pager(self, ended: Plan) -> None:
+    def _offer_page_server(self, ended: Execution) -> None:
         if ended.host not in (Host.LAB, Host.COLAB):
             return
         for cell in list(self.router.cells.values()):
-            publisher = cell.publisher
-            may_be_missed = bool(publisher.beacon and publisher.beacon.count)
-            if cell.finished and (may_be_missed or publisher.needs_pager):
-                self._pager.remember(cell.journal.id, publisher)
-                self._pager.open()
+            summary_sender = cell.summary_sender
+            may_be_missed = bool(
+                summary_sender.reload_widget and summary_sender.reload_widget.count
+            )
+            if cell.finished and (may_be_missed or summary_sender.needs_page_server):
+                self._page_server.remember(cell.journal.id, summary_sender)
+                self._page_server.open()
 
     def _despite_interrupts(self, job: Any) -> None:
         """An interrupt only limits the wait."""
@@ -299,9 +308,9 @@ class Extension:
             self.hooks.worker.call(self.router.seal)
 
 
-def _name_of(plan: Plan) -> str:
+def _name_of(execution: Execution) -> str:
     """What a cell keeps when it is edited and run again: its id, or all but its numbers."""
-    return plan.cell_id or without_numbers(plan.source or "")
+    return execution.cell_id or without_numbers(execution.source or "")
 
 
 def _outcome(result: Any) -> State:

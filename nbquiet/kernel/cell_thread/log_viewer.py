@@ -14,7 +14,7 @@ from nbquiet.run import Run, index_of
 from nbquiet.text.mime_bundles import extent_of, whole_text
 from nbquiet.text.terminal import clip, start_and_end
 from nbquiet.view.escaping import coloured, row_id, visible
-from nbquiet.view.log_pages import PAGE_LINES, Pages, Query
+from nbquiet.view.log_pages import PAGE_LINES, LogPages, Query
 
 _MOST_GROUPS = 200
 _LARGEST_PLAIN, _LARGEST_LOG = 2_000_000, 50_000_000  # bytes
@@ -32,15 +32,15 @@ def show(run: Run, shell: Any) -> None:
         return
     from IPython.display import display
 
-    display(Viewer(run).box)
+    display(LogViewer(run).box)
 
 
-class Viewer:
+class LogViewer:
     def __init__(self, run: Run) -> None:
         import ipywidgets as widgets
 
         index = index_of(run)
-        self._index, self._pages, self._offset = index, Pages(index), 0
+        self._index, self._pages, self._offset = index, LogPages(index), 0
         self.group = widgets.Dropdown(
             options=_groups(index), description="Lines", layout={"width": "55%"}
         )

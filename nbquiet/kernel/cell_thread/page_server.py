@@ -10,9 +10,9 @@ from typing import Any
 from nbquiet.catalog import CATALOG
 from nbquiet.kernel.any_thread.hosts import is_colab
 from nbquiet.kernel.worker.router import Router
-from nbquiet.kernel.worker.summary.sender import CHANNEL, Publisher
+from nbquiet.kernel.worker.summary.sender import CHANNEL, SummarySender
 from nbquiet.run import index_of
-from nbquiet.view.log_pages import Pages, Query
+from nbquiet.view.log_pages import LogPages, Query
 from nbquiet.view.script_bundle import static_file
 
 _MOST_ENDINGS, _MOST_CHARTS = 5, 100
@@ -21,31 +21,33 @@ _PART = 1_500_000  # characters of an answer in one message, where each may take
 _COLAB_NAME = "nbquiet.pager"
 
 
-class Pager:
+class PageServer:
     """It only ever replies. Its channel opens when the first summary may need it."""
 
     def __init__(self, shell: Any, router: Router) -> None:
         self._shell, self._router = shell, router
         self._widget: Any = None
         self._opened = False
-        self._pages: tuple[object, Pages] | None = None
+        self._pages: tuple[object, LogPages] | None = None
         self._endings: dict[
             str, tuple[int, dict[str, Any]]
         ] = {}  # Each run has a size and a state.
         self._long_answer: tuple[object, str] = None, ""
         self._charts: dict[str, str] = {}
 
-    def remember(self, run_id: str, publisher: Publisher) -> None:
+    def remember(self, run_id: str, summary_sender: SummarySender) -> None:
         """Keep a cell's ending for a page that was away, and the charts that were not saved."""
-        self._charts = dict([*self._charts.items(), (run_id, publisher.charts)][-_MOST_CHARTS:])
-        if publisher.beacon and publisher.beacon.count:
+        self._charts = dict(
+            [*self._charts.items(), (run_id, summary_sender.charts)][-_MOST_CHARTS:]
+        )
+        if summary_sender.reload_widget and summary_sender.reload_widget.count:
             endings = self._endings
             endings.pop(run_id, None)
             while (
                 len(endings) >= _MOST_ENDINGS or sum(n for n, _ in endings.values()) > _ENDINGS_SIZE
             ):
                 del endings[next(iter(endings))]
-            endings[run_id] = publisher.saved_size, publisher.beacon.state()
+            endings[run_id] = summary_sender.saved_size, summary_sender.reload_widget.state()
 
     def open(self) -> None:
         if self._opened:
@@ -60,11 +62,11 @@ class Pager:
             return  # summaries then point to %quiet show
         import traitlets
 
-        class NbquietPager(anywidget.AnyWidget):
+        class NbquietPageServer(anywidget.AnyWidget):
             _esm = static_file("widgets/page_server_widget.js")
             channel = traitlets.Unicode(CHANNEL).tag(sync=True)
 
-        self._widget = NbquietPager()
+        self._widget = NbquietPageServer()
         self._widget.on_msg(
             lambda widget, request, _: widget.send(
                 {**self.answer(request), "id": request.get("id")}
@@ -102,7 +104,7 @@ class Pager:
                 return {"blocks": self._charts.get(run_id, "")}
             version = run_id, cells[0].journal.text_bytes if cells else None
             if self._pages is None or self._pages[0] != version:
-                self._pages = version, Pages(index_of(CATALOG.find(run_id)))
+                self._pages = version, LogPages(index_of(CATALOG.find(run_id)))
             pages = self._pages[1]
             if request["want"] == "text":
                 return pages.text_from(request["start"])

@@ -30,7 +30,7 @@ class _Child:
     early: list[tuple[int, list[bytes]]] = field(default_factory=list)
 
 
-class Children:
+class ForkedChildren:
     def __init__(self, io_thread: Any, session: Any, admit: Admit) -> None:
         self._session = session
         self._thread, self._admit = io_thread, admit

@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 
 from nbquiet.core.labels import STDOUT
 from nbquiet.core.model.rich_outputs import MOST_BYTES
-from nbquiet.kernel.any_thread.execution import Plan
-from nbquiet.kernel.any_thread.frontend import Message, Outlet, Unsent
+from nbquiet.kernel.any_thread.execution import Execution
+from nbquiet.kernel.any_thread.frontend import Frontend, Message, Unsent
 from nbquiet.kernel.any_thread.rate_limit import Pace
 from nbquiet.recording.recording import Recording
 from nbquiet.text.mime_bundles import extent_of
@@ -44,7 +44,7 @@ class Switch(NamedTuple):
 
 
 @dataclass(eq=False)
-class _Place:
+class _Target:
     switch: Switch
     is_on: bool = False  # as far as the front end knows
     is_full: bool = False
@@ -59,14 +59,16 @@ class _Place:
     pace: Pace = field(default_factory=Pace)
 
 
-class Captures:
+class OutputWidgets:
     """The places of one request. `recording` is asked for only if something has to be stored."""
 
-    def __init__(self, plan: Plan, outlet: Outlet, recording: Callable[[], Recording]) -> None:
-        self.plan, self._outlet, self._recording = plan, outlet, recording
-        self._places: dict[frozenset[str], _Place] = {}  # by a widget, or by all tags that are on
+    def __init__(
+        self, execution: Execution, frontend: Frontend, recording: Callable[[], Recording]
+    ) -> None:
+        self.execution, self._frontend, self._recording = execution, frontend, recording
+        self._targets: dict[frozenset[str], _Target] = {}  # by a widget, or by all tags that are on
         self._endings = 0
-        self.stack: list[_Place] = []  # as the user's code has it
+        self.stack: list[_Target] = []  # as the user's code has it
         self._stores = False
 
     @property
@@ -76,179 +78,191 @@ class Captures:
 
     @property
     def is_holding(self) -> bool:
-        return any(not p.is_on for p in self.stack) or any(p.unsent for p in self._places.values())
+        return any(not p.is_on for p in self.stack) or any(p.unsent for p in self._targets.values())
 
     def enter(self, switch: Switch, first: Callable[[], None]) -> None:
         """`first` sends what the place would swallow once it is on."""
         self.flush()
-        self.stack = [place for place in self.stack if place.switch.key != switch.key]
+        self.stack = [target for target in self.stack if target.switch.key != switch.key]
         keys = {
             switch.key,
             *(p.switch.key for p in self.stack if switch.is_tag and p.switch.is_tag),
         }
-        place = self._places.setdefault(frozenset(keys), _Place(switch))
-        place.switch = switch
-        self.stack.append(place)
-        is_calm = place.held_since is None and self._outlet.traffic.is_calm
-        if switch.is_tag or not self.plan.folds or (is_calm and not place.is_full):
+        target = self._targets.setdefault(frozenset(keys), _Target(switch))
+        target.switch = switch
+        self.stack.append(target)
+        has_room_for_frames = target.held_since is None and self._frontend.limit.has_room_for_frames
+        if (
+            switch.is_tag
+            or not self.execution.folds
+            or (has_room_for_frames and not target.is_full)
+        ):
             first()
-            self._turn(place, on=True)
-        elif place.is_full:
+            self._turn(target, on=True)
+        elif target.is_full:
             self._turn_widgets_off()
 
     def leave(self, key: str) -> bool:
         """Whether that place was on the stack."""
-        if not (place := next((each for each in self.stack if each.switch.key == key), None)):
+        if not (target := next((each for each in self.stack if each.switch.key == key), None)):
             return False
-        if place.ending and self._endings < _MOST_ENDINGS:
+        if target.ending and self._endings < _MOST_ENDINGS:
             self._endings += 1
-            place.unsent += place.ending
-            place.ending.clear()
+            target.unsent += target.ending
+            target.ending.clear()
         self.flush()
-        self.stack.remove(place)
-        self._turn(place, on=False)
+        self.stack.remove(target)
+        self._turn(target, on=False)
         return True
 
     def take_text(self, stream: int, text: str) -> str:
         """Returns the part that is for the cell."""
-        place, rules, header = self.stack[-1], self.plan.rules, self.plan.header
-        if not place.is_full:
-            places, fits = self._places.values(), text
+        target, rules, header = self.stack[-1], self.execution.rules, self.execution.header
+        if not target.is_full:
+            targets, fits = self._targets.values(), text
             lines = min(
-                rules.max_lines - place.lines,
-                _CEILINGS * rules.max_lines - sum(p.lines for p in places),
+                rules.max_lines - target.lines,
+                _CEILINGS * rules.max_lines - sum(p.lines for p in targets),
             )
             size = min(
-                rules.max_bytes - place.size,
-                _CEILINGS * rules.max_bytes - sum(p.size for p in places),
+                rules.max_bytes - target.size,
+                _CEILINGS * rules.max_bytes - sum(p.size for p in targets),
             )
             if text.count("\n") > lines or len(text) > size:
                 *whole, _ = text[: max(size, 0)].split("\n", max(lines, 0))
                 fits = "".join(f"{line}\n" for line in whole)
-            place.lines, place.size = place.lines + fits.count("\n"), place.size + len(fits)
-            place.unsent.append((stream, fits, header))
-            place.unstored.append((stream, fits))
+            target.lines, target.size = target.lines + fits.count("\n"), target.size + len(fits)
+            target.unsent.append((stream, fits, header))
+            target.unstored.append((stream, fits))
             if text := text[len(fits) :]:
-                self._overflow(place)
-        if text and place.switch.is_tag:
-            place.unstored.append((stream, text))
-            place.ending.extend((stream, line, header) for line in text[-3000:].splitlines(True))
+                self._overflow(target)
+        if text and target.switch.is_tag:
+            target.unstored.append((stream, text))
+            target.ending.extend((stream, line, header) for line in text[-3000:].splitlines(True))
             if text.endswith("\n"):
-                self._store(place)
+                self._store(target)
             return ""
         return text
 
     def take(self, message: Message, now: float) -> bool:
         """Whether an output is below the ceiling. An error is while there is room for outputs."""
-        place, rules = self.stack[-1], self.plan.rules
+        target, rules = self.stack[-1], self.execution.rules
         if message.kind == "clear_output":
-            self._clear(place, message, now)
+            self._clear(target, message, now)
             return True
         lines, size = extent_of(message.content.get("data", {})) or (0, 0)
-        places = self._places.values()
+        targets = self._targets.values()
         if (
-            (place.is_full and message.kind != "error")
+            (target.is_full and message.kind != "error")
             or lines > rules.max_lines
             or size > rules.max_bytes
-            or place.outputs >= rules.max_outputs
-            or sum(each.output_size for each in places) + message.size > MOST_BYTES
+            or target.outputs >= rules.max_outputs
+            or sum(each.output_size for each in targets) + message.size > MOST_BYTES
         ):
-            self._overflow(place)
-            if place.switch.is_tag:
-                self._recording().pass_output_by(message.kind, message.content, message.size)
-            return place.switch.is_tag
-        place.outputs, place.output_size = place.outputs + 1, place.output_size + message.size
-        place.unsent.append(message)
-        place.pace.spend(0, message.size)
+            self._overflow(target)
+            if target.switch.is_tag:
+                self._recording().store_output_only(message.kind, message.content, message.size)
+            return target.switch.is_tag
+        target.outputs, target.output_size = target.outputs + 1, target.output_size + message.size
+        target.unsent.append(message)
+        target.pace.spend(0, message.size)
         if "application/javascript" in message.content.get("data", ()):  # it has to run
-            self._deliver(place)
+            self._deliver(target)
         self.flush()
         return True
 
     def forget(self, keys: list[str]) -> None:
         """These places were cleared, by a message that did not come this way."""
-        for own, place in self._places.items():
+        for own, target in self._targets.items():
             if not own.isdisjoint(keys):
-                self._empty(place)
+                self._empty(target)
 
     def deliver(self, key: str) -> None:
         """Send what a widget is owed, before a message that closes it or sets its outputs."""
-        if place := self._places.get(frozenset([key])):
-            self._deliver(place)
+        if target := self._targets.get(frozenset([key])):
+            self._deliver(target)
 
     def flush(self) -> None:
-        for place in self.stack[-1:]:
-            if place.switch.is_tag or (place.held_since is None and self._outlet.traffic.is_calm):
-                self._deliver(place)
+        for target in self.stack[-1:]:
+            if target.switch.is_tag or (
+                target.held_since is None and self._frontend.limit.has_room_for_frames
+            ):
+                self._deliver(target)
 
     def tick(self, now: float) -> None:
-        for place in self._places.values():
-            is_covered = place.is_on and place is not self.stack[-1]
-            is_held = place.held_since is not None and now - place.held_since < _FRAME_LASTS
-            if place.unsent and not (is_covered or is_held) and self._outlet.traffic.is_calm:
-                self._deliver(place)
+        for target in self._targets.values():
+            is_covered = target.is_on and target is not self.stack[-1]
+            is_held = target.held_since is not None and now - target.held_since < _FRAME_LASTS
+            if (
+                target.unsent
+                and not (is_covered or is_held)
+                and self._frontend.limit.has_room_for_frames
+            ):
+                self._deliver(target)
 
     def release(self) -> None:
         """Send all, and tell the front end what is on, since other output may follow."""
-        for place in self._places.values():
-            self._deliver(place)
-            self._store(place)
-        for place in self.stack:
-            self._turn(place, on=True)
+        for target in self._targets.values():
+            self._deliver(target)
+            self._store(target)
+        for target in self.stack:
+            self._turn(target, on=True)
 
-    def _clear(self, place: _Place, message: Message, now: float) -> None:
-        self._stores |= any(isinstance(item, tuple) for item in place.unsent)
-        self._empty(place)
-        place.unsent, place.held_since = [message], now
-        if place.switch.is_tag or (place.pace.allows(now) and self._outlet.traffic.is_calm):
-            place.pace.spend(1)
-            self._deliver(place)
+    def _clear(self, target: _Target, message: Message, now: float) -> None:
+        self._stores |= any(isinstance(item, tuple) for item in target.unsent)
+        self._empty(target)
+        target.unsent, target.held_since = [message], now
+        if target.switch.is_tag or (
+            target.pace.allows(now) and self._frontend.limit.has_room_for_frames
+        ):
+            target.pace.spend(1)
+            self._deliver(target)
 
-    def _empty(self, place: _Place) -> None:
-        self._store(place)
-        del place.unstored[:-_MOST_UNSTORED]  # they were all shown
-        place.is_full = False
-        place.ending.clear()
-        place.lines = place.size = place.outputs = place.output_size = 0
+    def _empty(self, target: _Target) -> None:
+        self._store(target)
+        del target.unstored[:-_MOST_UNSTORED]  # they were all shown
+        target.is_full = False
+        target.ending.clear()
+        target.lines = target.size = target.outputs = target.output_size = 0
 
-    def _overflow(self, place: _Place) -> None:
-        if not place.is_full:
-            self._stores = place.is_full = True
-            self._store(place)
+    def _overflow(self, target: _Target) -> None:
+        if not target.is_full:
+            self._stores = target.is_full = True
+            self._store(target)
             run = self._recording().journal.id
             note = f"⋮ Past the ceiling. To read the rest, run %quiet show {run} in a cell.\n"
-            place.unsent.append((STDOUT, note, self.plan.header))
-            self._deliver(place)
-        if not place.switch.is_tag:
+            target.unsent.append((STDOUT, note, self.execution.header))
+            self._deliver(target)
+        if not target.switch.is_tag:
             self._turn_widgets_off()
 
-    def _store(self, place: _Place) -> None:
+    def _store(self, target: _Target) -> None:
         if self._stores:
-            texts, place.unstored = place.unstored, []
+            texts, target.unstored = target.unstored, []
             for stream, run in groupby(texts, lambda pair: pair[0]):
-                self._recording().pass_by(stream, encode("".join(text for _, text in run)))
+                self._recording().store_only(stream, encode("".join(text for _, text in run)))
 
-    def _deliver(self, place: _Place) -> None:
-        if not place.unsent:
+    def _deliver(self, target: _Target) -> None:
+        if not target.unsent:
             return
-        was_on, place.held_since = place.is_on, None
-        self._turn(place, on=True)
-        for source, items in groupby(place.unsent, _source_of):
+        was_on, target.held_since = target.is_on, None
+        self._turn(target, on=True)
+        for source, items in groupby(target.unsent, _source_of):
             if isinstance(source, Message):
-                self._outlet.forward(source)
+                self._frontend.forward(source)
             elif text := "".join(item[1] for item in items if isinstance(item, tuple)):
-                self._outlet.send_text(source, text, self.plan.header)
-        place.unsent = []
-        self._turn(place, on=was_on)
+                self._frontend.send_text(source, text, self.execution.header)
+        target.unsent = []
+        self._turn(target, on=was_on)
 
     def _turn_widgets_off(self) -> None:
-        for place in reversed(self.stack):
-            self._turn(place, on=place.switch.is_tag)
+        for target in reversed(self.stack):
+            self._turn(target, on=target.switch.is_tag)
 
-    def _turn(self, place: _Place, *, on: bool) -> None:
-        if place.is_on != on:
-            place.is_on = on
-            self._outlet.forward(place.switch.on if on else place.switch.off)
+    def _turn(self, target: _Target, *, on: bool) -> None:
+        if target.is_on != on:
+            target.is_on = on
+            self._frontend.forward(target.switch.on if on else target.switch.off)
 
 
 def _source_of(item: Unsent) -> int | Message:

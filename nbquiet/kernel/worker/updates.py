@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from dataclasses import replace
 
-from nbquiet.kernel.any_thread.frontend import Message, Outlet
+from nbquiet.kernel.any_thread.frontend import Frontend, Message
 from nbquiet.kernel.any_thread.rate_limit import Pace
 
 _MOST_PACES = 1000
@@ -13,8 +13,8 @@ _LAST_RATE, _MOST_LAST = 450, 900  # messages a second, and in all, on top of a 
 
 
 class Updates:
-    def __init__(self, outlet: Outlet) -> None:
-        self._outlet = outlet
+    def __init__(self, frontend: Frontend) -> None:
+        self._frontend = frontend
         self.held: dict[str, Message] = {}  # by the id of the display or the widget
         self._paces: dict[str, Pace] = {}
 
@@ -29,13 +29,13 @@ class Updates:
 
     def tick(self, now: float) -> None:
         for key in list(self.held):
-            if not self._outlet.traffic.is_calm:
+            if not self._frontend.limit.has_room_for_frames:
                 return
             self._send_if_due(key, now)
 
     def send(self, key: str) -> None:
         if key in self.held:
-            self._outlet.forward(self.held[key])
+            self._frontend.forward(self.held[key])
             del self.held[key]  # only now, or another thread could send a later one first
 
     def send_displays(self) -> None:
@@ -46,7 +46,7 @@ class Updates:
         """A cell ends. Newest first, since those are in sight. What there is no time for follows."""
         waits = 0
         for key in reversed(list(self.held)):
-            if not self._outlet.traffic.has_room(1, 0):
+            if not self._frontend.limit.has_room(1, 0):
                 if (waits := waits + 1) > _MOST_LAST:
                     return
                 time.sleep(1 / _LAST_RATE)
@@ -56,6 +56,6 @@ class Updates:
         if len(self._paces) > _MOST_PACES:
             self._paces = {}
         pace = self._paces.setdefault(key, Pace())
-        if pace.allows(now) and self._outlet.traffic.is_calm:
+        if pace.allows(now) and self._frontend.limit.has_room_for_frames:
             pace.spend(1, self.held[key].size)
             self.send(key)

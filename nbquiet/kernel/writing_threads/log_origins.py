@@ -40,7 +40,7 @@ class Note(NamedTuple):
     origin: Origin
 
 
-class Origins:
+class LogOrigins:
     """Remembers what each cell has been told, so that a flood takes one note and not one a record."""
 
     def __init__(self) -> None:
@@ -113,7 +113,8 @@ def _of_record(record: logging.LogRecord, lines: int) -> Origin:
         lines,
         is_own,
         where=f"the logger {name}, {_place(path, record.lineno)}",
-        cure=above and f"import logging; logging.getLogger({logger}).setLevel(logging.{above})",
+        silence_code=above
+        and f"import logging; logging.getLogger({logger}).setLevel(logging.{above})",
     )
 
 
@@ -140,7 +141,7 @@ def _of_warning(warning: warnings.WarningMessage, frame: FrameType, lines: int) 
         lines,
         False,
         where=f"a {name}, {_place(path, warning.lineno)}",
-        cure=f'import warnings; warnings.filterwarnings("ignore", category={builtin.__name__}, {which})',
+        silence_code=f'import warnings; warnings.filterwarnings("ignore", category={builtin.__name__}, {which})',
     )
 
 

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 from nbquiet.journal.format import display_id_of
 from nbquiet.kernel.any_thread.compat import Undo, override
-from nbquiet.kernel.any_thread.frontend import KernelOutlet, Message, Parent
+from nbquiet.kernel.any_thread.frontend import KernelFrontend, Message, Parent
 from nbquiet.kernel.any_thread.rate_limit import UNCOUNTED
 from nbquiet.kernel.worker.output_widgets import switches_in
 from nbquiet.kernel.worker.router import Router
 from nbquiet.kernel.writing_threads.log_origins import origin_of, source_behind
-from nbquiet.kernel.writing_threads.stream_hooks import Hooks
+from nbquiet.kernel.writing_threads.stream_hooks import StreamHooks
 from nbquiet.kernel.writing_threads.widget_bars import bar_in
 
 _OUTPUTS = ("display_data", "execute_result", "error", "clear_output")
@@ -33,16 +33,25 @@ class _Sent(NamedTuple):
     has_buffers: bool = False
 
 
-class Messages:
+class MessageHook:
     def __init__(
-        self, outlet: KernelOutlet, hooks: Hooks, router: Router, on_reply: Callable[[Parent], None]
+        self,
+        frontend: KernelFrontend,
+        hooks: StreamHooks,
+        router: Router,
+        on_reply: Callable[[Parent], None],
     ) -> None:
-        self._outlet, self._hooks, self._router, self._on_reply = outlet, hooks, router, on_reply
+        self._frontend, self._hooks, self._router, self._on_reply = (
+            frontend,
+            hooks,
+            router,
+            on_reply,
+        )
 
     def hook(self) -> Undo:
-        session, hooks = self._outlet.session, self._hooks
+        session, hooks = self._frontend.session, self._hooks
         stock = session.send
-        own_threads = (hooks.worker.ident, self._outlet.io_thread.thread.ident)
+        own_threads = (hooks.worker.ident, self._frontend.io_thread.thread.ident)
 
         def send(stream: Any, *args: Any, **kwargs: Any) -> Any:
             if not hooks.retired:
@@ -77,13 +86,13 @@ class Messages:
         request = parent.get("msg_id", "")
         if kind == "execute_reply":
             self._on_reply(parent)
-        elif kind == "status" and request in router.captures:  # a widget's callback ends
-            hooks.worker.call(lambda: router.end_captures(request))
+        elif kind == "status" and request in router.widgets:  # a widget's callback ends
+            hooks.worker.call(lambda: router.end_widgets(request))
         elif kind == "comm_close":
             self._make_way(sent)
         if kind not in _NO_OUTPUT and not kind.endswith("_reply"):
-            if plan := router.plans.get(request):
-                plan.last_output = monotonic()
+            if execution := router.executions.get(request):
+                execution.last_output = monotonic()
             if switches := switches_in(Message(kind, content, parent, sent.metadata, 0)):
                 is_stalled = hooks.worker.is_stalled
                 if not is_stalled:
@@ -113,10 +122,10 @@ class Messages:
             prompt = content.get("prompt", "")  # it goes by another socket
             hooks.call(partial(self._prompt, parent, prompt, threading.get_ident()))
         elif (sent.metadata or {}).get("colab_request_type") == "cell_javascript_eval":
-            router.note_unwatched(parent)  # the script may read the page, and draw on it
+            router.note_unseen_output(parent)  # the script may read the page, and draw on it
             hooks.worker.call(lambda: router.step_aside(request, monotonic()))
             hooks.worker.call(router.release)
-        elif kind in _OUTPUTS and (request in router.cells or request in router.captures):
+        elif kind in _OUTPUTS and (request in router.cells or request in router.widgets):
             tags = content.get("output_tags") or ()  # Colab clears only those
             hooks.worker.call(lambda: router.step_aside(request, monotonic(), tags))
             if kind == "clear_output" and not tags:
@@ -124,7 +133,7 @@ class Messages:
                     lambda: router.note_clear(request, wait=bool(content.get("wait")))
                 )
         elif kind in ("comm_msg", "comm_close"):
-            if router.captures or content.get("comm_id") in router.updates.held:
+            if router.widgets or content.get("comm_id") in router.updates.held:
                 hooks.worker.call(lambda: router.deliver_to(content.get("comm_id", "")))
         elif not hooks.direct and hooks.pending:
             hooks.worker.call(lambda: router.settle(monotonic()))
@@ -134,7 +143,7 @@ class Messages:
         kind, parent, content = sent[:3]
         if not self._is_wanted(sent) or self._hooks.direct or sent.has_buffers:
             return None
-        session = self._outlet.session
+        session = self._frontend.session
         try:
             packed = session.pack(content)
         except (TypeError, ValueError):  # the stock way raises it again, in the user's code
@@ -144,31 +153,31 @@ class Messages:
     def _is_wanted(self, sent: _Sent) -> bool:
         router, (kind, parent, content) = self._router, sent[:3]
         request = parent.get("msg_id", "")
-        plan = router.plans.get(request)
-        folds = bool(plan and plan.folds)
+        execution = router.executions.get(request)
+        folds = bool(execution and execution.folds)
         if kind == "update_display_data":
             return bool(display_id_of(content)) and (folds or router.has_display(content))
         if kind == "comm_msg":
-            may_wait = folds and not self._outlet.traffic.is_calm
+            may_wait = folds and not self._frontend.limit.has_room_for_frames
             return (may_wait or content.get("comm_id") in router.updates.held) and _is_update(
                 content
             )
         is_replay = kind == "error" and sys.exc_info()[0] is None  # by %tb, which shows it whole
         if kind not in _OUTPUTS or is_replay or content.get("output_tags"):
             return False
-        return folds or router.captures_of(request) is not None
+        return folds or router.widgets_of(request) is not None
 
     def _note_passing(self, sent: _Sent) -> None:
         """Keep track of a message that goes the stock way."""
         kind, parent, content = sent[:3]
-        traffic, streams = self._outlet.traffic, self._outlet.streams
+        limit, streams = self._frontend.limit, self._frontend.streams
         if kind == "status" and content.get("execution_state") == "idle":
-            traffic.reset()
+            limit.reset()
         elif kind not in UNCOUNTED:
-            traffic.count(content["text"] if kind == "stream" else "")
+            limit.count(content["text"] if kind == "stream" else "")
         is_ours = kind == "stream" and streams[content["name"] == "stderr"].is_observed
         if kind in (*_OUTPUTS, "stream", "input_request") and not is_ours:
-            self._router.note_unwatched(parent)
+            self._router.note_unseen_output(parent)
 
     def _prompt(self, parent: Parent, prompt: str, thread: int) -> None:
         now = monotonic()

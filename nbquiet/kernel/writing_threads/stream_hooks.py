@@ -2,7 +2,7 @@
 
 | Thread            | Owns                                   | Waits for                          |
 |-------------------|----------------------------------------|------------------------------------|
-| Any of the user's | The queue's end; its own cell's `Plan` | The worker, then the I/O thread    |
+| Any of the user's | The queue's end; its own cell's `Execution` | The worker, then the I/O thread    |
 | The worker        | Router, cells, recordings, all sending | The I/O thread, for observed text  |
 | The I/O thread    | The sockets; forked children's pipe    | Nobody                             |
 
@@ -33,11 +33,11 @@ from typing import Any
 from nbquiet.core.labels import DISPLAY, STDERR
 from nbquiet.core.parse.line_cache import DIGITS
 from nbquiet.kernel.any_thread.compat import Undo, header_in_context, override
-from nbquiet.kernel.any_thread.frontend import Message, Outlet, Parent, Stream, Unsent
+from nbquiet.kernel.any_thread.frontend import Frontend, Message, Parent, Stream, Unsent
 from nbquiet.kernel.any_thread.worker_handle import Job, Worker, raised_by_user
 from nbquiet.kernel.worker.cell.cell import TICK
 from nbquiet.kernel.worker.router import FIELDS, Router, unsent_in
-from nbquiet.kernel.writing_threads.log_origins import Origins
+from nbquiet.kernel.writing_threads.log_origins import LogOrigins
 from nbquiet.text.terminal import without_surrogates
 
 _ROOM = 400_000  # characters that may be queued before a writer has to wait
@@ -54,23 +54,23 @@ class _Thread(threading.local):
         self.source = stream, threading.get_ident()
 
 
-class Way(enum.Enum):
+class WriteMode(enum.Enum):
     QUEUED = enum.auto()
     DIRECT = enum.auto()  # text goes the stock way, for now
     RETIRED = enum.auto()  # and for good
 
 
-_QUEUED, _NEWLINE = Way.QUEUED, "\n"
+_QUEUED, _NEWLINE = WriteMode.QUEUED, "\n"
 
 
-class Hooks:
-    def __init__(self, outlet: Outlet, router: Router) -> None:
-        self._outlet, self._router = outlet, router
-        self._way = Way.QUEUED
+class StreamHooks:
+    def __init__(self, frontend: Frontend, router: Router) -> None:
+        self._frontend, self._router = frontend, router
+        self._mode = WriteMode.QUEUED
         self.on_direct_text: Callable[[str, str], None] | None = None
-        self.origins = Origins()
+        self.origins = LogOrigins()
         self._queue: list[Any] = []
-        self._spooled = 0  # how much of the queue the tail file has
+        self._written_ahead = 0  # how much of the queue the tail file has
         # Texts that were deferred since the worker's last step, without their digits. Each has
         # the writes that it came from, and the function that puts its like in the tail file.
         self._deferred: dict[bytes, tuple[list[Any], Callable[[int, bytes], bool]]] = {}
@@ -79,17 +79,17 @@ class Hooks:
         self._dozing = True  # the worker will not look at the queue unless it is woken
         self.has_faulted = False  # in this cell, and said so
         self._next_tick = self._last_text = 0.0
-        self._hooks = [(stream, *self._make_hooks(stream)) for stream in outlet.streams]
+        self._hooks = [(stream, *self._make_hooks(stream)) for stream in frontend.streams]
         self._undo: list[Undo] = []
-        self.worker = Worker(self._step, on_stall=partial(self._switch, Way.DIRECT))
+        self.worker = Worker(self._step, on_stall=partial(self._switch, WriteMode.DIRECT))
 
     @property
     def direct(self) -> bool:
-        return self._way is not Way.QUEUED
+        return self._mode is not WriteMode.QUEUED
 
     @property
     def retired(self) -> bool:
-        return self._way is Way.RETIRED
+        return self._mode is WriteMode.RETIRED
 
     @property
     def pending(self) -> bool:
@@ -115,7 +115,7 @@ class Hooks:
 
     def unhook(self) -> None:
         """Other threads may be writing. Each text is either in a finished run, or goes the stock way."""
-        self._way = Way.RETIRED
+        self._mode = WriteMode.RETIRED
         self.on_direct_text = None
         while self._undo:
             self._undo.pop()()
@@ -130,13 +130,13 @@ class Hooks:
         if direct and not self.direct and self.pending:
             self.call(self._send_all)
         if self.direct and not direct:
-            for stream in self._outlet.streams:
+            for stream in self._frontend.streams:
                 stream.flush()
-        self._switch(Way.DIRECT if direct else Way.QUEUED)
+        self._switch(WriteMode.DIRECT if direct else WriteMode.QUEUED)
 
     def become_child(self) -> None:
         """In a forked child there is no worker. Its text reaches the parent the stock way."""
-        self._way = Way.RETIRED
+        self._mode = WriteMode.RETIRED
         self.on_direct_text = None
         self._queue.clear()
 
@@ -166,23 +166,23 @@ class Hooks:
             raise error
         self.worker.call(partial(self._fall_back, error))
 
-    def _switch(self, way: Way) -> None:
+    def _switch(self, mode: WriteMode) -> None:
         if not self.retired:
-            self._way = way
+            self._mode = mode
 
     def _make_hooks(self, stream: Stream) -> tuple[Callable[..., Any], Callable[[], None]]:
-        index, headers = stream.index, self._outlet.header_source(stream)
+        index, headers = stream.index, self._frontend.header_source(stream)
         extend, thread, own_header = self._queue.extend, _Thread(index), header_in_context(headers)
 
         def write(text: str) -> Any:
             # Each name from the enclosing function is copied at every call, so it uses few.
             parent = (own_header and own_header(None)) or headers.parent_header
-            if text is _NEWLINE and self._way is _QUEUED:  # half of all writes, so it goes first
+            if text is _NEWLINE and self._mode is _QUEUED:  # half of all writes, so it goes first
                 extend((thread.source, parent, text))
                 if self._room < 0:
                     self._make_room()
                 return 1
-            if self._way is not _QUEUED or type(text) is not str:
+            if self._mode is not _QUEUED or type(text) is not str:
                 if self.direct or not isinstance(text, str):
                     return self._write_direct(thread.source[0], text)
                 text = str.__str__(text)
@@ -200,20 +200,20 @@ class Hooks:
             return size
 
         def flush() -> None:
-            if self._way is not _QUEUED:
+            if self._mode is not _QUEUED:
                 stream.flush()
                 return
             try:
                 if self._defer(index):
-                    if not self._outlet.unflushed:
+                    if not self._frontend.unflushed:
                         return
                 else:
                     self.worker.call(partial(self._flush, *thread.source))
             except Exception as error:
                 self.report(error)
-            if self._way is not _QUEUED:
+            if self._mode is not _QUEUED:
                 stream.flush()
-            elif self._outlet.unflushed:
+            elif self._frontend.unflushed:
                 self._await_delivery()
 
         write.is_retired = flush.is_retired = lambda: self.retired  # type: ignore[attr-defined]
@@ -228,9 +228,9 @@ class Hooks:
                 raise
 
     def _write_direct(self, index: int, text: str) -> Any:
-        stream = self._outlet.streams[index]
+        stream = self._frontend.streams[index]
         written = stream.write(text)
-        self._router.note_unwatched(self._outlet.header_source(stream).parent_header)
+        self._router.note_unseen_output(self._frontend.header_source(stream).parent_header)
         if text and self.on_direct_text:
             self.on_direct_text(stream.name, text)
         return written
@@ -255,7 +255,7 @@ class Hooks:
         try:
             if not lock.acquire(False):
                 return False
-            writes = self._queue[self._spooled :]
+            writes = self._queue[self._written_ahead :]
             size = len(writes)
             if size == FIELDS:  # as from `logging`
                 text = writes.pop()
@@ -263,7 +263,7 @@ class Hooks:
                 text = writes.pop(FIELDS - 1) + writes.pop()
             elif not size:
                 is_noted = stream not in self._router.unflushed  # A flush decides outputs' order.
-                return is_noted and (bool(self._spooled) or not self._router.unsettled)
+                return is_noted and (bool(self._written_ahead) or not self._router.unsettled)
             elif size > _LARGEST_DEFERRED:
                 return False
             else:
@@ -271,16 +271,16 @@ class Hooks:
                 del writes[FIELDS - 1 :: FIELDS]
             data = text.encode("utf-8", "surrogatepass")
             key = data.translate(None, DIGITS)
-            sources, spool = self._deferred.get(key, _UNKNOWN)
+            sources, write_ahead = self._deferred.get(key, _UNKNOWN)
             if writes != sources:
                 cell = self._router.cells.get(writes[1].get("msg_id", ""))
                 is_one_source = writes == writes[: FIELDS - 1] * (size // FIELDS)
                 if not (is_one_source and cell and data and cell.can_defer(writes[0][0], data)):
                     return False
-                spool = cell.journal.spool
-                self._deferred[key] = writes, spool
-            if spool(writes[0][0], data):
-                self._spooled += size
+                write_ahead = cell.journal.write_ahead
+                self._deferred[key] = writes, write_ahead
+            if write_ahead(writes[0][0], data):
+                self._written_ahead += size
                 return True
             return False
         finally:
@@ -290,8 +290,8 @@ class Hooks:
                 pass
 
     def _await_delivery(self) -> None:
-        if self._outlet.unflushed and threading.get_ident() != self.worker.ident:
-            self._outlet.await_delivery()
+        if self._frontend.unflushed and threading.get_ident() != self.worker.ident:
+            self._frontend.await_delivery()
 
     def _flush(self, stream: int, writer: int) -> None:
         self._router.flush(stream, writer, monotonic())
@@ -313,9 +313,9 @@ class Hooks:
         for item in unsent:
             with suppress(Exception):
                 if isinstance(item, Message):
-                    self._outlet.send_plainly(item)
+                    self._frontend.send_plainly(item)
                 else:
-                    self._outlet.write_plainly(item[0], without_surrogates(item[1]), item[2])
+                    self._frontend.write_plainly(item[0], without_surrogates(item[1]), item[2])
 
     def _step(self, job: Job | None) -> float | None:
         """On the worker: route the queue, do `job`, and return the time until the next step."""
@@ -341,15 +341,18 @@ class Hooks:
         return None if delay == math.inf else max(delay, 0.001)
 
     def _drain(self, now: float) -> None:
-        spooled, self._spooled = self._spooled, 0
+        written_ahead, self._written_ahead = self._written_ahead, 0
         self._woken = False
         if not self._dozing:
             self._room = _ROOM
-        for size, is_spooled in ((spooled, True), (len(self._queue) - spooled, False)):
+        for size, is_written_ahead in (
+            (written_ahead, True),
+            (len(self._queue) - written_ahead, False),
+        ):
             if size:
                 self._router.accept(self._queue, size)
                 del self._queue[:size]
-                self._router.route(now, spooled=is_spooled)
+                self._router.route(now, written_ahead=is_written_ahead)
 
     def _fall_back(self, error: BaseException) -> None:
         """Write out whatever is pending, say so once, and step aside for the rest of the cell."""
@@ -357,16 +360,18 @@ class Hooks:
         self.has_faulted = True
         for last in (False, True):
             if last:
-                self._switch(Way.DIRECT)
+                self._switch(WriteMode.DIRECT)
             writes = self._queue[:]
             del self._queue[: len(writes)]
-            self._spooled = 0
+            self._written_ahead = 0
             unsent = unsent_in(writes)
             with suppress(Exception):
                 unsent = [*self._router.salvage(monotonic()), *unsent]
             if not last:
-                plans = self._router.plans.copy().values()
-                latest = max(plans, key=lambda plan: (plan.running, plan.last_output))
+                executions = self._router.executions.copy().values()
+                latest = max(
+                    executions, key=lambda execution: (execution.running, execution.last_output)
+                )
                 unsent.insert(0, (STDERR, notice, latest.header))
             self._write_plainly(unsent)
 

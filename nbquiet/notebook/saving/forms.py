@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from nbquiet.core.summarize.build import Summary, plural
 from nbquiet.notebook.saving import carriers
 from nbquiet.notebook.saving.carriers import MIME, Bundle
-from nbquiet.notebook.saving.hidden_part import Copies, Hidden, Log
+from nbquiet.notebook.saving.hidden_part import Copies, HiddenPartWriter, Log
 from nbquiet.text.terminal import encode
 from nbquiet.view import html
 from nbquiet.view.escaping import row_id
@@ -56,7 +56,7 @@ class Sent(NamedTuple):
 
 
 @dataclass
-class Form:
+class SavedForm:
     snapshot: Bundle
     carriers: list[Bundle] = field(default_factory=list)
     is_whole: bool = False  # The notebook holds all that the cell contains.
@@ -66,7 +66,7 @@ class Form:
 
 
 @dataclass
-class Saving:
+class FormChooser:
     """The summary's `home` and advice say where its run is, for whatever the notebook will lack."""
 
     summary: Summary
@@ -75,15 +75,15 @@ class Saving:
     with_script: bool = True
     earlier: Sent | None = None
 
-    def without_log(self) -> Form:
+    def without_log(self) -> SavedForm:
         """The user wants no hidden line and no chart in the notebook."""
         summary, room = self.summary, self.summary.size + MOST_GROWTH - _FIELDS
         is_scripted = self.pager and summary.lines and room > _script_size() + _LEAST_SUMMARY
         parts = [carriers.as_script(0, "", summary.run_id)] if is_scripted else []
         snapshot = self._snapshot(summary, room - _size(parts), {}, {}, width=0, charts=0)
-        return Form(snapshot, parts)
+        return SavedForm(snapshot, parts)
 
-    def beside(self, side_file: str) -> Form:
+    def beside(self, side_file: str) -> SavedForm:
         """The hidden part is in a side file."""
         summary = replace(self.summary, home="log in a side file")
         summary.advice = (
@@ -93,9 +93,9 @@ class Saving:
             summary.figures_advice = (
                 f"They are in {side_file}, and nbquiet restore gives them back."
             )
-        return Form(self._snapshot(summary, _LARGEST_SUMMARY, {}, {}), is_whole=True)
+        return SavedForm(self._snapshot(summary, _LARGEST_SUMMARY, {}, {}), is_whole=True)
 
-    def with_log(self, hidden: Hidden, log: Log) -> Form:
+    def with_log(self, hidden: HiddenPartWriter, log: Log) -> SavedForm:
         """`log` has all of its copies, and is packed again if they have to go."""
         summary, is_whole = self._with_home(hidden, log), hidden.is_whole(log)
         stock = log.stock_size + hidden.outputs.size
@@ -119,7 +119,7 @@ class Saving:
             )
         return self._bare(summary, hidden, log, room)
 
-    def _with_home(self, hidden: Hidden, log: Log) -> Summary:
+    def _with_home(self, hidden: HiddenPartWriter, log: Log) -> Summary:
         summary, missing = replace(self.summary), []
         if log.missing:
             missing.append(f"lines {log.missing.start + 1:,} to {log.missing.stop:,}")
@@ -142,7 +142,9 @@ class Saving:
             summary.remarks = ["Output thinned"]
         return summary
 
-    def _plain(self, summary: Summary, hidden: Hidden, room: int, allowed: float) -> Form | None:
+    def _plain(
+        self, summary: Summary, hidden: HiddenPartWriter, room: int, allowed: float
+    ) -> SavedForm | None:
         """None if even its least summary outgrows what is `allowed`, as lines full of tags do."""
         lines: list[tuple[str, bytes]] = []
         log = hidden.log(Copies.HIDDEN, lines)
@@ -157,9 +159,11 @@ class Saving:
         # In a file, each line of a display stands further in than a stream's line does.
         indents = snapshot["text/html"].count("\n") - 12 * snapshot["text/html"].count("&#10;")
         is_allowed = _size([snapshot, parts]) + max(0, indents) <= allowed + _FIELDS - _LEAST_FIELDS
-        return Form(snapshot, parts, is_whole=True, has_lines=True) if is_allowed else None
+        return SavedForm(snapshot, parts, is_whole=True, has_lines=True) if is_allowed else None
 
-    def _scripted(self, summary: Summary, hidden: Hidden, log: Log, room: int, charts: str) -> Form:
+    def _scripted(
+        self, summary: Summary, hidden: HiddenPartWriter, log: Log, room: int, charts: str
+    ) -> SavedForm:
         blocks = hidden.blocks(log)
         closing = [hidden.index_block(log), charts]
         hashes = frozenset(map(hash, blocks))
@@ -176,16 +180,16 @@ class Saving:
         if room < 2 * (log.size + _LARGEST_SUMMARY) + hidden.outputs.size:  # Else there is plenty.
             room -= _size(parts) + (log.size if kept else 0)
         snapshot = self._snapshot(summary, room, {"parts": kept + len(parts)}, fields, charts=0)
-        return Form(snapshot, parts, hidden.is_whole(log), has_lines, sent, kept)
+        return SavedForm(snapshot, parts, hidden.is_whole(log), has_lines, sent, kept)
 
-    def _bare(self, summary: Summary, hidden: Hidden, log: Log, room: int) -> Form:
+    def _bare(self, summary: Summary, hidden: HiddenPartWriter, log: Log, room: int) -> SavedForm:
         texts = carriers.split([*hidden.blocks(log), hidden.index_block(log)])
         first, *parts = (carriers.as_data(*each) for each in enumerate(texts))
         summary.advice = summary.advice.replace(_OR_TRUST, "")
         summary.figures_advice = summary.figures_advice.replace(_OR_TRUST, "")
         data = {"parts": 1 + len(parts), **first[MIME]}
         snapshot = self._snapshot(summary, room - _size(parts), data, {})
-        return Form(snapshot, parts, hidden.is_whole(log))
+        return SavedForm(snapshot, parts, hidden.is_whole(log))
 
     def _snapshot(
         self,

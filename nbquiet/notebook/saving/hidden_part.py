@@ -70,7 +70,7 @@ class Log:
     missing: range = range(0)  # There was no room for these lines.
 
 
-class Hidden:
+class HiddenPartWriter:
     def __init__(
         self, replay: Replay, drawn: Drawn, summary: Summary, limits: Limits, pause: int = END
     ) -> None:

@@ -54,7 +54,7 @@ class _Once(Generic[T]):
         return value
 
 
-class Form(enum.Enum):
+class LineForm(enum.Enum):
     TEXT = enum.auto()
     BLANK = enum.auto()
     RULE = enum.auto()  # a separator such as -----
@@ -99,16 +99,16 @@ class Line:
             self.kind = self._kind_by_header() if self.level else Kind.PLAIN
         self.form = self._form()
         self.words, self.not_finite = ((self.pattern,), ()) if self.pattern else words_of(message)
-        self.said = " ".join(self.words)
+        self.word_text = " ".join(self.words)
         self.source = self.logger.translate(TEXT_ZEROS)  # worker1 and worker2 are one source
         self.key = self.level, self.source, self.pattern or self.template or self.words
-        words = self.said.lower().split()
+        words = self.word_text.lower().split()
         self.alarms = _NO_ALARMS if ALARMS.isdisjoint(words) else ALARMS.intersection(words)
         if self.alarms:
             self.alarms &= alarms_within(message)
 
     @_Once
-    def signs(self) -> frozenset[object]:
+    def alarm_marks(self) -> frozenset[object]:
         """Each `nan` with the word before it, and each alarming word, even inside a name."""
         return frozenset([*self.not_finite, *alarms_within(self.text[self.start :])])
 
@@ -118,7 +118,7 @@ class Line:
         text = self.text.strip()
         if not (_MAY_BE_ROW.search(text) or len(self.words) < 3):
             return False
-        if self.form in (Form.LOG, Form.RULE) or _LABELLED.search(text) or "%|" in text:
+        if self.form in (LineForm.LOG, LineForm.RULE) or _LABELLED.search(text) or "%|" in text:
             return False
         cells = [cell for cell in _COLUMNS.split(text) if cell]
         if len(cells) > 2 or (len(cells) == 2 and all(cell.count(" ") < 3 for cell in cells)):
@@ -135,7 +135,7 @@ class Line:
         """Without a heading, a row is a table's only if it is boxed or says nothing in words."""
         if not self.tabular or _COUNTER_AND_VALUES.match(self.text):
             return False
-        return self.is_heading or self.text.lstrip()[0] in "|│┃" or not _WORD.search(self.said)
+        return self.is_heading or self.text.lstrip()[0] in "|│┃" or not _WORD.search(self.word_text)
 
     @_Once
     def is_boxed(self) -> bool:
@@ -144,12 +144,12 @@ class Line:
     @_Once
     def is_data(self) -> bool:
         """Whether this is no message, but part of a structure, a drawing or a list of names."""
-        if self.form is Form.RULE or _STRUCTURE.match(self.text):
+        if self.form is LineForm.RULE or _STRUCTURE.match(self.text):
             return True
         return self.words == (VALUE,) and bool(_ONE_NAME.match(self.text))
 
     @_Once
-    def measures(self) -> bool:
+    def has_measurement(self) -> bool:
         """Whether the message holds a fraction or a percentage that is no time or size."""
         return bool(_MEASUREMENT.search(self.text, self.start))
 
@@ -168,7 +168,7 @@ class Line:
         return len(self.text) - len(self.text.lstrip())
 
     @_Once
-    def opens(self) -> int:
+    def bracket_depth(self) -> int:
         """How many more brackets the line opens than it closes."""
         message = self.text[self.start :]
         return sum(map(message.count, "{[(")) - sum(map(message.count, "}])"))
@@ -190,13 +190,13 @@ class Line:
             return Kind.PLAIN
         return Kind.CHATTER if noisy else Kind.INFO
 
-    def _form(self) -> Form:
+    def _form(self) -> LineForm:
         if not self.text:
-            return Form.BLANK
+            return LineForm.BLANK
         if self.text.endswith("last):") and TRACEBACK_START.search(self.text):
-            return Form.TRACEBACK
+            return LineForm.TRACEBACK
         if self.level and (self.start or self.kind is not Kind.PLAIN):
-            return Form.LOG
+            return LineForm.LOG
         if _RULE.match(self.text):
-            return Form.RULE
-        return Form.INDENTED if self.text[0] in " \t" else Form.TEXT
+            return LineForm.RULE
+        return LineForm.INDENTED if self.text[0] in " \t" else LineForm.TEXT

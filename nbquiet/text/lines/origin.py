@@ -13,4 +13,4 @@ class Origin(NamedTuple):
     lines: int  # that the whole record has
     is_own: bool  # it comes from the user's own logger
     where: str  # in words, for the reader
-    cure: str  # a line of Python that turns it off, or empty
+    silence_code: str  # a line of Python that turns it off, or empty

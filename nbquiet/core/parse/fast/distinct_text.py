@@ -12,10 +12,10 @@ from collections.abc import Iterable
 from itertools import islice, takewhile
 
 from nbquiet.core.labels import stream_of
-from nbquiet.core.model.group import Group
+from nbquiet.core.model.group import GroupState
 from nbquiet.core.model.record import Record
 from nbquiet.core.model.transcript import Transcript
-from nbquiet.core.parse.line_cache import DIGITS, Cache
+from nbquiet.core.parse.line_cache import DIGITS, LineCache
 from nbquiet.text.lines.words import ALARMS
 
 NOVEL = 1000  # records in a row with a new pattern each, after which a cell is skimmed
@@ -35,7 +35,7 @@ _SUSPECT = frozenset(word.encode() for word in (*ALARMS, "severe", "w", "e", "f"
 class Skimmer:
     """A line's *signature* is the hash of its letters."""
 
-    def __init__(self, cache: Cache) -> None:
+    def __init__(self, cache: LineCache) -> None:
         self._cache = cache
         self._seen: set[int] = set()
         self._parsed: set[int] | None = None  # before the skimming began
@@ -87,10 +87,12 @@ def _letters(data: bytes) -> bytes:
     return data.translate(_LETTERS, DIGITS)
 
 
-def add(transcript: Transcript, group: Group, label: int, lines: list[bytes], number: int) -> None:
+def add(
+    transcript: Transcript, group: GroupState, label: int, lines: list[bytes], number: int
+) -> None:
     """Add skimmed lines to their group. The first of them has `number`."""
     last = []
-    for place in range(max(0, len(lines) - group.room), len(lines)):
+    for place in range(max(0, len(lines) - group.max_recent), len(lines)):
         record = Record(number + place, stream_of(label), group.line, group, lines[place])
         transcript.place(record, place, place)
         record.distinct = True

@@ -14,13 +14,13 @@ from functools import partial
 from itertools import accumulate
 
 from nbquiet.core.labels import GROUP_SHIFT, stream_of
-from nbquiet.core.model.group import Group
+from nbquiet.core.model.group import GroupState
 from nbquiet.core.model.record import Record
 from nbquiet.core.model.transcript import Transcript, is_kept_by_keep_own
 from nbquiet.core.parse.fast.batch import Batch
-from nbquiet.core.parse.line_cache import Cache, is_ambiguous
+from nbquiet.core.parse.line_cache import LineCache, is_ambiguous
 from nbquiet.core.rules import Rules
-from nbquiet.core.series.reader import LINE_END, Lines, Lookout, Sightings
+from nbquiet.core.series.reader import LINE_END, Findings, Lines, NumberReader
 from nbquiet.core.series.sampler import LONGEST_SAMPLE, Sample
 from nbquiet.text.lines.known_tools import Kind
 
@@ -31,7 +31,7 @@ _FEW_KEYS = 200
 _ALWAYS_READ, _TORRENT, _FEW_GROUPS = 10_000, 2000, 4
 
 
-def routine_labels(cache: Cache, rules: Rules, stream: int, batch: Batch, at: int) -> str:
+def routine_labels(cache: LineCache, rules: Rules, stream: int, batch: Batch, at: int) -> str:
     """The labels from line `at` on, as far as they are routine. It looks no further than that."""
     known, has_rules = cache.routine[stream], rules.keep or rules.mute
     labels = map(known.__getitem__, batch.keys_from(at))
@@ -52,8 +52,8 @@ def routine_labels(cache: Cache, rules: Rules, stream: int, batch: Batch, at: in
 
 
 def look(
-    lookout: Lookout, groups: list[Group], batch: Batch, at: int, labels: str, number: int
-) -> Sightings:
+    numbers: NumberReader, groups: list[GroupState], batch: Batch, at: int, labels: str, number: int
+) -> Findings:
     """Show the lookout the lines from `at` on that have these labels."""
     is_torrent = number > _ALWAYS_READ and len(labels) > _TORRENT
     is_sampled = is_torrent and len(set(labels[:_TORRENT])) > _FEW_GROUPS
@@ -73,7 +73,7 @@ def look(
     group_of = {label: groups[ord(label) >> GROUP_SHIFT] for label in texts}
     label_of = {group: label for label, group in group_of.items()}
 
-    def latest_before(place: int, group: Group) -> bytes:
+    def latest_before(place: int, group: GroupState) -> bytes:
         found = labels.rfind(label_of[group], 0, place) if group in label_of else -1
         return group.latest if found < 0 else batch.pick(at + found)
 
@@ -82,12 +82,12 @@ def look(
         headings = tuple(latest_before(place, group.root) for group in group_of[label].headings)
         return Sample(number + place, batch.pick(at + place)[:LONGEST_SAMPLE], headings)
 
-    watched = [
+    saw_all_output = [
         Lines(group, *texts[label], partial(sample, label))
         for label, group in group_of.items()
-        if lookout.watches(group)
+        if numbers.watches(group)
     ]
-    return lookout.glance(watched) if is_sampled else lookout.take(watched)
+    return numbers.glance(saw_all_output) if is_sampled else numbers.take(saw_all_output)
 
 
 def _finder(label: str, labels: str) -> Callable[[int], int]:
@@ -97,8 +97,8 @@ def _finder(label: str, labels: str) -> Callable[[int], int]:
 
 def add(
     transcript: Transcript,
-    groups: list[Group],
-    cache: Cache,
+    groups: list[GroupState],
+    cache: LineCache,
     batch: Batch,
     at: int,
     labels: str,
@@ -121,7 +121,7 @@ def add(
 
     def last_records(label: str) -> list[Record]:
         group, records = group_of[label], []
-        for place in _last_places(label, labels, group.room):
+        for place in _last_places(label, labels, group.max_recent):
             data = batch.line(at + place)
             record = Record(number + place, stream, cache.peek(data), group, data)
             record.position, record.strict = position + place, rules.strict

@@ -13,17 +13,17 @@ from nbquiet.catalog import CATALOG
 from nbquiet.core.labels import DISPLAY, STDERR
 from nbquiet.core.model.record import Output
 from nbquiet.core.screen.live_lines import Text
-from nbquiet.core.screen.screen import Latest, MayRedraw, Moment, Piece, Signal
+from nbquiet.core.screen.screen import Command, DrawReason, Marker, MayRedraw, ReplaceLatest
 from nbquiet.core.summarize.build import State
 from nbquiet.journal.writer import Journal
 from nbquiet.kernel.any_thread.compat import add_to_history, clear_history
-from nbquiet.kernel.any_thread.execution import Plan, Stage
-from nbquiet.kernel.any_thread.frontend import Message, Outbox, Outlet, Parent, Unsent
+from nbquiet.kernel.any_thread.execution import Execution, Stage
+from nbquiet.kernel.any_thread.frontend import Frontend, Message, Parent, TextBuffer, Unsent
 from nbquiet.kernel.any_thread.hosts import Host, notebook_of
 from nbquiet.kernel.any_thread.rate_limit import Pace
 from nbquiet.kernel.worker.cell.displays import Displays, messages_of, output_of
-from nbquiet.kernel.worker.cell.whole_lines import Weave
-from nbquiet.kernel.worker.summary.sender import Publisher
+from nbquiet.kernel.worker.cell.whole_lines import LineAssembler
+from nbquiet.kernel.worker.summary.sender import SummarySender
 from nbquiet.kernel.worker.summary.stalls import watch
 from nbquiet.notebook.contents.replay import as_saved
 from nbquiet.notebook.saving.full_traceback import is_held_whole
@@ -42,31 +42,33 @@ _DEBUGGER_PROMPTS = ("pdb", "(pdb", "ipdb")
 
 
 class Cell:
-    def __init__(self, plan: Plan, outlet: Outlet, shell: Any) -> None:
-        self.plan, self._outlet, self._shell = plan, outlet, shell
-        journal = Journal(f"In[{plan.count or ''}]", plan.directory)
+    def __init__(self, execution: Execution, frontend: Frontend, shell: Any) -> None:
+        self.execution, self._frontend, self._shell = execution, frontend, shell
+        journal = Journal(f"In[{execution.count or ''}]", execution.directory)
         journal.header |= {
-            "cell": plan.names,
-            "notebook": notebook_of(plan.cell_id),
-            "source": plan.source,
+            "cell": execution.names,
+            "notebook": notebook_of(execution.cell_id),
+            "source": execution.source,
         }
-        journal.protect(outlet.is_live and plan.embed_bytes > 0)  # The kernel may die.
-        self.recording = Recording(plan.rules, journal, summary_comes_last=not outlet.is_live)
+        journal.protect(frontend.is_live and execution.embed_bytes > 0)  # The kernel may die.
+        self.recording = Recording(
+            execution.rules, journal, summary_comes_last=not frontend.is_live
+        )
         self.journal, self._screen = self.recording.journal, self.recording.screen
         self._parser = self.recording.parser
-        self.publisher = Publisher(outlet, plan, self.recording)
+        self.summary_sender = SummarySender(frontend, execution, self.recording)
         # A summary that comes with the cell's end must know all that is drawn below it. These wait.
         self._postponed: list[Callable[[], object]] = []
         self.unflushed_since: dict[int, float] = {}  # by stream
         self._is_cleared_outside = False
         self.is_only_updated = False  # It had ended, and only a display of its has changed since.
-        self.outbox = Outbox(plan.header, self._deliver)
-        self.weave = Weave(plan.thread)
+        self.text_buffer = TextBuffer(execution.header, self._deliver)
+        self.line_assembler = LineAssembler(execution.thread)
         self.displays = Displays()
         self.finished = False
         self.captured = False  # by an Output widget, which would swallow the summary
         self._undrawn: list[Unsent] = []  # since the last drawing, should a fault strike
-        self._undrawn_since = self._outbox_since = 0.0
+        self._undrawn_since = self._buffered_since = 0.0
         self._waiting_since: dict[int, tuple[object, float]] = {}  # by stream: a line and its age
         self._clear: Message | None = None  # the user's, while it waits for the next output
         # A clear that came too fast, and when. Nothing is drawn of the frame that it begins.
@@ -78,18 +80,20 @@ class Cell:
     def unsettled(self) -> bool:
         """Whether another output would have to wait for something here."""
         parser = self._parser
-        is_open = any(line.size for line in parser.open_lines) or any(n.bars for n in parser.nests)
+        is_open = any(line.size for line in parser.open_lines) or any(
+            n.bars for n in parser.nested_bars
+        )
         return is_open or self._has_news
 
     @property
     def _has_news(self) -> bool:
         is_due = (self._undrawn and self._screen.has_fresh) or self._screen.is_holding
-        return bool(is_due or self.outbox or self.weave.held or self._held_frame)
+        return bool(is_due or self.text_buffer or self.line_assembler.held or self._held_frame)
 
-    def write(self, stream: int, text: str, now: float, *, spooled: bool) -> None:
+    def write(self, stream: int, text: str, now: float, *, written_ahead: bool) -> None:
         self._note_output(now)
-        self._feed(stream, text, now, spooled=spooled)
-        if spooled:
+        self._feed(stream, text, now, written_ahead=written_ahead)
+        if written_ahead:
             self._note_flush(stream)
 
     def add(self, message: Message, now: float) -> None:
@@ -103,34 +107,34 @@ class Cell:
             return
         self._note_output(now)
         self._undrawn.append(message)
-        output, gallery = output_of(message), self.recording.transcript.gallery
+        output, rich_outputs = output_of(message), self.recording.transcript.rich_outputs
         self.recording.add(output)
         self.displays.refresh(output)
-        self.displays.add(output, gallery)
+        self.displays.add(output, rich_outputs)
         if "application/javascript" in message.content.get("data", ()):  # it has to run
             self._show_frame()
         # Once it is on screen there will be no redraw, so this is the last chance for one.
         is_last_chance = (
-            not (gallery.is_past_ceiling or self._screen.may_resend(output))
+            not (rich_outputs.is_past_ceiling or self._screen.may_resend(output))
             and self._screen.may_resend()
         )
-        self._draw(now, Moment.FINAL if is_last_chance else Moment.WAITED)
-        self.outbox.send()
+        self._draw(now, DrawReason.FINAL if is_last_chance else DrawReason.WAITED)
+        self.text_buffer.send()
 
     def update(self, message: Message, now: float) -> Message | None:
         """Take a display's new content, and return what is to be sent of it."""
-        update, latest = output_of(message), self.recording.transcript.gallery.display
+        update, latest = output_of(message), self.recording.transcript.rich_outputs.display
         self.recording.update(update)
         self.displays.refresh(update)
-        name, drawn = message.display_id, self.publisher.drawn
+        name, drawn = message.display_id, self.summary_sender.drawn
         is_saved_apart = update.is_shortened or not drawn.has_whole(name)
         drawn.update(_as_saved(messages_of(update)[0]), name, is_stand_in=update.is_shortened)
         if self.finished and is_saved_apart and self.recording.needs_journal:
-            self.finished, self.is_only_updated, self.plan.last_output = False, True, now
+            self.finished, self.is_only_updated, self.execution.last_output = False, True, now
         if (
             latest
             and not (self.finished or self.is_only_updated)
-            and self.displays.place.serves(name)
+            and self.displays.slot.serves(name)
         ):
             update.kind = "display_data"
             latest.output = update  # a folded display takes the latest one's place
@@ -139,7 +143,7 @@ class Cell:
         return messages_of(update)[0]
 
     def has_display(self, name: str) -> bool:
-        return self.displays.has(name) or self.publisher.drawn.has(name)
+        return self.displays.has(name) or self.summary_sender.drawn.has(name)
 
     def note_clear(self, *, wait: bool) -> None:
         """The user's `clear_output` has gone around this cell's recording."""
@@ -152,12 +156,12 @@ class Cell:
         self._release_parts(now)
         self._carry_out_clear(now)
         self._show_frame()
-        self._draw(now, Moment.FINAL)
+        self._draw(now, DrawReason.FINAL)
         self.settle(now)
         self.recording.restart()
-        self.plan.prompting, self.plan.watched = thread, False
-        if self.publisher.displayed:
-            self.publisher.update(now, State.WAITING)
+        self.execution.prompting, self.execution.saw_all_output = thread, False
+        if self.summary_sender.displayed:
+            self.summary_sender.update(now, State.WAITING)
         if without_escapes(prompt).lower().startswith(_DEBUGGER_PROMPTS):
             self._parser.change_rules(replace(self.recording.transcript.rules, strict=False))
             self.recording.transcript.forget_floods()
@@ -170,7 +174,7 @@ class Cell:
             return False
         if self._parser.open_lines[stream].size == 0 and self._parser.cache.likely_folds(data):
             return True
-        return self._screen.pens.is_thinning and LF not in data and (CR in data or BS in data)
+        return self._screen.live_lines.is_thinning and LF not in data and (CR in data or BS in data)
 
     def flush(self, stream: int, writer: Hashable, now: float) -> None:
         """Have the text so far on its way to the screen, or in the journal."""
@@ -179,35 +183,35 @@ class Cell:
         self._draw(now)
         screen, line = self._screen, self._parser.open_lines[stream]
         # In a flood, part of a line is most likely the start of one more line to fold.
-        if not screen.has_summary or screen.pens.is_on_screen(stream) or line.is_bar:
+        if not screen.has_summary or screen.live_lines.is_on_screen(stream) or line.is_bar:
             self._draw_open_line(stream, now)
-        self.outbox.send(stream)
+        self.text_buffer.send(stream)
         if (screen.is_behind(stream) or screen.is_holding) and not self.journal.persisted:
             self.journal.persist()
 
     def settle(self, now: float) -> None:
         """Send all that is to be shown, ahead of output that does not come this way."""
         self._release_parts(now)
-        self._draw(now, Moment.WAITED)
+        self._draw(now, DrawReason.WAITED)
         for stream in range(DISPLAY):
             self._draw_open_line(stream, now, force=True)
-        self.outbox.send()
+        self.text_buffer.send()
 
     def step_aside(self, now: float, *, for_good: bool = False) -> None:
         """Output is about to go around this cell's recording."""
         self._show_frame()
         if for_good:
             self._release_parts(now)
-            self._draw(now, Moment.FINAL)
+            self._draw(now, DrawReason.FINAL)
         self.settle(now)
         self._carry_out_clear(now)
         self._show_frame()
-        self._screen.pens.interrupt()
+        self._screen.live_lines.interrupt()
 
     def tick(self, now: float) -> float:
         """Do what time has made due, and return how soon to do it again."""
-        screen, quiet = self._screen, now - self.plan.last_output
-        for stream, text in self.weave.overdue(now, quiet):
+        screen, quiet = self._screen, now - self.execution.last_output
+        for stream, text in self.line_assembler.overdue(now, quiet):
             self._feed(stream, text, now)
         for stream, since in list(self.unflushed_since.items()):
             if now - since >= _STOCK_BATCH:
@@ -222,16 +226,16 @@ class Cell:
         is_waiting = screen.is_holding and quiet > _PATIENCE
         is_due = self._undrawn and now - self._undrawn_since >= _BATCH
         if is_due or is_waiting or lines or screen.is_waiting_for_time:
-            self._draw(now, Moment.WAITED if is_waiting else Moment.RUNNING)
+            self._draw(now, DrawReason.WAITED if is_waiting else DrawReason.RUNNING)
         for stream in lines:
             self._draw_open_line(stream, now)
-        if self.outbox and (is_due or now - self._outbox_since >= _BATCH):
-            self.outbox.send()
+        if self.text_buffer and (is_due or now - self._buffered_since >= _BATCH):
+            self.text_buffer.send()
         self.store()
         if (
-            self.plan.stage is Stage.ENDED
+            self.execution.stage is Stage.ENDED
             and quiet > _LATE_QUIET
-            and now > self.publisher.next_ending
+            and now > self.summary_sender.next_ending
         ):
             self.finish(now)
             return math.inf
@@ -243,7 +247,7 @@ class Cell:
     def store(self) -> None:
         if not self.finished:
             self.recording.sync()
-        if self.recording.needs_journal or self.plan.is_rerun:
+        if self.recording.needs_journal or self.execution.is_rerun:
             CATALOG.add(self.journal)
 
     def finish(self, now: float) -> None:
@@ -251,15 +255,17 @@ class Cell:
             return
         self._release_parts(now)
         self._show_frame()
-        is_late, publisher = self.plan.stage is Stage.ENDED, self.publisher
-        moment = Moment.LATE if is_late and self._screen.has_summary else Moment.FINAL
-        must_be_fresh = publisher.displayed and not (self.plan.host.has_page or is_late)
-        is_cut = self.plan.host is Host.VS_CODE and self._screen.shown_lines > _VS_CODE_LINES
-        if (must_be_fresh or is_cut) and self._outlet.is_live:
-            self._screen.smudge()
-        pieces = self.recording.finish(now, self._may_redraw(), moment)
-        self.recording.close(always_keep=self.plan.is_rerun, outcome=self.plan.outcome.value)
-        publisher.has_ended = self._outlet.is_live
+        is_late, summary_sender = self.execution.stage is Stage.ENDED, self.summary_sender
+        why = DrawReason.LATE if is_late and self._screen.has_summary else DrawReason.FINAL
+        must_be_fresh = summary_sender.displayed and not (self.execution.host.has_page or is_late)
+        is_cut = self.execution.host is Host.VS_CODE and self._screen.shown_lines > _VS_CODE_LINES
+        if (must_be_fresh or is_cut) and self._frontend.is_live:
+            self._screen.request_final_redraw()
+        pieces = self.recording.finish(now, self._may_redraw(), why)
+        self.recording.close(
+            always_keep=self.execution.is_rerun, outcome=self.execution.outcome.value
+        )
+        summary_sender.has_ended = self._frontend.is_live
         try:
             self._send(pieces, now, final=True)
         except Exception:
@@ -270,31 +276,31 @@ class Cell:
         self.unflushed_since.clear()
         if not self._screen.has_summary:
             for notice in self.recording.set_aside:
-                self.outbox.add(STDERR, f"{notice}\n")
-        self.outbox.send()
+                self.text_buffer.add(STDERR, f"{notice}\n")
+        self.text_buffer.send()
         self._send_postponed()
         self.store()
         if self._screen.has_summary:
-            if must_be_fresh and Signal.CLEAR not in pieces:
-                publisher.move_to_end()
-            publisher.display(now)
-        publisher.finish(now)
+            if must_be_fresh and Marker.CLEAR not in pieces:
+                summary_sender.move_to_end()
+            summary_sender.display(now)
+        summary_sender.finish(now)
         self.displays.release(but=[])
 
     def unsent(self) -> list[Unsent]:
         """After a fault: all that was neither sent nor folded."""
-        header, held = self.plan.header, self.weave.release()
+        header, held = self.execution.header, self.line_assembler.release()
         fed = [item for item in self._undrawn if isinstance(item, tuple)]
         starts: list[Unsent] = []
         for line in self._parser.open_lines[:DISPLAY]:
             if not any(stream == line.stream for stream, _, _ in fed):
                 starts.append(
-                    (line.stream, decode(line.data[self._screen.pens.sent(line) :]), header)
+                    (line.stream, decode(line.data[self._screen.live_lines.sent(line) :]), header)
                 )
         clear = self._held_frame[:1] if self._held_frame else ()
         return [
             *clear,
-            *self.outbox.take(),
+            *self.text_buffer.take(),
             *starts,
             *self._undrawn,
             *((s, t, header) for s, t in held),
@@ -304,10 +310,10 @@ class Cell:
         """After a fault: close the journal and the summary without asking more of the core."""
         CATALOG.add(self.journal)
         self.recording.abandon()
-        self.publisher.finish(now)
+        self.summary_sender.finish(now)
 
     def _note_output(self, now: float) -> None:
-        self.plan.last_output, self.plan.prompting = now, 0
+        self.execution.last_output, self.execution.prompting = now, 0
         self.finished = self.is_only_updated = False
         if self._is_cleared_outside:
             self.note_clear(wait=False)
@@ -315,16 +321,20 @@ class Cell:
 
     def _carry_out_clear(self, now: float) -> None:
         if message := self._clear:
-            self._clear, self._held_frame, self.plan.watched = None, (message, now), True
+            self._clear, self._held_frame, self.execution.saw_all_output = (
+                None,
+                (message, now),
+                True,
+            )
             self._forget_output()
-            if self._pace.allows(now) and self._outlet.traffic.is_calm:
+            if self._pace.allows(now) and self._frontend.limit.has_room_for_frames:
                 self._show_frame()
 
     def _forget_output(self) -> None:
         self.displays, self._undrawn = Displays(), []
         self.recording.clear()
-        self.outbox.reset()
-        self.publisher.note_clear()
+        self.text_buffer.reset()
+        self.summary_sender.note_clear()
 
     def _note_flush(self, stream: int) -> None:
         self.recording.flush(stream)
@@ -332,22 +342,22 @@ class Cell:
 
     def _show_frame(self) -> None:
         if self._held_frame:
-            self._outlet.forward(self._held_frame[0])
+            self._frontend.forward(self._held_frame[0])
             self._held_frame = None
             self._pace.spend(1)
 
     def _release_parts(self, now: float, writer: Hashable = None) -> None:
-        for stream, text in self.weave.release(writer):
+        for stream, text in self.line_assembler.release(writer):
             self._feed(stream, text, now)
 
-    def _feed(self, stream: int, text: str, now: float, *, spooled: bool = False) -> None:
+    def _feed(self, stream: int, text: str, now: float, *, written_ahead: bool = False) -> None:
         if not self._undrawn:
             self._undrawn_since = now
-        self._undrawn.append((stream, text, self.plan.header))
+        self._undrawn.append((stream, text, self.execution.header))
         self.unflushed_since.setdefault(stream, now)
         if self._held_frame:
             self.recording.require_journal()
-        self.recording.write(stream, encode(text), spooled=spooled)
+        self.recording.write(stream, encode(text), written_ahead=written_ahead)
 
     def _is_line_due(self, stream: int, now: float) -> bool:
         if not self._screen.is_behind(stream):
@@ -355,80 +365,84 @@ class Cell:
         line = self._parser.open_lines[stream]
         if self._waiting_since.get(stream, (None,))[0] is not line:
             self._waiting_since[stream] = line, now
-        is_live = self._screen.pens.is_on_screen(stream)
+        is_live = self._screen.live_lines.is_on_screen(stream)
         return is_live or now - self._waiting_since[stream][1] >= _PATIENCE
 
     def _may_redraw(self) -> MayRedraw | None:
-        plan = self.plan
-        is_ours = plan.watched and plan.stage is not Stage.ENDED and not self.captured
+        execution = self.execution
+        is_ours = (
+            execution.saw_all_output and execution.stage is not Stage.ENDED and not self.captured
+        )
         return (
-            self._outlet.traffic.has_room
-            if self._outlet.is_live and plan.redraw and is_ours
+            self._frontend.limit.has_room
+            if self._frontend.is_live and execution.redraw and is_ours
             else None
         )
 
-    def _draw(self, now: float, moment: Moment = Moment.RUNNING) -> None:
+    def _draw(self, now: float, why: DrawReason = DrawReason.RUNNING) -> None:
         if not self._held_frame:
-            pieces = self.recording.draw(now, moment, self._may_redraw())
-            self._send(pieces, now, final=moment is Moment.FINAL)
+            pieces = self.recording.draw(now, why, self._may_redraw())
+            self._send(pieces, now, final=why is DrawReason.FINAL)
             self._undrawn = []
 
     def _draw_open_line(self, stream: int, now: float, *, force: bool = False) -> None:
         if not self._held_frame:
             self._send(self._screen.draw_open_line(stream, force=force), now)
 
-    def _send(self, pieces: list[Piece], now: float, *, final: bool = False) -> None:
-        if not self.outbox:
-            self._outbox_since = now
-        is_redraw = bool(pieces) and pieces[0] is Signal.CLEAR
+    def _send(self, pieces: list[Command], now: float, *, final: bool = False) -> None:
+        if not self.text_buffer:
+            self._buffered_since = now
+        is_redraw = bool(pieces) and pieces[0] is Marker.CLEAR
         for piece in pieces:
             if isinstance(piece, Text):
                 self._add_text(piece, again=is_redraw)
-            elif piece is Signal.CLEAR:
-                self.outbox.reset()
+            elif piece is Marker.CLEAR:
+                self.text_buffer.reset()
                 self._stream_lines = -1, 0
-                self._outlet.send("clear_output", {"wait": True}, self.plan.header)
-                self.publisher.note_clear()
-                self.displays.place.name = ""
-                clear_history(self._shell, self.plan.count)
+                self._frontend.send("clear_output", {"wait": True}, self.execution.header)
+                self.summary_sender.note_clear()
+                self.displays.slot.name = ""
+                clear_history(self._shell, self.execution.count)
             else:
-                self.outbox.send(again=is_redraw)
+                self.text_buffer.send(again=is_redraw)
                 self._stream_lines = -1, 0
                 if isinstance(piece, Output):
                     self._send_output(piece, messages_of(piece), is_stand_in=piece.is_in_widget)
-                elif isinstance(piece, Latest):
-                    place, output = self.displays.place, piece.output
-                    is_stand_in = place.may_change or output.is_in_widget
-                    message = place.holding(messages_of(output)[0])
+                elif isinstance(piece, ReplaceLatest):
+                    slot, output = self.displays.slot, piece.output
+                    is_stand_in = slot.may_change or output.is_in_widget
+                    message = slot.holding(messages_of(output)[0])
                     self._send_output(output, [message], is_stand_in=is_stand_in)
-                elif self.publisher.displayed:  # for a stall, and so somewhere above
-                    self._screen.smudge()
-                elif self.publisher.has_ended:
-                    self.publisher.drawn.interrupt()
-                    self._postponed.append(partial(self.publisher.display, now))
-                elif final or is_redraw or now >= self.publisher.next_update:
-                    self.publisher.display(now)
+                elif self.summary_sender.displayed:  # for a stall, and so somewhere above
+                    self._screen.request_final_redraw()
+                elif self.summary_sender.has_ended:
+                    self.summary_sender.drawn.interrupt()
+                    self._postponed.append(partial(self.summary_sender.display, now))
+                elif final or is_redraw or now >= self.summary_sender.next_update:
+                    self.summary_sender.display(now)
                 else:  # the user has just cleared one, and the next comes later
-                    self._screen.smudge()
+                    self._screen.request_final_redraw()
         if is_redraw:
-            self.outbox.send(again=True)
+            self.text_buffer.send(again=True)
 
     def _add_text(self, piece: Text, *, again: bool) -> None:
         """VS Code shows 30 lines of a stream output, so there a short form is cut into several."""
         stream, lines = self._stream_lines
         lines = lines * (stream == piece.stream)
         is_short = self._screen.layout.folds and self._screen.shown_lines < 4 * _VS_CODE_LINES
-        if self.plan.host is Host.VS_CODE and is_short and lines >= _VS_CODE_LINES:
-            self.outbox.send(again=again)
+        if self.execution.host is Host.VS_CODE and is_short and lines >= _VS_CODE_LINES:
+            self.text_buffer.send(again=again)
             blank = {"data": {"text/plain": ""}, "metadata": html.metadata(""), "transient": {}}
-            self.publisher.drawn.interrupt()
-            self._in_turn(partial(self._outlet.send, "display_data", blank, self.plan.header))
+            self.summary_sender.drawn.interrupt()
+            self._in_turn(
+                partial(self._frontend.send, "display_data", blank, self.execution.header)
+            )
             lines = 0
         self._stream_lines = piece.stream, lines + piece.data.count(b"\n")
-        self.outbox.add(piece.stream, decode(piece.data))
+        self.text_buffer.add(piece.stream, decode(piece.data))
 
     def _send_output(self, output: Output, messages: list[Message], *, is_stand_in: bool) -> None:
-        drawn, first = self.publisher.drawn, messages[0]
+        drawn, first = self.summary_sender.drawn, messages[0]
         if output.short_traceback and is_held_whole(output.content["traceback"]):
             first = output.source  # The output under it has the rest.
         elif output.is_shortened:
@@ -436,14 +450,14 @@ class Cell:
         note = drawn.update if first.kind == "update_display_data" else drawn.add_output
         note(_as_saved(first), first.display_id, is_stand_in=is_stand_in)
         for message in messages:
-            self._in_turn(partial(self._outlet.forward, message))
+            self._in_turn(partial(self._frontend.forward, message))
         self._pace.spend(0, output.size)
         self._undrawn = [item for item in self._undrawn if item is not output.source]
 
     def _deliver(self, stream: int, text: str, header: Parent, again: bool) -> None:
-        self.publisher.drawn.add_text(stream, text)
-        self._in_turn(partial(self._outlet.send_text, stream, text, header, again))
-        add_to_history(self._shell, self.plan.count, self._outlet.streams[stream].name, text)
+        self.summary_sender.drawn.add_text(stream, text)
+        self._in_turn(partial(self._frontend.send_text, stream, text, header, again))
+        add_to_history(self._shell, self.execution.count, self._frontend.streams[stream].name, text)
 
     def _in_turn(self, send: Callable[[], object]) -> None:
         if self._postponed:
@@ -459,29 +473,29 @@ class Cell:
                 all_of_them.callback(send)
 
     def _update_summary(self, now: float) -> float:
-        plan, publisher = self.plan, self.publisher
+        execution, summary_sender = self.execution, self.summary_sender
         if self.captured:
             return math.inf
         if self.is_only_updated:
             return _LATE_QUIET / 2
         state, notice, delay = State.RUNNING, "", math.inf
-        if self._outlet.is_live and (publisher.displayed or plan.rules.strict):
-            state, notice, delay = watch(plan, now, self._shell.user_global_ns)
-        if not plan.running:
+        if self._frontend.is_live and (summary_sender.displayed or execution.rules.strict):
+            state, notice, delay = watch(execution, now, self._shell.user_global_ns)
+        if not execution.running:
             delay = _LATE_QUIET / 2
-        publisher.keep_in_touch(now)
-        is_missing = not publisher.displayed and (notice or self._screen.has_summary)
-        if is_missing or publisher.is_stale(now, state, notice):
-            if now < publisher.next_update and not publisher.changes_state(state):
-                return min(publisher.next_update, publisher.next_sign_of_life) - now
+        summary_sender.keep_in_touch(now)
+        is_missing = not summary_sender.displayed and (notice or self._screen.has_summary)
+        if is_missing or summary_sender.is_stale(now, state, notice):
+            if now < summary_sender.next_update and not summary_sender.changes_state(state):
+                return min(summary_sender.next_update, summary_sender.next_sign_of_life) - now
             if self._undrawn:
                 self._draw(now)
-            if publisher.displayed:
-                publisher.update(now, state, notice)
+            if summary_sender.displayed:
+                summary_sender.update(now, state, notice)
             else:
-                self.outbox.send()
-                publisher.display(now, state, notice)
-        return min(delay, publisher.next_sign_of_life - now)
+                self.text_buffer.send()
+                summary_sender.display(now, state, notice)
+        return min(delay, summary_sender.next_sign_of_life - now)
 
 
 def _as_saved(message: Message) -> dict[str, Any]:

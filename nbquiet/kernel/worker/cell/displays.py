@@ -6,7 +6,7 @@ import os
 from dataclasses import replace
 
 from nbquiet.core.model.record import Output
-from nbquiet.core.model.rich_outputs import Gallery
+from nbquiet.core.model.rich_outputs import RichOutputs
 from nbquiet.kernel.any_thread.frontend import Message
 from nbquiet.notebook.saving import full_traceback
 from nbquiet.text.mime_bundles import is_inert
@@ -15,7 +15,7 @@ from nbquiet.view import html
 _MOST_NAMES = 100_000
 
 
-class Place:
+class LatestSlot:
     """Where the latest display goes, past the ceiling. Updates to folded displays go there too."""
 
     def __init__(self) -> None:
@@ -43,25 +43,27 @@ class Place:
 
 class Displays:
     def __init__(self) -> None:
-        self.place = Place()
+        self.slot = LatestSlot()
         self.shown: dict[str, list[Output]] = {}  # those that a redraw would send, by display id
         self._figures: list[Output] = []  # whose content is still held
 
     def has(self, name: str) -> bool:
-        return name in self.shown or self.place.serves(name)
+        return name in self.shown or self.slot.serves(name)
 
-    def add(self, output: Output, gallery: Gallery) -> None:
+    def add(self, output: Output, rich_outputs: RichOutputs) -> None:
         """Call it once the recording has the output."""
         name = output.source.display_id
         if name:
             self.shown.setdefault(name, []).append(output)
-        latest = [r.output for r in (gallery.display, gallery.result, gallery.error) if r]
+        latest = [
+            r.output for r in (rich_outputs.display, rich_outputs.result, rich_outputs.error) if r
+        ]
         if output in latest and not output.lines:  # One with lines may show again, as text does.
             self._figures.append(output)
-        if gallery.is_past_ceiling:
-            first = [record.output for record in gallery.first]
+        if rich_outputs.is_past_ceiling:
+            first = [record.output for record in rich_outputs.first]
             for figure in (figure for figure in self._figures if figure not in first):
-                self.place.adopt(figure.source.display_id)
+                self.slot.adopt(figure.source.display_id)
             self.release(but=[*first, *latest])
 
     def refresh(self, update: Output) -> None:

@@ -11,7 +11,7 @@ _PATIENCE_IN_A_RUSH = 3.0  # when its writer may only be waiting for its turn to
 _LONGEST_PART = 100_000
 
 
-class Weave:
+class LineAssembler:
     def __init__(self, cell_thread: int) -> None:
         self.held: dict[tuple[int, Hashable], tuple[float, str]] = {}
         self._cell_thread = cell_thread
@@ -29,11 +29,11 @@ class Weave:
     ) -> list[tuple[int, str]]:
         """What can go on now, of `text` and of what its writer left earlier."""
         since, earlier = self.held.pop((stream, writer), (now, ""))
-        is_calm = self._writes < _CALM_WRITES
+        has_few_writes = self._writes < _CALM_WRITES
         # In a rush, only its own part on the other stream has to come first.
-        ready = self.release(None if is_calm else writer) if self.held else []
+        ready = self.release(None if has_few_writes else writer) if self.held else []
         text = earlier + text
-        if writer == self._cell_thread and (is_calm or not self._shared):
+        if writer == self._cell_thread and (has_few_writes or not self._shared):
             return [*ready, (stream, text)]
         lines, newline, rest = text.rpartition("\n")
         if flushed or len(rest) > _LONGEST_PART or "\r" in rest[:-1] or "\b" in rest:

@@ -11,8 +11,8 @@ import math
 import os
 from typing import Any
 
-from nbquiet.kernel.any_thread.execution import Plan
-from nbquiet.kernel.any_thread.frontend import Outlet
+from nbquiet.kernel.any_thread.execution import Execution
+from nbquiet.kernel.any_thread.frontend import Frontend
 from nbquiet.kernel.worker.cell.sent_outputs import Mirror, role_of
 from nbquiet.view.script_bundle import script, static_file
 
@@ -28,19 +28,19 @@ _MODEL = {
 }
 
 
-class Beacon:
-    def __init__(self, outlet: Outlet, plan: Plan, run_id: str) -> None:
-        self._outlet, self._plan, self._run_id = outlet, plan, run_id
-        self._mirror = outlet.mirrors[plan.header["msg_id"]] = Mirror()
+class ReloadWidget:
+    def __init__(self, frontend: Frontend, execution: Execution, run_id: str) -> None:
+        self._frontend, self._execution, self._run_id = frontend, execution, run_id
+        self._mirror = frontend.mirrors[execution.header["msg_id"]] = Mirror()
         self._comm = ""
         self.count = 0
         self.due = math.inf
 
     def begin(self, now: float) -> None:
-        if not self.count and self._plan.running:
+        if not self.count and self._execution.running:
             self.due = min(self.due, now + _FIRST)
 
-    def flash(self, now: float) -> None:
+    def reopen(self, now: float) -> None:
         self.close()
         self._comm, self.due, self.count = os.urandom(16).hex(), now + _EVERY, self.count + 1
         state = self.state(_MOST_OUTPUT)
@@ -55,26 +55,28 @@ class Beacon:
             "state": {**_MODEL, "_esm": static_file("widgets/reload_widget.js"), "nbquiet": state}
         }
         content = {"comm_id": self._comm, "target_name": "jupyter.widget", "data": data}
-        self._outlet.send("comm_open", content, self._plan.header, {"version": "2.1.0"})
+        self._frontend.send("comm_open", content, self._execution.header, {"version": "2.1.0"})
 
     def state(self, *most: int) -> dict[str, Any]:
         """What static/follow.js needs to take up the cell."""
-        plan, (outputs, is_whole) = self._plan, self._mirror.outputs(*most)
+        execution, (outputs, is_whole) = self._execution, self._mirror.outputs(*most)
         return {
             "run": self._run_id,
-            "request": plan.header["msg_id"],
-            "session": plan.header.get("session"),
-            "cell": plan.cell_id,
-            "count": plan.count or None,
+            "request": execution.header["msg_id"],
+            "session": execution.header.get("session"),
+            "cell": execution.cell_id,
+            "count": execution.count or None,
             "outputs": outputs,
-            "whole": is_whole and plan.watched,
+            "whole": is_whole and execution.saw_all_output,
             "sent": self._mirror.sent,
         }
 
     def tell(self, blocks: str) -> None:
         """Send what must not be saved. Unlike a display or a state, a message never is."""
         data = {"method": "custom", "content": {"nbquiet": {"run": self._run_id, "blocks": blocks}}}
-        self._outlet.send("comm_msg", {"comm_id": self._comm, "data": data}, self._plan.header)
+        self._frontend.send(
+            "comm_msg", {"comm_id": self._comm, "data": data}, self._execution.header
+        )
 
     def end(self) -> None:
         """The cell has ended. Only a page that got a beacon can ask for its outputs."""
@@ -84,5 +86,7 @@ class Beacon:
 
     def close(self) -> None:
         if self._comm:
-            self._outlet.send("comm_close", {"comm_id": self._comm, "data": {}}, self._plan.header)
+            self._frontend.send(
+                "comm_close", {"comm_id": self._comm, "data": {}}, self._execution.header
+            )
         self._comm, self.due = "", math.inf

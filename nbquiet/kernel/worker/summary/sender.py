@@ -14,19 +14,19 @@ from nbquiet.core.summarize.hidden_records import hidden_figures, hidden_lines
 from nbquiet.journal import store
 from nbquiet.journal.index import Index
 from nbquiet.journal.only_copies import ONLY_COPIES
-from nbquiet.kernel.any_thread.execution import Plan
-from nbquiet.kernel.any_thread.frontend import Outlet
+from nbquiet.kernel.any_thread.execution import Execution
+from nbquiet.kernel.any_thread.frontend import Frontend
 from nbquiet.kernel.any_thread.hosts import Host
-from nbquiet.kernel.worker.summary.reload_widget import Beacon
+from nbquiet.kernel.worker.summary.reload_widget import ReloadWidget
 from nbquiet.notebook.contents.drawn_part import Drawn
 from nbquiet.notebook.contents.model import END
 from nbquiet.notebook.contents.replay import Replay
 from nbquiet.notebook.saving import carriers
-from nbquiet.notebook.saving.forms import Form, Saving, Sent
-from nbquiet.notebook.saving.hidden_part import Copies, Hidden, Limits
+from nbquiet.notebook.saving.forms import FormChooser, SavedForm, Sent
+from nbquiet.notebook.saving.hidden_part import Copies, HiddenPartWriter, Limits
 from nbquiet.recording.recording import Recording
 from nbquiet.view import html
-from nbquiet.view.live_push import Feed, charts_block
+from nbquiet.view.live_push import LivePush, charts_block
 from nbquiet.view.text import summary_text
 
 CHANNEL = os.urandom(6).hex()  # by which a summary finds this kernel's pager
@@ -45,17 +45,19 @@ _NOTHING = {"text/plain": ""}
 _LAST = object()
 
 
-class Publisher:
-    def __init__(self, outlet: Outlet, plan: Plan, recording: Recording) -> None:
-        self._outlet, self._plan, self._recording = outlet, plan, recording
+class SummarySender:
+    def __init__(self, frontend: Frontend, execution: Execution, recording: Recording) -> None:
+        self._frontend, self._execution, self._recording = frontend, execution, recording
         self._run_id = recording.journal.id
-        self.beacon = Beacon(outlet, plan, self._run_id) if plan.host is Host.LAB else None
+        self.reload_widget = (
+            ReloadWidget(frontend, execution, self._run_id) if execution.host is Host.LAB else None
+        )
         # An autosave takes whatever a display holds.
-        self._is_private = not plan.embed_bytes
-        can_push = outlet.is_live and (self.beacon or not self._is_private)
-        self._feed = Feed(recording) if can_push else None
+        self._is_private = not execution.embed_bytes
+        can_push = frontend.is_live and (self.reload_widget or not self._is_private)
+        self._feed = LivePush(recording) if can_push else None
         self.note_clear()
-        self.needs_pager = False
+        self.needs_page_server = False
         self.saved_size = 0  # The last ending sent this many bytes.
         self.charts = ""  # of the last snapshot
         self.next_update = self.next_ending = 0.0
@@ -84,7 +86,8 @@ class Publisher:
         if not self.displayed:
             return math.inf
         return min(
-            max(self._heartbeat, self.next_update), self.beacon.due if self.beacon else math.inf
+            max(self._heartbeat, self.next_update),
+            self.reload_widget.due if self.reload_widget else math.inf,
         )
 
     def is_stale(self, now: float, state: State, notice: str) -> bool:
@@ -102,10 +105,10 @@ class Publisher:
             return
         self.displayed = True
         if self.has_ended and not (
-            self._feed and self._feed.sent and self._plan.host.has_page
+            self._feed and self._feed.sent and self._execution.host.has_page
         ):  # no page has a view to keep
             self._send_last(now)
-        elif self._outlet.is_live:
+        elif self._frontend.is_live:
             if not self._first_sent:
                 self._first_sent = now
                 self._first_push = math.inf if self._is_private else now + _FIRST_PUSH
@@ -113,21 +116,21 @@ class Publisher:
 
     def move_to_end(self) -> None:
         """For a host that may ignore updates: the last snapshot is to come as fresh output."""
-        if self.displayed and self._sent is not _LAST and self._outlet.is_live:
+        if self.displayed and self._sent is not _LAST and self._frontend.is_live:
             self._send("snapshot", {"text/plain": "⋮ (the summary is below)"}, is_ours=False)
             for slot in self._ids.keys() - {"snapshot"}:
                 self._send(slot, _NOTHING)
             self._forget_displays()
 
     def keep_in_touch(self, now: float) -> None:
-        if self.displayed and self.beacon and now >= self.beacon.due:
-            self.beacon.flash(now)
+        if self.displayed and self.reload_widget and now >= self.reload_widget.due:
+            self.reload_widget.reopen(now)
             self._first_push = min(self._first_push, now + _WIDGET_LOADS)
             self._heartbeat = now + _WIDGET_LOADS  # a page that has just joined needs a snapshot
 
     def update(self, now: float, state: State, notice: str = "", also_sent: int = 0) -> None:
         self._sent, self._state = self._facts(state, notice), state
-        if not self._outlet.is_live:
+        if not self._frontend.is_live:
             return
         began = monotonic()
         is_resumed = "anchor" in self._ids and not self._has_anchor  # A thread writes to the cell.
@@ -143,8 +146,8 @@ class Publisher:
         summary.notices += [notice] if notice else []
         pushed = "" if is_early else self._push(summary, now)
         size = self._send_running(summary, state, pushed) - len(pushed)
-        if self.beacon and summary.folds:
-            self.beacon.begin(now)
+        if self.reload_widget and summary.folds:
+            self.reload_widget.begin(now)
         gap = min(
             (now - self._first_sent) / _SETTLING,
             max(_SETTLED, (size + also_sent) / _BYTES_A_SECOND),
@@ -160,27 +163,29 @@ class Publisher:
     def finish(self, now: float) -> None:
         """Send the last snapshot."""
         is_due = self._sent is not _LAST
-        if is_due and (self.displayed or (self._outlet.is_live and self._recording.needs_journal)):
+        if is_due and (
+            self.displayed or (self._frontend.is_live and self._recording.needs_journal)
+        ):
             self._send_last(now)
         elif is_due:
             self._recording.journal.protect(False)
         self._sent, self.has_ended = self._facts(State.RUNNING, ""), False
-        if self.beacon:
-            self.beacon.end()
+        if self.reload_widget:
+            self.reload_widget.end()
 
     def _send_last(self, now: float) -> None:
-        plan, summary = self._plan, summarize(self._recording)
+        execution, summary = self._execution, summarize(self._recording)
         self._sent, self._heartbeat = _LAST, math.inf
-        if not self._outlet.is_live:
+        if not self._frontend.is_live:
             summary.remarks.append("%quiet show has the rest")
             self._send("snapshot", {"text/plain": summary_text(summary)})
             return
         if self._feed and self._feed.sent and self._has_anchor:  # the page may have no other way
             if pushed := self._push(summary, now, last=True):
                 self._send_running(summary, State.RUNNING, pushed)
-        summary.state, summary.updated = plan.outcome, ""
+        summary.state, summary.updated = execution.outcome, ""
         form = self._form(summary)
-        self.needs_pager = bool(summary.lines) and not form.has_lines
+        self.needs_page_server = bool(summary.lines) and not form.has_lines
         self.charts = charts_block(summary) if self._is_private else ""
         if self.displayed or form.snapshot.keys() - _NOTHING.keys():
             size = self.saved_size = self._send_form(form)
@@ -190,10 +195,10 @@ class Publisher:
             self._endings = min(self._endings + 1, 10)
         self._recording.journal.protect(not (form.is_whole or self._is_private))
 
-    def _form(self, summary: Summary) -> Form:
-        plan, journal = self._plan, self._recording.journal
-        saving = Saving(
-            summary, self._pager, plan.host is not Host.CONSOLE, earlier=self._large_log
+    def _form(self, summary: Summary) -> SavedForm:
+        execution, journal = self._execution, self._recording.journal
+        chooser = FormChooser(
+            summary, self._pager, execution.host is not Host.CONSOLE, earlier=self._large_log
         )
         summary.home = (
             "only on the machine that ran it" if journal.path else "only in the kernel's memory"
@@ -202,28 +207,28 @@ class Publisher:
             until = time.localtime(time.time() + store.MOST_DAYS * 24 * 3600)
             expiry = f", until {time.strftime('%Y-%m-%d', until)}" if journal.path else ""
             summary.home = f"log {summary.home}{expiry}"
-            return replace(saving.without_log(), is_whole=not self._recording.needs_journal)
+            return replace(chooser.without_log(), is_whole=not self._recording.needs_journal)
         if journal.path:
             summary.advice += " There, nbquiet pack puts them in the notebook."
-        hidden = Hidden(
+        hidden = HiddenPartWriter(
             Replay(Index(journal.reader())),
             self.drawn,
             summary,
-            Limits(plan.embed_bytes, _SAVED_OUTPUTS),
+            Limits(execution.embed_bytes, _SAVED_OUTPUTS),
             self._large_log.lines if self._large_log else END,
         )
         log = hidden.log(Copies.ALL if summary.folds else Copies.NONE)
         if not (summary.folds or self._ids) and hidden.adds_nothing(log):
-            return Form(_NOTHING, is_whole=True)
+            return SavedForm(_NOTHING, is_whole=True)
         if journal.path and not hidden.is_whole(log):
-            ONLY_COPIES.add(journal.path, plan.names)
+            ONLY_COPIES.add(journal.path, execution.names)
         if summary.folds and (notice := ONLY_COPIES.notice()):
             summary.notices.append(notice)
-        form = saving.with_log(hidden, log)
+        form = chooser.with_log(hidden, log)
         self._large_log = form.sent
         return form
 
-    def _send_form(self, form: Form) -> int:
+    def _send_form(self, form: SavedForm) -> int:
         """The first script takes the anchor's place, which is among the outputs that a page draws."""
         places = enumerate(form.carriers, form.kept_parts)
         slots = {carriers.slot_of(place, each): each for place, each in places}
@@ -240,13 +245,13 @@ class Publisher:
         last = {"anchor": due.pop("anchor")} if "anchor" in due and "anchor" in self._ids else {}
         is_seen = "snapshot" in self._ids or "text/html" in form.snapshot
         due |= {"snapshot" if is_seen else "log": form.snapshot} | last
-        self._outlet.traffic.await_room(len(due))
+        self._frontend.limit.await_room(len(due))
         self._carried, self._has_anchor = hashes, False
         return sum(self._send(slot, bundle) for slot, bundle in due.items())
 
     @property
     def _pager(self) -> str:
-        return CHANNEL if self._plan.host in (Host.LAB, Host.COLAB) else ""
+        return CHANNEL if self._execution.host in (Host.LAB, Host.COLAB) else ""
 
     def _facts(self, state: State, notice: str) -> object:
         recording = self._recording
@@ -260,8 +265,8 @@ class Publisher:
         if not (self._feed and summary.lines and now >= self._first_push):
             return ""
         blocks = self._feed.push(summary, now, last=last)
-        if self.beacon and self._is_private:
-            self.beacon.tell(blocks)
+        if self.reload_widget and self._is_private:
+            self.reload_widget.tell(blocks)
             return ""
         return blocks
 
@@ -290,5 +295,5 @@ class Publisher:
             "metadata": html.metadata(self._run_id, role=role, **private),
             "transient": {"display_id": self._ids.setdefault(slot, os.urandom(8).hex())},
         }
-        self._outlet.send(kind, content, self._plan.header)
+        self._frontend.send(kind, content, self._execution.header)
         return sum(len(str(value)) for value in bundle.values())

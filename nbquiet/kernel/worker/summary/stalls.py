@@ -8,7 +8,7 @@ from types import FrameType
 from typing import Any
 
 from nbquiet.core.summarize.build import State
-from nbquiet.kernel.any_thread.execution import Plan, Stage
+from nbquiet.kernel.any_thread.execution import Execution, Stage
 from nbquiet.kernel.any_thread.stacks import stack_of
 from nbquiet.text.terminal import clip
 from nbquiet.text.tracebacks import library_of
@@ -16,20 +16,24 @@ from nbquiet.text.tracebacks import library_of
 _GLANCE = 0.5  # seconds between looks at whether a prompt has been answered
 
 
-def watch(plan: Plan, now: float, namespace: dict[str, Any]) -> tuple[State, str, float]:
+def watch(execution: Execution, now: float, namespace: dict[str, Any]) -> tuple[State, str, float]:
     """The cell's state, the notice if it is silent, and how soon to look again."""
-    if plan.stage is Stage.ENDED:
+    if execution.stage is Stage.ENDED:
         return State.LATE, "", math.inf
-    if plan.prompting:
-        if any(frame.f_code.co_name == "_input_request" for frame in stack_of(plan.prompting)):
+    if execution.prompting:
+        if any(frame.f_code.co_name == "_input_request" for frame in stack_of(execution.prompting)):
             return State.WAITING, "", _GLANCE
-        plan.prompting, plan.last_output = 0, now
-    if not (plan.running and plan.stall_seconds):
+        execution.prompting, execution.last_output = 0, now
+    if not (execution.running and execution.stall_seconds):
         return State.RUNNING, "", math.inf
-    silent = now - plan.last_output
-    if silent < plan.stall_seconds:
-        return State.RUNNING, "", plan.stall_seconds - silent
-    return State.SILENT, _notice(silent, plan.thread, namespace), max(1.0, min(silent / 10, 60))
+    silent = now - execution.last_output
+    if silent < execution.stall_seconds:
+        return State.RUNNING, "", execution.stall_seconds - silent
+    return (
+        State.SILENT,
+        _notice(silent, execution.thread, namespace),
+        max(1.0, min(silent / 10, 60)),
+    )
 
 
 def _notice(seconds: float, thread: int, namespace: dict[str, Any]) -> str:
