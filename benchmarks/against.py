@@ -16,8 +16,7 @@ from .timing import medians
 
 MORE = """
 import nbformat, nbquiet
-from pathlib import Path
-from nbquiet.cli.main import Rules, rewriting
+from nbquiet.cli.main import main
 FLOOD, DISTINCT = "\\n".join(LINES * 10), "\\n".join(SENTENCES[:15_000])
 output = nbformat.v4.new_output("stream", text=FLOOD[:25_000_000])
 nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(outputs=[output])]), "big.ipynb")
@@ -26,7 +25,7 @@ WORK = {
     **kernels.NOISY,
     "fold(), a flood": "nbquiet.fold(FLOOD);",
     "fold(), no repeats": "nbquiet.fold(DISTINCT);",
-    "clean": "rewriting.clean(Path('big.ipynb'), Path('small.ipynb'), Rules());",
+    "clean": "main(['clean', 'big.ipynb', '-o', 'small.ipynb'], standalone_mode=False);",
 }
 
 

@@ -6,19 +6,13 @@ with a row and a search open.
 
 import json
 import random
-import sys
 import tempfile
-from pathlib import Path
-from types import SimpleNamespace
 
+from drivers.frontend import FakeKernel
 from drivers.lab import launch_chromium, open_row, press
 from playwright.sync_api import sync_playwright
 
-from nbquiet.core.rules import Rules
-from nbquiet.kernel.any_thread.execution import Execution, FoldMode, Stage
-from nbquiet.kernel.any_thread.frontend import Frontend
 from nbquiet.kernel.any_thread.hosts import Host
-from nbquiet.kernel.worker.cell.cell import Cell
 
 from .browser import tab_bytes
 
@@ -32,17 +26,12 @@ SHOW = """async ([role, html]) => {
 }"""
 
 
-class Wire(Frontend):
-    is_live = True
-
+class Wire:
     def __init__(self, page):
-        super().__init__((sys.stdout, sys.stderr))
         self.page, self.size = page, 0
 
-    def send_text(self, index, text, header, again=False):
-        self.send("stream", {"name": "stdout", "text": text}, header)
-
-    def send(self, kind, content, header, metadata=None):
+    def receive(self, request, message):
+        content = message["content"]
         self.size += len(json.dumps(content)) + ENVELOPE
         if role := content.get("metadata", {}).get("nbquiet", {}).get("role"):
             self.page.evaluate(SHOW, [role, content["data"]["text/html"]])
@@ -54,18 +43,15 @@ def measure():
         page = launch_chromium(playwright).new_page()
         page.set_content('<div id="anchor"></div><div id="snapshot"></div>')
         wire, tools = Wire(page), page.context.new_cdp_session(page)
-        execution = Execution(
-            {"msg_id": "a"}, Rules(), Path(folder), 128_000, 0, True, FoldMode.FOLD, Host.LAB
-        )
-        execution.advance(Stage.RUNNING)
-        cell = Cell(execution, wire, SimpleNamespace(history_manager=None, user_global_ns={}))
+        kernel = FakeKernel(wire.receive, journal_dir=folder)
+        kernel.begin(Host.LAB)
         for now in range(1, HOURS * 3600 + 1):
             text = "".join(
                 f"step {step} loss {rng.uniform(99, 120) / (step + 1e5) ** 0.4:.4f} acc {rng.random():.3f}\n"
                 for step in range(now * RATE, (now + 1) * RATE)
             )
-            cell.write(0, text, now, written_ahead=False)
-            cell.tick(now + 0.5)
+            kernel.write(text)
+            kernel.wait(1)
             if now == 10:
                 open_row(page.locator(".nbq-anchor"), "step")
                 press(page, "Search")

@@ -14,11 +14,13 @@ from typing import TYPE_CHECKING, Any
 
 from nbquiet.core.labels import CONTINUES, STDOUT, STREAMS
 from nbquiet.core.rules import Rules
+from nbquiet.core.summary import Summary
 from nbquiet.journal.index import Index
 from nbquiet.journal.reader import Reader
 from nbquiet.recording.recording import in_memory
 from nbquiet.text.numbers.finding import Columns, table_of
 from nbquiet.text.numbers.step_table import candidate, main_groups, table_of_steps
+from nbquiet.text.phrases import plural
 from nbquiet.text.terminal import decode, encode, plain_text, without_escapes
 
 if TYPE_CHECKING:
@@ -149,8 +151,7 @@ class Run:
             return f"<Run {self.id}: {error}>"
         state = "" if self.finished else ", unfinished"
         title = f" {reader.header['title']!r}" if reader.header.get("title") else ""
-        lines = f"{reader.line_count:,} line{'s' * (reader.line_count != 1)}"
-        return f"<Run {self.id}{title}: {lines}{state}>"
+        return f"<Run {self.id}{title}: {plural(reader.line_count, 'line')}{state}>"
 
     def _data(self, name: str | None) -> Iterator[bytes]:
         index = self._index
@@ -160,8 +161,14 @@ class Run:
 
 
 def index_of(run: Run) -> Index:
-    """For the package's own readers."""
+    """The package's own readers get at a run's journal through this."""
     return run._index
+
+
+def summary_of(run: Run) -> Summary | None:
+    """The summary that a run ended with, if its journal has one."""
+    stored = run._index.reader.summary
+    return Summary.from_stored(stored) if stored else None
 
 
 def fold(text: str) -> Run:

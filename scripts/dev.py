@@ -1,7 +1,7 @@
 """Sets up what a task needs in .venv, then does it. It needs only Python.
 
 python scripts/dev.py tour         open the tour in JupyterLab; further arguments go to Jupyter
-python scripts/dev.py test         run the tests; further arguments go to pytest
+python scripts/dev.py test         run the tests; further arguments go to pytest, as --quick does
 python scripts/dev.py lint         run the linters and type checkers (needs Node.js too)
 python scripts/dev.py benchmark    run the benchmarks; further arguments name the parts
 python scripts/dev.py windows      run the tests on Windows CPython under Wine; arguments go to pytest
@@ -70,8 +70,9 @@ def tour(*arguments: str) -> None:
 
 def test(*arguments: str) -> None:
     install("test")
-    install_stacks()
-    install_browser()
+    if "--quick" not in arguments:
+        install_stacks()
+        install_browser()
     run(tool("python"), "-m", "pytest", "--numprocesses=3", "--dist=worksteal", *arguments)
 
 

@@ -10,6 +10,7 @@ from drivers.kernel import start_kernel
 from hypothesis import settings
 
 ROOT = Path(__file__).parent.parent
+SLOW_FIXTURES = {"python_of", "browser", "nbquiet", "call"}  # Each of these starts processes.
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=120
@@ -19,6 +20,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--every-stack", action="store_true", help="run each kernel test on all three")
+    parser.addoption("--quick", action="store_true", help="run only tests that start no process")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -29,9 +31,15 @@ def pytest_collection_modifyitems(config, items):
         spared = ("ipython8", "colab")[zlib.crc32(item.originalname.encode()) % 2]
         return stack == spared and not item.get_closest_marker("every_stack")
 
-    if not config.getoption("--every-stack"):
-        config.hook.pytest_deselected(items=list(filter(is_spared, items)))
-        items[:] = [item for item in items if not is_spared(item)]
+    def is_left_out(item):
+        if config.getoption("--quick"):
+            return item.get_closest_marker("slow") or not SLOW_FIXTURES.isdisjoint(
+                item.fixturenames
+            )
+        return not config.getoption("--every-stack") and is_spared(item)
+
+    config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
+    items[:] = [item for item in items if not is_left_out(item)]
 
 
 def pytest_runtest_setup(item):
@@ -82,12 +90,12 @@ def shared_kernels(python_of, tmp_path_factory):
     with ExitStack() as started:
         kernels = {}
 
-        def get(stack):
-            if stack not in kernels:
-                kernels[stack] = started.enter_context(
-                    start_kernel(python_of(stack), tmp_path_factory.mktemp(stack))
-                )
-            return kernels[stack]
+        def get(stack, load=True):
+            if (stack, load) not in kernels:
+                home = tmp_path_factory.mktemp(stack)
+                kernel = start_kernel(python_of(stack), home, load=load)
+                kernels[stack, load] = started.enter_context(kernel)
+            return kernels[stack, load]
 
         yield get
 
@@ -96,6 +104,12 @@ def shared_kernels(python_of, tmp_path_factory):
 def kernel(shared_kernels, stack):
     """A kernel with nbquiet loaded, shared by tests that leave its settings as they were."""
     return shared_kernels(stack)
+
+
+@pytest.fixture
+def stock_kernel(shared_kernels, stack):
+    """A kernel that has never loaded nbquiet."""
+    return shared_kernels(stack, load=False)
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import json
 import os
 import re
 import shutil
@@ -15,22 +16,20 @@ from contextlib import suppress
 from queue import Empty, Queue
 
 from nbquiet.cli import terminal
+from nbquiet.core.commands import Command, DrawReason, Text
 from nbquiet.core.labels import STDOUT
 from nbquiet.core.rules import Rules
-from nbquiet.core.screen.live_lines import Text
-from nbquiet.core.screen.screen import Command, DrawReason
-from nbquiet.core.summarize.build import plural, summarize
-from nbquiet.core.summarize.hidden_records import hidden_lines
 from nbquiet.journal import store
 from nbquiet.journal.writer import Journal
-from nbquiet.notebook.file.safe_writing import encoding_of
 from nbquiet.recording.recording import Recording
+from nbquiet.text.phrases import plural
 from nbquiet.text.terminal import decode, encode
 from nbquiet.view.text import summary_text
 
 _PATIENCE = 0.2  # seconds that part of a line or traceback waits for the rest
 _GRACE = 1.0  # seconds after Ctrl-C for the writer's last words
 _READ_SIZE = 1 << 18
+_MARKED = ("utf-8-sig", "utf-16", "utf-32")  # A byte-order mark gives these encodings.
 _ESCAPED_BYTE, _REPLACED_BYTE = re.compile("[\udc80-\udcff]"), re.compile("\ufffd")
 
 
@@ -38,7 +37,8 @@ class Pipe:
     """A file is drawn once, with hindsight. What a pipe has shown cannot be taken back."""
 
     def __init__(self, descriptor: int, title: str, rules: Rules, encoding: str | None) -> None:
-        self._descriptor, self._encoding = descriptor, encoding
+        self._descriptor, self._encoding = descriptor, codecs.lookup(encoding or "utf-8").name
+        self._is_named = bool(encoding)
         self._has_bad_bytes = False
         journal = Journal(title, store.default_directory())
         self._recording = Recording(rules, journal, summary_comes_last=True)
@@ -64,13 +64,13 @@ class Pipe:
             self._recording.close(always_keep=True)
             signal.signal(signal.SIGINT, previous)
         self._show(pieces, counting=False)
-        if self._recording.screen.has_summary:
-            summary = summarize(self._recording)
+        if self._recording.status().has_summary:
+            summary = self._recording.summary()
             if self._recording.journal.path:
-                summary.remarks.append(f"nbquiet log {summary.run_id}")
-            terminal.write("\n" * (not self._at_line_start) + summary_text(summary) + "\n")
+                summary = summary.with_remark(f"nbquiet log {summary.run_id}")
+            terminal.write(("" if self._at_line_start else "\n") + summary_text(summary) + "\n")
         else:
-            for notice in self._recording.set_aside:
+            for notice in self._recording.slow_rules:
                 terminal.complain(notice)
         if self._has_bad_bytes:
             terminal.complain(
@@ -104,11 +104,9 @@ class Pipe:
             pieces = recording.draw(
                 time.monotonic(), DrawReason.RUNNING if chunk else DrawReason.WAITED
             )
-            is_bar = b"\r" in recording.parser.open_lines[STDOUT].data
-            if sys.stdout.isatty() and (
-                not chunk or is_bar or recording.screen.live_lines.is_on_screen(STDOUT)
-            ):
-                pieces += recording.screen.draw_open_line(STDOUT, force=False)
+            line = recording.unfinished(STDOUT)
+            if sys.stdout.isatty() and (not chunk or line.is_bar or line.is_on_screen):
+                pieces += recording.draw_unfinished(STDOUT)
             self._show(pieces, counting=True)
         return self._deadline is None or time.monotonic() < self._deadline
 
@@ -117,22 +115,19 @@ class Pipe:
             self._start += chunk
             if len(self._start) < 4 and b"\n" not in self._start and not final:
                 return
-            mark, encoding = encoding_of(self._start)
-            self._encoding = encoding = encoding if mark else self._encoding or encoding
-            errors = "surrogateescape" if encoding == "utf-8" else "replace"
-            self._decoder, chunk = (
-                codecs.getincrementaldecoder(encoding)(errors),
-                self._start[len(mark) :],
-            )
+            found = json.detect_encoding(self._start)
+            if not self._is_named or found in _MARKED or found.startswith(self._encoding):
+                self._encoding = found
+            errors = "surrogateescape" if self._encoding.startswith("utf-8") else "replace"
+            self._decoder, chunk = codecs.getincrementaldecoder(self._encoding)(errors), self._start
         text = self._decoder.decode(chunk, final)
-        sign = _ESCAPED_BYTE if self._encoding == "utf-8" else _REPLACED_BYTE
+        sign = _ESCAPED_BYTE if self._encoding.startswith("utf-8") else _REPLACED_BYTE
         self._has_bad_bytes = self._has_bad_bytes or bool(not text.isascii() and sign.search(text))
         self._recording.write(STDOUT, encode(text))
 
     def _show(self, pieces: list[Command], *, counting: bool) -> None:
         """A terminal has no place for a live summary, so the summary comes last."""
-        screen = self._recording.screen
-        hidden = hidden_lines(self._recording.transcript, screen)
+        hidden = self._recording.status().hidden_lines
         text = decode(b"".join(piece.data for piece in pieces if isinstance(piece, Text)))
         if text:
             self._at_line_start = text.endswith(("\n", "\r"))

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import codecs
-import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from regex import Pattern
+
 from nbquiet.catalog import CATALOG
 from nbquiet.cli import terminal
 from nbquiet.cli.notebook_commands import noting, summaries
-from nbquiet.core.summarize.build import plural, size_in_words
 from nbquiet.journal import store
 from nbquiet.journal.format import SUFFIX, JournalError
 from nbquiet.journal.reader import Reader
@@ -24,6 +24,7 @@ from nbquiet.notebook.legacy.packed_log import unpack
 from nbquiet.notebook.restore import restored
 from nbquiet.notebook.saved_cell import HiddenPart, SavedCell
 from nbquiet.run import Run, index_of
+from nbquiet.text.phrases import plural, size_in_words
 from nbquiet.text.terminal import decode, without_escapes
 
 _POLL = 0.25  # seconds
@@ -133,7 +134,7 @@ def _saved_here(name: str) -> Iterator[str] | None:
     return HiddenPart(decode(log)).texts()
 
 
-def matching(texts: Iterable[str], regex: re.Pattern[str]) -> Iterator[str]:
+def matching(texts: Iterable[str], regex: Pattern[str]) -> Iterator[str]:
     start: list[str] = []
     for text in texts:
         *lines, rest = text.split("\n")

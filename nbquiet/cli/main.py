@@ -76,14 +76,14 @@ def _about(path: Path) -> Iterator[None]:
         yield
     except BrokenPipeError:
         raise
-    except (InputError, OSError, MemoryError) as error:
+    except (InputError, OSError, MemoryError, RecursionError, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or str(error) or "not enough memory"
         raise InputError(f"{path}: {cause}") from None
 
 
-def _regex(text: str) -> re.Pattern[str]:
+def _rule(text: str) -> Rule:
     try:
-        return compiled(text)
+        return Rule(text)
     except ValueError as error:
         raise InputError(str(error)) from None
 
@@ -192,7 +192,7 @@ def log(
         raise click.UsageError("--cell is for notebooks, and --follow and --purge are for runs.")
     if (as_list or purge) and (grep is not None or follow or (as_list and (purge or source))):
         raise click.UsageError("--list stands alone, and --purge takes only a run.")
-    regex = None if grep is None else _regex(grep)
+    regex = None if grep is None else compiled(_rule(grep).pattern)
 
     def print_all(texts: Iterator[str]) -> None:
         for text in log_command.matching(texts, regex) if regex else texts:
@@ -253,7 +253,7 @@ def fold(
     file: Path, strict: bool, keep: tuple[str, ...], mute: tuple[str, ...], encoding: str | None
 ) -> None:
     """Fold a log file, or standard input as it comes. `nbquiet log` prints all of it."""
-    kept, muted = (tuple(Rule(_regex(text).pattern) for text in texts) for texts in (keep, mute))
+    kept, muted = (tuple(map(_rule, texts)) for texts in (keep, mute))
     rules = Rules(strict=strict, keep=kept, mute=muted)
     try:
         b" ".decode(encoding or "utf-8", "ignore")

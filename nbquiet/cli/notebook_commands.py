@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import click
 
 from nbquiet.core.rules import Rules
-from nbquiet.core.summarize.build import plural, size_in_words
 from nbquiet.journal import store
 from nbquiet.journal.format import JournalError
 from nbquiet.notebook.clean import fold_outputs, moved_out
@@ -26,6 +25,7 @@ from nbquiet.notebook.pack import Private, packed_outputs
 from nbquiet.notebook.restore import stock_outputs
 from nbquiet.notebook.saved_cell import SavedCell, summaries_in
 from nbquiet.notebook.saving.full_traceback import unfolded
+from nbquiet.text.phrases import plural, size_in_words
 from nbquiet.text.terminal import decode
 
 _PROGRESS_FROM = 10_000_000  # bytes
@@ -66,13 +66,7 @@ def clean(path: Path, target: Path | None, rules: Rules) -> Report:
     with _progress(path, len(notebook.original)) as advance:
         for number, cell in enumerate(notebook.cells(), 1):
             with in_cell(number):
-                outputs = fold_outputs(
-                    cell.get("outputs"),
-                    rules,
-                    side_file,
-                    notebook_format=notebook.format,
-                    advance=advance,
-                )
+                outputs = fold_outputs(cell.get("outputs"), rules, side_file, advance=advance)
             if outputs:
                 cell["outputs"], changed = outputs, changed + 1
     nothing = "nothing more to fold" if earlier else "nothing to fold"
@@ -131,7 +125,7 @@ def pack(path: Path, target: Path) -> Report:
     for number, cell, summary in summaries(notebook, problems):
         try:
             with noting(problems, number):
-                if outputs := packed_outputs(summary, notebook.format):
+                if outputs := packed_outputs(summary):
                     cell["outputs"] = outputs
                     packed.append(summary.run)
         except Private:

@@ -1,5 +1,5 @@
-"""From a cell's text to what its reader sees. No I/O, thread or clock.
+"""From a cell's text to what its reader sees. The core has no I/O, no thread and no clock.
 
-`parser` cuts text into records and groups them, `transcript` remembers those that may matter,
-`layout` says which of them show, and `screen` says what to send to make it so.
+The modules in this folder hold plain values, and anyone may import them. The folders below it are
+private to the core and to `Recording`.
 """

@@ -1,6 +1,6 @@
 """A label is one integer that says what became of one line. Journals store these values.
 
-bits 0-2: HIDDEN, CONTINUES, MUTED    bits 3-4: the stream    bits 5 and up: the group
+Bits 0 to 2 are flags, bits 3 and 4 are the stream, and the other bits are the id of the group.
 """
 
 from __future__ import annotations
@@ -8,6 +8,7 @@ from __future__ import annotations
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable
+from typing import NamedTuple
 
 STDOUT, STDERR, DISPLAY = 0, 1, 2
 STREAMS = ("stdout", "stderr", "display")
@@ -22,6 +23,15 @@ GROUP_SHIFT = 5
 NO_STREAM = 3 << STREAM_SHIFT
 ERASED = MUTED | NO_STREAM  # The cell does not contain the line.
 LEFT_OUT = MUTED | CONTINUES  # The line is elsewhere. A muted line differs, by being HIDDEN too.
+
+
+class StoredGroup(NamedTuple):
+    """A group as a journal stores it. A group that was merged names the one that it joined."""
+
+    pattern: str
+    level: int
+    row: str
+    joined: int | None = None
 
 
 def make_label(group: int, stream: int, flags: int) -> int:

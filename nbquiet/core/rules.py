@@ -1,75 +1,105 @@
-"""What the user has chosen for one cell."""
+"""What the user has chosen for one cell: its settings, and its `keep` and `mute` rules."""
 
 from __future__ import annotations
 
+import enum
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
 
+from nbquiet.settings import FoldSettings
 from nbquiet.text.terminal import decode, encode, without_escapes
 
-SCREEN = 50  # rows that a reader takes in without scrolling
-_PATIENCE = 1.0  # seconds for one line
+if TYPE_CHECKING:
+    from regex import Pattern
+
+SCREEN = 50  # A reader takes in this many rows without scrolling.
+MOST_OUTPUT_BYTES = 30_000_000  # This is the ceiling on the size of a cell's figures and tables.
+_SECONDS_FOR_A_LINE = 1.0
+_ESCAPE_OR_BARE_BRACE = re.compile(r"\\[NpP]\{[^}]*\}|\\.|(\{)(?!\d*,?\d*\})")
 
 
-def compiled(regex: str) -> re.Pattern[str]:
-    """A user's regular expression. The `ValueError` for a broken one quotes it."""
+def compiled(pattern: str) -> Pattern[str]:
+    """Compile a user's regular expression, or raise a `ValueError` that quotes it.
+
+    The engine is `regex`, since Python's own `re` cannot be stopped and may take hours over a line.
+    """
+    import regex
+
+    # `regex` would read `{e}` as a wish for fuzzy matching. In Python it is plain text.
+    exact = _ESCAPE_OR_BARE_BRACE.sub(lambda match: r"\{" if match[1] else match[0], pattern)
     try:
-        return re.compile(regex)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(f"{regex!r} is not a regular expression: {error}") from None
+        return regex.compile(exact)
+    except (regex.error, ValueError, LookupError, OverflowError, RecursionError) as error:
+        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
 
 
 class Rule:
-    """A `keep` or `mute` rule in one cell. Python's own `re` could take hours over one line."""
+    """A `keep` or `mute` rule in one cell. A rule that proves too slow is set aside."""
 
     def __init__(self, pattern: str, *, is_setting: bool = False) -> None:
-        import regex
-
-        self.pattern, self.is_setting = compiled(pattern).pattern, is_setting
+        self.pattern, self.is_setting = pattern, is_setting
         self.has_matched = self.is_set_aside = False
-        self._search = regex.compile(pattern).search
+        self._search = compiled(pattern).search
 
     def matches(self, text: str) -> bool:
+        if self.is_set_aside:
+            return False
         try:
-            if self.is_set_aside or not self._search(text, timeout=_PATIENCE, concurrent=False):
-                return False
+            is_found = bool(self._search(text, timeout=_SECONDS_FOR_A_LINE, concurrent=False))
         except (TimeoutError, MemoryError):
             self.is_set_aside = True
             return False
-        self.has_matched = True
-        return True
+        self.has_matched |= is_found
+        return is_found
+
+
+class Match(enum.Enum):
+    """Which kind of rule a line matches. `keep` wins over `mute`."""
+
+    NONE = enum.auto()
+    KEEP = enum.auto()
+    MUTE = enum.auto()
 
 
 @dataclass(frozen=True)
-class Rules:
+class Rules(FoldSettings):
     strict: bool = False
     keep_own: bool = False
     keep: tuple[Rule, ...] = ()
     mute: tuple[Rule, ...] = ()
-    tracebacks: bool = True
-    log_lines: int = 1
-    plain_lines: int = 2
-    repeats: int = 1
-    strict_repeats: int = 1
-    max_lines: int = 2000
-    max_bytes: int = 500_000
-    max_outputs: int = 200
+
+    def stored(self) -> dict[str, Any]:
+        """The rules as a journal's header has them."""
+        header: dict[str, Any] = vars(self) | {"max_bytes": self.max_bytes}
+        del header["max_kb"]
+        return header | {name: [rule.pattern for rule in header[name]] for name in ("keep", "mute")}
+
+    @classmethod
+    def from_stored(cls, header: dict[str, Any]) -> Rules:
+        values = {each.name: header[each.name] for each in fields(cls) if each.name in header}
+        values["max_kb"] = header.get("max_bytes", cls().max_bytes) // 1000
+        for name in ("keep", "mute"):
+            values[name] = tuple(map(Rule, header.get(name, ())))
+        return cls(**values)
 
     def showings(self, *, strict: bool) -> int:
         """How many of a plain pattern's first records show."""
         return self.strict_repeats if strict else self.repeats
 
-    def match(self, data: bytes) -> tuple[bool, bool]:
-        """Whether a line is kept, and whether it is muted."""
+    def match(self, data: bytes) -> Match:
         if not (self.keep or self.mute):
-            return False, False
+            return Match.NONE
         text = without_escapes(decode(data)).rstrip("\r")
         if any(rule.matches(text) for rule in self.keep):
-            return True, False
-        return False, any(rule.matches(text) for rule in self.mute)
+            return Match.KEEP
+        return Match.MUTE if any(rule.matches(text) for rule in self.mute) else Match.NONE
+
+    def mutes(self, data: bytes) -> bool:
+        return bool(self.mute) and self.match(data) is Match.MUTE
 
     def unmuted(self, text: str) -> str:
         """The text without its muted lines."""
         if not self.mute:
             return text
-        return "\n".join(line for line in text.split("\n") if not self.match(encode(line))[1])
+        return "\n".join(line for line in text.split("\n") if not self.mutes(encode(line)))

@@ -19,6 +19,7 @@ SUFFIX, TAIL_SUFFIX = ".nbq", ".tail"
 
 HEADER, TEXT, LABELS, GROUPS, TRACEBACK, END = b"H", b"T", b"L", b"G", b"X", b"E"
 SCREEN, OUTPUT, UPDATE, FLUSHES, CLEAR, WIDGETS = b"S", b"O", b"U", b"F", b"C", b"W"
+SUMMARY = b"M"
 FRAME = struct.Struct("<cI")
 TEXT_START = struct.Struct("<QIQI3Q")
 LABELS_START = struct.Struct("<QII")

@@ -9,12 +9,9 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import chain, compress, count
 
-from nbquiet.core.labels import GROUP_SHIFT, MUTED, in_sight, stream_of, streams_of_run
-from nbquiet.core.layout.summary_rows import row_of
-from nbquiet.core.model.group import StoredGroup
-from nbquiet.core.parse.parser import Parser
-from nbquiet.core.parse.pattern_text import pattern_of
-from nbquiet.core.rules import Rule, Rules
+from nbquiet.core.labels import GROUP_SHIFT, MUTED, StoredGroup, in_sight, stream_of, streams_of_run
+from nbquiet.core.relabel import relabel
+from nbquiet.core.rules import Rules
 from nbquiet.journal.format import count_labels
 from nbquiet.journal.reader import LabelSegment, Reader
 
@@ -134,26 +131,11 @@ class Index:
         start = last.first_line + last.lines if last else 0
         if start >= reader.line_count:
             return
-        keep, mute = (tuple(map(Rule, reader.header.get(name, ()))) for name in ("keep", "mute"))
-        parser = Parser(Rules(strict=bool(reader.header.get("strict", True)), keep=keep, mute=mute))
-        for _, stream, lines, _ in reader.pieces(start):
-            parser.feed(stream, b"\n".join(lines) + b"\n")
-        parser.finish()
-        known = {
-            (info.pattern, info.level): i for i, info in self.groups.items() if info.joined is None
-        }
-        ids = []
-        for group in (group.root for group in parser.patterns.groups):
-            pattern, level, row = pattern_of(group), group.line.level, row_of(group, {})
-            id = known.setdefault((pattern, level), max(self.groups, default=-1) + 1)
-            row = f"group {id}" if row.startswith("group") else row
-            self.groups.setdefault(id, StoredGroup(pattern, level, row))
-            ids.append(id)
-        low_bits = (1 << GROUP_SHIFT) - 1
-        labels = (
-            ids[label >> GROUP_SHIFT] << GROUP_SHIFT | label & low_bits for label in parser.labels
+        texts = (
+            (stream, b"\n".join([*lines, b""])) for _, stream, lines, _ in reader.pieces(start)
         )
-        self.segments.append(_segment(start, array("I", labels)))
+        rules = Rules.from_stored({"strict": True, **reader.header})
+        self.segments.append(_segment(start, relabel(texts, rules, self.groups)))
 
 
 def _segment(first_line: int, labels: array[int]) -> LabelSegment:

@@ -2,42 +2,43 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from nbquiet.core.summarize.build import size_in_words
 from nbquiet.journal import store
 from nbquiet.journal.disk_timeout import call_with_timeout
+from nbquiet.text.phrases import size_in_words
 
-_PATIENCE = 0.3  # seconds. A slow folder answers later, and its runs are only kept for longer.
+_TIMEOUT = 0.3  # seconds. A slow folder answers later, and its runs are only kept for longer.
 
 
 class OnlyCopies:
     """A folder is read once, so an ordinary cell never waits for the disk."""
 
     def __init__(self) -> None:
-        self._cells: dict[Path, list[str]] = {}  # Each journal has the names of its cell.
+        self._cells: dict[Path, Sequence[str]] = {}  # Each journal has the names of its cell.
         self._folders: set[Path] = set()
         self._has_warned = False
 
-    def add(self, journal: Path, names: list[str]) -> None:
+    def add(self, journal: Path, names: Sequence[str]) -> None:
         self._cells[journal] = names
 
-    def release(self, folder: Path | None, names: list[str]) -> None:
+    def release(self, folder: Path | None, names: Sequence[str]) -> None:
         """The cell with these names runs again, so its earlier runs may expire."""
         with suppress(TimeoutError):
             if folder and folder not in self._folders:
                 self._folders.add(folder)
-                call_with_timeout(_PATIENCE, lambda: self._read(folder))
+                call_with_timeout(_TIMEOUT, lambda: self._read(folder))
             if earlier := [path for path, own in self._cells.copy().items() if {*own} & {*names}]:
-                call_with_timeout(_PATIENCE, lambda: self._release(earlier))
+                call_with_timeout(_TIMEOUT, lambda: self._release(earlier))
 
     def notice(self) -> str:
         """Once, when they have grown large, how to free them."""
         size = 0
         if self._cells and not self._has_warned:
             with suppress(TimeoutError):
-                size = call_with_timeout(_PATIENCE, self._size)
+                size = call_with_timeout(_TIMEOUT, self._size)
         if size <= store.MOST_BYTES:
             return ""
         self._has_warned = True

@@ -56,7 +56,7 @@ class Reader:
         self.widget_edges: list[int] = []  # Text begins or stops going to a widget at these lines.
         self.tracebacks: list[str] = []
         self.label_segments: list[LabelSegment] = []
-        self._screen: _Span | None = None
+        self._last_frames: dict[bytes, _Span] = {}  # Of some kinds, only the last frame counts.
         self._outputs: list[tuple[bytes, _Span]] = []  # The flushes are among them.
         self._updates: list[_Span] = []
         self._segments: list[_Segment] = []
@@ -86,7 +86,17 @@ class Reader:
     @property
     def in_sight(self) -> list[list[int]] | None:
         """The ranges of lines that were last drawn, or None if the journal names none."""
-        return self._screen and self._json(self._read(self._screen))
+        ranges: list[list[int]] | None = self._last_of(fmt.SCREEN)
+        return ranges
+
+    @property
+    def summary(self) -> Any:
+        """The summary that the run ended with, as stored, or None."""
+        return None if self.ending is None else self._last_of(fmt.SUMMARY)
+
+    def _last_of(self, kind: bytes) -> Any:
+        span = self._last_frames.get(kind)
+        return span and self._json(self._read(span))
 
     @property
     def has_outputs(self) -> bool:
@@ -114,7 +124,7 @@ class Reader:
     @property
     def problems(self) -> list[str]:
         """Why some of the run's text cannot be read."""
-        found = [f"only the start of this journal is sound: {self.damage}"] * bool(self.damage)
+        found = [f"only the start of this journal is sound: {self.damage}"] if self.damage else []
         if lost := self.lost:
             found.append(f"lines {lost.start + 1:,} to {lost.stop:,} of this run were not stored")
         return found
@@ -202,7 +212,7 @@ class Reader:
         end = file.seek(0, io.SEEK_END)
         if not file.seek(self._read_to if in_file else 0) and (in_file or not self.path):
             self._check_magic(file.readline(40))
-        check_size = fmt.CHECK.size * (self.version > 1)
+        check_size = fmt.CHECK.size if self.version > 1 else 0
         while len(opening := file.read(fmt.FRAME.size)) == fmt.FRAME.size:
             kind, size = fmt.FRAME.unpack(opening)
             start = file.tell()
@@ -247,8 +257,8 @@ class Reader:
             self._note(kind, payload)
         elif self.version == 1:
             raise JournalError("a frame is of no known kind")
-        elif kind == fmt.SCREEN:
-            self._screen = span
+        elif kind in (fmt.SCREEN, fmt.SUMMARY):
+            self._last_frames[kind] = span
         elif kind in (fmt.OUTPUT, fmt.FLUSHES):
             self._outputs.append((kind, span))
         elif kind == fmt.UPDATE:
@@ -319,7 +329,8 @@ class Reader:
             is_cut = self._segments and isinstance(self._segments[-1].source, list)
             if is_cut and (offset == last.offset or not self.damage):
                 # The crash came while this very text was being sealed, or else it was once whole.
-                self.damage = self.damage or "its last text is not whole" * (offset > last.offset)
+                if offset > last.offset and not self.damage:
+                    self.damage = "its last text is not whole"
                 self._segments.pop()
                 last = self._last
             if offset == last.offset + last.size:

@@ -78,7 +78,7 @@ class MappedTail(Tail):
 def open_tail(path: Path) -> Tail:
     file = open_private(path, "w+")
     hold_lock(file)
-    system = _file_system(os.fstat(file.fileno()).st_dev) if sys.platform == "linux" else ""
+    system = _file_system(path.parent) if sys.platform == "linux" else ""
     if system in _OVERWRITE_IN_PLACE:
         with suppress(OSError):
             return MappedTail(file)
@@ -98,10 +98,9 @@ def read_tail(path: Path) -> bytes:
 
 
 @cache
-def _file_system(device: int) -> str:
-    """Its type, on Linux."""
-    with suppress(OSError, IndexError), open("/proc/self/mountinfo", errors="replace") as mounts:
-        for mount in mounts:
-            if mount.split()[2] == f"{os.major(device)}:{os.minor(device)}":
-                return mount.partition(" - ")[2].split()[0]
-    return ""
+def _file_system(folder: Path) -> str:
+    """The type of the file system that holds a folder."""
+    import psutil
+
+    types = {Path(each.mountpoint): each.fstype for each in psutil.disk_partitions(all=True)}
+    return next((types[each] for each in (folder / "-").resolve().parents if each in types), "")

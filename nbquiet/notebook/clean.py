@@ -5,10 +5,11 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from nbquiet.core.rules import Rules
-from nbquiet.core.summarize.build import Summary, summarize
+from nbquiet.core.summary import Summary
 from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.file.safe_writing import InputError
 from nbquiet.notebook.file.side_file import LARGEST_EMBEDDED, LARGEST_LOG, SideFile
@@ -29,7 +30,6 @@ def fold_outputs(
     rules: Rules,
     side_file: SideFile | None = None,
     *,
-    notebook_format: int = 4,
     with_script: bool = True,
     advance: Callable[[int], object] = int,
 ) -> list[Saved] | None:
@@ -41,7 +41,7 @@ def fold_outputs(
         isinstance(o, dict) and not saved.marker_of(o) for o in outputs
     ):
         return None
-    cell = OfflineCell(outputs, rules, notebook_format, advance)
+    cell = OfflineCell(outputs, rules, advance)
     if (summary := _summary_of(cell)) is None:
         return None
     if cell.recording.journal.text_bytes > LARGEST_LOG:
@@ -50,16 +50,18 @@ def fold_outputs(
     log = hidden.log(Copies.ALL)
     text = "".join([*hidden.blocks(log), hidden.index_block(log)])
     # The id is the same every time. A secret scanner would take one of only hex digits for a key.
-    summary.run_id = "n" + hashlib.sha256(text.encode()).hexdigest()[:16]
-    chooser = FormChooser(summary, with_script=with_script)
+    summary = replace(summary, run_id="n" + hashlib.sha256(text.encode()).hexdigest()[:16])
     marks: dict[str, Any] = {"cleaned": True} | ({"strict": True} if rules.strict else {})
     size = cell.recording.journal.text_bytes
     if side_file and side_file.is_for(min(len(text), log.stock_size + hidden.outputs.size), size):
         side_file.logs[summary.run_id] = text
-        summary.remarks = summary.remarks or ([] if summary.folds else ["Output thinned"])
-        form, marks["side_file"] = chooser.beside(side_file.path.name), side_file.path.name
+        summary = summary if summary.facts else summary.with_remark("Output thinned")
+        form, marks["side_file"] = (
+            FormChooser(summary).beside(side_file.path.name),
+            side_file.path.name,
+        )
     else:
-        form = chooser.with_log(hidden, log)
+        form = FormChooser(summary, with_script=with_script).with_log(hidden, log)
     folded = cell.with_summary(form, summary.run_id, **marks)
     if any(isinstance(output.get("text"), str) for output in outputs):  # as the file has its texts
         for output in folded:
@@ -83,13 +85,11 @@ def moved_out(cell: SavedCell, rules: Rules, side_file: SideFile) -> list[Saved]
 def _summary_of(cell: OfflineCell) -> Summary | None:
     """None if folding is not worth it."""
     recording = cell.recording
-    summary = summarize(recording)
-    if recording.screen.has_summary or recording.has_traceback:
-        return summary
+    if recording.status().has_summary or any(saved.run_of(o) == "" for o in cell.outputs):
+        return recording.summary()
     shown = sum(len(stream[1]) for output in cell.outputs if (stream := saved.stream_text(output)))
-    summary.remarks.append("Progress frames thinned")
     is_thinned = recording.is_thinned and recording.journal.text_bytes - shown >= _WORTH_THINNING
-    return summary if is_thinned else None
+    return recording.summary().with_remark("Progress frames thinned") if is_thinned else None
 
 
 def _join_lines(output: Saved) -> None:

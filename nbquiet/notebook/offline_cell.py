@@ -6,15 +6,14 @@ from collections.abc import Callable
 from itertools import groupby
 from typing import Any
 
-from nbquiet.core.model.record import Output
+from nbquiet.core.commands import Marker, ReplaceLatest, Text
+from nbquiet.core.output import Output
 from nbquiet.core.rules import Rules
-from nbquiet.core.screen.live_lines import Text
-from nbquiet.core.screen.screen import Marker, ReplaceLatest
-from nbquiet.core.summarize.build import Summary
+from nbquiet.core.summary import Summary
 from nbquiet.journal.format import Flush
 from nbquiet.journal.index import Index
 from nbquiet.notebook import outputs as saved
-from nbquiet.notebook.contents.drawn_part import Drawn
+from nbquiet.notebook.contents.drawn_part import DrawnPart, item_of
 from nbquiet.notebook.contents.model import Entry, form_of
 from nbquiet.notebook.contents.replay import Replay
 from nbquiet.notebook.outputs import Saved
@@ -34,16 +33,15 @@ class OfflineCell:
         self,
         outputs: list[Saved],
         rules: Rules,
-        notebook_format: int,
         advance: Callable[[int], object] = int,
     ) -> None:
         """`advance` hears of each so many characters that are done."""
-        self._format, self._advance = notebook_format, advance
+        self._advance = advance
         self.recording = in_memory(rules)
         self.recording.stores_outputs = False
         self._given: list[Entry | Flush] = []
         self._written = [0, 0]
-        self._drawn = Drawn(is_exact=True)
+        self._drawn = DrawnPart([], [], is_exact=True)
         self._above: list[Saved] = []
         self._below: list[Saved] = []
         for output in outputs:
@@ -65,7 +63,7 @@ class OfflineCell:
     def with_summary(self, form: SavedForm, run_id: str, **marks: Any) -> list[Saved]:
         """It stands in the first hole, or else at the end."""
         summary = [
-            saved.new_display(bundle, html.metadata(run_id, role=role, **marks), self._format)
+            saved.new_display(bundle, html.metadata(run_id, role=role, **marks))
             for role, bundle in (*(("log", c) for c in form.carriers), ("snapshot", form.snapshot))
         ]
         return self._above + summary + self._below
@@ -92,15 +90,14 @@ class OfflineCell:
         self.recording.close(always_keep=True)
         outputs = self._above
         for _, (piece, *more) in groupby(pieces, lambda p: p.stream if isinstance(p, Text) else p):
-            self._drawn.interrupt()
             if isinstance(piece, Output):
                 outputs += self._shown(piece)
             elif isinstance(piece, Marker):
                 outputs = self._below
             else:
                 data = b"".join(p.data for p in (piece, *more) if isinstance(p, Text))
-                self._drawn.add_text(piece.stream, text := without_surrogates(decode(data)))
-                outputs.append(saved.new_stream(piece.stream, text, self._format))
+                self._drawn.texts.append((piece.stream, text := without_surrogates(decode(data))))
+                outputs.append(saved.new_stream(piece.stream, text))
 
     def _shown(self, output: Output) -> list[Saved]:
         shown = [output.source]
@@ -110,8 +107,10 @@ class OfflineCell:
             whole = full_traceback.bundle_of(output.content["traceback"])
             shown = [
                 {**output.source, "traceback": output.short_traceback},
-                saved.new_display(whole, html.metadata(""), self._format),
+                saved.new_display(whole, html.metadata("")),
             ]
         first = full_traceback.unfolded(shown)[0]
-        self._drawn.add_output(first, is_stand_in=first != output.source)
+        self._drawn.outputs.append(
+            item_of(first, is_exact=True, is_stand_in=first != output.source)
+        )
         return shown

@@ -95,26 +95,34 @@ def _mapping(output: Saved, name: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def new_stream(stream: int, text: str, notebook_format: int = 4) -> Saved:
-    lines = text.splitlines(keepends=True)
-    if notebook_format == 3:
-        return {"output_type": "stream", "stream": STREAMS[stream], "text": lines}
-    return {"name": STREAMS[stream], "output_type": "stream", "text": lines}
+def new_stream(stream: int, text: str) -> Saved:
+    return {
+        "name": STREAMS[stream],
+        "output_type": "stream",
+        "text": text.splitlines(keepends=True),
+    }
 
 
-def new_display(bundle: dict[str, Any], metadata: dict[str, Any], notebook_format: int) -> Saved:
+def new_display(bundle: dict[str, Any], metadata: dict[str, Any]) -> Saved:
     data = {
         kind: value.splitlines(keepends=True) if isinstance(value, str) else value
         for kind, value in sorted(bundle.items())
     }
-    if notebook_format == 3:
-        names = {kind: name for name, kind in _KINDS.items()}
-        fields = {
-            names.get(kind, kind): value if isinstance(value, list) else json.dumps(value)
-            for kind, value in data.items()
-        }
-        return {**fields, "metadata": metadata, "output_type": "display_data"}
     return {"data": data, "metadata": metadata, "output_type": "display_data"}
+
+
+def in_format_3(output: Saved) -> Saved:
+    """An output that `new_stream` or `new_display` has made, as notebook format 3 has it."""
+    if output.keys() == {"name", "output_type", "text"}:
+        return {"output_type": "stream", "stream": output["name"], "text": output["text"]}
+    if not (marker_of(output) and "data" in output):
+        return output
+    names = {kind: name for name, kind in _KINDS.items()}
+    values = {
+        names.get(kind, kind): json.dumps(value) if isinstance(value, dict) else value
+        for kind, value in output["data"].items()
+    }
+    return {**values, "metadata": output["metadata"], "output_type": "display_data"}
 
 
 def html_of(output: Saved) -> str:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from nbquiet.catalog import CATALOG
-from nbquiet.core.rules import Rule, Rules
-from nbquiet.core.summarize.build import State, Summary, on_muting, summarize
+from nbquiet.core.rules import Rules
+from nbquiet.core.summary import State, Summary, on_muting
 from nbquiet.journal import store
 from nbquiet.journal.index import Index
 from nbquiet.notebook import outputs as saved
@@ -30,22 +30,22 @@ class Private(Exception):
     """The user chose that this cell's log is saved nowhere."""
 
 
-def packed_outputs(cell: SavedCell, notebook_format: int = 4) -> list[Saved] | None:
+def packed_outputs(cell: SavedCell) -> list[Saved] | None:
     """The cell's new outputs, or None if the notebook holds all of it already."""
     marker = cell.marker
     if marker.get("private"):
         raise Private
     if marker.get("side_file"):
         outputs, _ = original_outputs(cell) if cell.is_legacy else stock_outputs(cell)
-        offline = OfflineCell(outputs, Rules(strict=bool(marker.get("strict"))), notebook_format)
-        summary = summarize(offline.recording)
+        offline = OfflineCell(outputs, Rules(strict=bool(marker.get("strict"))))
+        summary = offline.recording.summary()
         return _whole(offline, replace(summary, run_id=cell.run), cleaned=True)
     if _is_whole(cell):
         return None
     index = _journal_of(cell.run)
     if cell.is_legacy and legacy.was_kept_out(cell, index):
         raise Private
-    return _replayed(cell, index, notebook_format)
+    return _replayed(cell, index)
 
 
 def _is_whole(cell: SavedCell) -> bool:
@@ -86,25 +86,22 @@ def _whole(offline: OfflineCell, summary: Summary, **marks: object) -> list[Save
     _check_size(summary.run_id, offline.recording.journal.text_bytes)
     hidden = offline.hidden(summary)
     _check_size(summary.run_id, hidden.outputs.size)
-    summary.remarks += [] if summary.facts else ["nothing folded"]
+    summary = summary if summary.facts else summary.with_remark("nothing folded")
     form = FormChooser(summary).with_log(hidden, hidden.log(Copies.ALL))
     return offline.with_summary(form, summary.run_id, **marks)
 
 
-def _replayed(cell: SavedCell, index: Index, notebook_format: int) -> list[Saved]:
+def _replayed(cell: SavedCell, index: Index) -> list[Saved]:
     """The cell as it would have ended, with whatever it holds that the journal does not."""
-    header, ending = index.reader.header, index.reader.ending
-    keep, mute = (tuple(map(Rule, header.get(name, ()))) for name in ("keep", "mute"))
-    settings = {name: header.get(name, value) for name, value in vars(Rules()).items()}
-    rules = replace(Rules(**settings), keep=keep, mute=mute)
+    rules, ending = Rules.from_stored(index.reader.header), index.reader.ending
     stock = Replay(index).contents().stock_outputs()
     stock = as_jupyter_saves([kept for output in stock if (kept := unmuted(output, rules))])
-    offline = OfflineCell(stock, replace(rules, mute=()), notebook_format)
-    summary = replace(summarize(offline.recording), run_id=cell.run, muted=index.muted)
-    summary.state = State.CUT_OFF if ending is None else State(ending.get("outcome", ""))
+    offline = OfflineCell(stock, replace(rules, mute=()))
+    state = State.CUT_OFF if ending is None else State(ending.get("outcome", ""))
+    summary = replace(offline.recording.summary(), run_id=cell.run, muted=index.muted, state=state)
     if summary.muted:
-        summary.remarks.append(f"{summary.muted:,} muted")
-        summary.rules = list(map(on_muting, mute))
+        summary = summary.with_remark(f"{summary.muted:,} muted")
+        summary = replace(summary, rules=tuple(map(on_muting, rules.mute)))
     log = (decode(b"\n".join(lines)) for _, _, lines, _ in index.reader.pieces())
     known = [*(o for o in index.reader.outputs() if isinstance(o, dict)), *stock, *offline.outputs]
     others = not_from(cell.outputs, cell.run, log, known)

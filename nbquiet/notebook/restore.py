@@ -9,7 +9,6 @@ from itertools import accumulate, groupby
 from typing import Any, NamedTuple
 
 from nbquiet.core.labels import MUTED, STREAM_SHIFT
-from nbquiet.core.summarize.build import plural
 from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.contents.drawn_part import OUTPUTS, align, checksum_of, lines_of
 from nbquiet.notebook.contents.model import Contents, Place
@@ -17,6 +16,7 @@ from nbquiet.notebook.file.safe_writing import InputError
 from nbquiet.notebook.outputs import Saved
 from nbquiet.notebook.saved_cell import SavedCell
 from nbquiet.notebook.saving.full_traceback import unfolded
+from nbquiet.text.phrases import plural
 from nbquiet.text.terminal import encode, overwritten
 
 

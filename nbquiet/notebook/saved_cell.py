@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from nbquiet.core.labels import GROUP_SHIFT, HIDDEN, MUTED
-from nbquiet.core.summarize.build import plural
 from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.contents.model import (
     END,
@@ -29,6 +28,7 @@ from nbquiet.notebook.outputs import Saved
 from nbquiet.notebook.saving import carriers
 from nbquiet.notebook.saving.hidden_outputs import records_in
 from nbquiet.packed_log.blocks import Block, unpack
+from nbquiet.text.phrases import plural
 from nbquiet.text.terminal import decode
 from nbquiet.view import html
 

@@ -14,12 +14,12 @@ from itertools import accumulate, chain, count, repeat
 from operator import sub
 from typing import NamedTuple
 
-from nbquiet.text.lines.words import ZEROS
+from nbquiet.text.lines.words import DIGITS, ZEROS
 from nbquiet.text.terminal import decode
 from nbquiet.text.word_boundaries import measurements
 
-_DIGITS, _SAMPLE = b"0123456789", 1000
-_ONLY_DIGITS = bytes(byte if byte in _DIGITS else 32 for byte in range(256))
+_SAMPLE = 1000
+_ONLY_DIGITS = bytes(byte if byte in DIGITS else 32 for byte in range(256))
 _ZEROS = re.compile(b"0+")
 _LEAST_LINES, _MOST_KEYS = 3, 500  # Finding the holes of rarer keys would not pay.
 _WIDEST = 24  # No measurement has more digits in a row.
@@ -80,7 +80,7 @@ def join(numbers: Iterable[int], families: list[Family], hole: bytes) -> list[by
 def _has_few_like_lines(lines: list[bytes]) -> bool:
     """Whether a sample shows that looking for holes would not pay, as in prose or a list of ids."""
     sample = set(lines[:: len(lines) // _SAMPLE + 1])
-    keys = {line.translate(None, _DIGITS) for line in sample}
+    keys = {line.translate(None, DIGITS) for line in sample}
     return len(lines) > _SAMPLE and len(keys) > 0.99 * len(sample)
 
 

@@ -57,5 +57,5 @@ class PendingOutputs:
             frames += [(fmt.UPDATE, update) for update in self._updates.values()]
             self._updates = {}
         if frames:
-            self._journal.add_outputs(frames)
+            self._journal.add(*frames)
         self.clear()

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from array import array
 from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple
 
 _START, _NEWEST = 256_000, 2_000_000  # bytes
 _COST_OF_A_WRITE = 100
 
 
-class Part(NamedTuple):
+class Span(NamedTuple):
     """Lines that follow one another."""
 
     first: int
@@ -23,9 +24,10 @@ class Part(NamedTuple):
 
 
 class RecentLines:
-    """Text comes as it is written, and its labels later. `unsealed` are the latest of those."""
+    """Text comes as it is written, and its labels come when the journal seals them."""
 
-    def __init__(self) -> None:
+    def __init__(self, unsealed_labels: Callable[[], array[int]]) -> None:
+        self._unsealed_labels = unsealed_labels
         self._labels = array("I")
         self._first_label = 0
         self.clear(0)
@@ -35,7 +37,7 @@ class RecentLines:
         self.first = number
         self._texts: deque[tuple[int, bytes]] = deque()  # each with its first line's number
         self._size = 0
-        self._start: Part | None = None  # once the text no longer begins with it
+        self._start: Span | None = None  # once the text no longer begins with it
 
     def add_text(self, number: int, data: bytes) -> None:
         """Whatever follows the last newline comes again, with the rest of its line."""
@@ -45,7 +47,7 @@ class RecentLines:
     def add_labels(self, labels: array[int]) -> None:
         self._labels += labels
         if self._size > _NEWEST:
-            self._start = self.start(labels[:0])
+            self._start = self.start()
             while self._size > _NEWEST and len(self._texts) > 1:
                 self._size -= len(self._texts.popleft()[1]) + _COST_OF_A_WRITE
         oldest = self._texts[0][0] if self._texts else self.first
@@ -57,7 +59,7 @@ class RecentLines:
         """Whether the newest lines reach back to this one."""
         return bool(self._texts) and self._texts[0][0] <= number
 
-    def start(self, unsealed: array[int]) -> Part:
+    def start(self) -> Span:
         if self._start:
             return self._start
         lines: list[bytes] = []
@@ -66,9 +68,9 @@ class RecentLines:
             lines += data[:room].split(b"\n")[:-1]
             if (room := room - len(data)) <= 0:
                 break
-        return self._labelled(self.first, lines, unsealed)
+        return self._labelled(self.first, lines)
 
-    def newest(self, since: int, most: int, unsealed: array[int]) -> Part:
+    def newest(self, since: int, most: int) -> Span:
         """The lines from number `since` on, or as many of the last ones as fit in `most` bytes."""
         first, runs = since, list[list[bytes]]()
         for number, data in reversed(self._texts):
@@ -81,11 +83,11 @@ class RecentLines:
             runs.append(lines)
             if number <= since or (most := most - size) <= 0:
                 break
-        return self._labelled(first, [line for run in reversed(runs) for line in run], unsealed)
+        return self._labelled(first, [line for run in reversed(runs) for line in run])
 
-    def _labelled(self, first: int, lines: list[bytes], unsealed: array[int]) -> Part:
+    def _labelled(self, first: int, lines: list[bytes]) -> Span:
         at = first - self._first_label
         labels = self._labels[at : at + len(lines)]
         at = max(0, at - len(self._labels))
-        labels += unsealed[at : at + len(lines) - len(labels)]
-        return Part(first, lines[: len(labels)], labels)
+        labels += self._unsealed_labels()[at : at + len(lines) - len(labels)]
+        return Span(first, lines[: len(labels)], labels)

@@ -1,208 +1,158 @@
-"""One run in the making. The kernel, `clean`, `fold()` and `nbquiet fold` all drive this object.
+"""`Recording` takes commands from its driver, and answers with frozen facts.
 
-Give it text and outputs as they come, and ask it to `draw` whenever the reader should see more.
-Its text goes to the journal before the core sees it, and so does all that a redraw erases.
+The kernel, `clean`, `fold()` and `nbquiet fold` all drive one. They give it text and outputs as they
+come, and ask it to `draw` whenever the reader should see more. Text goes to the journal before the
+core sees it, and so does all that a redraw erases.
 """
 
 from __future__ import annotations
 
 import sys
+from array import array
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import groupby
+from dataclasses import replace
 from typing import Any
 
+from nbquiet.core.commands import Command, DrawReason, Marker, MayRedraw, Text
 from nbquiet.core.labels import DISPLAY
-from nbquiet.core.layout.summary_rows import block_leaders, row_of
-from nbquiet.core.model.group import GroupState, StoredGroup
-from nbquiet.core.model.record import Output, Record
+from nbquiet.core.output import Output
 from nbquiet.core.parse.parser import Parser
-from nbquiet.core.parse.pattern_text import pattern_of
 from nbquiet.core.rules import Rules
-from nbquiet.core.screen.screen import Command, DrawReason, Marker, MayRedraw, Screen
-from nbquiet.journal.format import Cleared, Flush, display_id_of
-from nbquiet.journal.writer import SEGMENT_BYTES, Journal, Limits
-from nbquiet.recording.pending_outputs import PendingOutputs
+from nbquiet.core.screen.screen import Screen
+from nbquiet.core.summarize.build import summarize
+from nbquiet.core.summary import State, Summary, Whereabouts, on_muting
+from nbquiet.journal import format as fmt
+from nbquiet.journal.sinks import Limits
+from nbquiet.journal.writer import Journal
+from nbquiet.recording.facts import KeptOutputs, Outline, Status, UnfinishedLine
+from nbquiet.recording.journaling import Journaling
+from nbquiet.recording.output_intake import OutputIntake
 from nbquiet.recording.recent_lines import RecentLines
-from nbquiet.text.error_outputs import shortened
-from nbquiet.text.mime_bundles import WIDGET, extent_of, has_heading, size_of, text_of, whole_text
-from nbquiet.text.terminal import LF, encode, first_words, start_and_end, without_escapes
+from nbquiet.text.lines.origin import Origin
+from nbquiet.text.mime_bundles import WIDGET, has_heading, size_of
+from nbquiet.text.terminal import BS, CR, LF
 
-_LONGEST_LINE = 10_000  # bytes
-_MOST_PENDING = 2_000_000  # bytes of outputs, once it is plain that they will be stored
+_MOST_PENDING = (
+    2_000_000  # Once outputs are sure to be stored, at most this many bytes of them wait.
+)
 
 
 class Recording:
     def __init__(self, rules: Rules, journal: Journal, *, summary_comes_last: bool = False) -> None:
-        self.parser = Parser(rules)
-        self.transcript = self.parser.transcript
-        self.screen = Screen(self.parser, summary_comes_last=summary_comes_last)
         self.journal = journal
-        self.recent_lines: RecentLines | None = None  # if a page is to be sent the lines
-        self.has_traceback = False
-        self.stores_outputs = True
-        self.keeps, self.mutes = rules.keep, rules.mute  # all that have applied
-        journal.header |= self._header(rules)
-        self.cleared = self._stored_cleared = Cleared()
-        self.is_in_widget = False  # What comes now was meant for an `Output` widget.
-        self.widget_edges: list[int] = []  # Text begins or stops going to one at these lines.
-        self._stored_edges = 0
-        self._full_texts: dict[str, Record] = {}  # Each long display that may be updated is here.
-        self._written = [0, 0]  # Each stream has had this many bytes.
-        self._unflushed = [0, 0]  # The cell's own unflushed text ends at this byte, if it has any.
-        self._pending_outputs = PendingOutputs(journal)
-        self._long_lines = self._long_bytes = 0  # of the long texts that are shown whole
-        self._has_folded = False
-        self._rows: list[str] = []  # each group's row, as last stored
-        self._parsed = 0  # lines, by then
-        self._stored_changes: int | None = None  # the screen's, or None if all is in sight
-
-    @property
-    def needs_journal(self) -> bool:
-        """Whether anything was written that the screen does not have."""
-        hides = (
-            self._has_folded
-            or self.transcript.has_dropped_records
-            or self.transcript.rich_outputs.is_past_ceiling
+        self.is_in_widget = (
+            False  # The driver sets this while output is meant for an `Output` widget.
         )
-        return bool(hides or self.is_thinned or self.has_traceback)
+        self.stores_outputs = True  # A driver that holds the outputs itself turns this off.
+        self._parser = Parser(rules)
+        self._screen = Screen(self._parser, summary_comes_last=summary_comes_last)
+        self._journaling = Journaling(journal, self._parser, self._screen)
+        self._intake = OutputIntake(journal, self._journaling, self._parser)
+        self._all_rules = rules  # This has every `keep` and `mute` rule that has applied.
+        self._ending: Summary | None = None
+        journal.header |= rules.stored()
 
-    @property
-    def is_thinned(self) -> bool:
-        """Whether frames of a progress bar were left out."""
-        return bool(self.screen.live_lines.thinned or self.parser.patterns.frames)
-
-    @property
-    def set_aside(self) -> list[str]:
-        """A notice for each rule that was too slow."""
-        slow = dict.fromkeys(r.pattern for r in (*self.keeps, *self.mutes) if r.is_set_aside)
-        return [f"nbquiet set a rule aside for this cell, since it is too slow: {p}" for p in slow]
-
-    def change_rules(self, rules: Rules) -> None:
-        self.parser.change_rules(rules)
-        self.keeps = tuple(dict.fromkeys(self.keeps + rules.keep))
-        self.mutes = tuple(dict.fromkeys(self.mutes + rules.mute))
-        self.journal.change_header(self._header(rules))
+    # These commands bring in what the cell does.
 
     def write(self, stream: int, data: bytes, *, written_ahead: bool = False) -> None:
-        self._direct(to_widget=self.is_in_widget)
-        self._written[stream] += len(data)
-        if data and not self.is_in_widget:
-            self._unflushed[stream] = self._written[stream]
-        for start in range(0, len(data), SEGMENT_BYTES):
-            part = data[start : start + SEGMENT_BYTES]
-            self.journal.append(stream, part, written_ahead=written_ahead)
-            if self.recent_lines and LF in part:
-                begun = bytes(self.parser.open_lines[stream].data)
-                self.recent_lines.add_text(self.parser.number, begun + part)
-            self.parser.feed(stream, part)
-            if self.journal.pending_bytes >= SEGMENT_BYTES and not written_ahead:
-                self.seal()
+        self._journaling.direct(to_widget=self.is_in_widget)
+        self._journaling.write(stream, data, written_ahead=written_ahead)
 
     def flush(self, *streams: int) -> None:
         """Note that the stock kernel would send its text now, which decides the order of outputs."""
-        for stream in streams or range(DISPLAY):
-            if self._unflushed[stream] and self.stores_outputs:
-                self._pending_outputs.add_flush(Flush(stream, self._unflushed[stream]))
-            self._unflushed[stream] = 0
+        for stream in (streams or range(DISPLAY)) if self.stores_outputs else ():
+            self._journaling.order.note_flush(stream)
 
     def add(self, output: Output) -> None:
         """Take a display, a result or an error."""
-        content, data = output.content, output.content.get("data", {})
-        size = output.size = output.size or size_of(data)
-        output.takes_caption = WIDGET not in data and not has_heading(data)
+        size = output.size = output.size or size_of(output.data)
+        output.takes_caption = WIDGET not in output.data and not has_heading(output.data)
         self.flush()
-        self._direct(to_widget=self.is_in_widget)
-        first, text, is_muted = self.parser.number, None, False
-        if output.is_error:
-            self._add_error(output, content.get("traceback") or [])
-        elif (text := self._shorten(output)) is not None:
-            self.parser.add_output(output, None)
-            record = self._store_full_text(text, output.short_text or "")
-        else:
-            if output.kind == "display_data" and not content.get("transient"):
-                text = text_of(data)
-            is_muted = self._add_with_text(output, text)
-        self._retract(name := display_id_of(content))
-        if name and output.short_text is not None:
-            self._full_texts[name] = record
-        output.lines, output.is_in_widget = range(first, self.parser.number), self.is_in_widget
-        output.text_field = _field_with(text, data)
+        self._journaling.direct(to_widget=self.is_in_widget)
+        self._screen.expect(output)
+        first, pending = self._parser.builder.number, self._journaling.order.outputs
+        text, is_muted = self._intake.add(output)
+        output.lines = range(first, self._parser.builder.number)
+        output.text_field, output.is_in_widget = _field_with(text, output.data), self.is_in_widget
         if self.stores_outputs:
-            notes = {
-                "lines": len(output.lines),
-                "field": output.text_field,
-                "is_muted": is_muted,
-                "is_in_widget": self.is_in_widget,
-            }
-            stored = {"output_type": output.kind, "line": first, **content}
-            self._pending_outputs.add(
-                stored | {name: note for name, note in notes.items() if note}, size
-            )
-        if self._pending_outputs.size > _MOST_PENDING and self.needs_journal:
-            self._persist_if_needed()
-            self._pending_outputs.store(with_updates=False)
+            pending.add(_stored(output, is_muted=is_muted), size)
+        if pending.size > _MOST_PENDING and self.needs_journal:
+            self._journaling.persist_if_needed()
+            pending.store(with_updates=False)
 
     def update(self, output: Output) -> None:
-        """Take the new content of a display. One that is too long shows its start and end."""
-        self._pending_outputs.update(output.content)
-        self._retract(display_id_of(output.content))
-        self._shorten(output, adds_up=False)
+        """Take the new content of a display."""
+        self._journaling.order.outputs.update(output.content)
+        self._intake.update(output)
 
-    def store_only(self, stream: int, data: bytes) -> None:
-        """Store text that went to another place than the cell's screen, or was replaced there."""
-        self._has_folded = True
-        self._end_lines()
-        self._direct(to_widget=True)
-        self._written[stream] += len(data)
-        for part, is_cut in _parts(data):
-            self._append_lines(stream, part, is_cut=is_cut)
-            self.parser.label_only(stream, part.removesuffix(b"\n").split(b"\n"))
-            self._seal_if_full()
+    def replace_latest(self, output: Output) -> bool:
+        """Show an output in place of the latest display, if there is one."""
+        if record := self._parser.transcript.totals.rich_outputs.display:
+            record.output = output
+        return record is not None
 
-    def store_output_only(self, kind: str, content: dict[str, Any], size: int) -> None:
-        """Store an output that is shown nowhere."""
-        self._has_folded = True
-        place = {"output_type": kind, "line": self.parser.number, "is_in_widget": True}
-        self._pending_outputs.add(place | content, size)
-        self.seal()
+    def store_only(self, what: Text | Output | None) -> None:
+        """Store what is never drawn in the cell. With None, only make sure of a journal."""
+        journaling = self._journaling
+        journaling.is_required = True
+        if isinstance(what, Text):
+            journaling.end_lines()
+            journaling.direct(to_widget=True)
+            journaling.order.note_text(what.stream, len(what.data))
+            self._intake.store_only(*what)
+        elif what:
+            what.lines, what.is_in_widget = range(self._parser.builder.number, 0), True
+            journaling.order.outputs.add(_stored(what, is_muted=False), what.size)
+            journaling.seal()
 
-    def require_journal(self) -> None:
-        """Text was written to a frame of an animation that may never be drawn."""
-        self._has_folded = True
+    def learn_origin(self, line: bytes, origin: Origin) -> None:
+        """From here on, lines like this one have this origin."""
+        self._parser.builder.cache.learn(line, origin)
+
+    def change_rules(self, rules: Rules) -> None:
+        self._parser.change_rules(rules)
+        keep = tuple(dict.fromkeys(self._all_rules.keep + rules.keep))
+        mute = tuple(dict.fromkeys(self._all_rules.mute + rules.mute))
+        self._all_rules = replace(rules, keep=keep, mute=mute)
+        self.journal.change_header(self._all_rules.stored())
 
     def clear(self) -> None:
-        """The user cleared the cell."""
-        self._end_lines()
-        self._pending_outputs.clear()
-        self.cleared = Cleared(self.parser.number, self._pending_outputs.stored, *self._written)
-        self._unflushed, self._full_texts = [0, 0], {}
-        if self.recent_lines:
-            self.recent_lines.clear(self.parser.number)
-        self._long_lines = self._long_bytes = 0
-        self.parser.restart(cleared=True)
-        self.screen.clear()
+        """Note that the user has cleared the cell."""
+        journaling = self._journaling
+        journaling.end_lines()
+        journaling.order.note_clear(self._parser.builder.number)
+        if journaling.recent_lines:
+            journaling.recent_lines.clear(self._parser.builder.number)
+        self._intake = OutputIntake(self.journal, journaling, self._parser)
+        self._parser.restart(cleared=True)
+        self._screen.clear()
 
-    def restart(self) -> None:
-        """The user has seen and answered what is drawn, so what follows is new to them."""
-        self.parser.restart(cleared=False)
-        self.screen.restart()
+    def restart(self, *, for_debugger: bool = False) -> None:
+        """Note that the user has answered a prompt, so that what follows is new to them."""
+        self._parser.restart(cleared=False)
+        self._screen.restart()
+        if for_debugger:
+            self._parser.change_rules(replace(self._parser.transcript.rules, strict=False))
+            self._parser.transcript.forget_floods()
+
+    # These commands are about the screen.
 
     def draw(
         self, now: float, why: DrawReason = DrawReason.RUNNING, may_redraw: MayRedraw | None = None
     ) -> list[Command]:
         """What to send to the reader. Without `may_redraw`, nothing is ever taken back."""
-        pieces = self.screen.update(now, why, may_redraw)
-        self._has_folded |= self.screen.has_summary
-        if pieces and pieces[0] is Marker.CLEAR:
-            self._has_folded = True
-            self.seal()
-        changes = self.screen.changes if self.screen.has_summary else None
-        if changes != self._stored_changes:
-            self._stored_changes = changes
-            self._persist_if_needed()
-            self.journal.add_screen(self.screen.in_sight if self.screen.has_summary else None)
-        return pieces
+        commands, self._ending = self._screen.update(now, why, may_redraw), None
+        is_redraw = bool(commands) and commands[0] is Marker.CLEAR
+        self._journaling.is_required |= is_redraw or self._screen.drawing.has_summary
+        if is_redraw:
+            self._journaling.seal()
+        self._journaling.store_drawing()
+        return commands
+
+    def draw_unfinished(self, stream: int, *, force: bool = False) -> list[Command]:
+        """What to send for a stream's unfinished line. Call this after `draw`."""
+        return self._screen.draw_open_line(stream, force=force)
 
     def finish(
         self,
@@ -211,180 +161,186 @@ class Recording:
         why: DrawReason = DrawReason.FINAL,
     ) -> list[Command]:
         """End the run, and draw it a last time. Text that comes later continues it."""
-        self._end_lines()
+        self._journaling.end_lines()
         self.flush()
         return self.draw(now, why, may_redraw)
 
-    def close(self, *, always_keep: bool = False, outcome: str = "") -> None:
-        """Close the journal of a finished run, or drop it if the screen has everything."""
-        if not (self.needs_journal or always_keep):
-            self._pending_outputs.drop_unnamed()
-            if self.journal.persisted:
-                self.journal.discard()
-            return
-        if always_keep and not self.journal.persisted:
-            self.journal.persist()
-        self.seal(with_updates=True)
-        self._pending_outputs.clear()
-        ending: dict[str, Any] = {"lost_outputs": True} if self.journal.has_lost_outputs else {}
-        if outcome:
-            ending["outcome"] = outcome
-        if self.journal.lost:  # the frames that described and counted its groups may be gone
-            groups = self.parser.patterns.groups
-            ending["groups"] = {group.id: self._stored(group) for group in groups}
-            ending["counts"] = [group.count for group in groups]
-            if self.screen.has_summary:
-                self.journal.add_screen(self.screen.in_sight)
-        self.journal.close(ending)
+    def request_final_redraw(self) -> None:
+        """Note that something on screen is not where it was asked for."""
+        self._screen.live_lines.has_traces = True
 
-    def abandon(self) -> None:
-        """End the run after a fault. Lines without labels get them when they are read."""
-        if not self.journal.persisted:
-            self.journal.persist()
-        for stream in self.journal.open_streams():
-            self.journal.break_line(stream)
-        self.journal.seal(self.parser.labels[:0], {})
-        with suppress(Exception):
-            self.seal()
-        self.journal.close({})
+    def note_other_output(self) -> None:
+        """Note that other output follows what is drawn, so no line can be drawn over any more."""
+        self._screen.live_lines.interrupt()
+
+    # These commands are about the journal.
 
     def sync(self) -> None:
         """Make what was written survive a crash, if the journal is needed."""
-        self._persist_if_needed()
-        self._store_bounds()
-        self._seal_if_full()
-        if self._pending_outputs.size and self.screen.has_summary:
-            self._pending_outputs.store(with_updates=False)
-        self.journal.sync()
+        self._journaling.sync()
 
-    def seal(self, *, with_updates: bool = False) -> None:
+    def seal(self) -> None:
         """Make what was written readable."""
-        self._persist_if_needed()
-        self._store_bounds()
-        labels = self.parser.take_labels()
-        self.journal.seal(labels, self._changed_groups(), repeats=not self.parser.is_skimming)
-        if self.recent_lines:
-            self.recent_lines.add_labels(labels)
-        if self.needs_journal:
-            self._pending_outputs.store(with_updates=with_updates)
+        self._journaling.seal(with_updates=True)
 
-    def rows(self, groups: list[GroupState]) -> list[str]:
-        """The summary's row for each of these groups."""
-        leaders = block_leaders(groups)
-        past_ceiling = self.screen.is_past_ceiling or self.transcript.past_ceiling
-        return [row_of(group.root, leaders, past_ceiling=past_ceiling) for group in groups]
-
-    def _header(self, rules: Rules) -> dict[str, Any]:
-        keep, mute = ([rule.pattern for rule in each] for each in (self.keeps, self.mutes))
-        return {**vars(rules), "keep": keep, "mute": mute}
-
-    def _add_with_text(self, output: Output, said: str | None) -> bool:
-        """Returns whether it is muted."""
-        text = None if said is None else encode(said)
-        if text is not None:
-            self._append_lines(DISPLAY, text + b"\n")
-        is_muted = self.parser.add_output(output, text).muted
-        self._seal_if_full()
-        return is_muted
-
-    def _add_error(self, output: Output, traceback: list[str]) -> None:
-        """One that has been shown before is text, which can fold."""
-        if self.transcript.rules.tracebacks:
-            output.short_traceback = shortened(traceback)
-        text = "\n".join(traceback).rstrip()
-        output.size = sum(map(len, output.short_traceback or traceback))
-        has_shown = self.parser.has_shown(encode(text.rpartition("\n")[2]))
-        self._add_with_text(output, text if has_shown and len(text) < _LONGEST_LINE * 10 else None)
-        if output.short_traceback:
-            self.has_traceback = True
-            self.seal()
-            if not has_shown:
-                self.journal.add_traceback(without_escapes(text))
-
-    def _shorten(self, output: Output, *, adds_up: bool = True) -> str | None:
-        """If a text is past the ceiling, have it show only its ends, and return all of it."""
-        data, rules = output.content.get("data", {}), self.transcript.rules
-        lines, size = extent_of(data) or (0, 0)
-        if adds_up and size > _LONGEST_LINE and data.keys() == {"text/plain"}:  # tables do not
-            lines = self._long_lines = self._long_lines + lines
-            size = self._long_bytes = self._long_bytes + size
-        if lines <= rules.max_lines and size <= rules.max_bytes:
-            return None
-        whole = whole_text(data)
-        output.short_text = start_and_end(rules.unmuted(whole))
-        output.size, output.repeatable, self._has_folded = len(output.short_text), True, True
-        return whole
-
-    def _store_full_text(self, text: str, shown: str) -> Record:
-        record = self.parser.begin_full_text(first_words(encode(shown).partition(b"\n")[0], 300))
-        for run, is_muted in _by_muting(encode(text), self.transcript.rules):
-            for part, is_cut in _parts(run + b"\n"):
-                self._append_lines(DISPLAY, part, is_cut=is_cut)
-                lines = part.count(b"\n") + is_cut
-                self.parser.count_lines(record, lines, len(part), muted=is_muted)
-                self._seal_if_full()
-        return record
-
-    def _retract(self, name: str) -> None:
-        """A display has new content, so the summary must no longer count or quote the old."""
-        if record := self._full_texts.pop(name, None):
-            self.parser.retract(record)
-
-    def _direct(self, *, to_widget: bool) -> None:
-        """No line is part the cell's and part a widget's."""
-        if to_widget != len(self.widget_edges) % 2:
-            self._end_lines()
-            self.widget_edges.append(self.parser.number)
-
-    def _store_bounds(self) -> None:
-        """Store which lines the cell does not contain, before any more of its text is stored."""
-        if not self.journal.persisted:
+    def close(self, *, always_keep: bool = False, outcome: State = State.UNKNOWN) -> None:
+        """Close the journal of a finished run, or drop it if the screen has everything."""
+        if not (self.needs_journal or always_keep):
+            self._journaling.order.outputs.drop_unnamed()
+            self.journal.discard()
             return
-        if self.cleared != self._stored_cleared:
-            self.journal.add_clear(self.cleared)
-        if edges := self.widget_edges[self._stored_edges :]:
-            self.journal.add_widget_edges(edges)
-        self._stored_cleared, self._stored_edges = self.cleared, len(self.widget_edges)
+        self.journal.persist()
+        self.seal()
+        # A fault here must not cost the journal its end. It comes again when the driver asks.
+        with suppress(Exception):
+            self._ending = self._summarize(running=False, with_charts=True)
+            self.journal.add((fmt.SUMMARY, self._ending.stored()))
+        self._journaling.close(outcome.value)
 
-    def _append_lines(self, stream: int, data: bytes, *, is_cut: bool = False) -> None:
-        self.journal.append(stream, data)
-        if is_cut:
+    def abandon(self) -> None:
+        """End the run after a fault. Lines without labels get them when they are read."""
+        self._ending = None
+        self.journal.persist()
+        for stream in self.journal.open_streams():
             self.journal.break_line(stream)
-        if self.recent_lines:
-            self.recent_lines.add_text(self.parser.number, data + b"\n" * is_cut)
+        self.journal.seal(array("I"), {})
+        with suppress(Exception):
+            self._journaling.seal()
+        self.journal.close({})
 
-    def _seal_if_full(self) -> None:
-        if self.journal.pending_bytes >= SEGMENT_BYTES:
-            self.seal()
+    # These questions change nothing.
 
-    def _end_lines(self) -> None:
-        if self.recent_lines and (
-            begun := [line.data for line in self.parser.open_lines if line.size]
+    @property
+    def needs_journal(self) -> bool:
+        """Whether anything was written that the screen does not have."""
+        return self._journaling.is_needed
+
+    @property
+    def is_thinned(self) -> bool:
+        """Whether frames of a progress bar were left out."""
+        return self._journaling.is_thinned
+
+    @property
+    def slow_rules(self) -> list[str]:
+        """A notice for each rule that was set aside."""
+        rules = self._all_rules.keep + self._all_rules.mute
+        slow = dict.fromkeys(rule.pattern for rule in rules if rule.is_set_aside)
+        return [f"nbquiet set a rule aside for this cell, since it is too slow: {p}" for p in slow]
+
+    def status(self) -> Status:
+        screen = self._screen
+        return Status(
+            self._parser.builder.number,
+            screen.drawing.lines,
+            screen.hidden_lines,
+            screen.hidden_figures,
+            screen.drawing.has_summary,
+            screen.layout.folds,
+            screen.has_fresh,
+            screen.holds_traceback,
+            screen.is_waiting_for_time,
+        )
+
+    def unfinished(self, stream: int) -> UnfinishedLine:
+        line, screen = self._parser.open_lines[stream], self._screen
+        return UnfinishedLine(
+            self._journaling.order.written[stream] - line.size,
+            bool(line.size or self._parser.careful.nested_bars[stream].bars),
+            line.is_bar,
+            screen.live_lines.is_on_screen(stream),
+            screen.is_behind(stream),
+        )
+
+    def undrawn_text(self, stream: int) -> bytes:
+        """What the screen lacks of a stream's unfinished line."""
+        line = self._parser.open_lines[stream]
+        return bytes(line.data[self._screen.live_lines.sent(line) :])
+
+    def will_hide(self, stream: int, data: bytes) -> bool:
+        """Whether this text would most likely be folded or thinned, if it came next."""
+        if not self._parser.open_lines[stream].size and self._parser.builder.cache.likely_folds(
+            data
         ):
-            self.recent_lines.add_text(self.parser.number, b"\n".join([*begun, b""]))
-        for stream in self.parser.finish():
-            self.journal.break_line(stream)
+            return True
+        return self._screen.live_lines.is_thinning and LF not in data and (CR in data or BS in data)
 
-    def _persist_if_needed(self) -> None:
-        if not self.journal.persisted and self.needs_journal:
-            self.journal.persist()
+    def would_end_redraws(self, output: Output) -> bool:
+        """Whether no redraw will be possible once this output is drawn, although one is now."""
+        if self._parser.transcript.totals.rich_outputs.is_past_ceiling:
+            return False
+        return self._screen.drawing.may_resend() and not self._screen.drawing.may_resend(output)
 
-    def _changed_groups(self) -> dict[int, StoredGroup]:
-        patterns = self.parser.patterns
-        parsed = self.parser.number - (patterns.overflow.count if patterns.overflow else 0)
-        if self.parser.is_skimming and parsed == self._parsed and not patterns.changed:
-            return {}
-        self._parsed = parsed
-        rows = self.rows(patterns.groups)
-        changed, patterns.changed = patterns.changed, set()
-        if rows[: len(self._rows)] != self._rows:
-            changed.update(id for id, row in enumerate(self._rows) if row != rows[id])
-        self._rows = rows
-        return {id: self._stored(patterns.groups[id]) for id in sorted(changed)}
+    def kept_outputs(self) -> KeptOutputs:
+        outputs = self._parser.transcript.totals.rich_outputs
+        first, latest = (
+            tuple(record.output for record in records if record and record.output)
+            for records in (outputs.first, [outputs.display, outputs.result, outputs.error])
+        )
+        return KeptOutputs(outputs.is_past_ceiling, first, latest)
 
-    def _stored(self, group: GroupState) -> StoredGroup:
-        pattern, joined = ("", group.root.id) if group.joined else (pattern_of(group), None)
-        return StoredGroup(pattern, group.line.level, self._rows[group.id], joined)
+    def recent_lines(self) -> RecentLines:
+        """The start of the log and its newest lines. They are kept from the first call on."""
+        journaling, builder = self._journaling, self._parser.builder
+        journaling.recent_lines = journaling.recent_lines or RecentLines(lambda: builder.labels)
+        return journaling.recent_lines
+
+    def outline(self) -> Outline:
+        levels = (group.line.level for group in self._parser.builder.patterns.groups)
+        rows = tuple(zip(self._screen.rows_of_groups(), levels, strict=True))
+        in_sight, edges = self._screen.drawing.in_sight, self._journaling.order.widget_edges
+        return Outline(self._parser.labelled, rows, tuple(in_sight), tuple(edges))
+
+    def summary(self, *, running: bool = False, with_charts: bool = True) -> Summary:
+        summary = None if running else self._ending
+        summary = summary or self._summarize(running=running, with_charts=with_charts)
+        run = self.journal.id
+        if self.journal.path:
+            advice = f"To read all its lines, run nbquiet log {run} in a terminal where it ran."
+        else:
+            advice = (
+                f"To read all its lines, run %quiet show {run} in a cell, before the kernel stops."
+            )
+        whereabouts = Whereabouts(advice=advice)
+        if summary.figures and self._parser.transcript.totals.rich_outputs.is_past_ceiling:
+            to_see = f"To see them, run %quiet show {run} where the cell ran."
+            whereabouts = whereabouts._replace(figures_advice=to_see)
+        notices = (*self.slow_rules, *_losses(self.journal))
+        return replace(summary, whereabouts=whereabouts, notices=notices)
+
+    def _summarize(self, *, running: bool, with_charts: bool) -> Summary:
+        summary = summarize(
+            self.journal.id,
+            self._parser,
+            self._screen,
+            running=running,
+            with_charts=with_charts,
+            with_rules=not self._journaling.order.cleared.lines,
+        )
+        matched = [rule for rule in self._all_rules.mute if rule.has_matched and summary.muted]
+        return replace(summary, rules=tuple(dict.fromkeys(map(on_muting, matched))))
+
+
+def in_memory(rules: Rules) -> Recording:
+    """A recording for text that is already in memory, so its journal needs no limit and no packing."""
+    return Recording(rules, Journal("", None, Limits(in_memory=sys.maxsize, compression=0)))
+
+
+def _losses(journal: Journal) -> Iterator[str]:
+    cause = journal.problem
+    if journal.has_lost_outputs:
+        yield f"Some displays can no longer be read back: {cause}."
+    if lost := journal.lost:
+        yield f"Lines {lost.start + 1:,} to {lost.stop:,} can no longer be read back: {cause}."
+    elif cause:
+        yield f"Only this process holds the newest lines: {cause}."
+
+
+def _stored(output: Output, *, is_muted: bool) -> dict[str, Any]:
+    """An output as the journal has it."""
+    notes = {"lines": len(output.lines), "field": output.text_field}
+    notes |= {"is_muted": is_muted, "is_in_widget": output.is_in_widget}
+    stored = {"output_type": output.kind, "line": output.lines.start, **output.content}
+    return stored | {name: note for name, note in notes.items() if note}
 
 
 def _field_with(text: str | None, data: dict[str, Any]) -> tuple[str, str] | None:
@@ -394,27 +350,3 @@ def _field_with(text: str | None, data: dict[str, Any]) -> tuple[str, str] | Non
             if value[len(text) :] in ("", "\n"):
                 return kind, value[len(text) :]
     return None
-
-
-def _by_muting(text: bytes, rules: Rules) -> Iterator[tuple[bytes, bool]]:
-    """Runs of lines, and whether each run is muted."""
-    for is_muted, lines in groupby(
-        text.split(b"\n") if rules.mute else [text],
-        lambda line: bool(rules.mute) and rules.match(line)[1],
-    ):
-        yield b"\n".join(lines), is_muted
-
-
-def _parts(data: bytes) -> Iterator[tuple[bytes, bool]]:
-    """Runs of whole lines. A line too long for a page is cut, between words."""
-    at = 0
-    while at < len(data):
-        if not (stop := data.rfind(b"\n", at, at + _LONGEST_LINE) + 1):
-            stop = at + len(first_words(data[at : at + 4 * _LONGEST_LINE], _LONGEST_LINE))
-        yield data[at:stop], data[stop - 1] != LF
-        at = stop
-
-
-def in_memory(rules: Rules) -> Recording:
-    """A recording for text that is already in memory, so its journal needs no limit and no packing."""
-    return Recording(rules, Journal("", None, Limits(in_memory=sys.maxsize, compression=0)))

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from itertools import groupby
 
-from nbquiet.text.terminal import clip, screen_rows, without_escapes
+from nbquiet.text.phrases import plural
+from nbquiet.text.shortening import clip, head_and_tail
+from nbquiet.text.terminal import screen_rows, without_escapes
 from nbquiet.text.tracebacks import LONG_ROWS, library_of, library_runs
 
 _FRAME = re.compile(
@@ -74,20 +76,7 @@ def _message(entry: str) -> str:
     if screen_rows(entry) <= _LONG_MESSAGE_ROWS:
         return entry
     lines = entry.split("\n")
-    head = _within(lines, _HEAD_ROWS)
-    end = _within(lines[: len(head) - 1 : -1], _END_ROWS)[::-1]
-    left_out = len(lines) - len(head) - len(end)
-    note = [f"\x1b[0m  ⋮ {left_out:,} more line{'s' * (left_out > 1)} of the message"] * bool(
-        left_out
-    )
-    return "\n".join([*head, *note, *end])
-
-
-def _within(lines: list[str], rows: int) -> list[str]:
-    taken: list[str] = []
-    for line in map(_line, lines):
-        rows -= screen_rows(line)
-        if rows < 0 and taken:
-            break
-        taken.append(line)
-    return taken
+    head, end = head_and_tail(list(map(_line, lines)), _HEAD_ROWS, _END_ROWS)
+    if left_out := len(lines) - len(head) - len(end):
+        head.append(f"\x1b[0m  ⋮ {plural(left_out, 'more line')} of the message")
+    return "\n".join([*head, *end])

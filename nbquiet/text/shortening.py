@@ -1,13 +1,68 @@
-"""Shortens a line that is long because it lists like items."""
+"""Shortens text that is too long to show. No cut goes through a word."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Sequence
 
-from nbquiet.text.terminal import clip
+from nbquiet.text.terminal import ROW_WIDTH, decode, encode, screen_rows, without_escapes
+from nbquiet.text.word_boundaries import end_of, start_of
 
 _ITEM_BREAK = re.compile(r"(, ?|; )")
 _DETAIL = re.compile(r"0x[\da-fA-F]+|\d[\d.e+-]*")
+
+
+def head_and_tail(lines: Sequence[str], first: int, last: int) -> tuple[list[str], list[str]]:
+    """The lines that fit in so many rows at either end. Each end has a line, if any is left."""
+
+    def leading(candidates: Iterable[str], rows: int) -> list[str]:
+        taken: list[str] = []
+        for line in candidates:
+            rows -= screen_rows(line)
+            if rows < 0 and taken:
+                break
+            taken.append(line)
+        return taken
+
+    head = leading(lines, first)
+    return head, leading(reversed(lines[len(head) :]), last)[::-1]
+
+
+def start_and_end(text: str, first: int = 15, last: int = 10) -> str:
+    """So many rows from either end of a long text, and a mark between them."""
+    start = without_escapes(start_of(text, first * ROW_WIDTH)).split("\n")
+    end = without_escapes(end_of(text, last * ROW_WIDTH)).split("\n")
+    # The innermost line of each end may have been cut, so it shows only if it is the only one.
+    head = head_and_tail(start[:-1] or start, first, 0)[0]
+    tail = head_and_tail(end[:0:-1] or end, last, 0)[0][::-1]
+    lines = text.count("\n") + 1 - len(head) - len(tail)
+    left_out = len(text) - len("\n".join([*head, *tail]))
+    if left_out <= 0 or (len(text) <= (first + last) * ROW_WIDTH and lines <= 0):
+        return text
+    hole = f"⋮ {lines:,} lines" if lines > 1 else f"⋮ {left_out:,} characters"
+    return "\n".join([*head, hole, *tail])
+
+
+def clip(text: str, width: int) -> str:
+    """Keep the start and the end of one line, within `width` characters."""
+    if len(text) <= width:
+        return text
+    end = width // 3
+    return f"{start_of(text, width - end - 3).rstrip()} … {end_of(text, end).lstrip()}"
+
+
+def first_words(data: bytes, most: int) -> bytes:
+    """At most so many bytes from the start, in whole characters and whole words."""
+    if len(data) <= most:
+        return data
+    start, longer = (_whole_characters(data, size) for size in (most, most + 20_000))
+    return encode(start_of(decode(longer), len(decode(start))))
+
+
+def _whole_characters(data: bytes, most: int) -> bytes:
+    while 0 < most < len(data) and data[most] & 0xC0 == 0x80:
+        most -= 1
+    return data[:most]
 
 
 def abbreviate(text: str, width: int) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from nbquiet.text.word_boundaries import ESCAPE, end_of, start_of
+from nbquiet.text.word_boundaries import ESCAPE
 
 BS, LF, CR, ESC = b"\b\n\r\x1b"  # as numbers, which `in` finds fastest in bytes
 CURSOR_UP = re.compile(r"\x1b\[(\d{0,3})[AF]")
@@ -26,20 +26,6 @@ def decode(data: bytes | bytearray) -> str:
         return data.decode("utf-8", "surrogatepass")
     except UnicodeDecodeError:  # cut inside a character
         return data.decode("utf-8", "ignore")
-
-
-def first_words(data: bytes, most: int) -> bytes:
-    """At most so many bytes from the start, in whole characters and whole words."""
-    if len(data) <= most:
-        return data
-    start, longer = (_whole_characters(data, size) for size in (most, most + 20_000))
-    return encode(start_of(decode(longer), len(decode(start))))
-
-
-def _whole_characters(data: bytes, most: int) -> bytes:
-    while 0 < most < len(data) and data[most] & 0xC0 == 0x80:
-        most -= 1
-    return data[:most]
 
 
 def without_surrogates(text: str) -> str:
@@ -107,36 +93,6 @@ def plain_text(data: bytes) -> str:
     return without_escapes(last_frame(decode(data))).rstrip()
 
 
-def clip(text: str, width: int) -> str:
-    """Keep the start and the end of `text`, within `width` characters. No word is cut."""
-    if len(text) <= width:
-        return text
-    end = width // 3
-    return f"{start_of(text, width - end - 3).rstrip()} … {end_of(text, end).lstrip()}"
-
-
 def screen_rows(text: str) -> int:
     """The rows that `text` takes on a screen of typical width."""
     return sum(-(-len(line) // ROW_WIDTH) or 1 for line in without_escapes(text).split("\n"))
-
-
-def start_and_end(text: str, first: int = 15, last: int = 10) -> str:
-    """So many rows from either end of a long text, and a mark between them."""
-    head = _rows_from(without_escapes(start_of(text, first * ROW_WIDTH)).split("\n"), first)
-    tail = _rows_from(without_escapes(end_of(text, last * ROW_WIDTH)).split("\n")[::-1], last)
-    lines = text.count("\n") + 1 - len(head) - len(tail)
-    left_out = len(text) - len("\n".join([*head, *tail]))
-    if left_out <= 0 or (len(text) <= (first + last) * ROW_WIDTH and lines <= 0):
-        return text
-    hole = f"⋮ {lines:,} lines" if lines > 1 else f"⋮ {left_out:,} characters"
-    return "\n".join([*head, hole, *reversed(tail)])
-
-
-def _rows_from(lines: list[str], rows: int) -> list[str]:
-    """The first line, which may be cut, and the whole ones after it that fit."""
-    taken = lines[:1]
-    for line in lines[1:-1]:
-        if screen_rows("\n".join([*taken, line])) > rows:
-            break
-        taken.append(line)
-    return taken

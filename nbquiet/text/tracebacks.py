@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from nbquiet.text.lines.line import TRACEBACK_START, Line
+from nbquiet.text.phrases import plural
 from nbquiet.text.terminal import plain_text, screen_rows
 
 LONG_ROWS = 40  # a traceback of up to this many rows is left alone
@@ -41,10 +42,7 @@ def library_runs(libraries: Sequence[str | None]) -> Iterator[tuple[range, str]]
         if is_library:
             distinct = [str(name) for name in dict.fromkeys(names)]
             listed = ", ".join(distinct[:5]) + (", …" if len(distinct) > 5 else "")
-            yield (
-                range(at, at + len(names)),
-                f"⋮ {len(names)} frame{'s' * (len(names) > 1)} in {listed}",
-            )
+            yield (range(at, at + len(names)), f"⋮ {plural(len(names), 'frame')} in {listed}")
         at += len(names)
 
 

@@ -6,7 +6,8 @@ import html
 import re
 from zlib import crc32
 
-from nbquiet.text.terminal import clip, decode, encode, last_frame, redraws, without_surrogates
+from nbquiet.text.shortening import clip
+from nbquiet.text.terminal import decode, encode, last_frame, redraws, without_surrogates
 from nbquiet.text.word_boundaries import ESCAPE
 
 # Mid tones, which read on both light and dark backgrounds. Black and white inherit.
@@ -91,7 +92,7 @@ def coloured(text: str, width: int) -> str:
     parts, colour, bold, at = [], "", False, 0
     for code in [*ESCAPE.finditer(text), None]:
         piece = escape(text[at : code.start() if code else None])
-        style = f"color:{colour};" * bool(colour) + "font-weight:bold" * bold
+        style = (f"color:{colour};" if colour else "") + ("font-weight:bold" if bold else "")
         parts.append(f'<span style="{style}">{piece}</span>' if piece and style else piece)
         if code:
             at = code.end()

@@ -10,11 +10,11 @@ so that its styles are saved only once.
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from nbquiet.core.summarize.build import LEVEL_NAMES, Row, State, Summary
-from nbquiet.core.summarize.hidden_records import Excerpt
+from nbquiet.core.summary import LEVEL_NAMES, Excerpt, Row, State, Summary
 from nbquiet.packed_log.blocks import Block, pack
 from nbquiet.text.lines.known_tools import ERROR, WARNING
 from nbquiet.text.terminal import decode, encode, last_frame
@@ -84,7 +84,7 @@ def running_bundle(summary: Summary, blocks: str, **fields: str) -> dict[str, st
     unfinished = replace(summary, state=State.UNFINISHED) if summary.updated else summary
     text = f'<pre style="{_LINES}">{_in_one_block(escape_lines(summary_text(unfinished)))}</pre>'
     if summary.folds:
-        text += escape(summary.advice)
+        text += escape(summary.whereabouts.advice)
     pieces = _TAGS.split(_summary(summary, Detail()))
     said = [encode(piece.replace("\n", "&#10;")) for piece in pieces[::2]]
     blocks += pack(Block("view", said, {"tags": pieces[1::2]}))
@@ -123,8 +123,12 @@ def lists_in(markup: str) -> list[list[bytes]]:
 
 
 def _data(summary: Summary, fields: dict[str, str], *, with_advice: bool = True) -> str:
-    fields = {"run": summary.run_id, "advice": summary.advice if with_advice else "", **fields}
-    fields |= {"empty": "true" * (not summary.lines), "muted": "true" * bool(summary.muted)}
+    fields = {
+        "run": summary.run_id,
+        "advice": summary.whereabouts.advice if with_advice else "",
+        **fields,
+    }
+    fields |= {"empty": "" if summary.lines else "true", "muted": "true" if summary.muted else ""}
     return "".join(f' data-{name}="{attribute(value)}"' for name, value in fields.items() if value)
 
 
@@ -149,9 +153,11 @@ def _summary(summary: Summary, detail: Detail) -> str:
     if not summary.heading:
         return f'<div class="nbq">{notices}</div>'
     digits, parts = max((len(f"{row.count:,}") for row in summary.rows), default=1), []
-    if summary.figures_advice:
-        kind = "nbq-static" if summary.has_figures else "nbq-note"
-        parts.append(f'<div class="{kind}" style="{_DIM}">{escape(summary.figures_advice)}</div>')
+    if summary.whereabouts.figures_advice:
+        kind = "nbq-static" if summary.whereabouts.has_figures else "nbq-note"
+        parts.append(
+            f'<div class="{kind}" style="{_DIM}">{escape(summary.whereabouts.figures_advice)}</div>'
+        )
     charted = [row.key for row in summary.rows if row.series][: detail.charts]
     for row in summary.rows:
         charts = detail.charts // len(charted) if row.key in charted else 0
@@ -167,7 +173,7 @@ def _summary(summary: Summary, detail: Detail) -> str:
         parts.append(
             f'<div class="nbq-note" data-key="note {place}" style="{_DIM}">{escape(note)}</div>'
         )
-    heading = escape(" · ".join(filter(None, [summary.facts, summary.home])))
+    heading = escape(" · ".join(filter(None, [summary.facts, summary.whereabouts.home])))
     if summary.status:
         is_bad = summary.state in _BAD_ENDINGS
         tint = f' style="background-color:{_TINTS[ERROR]};padding:0 5px"' if is_bad else ""
@@ -182,11 +188,8 @@ def _more(summary: Summary, digits: int, detail: Detail) -> str:
     if detail.lines is not None:
         body = _list(_lines_of(OTHERS, summary, detail), is_joined=detail.joins)
     else:
-        most = (
-            None
-            if detail.width > 100 or summary.updated
-            else max(detail.width // 8, 3 * detail.rules)
-        )
+        has_room = detail.width > 100 or summary.updated
+        most = None if has_room else max(detail.width // 8, 3 if detail.rules else 0)
         extra, brief = summary.extra_rows[:most], replace(detail, width=min(detail.width, 120))
         body = "".join(_row(row, summary, digits, brief) for row in extra)
         if rest := len(summary.extra_rows) - len(extra) + summary.unlisted:
@@ -234,7 +237,7 @@ def _body(row: Row, summary: Summary, digits: int, detail: Detail) -> str:
         return body
     return (
         f'{body}<div class="nbq-excerpt">{_excerpts(row, detail.width)}</div>'
-        f'<div class="nbq-static" style="{_DIM}">{escape(summary.advice)}</div>'
+        f'<div class="nbq-static" style="{_DIM}">{escape(summary.whereabouts.advice)}</div>'
     )
 
 
@@ -276,10 +279,10 @@ def _excerpts(row: Row, width: int) -> str:
     return "\n".join(filter(None, parts))
 
 
-def _numbered(excerpts: list[Excerpt], digits: int, width: int) -> str:
+def _numbered(excerpts: Sequence[Excerpt], digits: int, width: int) -> str:
     return "\n".join(
         f'<span style="{_DIM}">{"" if place else excerpt.number + 1:>{digits}}  </span>'
-        + coloured(last_frame(decode(line)), width)
+        + coloured(last_frame(line), width)
         for excerpt in excerpts
         for place, line in enumerate(excerpt.lines[: None if width > 100 else 1])
     )

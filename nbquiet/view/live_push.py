@@ -11,12 +11,15 @@ import json
 from typing import Any
 
 from nbquiet.core.labels import GROUP_SHIFT, MUTED, leave_out_widgets
-from nbquiet.core.summarize.build import Summary
-from nbquiet.core.summarize.chart_series import chart_data
+from nbquiet.core.summary import Summary
 from nbquiet.packed_log.blocks import Block, pack
-from nbquiet.recording.recent_lines import Part, RecentLines
+from nbquiet.recording.facts import Outline
+from nbquiet.recording.recent_lines import Span
 from nbquiet.recording.recording import Recording
-from nbquiet.text.terminal import clip, decode, encode, overwritten
+from nbquiet.text.shortening import clip
+from nbquiet.text.terminal import decode, encode, overwritten
+from nbquiet.token_bucket import TokenBucket
+from nbquiet.view.chart_panels import chart_data
 from nbquiet.view.escaping import row_id
 
 _LINES_RATE, _LINES_BURST = 12_000, 400_000  # packed bytes a second, and at once
@@ -26,96 +29,78 @@ _LONGEST_LINE = 100_000
 _FEW_GROUPS = 100
 
 
-class _Ration:
-    """Bytes that may be sent. It can go into debt."""
-
-    def __init__(self, rate: float, most: float) -> None:
-        self._rate, self._most, self._time = rate, most, -float("inf")
-        self.left = most
-
-    def refill(self, now: float) -> float:
-        self.left = min(self._most, self.left + (now - self._time) * self._rate)
-        self._time = now
-        return self.left
-
-
 class LivePush:
     def __init__(self, recording: Recording) -> None:
-        self._recording = recording
-        self._recent_lines = recording.recent_lines = RecentLines()
-        self.sent = 0  # the number of the next line
-        self._ratio = 2.0  # of text to its packed size
-        self._lines = _Ration(_LINES_RATE, _LINES_BURST)
-        self._charts = _Ration(_CHARTS_RATE, 20_000)
-        # A page that is still loading misses the first updates.
-        self._repeats = _Ration(_REPEATS_RATE, 30_000)
-        self._rows: dict[int, list[Any]] = {}  # by group, as last sent
+        self._recording, self._recent_lines = recording, recording.recent_lines()
+        self.sent = 0  # The next push begins at this line.
+        self._ratio = 2.0  # Text is this many times as large as its packed form.
+        self._lines = TokenBucket(_LINES_RATE, _LINES_BURST)
+        self._charts = TokenBucket(_CHARTS_RATE, 20_000)
+        # A page that is still loading misses the first updates, so some things are sent again.
+        self._repeats = TokenBucket(_REPEATS_RATE, 30_000)
+        self._rows: dict[int, list[Any]] = {}  # Each group was last sent with this row and level.
         self._last_charts = ""
 
     def push(self, summary: Summary, now: float, *, last: bool = False) -> str:
-        """Blocks for static/view.js."""
-        first = self._recent_lines.first
-        parts = self._new_parts(max(self.sent, first), now)
-        logs = list(map(self._packed, parts))
-        if parts:
-            self._lines.left -= sum(map(len, logs))
-            size = sum(map(len, parts[-1].lines))
+        """Blocks for static/summary/view.js."""
+        outline, first = self._recording.outline(), self._recent_lines.first
+        since, self.sent = max(self.sent, first), outline.labelled
+        spans = self._new_spans(since, now) if since < self.sent else []
+        logs = [_packed(span, outline) for span in spans]
+        if spans:
+            self._lines.spend(sum(map(len, logs)))
+            size = sum(map(len, spans[-1].lines))
             self._ratio = min(size / len(logs[-1]), 20) if size > _GLIMPSE else self._ratio
         charts = charts_block(summary)
         may_repeat = self._repeats.refill(now) >= 0 and not last
         if charts != self._last_charts and (self._charts.refill(now) > 0 or last):
-            self._charts.left -= len(charts)
+            self._charts.spend(len(charts))
             self._last_charts = charts
         elif may_repeat:
-            self._repeats.left -= len(charts)
+            self._repeats.spend(len(charts))
         else:
             charts = ""
-        if may_repeat and self.sent > first and not (parts and parts[0].first == first):
-            parts.append(self._recent_lines.start(self._recording.parser.labels))
-            logs.append(self._packed(parts[-1]))
-            self._repeats.left -= len(logs[-1])
-        index = {"first": first, "lines": self.sent, "rows": self._rows_of(parts)}
-        index["sight"] = self._recording.screen.in_sight
-        return "".join([pack(Block("index", fields=index)), *logs, charts])
+        if may_repeat and self.sent > first and not (spans and spans[0].first == first):
+            spans.append(self._recent_lines.start())
+            logs.append(_packed(spans[-1], outline))
+            self._repeats.spend(len(logs[-1]))
+        index = {"first": first, "lines": self.sent, "rows": self._rows_of(spans, outline)}
+        return "".join(
+            [pack(Block("index", fields=index | {"sight": outline.in_sight})), *logs, charts]
+        )
 
-    def _new_parts(self, since: int, now: float) -> list[Part]:
-        self.sent = self._recording.parser.labelled
-        if since >= self.sent:
-            return []
-        recent_lines, unsealed = self._recent_lines, self._recording.parser.labels
+    def _new_spans(self, since: int, now: float) -> list[Span]:
+        recent = self._recent_lines
         room = max(_GLIMPSE, int(self._lines.refill(now) * self._ratio))
-        parts = [
-            recent_lines.newest(since, room if recent_lines.has(since) else _GLIMPSE, unsealed)
-        ]
-        if parts[0].first > since:
-            parts = [recent_lines.newest(since, _GLIMPSE, unsealed)]
-            if (start := recent_lines.start(unsealed)).stop > since:
-                parts.insert(0, start)
-            self._lines.left = (
-                0  # The ration refills for a whole batch, and is not spent on scraps.
-            )
-        return [part for part in parts if part.lines]
+        spans = [recent.newest(since, room if recent.has(since) else _GLIMPSE)]
+        if spans[0].first > since:
+            spans = [recent.newest(since, _GLIMPSE)]
+            if (start := recent.start()).stop > since:
+                spans.insert(0, start)
+            # Lines had to be skipped. An empty bucket refills for a whole batch, not for fragments.
+            self._lines.tokens = 0
+        return [span for span in spans if span.lines]
 
-    def _rows_of(self, parts: list[Part]) -> dict[int, list[Any]]:
+    def _rows_of(self, spans: list[Span], outline: Outline) -> dict[int, list[Any]]:
         """Each group's row and level: all while they are few, and then those that are needed."""
-        groups = self._recording.parser.patterns.groups
-        rows = self._recording.rows(groups)
-        used = {label >> GROUP_SHIFT for part in parts for label in set(part.labels)}
-        table = {x: [row_id(rows[x]), groups[x].line.level] for x in used | self._rows.keys()}
+        used = {label >> GROUP_SHIFT for span in spans for label in set(span.labels)}
+        rows = outline.rows
+        table = {id: [row_id(rows[id][0]), rows[id][1]] for id in used | self._rows.keys()}
         earlier, self._rows = self._rows, table
         if len(table) <= _FEW_GROUPS:
             return table
-        return {x: row for x, row in table.items() if x in used or earlier[x] != row}
+        return {id: row for id, row in table.items() if id in used or earlier[id] != row}
 
-    def _packed(self, part: Part) -> str:
-        texts = overwritten(decode(b"\n".join(part.lines))).split("\n")
-        lines = [
-            b"" if label & MUTED else encode(clip(text, _LONGEST_LINE))
-            for label, text in zip(part.labels, texts, strict=False)
-        ]
-        labels = part.labels[:]
-        leave_out_widgets(part.first, lines, labels, self._recording.widget_edges)
-        return pack(Block("lines", lines, {"first": part.first, "unended": []}, labels))
+
+def _packed(span: Span, outline: Outline) -> str:
+    texts = overwritten(decode(b"\n".join(span.lines))).split("\n")
+    lines = [
+        b"" if label & MUTED else encode(clip(text, _LONGEST_LINE))
+        for label, text in zip(span.labels, texts, strict=False)
+    ]
+    labels = span.labels[:]
+    leave_out_widgets(span.first, lines, labels, list(outline.widget_edges))
+    return pack(Block("lines", lines, {"first": span.first, "unended": []}, labels))
 
 
 def charts_block(summary: Summary) -> str:

@@ -12,7 +12,8 @@ from typing import Any
 
 from nbquiet.core.labels import HIDDEN, MUTED
 from nbquiet.journal.index import Index, Selection
-from nbquiet.text.terminal import clip, decode, without_escapes, without_surrogates
+from nbquiet.text.shortening import clip
+from nbquiet.text.terminal import decode, without_escapes, without_surrogates
 from nbquiet.view.escaping import readable, row_id
 
 PAGE_LINES = 100

@@ -7,10 +7,12 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 from html import escape
 from itertools import groupby
 
-from nbquiet.core.summarize.chart_series import Point, Series, panels_of, wants_log_scale
+from nbquiet.core.summary import Point, Series, wants_log_scale
+from nbquiet.view.chart_panels import panels_of
 from nbquiet.view.escaping import attribute, visible
 
 _INKS = ("#3d85e0", "#e07b20", "#2e9b45", "#b65cc9")
@@ -18,7 +20,7 @@ _LEFT, _TOP, _WIDTH, _HEIGHT = 56, 24, 330, 96
 _STRETCH = 11  # of the width, of which the lowest and the highest point are drawn
 
 
-def still_charts(series: list[Series], most: int) -> str:
+def still_charts(series: Sequence[Series], most: int) -> str:
     return "".join(
         f'<div role="img" aria-label="Chart of {attribute(", ".join(each.name for each in panel))}" style="float:left;width:400px;max-width:100%;'
         f'aspect-ratio:20/7;background:url(&quot;data:image/svg+xml,{_in_address(_picture(panel))}&quot;) 0 0/100%"></div>'
@@ -49,14 +51,14 @@ def _picture(panel: list[Series]) -> str:
     for each, ink in zip(panel, _INKS, strict=False):
         steps = " ".join(f"{x} {y}" for x, y in _thinned(list(map(placed, each.finite))))
         paths += f'<path stroke="{ink}" d="M{steps}"/>'
-        broken = next((p.text for p in each.points if not math.isfinite(p.value)), "")
-        legend += (
-            f'<tspan fill="{ink}">━ {escape(each.name)}{f" (has {broken})" * bool(broken)}</tspan> '
-        )
+        broken = next((f" (has {p.text})" for p in each.points if not math.isfinite(p.value)), "")
+        legend += f'<tspan fill="{ink}">━ {escape(each.name)}{broken}</tspan> '
+    if is_log:
+        legend += "log scale"
     return (
         '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 400 140" font-family="sans-serif" font-size="11" fill="#888">'
         f'<g transform="translate({_LEFT} {_TOP})"><g fill="none" stroke-width="1.5" stroke-linejoin="round">'
-        f'<path stroke="#8886" d="M0 0V{_HEIGHT}H{_WIDTH}"/>{paths}</g><text y="-10">{legend}{"log scale" * is_log}</text>'
+        f'<path stroke="#8886" d="M0 0V{_HEIGHT}H{_WIDTH}"/>{paths}</g><text y="-10">{legend}</text>'
         f'<text y="110">{escape(panel[0].axis)} {first:,.0f}</text><g text-anchor="end"><text x="{_WIDTH}" y="110">{last:,.0f}</text>'
         f'<text x="-4" y="4">{high:.3g}</text><text x="-4" y="{_HEIGHT}">{low:.3g}</text></g></g></svg>'
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import textwrap
 
-from nbquiet.core.summarize.build import LEVEL_NAMES, Summary
+from nbquiet.core.summary import LEVEL_NAMES, Summary
 from nbquiet.view.escaping import visible
 
 _SIGNS = str.maketrans(

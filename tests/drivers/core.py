@@ -4,13 +4,11 @@ import re
 from dataclasses import dataclass, field, replace
 
 from nbquiet import Run
-from nbquiet.core.model.record import Output
+from nbquiet.core.commands import Marker, ReplaceLatest, Text
+from nbquiet.core.output import Output
 from nbquiet.core.rules import Rules
-from nbquiet.core.screen.live_lines import Text
-from nbquiet.core.screen.screen import Marker, ReplaceLatest
-from nbquiet.core.summarize.build import summarize
 from nbquiet.journal.index import Index
-from nbquiet.notebook.contents.drawn_part import Drawn
+from nbquiet.notebook.contents.drawn_part import DrawnPart
 from nbquiet.notebook.contents.replay import Replay
 from nbquiet.notebook.saving.forms import FormChooser
 from nbquiet.notebook.saving.hidden_part import NO_LIMITS, Copies, HiddenPartWriter
@@ -123,7 +121,7 @@ class Folded:
 
     @property
     def model(self):
-        return summarize(self.recording)
+        return self.recording.summary()
 
     @property
     def summary(self):
@@ -131,11 +129,8 @@ class Folded:
 
     @property
     def saved(self):
-        drawn = Drawn()
-        for piece in self.page:
-            drawn.add_text(piece.stream, decode(piece.data)) if isinstance(
-                piece, Text
-            ) else drawn.interrupt()
+        texts = [(each.stream, decode(each.data)) for each in self.page if isinstance(each, Text)]
+        drawn = DrawnPart(texts, [])
         hidden = HiddenPartWriter(
             Replay(Index(self.recording.journal.reader())), drawn, self.model, NO_LIMITS
         )

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from nbquiet.core.layout.reasons import LONG, Entry, Reason, leading_room
-from nbquiet.core.model.group import RECENT
-from nbquiet.core.model.record import Record
-from nbquiet.core.model.transcript import FEW, Transcript
+from nbquiet.core.layout.entries import LONG, Entry
+from nbquiet.core.layout.reasons import Reason, leading_room
+from nbquiet.core.model.floods import FEW
+from nbquiet.core.model.records import RECENT, Record
+from nbquiet.core.model.transcript import Transcript
 from nbquiet.core.rules import SCREEN
 from nbquiet.text.lines.known_tools import ERROR, WARNING
 
@@ -26,7 +27,7 @@ def exceeds_ceiling(transcript: Transcript, entries: list[Entry]) -> bool:
 def outranks_ceiling(record: Record, reason: Reason) -> bool:
     if reason in (Reason.OUTPUT, Reason.LATEST, Reason.KEPT):
         return True
-    is_first = record.group.root.count_in_layout == 1 or record.news
+    is_first = record.group.root.in_layout.count == 1 or record.news
     return (
         reason is Reason.NEWS
         if record.head.level >= WARNING
@@ -36,13 +37,13 @@ def outranks_ceiling(record: Record, reason: Reason) -> bool:
 
 def is_caption(record: Record, reason: Reason) -> bool:
     """Whether a record among very many figures comes with each of them."""
-    is_repeated = record.length > 0 and record.group.root.count_in_layout > FEW
+    is_repeated = record.length > 0 and record.group.root.in_layout.count > FEW
     return is_repeated and reason not in (Reason.NEWS, Reason.KEPT, Reason.BEST)
 
 
 def among_few_figures(transcript: Transcript, entries: list[Entry]) -> list[Entry]:
     """Captions go with their figures. Those of the latest one are known only at the end."""
-    rich_outputs = transcript.rich_outputs
+    rich_outputs = transcript.totals.rich_outputs
     between = [e for e in entries if e.record.position in rich_outputs.span and e.record.length]
     gone = {e.record for e in between if is_caption(e.record, e.reason)}
     if len(between) - len(gone) > _MOST_AMONG_FIGURES:
@@ -72,7 +73,9 @@ def within_ceiling(transcript: Transcript, entries: list[Entry]) -> list[Entry]:
             if record in shown:
                 continue
             if entry.rows > LONG and entry.reason is not Reason.KEPT and not record.output:
-                entry = entry._replace(abridged=record.rows > SCREEN or record.head.level < ERROR)
+                entry = entry._replace(
+                    abridged=record.body.rows > SCREEN or record.head.level < ERROR
+                )
             lines, size = entry.extent
             if (
                 (rows < entry.rows and rows < all_rows)
@@ -81,13 +84,14 @@ def within_ceiling(transcript: Transcript, entries: list[Entry]) -> list[Entry]:
             ):
                 return
             lines_left, bytes_left = lines_left - lines, bytes_left - size
-            rows -= entry.rows * (reason is Reason.END or leading_room(transcript, record) <= 0)
+            if reason is Reason.END or leading_room(transcript, record) <= 0:
+                rows -= entry.rows
             shown[record] = entry._replace(reason=reason or entry.reason)
 
     shown |= {
         e.record: e
         for e in entries
-        if e.record.is_figure or e.record is transcript.rich_outputs.error
+        if e.record.is_figure or e.record is transcript.totals.rich_outputs.error
     }
     take(entries, 0.4, _CEILING_START, Reason.START)
     take(reversed(entries), 0.4, RECENT, Reason.END)

@@ -6,20 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from nbquiet.core.layout.reasons import (
-    FOLDED,
-    HIDING,
-    LONG,
-    Entry,
-    Reason,
-    first_reason,
-    hole_between,
-    is_abridged,
-)
+from nbquiet.core.layout.entries import LONG, Entry, entry_in_flood, hole_between
+from nbquiet.core.layout.reasons import FOLDED, HIDING, Reason, first_reason
 from nbquiet.core.layout.summary_rows import MOST_ROWS, WIDEST_ROW, block_leaders, row_of
-from nbquiet.core.model.group import GroupState
-from nbquiet.core.model.record import Record
-from nbquiet.core.model.transcript import NEAR, Transcript
+from nbquiet.core.model.record_store import NEAR
+from nbquiet.core.model.records import GroupState, Record
+from nbquiet.core.model.transcript import Transcript
 from nbquiet.core.rules import SCREEN
 from nbquiet.text.lines.known_tools import WARNING, Kind
 from nbquiet.text.lines.words import VALUE
@@ -39,14 +31,14 @@ class LayoutBuilder:
 
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
-        self.records = transcript.remembered()
+        self.records = transcript.store.remembered(transcript.latest)
         self.reasons: list[Reason] = []
         self._places: dict[GroupState, list[int]] = defaultdict(list)
         outliers: Counter[GroupState] = Counter()
         for place, record in enumerate(self.records):
             earlier = self._places[record.group.root]
             reason = first_reason(transcript, record, len(earlier))
-            if reason is Reason.NEWS and record.outlier and earlier:
+            if reason is Reason.NEWS and record.is_outlier and earlier:
                 outliers[record.group.root] += 1
                 reason = reason if outliers[record.group.root] <= _MOST_OUTLIERS else Reason.REPEAT
             self.reasons.append(reason)
@@ -87,7 +79,7 @@ class LayoutBuilder:
 
     def _entries(self) -> list[Entry]:
         return [
-            Entry(record, reason, is_abridged(self._transcript, record, reason))
+            entry_in_flood(self._transcript, record, reason)
             for record, reason in zip(self.records, self.reasons, strict=True)
             if reason not in HIDING
         ]
@@ -103,7 +95,7 @@ class LayoutBuilder:
         widths: Counter[str] = Counter()
         for record in hidden:
             row = row_of(record.group.root, self._leaders)
-            widths[row] = max(widths[row], min(record.size, WIDEST_ROW) + ROW_WIDTH // 2)
+            widths[row] = max(widths[row], min(record.body.size, WIDEST_ROW) + ROW_WIDTH // 2)
         summary = sum(-(-width // ROW_WIDTH) for _, width in widths.most_common(MOST_ROWS + 1))
         return sum(entry.rows for entry in entries) + marks + summary + 2
 
@@ -121,7 +113,7 @@ class LayoutBuilder:
             has_border = before.length > 1 and not record.output  # which joined the line above
             return before.table is record.table or has_border
         group = record.group.root
-        follows = group.follows and group.follows.root
+        follows = group.in_layout.follows and group.in_layout.follows.root
         return self._leaders.get(group, group) is not group and before.group.root is follows
 
     def _block(self, place: int) -> range:
@@ -179,7 +171,7 @@ class LayoutBuilder:
     def _cost(self, places: Iterable[int], marked: bool) -> int:
         """The rows that showing these places would add."""
         new = {place for place in places if self.reasons[place] in FOLDED}
-        rows = sum(min(self.records[place].rows, LONG) for place in new)
+        rows = sum(min(self.records[place].body.rows, LONG) for place in new)
         for place in new if marked else ():
             shows_before = self._adjoins(place) and self.reasons[place - 1] not in HIDING
             shows_after = self._adjoins(place + 1) and self.reasons[place + 1] not in HIDING
@@ -196,7 +188,9 @@ class LayoutBuilder:
         rows, own_follows, last = 0, False, None
         for place in reversed(range(len(self.records))):
             record = self.records[place]
-            if last is not None and (rows + record.rows > _ENDING or not self._adjoins(place + 1)):
+            if last is not None and (
+                rows + record.body.rows > _ENDING or not self._adjoins(place + 1)
+            ):
                 return
             if record.head.level >= WARNING or record.muted:
                 continue
@@ -204,7 +198,8 @@ class LayoutBuilder:
                 last = place
                 self._show(self._context(place), Reason.END)
             own_follows |= record.is_own and last is None
-            rows += record.rows * (last is not None)
+            if last is not None:
+                rows += record.body.rows
 
     def _show_last_of_each(self) -> None:
         for group in sorted(self._groups, key=lambda group: -self._places[group][-1]):
@@ -215,12 +210,12 @@ class LayoutBuilder:
                     self._show(self._context(place), Reason.END)
             elif record.is_own and VALUE in group.words:
                 self._show_if_it_fits(self._context(place), Reason.END)
-            elif record.head.level < WARNING and _is_telling(record) and group.count_in_layout > 1:
+            elif record.head.level < WARNING and _is_telling(record) and group.in_layout.count > 1:
                 self._show_if_it_fits([place], Reason.END)
 
     def _show_best(self) -> None:
         places = {record: place for place, record in enumerate(self.records)}
-        for trial in self._transcript.best.values():
+        for trial in self._transcript.store.best.values():
             for place in (places[record] for record in trial if record in places):
                 self._show(self._block(place), Reason.BEST)
 
@@ -230,16 +225,16 @@ class LayoutBuilder:
         Among the user's own steps they need a measurement. Among a library's noise they do not.
         """
         own = [group for group in self._groups if group.line.kind is Kind.PLAIN]
-        busiest = max(group.count_in_layout for group in self._groups)
+        busiest = max(group.in_layout.count for group in self._groups)
         noisiest = max(
-            (group.count_in_layout for group in self._groups if group not in own), default=0
+            (group.in_layout.count for group in self._groups if group not in own), default=0
         )
-        is_library_flood = sum(group.count_in_layout for group in own) <= SCREEN < 2 * noisiest
-        for group in sorted(own, key=lambda group: group.count_in_layout):
+        is_library_flood = sum(group.in_layout.count for group in own) <= SCREEN < 2 * noisiest
+        for group in sorted(own, key=lambda group: group.in_layout.count):
             places = self._places[group]
             record = self.records[places[-1]]
-            is_result = _is_telling(record) and group.count_in_layout * _RARER <= busiest
-            if len(places) == group.count_in_layout and not record.table:
+            is_result = _is_telling(record) and group.in_layout.count * _RARER <= busiest
+            if len(places) == group.in_layout.count and not record.table:
                 if is_library_flood and not record.strict:
                     self._show_if_it_fits(places, Reason.RARE, marked=False)
                 elif is_result:
@@ -256,7 +251,7 @@ class LayoutBuilder:
                 record.strict or record.head.pattern
             )
             if (
-                group.count_in_layout == 1
+                group.in_layout.count == 1
                 and record.head.level < WARNING
                 and (is_unknown or _is_telling(record))
             ):
@@ -268,7 +263,7 @@ class LayoutBuilder:
         for before, after in pairwise(shown):
             hole = self.records[before + 1 : after] if after - before <= 3 else []
             if hole and all(map(self._adjoins, range(before + 1, after + 1))):
-                if sum(r.rows for r in hole) <= 2 and all(r.is_own for r in hole):
+                if sum(r.body.rows for r in hole) <= 2 and all(r.is_own for r in hole):
                     is_end = Reason.END in (self.reasons[before], self.reasons[after])
                     self._show(range(before + 1, after), Reason.END if is_end else Reason.CONTEXT)
 

@@ -22,62 +22,54 @@ from nbquiet.core.layout.ceiling import (
     within_ceiling,
 )
 from nbquiet.core.layout.context import LayoutBuilder
-from nbquiet.core.layout.reasons import (
-    HIDING,
-    Entry,
-    Reason,
-    first_reason,
-    is_abridged,
-    plain_reason,
-)
-from nbquiet.core.model.record import Record
+from nbquiet.core.layout.entries import Entry, entry_in_flood
+from nbquiet.core.layout.reasons import HIDING, first_reason, plain_reason
+from nbquiet.core.model.records import Record
 from nbquiet.core.model.transcript import Transcript
 
 
 @dataclass(frozen=True)
 class Layout:
-    reasons: dict[Record, Reason]  # for each record that is remembered; all others are routine
     entries: list[Entry]
-    folds: bool = False  # a flood does
-    past_ceiling: bool = False  # on text
-    has_few_figures: bool = False  # they are past their ceiling
-
-    @property
-    def hides(self) -> bool:
-        return self.folds or len(self.entries) < len(self.reasons)
+    hides: bool = False
+    folds: bool = False  # A flood folds, and not only what a rule or the ceiling on bars hides.
+    past_ceiling: bool = False  # The text is past its ceiling.
+    has_few_figures: bool = False  # The figures are past their ceiling.
 
 
 def lay_out(transcript: Transcript) -> Layout:
-    """It takes time in proportion to the records that are remembered, and changes none of them."""
-    builder, few = LayoutBuilder(transcript), transcript.rich_outputs.is_past_ceiling
-    plain = {record: plain_reason(transcript, record) for record in builder.records}
-    whole = [Entry(r, reason, r.shrunk) for r, reason in plain.items() if reason not in HIDING]
-    entries = folded = builder.folded()
-    folds = few or transcript.has_dropped_records or builder.pays(whole, entries)
+    """This takes time in proportion to the records that are remembered, and changes none of them."""
+    builder, store = LayoutBuilder(transcript), transcript.store
+    few = transcript.totals.rich_outputs.is_past_ceiling
+    plain = ((record, plain_reason(transcript, record)) for record in builder.records)
+    whole = [Entry(r, reason, r.body.shrunk) for r, reason in plain if reason not in HIDING]
+    entries = builder.folded()
+    folds = few or store.has_dropped_records or builder.pays(whole, entries)
     if few:
         entries = among_few_figures(transcript, entries)
-    past_ceiling = transcript.past_ceiling or exceeds_ceiling(
-        transcript, entries if folds else whole
-    )
+    past_ceiling = store.past_ceiling or exceeds_ceiling(transcript, entries if folds else whole)
     if not (folds or past_ceiling):
-        return Layout(plain, whole)
+        return Layout(whole, hides=len(whole) < len(builder.records))
     if past_ceiling:
         entries = within_ceiling(transcript, entries)
-    reasons = dict(zip(builder.records, builder.reasons, strict=True))
-    if entries is not folded:
-        reasons |= {entry.record: Reason.CEILING for entry in folded}
-        reasons |= {entry.record: entry.reason for entry in entries}
-    return Layout(reasons, entries, True, past_ceiling, few)
+    return Layout(entries, hides=True, folds=True, past_ceiling=past_ceiling, has_few_figures=few)
+
+
+def drop_unneeded(transcript: Transcript) -> None:
+    """Have a crowded transcript forget the records that its layout does not show."""
+    layout = lay_out(transcript)
+    transcript.store.drop_all_but({entry.record for entry in layout.entries}, transcript.rules)
+    transcript.store.past_ceiling |= layout.past_ceiling
 
 
 def admit(transcript: Transcript, layout: Layout, record: Record) -> Entry | None:
     """What a recent layout suggests for the newest record, without a look at its neighbours."""
     if not layout.folds:
         reason = plain_reason(transcript, record)
-        return None if reason in HIDING else Entry(record, reason, record.shrunk)
-    reason = first_reason(transcript, record, record.group.root.count_in_layout - 1)
+        return None if reason in HIDING else Entry(record, reason, record.body.shrunk)
+    reason = first_reason(transcript, record, record.group.root.in_layout.count - 1)
     if reason in HIDING or (layout.past_ceiling and not outranks_ceiling(record, reason)):
         return None
     if layout.has_few_figures and is_caption(record, reason):
         return None
-    return Entry(record, reason, is_abridged(transcript, record, reason))
+    return entry_in_flood(transcript, record, reason)

@@ -1,16 +1,20 @@
-"""The reason that one record has by itself to show or to fold, whatever its neighbours do."""
+"""The folding policy: the reason that one record has by itself to show or to fold.
+
+`keep` and `mute` decide first. Otherwise each kind of record has a table below, which is read from the
+top. The first row that applies gives the reason.
+"""
 
 from __future__ import annotations
 
 import enum
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from nbquiet.core.model.record import Record, rows_of
-from nbquiet.core.model.transcript import Transcript, floods
-from nbquiet.core.rules import SCREEN
-from nbquiet.text.lines.known_tools import ERROR, WARNING, Kind
-
-LONG = 12  # rows; a longer line or log record is abridged
+from nbquiet.core.model.floods import floods
+from nbquiet.core.model.records import FullText, Record
+from nbquiet.core.model.transcript import Transcript
+from nbquiet.core.rules import SCREEN, Match
+from nbquiet.text.lines.known_tools import WARNING, Kind
 
 
 class Reason(enum.Enum):
@@ -38,82 +42,119 @@ HIDING = (Reason.REPEAT, Reason.CHATTER, Reason.MUTED, Reason.DONE, Reason.CEILI
 FOLDED = (Reason.REPEAT, Reason.CHATTER)
 
 
-class Entry(NamedTuple):
-    """A record that shows."""
+@dataclass(slots=True)
+class _Case:
+    """A record that follows so many `earlier` ones of its group, and what the tables ask of it."""
 
+    transcript: Transcript
     record: Record
-    reason: Reason
-    abridged: bool = False
+    earlier: int = 0
 
-    @property
-    def rows(self) -> int:
-        if self.abridged:
-            return sum(rows_of(data) for _, data in self.record.parts(abridged=True))
-        return self.record.rows + len(self.record.above)
+    def always(self) -> bool:
+        return True
 
-    @property
-    def extent(self) -> tuple[int, int]:
-        """The lines and the bytes that count toward the ceiling."""
-        if not self.abridged:
-            return self.record.length, self.record.size
-        parts = self.record.parts(abridged=True)
-        return len(parts), sum(len(data) + 1 for _, data in parts)
+    def is_finished_bar(self) -> bool:
+        return self.transcript.totals.rich_outputs.is_done_with(self.record)
+
+    def has_no_room(self) -> bool:
+        return not self.transcript.totals.rich_outputs.has_room_for(self.record)
+
+    def is_latest_of_too_many(self) -> bool:
+        outputs = self.transcript.totals.rich_outputs
+        is_latest = outputs.is_past_ceiling and self.record is outputs.display
+        return is_latest and self.record not in outputs.first
+
+    def is_latest_error(self) -> bool:
+        return self.record is self.transcript.totals.rich_outputs.error
+
+    def is_outside_flood(self) -> bool:
+        return not floods(self.record)
+
+    def is_asked_for(self) -> bool:
+        return self.record.asked_for
+
+    def is_reprinted_row(self) -> bool:
+        table = self.record.table
+        return bool(table and table.is_reprinted and self.record.group is not table.heading)
+
+    def is_reprinted_row_with_alarm(self) -> bool:
+        return self.record.news and bool(self.record.head.alarms) and self.is_reprinted_row()
+
+    def is_first_of_pattern(self) -> bool:
+        return self.earlier < self.transcript.rules.showings(strict=self.record.strict)
+
+    def is_first_of_cell(self) -> bool:
+        return leading_room(self.transcript, self.record) > 0
+
+    def is_news(self) -> bool:
+        return self.record.news or bool(self.record.is_outlier and self.record.is_outlier())
+
+    def is_warning(self) -> bool:
+        return self.record.head.level >= WARNING
+
+    def is_new_warning(self) -> bool:
+        return self.is_warning() and (not self.earlier or self.record.distinct)
+
+    def is_in_short_log(self) -> bool:
+        """A short log from an unknown logger may well be the user's own."""
+        is_short = self.transcript.rhythm.rows <= SCREEN
+        return self.record.head.kind is Kind.INFO and is_short and not self.record.strict
 
 
-def hole_between(before: Record, after: Record) -> int:
-    """How many lines to mark as missing between two records that show."""
-    own_between = after.own_before - before.own_before - before.length * before.is_own
-    is_noise = not own_between and (before.is_own or after.is_own)
-    figures = after.figures_before - before.figures_before - before.is_figure
-    lines = after.position - before.end - figures
-    # A mark is an output too, and one between every two figures would double a cell's outputs.
-    if before.is_figure and after.is_figure:
-        is_noise |= after.html_before - before.html_before == lines
-    return 0 if is_noise else lines
+_Policy = tuple[tuple[Callable[[_Case], bool], Reason], ...]
+
+_FIGURE: _Policy = (
+    (_Case.is_finished_bar, Reason.DONE),
+    (_Case.has_no_room, Reason.CEILING),
+    (_Case.is_latest_of_too_many, Reason.LATEST),
+    (_Case.always, Reason.OUTPUT),
+)
+_REPEATED_ERROR: _Policy = (
+    (_Case.is_latest_error, Reason.END),
+    (_Case.always, Reason.REPEAT),
+)
+_OWN_TEXT: _Policy = (
+    (_Case.is_outside_flood, Reason.TEXT),
+    (_Case.is_reprinted_row_with_alarm, Reason.NEWS),
+    (_Case.is_reprinted_row, Reason.REPEAT),
+    (_Case.is_first_of_pattern, Reason.START),
+    (_Case.is_first_of_cell, Reason.START),
+    (_Case.is_news, Reason.NEWS),
+    (_Case.always, Reason.REPEAT),
+)
+_LOG_RECORD: _Policy = (
+    (_Case.is_asked_for, Reason.TEXT),
+    (_Case.is_news, Reason.NEWS),
+    (_Case.is_new_warning, Reason.NEWS),
+    (_Case.is_first_of_cell, Reason.START),
+    (_Case.is_in_short_log, Reason.TEXT),
+    (_Case.is_warning, Reason.REPEAT),
+    (_Case.always, Reason.CHATTER),
+)
 
 
 def plain_reason(transcript: Transcript, record: Record) -> Reason:
     """The reason that a record has where no flood folds."""
-    if record.muted:
-        return Reason.MUTED
-    if not record.is_figure:
-        return (
-            Reason.CEILING if record.is_full_text else Reason.KEPT if record.kept else Reason.TEXT
-        )
-    rich_outputs = transcript.rich_outputs
-    if rich_outputs.is_done_with(record):
-        return Reason.DONE
-    if not rich_outputs.has_room_for(record):
-        return Reason.CEILING
-    is_latest = rich_outputs.is_past_ceiling and record is rich_outputs.display
-    return Reason.LATEST if is_latest and record not in rich_outputs.first else Reason.OUTPUT
+    if record.match is not Match.NONE:
+        return Reason.MUTED if record.muted else Reason.KEPT
+    if record.is_figure:
+        return _first_that_applies(_FIGURE, _Case(transcript, record))
+    return Reason.CEILING if isinstance(record, FullText) else Reason.TEXT
 
 
 def first_reason(transcript: Transcript, record: Record, earlier: int) -> Reason:
-    """The reason that a record has by itself, after so many `earlier` ones of its group."""
-    if record.muted or record.kept or record.is_full_text or not record.length:
+    """The reason that a record has where floods fold, after so many `earlier` ones of its group."""
+    if record.match is not Match.NONE or not record.length or isinstance(record, FullText):
         return plain_reason(transcript, record)
-    if record.output and record.output.is_error and not record.news:  # and so not its first showing
-        return Reason.END if record is transcript.rich_outputs.error else Reason.REPEAT
-    rules, kind = transcript.rules, record.head.kind
-    if record.asked_for:
-        return Reason.TEXT
-    is_news = record.news or bool(record.outlier and record.outlier.stands)
-    if kind is Kind.PLAIN:
-        if not floods(record):
-            return Reason.TEXT
-        if record.table and record.table.is_reprinted and record.group is not record.table.heading:
-            return Reason.NEWS if record.news and record.head.alarms else Reason.REPEAT
-        if earlier < rules.showings(strict=record.strict) or leading_room(transcript, record) > 0:
-            return Reason.START
-        return Reason.NEWS if is_news else Reason.REPEAT
-    if is_news or (record.head.level >= WARNING and (not earlier or record.distinct)):
-        return Reason.NEWS
-    if leading_room(transcript, record) > 0:
-        return Reason.START
-    if kind is Kind.INFO and transcript.rows <= SCREEN and not record.strict:
-        return Reason.TEXT  # a short log may well be the user's own
-    return Reason.REPEAT if record.head.level >= WARNING else Reason.CHATTER
+    if record.output and record.output.is_error and not record.news:
+        policy = _REPEATED_ERROR
+    else:
+        policy = _OWN_TEXT if record.is_own else _LOG_RECORD
+    return _first_that_applies(policy, _Case(transcript, record, earlier))
+
+
+def _first_that_applies(policy: _Policy, case: _Case) -> Reason:
+    return next(reason for applies, reason in policy if applies(case))
 
 
 def leading_room(transcript: Transcript, record: Record) -> int:
@@ -121,15 +162,5 @@ def leading_room(transcript: Transcript, record: Record) -> int:
     if record.strict:
         return 0
     if record.is_own:
-        return transcript.rules.plain_lines - (record.own_before - transcript.own_at_start)
-    return transcript.rules.log_lines - (record.position - transcript.start)
-
-
-def is_abridged(transcript: Transcript, record: Record, reason: Reason) -> bool:
-    if record.brief or record.rows <= LONG:
-        return bool(record.brief)
-    if reason in (Reason.TEXT, Reason.KEPT) or record.output or record.head.level >= ERROR:
-        return False
-    if leading_room(transcript, record) >= record.length:
-        return False
-    return record.rows > SCREEN or record.length == 1 or not record.is_own
+        return transcript.rules.plain_lines - (record.before.own - transcript.store.before.own)
+    return transcript.rules.log_lines - (record.position - transcript.store.start)

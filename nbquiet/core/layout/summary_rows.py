@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from nbquiet.core.model.group import GroupState
-from nbquiet.core.model.transcript import FEW
+from nbquiet.core.model.floods import FEW
+from nbquiet.core.model.records import GroupState
 from nbquiet.text.lines.known_tools import Kind
 
 CEILING_ROW = "ceiling"
@@ -20,15 +20,17 @@ def block_leaders(groups: Iterable[GroupState]) -> dict[GroupState, GroupState]:
     at first and lately.
     """
     leaders: dict[GroupState, GroupState] = {}
-    for group in sorted((g for g in groups if g.count_in_layout > FEW), key=lambda group: group.id):
-        before = group.follows and group.follows.root
-        if not before or before.id >= group.id or 2 * group.followed < FEW:
+    for group in sorted((g for g in groups if g.in_layout.count > FEW), key=lambda group: group.id):
+        before = group.in_layout.follows and group.in_layout.follows.root
+        if not before or before.id >= group.id or 2 * group.in_layout.followed < FEW:
             continue
         if before.line.kind is not Kind.PLAIN or group.line.kind is not Kind.PLAIN:
             continue
-        if abs(before.count_in_layout - group.count_in_layout) <= 1 + group.count_in_layout // 20:
-            ends = {record.end for record in before.recent}
-            if 2 * sum(record.position in ends for record in group.recent) > len(group.recent):
+        if abs(before.in_layout.count - group.in_layout.count) <= 1 + group.in_layout.count // 20:
+            ends = {record.end for record in before.recent.records()}
+            if 2 * sum(record.position in ends for record in group.recent.records()) > len(
+                group.recent.records()
+            ):
                 leaders[group] = leaders.setdefault(before, before)
     return leaders
 
@@ -38,6 +40,6 @@ def row_of(
 ) -> str:
     if group.line.kind in (Kind.CHATTER, Kind.INFO):
         return f"logger {group.line.level} {group.line.source}"
-    if past_ceiling and (group.count_since_clear <= FEW or group.is_loose or not group.example):
+    if past_ceiling and (group.since_clear.count <= FEW or group.is_loose or not group.example):
         return CEILING_ROW
     return f"group {leaders.get(group, group).id}"

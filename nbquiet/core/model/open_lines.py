@@ -5,15 +5,8 @@ from __future__ import annotations
 import re
 
 from nbquiet.core.rules import Rules
-from nbquiet.text.terminal import (
-    CURSOR_UP,
-    clip,
-    decode,
-    encode,
-    last_frame,
-    redraws,
-    without_escapes,
-)
+from nbquiet.text.shortening import clip
+from nbquiet.text.terminal import CURSOR_UP, decode, encode, last_frame, redraws, without_escapes
 
 LONGEST_LINE = 600_000  # bytes; of a longer one, the core sees only the start and the end
 DRAWN_WIDTH = 400
@@ -42,7 +35,7 @@ class OpenLine:
         if self.muted or not rules.mute:
             return self.muted
         end = self.data[-_MUTE_REACH:]
-        return rules.match(bytes(end))[1] or rules.match(encode(last_frame(decode(end))))[1]
+        return rules.mutes(bytes(end)) or rules.mutes(encode(last_frame(decode(end))))
 
     def add(self, data: bytes) -> None:
         self.size += len(data)

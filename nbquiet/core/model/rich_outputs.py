@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from collections import deque
 
-from nbquiet.core.model.record import Output, Record
-from nbquiet.core.rules import Rules
+from nbquiet.core.model.records import Record
+from nbquiet.core.output import Output
+from nbquiet.core.rules import MOST_OUTPUT_BYTES, Rules
 
-MOST_BYTES = 30_000_000
 _FIRST_FEW, _FIRST_BYTES = 3, 10_000_000  # a redraw sends these again
 _MOST_BARS, _FIRST_BARS, _LAST_BARS = 100, 2, 3
 
@@ -30,7 +30,7 @@ class RichOutputs:
 
     @property
     def is_past_ceiling(self) -> bool:
-        return self.count > self._most or self.size > MOST_BYTES
+        return self.count > self._most or self.size > MOST_OUTPUT_BYTES
 
     @property
     def is_full_of_bars(self) -> bool:
@@ -39,7 +39,8 @@ class RichOutputs:
     def add(self, record: Record, output: Output) -> None:
         if output.is_done:
             self.bars += 1
-            self._first_bars += [record] * (self.bars <= _FIRST_BARS)
+            if self.bars <= _FIRST_BARS:
+                self._first_bars.append(record)
             self._last_bars.append(record)
             return
         self.count += 1
@@ -66,4 +67,6 @@ class RichOutputs:
         output = record.output
         if not self.is_past_ceiling or output is None or output.is_done or record in self.first:
             return True
-        return record in (self.display, self.result, self.error) and output.size <= MOST_BYTES
+        return (
+            record in (self.display, self.result, self.error) and output.size <= MOST_OUTPUT_BYTES
+        )

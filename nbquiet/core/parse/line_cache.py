@@ -10,12 +10,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from nbquiet.core.model.group import GroupState
+from nbquiet.core.model.records import GroupState
 from nbquiet.text.lines.line import Line
 from nbquiet.text.lines.origin import Origin
+from nbquiet.text.lines.words import DIGITS
 from nbquiet.text.terminal import LF
 
-DIGITS = b"0123456789"
 _ADDRESS = re.compile(rb"x(?<=0x)[0-9a-fA-F]+")
 # What is left of a hash without its digits.
 _HASH = re.compile(rb"[a-f](?<![A-Za-z].)[a-f-]{5,}(?![A-Za-z])")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from nbquiet.core.model.group import WILD, GroupState
+from nbquiet.core.model.records import WILD, GroupState
 from nbquiet.text.lines.headers import DAYS, MONTHS, find_header
 from nbquiet.text.lines.words import FOREIGN_WORD, LATIN, NUMBER, PLACE, is_id, words_of
 from nbquiet.text.shortening import abbreviate

@@ -15,7 +15,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from operator import itemgetter, ne
 
-from nbquiet.core.model.group import RECENT, WILD, GroupState
+from nbquiet.core.model.records import RECENT, WILD, GroupState
 from nbquiet.text.lines.known_tools import WARNING, Kind
 from nbquiet.text.lines.line import Line
 from nbquiet.text.lines.words import VALUE, words_of
@@ -76,7 +76,7 @@ class Patterns:
     def reconsider(self, group: GroupState) -> GroupState:
         """Merge a group that keeps coming with one that it differs from by an optional part."""
         line = group.line
-        if len(line.words) < 2 or line.template or line.pattern or group.vocabulary:
+        if len(line.words) < 2 or line.template or line.pattern or group.novelty.vocabulary:
             return group
         if listing := self._list_for(line):
             return self._join([listing, group])
@@ -84,7 +84,7 @@ class Patterns:
             if other.count >= RECURRING and not other.joined and other is not group:
                 short, long = sorted((group, other), key=lambda each: len(each.words))
                 if _has_optional_part(short, long):
-                    for record in max(group, other, key=lambda each: each.id).recent[:1]:
+                    for record in max(group, other, key=lambda each: each.id).recent.records()[:1]:
                         record.news = True  # it was, when it came
                     return self._join([group, other])
         return group
@@ -93,7 +93,7 @@ class Patterns:
         """The group of lines that get no pattern of their own."""
         if self.overflow is None:
             self.overflow = self._add(Line(b"other lines"), b"")
-            self.overflow.max_recent = RECENT
+            self.overflow.recent.most = RECENT
         return self.overflow
 
     def frames_group(self) -> GroupState:
@@ -199,7 +199,7 @@ def _opening(line: Line) -> object:
 
 
 def _has_had_most(listing: GroupState, line: Line) -> bool:
-    words, known = set(line.words) - {VALUE, line.words[0]}, listing.vocabulary
+    words, known = set(line.words) - {VALUE, line.words[0]}, listing.novelty.vocabulary
     new = [w for w in words - known if w + "s" not in known and w.removesuffix("s") not in known]
     return bool(words) and len(new) <= min(2, len(words) // 3)
 

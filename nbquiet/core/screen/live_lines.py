@@ -6,8 +6,7 @@ the newest is drawn. A line that was drawn live and then folds is wiped. The cal
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
+from nbquiet.core.commands import Command, Text
 from nbquiet.core.model.open_lines import DRAWN_WIDTH, NestedBars, OpenLine
 from nbquiet.text.terminal import (
     CURSOR_UP,
@@ -18,14 +17,10 @@ from nbquiet.text.terminal import (
     redraws,
     without_escapes,
 )
+from nbquiet.token_bucket import TokenBucket
 
 _BURST, _PER_SECOND = 200.0, 20.0  # frames that pass unchanged
 _RAW_BYTES = 600_000  # of live text that passes unchanged
-
-
-class Text(NamedTuple):
-    stream: int
-    data: bytes
 
 
 class _DrawnLine:
@@ -35,7 +30,7 @@ class _DrawnLine:
         self.line: OpenLine | None = None
         self.sent = 0  # the line's size at the last drawing
         self.raw = True  # whatever is on screen went there as written
-        self.drawn = ""
+        self.text = ""
         self.wipeable = True
 
 
@@ -44,22 +39,22 @@ class LiveLines:
         self.thinned = False
         self.has_traces = False  # the screen has traces of a line that is hidden
         self._drawn_lines = [_DrawnLine(), _DrawnLine()]
-        self._texts: list[Text] = []
+        self.commands: list[Command] = []  # The rest of the screen adds its commands here too.
         self._frames = [0, 0]  # of each stream's nest, at the last drawing
-        self._allowance = _BURST
+        self._allowance = TokenBucket(_PER_SECOND, _BURST)
         self._now = self._next_drawing = 0.0
         self._live_bytes = 0
 
     @property
     def is_thinning(self) -> bool:
-        return self.thinned and self._allowance < _BURST / 2
+        return self.thinned and self._allowance.tokens < _BURST / 2
 
-    def take(self) -> list[Text]:
-        texts, self._texts = self._texts, []
-        return texts
+    def take(self) -> list[Command]:
+        commands, self.commands = self.commands, []
+        return commands
 
     def advance(self, now: float) -> None:
-        self._allowance = min(_BURST, self._allowance + (now - self._now) * _PER_SECOND)
+        self._allowance.refill(now)
         self._now = now
 
     def interrupt(self) -> None:
@@ -69,14 +64,14 @@ class LiveLines:
 
     def clear(self, *, for_good: bool) -> None:
         """The screen was cleared: `for_good` by the user, or else to be redrawn."""
-        self._texts, self.has_traces, self._next_drawing = [], False, 0.0
+        self.commands, self.has_traces, self._next_drawing = [], False, 0.0
         self._drawn_lines, self._frames = [_DrawnLine(), _DrawnLine()], [0, 0]
         if for_good:
-            self._allowance, self._live_bytes = _BURST, 0
+            self._allowance, self._live_bytes = TokenBucket(_PER_SECOND, _BURST), 0
 
     def is_on_screen(self, stream: int) -> bool:
         drawn = self._drawn_lines[stream]
-        return bool(drawn.sent or drawn.drawn)
+        return bool(drawn.sent or drawn.text)
 
     def is_ended(self, stream: int) -> bool:
         """Whether the line that is partly on screen has since ended."""
@@ -95,7 +90,7 @@ class LiveLines:
         """Whether part of line `number` is on screen for good, so that nothing can go before it."""
         drawn = self._drawn_lines[stream]
         is_own = drawn.line is not None and drawn.line.number == number
-        return is_own and not (drawn.wipeable and len(drawn.drawn) <= DRAWN_WIDTH)
+        return is_own and not (drawn.wipeable and len(drawn.text) <= DRAWN_WIDTH)
 
     def write(
         self, stream: int, number: int, said: bytes, frames: bytes | None, end: bytes
@@ -119,7 +114,7 @@ class LiveLines:
         drawn = self._drawn_lines[stream]
         if not self.is_on_screen(stream):
             return
-        if drawn.wipeable and len(drawn.drawn) > DRAWN_WIDTH:
+        if drawn.wipeable and len(drawn.text) > DRAWN_WIDTH:
             self._send(stream, b"\n")
         elif drawn.wipeable:
             self._draw(stream, "", b"\r")
@@ -156,42 +151,42 @@ class LiveLines:
             self._live_bytes += len(fresh)
         if fresh:
             self._send(stream, fresh)
-            drawn.drawn = last_frame(decode(data[-DRAWN_WIDTH * 20 :]))
+            drawn.text = last_frame(decode(data[-DRAWN_WIDTH * 20 :]))
         else:
             self._draw(stream, nested.side_by_side(data), b"")
         drawn.line, drawn.sent, self._frames[stream] = line, size, nested.frames
 
     def _passes(self, data: bytes, frames: int, force: bool = False) -> bool:
-        affordable = frames <= self._allowance or (force and frames == 1)
+        affordable = frames <= self._allowance.tokens or (force and frames == 1)
         if not affordable or self._live_bytes + len(data) > _RAW_BYTES:
             return False
         if ESC in data and CURSOR_UP.search(decode(data)):
             return False
-        self._allowance -= frames
+        self._allowance.spend(frames)
         self._live_bytes += len(data)
         return True
 
     def _draw(self, stream: int, text: str, end: bytes) -> None:
         drawn = self._drawn_lines[stream]
         self.thinned = True
-        if text and text == drawn.drawn:
+        if text and text == drawn.text:
             self._send(stream, end)
             return
         # Some front ends count escape codes as characters when they overwrite, and some do not.
         shorter = max(
-            len(drawn.drawn) - len(text),
-            len(without_escapes(drawn.drawn)) - len(without_escapes(text)),
+            len(drawn.text) - len(text),
+            len(without_escapes(drawn.text)) - len(without_escapes(text)),
         )
-        start = "\r" if drawn.drawn else ""
-        if len(drawn.drawn) > DRAWN_WIDTH * 10:
+        start = "\r" if drawn.text else ""
+        if len(drawn.text) > DRAWN_WIDTH * 10:
             start, shorter = "\n", 0
         data = encode(start + text + " " * shorter)
         self._live_bytes += len(data)
         self._send(stream, data + end)
-        drawn.drawn, drawn.raw = text, False
+        drawn.text, drawn.raw = text, False
 
     def _send(self, stream: int, data: bytes) -> None:
         if data:
-            self._texts.append(Text(stream, data))
+            self.commands.append(Text(stream, data))
             for other, drawn in enumerate(self._drawn_lines):
                 drawn.wipeable = other == stream

@@ -54,7 +54,6 @@ class Outlier(NamedTuple):
     field: NumberField
     code: bytes | None  # None for an outlier
 
-    @property
     def stands(self) -> bool:
         """Whether it is still one, with hindsight."""
         codes = self.field.codes

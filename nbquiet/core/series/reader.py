@@ -5,8 +5,6 @@ Lines are reduced to their numbers by `bytes` methods alone, since every line of
 
 from __future__ import annotations
 
-import enum
-import math
 import re
 import string
 from collections import defaultdict
@@ -14,9 +12,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from nbquiet.core.model.group import RECENT, GroupState
+from nbquiet.core.model.records import RECENT, GroupState, Sample
+from nbquiet.core.series.best_trial import METRIC_BEFORE, BestTrial, Goal, is_trial, search_for
 from nbquiet.core.series.outliers import Column, NumberField, Outlier
-from nbquiet.core.series.sampler import LONGEST_SAMPLE, Columns, Sample, Sampler
+from nbquiet.core.series.sampler import LONGEST_SAMPLE, Columns, Sampler
 from nbquiet.text.lines.known_tools import WARNING
 from nbquiet.text.numbers.metrics import STEP_WORDS
 from nbquiet.text.terminal import decode, without_escapes
@@ -28,7 +27,7 @@ _END = b"|"
 _LETTERS = string.ascii_letters.encode()
 _NUMERIC = bytes(_END[0] if c == 10 else c if c in b"0123456789.+-" else 32 for c in range(256))
 _TOKEN = re.compile(rb"[\d.+-](?:[A-Za-z]*[\d.+-])*")  # what that leaves, in the line as written
-_MOST_SHAPES, _MOST_SLOTS, _MOST_SEARCHES = 8, 12, 3
+_MOST_SHAPES, _MOST_SLOTS = 8, 12
 _MOST_SAMPLERS = 30  # and as many again for groups that carry a measurement
 _REACH = 80  # characters before a number that say what it is
 
@@ -39,38 +38,7 @@ _UNIT = re.compile(rf" ?(?:{UNITS}|(?:[a-z]+)/s(?:ec)?)\b")
 _TIMING = re.compile(r"(?i)(?:time|sec|elapsed|took|duration|speed|eta|latency)\W*$")
 _NUMBERS_A_STEP = re.compile(rf"(?i)(?:^|{STEP_WORDS})\W*$")
 _FRACTION = re.compile(rb"\d\.\d|\d[eE]-\d")
-_BEST = re.compile(r"(?i)\bbest\b(?! gain)[^.,;|]{0,50}$")
-_METRIC = re.compile(
-    r"(?i)(?<![a-z])(?:(?P<low>loss|error|r?mse|mae|mape|aic|bic|perplexity)"
-    r"|score[ds]?|acc(?:uracy)?|auc|f1|r2|reward)\W{0,4}(?:test=)?$"
-)
-_TRIAL = frozenset("trial params parameters hyperparameters candidate cv config testing".split())
-# Unlike STEP_WORDS, none of these numbers a trial.
-_STEP = frozenset("step epoch iter iteration batch episode".split())
-
-
 _ColumnAt = Callable[[int], Column]
-
-
-class Goal(enum.Enum):
-    LOW = enum.auto()
-    HIGH = enum.auto()
-    SAID = enum.auto()  # each line says what is best so far, so the best is where that last changed
-
-
-@dataclass(eq=False)
-class BestTrial:
-    goal: Goal
-    best: float = math.nan
-
-    def improves(self, value: float) -> bool:
-        is_better = {Goal.LOW: value < self.best, Goal.HIGH: value > self.best}.get(
-            self.goal, value != self.best
-        )
-        if math.isnan(value) or not (is_better or math.isnan(self.best)):
-            return False
-        self.best = value
-        return True
 
 
 @dataclass
@@ -103,18 +71,12 @@ class NumberReader:
     def __init__(self) -> None:
         self._shapes: dict[GroupState, dict[int, _Shape]] = {}
         self._searches: dict[str, BestTrial] = {}
-        self._sampled: list[GroupState] = []
-
-    def forget_samples(self) -> None:
-        """The user has erased the lines that the charts were drawn from."""
-        for group in self._sampled:
-            group.sampler = group.last = None
-        self._sampled = []
+        self.samplers: dict[GroupState, Sampler] = {}
 
     def watches(self, group: GroupState) -> bool:
         """A known tool's account of its work has no news in it, and memory is bounded."""
         is_short = 0 < len(group.example) < LONGEST_SAMPLE
-        return group.max_recent == RECENT and is_short and not group.line.pattern
+        return group.recent.most == RECENT and is_short and not group.line.pattern
 
     def take(self, texts: list[Lines]) -> Findings:
         seen = Findings()
@@ -145,8 +107,7 @@ class NumberReader:
                 for shape, width, places, column_at in self._by_shape(lines)
             ]
             self._sample(lines, columns)
-            if lines.group.sampler:
-                lines.group.sampler.is_exact = False
+            self._note_skipped(lines.group)
         return Findings()
 
     def _by_shape(self, lines: Lines) -> Iterator[tuple[_Shape, int, Sequence[int], _ColumnAt]]:
@@ -155,19 +116,21 @@ class NumberReader:
         for width, (places, column_at) in _columns(numeric, lines.size).items():
             if width not in shapes and len(shapes) < _MOST_SHAPES:
                 shapes[width] = self._new_shape(lines.group, lines.sample_at(places[0]).line)
-            if width not in shapes and lines.group.sampler:
-                lines.group.sampler.is_exact = False
+            if width not in shapes:
+                self._note_skipped(lines.group)
             yield shapes.get(width) or _Shape({}), width, places, column_at
 
     def _sample(self, lines: Lines, columns: list[Columns]) -> None:
-        group = lines.group
-        if group.sampler is None and any(each.values for each in columns):
-            if len(self._sampled) < _MOST_SAMPLERS * (1 + group.line.has_measurement):
-                group.sampler = Sampler()
-                self._sampled.append(group)
-        if group.sampler:
-            group.sampler.take(lines.size, columns, lines.sample_at)
-            group.last = lines.sample_at(lines.size - 1)
+        group, most = lines.group, _MOST_SAMPLERS
+        if group not in self.samplers and any(each.values for each in columns):
+            if len(self.samplers) < (2 * most if group.line.has_measurement else most):
+                self.samplers[group] = Sampler()
+        if sampler := self.samplers.get(group):
+            sampler.take(lines.size, columns, lines.sample_at)
+
+    def _note_skipped(self, group: GroupState) -> None:
+        if sampler := self.samplers.get(group):
+            sampler.is_exact = False
 
     def _new_shape(self, group: GroupState, example: bytes) -> _Shape:
         shape, line, timings = _Shape({}), group.line, list[int]()
@@ -183,44 +146,21 @@ class NumberReader:
                 _NO_QUANTITY_BEFORE.search(written[-_REACH:]) or _NO_QUANTITY_AFTER.match(after)
             )
             if _FRACTION.search(token[0]) or (is_quantity and not _NUMBERS_A_STEP.search(before)):
-                (timings if has_unit and not _METRIC.search(before) else shape.charted).append(
-                    index
-                )
+                (
+                    timings if has_unit and not METRIC_BEFORE.search(before) else shape.charted
+                ).append(index)
             if not is_quantity:
                 continue
             is_watched = line.level < WARNING or (is_whole and not has_unit)
             if is_watched and len(shape.slots) < _MOST_SLOTS:
                 shape.slots[index] = NumberField(token[0].rstrip(b"."), has_unit=has_unit)
-            if not (is_whole or has_unit) and (search := self._search(group, before)):
+            if not (is_whole or has_unit) and (search := search_for(group, before, self._searches)):
                 if search.goal is Goal.SAID or not shape.search:
                     shape.search = index, search
         shape.charted = (shape.charted or timings)[: 2 * _MOST_SLOTS]
-        if _is_trial(group):  # its settings jump about on purpose
+        if is_trial(group):  # its settings jump about on purpose
             shape.slots = {}
         return shape
-
-    def _search(self, group: GroupState, before: str) -> BestTrial | None:
-        """The search that a number scores, given the text before it."""
-        if _BEST.search(before):
-            name, goal = f"best {group.line.logger}", Goal.SAID
-        elif (metric := _METRIC.search(before)) and _is_trial(group):
-            name, goal = metric[0].strip(), Goal.LOW if metric["low"] else Goal.HIGH
-        else:
-            return None
-        if name not in self._searches and len(self._searches) < _MOST_SEARCHES:
-            self._searches[name] = BestTrial(goal)
-        return self._searches.get(name)
-
-
-def _is_trial(group: GroupState) -> bool:
-    """Whether its lines, or those that they follow, try out settings."""
-    for line in (group.line, *([group.follows.line] if group.follows else [])):
-        words = line.word_text.lower().split()
-        if not _STEP.isdisjoint(words[:3]):
-            return False
-        if not _TRIAL.isdisjoint(words) or len(line.settings) > 2:
-            return _STEP.isdisjoint(words) or not _TRIAL.isdisjoint(words)
-    return False
 
 
 def _columns(numeric: bytes, lines: int) -> dict[int, tuple[Sequence[int], _ColumnAt]]:
@@ -228,18 +168,23 @@ def _columns(numeric: bytes, lines: int) -> dict[int, tuple[Sequence[int], _Colu
     tokens = numeric.split()
     step = len(tokens) // lines
     if len(tokens) == step * lines and tokens[step - 1 :: step].count(_END) == lines:
-        return {step - 1: (range(lines), _once_each(lambda index: tokens[index::step]))}
+        return {step - 1: (range(lines), _Columns(lambda index: tokens[index::step]).__getitem__)}
     rows = list(map(bytes.split, numeric.split(_END)[:-1]))
     places: dict[int, list[int]] = defaultdict(list)
     for place, width in enumerate(map(len, rows)):
         places[width].append(place)
 
     def column_of(own: list[int]) -> _ColumnAt:
-        return _once_each(lambda index: [rows[place][index] for place in own])
+        return _Columns(lambda index: [rows[place][index] for place in own]).__getitem__
 
     return {width: (own, column_of(own)) for width, own in places.items()}
 
 
-def _once_each(tokens_at: Callable[[int], list[bytes]]) -> _ColumnAt:
-    made: dict[int, Column] = {}
-    return lambda index: made.get(index) or made.setdefault(index, Column(tokens_at(index)))
+class _Columns(dict[int, Column]):
+    """Makes each column once. Setting up `functools.cache` would cost more than reading a line."""
+
+    def __init__(self, tokens_at: Callable[[int], list[bytes]]) -> None:
+        self._tokens_at = tokens_at
+
+    def __missing__(self, index: int) -> Column:
+        return self.setdefault(index, Column(self._tokens_at(index)))

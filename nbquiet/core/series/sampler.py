@@ -13,17 +13,12 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from nbquiet.core.model.records import Sample
 from nbquiet.core.series.outliers import Sortable
 
 _MOST = 400  # lines; with more, the stretches double in length
 _FEW = 4  # lines that are taken without a search for their extremes
 LONGEST_SAMPLE = 2000  # bytes
-
-
-class Sample(NamedTuple):
-    number: int
-    line: bytes
-    headings: tuple[bytes, ...]  # earlier lines that say which step or epoch it belongs to
 
 
 class Columns(NamedTuple):
@@ -46,6 +41,7 @@ class Sampler:
 
     def __init__(self) -> None:
         self.is_exact = True  # every line was read
+        self.last: Sample | None = None
         self._count, self._stretch = 0, 1
         self._closed: list[_Kept] = []  # of the whole stretches
         self._open: list[_Kept] = []
@@ -83,6 +79,7 @@ class Sampler:
         for lines in (self._closed, self._open):
             for at in range(bisect_left(lines, True, key=lambda k: k.place >= first), len(lines)):
                 lines[at] = _Kept(*lines[at][:3], sample_at(lines[at].place - first))
+        self.last = sample_at(size - 1)
 
     def _double(self) -> None:
         self._stretch *= 2

@@ -7,55 +7,27 @@ import re
 from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Container
-from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import groupby, islice, pairwise
-from typing import Any, NamedTuple
 
-from nbquiet.core.model.group import GroupState
-from nbquiet.core.series.sampler import Sample
+from nbquiet.core.model.records import GroupState, Sample
+from nbquiet.core.series.sampler import Sampler
+from nbquiet.core.summary import LARGEST_VALUE, Point, Series
 from nbquiet.text.lines.words import TEXT_ZEROS
 from nbquiet.text.numbers.finding import values_in
-from nbquiet.text.numbers.metrics import Reading, Role, family_of, goal_of, importance, readings
+from nbquiet.text.numbers.metrics import Reading, Role, family_of, goal_of, readings
 from nbquiet.text.terminal import plain_text
 from nbquiet.text.word_boundaries import TOKEN, measurement_in
 
 LINE = "line"  # the axis of lines that number no steps
 _LEAST_POINTS = 3
-_MOST_PANELS, _MOST_IN_A_PANEL = 6, 4
-_RATIO_FOR_LOG = 30  # of the highest value to the lowest
-_LARGEST = 1e300
-
-
-class Point(NamedTuple):
-    number: int  # of its line
-    x: float
-    value: float
-    text: str  # as printed
-    steps: str  # as in "epoch 3, batch 20"
-
-
-@dataclass
-class Series:
-    name: str
-    axis: str
-    points: list[Point]
-    is_exact: bool  # the lowest and the highest of all values are among the points
-    is_timing: bool
-
-    @property
-    def finite(self) -> list[Point]:
-        return [point for point in self.points if abs(point.value) < _LARGEST]
-
-    @property
-    def is_whole(self) -> bool:
-        return all(point.text.lstrip("+-").isdigit() for point in self.finite)
 
 
 class Charts:
     """Each group's series, read from its sketch when first asked for."""
 
-    def __init__(self, groups: list[GroupState]) -> None:
+    def __init__(self, groups: list[GroupState], samplers: dict[GroupState, Sampler]) -> None:
+        self._samplers = samplers
         self._members: dict[GroupState, list[GroupState]] = defaultdict(list)
         for group in groups:
             self._members[group.root].append(group)
@@ -72,7 +44,9 @@ class Charts:
         relatives = [
             series
             for root, members in (self._members.items() if families else ())
-            if root not in groups and root not in but and any(member.sampler for member in members)
+            if root not in groups
+            and root not in but
+            and not self._samplers.keys().isdisjoint(members)
             if any(family_of(reading.name) in families for reading in _readings(root.latest))
             for series in self._of_group(root)
             if family_of(series.name) in families and series.name not in names
@@ -88,55 +62,13 @@ class Charts:
     def _of_group(self, root: GroupState) -> list[Series]:
         if root not in self._series:
             members = self._members[root]
-            samplers = [member.sampler for member in members if member.sampler]
+            samplers = [self._samplers[member] for member in members if member in self._samplers]
             samples = {sample.number: sample for sampler in samplers for sample in sampler.samples}
-            for member in members if samplers else ():
-                samples |= {each.number: each for each in (member.first, member.last) if each}
+            ends = [*(member.first for member in members), *(each.last for each in samplers)]
+            samples |= {each.number: each for each in ends if each and samplers}
             is_exact = all(sampler.is_exact for sampler in samplers)
             self._series[root] = _series_in(sorted(samples.values()), root.count, is_exact)
         return self._series[root]
-
-
-def wants_log_scale(values: list[float], ratio: float = _RATIO_FOR_LOG) -> bool:
-    """Whether a linear scale would press most of the values against the floor."""
-    ordered = sorted(values)
-    low, middle, high = ordered[0], ordered[len(ordered) // 2], ordered[-1]
-    return low > 0 and high > low * ratio and middle < high / 5
-
-
-def panels_of(series: list[Series]) -> list[list[Series]]:
-    """Those that share their axes, the most important first."""
-    families: dict[str, list[Series]] = defaultdict(list)
-    for each in series:
-        families[family_of(each.name)].append(each)
-    ranked = sorted(
-        families.values(), key=lambda f: max(importance(s.name) for s in f), reverse=True
-    )
-    return [family[:_MOST_IN_A_PANEL] for family in ranked[:_MOST_PANELS]]
-
-
-def chart_data(series: list[Series]) -> dict[str, Any]:
-    """What static/chart.js draws. A point is a line's number, its x, and each series' value."""
-    panels = panels_of(series)
-    drawn = [each for panel in panels for each in panel]
-    rows: dict[int, list[Any]] = {}
-    for place, each in enumerate(drawn):
-        for point in each.points:
-            x = int(point.x) if point.x.is_integer() else round(point.x, 4)
-            rows.setdefault(point.number, [point.number, x, *[None] * len(drawn)])[place + 2] = (
-                point.text
-            )
-    return {
-        "axis": drawn[0].axis,
-        "panels": [
-            {
-                "names": [each.name for each in panel],
-                "log": wants_log_scale([p.value for each in panel for p in each.finite]),
-            }
-            for panel in panels
-        ],
-        "points": [rows[number] for number in sorted(rows)],
-    }
 
 
 def _readings(line: bytes) -> list[Reading]:
@@ -190,10 +122,10 @@ def _series_in(samples: list[Sample], records: int, is_exact: bool) -> list[Seri
         if name in steps or len(texts) < _LEAST_POINTS:
             continue
         values = _floats(texts, len(samples))
-        points = [
+        points = tuple(
             Point(samples[at].number, xs[at], values[at], _readable(text, values[at]), wheres[at])
             for at, text in texts.items()
-        ]
+        )
         # A sketch reads "1,5" as two numbers, and takes no notice of units.
         is_plain = role is Role.VALUE and not any("," in text for text in texts.values())
         is_all = len(samples) == records
@@ -217,7 +149,7 @@ def _float(value: float | None) -> float:
     """A whole number may be too large for a float. One `nan` serves for all, so that points compare."""
     if value is None or value != value:
         return math.nan
-    return math.inf if value > _LARGEST else float(max(value, -1e308))
+    return math.inf if value > LARGEST_VALUE else float(max(value, -1e308))
 
 
 def _readable(text: str, value: float) -> str:
@@ -230,7 +162,7 @@ def _axis(samples: list[Sample], steps: dict[str, dict[int, str]]) -> tuple[str,
     rising = {}
     for name, texts in steps.items():
         values = _floats(texts, len(samples))
-        if all(a <= b < _LARGEST for a, b in pairwise(values)):
+        if all(a <= b < LARGEST_VALUE for a, b in pairwise(values)):
             rising[name] = values
     if not rising:
         return LINE, [sample.number + 1.0 for sample in samples]
@@ -249,7 +181,7 @@ def _axis(samples: list[Sample], steps: dict[str, dict[int, str]]) -> tuple[str,
 
 def _by_line(series: Series) -> Series:
     points = [point._replace(x=point.number + 1.0) for point in series.points]
-    return replace(series, axis=LINE, points=points)
+    return series._replace(axis=LINE, points=tuple(points))
 
 
 def _on_axis_of(model: Series, series: Series) -> Series:
@@ -259,7 +191,7 @@ def _on_axis_of(model: Series, series: Series) -> Series:
         point._replace(x=model.points[max(0, bisect(numbers, point.number) - 1)].x)
         for point in series.points
     ]
-    return replace(series, axis=model.axis, points=points)
+    return series._replace(axis=model.axis, points=tuple(points))
 
 
 def _within_steps_of(model: Series, series: Series) -> Series:
@@ -267,12 +199,12 @@ def _within_steps_of(model: Series, series: Series) -> Series:
     if not all(point.x.is_integer() for point in series.points):
         return series
     pairs = zip(series.points, _on_axis_of(model, series).points, strict=True)
-    return replace(series, points=[new if int(new.x) == old.x else old for old, new in pairs])
+    return series._replace(points=tuple(new if int(new.x) == old.x else old for old, new in pairs))
 
 
 def _uniquely_named(series: list[Series]) -> list[Series]:
     seen, named = Counter[str](), []
     for each in series:
         seen[each.name] += 1
-        named.append(replace(each, name=f"{each.name}_{n}") if (n := seen[each.name]) > 1 else each)
+        named.append(each._replace(name=f"{each.name}_{n}") if (n := seen[each.name]) > 1 else each)
     return named

@@ -9,9 +9,9 @@ import re
 from collections import defaultdict
 from itertools import takewhile
 
-from nbquiet.core.model.group import GroupState
+from nbquiet.core.model.records import GroupState
+from nbquiet.core.parse.builder import RecordBuilder
 from nbquiet.core.parse.line_cache import Parsed
-from nbquiet.core.parse.parser import Parser
 from nbquiet.text.lines.known_tools import Kind
 from nbquiet.text.word_boundaries import TOKEN, measurement_in
 
@@ -25,10 +25,10 @@ _WORD = re.compile(r"(?<!\\)[^\W\d]{2}")
 
 
 class RuleSuggester:
-    def __init__(self, parser: Parser) -> None:
-        other_lines = parser.patterns.overflow
-        is_known = parser.cache.is_whole and not (other_lines and other_lines.count)
-        self._forms = list(parser.cache) if is_known else []
+    def __init__(self, builder: RecordBuilder) -> None:
+        other_lines = builder.patterns.overflow
+        is_known = builder.cache.is_whole and not (other_lines and other_lines.count)
+        self._forms = list(builder.cache) if is_known else []
 
     def rule_for(self, groups: list[GroupState]) -> str:
         own = [form for form in self._forms if form.group and form.group.root in groups]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import dataclass
 from operator import attrgetter
 from statistics import fmean
 
-from nbquiet.core.summarize.chart_series import LINE, Point, Series, wants_log_scale
+from nbquiet.core.summarize.chart_series import LINE
+from nbquiet.core.summary import Point, Series, Trend, wants_log_scale
 from nbquiet.text.numbers.metrics import goal_of, importance
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
@@ -16,13 +16,6 @@ _NOT_FINITE = "×"
 _SET = re.compile(r"(?<=_)\d+_")
 _WIDTH = 10
 _RATIO_FOR_LOG = 8  # eight heights cannot show a rise beside a first value that is so much higher
-
-
-@dataclass(frozen=True)
-class Trend:
-    name: str
-    bars: str
-    story: str  # as in "lowest 0.3502, epoch 60"
 
 
 def trend_of(candidates: list[Series]) -> Trend | None:
@@ -40,7 +33,8 @@ def _story(series: Series) -> str:
     finite, goal = series.finite, goal_of(series.name)
     if goal:
         best = (min if goal == "lowest" else max)(finite, key=attrgetter("value"))
-        story = f"{goal}{' seen' * (not series.is_exact)} {_short(best)}, {_where(best)}"
+        claim = goal if series.is_exact else f"{goal} seen"
+        story = f"{claim} {_short(best)}, {_where(best)}"
     else:
         story = f"from {_short(series.points[0])} to {_short(series.points[-1])}"
     if broken := next((point for point in series.points if not math.isfinite(point.value)), None):

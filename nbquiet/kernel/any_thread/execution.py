@@ -1,54 +1,70 @@
-"""What is decided about a cell before it runs, and the little that is known of its state."""
+"""One run of a cell: what was decided before it began, and how far it has come."""
 
 from __future__ import annotations
 
 import enum
+from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
+from time import monotonic
+from typing import NamedTuple
 
 from nbquiet.core.rules import Rules
-from nbquiet.core.summarize.build import State
-from nbquiet.kernel.any_thread.frontend import Parent
+from nbquiet.core.summary import State
 from nbquiet.kernel.any_thread.hosts import Host
+from nbquiet.kernel.any_thread.message import Parent, request_of
+from nbquiet.settings import Settings
+
+_MOST_EXECUTIONS = 200
 
 
 class Stage(enum.Enum):
     PLANNED = enum.auto()
     RUNNING = enum.auto()
-    ENDING = enum.auto()  # its code is done, and its last drawing is not
+    ENDING = enum.auto()  # The cell's code is done, and its last drawing is not.
     ENDED = enum.auto()
 
 
 class FoldMode(enum.Enum):
     FOLD = enum.auto()
     PASS = enum.auto()
-    FAULTED = enum.auto()  # it passes, whatever is asked later
+    FAULTED = enum.auto()  # Output passes, whatever is asked for later.
+
+
+class CellIdentity(NamedTuple):
+    host: Host = Host.OTHER
+    cell_id: str = ""  # The front end knows the cell by this id.
+    names: Sequence[str] = ()  # Other runs of the cell share one of these names.
+    number: int = 0  # The prompt shows this as In[number].
+    is_rerun: bool = False  # The cell's last run has a journal.
 
 
 @dataclass
 class Execution:
-    """How one execution is to be folded. It outlives the cell, for output that comes late."""
+    """An execution outlives its cell's code, since output may come late."""
 
     header: Parent
+    settings: Settings
     rules: Rules
-    directory: Path | None
-    embed_bytes: int
-    stall_seconds: float
-    redraw: bool
     mode: FoldMode
-    host: Host = Host.OTHER
-    cell_id: str = ""  # as the front end names it
-    names: list[str] = field(default_factory=list)  # Other runs of the cell share one of these.
-    is_rerun: bool = False  # of a cell whose last run has a journal
-    source: str | None = None  # while it runs, unless it began before nbquiet was loaded
-    count: int = 0
+    cell: CellIdentity = field(default_factory=CellIdentity)
+    source: str | None = None  # The source is known while it runs, unless it loaded nbquiet.
     thread: int = 0
     stage: Stage = Stage.PLANNED
-    saw_all_output: bool = True  # all that is in the cell went through its recording
-    started: float = 0.0
-    prompting: int = 0  # the thread that waits for input
     outcome: State = State.UNKNOWN
+    saw_all_output: bool = True  # Everything in the cell went through its recording.
+    prompting: int = 0  # The thread with this id waits for input.
     last_output: float = 0.0
+
+    @property
+    def request(self) -> str:
+        return request_of(self.header)
+
+    @property
+    def directory(self) -> Path | None:
+        return None if self.settings.journal_dir is None else Path(self.settings.journal_dir)
 
     @property
     def folds(self) -> bool:
@@ -61,3 +77,34 @@ class Execution:
     def advance(self, stage: Stage) -> None:
         assert stage.value >= self.stage.value, f"{self.stage} cannot become {stage}"
         self.stage = stage
+
+
+class Executions:
+    """The latest executions. Widgets' callbacks and silent requests have none."""
+
+    def __init__(self, make_stray: Callable[[Parent], Execution]) -> None:
+        self.make_stray = make_stray  # This makes an execution for output that no known cell has.
+        self.by_request: dict[str, Execution] = {}
+        self.running: dict[int, Execution] = {}  # Each thread runs at most one.
+        self._unseen: deque[str] = deque(maxlen=_MOST_EXECUTIONS)
+
+    def of(self, parent: Parent) -> Execution | None:
+        return self.by_request.get(request_of(parent))
+
+    def all(self) -> list[Execution]:
+        return list(self.by_request.values())
+
+    def add(self, execution: Execution) -> None:
+        execution.last_output = execution.last_output or monotonic()
+        self.by_request[execution.request] = execution
+        if execution.request in self._unseen.copy():
+            execution.saw_all_output = False
+        if len(self.by_request) > _MOST_EXECUTIONS:
+            del self.by_request[min(self.all(), key=attrgetter("last_output")).request]
+
+    def note_unseen_output(self, parent: Parent) -> None:
+        """Note output that a redraw would lose. It may reach a cell before its execution is known."""
+        if request_of(parent) not in self.by_request:
+            self._unseen.append(request_of(parent))
+        if execution := self.of(parent):
+            execution.saw_all_output = False

@@ -4,42 +4,16 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
-from weakref import WeakValueDictionary
 
 from nbquiet.core.labels import STREAMS
-from nbquiet.journal.format import display_id_of
 from nbquiet.kernel.any_thread.compat import foreign_method, writing_to
+from nbquiet.kernel.any_thread.message import Message, Parent, Unsent
 from nbquiet.kernel.any_thread.rate_limit import ServerLimit
 from nbquiet.kernel.any_thread.waits import may_wait_for, wait_for
-from nbquiet.kernel.worker.cell.sent_outputs import Mirror
-from nbquiet.text.lines.origin import Origin
 from nbquiet.text.terminal import without_surrogates
-
-Parent = dict[str, Any]  # the header of the request that an output answers
-_ORDERED_SWITCHES = 40
-
-
-@dataclass(eq=False)
-class Message:
-    """An output other than text, on its way through the worker."""
-
-    kind: str
-    content: dict[str, Any]  # a copy, which the user cannot change
-    parent: Parent
-    metadata: dict[str, Any]
-    size: int
-    origin: Origin | None = None  # of a log record that rich has drawn
-    is_done: Callable[[], bool] | None = None  # of a progress bar
-
-    @property
-    def display_id(self) -> str:
-        return display_id_of(self.content)
-
-
-Unsent = tuple[int, str, Parent] | Message  # text, with its stream and its cell
 
 
 class Stream:
@@ -73,7 +47,6 @@ class Frontend:
         self.unflushed = False
         self.limit = ServerLimit()
         self.parent_header: Parent = {}
-        self.mirrors: WeakValueDictionary[str, Mirror] = WeakValueDictionary()  # by request
 
     def header_source(self, stream: Stream) -> Any:
         """The object whose `parent_header` names the cell that the asking thread writes to."""
@@ -94,7 +67,16 @@ class Frontend:
             stream.write(text)
 
     def send_plainly(self, message: Message) -> None:
-        """After a fault: send a message behind the text that `write_plainly` has written."""
+        """Send a message behind the text that `write_plainly` has written."""
+
+    def send_unfolded(self, unsent: Iterable[Unsent]) -> None:
+        """Send output the stock way, after a fault or an unload. One failure does not stop the rest."""
+        for item in unsent:
+            with suppress(Exception):
+                if isinstance(item, Message):
+                    self.send_plainly(item)
+                else:
+                    self.write_plainly(item.stream, without_surrogates(item.text), item.parent)
 
     def forward(self, message: Message) -> None:
         self.send(message.kind, message.content, message.parent, message.metadata)
@@ -121,7 +103,6 @@ class KernelFrontend(Frontend):
     def send_text(self, index: int, text: str, header: Parent, again: bool = False) -> None:
         stream, text = self.streams[index], without_surrogates(text)
         content = {"name": stream.name, "text": text}
-        self._mirror("stream", content, header)
         if stream.is_observed and not again:
             super().send_text(index, text, header)
         else:
@@ -144,11 +125,6 @@ class KernelFrontend(Frontend):
     ) -> None:
         self._send(self.io_thread, kind, content, header, ident=kind.encode(), metadata=metadata)
         self.limit.count()
-        self._mirror(kind, content, header)
-
-    def _mirror(self, kind: str, content: dict[str, Any], header: Parent) -> None:
-        if mirror := self.mirrors.get(header.get("msg_id", "")):
-            mirror.note(kind, content)
 
 
 class Unsupported(Exception):
@@ -176,45 +152,3 @@ def _kernel_stream(name: str) -> Any:
 
     # ipykernel keeps no reference of its own to a stream that was swapped out.
     return among([getattr(sys, name)]) or among(gc.get_objects())
-
-
-class TextBuffer:
-    """Text on its way to one cell.
-
-    At first it keeps the order of stdout and stderr. A cell that keeps switching between them
-    is batched by stream, as the stock kernel does, because front ends limit a cell's outputs.
-    """
-
-    def __init__(self, header: Parent, deliver: Callable[[int, str, Parent, bool], None]) -> None:
-        self._header, self._deliver = header, deliver
-        self.reset()
-
-    def reset(self) -> None:
-        """The cell was cleared."""
-        self._parts: list[tuple[int, list[str]]] = []
-        self._switches, self._latest = 0, -1
-
-    def __bool__(self) -> bool:
-        return bool(self._parts)
-
-    def add(self, stream: int, text: str) -> None:
-        self._switches += stream != self._latest
-        self._latest = stream
-        for own, texts in reversed(self._parts):
-            if own == stream:
-                texts.append(text)
-                return
-            if self._switches <= _ORDERED_SWITCHES:
-                break
-        self._parts.append((stream, [text]))
-
-    def send(self, only: int | None = None, *, again: bool = False) -> None:
-        everything = only is None or self._switches <= _ORDERED_SWITCHES
-        for part in list(self._parts):
-            if everything or part[0] == only:
-                self._deliver(part[0], "".join(part[1]), self._header, again)
-                self._parts.remove(part)
-
-    def take(self) -> list[tuple[int, str, Parent]]:
-        parts, self._parts = self._parts, []
-        return [(stream, "".join(texts), self._header) for stream, texts in parts]

@@ -1,77 +1,61 @@
 """Estimates how much room the server's rate limit has left.
 
 By default a Jupyter server drops all output once it has passed on 3,000 messages, or 3 MB of stream
-text, within 3 seconds. It counts on arrival, which may be late. So this is a bucket half as large
-that drains at a third of the rate: whatever fits in it is well within the limit.
+text, within 3 seconds. It counts them on arrival, which may be late. So the buckets here are half as
+large, and refill at a third of the rate. Whatever fits in them is well within the limit.
 """
 
 from __future__ import annotations
 
 from time import monotonic, sleep
 
+from nbquiet.token_bucket import TokenBucket
+
 _MESSAGES, _BYTES = 1500, 1_500_000
-_DRAINS_IN, _WINDOW = 5.0, 3.0  # seconds
-_FULLEST = 6.0  # buckets; the server keeps no more than it can pass on in half a minute
-_ENVELOPE = 600  # bytes of headers that count with each piece of stream text
-_BURST, _FRAMES_A_SECOND, _BYTES_A_FRAME = 40.0, 10, 250_000
+_SECONDS_TO_REFILL, _WINDOW = 5.0, 3.0
+_MOST_DEBT = (
+    5  # The server keeps no more than it can pass on in half a minute, which is six buckets.
+)
+_ENVELOPE = 600  # So many bytes of headers count with each piece of stream text.
 UNCOUNTED = ("status", "execute_input", "comm_open")
 
 
 class ServerLimit:
-    """Any thread may count. A count lost to a race is small beside the margin."""
+    """A count that is lost to a race between threads is small beside the margin."""
 
     def __init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
-        """The server starts afresh whenever the kernel is idle."""
-        self._messages = self._bytes = 0.0  # in buckets
-        self._time = monotonic()
+        """Start afresh, as the server does whenever the kernel is idle."""
+        self._messages, self._bytes = (
+            TokenBucket(size / _SECONDS_TO_REFILL, size, _MOST_DEBT * size)
+            for size in (_MESSAGES, _BYTES)
+        )
 
     def count(self, text: str = "") -> None:
         """Count one message, with its text if it is a stream's."""
-        self._drain()
-        self._messages = min(self._messages + 1 / _MESSAGES, _FULLEST)
+        self._room()
+        self._messages.spend(1)
         if text:
-            size = len(text.encode("utf-8", "replace")) + _ENVELOPE
-            self._bytes = min(self._bytes + size / _BYTES, _FULLEST)
+            self._bytes.spend(len(text.encode("utf-8", "replace")) + _ENVELOPE)
 
     def has_room(self, messages: int, size: int) -> bool:
-        self._drain()
-        size += messages * _ENVELOPE
-        return self._messages + messages / _MESSAGES <= 1 and self._bytes + size / _BYTES <= 1
+        message_room, byte_room = self._room()
+        return messages <= message_room and size + messages * _ENVELOPE <= byte_room
 
     def await_room(self, messages: int) -> None:
-        """Wait until the server will pass these on. It has forgotten all else after its window."""
+        """Wait until the server will pass these on. After its window it has forgotten all else."""
         deadline = monotonic() + _WINDOW
         while not self.has_room(messages, 0) and monotonic() < deadline:
             sleep(0.02)
 
     @property
     def has_room_for_frames(self) -> bool:
-        """Whether frames may go out, which leave half of the room for all else."""
-        self._drain()
-        return max(self._messages, self._bytes) < 0.5
+        """Whether an animation may go on. It leaves half of the room for other output."""
+        message_room, byte_room = self._room()
+        return 2 * message_room > _MESSAGES and 2 * byte_room > _BYTES
 
-    def _drain(self) -> None:
+    def _room(self) -> tuple[float, float]:
         now = monotonic()
-        drained, self._time = (now - self._time) / _DRAINS_IN, now
-        self._messages, self._bytes = (
-            max(0, self._messages - drained),
-            max(0, self._bytes - drained),
-        )
-
-
-class Pace:
-    """Of one animation's frames. A burst passes, then ten a second, or fewer if they are large."""
-
-    def __init__(self) -> None:
-        self._frames, self._time = _BURST, 0.0
-
-    def allows(self, now: float) -> bool:
-        self._frames = min(_BURST, self._frames + (now - self._time) * _FRAMES_A_SECOND)
-        self._time = now
-        return self._frames >= 1
-
-    def spend(self, frames: int, size: int = 0) -> None:
-        self._frames = max(-_BURST, self._frames - frames - size / _BYTES_A_FRAME)
+        return self._messages.refill(now), self._bytes.refill(now)

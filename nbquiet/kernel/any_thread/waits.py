@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 import threading
 from collections.abc import Callable
+from functools import partial
+from itertools import accumulate, repeat, takewhile
+from operator import methodcaller
 from time import monotonic
 from traceback import walk_stack
-
-from nbquiet.kernel.any_thread.stacks import stack_of
+from types import FrameType
+from typing import Any
 
 _GLANCE = 0.02  # seconds between checks that the other thread is not waiting for this one
 _MOST_GLANCES = 6000
@@ -54,3 +58,24 @@ def _is_stuck(thread: int) -> bool:
 def _waits_twice() -> bool:
     """Whether signal handlers are piling up in this thread, each waiting inside the last."""
     return sum(frame.f_code is wait_for.__code__ for frame, _ in walk_stack(sys._getframe())) > 1
+
+
+def stack_of(thread: int) -> list[FrameType]:
+    """The thread's frames, innermost first. Empty if it has ended."""
+    if not (innermost := _without_collector(sys._current_frames).get(thread)):
+        return []
+    outward = accumulate(repeat("f_back"), getattr, initial=innermost)
+    return list(_without_collector(partial(tuple, takewhile(bool, outward))))
+
+
+def _without_collector(builtin: Callable[[], Any]) -> Any:
+    """Python 3.11 deadlocks or corrupts memory if the collector runs while it makes such frames.
+
+    All the calls that switch the collector off and on are made from C, so neither an interrupt nor
+    another thread can get in between them and find it off.
+    """
+    if not gc.isenabled():
+        return builtin()
+    # No variable may hold the result. It can have this very frame in it, and that cycle would keep
+    # every thread's locals alive: the user's tensors, and our batches of text.
+    return list(map(methodcaller("__call__"), (gc.disable, builtin, gc.enable)))[1]

@@ -1,20 +1,21 @@
-"""The settings, as `%config Quiet.…` shows them."""
+"""Makes the table of settings into `Quiet`, which `%config` and `ipython_config.py` set."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from dataclasses import Field, fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from traitlets import Bool, Float, Int, List, TraitError, Unicode, default, validate
 from traitlets.config import Config, Configurable
 
-from nbquiet.core.rules import Rule, Rules, compiled
+from nbquiet.core.rules import compiled
 from nbquiet.journal.store import default_directory
 from nbquiet.kernel.any_thread.hosts import is_colab
+from nbquiet.settings import Settings
 
-_DEFAULT = Rules()
-_EMBED_KB, _COLAB_EMBED_KB = 8000, 2000  # Colab stops showing a cell's output at some 10 MB.
+_COLAB_EMBED_KB = 2000  # Colab stops showing a cell's output at some 10 MB.
 
 
 class _Folder(Unicode):  # type: ignore[type-arg]  # not generic in traitlets 5.7
@@ -22,54 +23,25 @@ class _Folder(Unicode):  # type: ignore[type-arg]  # not generic in traitlets 5.
         return super().validate(obj, str(value) if isinstance(value, Path) else value)
 
 
+def _trait(setting: Field[Any]) -> Any:
+    kinds: dict[object, Any] = {
+        "bool": Bool,
+        "int": Int,
+        "float": Float,
+        "tuple[str, ...]": partial(List, Unicode()),
+        "str | None": partial(_Folder, allow_none=True),
+    }
+    return kinds[setting.type](setting.default, **setting.metadata).tag(config=True)
+
+
 class Quiet(Configurable):
     """Settings of nbquiet. A change applies from the next cell on."""
 
-    auto = Bool(True, help="Fold in every cell. If False, only %%quiet and quiet() fold.").tag(
-        config=True
-    )
-    keep = List(Unicode(), help="Regular expressions for lines that always show.").tag(config=True)
-    mute = List(Unicode(), help="Regular expressions for lines that are only counted.").tag(
-        config=True
-    )
-    tracebacks = Bool(True, help="Fold the library frames of long tracebacks.").tag(config=True)
-    redraw = Bool(
-        True, help="Redraw a flooded cell short. If False, shown output is never taken back."
-    ).tag(config=True)
-    stall_seconds = Float(
-        30, min=0, help="Report a cell as silent after this long. 0 never does."
-    ).tag(config=True)
-    embed_kb = Int(
-        min=0, help="The notebook holds a log that packs to this size. With 0 it holds none."
-    ).tag(config=True)
-    journal_dir = _Folder(
-        allow_none=True, help="The folder for journals. None keeps them in memory."
-    ).tag(config=True)
-    log_lines = Int(
-        _DEFAULT.log_lines, min=0, help="In auto mode, log records show in a cell's first lines."
-    ).tag(config=True)
-    plain_lines = Int(
-        _DEFAULT.plain_lines, min=0, help="In auto mode, this many plain lines always show."
-    ).tag(config=True)
-    repeats = Int(
-        _DEFAULT.repeats, min=1, help="After those, how often a plain pattern shows."
-    ).tag(config=True)
-    strict_repeats = Int(
-        _DEFAULT.strict_repeats, min=1, help="How often a plain pattern shows in strict mode."
-    ).tag(config=True)
-    max_lines = Int(_DEFAULT.max_lines, min=1, help="The ceiling on a cell's shown lines.").tag(
-        config=True
-    )
-    max_kb = Int(_DEFAULT.max_bytes // 1000, min=1, help="The ceiling on a cell's shown text.").tag(
-        config=True
-    )
-    max_outputs = Int(
-        _DEFAULT.max_outputs, min=1, help="The ceiling on a cell's figures, tables and widgets."
-    ).tag(config=True)
+    locals().update({setting.name: _trait(setting) for setting in fields(Settings)})
 
     @default("embed_kb")
     def _default_embed_kb(self) -> int:
-        return _COLAB_EMBED_KB if is_colab(self.parent) else _EMBED_KB
+        return _COLAB_EMBED_KB if is_colab(self.parent) else Settings.embed_kb
 
     @default("journal_dir")
     def _default_journal_dir(self) -> str:
@@ -103,22 +75,15 @@ class Quiet(Configurable):
                 config["Quiet"][name] = getattr(self, name)
 
     def directory(self) -> Path | None:
-        return None if self.journal_dir is None else Path(self.journal_dir).expanduser().absolute()
+        chosen = getattr(self, "journal_dir", None)
+        return None if chosen is None else Path(chosen).expanduser().absolute()
 
-    def rules(self, *, strict: bool, keep: Sequence[str] = (), mute: Sequence[str] = ()) -> Rules:
-        return Rules(
-            strict=strict,
-            keep=(*(Rule(regex, is_setting=True) for regex in self.keep), *map(Rule, keep)),
-            mute=(*(Rule(regex, is_setting=True) for regex in self.mute), *map(Rule, mute)),
-            tracebacks=self.tracebacks,
-            log_lines=self.log_lines,
-            plain_lines=self.plain_lines,
-            repeats=self.repeats,
-            strict_repeats=self.strict_repeats,
-            max_lines=self.max_lines,
-            max_bytes=self.max_kb * 1000,
-            max_outputs=self.max_outputs,
-        )
+    def current(self) -> Settings:
+        values = {setting.name: getattr(self, setting.name) for setting in fields(Settings)}
+        values |= {name: tuple(values[name]) for name in ("keep", "mute")}
+        directory = self.directory()
+        values["journal_dir"] = directory and str(directory)
+        return Settings(**values)
 
 
 def problems_in(config: Config) -> dict[str, str]:

@@ -16,19 +16,20 @@ from typing import Any
 
 from nbquiet.catalog import CATALOG
 from nbquiet.core.rules import Rules
-from nbquiet.core.summarize.build import State
+from nbquiet.core.summary import State
 from nbquiet.journal.only_copies import ONLY_COPIES
 from nbquiet.kernel.any_thread import compat
-from nbquiet.kernel.any_thread.execution import Execution, FoldMode, Stage
-from nbquiet.kernel.any_thread.frontend import KernelFrontend, Parent, frontend_for
+from nbquiet.kernel.any_thread.execution import CellIdentity, Execution, Executions, FoldMode, Stage
+from nbquiet.kernel.any_thread.frontend import KernelFrontend, frontend_for
 from nbquiet.kernel.any_thread.hosts import (
-    Host,
     cell_id_of,
     host_of,
     is_voila,
     names_of_cell,
+    page_server_channel,
     without_numbers,
 )
+from nbquiet.kernel.any_thread.message import Parent
 from nbquiet.kernel.cell_thread.config import Quiet, problems_in
 from nbquiet.kernel.cell_thread.magic_options import Options, options_of
 from nbquiet.kernel.cell_thread.page_server import PageServer
@@ -47,10 +48,10 @@ class Extension:
         self.settings = Quiet(parent=shell)
         self.forked = False
         self.frontend = frontend_for(shell)
-        self.router = Router(self.frontend, shell, self._stray_execution)
+        self._executions = Executions(self._stray_execution)
+        self.router = Router(self.frontend, shell, self._executions)
         self.hooks = StreamHooks(self.frontend, self.router)
         self._page_server = PageServer(shell, self.router)
-        self._running = self.router.running
         self._children: ForkedChildren | None = None
         self._journaled: set[str] = set()  # the names of cells that have had a journal
         self._terminal_cells = itertools.count()
@@ -84,9 +85,9 @@ class Extension:
         self._start(execution)
 
     def uninstall(self) -> None:
-        for execution in self._running.values():
+        for execution in self._executions.running.values():
             execution.advance(Stage.ENDING)
-        self._running.clear()
+        self._executions.running.clear()
         self.hooks.call(self.router.end_all)  # while all that reaches the cells is still watched
         self._undo.close()
         self.settings.mend(self.shell.config)
@@ -99,7 +100,7 @@ class Extension:
             yield
             return
         before = execution.rules, execution.folds
-        rules = self._rules(options, strict=True)
+        rules = options.rules(self.settings.current(), strict=True)
         rules = replace(
             rules, keep=execution.rules.keep + rules.keep, mute=execution.rules.mute + rules.mute
         )
@@ -122,7 +123,7 @@ class Extension:
     def apply_rules(self) -> None:
         """Let a change to `keep` or `mute` count for the rest of the running cell too."""
         if execution := self._own_execution():
-            new = self.settings.rules(strict=execution.rules.strict)
+            new = Options().rules(self.settings.current(), strict=execution.rules.strict)
             keep, mute = (
                 tuple(rule for rule in old if not rule.is_setting)
                 for old in (execution.rules.keep, execution.rules.mute)
@@ -135,7 +136,7 @@ class Extension:
             execution.rules = rules
             if execution.mode is not FoldMode.FAULTED:
                 execution.mode = FoldMode.FOLD if folds else FoldMode.PASS
-            if cell := self.router.cells.get(execution.header["msg_id"]):
+            if cell := self.router.cells.get(execution.request):
                 cell.recording.change_rules(rules)
                 if not folds:
                     cell.step_aside(monotonic(), for_good=True)
@@ -146,19 +147,18 @@ class Extension:
 
     def _choose_mode(self) -> None:
         """Step aside while no running cell folds. Subshells can run several at once."""
-        folds = [execution.folds for execution in list(self._running.values())]
+        folds = [execution.folds for execution in list(self._executions.running.values())]
         self.hooks.set_direct(not any(folds) if folds else not self.frontend.is_live)
 
     def _header(self) -> Parent:
         if not self.frontend.is_live:
             return self.frontend.parent_header
-        return dict(
-            (self.shell.parent_header or {}).get("header", {})
-        )  # None as ipykernel 6 starts
+        request = self.shell.parent_header or {}  # While ipykernel 6 starts, it has None here.
+        return dict(request.get("header", {}))
 
     def _own_execution(self) -> Execution | None:
-        """The plan of the cell that is asking."""
-        return self.router.executions.get(self._header().get("msg_id", ""))
+        """The execution of the cell that is asking."""
+        return self._executions.of(self._header())
 
     def _new_header(self) -> Parent:
         if not self.frontend.is_live:
@@ -168,70 +168,62 @@ class Extension:
             }
         return {"msg_id": "", **self._header()}
 
-    def _rules(self, options: Options, *, strict: bool) -> Rules:
-        rules = self.settings.rules(strict=strict, keep=options.keep, mute=options.mute)
-        return replace(rules, keep_own=options.keep_own)
-
     def _execution(self, header: Parent, options: Options | None) -> Execution:
-        settings, given = self.settings, options or Options()
+        settings, given = self.settings.current(), options or Options()
         folds = not given.off if options else settings.auto
+        rules = given.rules(settings, strict=options is not None and folds)
         request = getattr(self.shell, "parent_header", None) or {}
-        return Execution(
-            header,
-            self._rules(given, strict=options is not None and not given.off),
-            settings.directory(),
-            settings.embed_kb * 1000,
-            settings.stall_seconds,
-            settings.redraw,
-            FoldMode.FOLD if folds else FoldMode.PASS,
-            host_of(self.shell, request),
-            cell_id_of(request),
-        )
+        cell = CellIdentity(host_of(self.shell, request), cell_id_of(request))
+        return Execution(header, settings, rules, FoldMode.FOLD if folds else FoldMode.PASS, cell)
 
     def _stray_execution(self, header: Parent) -> Execution:
-        """For output that no known cell has: a widget's callback, or a thread of a forgotten cell."""
-        execution = replace(self._execution(header, None), host=Host.OTHER, saw_all_output=False)
-        execution.advance(Stage.ENDED)
-        return execution
+        """The execution for a widget's callback, or for a thread of a forgotten cell."""
+        execution = self._execution(header, None)
+        return replace(execution, cell=CellIdentity(), stage=Stage.ENDED, saw_all_output=False)
 
     def _begin(self, info: Any) -> None:
-        running = self._running.get(threading.get_ident())
-        if running and running.header["msg_id"] == self._header().get("msg_id"):
-            return  # a cell run by a cell, as under %%capture
+        running = self._executions.running.get(threading.get_ident())
+        if running and running.request == self._header().get("msg_id"):
+            return  # A cell runs another cell, as `%%capture` does.
         try:
             options = options_of(info.raw_cell)
             execution = self._execution(self._new_header(), options)
             if self.frontend.is_live and not (options or info.store_history or is_voila()):
-                execution.mode = FoldMode.PASS  # a front end's own query, for a program to read
-            execution.source, execution.count = (
-                info.raw_cell,
-                compat.execution_count(self.shell, info),
+                execution.mode = FoldMode.PASS  # A program will read this query of the front end's.
+            execution.source = info.raw_cell
+            execution.cell = execution.cell._replace(
+                names=names_of_cell(execution.cell.cell_id, info.raw_cell),
+                number=compat.execution_count(self.shell, info),
+                is_rerun=execution.folds and _name_of(execution) in self._journaled,
             )
-            execution.is_rerun = execution.folds and _name_of(execution) in self._journaled
-            execution.names = names_of_cell(execution.cell_id, info.raw_cell)
             self.hooks.hook()
             self._start(execution)
-            ONLY_COPIES.release(execution.directory, execution.names)
+            ONLY_COPIES.release(execution.directory, execution.cell.names)
         except Exception as error:
             self.hooks.report(error)
 
     def _start(self, execution: Execution) -> None:
         execution.thread = threading.get_ident()
         execution.advance(Stage.RUNNING)
-        execution.started = execution.last_output = monotonic()
-        self.router.add_execution(execution)
+        execution.last_output = monotonic()
+        self._executions.add(execution)
         self.hooks.origins.forget()
-        self._running[execution.thread] = execution
-        self.forked = self.hooks.has_faulted = False
+        self._executions.running[execution.thread] = execution
+        self.forked = self.hooks.queue.has_faulted = False
         self.hooks.worker.interrupted_at = math.inf
         if execution.source is not None:
-            self.hooks.on_direct_text = partial(compat.add_to_history, self.shell, execution.count)
+            self.hooks.on_direct_text = partial(
+                compat.add_to_history, self.shell, execution.cell.number
+            )
         self._choose_mode()
         if execution.rules.strict:
             self.hooks.worker.wake()
 
     def _end(self, result: Any) -> None:
-        execution, info = self._running.get(threading.get_ident()), getattr(result, "info", None)
+        execution, info = (
+            self._executions.running.get(threading.get_ident()),
+            getattr(result, "info", None),
+        )
         if execution is None:
             return
         if execution.source is None or info is None or info.raw_cell == execution.source:
@@ -246,29 +238,30 @@ class Extension:
 
     def _on_reply(self, header: Parent) -> None:
         self.hooks.hook()
-        if threading.get_ident() in self._running:
+        if threading.get_ident() in self._executions.running:
             self._conclude()
         elif self.hooks.pending:
             self._despite_interrupts(partial(self._finish, header.get("msg_id", "")))
 
     def _conclude(self) -> None:
-        execution = self._running.pop(threading.get_ident())
-        request, name, execution.source = execution.header["msg_id"], _name_of(execution), None
-        if self.hooks.retired:  # a forked child has run off the end of the cell
+        execution = self._executions.running.pop(threading.get_ident())
+        request, name, execution.source = execution.request, _name_of(execution), None
+        if self.hooks.queue.is_retired:  # a forked child has run off the end of the cell
             return
         try:
             try:
                 self._await_other_writers()
             finally:
                 execution.advance(Stage.ENDING)
-            if self.hooks.pending or request in self.router.cells or execution.is_rerun:
+            if self.hooks.pending or request in self.router.cells or execution.cell.is_rerun:
                 self._despite_interrupts(partial(self._finish, request))
             execution.advance(Stage.ENDED)
             self.hooks.on_direct_text = None
             self._choose_mode()
-            if (cell := self.router.cells.get(request)) and cell.journal.persisted:
+            if (cell := self.router.cells.get(request)) and cell.recording.journal.persisted:
                 self._journaled.add(name)
-            self._offer_page_server(execution)
+            if page_server_channel(execution.cell.host):
+                self._page_server.serve_finished_cells()
         except KeyboardInterrupt:
             pass  # the cell is over, which is all that the interrupt asked for
         except Exception as error:
@@ -281,18 +274,6 @@ class Extension:
         for stream in self.frontend.streams:
             compat.await_descriptor_text(stream.file)
 
-    def _offer_page_server(self, ended: Execution) -> None:
-        if ended.host not in (Host.LAB, Host.COLAB):
-            return
-        for cell in list(self.router.cells.values()):
-            summary_sender = cell.summary_sender
-            may_be_missed = bool(
-                summary_sender.reload_widget and summary_sender.reload_widget.count
-            )
-            if cell.finished and (may_be_missed or summary_sender.needs_page_server):
-                self._page_server.remember(cell.journal.id, summary_sender)
-                self._page_server.open()
-
     def _despite_interrupts(self, job: Any) -> None:
         """An interrupt only limits the wait."""
         while True:
@@ -304,13 +285,13 @@ class Extension:
         self.router.finish(request, monotonic())
 
     def _catch_up(self) -> None:
-        if not self.hooks.retired:
+        if not self.hooks.queue.is_retired:
             self.hooks.worker.call(self.router.seal)
 
 
 def _name_of(execution: Execution) -> str:
     """What a cell keeps when it is edited and run again: its id, or all but its numbers."""
-    return execution.cell_id or without_numbers(execution.source or "")
+    return execution.cell.cell_id or without_numbers(execution.source or "")
 
 
 def _outcome(result: Any) -> State:

@@ -8,11 +8,11 @@ from collections import Counter
 from typing import Any
 
 from nbquiet.core.labels import CONTINUES, HIDDEN, MUTED
-from nbquiet.core.summarize.build import plural
 from nbquiet.journal.index import Index
 from nbquiet.run import Run, index_of
 from nbquiet.text.mime_bundles import extent_of, whole_text
-from nbquiet.text.terminal import clip, start_and_end
+from nbquiet.text.phrases import plural
+from nbquiet.text.shortening import clip, start_and_end
 from nbquiet.view.escaping import coloured, row_id, visible
 from nbquiet.view.log_pages import PAGE_LINES, LogPages, Query
 
@@ -136,6 +136,8 @@ def _groups(index: Index) -> list[tuple[str, str]]:
     options = [("The whole log", "")]
     for row, count in counts.most_common(_MOST_GROUPS):
         others = len(set(patterns[row])) - 1
-        name = clip(patterns[row][0], 90) + f" and {plural(others, 'other pattern')}" * bool(others)
+        name = clip(patterns[row][0], 90)
+        if others:
+            name += f" and {plural(others, 'other pattern')}"
         options.append((visible(f"{count:,} × {name}"), row_id(row)))
     return options

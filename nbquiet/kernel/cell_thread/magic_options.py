@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 from IPython.core.error import UsageError
 
-from nbquiet.core.rules import compiled
+from nbquiet.core.rules import Rule, Rules
+from nbquiet.settings import FoldSettings, Settings
 
 CELL_MAGIC = re.compile(r"\s*%%quiet(?:\s+(.*))?$", re.DOTALL)
 _LEADING_MAGICS = re.compile(r"(?:\s*%%.*\n?)*")
@@ -21,6 +22,15 @@ class Options:
     keep_own: bool = False
     keep: list[str] = field(default_factory=list)
     mute: list[str] = field(default_factory=list)
+
+    def rules(self, settings: Settings, *, strict: bool) -> Rules:
+        """The rules for a cell that has these options."""
+        values = {each.name: getattr(settings, each.name) for each in fields(FoldSettings)}
+        keep, mute = (
+            (*(Rule(pattern, is_setting=True) for pattern in for_all), *map(Rule, own))
+            for for_all, own in ((settings.keep, self.keep), (settings.mute, self.mute))
+        )
+        return Rules(**values, strict=strict, keep_own=self.keep_own, keep=keep, mute=mute)
 
 
 def parse_options(line: str) -> Options:
@@ -40,7 +50,7 @@ def parse_options(line: str) -> Options:
             elif name in ("--keep", "--mute"):
                 if not (regex := value if has_value else next(lexer, "")):
                     raise ValueError(f"{name} needs a regular expression")
-                getattr(options, name[2:]).append(compiled(regex).pattern)
+                getattr(options, name[2:]).append(Rule(regex).pattern)
             else:
                 raise ValueError(f"unknown option {word!r}; {_USAGE}")
     except ValueError as error:

@@ -13,7 +13,7 @@ from IPython.core.error import UsageError
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
 
 from nbquiet.catalog import CATALOG
-from nbquiet.core.rules import compiled
+from nbquiet.core.rules import Rule
 from nbquiet.kernel.cell_thread.extension import Extension
 from nbquiet.kernel.cell_thread.magic_options import CELL_MAGIC, Options, parse_options
 
@@ -120,7 +120,7 @@ class QuietMagics(Magics):
                 with self._extension.part_of_cell(Options(off=True)):
                     print(self._status())
             elif verb in ("on", "off") and not rest:
-                settings.auto = verb == "on"
+                settings.set_trait("auto", verb == "on")
             elif verb in ("keep", "mute"):
                 self._add_rule(verb, _unquoted(verb, rest))
             elif verb in ("unkeep", "unmute"):
@@ -140,7 +140,7 @@ class QuietMagics(Magics):
     def _add_rule(self, verb: str, regex: str) -> None:
         settings = self._extension.settings
         setattr(
-            settings, verb, list(dict.fromkeys([*getattr(settings, verb), compiled(regex).pattern]))
+            settings, verb, list(dict.fromkeys([*getattr(settings, verb), Rule(regex).pattern]))
         )
         self._extension.apply_rules()
 
@@ -154,7 +154,7 @@ class QuietMagics(Magics):
 
     def _status(self) -> str:
         settings = self._extension.settings
-        lines = [f"nbquiet: auto mode is {'on' if settings.auto else 'off'}"]
+        lines = [f"nbquiet: auto mode is {'on' if settings.current().auto else 'off'}"]
         lines += [
             f"{verb}: {regex}" for verb in ("keep", "mute") for regex in getattr(settings, verb)
         ]

@@ -8,14 +8,14 @@ from contextlib import suppress
 from typing import Any
 
 from nbquiet.catalog import CATALOG
-from nbquiet.kernel.any_thread.hosts import is_colab
+from nbquiet.kernel.any_thread.hosts import Host, is_colab, page_server_channel
 from nbquiet.kernel.worker.router import Router
-from nbquiet.kernel.worker.summary.sender import CHANNEL, SummarySender
-from nbquiet.run import index_of
+from nbquiet.run import index_of, summary_of
+from nbquiet.view.live_push import charts_block
 from nbquiet.view.log_pages import LogPages, Query
 from nbquiet.view.script_bundle import static_file
 
-_MOST_ENDINGS, _MOST_CHARTS = 5, 100
+_MOST_ENDINGS = 5
 _ENDINGS_SIZE = 50_000_000  # characters of earlier cells' endings
 _PART = 1_500_000  # characters of an answer in one message, where each may take two bytes
 _COLAB_NAME = "nbquiet.pager"
@@ -33,23 +33,25 @@ class PageServer:
             str, tuple[int, dict[str, Any]]
         ] = {}  # Each run has a size and a state.
         self._long_answer: tuple[object, str] = None, ""
-        self._charts: dict[str, str] = {}
 
-    def remember(self, run_id: str, summary_sender: SummarySender) -> None:
-        """Keep a cell's ending for a page that was away, and the charts that were not saved."""
-        self._charts = dict(
-            [*self._charts.items(), (run_id, summary_sender.charts)][-_MOST_CHARTS:]
-        )
-        if summary_sender.reload_widget and summary_sender.reload_widget.count:
-            endings = self._endings
-            endings.pop(run_id, None)
-            while (
-                len(endings) >= _MOST_ENDINGS or sum(n for n, _ in endings.values()) > _ENDINGS_SIZE
-            ):
-                del endings[next(iter(endings))]
-            endings[run_id] = summary_sender.saved_size, summary_sender.reload_widget.state()
+    def serve_finished_cells(self) -> None:
+        """Open the channel if a page may need it, and keep the endings that a page may have missed."""
+        for cell in list(self._router.cells.values()):
+            widget, ending = cell.summary.reload_widget, cell.summary.ending
+            may_be_missed = widget is not None and widget.count > 0
+            if cell.finished and (may_be_missed or ending.needs_page_server):
+                self._open()
+            if cell.finished and widget and may_be_missed:
+                self._remember(cell.recording.journal.id, ending.size, widget.state())
 
-    def open(self) -> None:
+    def _remember(self, run_id: str, size: int, state: dict[str, Any]) -> None:
+        endings = self._endings
+        endings.pop(run_id, None)
+        while len(endings) >= _MOST_ENDINGS or sum(n for n, _ in endings.values()) > _ENDINGS_SIZE:
+            del endings[next(iter(endings))]
+        endings[run_id] = size, state
+
+    def _open(self) -> None:
         if self._opened:
             return
         self._opened = True
@@ -64,7 +66,7 @@ class PageServer:
 
         class NbquietPageServer(anywidget.AnyWidget):
             _esm = static_file("widgets/page_server_widget.js")
-            channel = traitlets.Unicode(CHANNEL).tag(sync=True)
+            channel = traitlets.Unicode(page_server_channel(Host.LAB)).tag(sync=True)
 
         self._widget = NbquietPageServer()
         self._widget.on_msg(
@@ -95,14 +97,13 @@ class PageServer:
     def _whole_answer(self, request: dict[str, Any]) -> dict[str, Any]:
         try:
             run_id = str(request["run"])
-            cells = [
-                cell for cell in list(self._router.cells.values()) if cell.journal.id == run_id
-            ]
+            journals = [cell.recording.journal for cell in list(self._router.cells.values())]
             if request["want"] == "ending":
                 return self._endings[run_id][1]
             if request["want"] == "charts":
-                return {"blocks": self._charts.get(run_id, "")}
-            version = run_id, cells[0].journal.text_bytes if cells else None
+                summary = summary_of(CATALOG.find(run_id))
+                return {"blocks": charts_block(summary) if summary else ""}
+            version = run_id, [each.text_bytes for each in journals if each.id == run_id]
             if self._pages is None or self._pages[0] != version:
                 self._pages = version, LogPages(index_of(CATALOG.find(run_id)))
             pages = self._pages[1]

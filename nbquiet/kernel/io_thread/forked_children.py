@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nbquiet.kernel.any_thread.compat import Undo
-from nbquiet.kernel.any_thread.frontend import Parent
+from nbquiet.kernel.any_thread.message import Parent
 
 _PATIENCE = 0.2  # seconds that a message waits for those before it
 _MOST_WAITS = 50  # of that length, while the pipe has a backlog

@@ -11,15 +11,18 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any, NamedTuple
 
+from nbquiet.core.commands import Text
 from nbquiet.core.labels import STDOUT
-from nbquiet.core.model.rich_outputs import MOST_BYTES
+from nbquiet.core.rules import MOST_OUTPUT_BYTES
 from nbquiet.kernel.any_thread.execution import Execution
-from nbquiet.kernel.any_thread.frontend import Frontend, Message, Unsent
-from nbquiet.kernel.any_thread.rate_limit import Pace
+from nbquiet.kernel.any_thread.frontend import Frontend
+from nbquiet.kernel.any_thread.message import Message, Unsent, Writes
+from nbquiet.kernel.worker.cell.displays import output_of
+from nbquiet.kernel.worker.frame_gate import FrameGate
+from nbquiet.kernel.worker.widget_switches import Switch
 from nbquiet.recording.recording import Recording
 from nbquiet.text.mime_bundles import extent_of
 from nbquiet.text.terminal import encode
@@ -27,36 +30,28 @@ from nbquiet.text.terminal import encode
 _MOST_UNSTORED = 500  # writes of earlier frames, kept in case later ones are thinned
 _ENDING, _MOST_ENDINGS = 10, 20  # lines, and how often they are sent
 _CEILINGS = 3  # that all of a cell's places may fill
-_FRAME_LASTS = 0.15  # seconds, after which a frame that was held back is drawn after all
 
 
-class Switch(NamedTuple):
-    """The messages that turn one place on and off."""
+@dataclass
+class _Usage:
+    """What a target has been sent since it was last cleared."""
 
-    key: str
-    request: str  # whose output it takes
-    on: Message
-    off: Message
-
-    @property
-    def is_tag(self) -> bool:
-        return self.on.kind == "display_data"
+    lines: int = 0
+    size: int = 0
+    outputs: int = 0
+    output_size: int = 0
+    is_full: bool = False
 
 
 @dataclass(eq=False)
 class _Target:
     switch: Switch
-    is_on: bool = False  # as far as the front end knows
-    is_full: bool = False
-    held_since: float | None = None  # of a frame that came too fast
+    gate: FrameGate
+    is_on: bool = False  # The front end has been told that this target takes the output.
+    used: _Usage = field(default_factory=_Usage)
     unsent: list[Unsent] = field(default_factory=list)
     unstored: list[tuple[int, str]] = field(default_factory=list)
     ending: deque[Unsent] = field(default_factory=lambda: deque(maxlen=_ENDING))
-    lines: int = 0  # these four count since it was last cleared
-    size: int = 0
-    outputs: int = 0
-    output_size: int = 0
-    pace: Pace = field(default_factory=Pace)
 
 
 class OutputWidgets:
@@ -74,7 +69,7 @@ class OutputWidgets:
     @property
     def diverts(self) -> bool:
         """Whether the cell's own screen has to wait."""
-        return bool(self.stack) and (not self.stack[-1].is_full or self.stack[-1].is_on)
+        return bool(self.stack) and (not self.stack[-1].used.is_full or self.stack[-1].is_on)
 
     @property
     def is_holding(self) -> bool:
@@ -88,18 +83,16 @@ class OutputWidgets:
             switch.key,
             *(p.switch.key for p in self.stack if switch.is_tag and p.switch.is_tag),
         }
-        target = self._targets.setdefault(frozenset(keys), _Target(switch))
+        target = self._targets.setdefault(
+            frozenset(keys), _Target(switch, FrameGate(self._frontend.limit))
+        )
         target.switch = switch
         self.stack.append(target)
-        has_room_for_frames = target.held_since is None and self._frontend.limit.has_room_for_frames
-        if (
-            switch.is_tag
-            or not self.execution.folds
-            or (has_room_for_frames and not target.is_full)
-        ):
+        is_calm = not target.gate.is_holding and self._frontend.limit.has_room_for_frames
+        if switch.is_tag or not self.execution.folds or (is_calm and not target.used.is_full):
             first()
             self._turn(target, on=True)
-        elif target.is_full:
+        elif target.used.is_full:
             self._turn_widgets_off()
 
     def leave(self, key: str) -> bool:
@@ -118,27 +111,32 @@ class OutputWidgets:
     def take_text(self, stream: int, text: str) -> str:
         """Returns the part that is for the cell."""
         target, rules, header = self.stack[-1], self.execution.rules, self.execution.header
-        if not target.is_full:
+        if not target.used.is_full:
             targets, fits = self._targets.values(), text
             lines = min(
-                rules.max_lines - target.lines,
-                _CEILINGS * rules.max_lines - sum(p.lines for p in targets),
+                rules.max_lines - target.used.lines,
+                _CEILINGS * rules.max_lines - sum(p.used.lines for p in targets),
             )
             size = min(
-                rules.max_bytes - target.size,
-                _CEILINGS * rules.max_bytes - sum(p.size for p in targets),
+                rules.max_bytes - target.used.size,
+                _CEILINGS * rules.max_bytes - sum(p.used.size for p in targets),
             )
             if text.count("\n") > lines or len(text) > size:
                 *whole, _ = text[: max(size, 0)].split("\n", max(lines, 0))
                 fits = "".join(f"{line}\n" for line in whole)
-            target.lines, target.size = target.lines + fits.count("\n"), target.size + len(fits)
-            target.unsent.append((stream, fits, header))
+            target.used.lines, target.used.size = (
+                target.used.lines + fits.count("\n"),
+                target.used.size + len(fits),
+            )
+            target.unsent.append(Writes(stream, fits, header))
             target.unstored.append((stream, fits))
             if text := text[len(fits) :]:
                 self._overflow(target)
         if text and target.switch.is_tag:
             target.unstored.append((stream, text))
-            target.ending.extend((stream, line, header) for line in text[-3000:].splitlines(True))
+            target.ending.extend(
+                Writes(stream, line, header) for line in text[-3000:].splitlines(True)
+            )
             if text.endswith("\n"):
                 self._store(target)
             return ""
@@ -153,19 +151,22 @@ class OutputWidgets:
         lines, size = extent_of(message.content.get("data", {})) or (0, 0)
         targets = self._targets.values()
         if (
-            (target.is_full and message.kind != "error")
+            (target.used.is_full and message.kind != "error")
             or lines > rules.max_lines
             or size > rules.max_bytes
-            or target.outputs >= rules.max_outputs
-            or sum(each.output_size for each in targets) + message.size > MOST_BYTES
+            or target.used.outputs >= rules.max_outputs
+            or sum(each.used.output_size for each in targets) + message.size > MOST_OUTPUT_BYTES
         ):
             self._overflow(target)
             if target.switch.is_tag:
-                self._recording().store_output_only(message.kind, message.content, message.size)
+                self._recording().store_only(output_of(message))
             return target.switch.is_tag
-        target.outputs, target.output_size = target.outputs + 1, target.output_size + message.size
+        target.used.outputs, target.used.output_size = (
+            target.used.outputs + 1,
+            target.used.output_size + message.size,
+        )
         target.unsent.append(message)
-        target.pace.spend(0, message.size)
+        target.gate.count(message.size)
         if "application/javascript" in message.content.get("data", ()):  # it has to run
             self._deliver(target)
         self.flush()
@@ -185,20 +186,16 @@ class OutputWidgets:
     def flush(self) -> None:
         for target in self.stack[-1:]:
             if target.switch.is_tag or (
-                target.held_since is None and self._frontend.limit.has_room_for_frames
+                not target.gate.is_holding and self._frontend.limit.has_room_for_frames
             ):
                 self._deliver(target)
 
     def tick(self, now: float) -> None:
         for target in self._targets.values():
             is_covered = target.is_on and target is not self.stack[-1]
-            is_held = target.held_since is not None and now - target.held_since < _FRAME_LASTS
-            if (
-                target.unsent
-                and not (is_covered or is_held)
-                and self._frontend.limit.has_room_for_frames
-            ):
-                self._deliver(target)
+            if target.unsent and not (is_covered or target.gate.keeps_holding(now)):
+                if self._frontend.limit.has_room_for_frames:
+                    self._deliver(target)
 
     def release(self) -> None:
         """Send all, and tell the front end what is on, since other output may follow."""
@@ -209,29 +206,25 @@ class OutputWidgets:
             self._turn(target, on=True)
 
     def _clear(self, target: _Target, message: Message, now: float) -> None:
-        self._stores |= any(isinstance(item, tuple) for item in target.unsent)
+        self._stores |= any(isinstance(item, Writes) for item in target.unsent)
         self._empty(target)
-        target.unsent, target.held_since = [message], now
-        if target.switch.is_tag or (
-            target.pace.allows(now) and self._frontend.limit.has_room_for_frames
-        ):
-            target.pace.spend(1)
+        target.unsent = [message]
+        if target.gate.admits(now) or target.switch.is_tag:
             self._deliver(target)
 
     def _empty(self, target: _Target) -> None:
         self._store(target)
-        del target.unstored[:-_MOST_UNSTORED]  # they were all shown
-        target.is_full = False
+        del target.unstored[:-_MOST_UNSTORED]  # The older writes were all shown.
+        target.used = _Usage()
         target.ending.clear()
-        target.lines = target.size = target.outputs = target.output_size = 0
 
     def _overflow(self, target: _Target) -> None:
-        if not target.is_full:
-            self._stores = target.is_full = True
+        if not target.used.is_full:
+            self._stores = target.used.is_full = True
             self._store(target)
             run = self._recording().journal.id
             note = f"⋮ Past the ceiling. To read the rest, run %quiet show {run} in a cell.\n"
-            target.unsent.append((STDOUT, note, self.execution.header))
+            target.unsent.append(Writes(STDOUT, note, self.execution.header))
             self._deliver(target)
         if not target.switch.is_tag:
             self._turn_widgets_off()
@@ -240,17 +233,18 @@ class OutputWidgets:
         if self._stores:
             texts, target.unstored = target.unstored, []
             for stream, run in groupby(texts, lambda pair: pair[0]):
-                self._recording().store_only(stream, encode("".join(text for _, text in run)))
+                self._recording().store_only(Text(stream, encode("".join(text for _, text in run))))
 
     def _deliver(self, target: _Target) -> None:
         if not target.unsent:
             return
-        was_on, target.held_since = target.is_on, None
+        was_on = target.is_on
+        target.gate.release()
         self._turn(target, on=True)
         for source, items in groupby(target.unsent, _source_of):
             if isinstance(source, Message):
                 self._frontend.forward(source)
-            elif text := "".join(item[1] for item in items if isinstance(item, tuple)):
+            elif text := "".join(item.text for item in items if isinstance(item, Writes)):
                 self._frontend.send_text(source, text, self.execution.header)
         target.unsent = []
         self._turn(target, on=was_on)
@@ -266,39 +260,4 @@ class OutputWidgets:
 
 
 def _source_of(item: Unsent) -> int | Message:
-    return item if isinstance(item, Message) else item[0]
-
-
-def switches_in(message: Message) -> list[tuple[Switch, bool]]:
-    """The places that a message turns on or off."""
-    content, request = message.content, message.parent.get("msg_id", "")
-    if message.kind == "comm_msg":
-        data = content.get("data")
-        state = data.get("state") if isinstance(data, dict) else None
-        if not isinstance(state, dict) or not isinstance(state.get("msg_id"), str):
-            return []
-        request = state["msg_id"]  # a thread's is not always the message's parent
-        on, off = (
-            {**content, "data": {**content["data"], "state": state | {"msg_id": id}}}
-            for id in (request, "")
-        )
-        switch = Switch(
-            content["comm_id"], request, replace(message, content=on), replace(message, content=off)
-        )
-        return [(switch, bool(state["msg_id"]))]
-    area: Any = (
-        (content.get("metadata") or {}).get("outputarea") if message.kind == "display_data" else {}
-    )
-
-    def of_tag(tag: str) -> Switch:
-        areas = (
-            {**area, "add_tags": [], "remove_tags": [], verb: [tag]}
-            for verb in ("add_tags", "remove_tags")
-        )
-        on, off = (
-            replace(message, content={**content, "metadata": {"outputarea": a}}) for a in areas
-        )
-        return Switch(f"tag {tag}", request, on, off)
-
-    verbs = (("remove_tags", False), ("add_tags", True)) if isinstance(area, dict) else ()
-    return [(of_tag(tag), is_on) for verb, is_on in verbs for tag in area.get(verb, ())]
+    return item if isinstance(item, Message) else item.stream

@@ -1,150 +1,106 @@
-"""Leads queued text to its cell. Only the worker touches this, apart from the plans."""
+"""Leads each queued item to its cell, to an `Output` widget, or straight to the front end.
+
+Other threads may ask the questions at the top of `Router`, to learn whether they must wait.
+"""
 
 from __future__ import annotations
 
 import math
 import threading
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
-from itertools import groupby
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any
 
-from nbquiet.core.labels import DISPLAY, STDOUT
 from nbquiet.journal.format import display_id_of
-from nbquiet.kernel.any_thread.execution import Execution, FoldMode
-from nbquiet.kernel.any_thread.frontend import Frontend, Message, Parent, TextBuffer, Unsent
-from nbquiet.kernel.worker.cell.cell import TICK, Cell
+from nbquiet.kernel.any_thread.execution import Execution, Executions, FoldMode
+from nbquiet.kernel.any_thread.frontend import Frontend
+from nbquiet.kernel.any_thread.message import (
+    Message,
+    OriginNote,
+    Parent,
+    Unsent,
+    Writes,
+    request_of,
+)
+from nbquiet.kernel.any_thread.write_queue import Item
+from nbquiet.kernel.worker.cell.cell import TICK, Activity, Cell
 from nbquiet.kernel.worker.cell.displays import LatestSlot
-from nbquiet.kernel.worker.output_widgets import OutputWidgets, Switch
+from nbquiet.kernel.worker.output_widgets import OutputWidgets
+from nbquiet.kernel.worker.text_buffer import TextBuffer
 from nbquiet.kernel.worker.updates import Updates
-from nbquiet.kernel.writing_threads.log_origins import Note
+from nbquiet.kernel.worker.widget_switches import Switch
 from nbquiet.recording.recording import Recording
 
-# One write in the queue: a pair of its stream and its writer, its parent header, and its text.
-# An output that is not text has DISPLAY for a stream, its `Message` for a writer, and no text.
-# So has a `Note` on the origin of the next write.
-FIELDS = 3
 _UPDATES = ("update_display_data", "comm_msg")
 _MAIN = threading.main_thread().ident
-_MOST_EXECUTIONS = 200
 _MOST_FINISHED_CELLS, _MOST_OLD_SLOTS = 3, 20
 
 
-class _Writes(NamedTuple):
-    stream: int
-    header: Parent
-    writer: Hashable
-    text: str
-    writes: int
-
-    @property
-    def unsent(self) -> Unsent:
-        return (
-            self.writer
-            if isinstance(self.writer, Message)
-            else (STDOUT if self.stream == DISPLAY else self.stream, self.text, self.header)
-        )
-
-
 class Router:
-    def __init__(
-        self, frontend: Frontend, shell: Any, stray_execution: Callable[[Parent], Execution]
-    ) -> None:
-        self._frontend, self._shell, self._stray_execution = frontend, shell, stray_execution
-        self.executions: dict[str, Execution] = {}
-        self.running: dict[int, Execution] = {}  # by thread
-        self.cells: dict[str, Cell] = {}
+    def __init__(self, frontend: Frontend, shell: Any, executions: Executions) -> None:
+        self._frontend, self._shell, self.executions = frontend, shell, executions
+        self.cells: dict[str, Cell] = {}  # Cells and widgets are found by their request.
         self.widgets: dict[str, OutputWidgets] = {}
         self.updates = Updates(frontend)
-        self._old_slots: deque[LatestSlot] = deque(maxlen=_MOST_OLD_SLOTS)  # of cells that are gone
-        self.unsettled = False
+        self.unsettled = False  # Another kind of output would have to wait for some text.
         self.unflushed: set[int] = set()  # These streams have text that no flush has followed.
-        self._passing: dict[str, TextBuffer] = {}  # text that is not folded
-        self._unrouted: list[_Writes] = []
-        self._unseen: deque[str] = deque(maxlen=_MOST_EXECUTIONS)
-
-    def add_execution(self, execution: Execution) -> None:
-        execution.last_output = execution.last_output or monotonic()
-        self.executions[execution.header["msg_id"]] = execution
-        if execution.header["msg_id"] in self._unseen.copy():
-            execution.saw_all_output = False
-        if len(self.executions) > _MOST_EXECUTIONS:
-            oldest = min(self.executions.copy().items(), key=lambda item: item[1].last_output)
-            del self.executions[oldest[0]]
-
-    def note_unseen_output(self, header: Parent) -> None:
-        """Output reaches a cell, perhaps before it has a plan, that a redraw would lose."""
-        request = header.get("msg_id", "")
-        if request not in self.executions:
-            self._unseen.append(request)
-        if execution := self.executions.get(request):
-            execution.saw_all_output = False
+        self._old_slots: deque[LatestSlot] = deque(maxlen=_MOST_OLD_SLOTS)  # Their cells are gone.
+        self._passing: dict[str, TextBuffer] = {}  # This text is not folded.
+        self._unrouted: deque[Item] = deque()
 
     @property
     def is_holding(self) -> bool:
         """Whether a thinned frame has yet to be sent."""
-        return bool(self.updates.held) or any(c.is_holding for c in list(self.widgets.values()))
+        return bool(self.updates.held) or any(w.is_holding for w in list(self.widgets.values()))
 
     def has_display(self, content: dict[str, Any]) -> bool:
-        """Whether an update is for a display that is in our hands."""
-        name, cells = display_id_of(content), list(self.cells.values())
-        slots = (*self._old_slots, *(cell.displays.slot for cell in cells))
-        is_known = name in self.updates.held or any(cell.has_display(name) for cell in cells)
-        return is_known or any(slot.serves(name) for slot in slots)
+        """Whether an update is for a display that has come through the router."""
+        name = display_id_of(content)
+        if name in self.updates.held or any(c.has_display(name) for c in list(self.cells.values())):
+            return True
+        return any(slot.serves(name) for slot in tuple(self._old_slots))
 
     def widgets_of(self, request: str) -> OutputWidgets | None:
-        """Those that take a request's output just now."""
+        """The widgets that take a request's output just now."""
         widgets = self.widgets.get(request)
         return widgets if widgets and widgets.stack and widgets.execution.folds else None
 
-    def cell_for(self, header: Parent) -> Cell | None:
-        """The cell that folds text with this parent, or None if such text passes through."""
-        request = header.get("msg_id", "")
-        execution = self.executions.get(request)  # callbacks and silent executions have none
-        if execution is None or not execution.folds:
-            return None
-        if request not in self.cells:
-            self.cells[request] = Cell(execution, self._frontend, self._shell)
-        return self.cells[request]
+    # Only the worker calls the methods from here on.
 
-    def accept(self, queue: list[Any], size: int) -> None:
-        """Take writes from the queue's start. From here on, `salvage` answers for them."""
-        self._unrouted = list(_runs(queue, size))[::-1]
-        for at, run in enumerate(self._unrouted):
-            if run.header.get("msg_id", "") not in self.executions and run.stream != DISPLAY:
-                self._unrouted[at] = self._adopted(run)
+    def cell_for(self, parent: Parent) -> Cell | None:
+        """The cell that folds output with this parent, or None if such output passes through."""
+        execution = self.executions.of(parent)
+        return self._cell_of(execution) if execution and execution.folds else None
 
-    def route(self, now: float, *, written_ahead: bool) -> None:
+    def accept(self, items: list[Item]) -> None:
+        """Take items from the queue. From here on, `salvage` answers for them."""
+        self._unrouted = deque(map(self._adopted, items))
+
+    def route(self, now: float, *, written_ahead: bool = False) -> None:
+        unrouted = self._unrouted
         if self.widgets:
             self._divert(now)
-        cells = [self.cell_for(run.header) for run in self._unrouted]
+        cells = [self.cell_for(item.parent) for item in unrouted]
         if self.widgets:
             self._note_captured()
-        for cell, run in zip(cells[::-1], self._unrouted[::-1], strict=True):
-            if cell and run.stream != DISPLAY:
-                cell.line_assembler.expect(run.stream, run.writer, run.writes)
-        while self._unrouted:
-            run = self._unrouted[-1]
-            cell = cells.pop()
-            if isinstance(run.writer, Message):
-                self._route_message(cell, run.writer, now)
-            elif isinstance(run.writer, Note):
-                self._unrouted.pop()
+        for cell, item in zip(cells, unrouted, strict=True):
+            if cell and isinstance(item, Writes):
+                cell.line_assembler.expect(item.stream, item.writer, item.calls)
+        for cell in cells:
+            item = unrouted[0]
+            if isinstance(item, Message):
+                self._route_message(cell, item, now)
+            elif isinstance(item, OriginNote):
+                unrouted.popleft()
                 if cell:
-                    cell.recording.parser.cache.learn(*run.writer)
+                    cell.recording.learn_origin(item.line, item.origin)
             elif cell:
-                parts = cell.line_assembler.add(
-                    run.stream, run.writer, run.text, now, flushed=written_ahead
-                )
-                self._unrouted[-1:] = [run._replace(stream=s, text=t) for s, t in reversed(parts)]
-                for stream, text in parts:
-                    self._unrouted.pop()
-                    cell.write(stream, text, now, written_ahead=written_ahead)
+                self._route_text(cell, item, now, written_ahead=written_ahead)
             else:
-                self._pass(run.stream, run.header, run.text)
-                self._unrouted.pop()
+                self._pass(item)
+                unrouted.popleft()
 
     def flush(self, stream: int, writer: Hashable, now: float) -> None:
         self._send_passing()
@@ -160,7 +116,7 @@ class Router:
             cell.settle(now)
 
     def step_aside(self, request: str, now: float, cleared_tags: Iterable[str] = ()) -> None:
-        """Output that no recording sees is about to go to a cell."""
+        """Prepare a cell for output that no recording sees."""
         self.settle(now)
         if (cell := self.cells.get(request)) and not cell.captured:
             cell.step_aside(now)
@@ -170,7 +126,7 @@ class Router:
             self._note_captured()
 
     def note_clear(self, request: str, *, wait: bool) -> None:
-        """A `clear_output` that no recording sees goes to a cell."""
+        """Tell a cell of a `clear_output` that no recording sees."""
         if (cell := self.cells.get(request)) and not cell.captured:
             cell.note_clear(wait=wait)
 
@@ -186,16 +142,16 @@ class Router:
         self.updates.send_last()
 
     def switch(self, switches: list[tuple[Switch, bool]], now: float) -> None:
-        """Turn places for output on or off: `Output` widgets, or Colab's tags."""
+        """Turn `Output` widgets, or Colab's tags, on or off."""
         self._send_passing()
         for switch, is_on in switches:
-            execution = self.executions.get(switch.request)
+            execution = self.executions.by_request.get(switch.request)
             header = (
                 execution.header if execution else {**switch.on.parent, "msg_id": switch.request}
             )
             if is_on:
-                self.note_unseen_output(header)
-                if (cell := self.cells.get(header["msg_id"])) and not cell.captured:
+                self.executions.note_unseen_output(header)
+                if (cell := self.cells.get(switch.request)) and not cell.captured:
                     cell.step_aside(now)
                 self._widgets_for(header).enter(switch, first=self.updates.send_displays)
             elif not any(widgets.leave(switch.key) for widgets in self.widgets.values()):
@@ -212,12 +168,14 @@ class Router:
     def finish(self, request: str, now: float) -> None:
         self._send_passing()
         self.end_widgets(request)
-        if (execution := self.executions.get(request)) and execution.is_rerun:
-            self.cell_for(execution.header)  # it becomes the last run, even if it wrote nothing
+        if (execution := self.executions.by_request.get(request)) and execution.cell.is_rerun:
+            self.cell_for(
+                execution.header
+            )  # A rerun becomes the last run, even if it wrote nothing.
         if cell := self.cells.get(request):
             cell.finish(now)
         for cell in self._active():
-            if cell.is_only_updated:
+            if cell.activity is Activity.ONLY_UPDATED:
                 cell.finish(now)
         self.updates.send_last()
 
@@ -227,17 +185,15 @@ class Router:
 
     def tick(self, now: float, *, timed: bool) -> float:
         """End a step, and return how soon the next one is due."""
-        delay = math.inf
-        for execution in list(self.running.values()):
+        for execution in list(self.executions.running.values()):
             if execution.rules.strict:
-                self.cell_for(execution.header)  # it may stall before it writes anything
+                self.cell_for(execution.header)  # The cell may stall before it writes anything.
         if timed:
             self._send_passing()
             self.updates.tick(now)
             for widgets in self.widgets.values():
                 widgets.tick(now)
-        for cell in self._active():
-            delay = min(delay, cell.tick(now))
+        delay = min([cell.tick(now) for cell in self._active()], default=math.inf)
         finished = [request for request, cell in self.cells.items() if cell.finished]
         for request in finished[:-_MOST_FINISHED_CELLS]:
             if (slot := self.cells.pop(request).displays.slot).name:
@@ -250,54 +206,59 @@ class Router:
         """Make the running cells readable."""
         for cell in self._active():
             if cell.recording.needs_journal:
-                cell.recording.seal(with_updates=True)
+                cell.recording.seal()
                 cell.store()
 
     def salvage(self, now: float) -> list[Unsent]:
-        """After a fault: give up the running cells, and return what was neither sent nor folded."""
-        texts: list[Unsent] = [
-            text for text_buffer in self._passing.values() for text in text_buffer.take()
-        ]
+        """After a fault, give up the running cells, and return what was neither sent nor folded."""
+        unsent: list[Unsent] = [each for buffer in self._passing.values() for each in buffer.take()]
         for cell in self._active():
-            del self.cells[cell.execution.header["msg_id"]]
+            del self.cells[cell.execution.request]
             with suppress(Exception):
-                texts += cell.unsent()
+                unsent += cell.unsent()
             with suppress(Exception):
                 cell.abandon(now)
             cell.execution.mode = FoldMode.FAULTED
         with suppress(Exception):
             self.release()
-        texts += [run.unsent for run in reversed(self._unrouted)]
-        self._passing, self._unrouted, self.unsettled = {}, [], False
-        return texts
+        unsent += (item for item in self._unrouted if not isinstance(item, OriginNote))
+        self._passing, self._unrouted, self.unsettled = {}, deque(), False
+        return unsent
 
     def _active(self) -> list[Cell]:
         return [cell for cell in self.cells.values() if not cell.finished]
 
-    def _adopted(self, run: _Writes) -> _Writes:
-        """A thread's text goes by the kernel's latest request, or by one that is long forgotten."""
-        executions, kind = list(self.executions.values()), run.header.get("msg_type", "")
-        if kind.endswith("_request") and kind != "execute_request":  # which shows no output
-            cells = [execution for execution in executions if execution.count and execution.folds]
-            return run._replace(header=cells[-1].header) if cells else run
-        is_background = (
-            all(run.writer != execution.thread for execution in executions) and run.writer != _MAIN
-        )
-        if kind and is_background and run.header["msg_id"] not in self.widgets:
-            self.add_execution(self._stray_execution(run.header))
-        return run
+    def _cell_of(self, execution: Execution) -> Cell:
+        if execution.request not in self.cells:
+            self.cells[execution.request] = Cell(execution, self._frontend, self._shell)
+        return self.cells[execution.request]
+
+    def _adopted(self, item: Item) -> Item:
+        """A thread's text may name the kernel's latest request, or a cell that is long forgotten."""
+        if not isinstance(item, Writes) or self.executions.of(item.parent):
+            return item
+        executions, kind = self.executions.all(), item.parent.get("msg_type", "")
+        if (
+            kind.endswith("_request") and kind != "execute_request"
+        ):  # Such a request shows no output.
+            cells = [each for each in executions if each.cell.number and each.folds]
+            return item._replace(parent=cells[-1].header) if cells else item
+        is_background = item.writer not in (_MAIN, *(each.thread for each in executions))
+        if kind and is_background and request_of(item.parent) not in self.widgets:
+            self.executions.add(self.executions.make_stray(item.parent))
+        return item
 
     def _widgets_for(self, header: Parent) -> OutputWidgets:
-        request = header["msg_id"]
+        request = request_of(header)
         if request not in self.widgets:
-            execution = self.executions.get(request) or self._stray_execution(header)
+            execution = self.executions.of(header) or self.executions.make_stray(header)
 
             def recording() -> Recording:
                 if request not in self.cells:
-                    self.add_execution(execution)
-                    self.cells[request] = Cell(execution, self._frontend, self._shell)
-                self.cells[request].finished = False
-                return self.cells[request].recording
+                    self.executions.add(execution)
+                cell = self._cell_of(execution)
+                cell.activity = Activity.ACTIVE
+                return cell.recording
 
             idle = [
                 key for key, each in self.widgets.items() if not (each.is_holding or each.stack)
@@ -314,18 +275,35 @@ class Router:
             cell.recording.is_in_widget = bool(widgets and widgets.stack)
 
     def _divert(self, now: float) -> None:
-        """Give captured output to its place. What is past the ceiling there stays for the cell."""
-        for at in reversed(range(len(self._unrouted))):
-            run = self._unrouted[at]
-            if not (widgets := self.widgets_of(run.header.get("msg_id", ""))):
-                continue
-            if isinstance(run.writer, Message):
-                if run.writer.kind not in _UPDATES and widgets.take(run.writer, now):
-                    del self._unrouted[at]
-            elif run.text and (rest := widgets.take_text(run.stream, run.text)):
-                self._unrouted[at] = run._replace(text=rest)
-            elif run.text:
-                del self._unrouted[at]
+        """Give output to the widget that takes it. What is past the ceiling there stays for the cell."""
+        for_the_cell: list[Item] = []
+        try:
+            while self._unrouted:
+                if rest := self._rest_of(self._unrouted[0], now):
+                    for_the_cell.append(rest)
+                self._unrouted.popleft()
+        finally:
+            self._unrouted.extendleft(reversed(for_the_cell))
+
+    def _rest_of(self, item: Item, now: float) -> Item | None:
+        widgets = self.widgets_of(request_of(item.parent))
+        if widgets and isinstance(item, Message):
+            return None if item.kind not in _UPDATES and widgets.take(item, now) else item
+        if widgets and isinstance(item, Writes) and item.text:
+            rest = widgets.take_text(item.stream, item.text)
+            return item._replace(text=rest) if rest else None
+        return item
+
+    def _route_text(self, cell: Cell, item: Writes, now: float, *, written_ahead: bool) -> None:
+        """Each part stays among the unrouted items until its cell has it."""
+        parts = cell.line_assembler.add(
+            item.stream, item.writer, item.text, now, flushed=written_ahead
+        )
+        self._unrouted.popleft()
+        self._unrouted.extendleft(Writes(*part, item.parent) for part in reversed(parts))
+        for stream, text in parts:
+            self._unrouted.popleft()
+            cell.write(stream, text, now, written_ahead=written_ahead)
 
     def _route_message(self, cell: Cell | None, message: Message, now: float) -> None:
         self._send_passing()
@@ -335,14 +313,14 @@ class Router:
             self._route_update(message, now)
         elif cell:
             self.updates.held.pop(message.display_id, None)
-            self._unrouted.pop()
+            self._unrouted.popleft()
             cell.add(message, now)
             return
         else:
             self.settle(now)
-            self.note_unseen_output(message.parent)
+            self.executions.note_unseen_output(message.parent)
             self._frontend.forward(message)
-        self._unrouted.pop()
+        self._unrouted.popleft()
 
     def _route_update(self, message: Message, now: float) -> None:
         name, cells = message.display_id, list(self.cells.values())
@@ -356,31 +334,13 @@ class Router:
                 message = slot.holding(message)
         self.updates.add(message, now)
 
-    def _pass(self, stream: int, header: Parent, text: str) -> None:
-        self.note_unseen_output(header)
-        request = header.get("msg_id", "")
-        if request not in self._passing:
-            self._passing[request] = TextBuffer(header, self._frontend.send_text)
-        self._passing[request].add(stream, text)
+    def _pass(self, item: Writes) -> None:
+        self.executions.note_unseen_output(item.parent)
+        if (request := request_of(item.parent)) not in self._passing:
+            self._passing[request] = TextBuffer(item.parent, self._frontend.send_text)
+        self._passing[request].add(item.stream, item.text)
 
     def _send_passing(self) -> None:
-        for text_buffer in self._passing.values():
-            text_buffer.send()
+        for buffer in self._passing.values():
+            buffer.send()
         self._passing = {}
-
-
-def unsent_in(writes: list[Any]) -> list[Unsent]:
-    return [run.unsent for run in _runs(writes, len(writes))] if writes else []
-
-
-def _runs(writes: list[Any], size: int) -> Iterator[_Writes]:
-    """Join the writes that follow one another from the same source."""
-    sources, headers, texts = (writes[field:size:FIELDS] for field in range(FIELDS))
-    if all(column.count(column[0]) == len(column) for column in (sources, headers)):
-        stream, writer = sources[0]
-        yield _Writes(stream, headers[0], writer, "".join(texts), len(texts))
-        return
-    at = 0
-    for ((stream, writer), header), run in groupby(zip(sources, headers, strict=True)):
-        start, at = at, at + len(list(run))
-        yield _Writes(stream, header, writer, "".join(texts[start:at]), at - start)

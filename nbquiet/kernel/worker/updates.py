@@ -5,10 +5,11 @@ from __future__ import annotations
 import time
 from dataclasses import replace
 
-from nbquiet.kernel.any_thread.frontend import Frontend, Message
-from nbquiet.kernel.any_thread.rate_limit import Pace
+from nbquiet.kernel.any_thread.frontend import Frontend
+from nbquiet.kernel.any_thread.message import Message
+from nbquiet.kernel.worker.frame_gate import FrameGate
 
-_MOST_PACES = 1000
+_MOST_GATES = 1000
 _LAST_RATE, _MOST_LAST = 450, 900  # messages a second, and in all, on top of a full bucket
 
 
@@ -16,7 +17,7 @@ class Updates:
     def __init__(self, frontend: Frontend) -> None:
         self._frontend = frontend
         self.held: dict[str, Message] = {}  # by the id of the display or the widget
-        self._paces: dict[str, Pace] = {}
+        self._gates: dict[str, FrameGate] = {}
 
     def add(self, message: Message, now: float) -> None:
         key = message.display_id or message.content["comm_id"]
@@ -53,9 +54,10 @@ class Updates:
             self.send(key)
 
     def _send_if_due(self, key: str, now: float) -> None:
-        if len(self._paces) > _MOST_PACES:
-            self._paces = {}
-        pace = self._paces.setdefault(key, Pace())
-        if pace.allows(now) and self._frontend.limit.has_room_for_frames:
-            pace.spend(1, self.held[key].size)
+        if len(self._gates) > _MOST_GATES:
+            self._gates = {}
+        gate = self._gates.setdefault(key, FrameGate(self._frontend.limit))
+        if gate.admits(now):
+            gate.release()
+            gate.count(self.held[key].size)
             self.send(key)

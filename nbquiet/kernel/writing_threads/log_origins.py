@@ -14,12 +14,13 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import PurePath
 from types import FrameType
-from typing import NamedTuple
 
-from nbquiet.core.parse.line_cache import DIGITS
+from nbquiet.kernel.any_thread.message import OriginNote, Parent
 from nbquiet.text.lines.known_tools import ERROR, WARNING
 from nbquiet.text.lines.origin import Origin
-from nbquiet.text.terminal import clip, encode, without_escapes
+from nbquiet.text.lines.words import DIGITS
+from nbquiet.text.shortening import clip
+from nbquiet.text.terminal import encode, without_escapes
 from nbquiet.text.tracebacks import library_of
 from nbquiet.text.word_boundaries import start_of
 
@@ -33,13 +34,6 @@ _SPECIAL = re.compile(r"[\\^$*+?}\]|()]")
 _FIXED_START = re.compile(r"[^\d\n'\"`/\[{<]{12,60}")
 
 
-class Note(NamedTuple):
-    """Lines like `line` have this origin."""
-
-    line: bytes
-    origin: Origin
-
-
 class LogOrigins:
     """Remembers what each cell has been told, so that a flood takes one note and not one a record."""
 
@@ -48,7 +42,7 @@ class LogOrigins:
         # Texts without their digits that name their own level. Their like needs no further look.
         self.evident: set[bytes] = set()
 
-    def note(self, text: str, frame: FrameType, parent: object) -> Note | None:
+    def note(self, text: str, frame: FrameType, parent: Parent) -> OriginNote | None:
         """What the cell has yet to learn about a text that `frame` writes."""
         if (source := source_behind(frame)) is None:
             return None
@@ -68,7 +62,7 @@ class LogOrigins:
             self.evident.add(key + b"\n")
         else:
             self.evident.discard(key + b"\n")
-        return Note(data, origin_of(source, frame, lines))
+        return OriginNote(data, origin_of(source, frame, lines), parent)
 
     def forget(self) -> None:
         self._told.clear()
@@ -130,9 +124,9 @@ def _of_warning(warning: warnings.WarningMessage, frame: FrameType, lines: int) 
         words = start_of(said, start.end()).rstrip()
         which = f"message={_literal(_SPECIAL.sub('.', words))}"
     else:
-        which = (
-            f"module={_literal(re.escape(module))}, " * bool(module) + f"lineno={warning.lineno}"
-        )
+        which = f"module={_literal(re.escape(module))}, " if module else ""
+        which += f"lineno={warning.lineno}"
+    ignore = f'warnings.filterwarnings("ignore", category={builtin.__name__}, {which})'
     return Origin(
         WARNING,
         "",
@@ -141,7 +135,7 @@ def _of_warning(warning: warnings.WarningMessage, frame: FrameType, lines: int) 
         lines,
         False,
         where=f"a {name}, {_place(path, warning.lineno)}",
-        silence_code=f'import warnings; warnings.filterwarnings("ignore", category={builtin.__name__}, {which})',
+        silence_code=f"import warnings; {ignore}",
     )
 
 

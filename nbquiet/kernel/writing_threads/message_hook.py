@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 from nbquiet.journal.format import display_id_of
 from nbquiet.kernel.any_thread.compat import Undo, override
-from nbquiet.kernel.any_thread.frontend import KernelFrontend, Message, Parent
+from nbquiet.kernel.any_thread.frontend import KernelFrontend
+from nbquiet.kernel.any_thread.message import Message, Parent, request_of
 from nbquiet.kernel.any_thread.rate_limit import UNCOUNTED
-from nbquiet.kernel.worker.output_widgets import switches_in
 from nbquiet.kernel.worker.router import Router
+from nbquiet.kernel.worker.widget_switches import switches_in
 from nbquiet.kernel.writing_threads.log_origins import origin_of, source_behind
 from nbquiet.kernel.writing_threads.stream_hooks import StreamHooks
 from nbquiet.kernel.writing_threads.widget_bars import bar_in
@@ -54,7 +55,7 @@ class MessageHook:
         own_threads = (hooks.worker.ident, self._frontend.io_thread.thread.ident)
 
         def send(stream: Any, *args: Any, **kwargs: Any) -> Any:
-            if not hooks.retired:
+            if not hooks.queue.is_retired:
                 try:
                     sent = _opened(*args, **kwargs)
                     if threading.get_ident() in own_threads:
@@ -70,7 +71,7 @@ class MessageHook:
     def admit_from_child(self, kind: str, parent: Parent, content: Any, child: str) -> bool:
         """The I/O thread calls this, so it waits for nothing."""
         sent = _Sent(kind, parent, content)
-        if kind == "stream" and not self._hooks.direct:
+        if kind == "stream" and not self._hooks.queue.is_direct:
             self._hooks.receive(content["name"], parent, child, content["text"])
             return False
         if kind != "comm_msg" and (message := self._for_the_queue(sent)):
@@ -83,7 +84,7 @@ class MessageHook:
         """Prepare for a message, and say whether the caller is to send it."""
         hooks, router = self._hooks, self._router
         kind, parent, content = sent[:3]
-        request = parent.get("msg_id", "")
+        request = request_of(parent)
         if kind == "execute_reply":
             self._on_reply(parent)
         elif kind == "status" and request in router.widgets:  # a widget's callback ends
@@ -91,7 +92,7 @@ class MessageHook:
         elif kind == "comm_close":
             self._make_way(sent)
         if kind not in _NO_OUTPUT and not kind.endswith("_reply"):
-            if execution := router.executions.get(request):
+            if execution := router.executions.of(parent):
                 execution.last_output = monotonic()
             if switches := switches_in(Message(kind, content, parent, sent.metadata, 0)):
                 is_stalled = hooks.worker.is_stalled
@@ -117,12 +118,14 @@ class MessageHook:
         """Send what must come before a message that goes the stock way."""
         hooks, router = self._hooks, self._router
         kind, parent, content = sent[:3]
-        request = parent.get("msg_id", "")
-        if kind == "input_request" and not hooks.direct:
+        request = request_of(parent)
+        if kind == "input_request" and not hooks.queue.is_direct:
             prompt = content.get("prompt", "")  # it goes by another socket
             hooks.call(partial(self._prompt, parent, prompt, threading.get_ident()))
         elif (sent.metadata or {}).get("colab_request_type") == "cell_javascript_eval":
-            router.note_unseen_output(parent)  # the script may read the page, and draw on it
+            router.executions.note_unseen_output(
+                parent
+            )  # the script may read the page, and draw on it
             hooks.worker.call(lambda: router.step_aside(request, monotonic()))
             hooks.worker.call(router.release)
         elif kind in _OUTPUTS and (request in router.cells or request in router.widgets):
@@ -135,13 +138,13 @@ class MessageHook:
         elif kind in ("comm_msg", "comm_close"):
             if router.widgets or content.get("comm_id") in router.updates.held:
                 hooks.worker.call(lambda: router.deliver_to(content.get("comm_id", "")))
-        elif not hooks.direct and hooks.pending:
+        elif not hooks.queue.is_direct and hooks.pending:
             hooks.worker.call(lambda: router.settle(monotonic()))
 
     def _for_the_queue(self, sent: _Sent) -> Message | None:
         """A copy of a message that the worker must see."""
         kind, parent, content = sent[:3]
-        if not self._is_wanted(sent) or self._hooks.direct or sent.has_buffers:
+        if not self._is_wanted(sent) or self._hooks.queue.is_direct or sent.has_buffers:
             return None
         session = self._frontend.session
         try:
@@ -152,8 +155,8 @@ class MessageHook:
 
     def _is_wanted(self, sent: _Sent) -> bool:
         router, (kind, parent, content) = self._router, sent[:3]
-        request = parent.get("msg_id", "")
-        execution = router.executions.get(request)
+        request = request_of(parent)
+        execution = router.executions.of(parent)
         folds = bool(execution and execution.folds)
         if kind == "update_display_data":
             return bool(display_id_of(content)) and (folds or router.has_display(content))
@@ -177,7 +180,7 @@ class MessageHook:
             limit.count(content["text"] if kind == "stream" else "")
         is_ours = kind == "stream" and streams[content["name"] == "stderr"].is_observed
         if kind in (*_OUTPUTS, "stream", "input_request") and not is_ours:
-            self._router.note_unseen_output(parent)
+            self._router.executions.note_unseen_output(parent)
 
     def _prompt(self, parent: Parent, prompt: str, thread: int) -> None:
         now = monotonic()

@@ -13,7 +13,6 @@ import re
 import unicodedata
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -36,58 +35,24 @@ class Item(NamedTuple):
     is_stand_in: bool = True  # A line is one unless it is claimed. For an output this is known.
 
 
-@dataclass
-class Drawn:
-    """With `is_exact`, its text goes to a file as it is, and not through a front end."""
+def item_of(output: Saved, *, is_exact: bool = False, is_stand_in: bool = True) -> Item:
+    size = len(str(saved.data_of(output).get("text/plain", "")))
+    if is_exact:
+        return Item(hash(json.dumps(output)), checksum_of(output), size, is_stand_in)
+    values = [*output.get("data", {}).items(), *(i for i in output.items() if i[0] != "data")]
+    identity = frozenset((k, v if isinstance(v, str) else repr(v)) for k, v in values)
+    return Item(hash(identity), checksum_of(output), size, is_stand_in)
 
-    is_exact: bool = False
-    _texts: list[tuple[int, list[str]]] = field(default_factory=list)
-    _outputs: list[Item] = field(default_factory=list)
-    _named: dict[str, list[int]] = field(default_factory=dict)
-    _latest_stream: int | None = None
 
-    def add_text(self, stream: int, text: str) -> None:
-        if stream != self._latest_stream:
-            self._texts.append((stream, []))
-        self._texts[-1][1].append(text)
-        self._latest_stream = stream
-
-    def add_output(self, output: Saved, name: str = "", *, is_stand_in: bool) -> None:
-        self.interrupt()
-        self._outputs.append(self.item_of(output)._replace(is_stand_in=is_stand_in))
-        if name:
-            self._named.setdefault(name, []).append(len(self._outputs) - 1)
-            self.update(output, name, is_stand_in=is_stand_in)
-
-    def update(self, output: Saved, name: str, *, is_stand_in: bool) -> None:
-        if places := self._named.get(name):
-            item = self.item_of(output)._replace(is_stand_in=is_stand_in)
-            for place in places:
-                self._outputs[place] = item
-
-    def has(self, name: str) -> bool:
-        return name in self._named
-
-    def has_whole(self, name: str) -> bool:
-        """Whether a display is drawn as it is, so that the front end's update is all it needs."""
-        return any(not self._outputs[place].is_stand_in for place in self._named.get(name, ()))
-
-    def interrupt(self) -> None:
-        """Another output comes, so the next text begins one of its own."""
-        self._latest_stream = None
-
-    def item_of(self, output: Saved) -> Item:
-        size = len(str(saved.data_of(output).get("text/plain", "")))
-        if self.is_exact:
-            return Item(hash(json.dumps(output)), checksum_of(output), size)
-        values = [*output.get("data", {}).items(), *(i for i in output.items() if i[0] != "data")]
-        identity = frozenset((k, v if isinstance(v, str) else repr(v)) for k, v in values)
-        return Item(hash(identity), checksum_of(output), size)
+class DrawnPart(NamedTuple):
+    texts: list[tuple[int, str]]  # Each stream output has its stream and its text.
+    outputs: list[Item]
+    is_exact: bool = False  # The text goes to a file as it is, and not through a front end.
 
     def items(self) -> list[list[Item]]:
-        found: list[list[Item]] = [[], [], self._outputs]
-        for stream, texts in self._texts:
-            for line in lines_of("".join(texts)):
+        found: list[list[Item]] = [[], [], self.outputs]
+        for stream, text in self.texts:
+            for line in lines_of(text):
                 kept = line if self.is_exact else overwritten(without_surrogates(line))
                 found[stream].append(Item(encode(kept), checksum_of(line), len(line)))
         return found
@@ -123,8 +88,10 @@ class Claims:
     def take_line(self, number: int, line: bytes, cuts: list[int], *, is_ended: bool) -> bool:
         """Whether any of it is drawn. An output may have ended at each of the `cuts`."""
         if not cuts:
-            return bool(self.take(line + b"\n" * is_ended, number)) or not (line or is_ended)
-        text = decode(line) + "\n" * is_ended
+            return bool(self.take(line + b"\n" if is_ended else line, number)) or not (
+                line or is_ended
+            )
+        text = decode(line + b"\n" if is_ended else line)
         pieces = [encode(text[a:b]) for a, b in pairwise([0, *cuts, len(text)]) if text[a:b]]
         undrawn, following = [], 0
         for place, piece in enumerate(pieces):

@@ -8,11 +8,11 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.file.json_splicing import spliced
-from nbquiet.notebook.file.safe_writing import InputError, encoding_of, replacing
+from nbquiet.notebook.file.safe_writing import InputError, replacing
 
 LARGEST = 2_000_000_000  # bytes
-_DEEPEST = 200
 _FORMATS = (3, 4)
 
 
@@ -24,17 +24,13 @@ class Notebook:
         if path.stat().st_size > LARGEST:
             raise InputError(f"over the limit of {LARGEST / 1e9:g} GB")
         self.original = path.read_bytes()
-        self._mark, self._encoding = encoding_of(self.original)
+        # Past a byte-order mark, the encoding that JSON finds has the byte order in its name.
+        self._encoding = json.detect_encoding(self.original[4:])
         try:
-            text = self.original[len(self._mark) :].decode(self._encoding)
-        except UnicodeDecodeError as error:
-            cut = error.end >= len(error.object)
-            raise InputError(
-                "the file is cut off"
-                if cut
-                else f"not a notebook: byte {error.start:,} is not {self._encoding}"
-            ) from None
-        self.json = _parse(text)
+            self.json = json.loads(self.original)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"not a notebook, or a broken one: {error}") from None
+        _check(self.json)
         self.format: int = self.json["nbformat"]
         self._read = [cell.get("outputs") for cell in self.cells()]
 
@@ -44,38 +40,23 @@ class Notebook:
 
     def save(self, path: Path) -> int:
         """Write to `path`, with only the changed outputs new, and return the size. Trust carries over."""
+        convert = saved.in_format_3 if self.format == 3 else lambda output: output
         changes = {
-            place: (old, cell["outputs"])
-            for place, (old, cell) in enumerate(zip(self._read, self.cells(), strict=True))
+            index: (old, list(map(convert, cell["outputs"])))
+            for index, (old, cell) in enumerate(zip(self._read, self.cells(), strict=True))
             if old is not None and old is not cell["outputs"]
         }
-        before = self.original[len(self._mark) :].decode(self._encoding)
+        whole = self.original.decode(self._encoding, "surrogatepass")
+        before = whole.removeprefix("\ufeff")
         text = spliced(before, ("worksheets", "cells") if self.format == 3 else ("cells",), changes)
-        data = self._mark + text.encode(self._encoding, "backslashreplace")
+        data = (whole[: -len(before)] + text).encode(self._encoding, "backslashreplace")
         with replacing(path, like=self.path) as temporary:
             temporary.write_bytes(data)
         _carry_trust(before, text)
         return len(data)
 
 
-def _parse(text: str) -> dict[str, Any]:
-    too_deep = InputError(f"nested deeper than the limit of {_DEEPEST} levels")
-    try:
-        notebook = json.loads(text)
-    except RecursionError:
-        raise too_deep from None
-    except json.JSONDecodeError as error:
-        if not text.lstrip().startswith("{"):
-            raise InputError(
-                "not a notebook: it is not JSON" if text.strip() else "the file is empty"
-            ) from None
-        rest = text[error.pos :].rstrip()
-        is_at_end = len(rest) < 6 and not rest.endswith("}") and error.msg != "Extra data"
-        if error.msg.startswith("Unterminated") or is_at_end:
-            raise InputError("the file is cut off") from None
-        raise InputError(f"broken JSON at line {error.lineno}: {error.msg}") from None
-    except ValueError as error:
-        raise InputError(f"broken JSON: {str(error).partition(';')[0]}") from None
+def _check(notebook: Any) -> None:
     if not isinstance(notebook, dict) or "nbformat" not in notebook:
         raise InputError("not a notebook: it has no nbformat field")
     if notebook["nbformat"] not in _FORMATS:
@@ -85,13 +66,6 @@ def _parse(text: str) -> dict[str, Any]:
         _is_list_of_objects(sheet.get("cells")) for sheet in sheets or ()
     ):
         raise InputError("not a notebook: it has no list of cells")
-    level: list[Any] = [notebook]
-    for _ in range(_DEEPEST):
-        children = (node.values() if isinstance(node, dict) else node for node in level)
-        level = [child for values in children for child in values if isinstance(child, dict | list)]
-    if level:
-        raise too_deep
-    return notebook
 
 
 def _is_list_of_objects(value: object) -> bool:

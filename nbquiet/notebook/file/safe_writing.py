@@ -1,8 +1,7 @@
-"""Reading text in whatever encoding it was saved, and replacing files safely."""
+"""Replaces a file all at once or not at all, and names what is wrong with one."""
 
 from __future__ import annotations
 
-import codecs
 import os
 import shutil
 import tempfile
@@ -10,33 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-
 
 class InputError(Exception):
     """Something is wrong with a file. The message is the cause, in one line."""
-
-
-def encoding_of(start: bytes) -> tuple[bytes, str]:
-    """The byte-order mark, if any, and the encoding of the text that starts so."""
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return mark, encoding
-    sample = start[:200]
-    for zeros, others, encoding in ((1, 0, "utf-16-le"), (0, 1, "utf-16-be")):
-        if (
-            len(sample) > 3
-            and sample[zeros::2].count(0) > len(sample) // 3
-            and 0 not in sample[others::2]
-        ):
-            return b"", encoding
-    return b"", "utf-8"
 
 
 @contextmanager

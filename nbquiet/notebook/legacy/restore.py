@@ -11,7 +11,6 @@ from typing import Any
 from zlib import crc32
 
 from nbquiet.core.labels import stream_of
-from nbquiet.core.summarize.build import plural
 from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.added_outputs import without_lines_of
 from nbquiet.notebook.contents.model import in_form
@@ -20,6 +19,7 @@ from nbquiet.notebook.legacy.packed_log import PackedLog
 from nbquiet.notebook.legacy.saved_log import log_of
 from nbquiet.notebook.outputs import Saved
 from nbquiet.notebook.saved_cell import SavedCell
+from nbquiet.text.phrases import plural
 from nbquiet.text.terminal import decode, encode
 
 Step = dict[str, Any]
@@ -46,10 +46,8 @@ def original_outputs(cell: SavedCell) -> tuple[list[Saved], str]:
     before, after = (
         [added[p] for p in sorted(added) if (p < first) == side] for side in (True, False)
     )
-    problem = f"{plural(missing, 'output')} that it showed had been removed or changed" * bool(
-        missing
-    )
-    return before + original + after, problem
+    problem = f"{plural(missing, 'output')} that it showed had been removed or changed"
+    return before + original + after, problem if missing else ""
 
 
 def _rebuild(log: PackedLog, others: dict[int, Saved]) -> tuple[list[Saved], int]:

@@ -15,10 +15,11 @@ import json
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from nbquiet.core.summarize.build import Summary, plural
+from nbquiet.core.summary import Summary
 from nbquiet.notebook.saving import carriers
 from nbquiet.notebook.saving.carriers import MIME, Bundle
 from nbquiet.notebook.saving.hidden_part import Copies, HiddenPartWriter, Log
+from nbquiet.text.phrases import plural
 from nbquiet.text.terminal import encode
 from nbquiet.view import html
 from nbquiet.view.escaping import row_id
@@ -47,7 +48,7 @@ _DETAILS = (
 )
 
 
-class Sent(NamedTuple):
+class SentLog(NamedTuple):
     """A large log that need not be sent again if a thread adds to it after its cell has ended."""
 
     lines: int
@@ -61,7 +62,7 @@ class SavedForm:
     carriers: list[Bundle] = field(default_factory=list)
     is_whole: bool = False  # The notebook holds all that the cell contains.
     has_lines: bool = False  # A page can read the whole log from it.
-    sent: Sent | None = None
+    sent: SentLog | None = None
     kept_parts: int = 0  # So many earlier carriers stay as they are, before these.
 
 
@@ -73,7 +74,7 @@ class FormChooser:
     pager: str = ""  # the channel to a kernel that can serve the lines
     with_latex: bool = True
     with_script: bool = True
-    earlier: Sent | None = None
+    earlier: SentLog | None = None
 
     def without_log(self) -> SavedForm:
         """The user wants no hidden line and no chart in the notebook."""
@@ -84,15 +85,12 @@ class FormChooser:
         return SavedForm(snapshot, parts)
 
     def beside(self, side_file: str) -> SavedForm:
-        """The hidden part is in a side file."""
-        summary = replace(self.summary, home="log in a side file")
-        summary.advice = (
-            f"To read all its lines, run nbquiet log {summary.run_id} beside {side_file}."
-        )
-        if summary.figures_advice:
-            summary.figures_advice = (
-                f"They are in {side_file}, and nbquiet restore gives them back."
-            )
+        """The form for a cell whose hidden part is in a side file."""
+        advice = f"To read all its lines, run nbquiet log {self.summary.run_id} beside {side_file}."
+        summary = self.summary.located(home="log in a side file", advice=advice)
+        if summary.whereabouts.figures_advice:
+            advice = f"They are in {side_file}, and nbquiet restore gives them back."
+            summary = summary.located(figures_advice=advice)
         return SavedForm(self._snapshot(summary, _LARGEST_SUMMARY, {}, {}), is_whole=True)
 
     def with_log(self, hidden: HiddenPartWriter, log: Log) -> SavedForm:
@@ -120,27 +118,26 @@ class FormChooser:
         return self._bare(summary, hidden, log, room)
 
     def _with_home(self, hidden: HiddenPartWriter, log: Log) -> Summary:
-        summary, missing = replace(self.summary), []
+        summary, missing = self.summary, []
         if log.missing:
             missing.append(f"lines {log.missing.start + 1:,} to {log.missing.stop:,}")
         elif summary.lines and (lines := hidden.replay.widget_lines):
             missing.append(f"{plural(lines, 'line')} of an Output widget")
         else:
-            summary.advice = _TO_READ.format(_OR_TRUST, summary.run_id)
+            summary = summary.located(advice=_TO_READ.format(_OR_TRUST, summary.run_id))
         if hidden.outputs.missing:
             missing.append(plural(hidden.outputs.missing, "output"))
-        elif summary.figures_advice and hidden.outputs.hidden_figures:
-            summary.figures_advice = _TO_SEE.format(_OR_TRUST)
-            summary.has_figures = True
+        elif summary.whereabouts.figures_advice and hidden.outputs.hidden_figures:
+            summary = summary.located(figures_advice=_TO_SEE.format(_OR_TRUST), has_figures=True)
         if missing:
-            summary.home = f"{' and '.join(missing)} {summary.home}"
+            home = f"{' and '.join(missing)} {summary.whereabouts.home}"
         elif hidden.is_whole(log):
-            summary.home = "log saved in the notebook" if summary.lines else "saved in the notebook"
+            home = "log saved in the notebook" if summary.lines else "saved in the notebook"
         else:
-            summary.home = "part of it could not be stored"
+            home = "part of it could not be stored"
         if not (summary.facts or hidden.is_whole(log)):
-            summary.remarks = ["Output thinned"]
-        return summary
+            summary = summary.with_remark("Output thinned")
+        return summary.located(home=home)
 
     def _plain(
         self, summary: Summary, hidden: HiddenPartWriter, room: int, allowed: float
@@ -152,7 +149,9 @@ class FormChooser:
         first, *parts = (carriers.as_data(*each) for each in enumerate(carriers.split([text])))
         data = {"parts": 1 + len(parts), **first[MIME]}
         fields = {"lines": str(hidden.replay.stop), "pager": ""}
-        summary = replace(summary, advice=self.summary.advice if hidden.replay.widget_lines else "")
+        summary = summary.located(
+            advice=self.summary.whereabouts.advice if hidden.replay.widget_lines else ""
+        )
         snapshot = self._snapshot(
             summary, room - _size(parts), data, fields, lines=lines, rules=False
         )
@@ -173,7 +172,7 @@ class FormChooser:
         texts = carriers.split([*due, *closing])
         parts = [carriers.as_script(*each, summary.run_id) for each in enumerate(texts, kept)]
         if not sent and sum(map(len, blocks)) > _WORTH_KEEPING:
-            sent = Sent(hidden.replay.stop, hashes, len(parts))
+            sent = SentLog(hidden.replay.stop, hashes, len(parts))
         has_lines = not (log.missing or log.lacks_copies or hidden.replay.widget_lines)
         fields = {"parts": str(kept + len(parts)), "saved": "whole" if has_lines else "part"}
         fields["figures"] = "true" if hidden.outputs.hidden_figures else ""
@@ -185,8 +184,10 @@ class FormChooser:
     def _bare(self, summary: Summary, hidden: HiddenPartWriter, log: Log, room: int) -> SavedForm:
         texts = carriers.split([*hidden.blocks(log), hidden.index_block(log)])
         first, *parts = (carriers.as_data(*each) for each in enumerate(texts))
-        summary.advice = summary.advice.replace(_OR_TRUST, "")
-        summary.figures_advice = summary.figures_advice.replace(_OR_TRUST, "")
+        summary = summary.located(
+            advice=summary.whereabouts.advice.replace(_OR_TRUST, ""),
+            figures_advice=summary.whereabouts.figures_advice.replace(_OR_TRUST, ""),
+        )
         data = {"parts": 1 + len(parts), **first[MIME]}
         snapshot = self._snapshot(summary, room - _size(parts), data, {})
         return SavedForm(snapshot, parts, hidden.is_whole(log))
@@ -210,8 +211,8 @@ class FormChooser:
         for rows, detail in _DETAILS:
             # Excerpts serve only a page that cannot run the script, so they get little room.
             is_costly = "saved" in fields and detail.width
-            shown = replace(summary, rows=summary.rows[:rows])
-            shown.extra_rows = [*summary.rows[rows:], *summary.extra_rows]
+            extra_rows = summary.rows[rows:] + summary.extra_rows
+            shown = replace(summary, rows=summary.rows[:rows], extra_rows=extra_rows)
             text = summary_text(shown)
             brief = text if detail.origins else text.partition("\n")[0]
             markup = html.saved_html(shown, replace(detail, **fixed), brief, **fields)

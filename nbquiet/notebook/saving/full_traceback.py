@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from itertools import accumulate, pairwise
 
-from nbquiet.core.summarize.build import plural
 from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.outputs import Saved
 from nbquiet.notebook.saving.carriers import MIME, Bundle, data_in
-from nbquiet.text.terminal import clip, decode, encode, screen_rows
+from nbquiet.text.phrases import plural
+from nbquiet.text.shortening import clip
+from nbquiet.text.terminal import decode, encode, screen_rows
 from nbquiet.view import html
 
 _LARGEST = 150_000  # characters

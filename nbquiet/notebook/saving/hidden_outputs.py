@@ -13,9 +13,9 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from nbquiet.core.labels import DISPLAY
-from nbquiet.core.rules import Rule, Rules
+from nbquiet.core.rules import Rules
 from nbquiet.notebook import outputs as saved
-from nbquiet.notebook.contents.drawn_part import Claims, Drawn
+from nbquiet.notebook.contents.drawn_part import Claims, item_of
 from nbquiet.notebook.contents.model import Entry, form_of, in_form
 from nbquiet.notebook.contents.replay import Replay
 from nbquiet.notebook.outputs import Saved
@@ -35,8 +35,8 @@ class _Record(NamedTuple):
 class HiddenOutputs:
     """If they take more than `room` bytes, the first and the last ones that fit."""
 
-    def __init__(self, replay: Replay, drawn: Drawn, claims: Claims, room: float) -> None:
-        self._replay, self._drawn, self.claims = replay, drawn, claims
+    def __init__(self, replay: Replay, claims: Claims, room: float) -> None:
+        self._replay, self.claims = replay, claims
         self.figures = self.hidden_figures = 0
         self.size = 0  # The stock kernel would save the hidden ones in this many bytes.
         self._needed = bytearray()
@@ -53,15 +53,15 @@ class HiddenOutputs:
         return self._needed[at : at + 1] == b"\1"
 
     def _records(self) -> Iterator[_Record]:
-        header = self._replay.index.reader.header
-        keep, mute = (tuple(map(Rule, header.get(name, ()))) for name in ("keep", "mute"))
-        rules = Rules(keep=keep, mute=mute)
+        rules = Rules.from_stored(self._replay.index.reader.header)
         for index, entry in enumerate(self._replay.entries()):
             assert entry.output is not None
             record: dict[str, Any] = (
                 {"lines": [entry.lines.start, len(entry.lines)]} if entry.lines else {}
             )
-            if self.claims.take(self._drawn.item_of(entry.output).identity, index):
+            if self.claims.take(
+                item_of(entry.output, is_exact=self._replay.is_exact).identity, index
+            ):
                 pass
             elif (kept := unmuted(entry.output, rules)) is entry.output:
                 record |= self._without_its_lines(entry)

@@ -23,8 +23,8 @@ from itertools import compress, count, pairwise
 from typing import Any, NamedTuple
 
 from nbquiet.core.labels import DISPLAY, GROUP_SHIFT, HIDDEN, LEFT_OUT, MUTED, NO_STREAM, stream_of
-from nbquiet.core.summarize.build import Summary
-from nbquiet.notebook.contents.drawn_part import OUTPUTS, Claims, Drawn
+from nbquiet.core.summary import Summary
+from nbquiet.notebook.contents.drawn_part import OUTPUTS, Claims, DrawnPart
 from nbquiet.notebook.contents.model import END, NEXT_OUTPUT, Batch
 from nbquiet.notebook.contents.replay import Replay
 from nbquiet.notebook.saving.hidden_outputs import HiddenOutputs
@@ -72,12 +72,12 @@ class Log:
 
 class HiddenPartWriter:
     def __init__(
-        self, replay: Replay, drawn: Drawn, summary: Summary, limits: Limits, pause: int = END
+        self, replay: Replay, drawn: DrawnPart, summary: Summary, limits: Limits, pause: int = END
     ) -> None:
         """A block begins at line `pause`, so that those before it are the same as once before."""
         self.replay, self.limits, self._pause = replay, limits, pause
         self._items = drawn.items()
-        self.outputs = HiddenOutputs(replay, drawn, Claims(self._items[OUTPUTS]), limits.outputs)
+        self.outputs = HiddenOutputs(replay, Claims(self._items[OUTPUTS]), limits.outputs)
         # A saved label names no group, but only what a page needs: a row and a level.
         listed, index = {row.key for row in (*summary.rows, *summary.extra_rows)}, replay.index
         self._rows: dict[tuple[str, int], int] = {}

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import enum
 import re
-from collections.abc import Callable
-from typing import Generic, TypeVar
+from functools import cached_property
 
 from nbquiet.text.lines import known_tools
 from nbquiet.text.lines.headers import find_header
@@ -38,20 +37,6 @@ _NUMBERED_STEP = re.compile(rf"(?i)(?<![a-z/])(?:{STEP_WORDS})\W{{0,4}}0")
 _WORD = re.compile(r"[^\W\d]{2}")
 TRACEBACK_START = re.compile(r"(?:Exception Group )?Traceback \(most recent call last\):\s*$")
 _NO_ALARMS: frozenset[str] = frozenset()
-
-
-T = TypeVar("T")
-
-
-class _Once(Generic[T]):
-    """`functools.cached_property`, without the lock that makes it slow before Python 3.12."""
-
-    def __init__(self, compute: Callable[[Line], T]) -> None:
-        self._compute = compute
-
-    def __get__(self, line: Line, owner: object = None) -> T:
-        setattr(line, self._compute.__name__, value := self._compute(line))
-        return value
 
 
 class LineForm(enum.Enum):
@@ -107,12 +92,12 @@ class Line:
         if self.alarms:
             self.alarms &= alarms_within(message)
 
-    @_Once
+    @cached_property
     def alarm_marks(self) -> frozenset[object]:
         """Each `nan` with the word before it, and each alarming word, even inside a name."""
         return frozenset([*self.not_finite, *alarms_within(self.text[self.start :])])
 
-    @_Once
+    @cached_property
     def tabular(self) -> bool:
         """Whether this reads as a table's row: columns of cells that do not name themselves."""
         text = self.text.strip()
@@ -125,49 +110,49 @@ class Line:
             return True
         return bool(_NUMBERS_ONLY.match(text[:300]) or _CSV.match(text) or _GRID.match(text))
 
-    @_Once
+    @cached_property
     def is_heading(self) -> bool:
         """Whether this could be the row of a table's column names."""
         return self.tabular and VALUE not in self.words and bool(_WORD.search(self.text))
 
-    @_Once
+    @cached_property
     def starts_table(self) -> bool:
         """Without a heading, a row is a table's only if it is boxed or says nothing in words."""
         if not self.tabular or _COUNTER_AND_VALUES.match(self.text):
             return False
         return self.is_heading or self.text.lstrip()[0] in "|│┃" or not _WORD.search(self.word_text)
 
-    @_Once
+    @cached_property
     def is_boxed(self) -> bool:
         return bool(_BOX.search(self.text))
 
-    @_Once
+    @cached_property
     def is_data(self) -> bool:
         """Whether this is no message, but part of a structure, a drawing or a list of names."""
         if self.form is LineForm.RULE or _STRUCTURE.match(self.text):
             return True
         return self.words == (VALUE,) and bool(_ONE_NAME.match(self.text))
 
-    @_Once
+    @cached_property
     def has_measurement(self) -> bool:
         """Whether the message holds a fraction or a percentage that is no time or size."""
         return bool(_MEASUREMENT.search(self.text, self.start))
 
-    @_Once
+    @cached_property
     def counts_steps(self) -> bool:
         """Whether the message says which step or epoch this is."""
         return bool(_NUMBERED_STEP.search(self.text, self.start))
 
-    @_Once
+    @cached_property
     def settings(self) -> list[str]:
         """The values of what reads as a list of settings: `solver=adam`, `'depth': 3`."""
         return [quoted or bare for quoted, bare in _SETTING.findall(self.text, self.start)]
 
-    @_Once
+    @cached_property
     def indent(self) -> int:
         return len(self.text) - len(self.text.lstrip())
 
-    @_Once
+    @cached_property
     def bracket_depth(self) -> int:
         """How many more brackets the line opens than it closes."""
         message = self.text[self.start :]

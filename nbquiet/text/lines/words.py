@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from itertools import groupby
 
 from nbquiet.text.lines.headers import DAYS, MONTHS
@@ -36,6 +37,7 @@ PLACE = (
     rf"|(?a:[\w.-]+[\\/]{_ASCII_CHAR}+[\\/]){_CHAR}*"
     rf"|(?a:(?:[\w.-]+[\\/])?{_ASCII_CHAR}+\.(?i:{_EXTENSIONS})(?![\w.(]\w)\b))"
 )
+DIGITS = b"0123456789"
 ZEROS = bytes.maketrans(b"123456789", b"000000000")
 TEXT_ZEROS = str.maketrans("123456789", "000000000")
 NUMBER = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
@@ -101,33 +103,24 @@ def _name(name: str) -> str:
     return f"{stem.rstrip('_-')} {VALUE}" if stem[-1] in "_-" else stem
 
 
-class _Tokens(dict[str, str]):
-    """A cache from a blank-separated token to its words."""
-
-    def __missing__(self, token: str) -> str:
-        if len(self) > 20_000:
-            self.clear()
-        if token.isascii() and token.isalpha():
-            words = _word(token)
-        else:
-            words = " ".join(
-                _name(piece[0]) if piece["name"] else piece["word"] or VALUE
-                for piece in _PIECE.finditer(token[:_LONGEST_TOKEN])
-            )
-        if len(token) < 60:
-            self[token] = words
-        return words
-
-
-_TOKENS = _Tokens()
+@lru_cache(20_000)
+def _words_in(token: str) -> str:
+    if token.isascii() and token.isalpha():
+        return _word(token)
+    return " ".join(
+        _name(piece[0]) if piece["name"] else piece["word"] or VALUE
+        for piece in _PIECE.finditer(token[:_LONGEST_TOKEN])
+    )
 
 
 def words_of(message: str) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]]:
     """The words of `message`, and each `nan` or `inf` in it with the word before."""
     tokens = message.split()
     if len(message) > _LONGEST_TOKEN and max(map(len, tokens), default=0) > _LONGEST_TOKEN:
-        tokens = re.sub(r"[,;、。]", " ", message).split()
-    text = " ".join(filter(None, map(_TOKENS.__getitem__, tokens)))
+        tokens = [
+            token[: _LONGEST_TOKEN + 1] for token in re.sub(r"[,;、。]", " ", message).split()
+        ]
+    text = " ".join(filter(None, map(_words_in, tokens)))
     not_finite = tuple(dict.fromkeys(_NOT_FINITE_SLOT.findall(text))) if _NOT_FINITE in text else ()
     if VALUE in text or not_finite:
         text = _VALUE_RUN.sub(VALUE, text)

@@ -11,12 +11,10 @@ import re
 from collections.abc import Iterable
 from itertools import islice, takewhile
 
-from nbquiet.core.labels import stream_of
-from nbquiet.core.model.group import GroupState
-from nbquiet.core.model.record import Record
+from nbquiet.core.model.records import GroupState, Record
 from nbquiet.core.model.transcript import Transcript
-from nbquiet.core.parse.line_cache import DIGITS, LineCache
-from nbquiet.text.lines.words import ALARMS
+from nbquiet.core.parse.line_cache import LineCache
+from nbquiet.text.lines.words import ALARMS, DIGITS
 
 NOVEL = 1000  # records in a row with a new pattern each, after which a cell is skimmed
 _NOVEL_BELOW, _SAMPLE, _SAMPLE_EVERY = 300, 6, 60  # the same below the ceiling; lines
@@ -88,12 +86,12 @@ def _letters(data: bytes) -> bytes:
 
 
 def add(
-    transcript: Transcript, group: GroupState, label: int, lines: list[bytes], number: int
+    transcript: Transcript, group: GroupState, stream: int, lines: list[bytes], number: int
 ) -> None:
     """Add skimmed lines to their group. The first of them has `number`."""
     last = []
-    for place in range(max(0, len(lines) - group.max_recent), len(lines)):
-        record = Record(number + place, stream_of(label), group.line, group, lines[place])
+    for place in range(max(0, len(lines) - group.recent.most), len(lines)):
+        record = Record(number + place, stream, group.line, group, lines[place])
         transcript.place(record, place, place)
         record.distinct = True
         last.append(record)

@@ -14,14 +14,13 @@ from functools import partial
 from itertools import accumulate
 
 from nbquiet.core.labels import GROUP_SHIFT, stream_of
-from nbquiet.core.model.group import GroupState
-from nbquiet.core.model.record import Record
-from nbquiet.core.model.transcript import Transcript, is_kept_by_keep_own
+from nbquiet.core.model.records import GroupState, Record, Sample
+from nbquiet.core.model.transcript import Transcript
 from nbquiet.core.parse.fast.batch import Batch
 from nbquiet.core.parse.line_cache import LineCache, is_ambiguous
-from nbquiet.core.rules import Rules
+from nbquiet.core.rules import Match, Rules
 from nbquiet.core.series.reader import LINE_END, Findings, Lines, NumberReader
-from nbquiet.core.series.sampler import LONGEST_SAMPLE, Sample
+from nbquiet.core.series.sampler import LONGEST_SAMPLE
 from nbquiet.text.lines.known_tools import Kind
 
 SHORTEST = 16  # lines; fewer are quicker one by one
@@ -37,7 +36,9 @@ def routine_labels(cache: LineCache, rules: Rules, stream: int, batch: Batch, at
     labels = map(known.__getitem__, batch.keys_from(at))
 
     def unless_special(label: str, data: bytes, key: bytes) -> str:
-        if (data == key and is_ambiguous(data)) or (has_rules and any(rules.match(data))):
+        if (data == key and is_ambiguous(data)) or (
+            has_rules and rules.match(data) is not Match.NONE
+        ):
             raise KeyError
         return label
 
@@ -112,8 +113,7 @@ def add(
     group_of = {label: groups[ord(label) >> GROUP_SHIFT] for label in counts}
     is_own = {label: group.line.kind is Kind.PLAIN for label, group in group_of.items()}
     all_own = sum(count for label, count in counts.items() if is_own[label])
-    position, own_after, rules = transcript.position, transcript.own + all_own, transcript.rules
-    figures, html = transcript.figures, transcript.html
+    position, before, rules = transcript.position, transcript.counts, transcript.rules
     library = [label for label, own in is_own.items() if not own]
 
     def own_from(place: int) -> int:
@@ -121,14 +121,13 @@ def add(
 
     def last_records(label: str) -> list[Record]:
         group, records = group_of[label], []
-        for place in _last_places(label, labels, group.max_recent):
+        for place in _last_places(label, labels, group.recent.most):
             data = batch.line(at + place)
             record = Record(number + place, stream, cache.peek(data), group, data)
-            record.position, record.strict = position + place, rules.strict
-            record.own_before = own_after - own_from(place)
-            record.asked_for = rules.keep_own and is_kept_by_keep_own(record)
+            record.position = position + place
+            record.before = before._replace(own=before.own + all_own - own_from(place))
+            record.note_mode(rules)
             record.distinct = is_loose[label]
-            record.figures_before, record.html_before = figures, html
             record.shrink_if_large()
             records.append(record)
         return records

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 
-from nbquiet.core.model.record import Output
-from nbquiet.core.model.rich_outputs import RichOutputs
-from nbquiet.kernel.any_thread.frontend import Message
+from nbquiet.core.output import Output
+from nbquiet.journal.format import display_id_of
+from nbquiet.kernel.any_thread.message import Message
 from nbquiet.notebook.saving import full_traceback
+from nbquiet.recording.facts import KeptOutputs
 from nbquiet.text.mime_bundles import is_inert
 from nbquiet.view import html
 
@@ -42,47 +44,46 @@ class LatestSlot:
 
 
 class Displays:
+    """The user's clear replaces this object."""
+
     def __init__(self) -> None:
         self.slot = LatestSlot()
-        self.shown: dict[str, list[Output]] = {}  # those that a redraw would send, by display id
-        self._figures: list[Output] = []  # whose content is still held
+        self._by_id: dict[
+            str, list[Output]
+        ] = {}  # A redraw could send these, so they take updates.
+        self._held: dict[Output, str] = {}  # These figures still have their content, and this id.
 
     def has(self, name: str) -> bool:
-        return name in self.shown or self.slot.serves(name)
+        return name in self._by_id or self.slot.serves(name)
 
-    def add(self, output: Output, rich_outputs: RichOutputs) -> None:
-        """Call it once the recording has the output."""
-        name = output.source.display_id
-        if name:
-            self.shown.setdefault(name, []).append(output)
-        latest = [
-            r.output for r in (rich_outputs.display, rich_outputs.result, rich_outputs.error) if r
-        ]
-        if output in latest and not output.lines:  # One with lines may show again, as text does.
-            self._figures.append(output)
-        if rich_outputs.is_past_ceiling:
-            first = [record.output for record in rich_outputs.first]
-            for figure in (figure for figure in self._figures if figure not in first):
-                self.slot.adopt(figure.source.display_id)
-            self.release(but=[*first, *latest])
+    def add(self, output: Output, kept: KeptOutputs) -> None:
+        """Call this once the recording has the output."""
+        self.refresh(output)
+        if name := display_id_of(output.content):
+            self._by_id.setdefault(name, []).append(output)
+        if (
+            output in kept.latest and not output.lines
+        ):  # One with lines may show again, as text does.
+            self._held[output] = name
+        if kept.is_past_ceiling:
+            for figure, name in self._held.items():
+                if figure not in kept.first:
+                    self.slot.adopt(name)
+            self.release(but=kept.first + kept.latest)
 
     def refresh(self, update: Output) -> None:
-        """Have a redraw send an updatable display as it now is."""
-        for output in self.shown.get(update.source.display_id, ()):
+        """Have a redraw send a display as it now is."""
+        for output in self._by_id.get(display_id_of(update.content), ()):
             output.source = replace(output.source, content=update.content)
-            output.content, output.size, output.short_text = (
-                update.content,
-                update.size,
-                update.short_text,
-            )
+            output.content, output.size = update.content, update.size
+            output.short_text = update.short_text
             output.repeatable &= update.repeatable
 
-    def release(self, but: list[Output | None]) -> None:
+    def release(self, but: Sequence[Output] = ()) -> None:
         """Let go of what will never be sent again, so that memory does not fill with figures."""
-        for output in (output for output in self._figures if output not in but):
-            self.shown.pop(output.source.display_id, None)
+        for output in [output for output in self._held if output not in but]:
+            self._by_id.pop(self._held.pop(output), None)
             output.content, output.source = {}, replace(output.source, content={})
-        self._figures = [output for output in self._figures if output in but]
 
 
 def output_of(message: Message) -> Output:

@@ -1,67 +1,113 @@
-"""A copy of what was sent to one cell, from which a reloaded page can take up its outputs."""
+"""The one record of what a cell's front end holds. Saving reads it, and so does a reloaded page."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
+from nbquiet.core.labels import STREAMS
+from nbquiet.journal.format import display_id_of
+from nbquiet.notebook import outputs as saved
+from nbquiet.notebook.contents.drawn_part import DrawnPart, Item
+from nbquiet.notebook.outputs import Saved
 from nbquiet.text.terminal import last_frame
 
-Saved = dict[str, Any]  # an output as a notebook saves it, with its `transient`
-
-_MOST_HELD = 2_000_000  # characters
-_OUTPUTS = ("stream", "display_data", "execute_result", "error")
+_MOST_HELD = 2_000_000  # A reloaded page gets at most this many characters of the user's outputs.
 
 
-class Mirror:
-    def __init__(self) -> None:
-        self.sent = 0  # messages, other than updates
-        self._outputs: list[Saved] = []
-        self._size = 0
-        self._is_whole = True
+@dataclass(eq=False)
+class _Sent:
+    content: dict[str, Any]  # It has the `output_type` too, and is empty once it has been let go.
+    texts: list[str] | None = None  # Only a stream output has texts.
+    item: Item | None = None  # Only the user's other outputs have an item.
 
-    def note(self, kind: str, content: dict[str, Any]) -> None:
-        outputs = self._outputs
+
+class SentOutputs:
+    """A clear replaces this object."""
+
+    def __init__(self, messages: int = 0) -> None:
+        self.messages = messages  # The cell has been sent so many, and updates are not counted.
+        self._outputs: list[_Sent] = []
+        self._by_id: dict[str, list[_Sent]] = {}
+        self._held, self._is_whole = 0, True
+        self._summary_at: int | None = None
+
+    def add_text(self, stream: int, text: str) -> None:
+        self.messages += 1
+        last = (
+            self._outputs[-1] if self._outputs and self._summary_at != len(self._outputs) else None
+        )
+        if last and last.texts and last.content["name"] == STREAMS[stream]:
+            last.texts.append(text)
+        else:
+            self._outputs.append(_Sent({"output_type": "stream", "name": STREAMS[stream]}, [text]))
+
+    def add(self, kind: str, content: dict[str, Any], item: Item | None = None) -> None:
+        """Note an output or an update. An `item` comes with the user's, and none with nbquiet's."""
+        if name := display_id_of(content):
+            for sent in self._by_id.get(name, ()):
+                sent.content, sent.item = sent.content and sent.content | content, item
         if kind == "update_display_data":
-            for output in outputs:
-                if output.get("transient") == content.get("transient"):
-                    output.update(content)
-        elif kind == "clear_output":
-            self._outputs, self._size, self._is_whole = [], 0, True
-            self.sent += 1
-        elif kind in _OUTPUTS:
-            if kind == "stream" and outputs and outputs[-1].get("name") == content["name"]:
-                outputs[-1]["text"] += content["text"]
-            else:
-                outputs.append({"output_type": kind, **content})
-            self.sent += 1
-            self._size += _size(content)
-            if self._size > 2 * _MOST_HELD:
-                self._outputs, self._is_whole = self.outputs(_MOST_HELD)
-                self._size = _MOST_HELD
+            return
+        self.messages += 1
+        sent = _Sent({"output_type": kind, **content}, item=item)
+        if name:
+            self._by_id.setdefault(name, []).append(sent)
+        if self._summary_at is not None and role_of(content):
+            self._outputs.insert(self._summary_at, sent)
+            self._summary_at += 1
+        else:
+            self._outputs.append(sent)
+        self._held += _size(content) if item else 0
+        if self._held > 2 * _MOST_HELD:
+            self.let_go(but_last=_MOST_HELD)
 
-    def forget(self) -> None:
-        self._outputs, self._size, self._is_whole = [], 0, False
+    def hold_place_for_summary(self, *, holds: bool) -> None:
+        """While a place is held, the summary's outputs go there, above what was noted since."""
+        self._summary_at = len(self._outputs) if holds else None
 
-    def outputs(self, most: int = _MOST_HELD) -> tuple[list[Saved], bool]:
-        """The summary, and as much of the rest as fits, from the end. And whether that is all."""
+    def has(self, name: str) -> bool:
+        return any(sent.item for sent in self._by_id.get(name, ()))
+
+    def has_whole(self, name: str) -> bool:
+        """Whether a display is drawn as it is, so that the front end's update is all it needs."""
+        return any(sent.item and not sent.item.is_stand_in for sent in self._by_id.get(name, ()))
+
+    def let_go(self, but_last: int = 0) -> None:
+        """Keep only so many characters of contents. What saving needs stays."""
+        self._held = 0
+        for sent in reversed(self._outputs):
+            if sent.content and not sent.texts and (sent.item or not but_last):
+                if self._held + (size := _size(sent.content)) <= but_last:
+                    self._held += size
+                else:
+                    sent.content, self._is_whole = {}, False
+
+    def drawn_part(self) -> DrawnPart:
+        streams = (sent for sent in self._outputs if sent.texts)
+        texts = [(STREAMS.index(s.content["name"]), "".join(s.texts or ())) for s in streams]
+        return DrawnPart(texts, [sent.item for sent in self._outputs if sent.item])
+
+    def for_a_page(self, most: int = _MOST_HELD) -> tuple[list[Saved], bool]:
+        """The summary and as much of the rest as fits, from the end, and whether that is all."""
         taken, is_whole = [], self._is_whole
-        for output in reversed(self._outputs):
+        for sent in reversed(self._outputs):
+            output = sent.content
+            if sent.texts:
+                output = {**output, "text": _as_it_reads("".join(sent.texts))}
             if not role_of(output):
-                if "text" in output:
-                    output = {**output, "text": _as_it_reads(output["text"])}
                 if _size(output) > most:
-                    is_whole = False
-                    if not (end := output.get("text", "")[-most - 1 :].partition("\n")[2]):
-                        continue
-                    output = {**output, "text": end}
+                    end = output.get("text", "")[-most - 1 :].partition("\n")[2]
+                    output, is_whole = {**output, "text": end} if end else {}, False
                 most -= _size(output)
-            taken.append(output)
+            if output:
+                taken.append(output)
         return taken[::-1], is_whole
 
 
 def role_of(output: Saved) -> str:
     """Which part of a summary an output is, if any."""
-    return str((output.get("metadata") or {}).get("nbquiet", {}).get("role", ""))
+    return str((saved.marker_of(output) or {}).get("role", ""))
 
 
 def _size(content: dict[str, Any]) -> int:

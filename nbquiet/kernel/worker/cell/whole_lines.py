@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-_CALM_WRITES = 300  # a cell with fewer keeps the exact order of its writes
-_PATIENCE = 0.3  # seconds that a part of a line waits for the rest
-_PATIENCE_WHEN_CALM = 0.05  # enough to see whether a rush is beginning
-_PATIENCE_IN_A_RUSH = 3.0  # when its writer may only be waiting for its turn to run
+_FEW_WRITES = 300  # a cell with fewer keeps the exact order of its writes
+_WAIT = 0.3  # seconds that a part of a line waits for the rest
+_WAIT_WHEN_FEW = 0.05  # enough to see whether a rush is beginning
+_WAIT_WHEN_MANY = 3.0  # when its writer may only be waiting for its turn to run
 _LONGEST_PART = 100_000
 
 
@@ -21,7 +21,7 @@ class LineAssembler:
 
     def expect(self, stream: int, writer: Hashable, writes: int) -> None:
         """Announce coming writes. A forked child's name is a `str`."""
-        self._writes += _CALM_WRITES if isinstance(writer, str) else writes
+        self._writes += _FEW_WRITES if isinstance(writer, str) else writes
         self._shared = self._shared or self._first_writers.setdefault(stream, writer) != writer
 
     def add(
@@ -29,7 +29,7 @@ class LineAssembler:
     ) -> list[tuple[int, str]]:
         """What can go on now, of `text` and of what its writer left earlier."""
         since, earlier = self.held.pop((stream, writer), (now, ""))
-        has_few_writes = self._writes < _CALM_WRITES
+        has_few_writes = self._writes < _FEW_WRITES
         # In a rush, only its own part on the other stream has to come first.
         ready = self.release(None if has_few_writes else writer) if self.held else []
         text = earlier + text
@@ -48,10 +48,10 @@ class LineAssembler:
 
     def overdue(self, now: float, quiet: float) -> list[tuple[int, str]]:
         """The parts that have waited long enough, in a cell that has been `quiet` for so long."""
-        patience = _PATIENCE_IN_A_RUSH if self._shared and quiet < _PATIENCE / 3 else _PATIENCE
-        if self._writes < _CALM_WRITES:
-            patience = _PATIENCE_WHEN_CALM
-        return self._take([key for key, (since, _) in self.held.items() if now - since > patience])
+        wait = _WAIT_WHEN_MANY if self._shared and quiet < _WAIT / 3 else _WAIT
+        if self._writes < _FEW_WRITES:
+            wait = _WAIT_WHEN_FEW
+        return self._take([key for key, (since, _) in self.held.items() if now - since > wait])
 
     def _take(self, keys: list[tuple[int, Hashable]]) -> list[tuple[int, str]]:
         return [(key[0], self.held.pop(key)[1]) for key in keys]

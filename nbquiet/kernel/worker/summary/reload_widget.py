@@ -13,7 +13,8 @@ from typing import Any
 
 from nbquiet.kernel.any_thread.execution import Execution
 from nbquiet.kernel.any_thread.frontend import Frontend
-from nbquiet.kernel.worker.cell.sent_outputs import Mirror, role_of
+from nbquiet.kernel.worker.cell.output_sender import OutputSender
+from nbquiet.kernel.worker.cell.sent_outputs import role_of
 from nbquiet.view.script_bundle import script, static_file
 
 _FIRST, _EVERY = 1.0, 7.0  # seconds
@@ -29,9 +30,15 @@ _MODEL = {
 
 
 class ReloadWidget:
-    def __init__(self, frontend: Frontend, execution: Execution, run_id: str) -> None:
-        self._frontend, self._execution, self._run_id = frontend, execution, run_id
-        self._mirror = frontend.mirrors[execution.header["msg_id"]] = Mirror()
+    def __init__(
+        self, frontend: Frontend, execution: Execution, sender: OutputSender, run_id: str
+    ) -> None:
+        self._frontend, self._execution, self._sender, self._run_id = (
+            frontend,
+            execution,
+            sender,
+            run_id,
+        )
         self._comm = ""
         self.count = 0
         self.due = math.inf
@@ -59,16 +66,16 @@ class ReloadWidget:
 
     def state(self, *most: int) -> dict[str, Any]:
         """What static/follow.js needs to take up the cell."""
-        execution, (outputs, is_whole) = self._execution, self._mirror.outputs(*most)
+        execution, (outputs, is_whole) = self._execution, self._sender.sent.for_a_page(*most)
         return {
             "run": self._run_id,
-            "request": execution.header["msg_id"],
+            "request": execution.request,
             "session": execution.header.get("session"),
-            "cell": execution.cell_id,
-            "count": execution.count or None,
+            "cell": execution.cell.cell_id,
+            "count": execution.cell.number or None,
             "outputs": outputs,
             "whole": is_whole and execution.saw_all_output,
-            "sent": self._mirror.sent,
+            "sent": self._sender.sent.messages,
         }
 
     def tell(self, blocks: str) -> None:
@@ -77,12 +84,6 @@ class ReloadWidget:
         self._frontend.send(
             "comm_msg", {"comm_id": self._comm, "data": data}, self._execution.header
         )
-
-    def end(self) -> None:
-        """The cell has ended. Only a page that got a beacon can ask for its outputs."""
-        self.close()
-        if not self.count:
-            self._mirror.forget()
 
     def close(self) -> None:
         if self._comm:

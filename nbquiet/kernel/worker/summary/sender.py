@@ -2,269 +2,213 @@
 
 from __future__ import annotations
 
+import enum
 import math
-import os
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
-from nbquiet.core.summarize.build import State, Summary, summarize
-from nbquiet.core.summarize.hidden_records import hidden_figures, hidden_lines
-from nbquiet.journal import store
-from nbquiet.journal.index import Index
-from nbquiet.journal.only_copies import ONLY_COPIES
+from nbquiet.core.summary import State, Summary
 from nbquiet.kernel.any_thread.execution import Execution
 from nbquiet.kernel.any_thread.frontend import Frontend
-from nbquiet.kernel.any_thread.hosts import Host
+from nbquiet.kernel.any_thread.hosts import Host, page_server_channel
+from nbquiet.kernel.worker.cell.output_sender import OutputSender
+from nbquiet.kernel.worker.summary.ending import saved_form
+from nbquiet.kernel.worker.summary.outputs import NOTHING, SummaryOutputs
 from nbquiet.kernel.worker.summary.reload_widget import ReloadWidget
-from nbquiet.notebook.contents.drawn_part import Drawn
-from nbquiet.notebook.contents.model import END
-from nbquiet.notebook.contents.replay import Replay
-from nbquiet.notebook.saving import carriers
-from nbquiet.notebook.saving.forms import FormChooser, SavedForm, Sent
-from nbquiet.notebook.saving.hidden_part import Copies, HiddenPartWriter, Limits
+from nbquiet.kernel.worker.summary.schedule import LATE_QUIET, Schedule
+from nbquiet.kernel.worker.summary.stalls import watch
 from nbquiet.recording.recording import Recording
 from nbquiet.view import html
-from nbquiet.view.live_push import LivePush, charts_block
+from nbquiet.view.live_push import LivePush
 from nbquiet.view.text import summary_text
 
-CHANNEL = os.urandom(6).hex()  # by which a summary finds this kernel's pager
+# Most runs of over so many lines in their first so many seconds end within a moment.
+_BURST_LINES, _BURST_SECONDS = 5000, 2.0
 
-_FASTEST, _SETTLED, _LONGEST_GAP = 0.25, 2.0, 5.0  # seconds between updates
-_SETTLING = 20  # the gap grows by a second for each this many seconds of the run
-_BYTES_A_SECOND = 1_000  # of snapshots in a long run; with the tab closed, the server stores them
-_HEARTBEAT = 15.0  # seconds; static/view.js has lost contact when two are missed
-_FIRST_PUSH = 1.0  # seconds; a cell that ends sooner brings its log with its last snapshot
-_EARLY, _TORRENT = 2.0, 5000  # seconds, and lines by then
-_WIDGET_LOADS = 1.0  # seconds
-_LATE_BYTES_A_SECOND = 40_000
-_FIRST_ENDING = 100_000  # A first ending counts for at most so many bytes, since it is sent once.
-_SAVED_OUTPUTS = 32_000_000  # bytes
-_NOTHING = {"text/plain": ""}
-_LAST = object()
+
+class Phase(enum.Enum):
+    RUNNING = enum.auto()
+    ENDING = enum.auto()  # The next snapshot is the last.
+    ENDED = enum.auto()  # The last snapshot has been sent, and the cell is still being finished.
+
+
+class Ending(NamedTuple):
+    size: int = 0
+    needs_page_server: bool = False  # The notebook lacks some of the lines.
 
 
 class SummarySender:
-    def __init__(self, frontend: Frontend, execution: Execution, recording: Recording) -> None:
-        self._frontend, self._execution, self._recording = frontend, execution, recording
-        self._run_id = recording.journal.id
-        self.reload_widget = (
-            ReloadWidget(frontend, execution, self._run_id) if execution.host is Host.LAB else None
-        )
-        # An autosave takes whatever a display holds.
-        self._is_private = not execution.embed_bytes
+    def __init__(
+        self,
+        execution: Execution,
+        frontend: Frontend,
+        recording: Recording,
+        sender: OutputSender,
+        shell: Any,
+    ) -> None:
+        self._execution, self._frontend, self._shell = execution, frontend, shell
+        self._recording, self._sender = recording, sender
+        self.reload_widget: ReloadWidget | None = None
+        if execution.cell.host is Host.LAB:
+            self.reload_widget = ReloadWidget(frontend, execution, sender, recording.journal.id)
         can_push = frontend.is_live and (self.reload_widget or not self._is_private)
-        self._feed = LivePush(recording) if can_push else None
+        self._push = LivePush(recording) if can_push else None
+        self._schedule, self._phase, self.ending = Schedule(), Phase.RUNNING, Ending()
+        self._sent: tuple[State, object] = State.RUNNING, None  # The last snapshot had these facts.
         self.note_clear()
-        self.needs_page_server = False
-        self.saved_size = 0  # The last ending sent this many bytes.
-        self.charts = ""  # of the last snapshot
-        self.next_update = self.next_ending = 0.0
-        self.has_ended = False  # so the next snapshot is the last
-        self._endings = 0
-        self._sent: object = None
-        self._state = State.RUNNING
-        self._first_sent = 0.0
-        self._heartbeat = self._first_push = math.inf
 
     def note_clear(self) -> None:
-        self.drawn = Drawn()
-        self._forget_displays()
+        self.is_displayed = False
+        run_id = self._recording.journal.id
+        self._outputs = SummaryOutputs(self._execution, self._frontend, self._sender, run_id)
 
-    def _forget_displays(self) -> None:
-        self.displayed = False
-        self._ids: dict[str, str] = {}  # Each slot has a display id. Its first word is its role.
-        self._carried: dict[str, int] = {}  # Each carrier's slot has a hash of what it holds.
-        self._large_log: Sent | None = None
-        self._has_anchor = False  # that a running snapshot can go to
-        self._sequence = 0
-
-    @property
-    def next_sign_of_life(self) -> float:
-        """When to send something, though nothing has changed."""
-        if not self.displayed:
-            return math.inf
-        return min(
-            max(self._heartbeat, self.next_update),
-            self.reload_widget.due if self.reload_widget else math.inf,
-        )
-
-    def is_stale(self, now: float, state: State, notice: str) -> bool:
-        return self.displayed and (
-            self._sent != self._facts(state, notice) or now >= self._heartbeat
-        )
-
-    def changes_state(self, state: State) -> bool:
-        """A stall or a prompt has begun or ended, which is worth an update at once."""
-        return state is not self._state
+    def place(self, now: float, *, at_once: bool) -> None:
+        """Display the summary where the core asks for it, or else have a last redraw put it there."""
+        if self.is_displayed:  # It was displayed higher up, to report a stall.
+            self._recording.request_final_redraw()
+        elif self._phase is not Phase.RUNNING:
+            self._sender.postpone(partial(self.display, now))
+        elif at_once or now >= self._schedule.next_update:
+            self.display(now)
+        else:  # The user has just cleared a summary, so the next one comes later.
+            self._recording.request_final_redraw()
 
     def display(self, now: float, state: State = State.RUNNING, notice: str = "") -> None:
-        """Put the summary at the cell's current end, unless it has a place."""
-        if self.displayed:
+        """Put the summary at the cell's current end, unless it is displayed already."""
+        if self.is_displayed:
             return
-        self.displayed = True
-        if self.has_ended and not (
-            self._feed and self._feed.sent and self._execution.host.has_page
-        ):  # no page has a view to keep
+        self.is_displayed = True
+        page_has_view = self._push and self._push.sent and self._execution.cell.host.has_page
+        if self._phase is not Phase.RUNNING and not page_has_view:
             self._send_last(now)
         elif self._frontend.is_live:
-            if not self._first_sent:
-                self._first_sent = now
-                self._first_push = math.inf if self._is_private else now + _FIRST_PUSH
-            self.update(now, state, notice, self._send_anchor())
+            self._schedule.begin(now, pushes=not self._is_private)
+            self.update(now, state, notice, self._outputs.send_anchor())
 
-    def move_to_end(self) -> None:
-        """For a host that may ignore updates: the last snapshot is to come as fresh output."""
-        if self.displayed and self._sent is not _LAST and self._frontend.is_live:
-            self._send("snapshot", {"text/plain": "⋮ (the summary is below)"}, is_ours=False)
-            for slot in self._ids.keys() - {"snapshot"}:
-                self._send(slot, _NOTHING)
-            self._forget_displays()
-
-    def keep_in_touch(self, now: float) -> None:
-        if self.displayed and self.reload_widget and now >= self.reload_widget.due:
-            self.reload_widget.reopen(now)
-            self._first_push = min(self._first_push, now + _WIDGET_LOADS)
-            self._heartbeat = now + _WIDGET_LOADS  # a page that has just joined needs a snapshot
+    def tick(self, now: float, catch_up: Callable[[], None]) -> float:
+        """Send an update if one is due, after a call to `catch_up`. Returns how soon to look again."""
+        execution, schedule, widget = self._execution, self._schedule, self.reload_widget
+        state, notice, delay = State.RUNNING, "", math.inf
+        if self._frontend.is_live and (self.is_displayed or execution.rules.strict):
+            state, notice, delay = watch(execution, now, self._shell.user_global_ns)
+        if not execution.running:
+            delay = LATE_QUIET / 2
+        if self.is_displayed and widget and now >= widget.due:
+            widget.reopen(now)
+            schedule.note_page_may_join(now)
+        if self.is_displayed:
+            is_due = self._sent != self._facts(state, notice) or now >= schedule.heartbeat
+        else:
+            is_due = bool(notice) or self._recording.status().has_summary
+        if is_due:
+            # The start and the end of a stall or a prompt are worth an update at once.
+            if now < schedule.next_update and state is self._sent[0]:
+                return min(schedule.next_update, self._next_sign_of_life) - now
+            catch_up()
+            (self.update if self.is_displayed else self.display)(now, state, notice)
+        return min(delay, self._next_sign_of_life - now)
 
     def update(self, now: float, state: State, notice: str = "", also_sent: int = 0) -> None:
-        self._sent, self._state = self._facts(state, notice), state
+        self._sent = self._facts(state, notice)
         if not self._frontend.is_live:
             return
-        began = monotonic()
-        is_resumed = "anchor" in self._ids and not self._has_anchor  # A thread writes to the cell.
-        if is_resumed and "anchor" not in self._carried:  # A carrier serves as an anchor too.
-            also_sent += self._send_anchor()
-        self._has_anchor = "anchor" in self._ids
-        if not (self._is_private or self._recording.journal.is_only_copy):
-            self._recording.journal.protect(True)
-        # Most torrents end within a moment, and their charts and lines would take as long to send.
-        is_early = now - self._first_sent < _EARLY and self._recording.parser.number > _TORRENT
-        summary = summarize(self._recording, running=True, with_charts=not is_early)
-        self._sent = None if is_early else self._sent
-        summary.notices += [notice] if notice else []
-        pushed = "" if is_early else self._push(summary, now)
-        size = self._send_running(summary, state, pushed) - len(pushed)
+        began, outputs, journal = monotonic(), self._outputs, self._recording.journal
+        if "anchor" in outputs.ids and not outputs.has_anchor:  # A thread writes to an ended cell.
+            also_sent += outputs.send_anchor()
+        if not (self._is_private or journal.is_only_copy):
+            journal.protect(True)
+        # A burst's charts and lines would take as long to send as the burst lasts.
+        is_young = now - self._schedule.first_sent < _BURST_SECONDS
+        is_burst = is_young and self._recording.status().lines > _BURST_LINES
+        if is_burst:
+            self._sent = state, None
+        summary = self._recording.summary(running=True, with_charts=not is_burst).with_notice(
+            notice
+        )
+        pushed = "" if is_burst else self._pushed(summary, now)
+        size = self._send_running(summary, state, pushed) - len(pushed) + also_sent
         if self.reload_widget and summary.folds:
             self.reload_widget.begin(now)
-        gap = min(
-            (now - self._first_sent) / _SETTLING,
-            max(_SETTLED, (size + also_sent) / _BYTES_A_SECOND),
-            _LONGEST_GAP,
-        )
-        self.next_update = now + max(_FASTEST, gap, 20 * (monotonic() - began))
-        self._heartbeat = now + _HEARTBEAT if summary.folds else math.inf
-        if now < self._first_push:
-            self._heartbeat = min(self._heartbeat, self._first_push)
-        if self._sequence == 1 and summary.folds:  # Only a second one shows that it was not saved.
-            self._heartbeat = min(self._heartbeat, now + _FASTEST)
+        took, is_first = monotonic() - began, outputs.snapshots == 1
+        self._schedule.note_update(now, size, took, folds=summary.folds, is_first=is_first)
+
+    def may_end_again(self, now: float, quiet: float) -> bool:
+        """Whether the output that came after the cell's end has paused for long enough."""
+        return quiet > LATE_QUIET and now > self._schedule.next_ending
+
+    def begin_ending(self) -> None:
+        if self._frontend.is_live:
+            self._phase = Phase.ENDING
+
+    def move_to_end(self) -> None:
+        """Have the last snapshot come as fresh output, for a host that may ignore updates."""
+        if self.is_displayed and self._phase is Phase.ENDING:
+            self._outputs.empty()
+            self.note_clear()
 
     def finish(self, now: float) -> None:
-        """Send the last snapshot."""
-        is_due = self._sent is not _LAST
-        if is_due and (
-            self.displayed or (self._frontend.is_live and self._recording.needs_journal)
-        ):
-            self._send_last(now)
-        elif is_due:
-            self._recording.journal.protect(False)
-        self._sent, self.has_ended = self._facts(State.RUNNING, ""), False
+        """Send the last snapshot, unless that has been done."""
+        if self._phase is not Phase.ENDED:
+            if self.is_displayed or (self._frontend.is_live and self._recording.needs_journal):
+                self._send_last(now)
+            else:
+                self._recording.journal.protect(False)
+        self._sent, self._phase = self._facts(State.RUNNING, ""), Phase.RUNNING
         if self.reload_widget:
-            self.reload_widget.end()
-
-    def _send_last(self, now: float) -> None:
-        execution, summary = self._execution, summarize(self._recording)
-        self._sent, self._heartbeat = _LAST, math.inf
-        if not self._frontend.is_live:
-            summary.remarks.append("%quiet show has the rest")
-            self._send("snapshot", {"text/plain": summary_text(summary)})
-            return
-        if self._feed and self._feed.sent and self._has_anchor:  # the page may have no other way
-            if pushed := self._push(summary, now, last=True):
-                self._send_running(summary, State.RUNNING, pushed)
-        summary.state, summary.updated = execution.outcome, ""
-        form = self._form(summary)
-        self.needs_page_server = bool(summary.lines) and not form.has_lines
-        self.charts = charts_block(summary) if self._is_private else ""
-        if self.displayed or form.snapshot.keys() - _NOTHING.keys():
-            size = self.saved_size = self._send_form(form)
-            # A thread may end a cell again and again.
-            rate = max(_LATE_BYTES_A_SECOND / 2**self._endings, _BYTES_A_SECOND)
-            self.next_ending = now + (size if self._endings else min(size, _FIRST_ENDING)) / rate
-            self._endings = min(self._endings + 1, 10)
-        self._recording.journal.protect(not (form.is_whole or self._is_private))
-
-    def _form(self, summary: Summary) -> SavedForm:
-        execution, journal = self._execution, self._recording.journal
-        chooser = FormChooser(
-            summary, self._pager, execution.host is not Host.CONSOLE, earlier=self._large_log
-        )
-        summary.home = (
-            "only on the machine that ran it" if journal.path else "only in the kernel's memory"
-        )
-        if self._is_private or not self._recording.needs_journal:
-            until = time.localtime(time.time() + store.MOST_DAYS * 24 * 3600)
-            expiry = f", until {time.strftime('%Y-%m-%d', until)}" if journal.path else ""
-            summary.home = f"log {summary.home}{expiry}"
-            return replace(chooser.without_log(), is_whole=not self._recording.needs_journal)
-        if journal.path:
-            summary.advice += " There, nbquiet pack puts them in the notebook."
-        hidden = HiddenPartWriter(
-            Replay(Index(journal.reader())),
-            self.drawn,
-            summary,
-            Limits(execution.embed_bytes, _SAVED_OUTPUTS),
-            self._large_log.lines if self._large_log else END,
-        )
-        log = hidden.log(Copies.ALL if summary.folds else Copies.NONE)
-        if not (summary.folds or self._ids) and hidden.adds_nothing(log):
-            return SavedForm(_NOTHING, is_whole=True)
-        if journal.path and not hidden.is_whole(log):
-            ONLY_COPIES.add(journal.path, execution.names)
-        if summary.folds and (notice := ONLY_COPIES.notice()):
-            summary.notices.append(notice)
-        form = chooser.with_log(hidden, log)
-        self._large_log = form.sent
-        return form
-
-    def _send_form(self, form: SavedForm) -> int:
-        """The first script takes the anchor's place, which is among the outputs that a page draws."""
-        places = enumerate(form.carriers, form.kept_parts)
-        slots = {carriers.slot_of(place, each): each for place, each in places}
-        hashes = dict(list(self._carried.items())[: form.kept_parts])
-        hashes |= {slot: hash(tuple(map(str, bundle.values()))) for slot, bundle in slots.items()}
-        unused = self._carried.keys() | ({"anchor"} if self._has_anchor else set())
-        unused |= self._ids.keys() & {"log"}
-        due = dict.fromkeys(unused - hashes.keys(), _NOTHING) | {
-            slot: bundle
-            for slot, bundle in slots.items()
-            if hashes[slot] != self._carried.get(slot)
-        }
-        # A live view gives up its anchor only once it has the last snapshot.
-        last = {"anchor": due.pop("anchor")} if "anchor" in due and "anchor" in self._ids else {}
-        is_seen = "snapshot" in self._ids or "text/html" in form.snapshot
-        due |= {"snapshot" if is_seen else "log": form.snapshot} | last
-        self._frontend.limit.await_room(len(due))
-        self._carried, self._has_anchor = hashes, False
-        return sum(self._send(slot, bundle) for slot, bundle in due.items())
+            self.reload_widget.close()
+        if not (
+            self.reload_widget and self.reload_widget.count
+        ):  # No page can ask for the outputs.
+            self._sender.sent.let_go()
 
     @property
-    def _pager(self) -> str:
-        return CHANNEL if self._execution.host in (Host.LAB, Host.COLAB) else ""
+    def _is_private(self) -> bool:
+        """Whether no display may hold a line, since an autosave takes whatever a display holds."""
+        return not self._execution.settings.embed_kb
 
-    def _facts(self, state: State, notice: str) -> object:
-        recording = self._recording
-        hidden = hidden_lines(recording.transcript, recording.screen)
-        written = recording.parser.number if self._feed and hidden else 0
-        figures, journal = hidden_figures(recording.transcript, recording.screen), recording.journal
-        return hidden, figures, written, journal.problem, journal.lost, state, notice
+    @property
+    def _next_sign_of_life(self) -> float:
+        if not self.is_displayed:
+            return math.inf
+        due = max(self._schedule.heartbeat, self._schedule.next_update)
+        return min(due, self.reload_widget.due) if self.reload_widget else due
 
-    def _push(self, summary: Summary, now: float, *, last: bool = False) -> str:
-        """The blocks that go with the snapshot."""
-        if not (self._feed and summary.lines and now >= self._first_push):
+    def _facts(self, state: State, notice: str) -> tuple[State, object]:
+        status, journal = self._recording.status(), self._recording.journal
+        written = status.lines if self._push and status.hidden_lines else 0
+        hidden = status.hidden_lines, status.hidden_figures
+        return state, (hidden, written, journal.problem, journal.lost, notice)
+
+    def _send_last(self, now: float) -> None:
+        self._phase, self._schedule.heartbeat = Phase.ENDED, math.inf
+        recording, outputs = self._recording, self._outputs
+        summary = recording.summary()
+        if not self._frontend.is_live:
+            text = summary_text(summary.with_remark("%quiet show has the rest"))
+            outputs.send("snapshot", {"text/plain": text})
+            return
+        if self._push and self._push.sent and outputs.has_anchor:
+            if pushed := self._pushed(
+                summary, now, last=True
+            ):  # The page may have no other source.
+                self._send_running(summary, State.RUNNING, pushed)
+        form = saved_form(self._execution, recording, self._sender.sent.drawn_part(), outputs)
+        size = 0
+        if self.is_displayed or form.snapshot.keys() - NOTHING.keys():
+            size = outputs.send_form(form)
+            self._schedule.note_ending(now, size)
+        self.ending = Ending(size, needs_page_server=bool(summary.lines) and not form.has_lines)
+        recording.journal.protect(not (form.is_whole or self._is_private))
+
+    def _pushed(self, summary: Summary, now: float, *, last: bool = False) -> str:
+        """The blocks of lines and charts that go with a running snapshot."""
+        if not (self._push and summary.lines and now >= self._schedule.first_push):
             return ""
-        blocks = self._feed.push(summary, now, last=last)
+        blocks = self._push.push(summary, now, last=last)
         if self.reload_widget and self._is_private:
             self.reload_widget.tell(blocks)
             return ""
@@ -272,28 +216,10 @@ class SummarySender:
 
     def _send_running(self, summary: Summary, state: State, pushed: str) -> int:
         if summary.folds:
-            summary.state, summary.updated = state, time.strftime("%H:%M:%S")
-        fields = {"pager": self._pager, "sequence": str(self._sequence)}
-        if not self._feed:
+            summary = replace(summary, state=state, updated=time.strftime("%H:%M:%S"))
+        channel = page_server_channel(self._execution.cell.host)
+        fields = {"pager": channel, "sequence": str(self._outputs.snapshots)}
+        if not self._push:
             fields["withheld"] = "true"
-        self._sequence += 1
-        return self._send("snapshot", html.running_bundle(summary, pushed, **fields))
-
-    def _send_anchor(self) -> int:
-        self._has_anchor = True
-        return self._send("anchor", html.anchor_bundle(self._run_id))
-
-    def _send(self, slot: str, bundle: dict[str, Any], *, is_ours: bool = True) -> int:
-        """The first message for each slot displays it, and the others update it."""
-        kind = "update_display_data" if slot in self._ids else "display_data"
-        if kind == "display_data":
-            self.drawn.interrupt()
-        private = {"private": True} if self._is_private else {}
-        role = slot.split()[0] if is_ours else "mark"
-        content: dict[str, Any] = {
-            "data": bundle,
-            "metadata": html.metadata(self._run_id, role=role, **private),
-            "transient": {"display_id": self._ids.setdefault(slot, os.urandom(8).hex())},
-        }
-        self._frontend.send(kind, content, self._execution.header)
-        return sum(len(str(value)) for value in bundle.values())
+        self._outputs.snapshots += 1
+        return self._outputs.send("snapshot", html.running_bundle(summary, pushed, **fields))

@@ -7,10 +7,10 @@ import math
 from types import FrameType
 from typing import Any
 
-from nbquiet.core.summarize.build import State
+from nbquiet.core.summary import State
 from nbquiet.kernel.any_thread.execution import Execution, Stage
-from nbquiet.kernel.any_thread.stacks import stack_of
-from nbquiet.text.terminal import clip
+from nbquiet.kernel.any_thread.waits import stack_of
+from nbquiet.text.shortening import clip
 from nbquiet.text.tracebacks import library_of
 
 _GLANCE = 0.5  # seconds between looks at whether a prompt has been answered
@@ -24,11 +24,11 @@ def watch(execution: Execution, now: float, namespace: dict[str, Any]) -> tuple[
         if any(frame.f_code.co_name == "_input_request" for frame in stack_of(execution.prompting)):
             return State.WAITING, "", _GLANCE
         execution.prompting, execution.last_output = 0, now
-    if not (execution.running and execution.stall_seconds):
+    if not (execution.running and execution.settings.stall_seconds):
         return State.RUNNING, "", math.inf
     silent = now - execution.last_output
-    if silent < execution.stall_seconds:
-        return State.RUNNING, "", execution.stall_seconds - silent
+    if silent < execution.settings.stall_seconds:
+        return State.RUNNING, "", execution.settings.stall_seconds - silent
     return (
         State.SILENT,
         _notice(silent, execution.thread, namespace),

@@ -1,0 +1,43 @@
+"""An output that is not text, as a driver gives it to the core and gets it back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from nbquiet.text.lines.origin import Origin
+
+
+@dataclass(eq=False)
+class Output:
+    """A display, a result or an error. Its `content` has the fields that Jupyter gives it."""
+
+    kind: str
+    content: dict[str, Any]
+    source: Any = None  # The driver keeps its own form of the output here.
+    size: int = 0  # The part that is shown has this many bytes.
+    repeatable: bool = True  # A redraw may send the output a second time.
+    is_done: Callable[[], bool] | None = None  # Only a progress bar has this function.
+    origin: Origin | None = None
+    # A `Recording` fills in the remaining fields.
+    short_traceback: list[str] | None = None
+    short_text: str | None = None  # This text shows in place of one that is past the ceiling.
+    takes_caption: bool = True  # A widget takes none, and neither does a table with a heading.
+    is_in_widget: bool = False  # The output was meant for an `Output` widget that had no room.
+    lines: range = range(0)  # The journal has the output's text as these lines.
+    # If those lines are one of the output's values, this is that MIME type and what follows them.
+    text_field: tuple[str, str] | None = None
+
+    @property
+    def data(self) -> dict[str, Any]:
+        data: dict[str, Any] = self.content.get("data", {})
+        return data
+
+    @property
+    def is_error(self) -> bool:
+        return self.kind in ("error", "pyerr")
+
+    @property
+    def is_shortened(self) -> bool:
+        return bool(self.short_traceback) or self.short_text is not None

@@ -1,0 +1,104 @@
+"""Makes each record: gives it a group, reads its numbers, labels its lines, and adds it to the transcript."""
+
+from __future__ import annotations
+
+from array import array
+
+from nbquiet.core.labels import CONTINUES, HIDDEN, MUTED, make_label
+from nbquiet.core.layout.layout import drop_unneeded
+from nbquiet.core.model.records import GroupState, Record, Sample
+from nbquiet.core.model.transcript import Transcript
+from nbquiet.core.parse.line_cache import LineCache
+from nbquiet.core.parse.patterns import Patterns
+from nbquiet.core.rules import Match, Rules
+from nbquiet.core.series.reader import LINE_END, Findings, Lines, NumberReader
+from nbquiet.core.series.sampler import LONGEST_SAMPLE
+from nbquiet.text.lines.line import Line
+
+NO_TEXT = Line(b"an output")
+
+
+class RecordBuilder:
+    def __init__(self, rules: Rules) -> None:
+        self.transcript = Transcript(rules)
+        self.patterns, self.cache, self.numbers = Patterns(), LineCache(), NumberReader()
+        self.labels = array("I")  # The journal has yet to take these labels.
+        self.number = 0  # The next line gets this number.
+        # The fast path reads numbers ahead. It has made these findings, up to this line.
+        self.findings, self.read_to = Findings(), 0
+        self.no_group = GroupState(-1, NO_TEXT, b"")
+
+    def group_of(self, line: Line, data: bytes) -> GroupState:
+        merges = self.patterns.merges
+        group = self.patterns.group_of(line, data)
+        if merges != self.patterns.merges:
+            self.cache.forget_routine()
+        return group
+
+    def begin(
+        self, stream: int, line: Line, group: GroupState, said: bytes, match: Match = Match.NONE
+    ) -> Record:
+        """Begin a record whose first line reads as `said`."""
+        record = Record(self.number, stream, line, group, said)
+        if group is self.patterns.overflow or group.is_loose:
+            record.distinct = True
+        elif group.novelty.is_news(line, group.count):
+            record.news = True
+        record.match, is_muted = match, match is Match.MUTE
+        if is_muted:
+            record.body.lines = [b""]
+            group.count += 1
+        else:
+            group.note(said)
+        self.transcript.begin(record)
+        if not is_muted:
+            if group.first is None:
+                group.note_first(record.number)
+            if self.numbers.watches(group):
+                self._read_numbers(record, said)
+        self.label(group, stream, HIDDEN | MUTED if is_muted else HIDDEN)
+        return record
+
+    def begin_without_lines(self, stream: int) -> Record:
+        record = Record(self.number, stream, NO_TEXT, self.no_group, b"")
+        record.body.lines, record.length, record.body.size, record.body.written = [], 0, 0, 0
+        self.transcript.begin(record)
+        return record
+
+    def extend(self, record: Record, said: bytes, written: int, *, muted: bool) -> None:
+        """Add a further line to the latest record."""
+        if muted and not record.muted:
+            record.body.omitted |= {record.length}
+        record.add(b"" if muted else said, written)
+        self.label(record.group, record.stream, CONTINUES | (HIDDEN | MUTED if muted else HIDDEN))
+
+    def close(self, *, captions: bool = False) -> None:
+        if self.transcript.latest:
+            self.transcript.close(captions=captions)
+            if self.transcript.store.is_crowded:
+                drop_unneeded(self.transcript)
+
+    def label(self, group: GroupState, stream: int, flags: int, lines: int = 1) -> None:
+        """Give the next lines their label."""
+        label = make_label(group.id, stream, flags)
+        if lines == 1:
+            self.labels.append(label)
+        else:
+            self.labels += array("I", [label]) * lines
+        self.number += lines
+
+    def take_labels(self) -> array[int]:
+        labels, self.labels = self.labels, array("I")
+        return labels
+
+    def _read_numbers(self, record: Record, said: bytes) -> None:
+        number = record.number
+        if number >= self.read_to:
+            headings = tuple(group.root.latest for group in record.group.headings)
+            sample = Sample(number, said[:LONGEST_SAMPLE], headings)
+            lines = Lines(record.group, said + LINE_END, 1, lambda _: sample)
+            self.findings = self.numbers.take([lines])
+        if outlier := self.findings.odd.get(number):
+            record.is_outlier = outlier.stands
+        if search := self.findings.best.get(number):
+            self.transcript.store.note_best(search, record)

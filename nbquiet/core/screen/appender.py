@@ -1,0 +1,161 @@
+"""Appends records to the screen, with a mark in each hole and the summary in the first one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from nbquiet.core.commands import Command, Marker
+from nbquiet.core.labels import DISPLAY, STDOUT
+from nbquiet.core.layout.entries import Entry, figures_between, hole_between
+from nbquiet.core.layout.layout import Layout
+from nbquiet.core.layout.reasons import Reason
+from nbquiet.core.model.open_lines import NestedBars, OpenLine
+from nbquiet.core.model.record_body import STAND_IN, Part, mark
+from nbquiet.core.model.records import Record
+from nbquiet.core.model.transcript import Transcript
+from nbquiet.core.output import Output
+from nbquiet.core.rules import SCREEN
+from nbquiet.core.screen.drawing import RESERVE, Drawing, DrawnRecord
+from nbquiet.core.screen.latest_display import LatestDisplay
+from nbquiet.core.screen.live_lines import LiveLines
+
+_NOT_A_LINE = -1
+_FOR_THE_END = (Reason.END, Reason.BEST)
+_OPTIONAL = (*_FOR_THE_END, Reason.RARE)
+
+# Each output has the unfinished lines that were written before it, with their sizes at that time.
+OpenLinesBefore = WeakKeyDictionary[Output, list[tuple[OpenLine, int]]]
+
+
+@dataclass
+class Appender:
+    """An appender serves one update of the screen."""
+
+    transcript: Transcript
+    layout: Layout
+    drawing: Drawing
+    live_lines: LiveLines
+    latest: LatestDisplay
+    open_lines_before: OpenLinesBefore
+    summary_comes_last: bool  # In a terminal it does, so there the first hole needs a mark too.
+    now: float
+
+    def extend_last(self) -> None:
+        """Draw the lines that the last record has gained."""
+        record = self.drawing.last
+        if record is None or (drawn := self.drawing.records[-1]).length == record.length:
+            return
+        gained = [part for part in record.body.parts() if part[0] >= drawn.length]
+        size, drawn.length = sum(len(data) + 1 for _, data in gained), record.length
+        if drawn.entry.abridged or record.muted or self._is_full(len(gained), size, RESERVE):
+            self.live_lines.has_traces = True
+        else:
+            self._write(record, gained)
+
+    def append(self, entries: list[Entry], *, final: bool) -> None:
+        end, is_empty = self.drawing.end, not self.drawing.records
+        entries = [entry for entry in entries if entry.record.position >= end]
+        # While the cell runs, a flood's end is only known where something else follows it.
+        while not final and entries and entries[-1].reason in _FOR_THE_END:
+            entries.pop()
+        others = [e.record.position for e in entries if e.reason in (Reason.TEXT, Reason.OUTPUT)]
+        for entry in entries:
+            record = entry.record
+            if entry.reason in _OPTIONAL and not final:
+                if self.drawing.extent.rows > SCREEN and not is_empty:
+                    continue
+                if entry.reason in _FOR_THE_END and not (others and record.position < others[-1]):
+                    continue
+            is_urgent = entry.reason not in (Reason.TEXT, Reason.START, Reason.CONTEXT)
+            if record.is_figure or (final and record is self.transcript.totals.rich_outputs.error):
+                self._append_figure(entry, final=final)
+            elif not self._is_full(*entry.extent, RESERVE if is_urgent else 1):
+                self._draw(entry)
+            else:
+                self.live_lines.has_traces = True
+
+    def place_summary(self, before: Record | None = None) -> None:
+        """Place the summary if there is none yet, and something is hidden before that record."""
+        if not self.drawing.has_summary and self.drawing.hides_anything(self.transcript, before):
+            for stream in range(DISPLAY):
+                if self.live_lines.is_ended(stream):
+                    self.live_lines.wipe(stream)
+            self._emit(Marker.SUMMARY)
+            self.drawing.summary_at = len(self.drawing.records)
+
+    def _is_full(self, lines: int, size: int, share: float) -> bool:
+        return self.drawing.extent.is_full(self.transcript.rules, lines, size, share)
+
+    def _emit(self, command: Command) -> None:
+        self.live_lines.commands.append(command)
+        self.live_lines.interrupt()
+
+    def _append_figure(self, entry: Entry, *, final: bool) -> None:
+        """The layout has only the newest figure. Without a redraw the older ones stay, so they count."""
+        record, outputs = entry.record, self.transcript.totals.rich_outputs
+        most = self.transcript.rules.max_outputs
+        room = most * RESERVE + 3 if outputs.is_past_ceiling else most + outputs.count
+        is_full = self.drawing.figures >= room
+        if is_full and record.output and record.output.kind == "display_data":
+            entry = entry._replace(reason=Reason.LATEST)
+        is_put_off = is_full and not final
+        if entry.reason is Reason.LATEST:
+            self.latest.wanted = record
+            is_put_off = self.latest.shown is not None  # The slot is replaced in its own time.
+        if is_put_off:
+            self.live_lines.has_traces = True
+        else:
+            self._draw(entry)
+
+    def _draw(self, entry: Entry) -> None:
+        record = entry.record
+        if record.stream == DISPLAY or not self.live_lines.has_begun(record.stream, record.number):
+            self.place_summary(before=record)
+            if self.summary_comes_last or self.drawing.summary_at != len(self.drawing.records):
+                self._mark_hole(record)
+        elif record.position > self.drawing.end:
+            self.live_lines.has_traces = True  # The line has begun, so no mark can go before it.
+        self.drawing.records.append(DrawnRecord(entry, record.length))
+        if record.output:
+            self._write_output(entry, record.output)
+        else:
+            above = [(STAND_IN, data) for data in record.body.above]
+            self._write(record, [*above, *record.body.parts(abridged=entry.abridged)])
+
+    def _mark_hole(self, record: Record) -> None:
+        last = self.drawing.last
+        lines = hole_between(last, record) if last else record.position - self.drawing.start
+        # Below the ceiling only finished bars fold. They are noise, which needs only the summary.
+        figures = figures_between(last, record) if last and self.layout.has_few_figures else 0
+        if lines or figures:
+            stream = STDOUT if record.stream == DISPLAY else record.stream
+            self.live_lines.write(stream, _NOT_A_LINE, mark(lines, figures), None, b"\n")
+
+    def _write_output(self, entry: Entry, output: Output) -> None:
+        record = entry.record
+        for line, size in self.open_lines_before.get(output, ()):
+            is_stale_bar = self.layout.folds and line.number is not None and line.is_bar
+            is_muted = line.is_muted(self.transcript.rules)
+            if size > self.live_lines.sent(line) and not (is_muted or is_stale_bar):
+                self.live_lines.draw(line, size, NestedBars(), force=True)
+        if entry.reason is Reason.LATEST:
+            self._emit(self.latest.show(output, self.now))
+        else:
+            self._emit(output)
+            self.drawing.outputs.append(output)
+        self.drawing.figures += record.is_figure
+        self.drawing.note_lines(range(record.length))
+        self.drawing.extent.add(record.body.rows, record.length, record.body.size)
+
+    def _write(self, record: Record, parts: list[Part]) -> None:
+        frames, record.body.frames = record.body.frames or {}, None
+        for index, data in parts:
+            number = _NOT_A_LINE if index == STAND_IN else record.number + index
+            is_unended = not record.body.ended and index == record.length - 1 and index != STAND_IN
+            as_written = None if self.layout.folds else frames.get(index)
+            self.live_lines.write(
+                record.stream, number, data, as_written, b"" if is_unended else b"\n"
+            )
+        self.drawing.note_lines([index for index, _ in parts if index != STAND_IN])
+        self.drawing.extent.add(len(parts), len(parts), sum(len(data) + 1 for _, data in parts))

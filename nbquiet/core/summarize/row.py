@@ -1,0 +1,150 @@
+"""Builds one row of the summary from the hidden records of its groups."""
+
+from __future__ import annotations
+
+import heapq
+import re
+from collections.abc import Iterator
+from itertools import chain, pairwise
+from operator import attrgetter
+
+from nbquiet.core.layout.summary_rows import CEILING_ROW, WIDEST_ROW
+from nbquiet.core.model.records import FullText, GroupState, Record, by_number
+from nbquiet.core.summarize.chart_series import Charts
+from nbquiet.core.summarize.hidden_records import (
+    FIRST_KEPT,
+    LAST_KEPT,
+    HiddenGroup,
+    lines_of_excerpt,
+)
+from nbquiet.core.summary import Excerpt, Row
+from nbquiet.text.lines.headers import find_header
+from nbquiet.text.lines.origin import Origin
+from nbquiet.text.mime_bundles import without_tags
+from nbquiet.text.shortening import abbreviate
+from nbquiet.text.terminal import decode, plain_text
+from nbquiet.text.word_boundaries import measurements
+
+_MOST_PATTERNS, _MOST_PLACES = 12, 3
+_LEAST_WIDTH = 30
+_BLOCK_GAP = " … "
+_WORD = re.compile(r"\S+")
+
+
+def row_for(key: str, members: list[HiddenGroup], width: int, charts: Charts | None) -> Row:
+    """A row that is given no `charts` has few details."""
+    groups, named = [each.group for each in members], headliners(key, members)
+    records, lead = sum(each.records for each in members), _lead(key, members, named[-1].group)
+    origins = [group.line.origin for group in groups if group.line.origin]
+    can_be_silenced = len(origins) == len(groups) and key != CEILING_ROW
+    first = sorted((r for each in members for r in each.first), key=by_number) if charts else []
+    last = sorted((r for each in members[-LAST_KEPT:] for r in each.last), key=by_number)
+    listed = members if charts and len(members) > 1 else []
+    return Row(
+        key=key,
+        count=named[0].records if _is_block(key, members) else records,
+        records=records,
+        level=max(group.line.level for group in groups),
+        lead=lead,
+        latest=tuple(_latest(named, lead, width, marks_changes=charts is not None)),
+        where="; ".join(list(dict.fromkeys(origin.where for origin in origins))[:_MOST_PLACES]),
+        silence_code=_silence_code(origins) if can_be_silenced else "",
+        patterns=tuple(
+            (each.records, abbreviate(plain_text(each.group.latest).strip(), 160))
+            for each in heapq.nlargest(_MOST_PATTERNS, listed, key=attrgetter("records"))
+        ),
+        first=tuple(map(_excerpt, first[:FIRST_KEPT])),
+        last=tuple(map(_excerpt, last[-LAST_KEPT if charts else -1 :])),
+        series=tuple(charts.of(groups)) if charts and key != CEILING_ROW else (),
+    )
+
+
+def headliners(key: str, members: list[HiddenGroup]) -> list[HiddenGroup]:
+    """The groups whose latest lines name a row: a block's first and most telling, or the latest."""
+    if not _is_block(key, members):
+        return members[-1:]
+    first, *others = sorted(members, key=lambda each: each.group.id)
+    telling = max(others, key=lambda each: (each.group.line.has_measurement, each.group.id))
+    same_turn = [record for record in first.last if record.number < telling.last_number]
+    return [first._replace(last=same_turn or first.last), telling]
+
+
+def without_header(text: str) -> str:
+    return text[find_header(text[:1000]).end :] or text
+
+
+def _is_block(key: str, members: list[HiddenGroup]) -> bool:
+    return len(members) > 1 and key.startswith("group")
+
+
+def _lead(key: str, members: list[HiddenGroup], latest: GroupState) -> str:
+    if key == CEILING_ROW:
+        return "Past the ceiling. Last:"
+    if members[-1].last and isinstance(members[-1].last[-1], FullText):
+        return "The whole text of:"
+    if len(members) == 1 or _is_block(key, members):
+        return ""
+    return ", ".join(filter(None, [latest.line.logger, f"{len(members):,} patterns. Last:"]))
+
+
+def _latest(
+    named: list[HiddenGroup], lead: str, width: int, *, marks_changes: bool
+) -> Iterator[tuple[str, bool]]:
+    for each in named:
+        text = _headline(each.last[-1]) if each.last else plain_text(each.group.latest)
+        room = max((width - len(lead)) // (1 if each is named[-1] else 3), _LEAST_WIDTH)
+        if lead or len(text) > min(room, WIDEST_ROW // 2):
+            text = without_header(text)
+        if each is not named[0]:
+            yield _BLOCK_GAP, False
+        yield from _spans(
+            abbreviate(text.strip(), room), _samples(each.group) if marks_changes else []
+        )
+
+
+def _silence_code(origins: list[Origin]) -> str:
+    """One line of Python that turns all of these sources off, if there is one."""
+    codes = [origin.silence_code for origin in origins]
+    statements = dict.fromkeys(part for code in codes for part in code.split("; ", 1))
+    return "; ".join(statements) if all(codes) and len(statements) <= _MOST_PLACES + 1 else ""
+
+
+def _excerpt(record: Record) -> Excerpt:
+    return Excerpt(record.number, tuple(map(decode, lines_of_excerpt(record))))
+
+
+def _samples(group: GroupState) -> list[str]:
+    lines = [group.first.line] if group.first else []
+    lines += (record.body.lines[0] for record in group.recent.records() if record.body.lines)
+    return list(map(plain_text, lines))
+
+
+def _headline(record: Record) -> str:
+    lines = lines_of_excerpt(record)
+    text = plain_text(lines[0])
+    if record.is_html:
+        text = without_tags(text)
+    if text.endswith((":", "{", "[", "(", "]")) and len(lines) > 1:
+        return f"{text} {plain_text(lines[1]).strip()}"
+    return text or "(blank line)"
+
+
+def _spans(text: str, samples: list[str]) -> list[tuple[str, bool]]:
+    """Split `text` into fixed parts, and the words and numbers that some sample lacks."""
+    others = [set(_pieces(sample)) for sample in samples[:: max(1, len(samples) // 6)]]
+    whole = all(len(sample) < WIDEST_ROW for sample in samples)
+    spans: list[tuple[str, bool]] = []
+    for piece in _pieces(text):
+        varies = whole and bool(piece.strip()) and any(piece not in other for other in others)
+        if spans and spans[-1][1] == varies:
+            spans[-1] = spans[-1][0] + piece, varies
+        else:
+            spans.append((piece, varies))
+    return spans
+
+
+def _pieces(text: str) -> list[str]:
+    """The text, cut at blanks and around measurements, and so never inside a word."""
+    edges = {0, len(text), *chain.from_iterable(measurements(text))}
+    edges.update(chain.from_iterable(word.span() for word in _WORD.finditer(text)))
+    return [text[start:stop] for start, stop in pairwise(sorted(edges))]

@@ -1,0 +1,204 @@
+"""What the counter widget says, as a frozen value. Renderers need nothing else.
+
+A journal stores a run's last summary under the names of these fields.
+"""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from nbquiet.core.rules import Rule
+from nbquiet.text.lines.known_tools import DEBUG, ERROR, INFO, WARNING
+from nbquiet.text.phrases import plural, size_in_words
+
+LEVEL_NAMES = {DEBUG: "debug", INFO: "info", WARNING: "warning", ERROR: "error"}
+LARGEST_VALUE = 1e300
+
+
+class State(enum.Enum):
+    """The state of the cell. A journal stores these words as the outcome of its run."""
+
+    UNKNOWN = ""
+    RUNNING = "running"
+    WAITING = "waiting for input"
+    SILENT = "silent"
+    LATE = "ended, but a thread is writing"
+    FINISHED = "finished"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"
+    CUT_OFF = "the kernel died"
+    UNFINISHED = "unfinished"
+
+
+class Point(NamedTuple):
+    number: int  # The value stands in the line with this number.
+    x: float
+    value: float
+    text: str  # The value was printed like this.
+    steps: str  # An example is "epoch 3, batch 20".
+
+
+class Series(NamedTuple):
+    name: str
+    axis: str
+    points: tuple[Point, ...]
+    is_exact: bool  # The lowest and the highest of all values are among the points.
+    is_timing: bool
+
+    @property
+    def finite(self) -> list[Point]:
+        return [point for point in self.points if abs(point.value) < LARGEST_VALUE]
+
+    @property
+    def is_whole(self) -> bool:
+        return all(point.text.lstrip("+-").isdigit() for point in self.finite)
+
+
+class Trend(NamedTuple):
+    name: str
+    bars: str
+    story: str  # An example is "lowest 0.3502, epoch 60".
+
+
+class Excerpt(NamedTuple):
+    """The first few lines of a hidden record, and the number of the first."""
+
+    number: int
+    lines: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Row:
+    key: str
+    count: int  # A block counts its turns, and any other row its records.
+    records: int
+    level: int
+    lead: str  # These words name the groups of a row that has several.
+    latest: tuple[tuple[str, bool], ...]  # Each piece of the latest line says whether it varies.
+    where: str  # These words say where the lines come from.
+    silence_code: str  # This line of Python turns the lines off at their source.
+    patterns: tuple[tuple[int, str], ...]
+    first: tuple[Excerpt, ...]
+    last: tuple[Excerpt, ...]
+    series: tuple[Series, ...]
+    trend: Trend | None = None
+    regex: str = ""
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> Row:
+        row = cls(**_frozen(stored))
+        first, last = (tuple(map(Excerpt._make, each)) for each in (row.first, row.last))
+        series = (Series._make(each) for each in row.series)
+        return replace(
+            row,
+            first=first,
+            last=last,
+            series=tuple(s._replace(points=tuple(map(Point._make, s.points))) for s in series),
+            trend=row.trend and Trend._make(row.trend),
+        )
+
+
+class Whereabouts(NamedTuple):
+    """Where a run's hidden lines and figures are, and how a reader gets at them."""
+
+    home: str = ""  # The heading says this once the run has ended.
+    advice: str = ""
+    figures_advice: str = ""
+    has_figures: bool = False  # The notebook holds the folded figures, so a script can show them.
+
+
+@dataclass(frozen=True)
+class Summary:
+    run_id: str
+    lines: int
+    size: int
+    muted: int
+    figures: str  # An example is "246 outputs".
+    rows: tuple[Row, ...]
+    extra_rows: tuple[Row, ...]
+    unlisted: int  # So many further rows are only counted.
+    quotes: tuple[
+        tuple[str, tuple[str, ...]], ...
+    ]  # These lines belong on a screen that lacks them.
+    remarks: tuple[str, ...]  # The heading has these further parts.
+    rules: tuple[str, ...] = ()  # Each rule that hid something has a sentence.
+    notices: tuple[str, ...] = ()
+    whereabouts: Whereabouts = field(default_factory=Whereabouts)
+    state: State = State.UNKNOWN
+    updated: str = ""  # While the run is going, this is the time of day.
+
+    def stored(self) -> dict[str, Any]:
+        """The summary as JSON, without what depends on the time or on where the run is saved."""
+        stored = {name: value for name, value in vars(self).items() if name not in _NOT_STORED}
+        return stored | {name: list(map(vars, stored[name])) for name in ("rows", "extra_rows")}
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> Summary:
+        rows = {name: tuple(map(Row.from_stored, stored[name])) for name in ("rows", "extra_rows")}
+        return cls(**_frozen(stored) | rows)
+
+    def located(self, **changes: Any) -> Summary:
+        """The same summary, with these changes to its whereabouts."""
+        return replace(self, whereabouts=self.whereabouts._replace(**changes))
+
+    def with_remark(self, remark: str) -> Summary:
+        return replace(self, remarks=(*self.remarks, remark))
+
+    def with_notice(self, notice: str) -> Summary:
+        return replace(self, notices=(*self.notices, notice)) if notice else self
+
+    @property
+    def folds(self) -> bool:
+        return bool(self.lines or self.figures)
+
+    @property
+    def facts(self) -> str:
+        """The heading, but for the run's home and its status."""
+        parts = [f"{self.figures} folded"] if self.figures else []
+        if self.lines:
+            parts += f"{plural(self.lines, 'line')} folded", size_in_words(self.size)
+        return " · ".join([*parts, *self.remarks])
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        advice = self.whereabouts.figures_advice
+        return (advice, *self.rules) if advice and not self.whereabouts.has_figures else self.rules
+
+    @property
+    def status(self) -> str:
+        return f"{self.state.value} as of {self.updated}" if self.updated else self.state.value
+
+    @property
+    def heading(self) -> str:
+        parts = self.facts, self.whereabouts.home, self.status
+        return " · ".join(filter(None, parts)) if self.facts else ""
+
+    @property
+    def more(self) -> str:
+        count = len(self.extra_rows) + self.unlisted
+        return plural(count, "more group") if count else ""
+
+
+_NOT_STORED = ("notices", "whereabouts", "state", "updated")
+
+
+def wants_log_scale(values: list[float], ratio: float = 30) -> bool:
+    """Whether a linear scale would press most of the values against the floor."""
+    ordered = sorted(values)
+    low, middle, high = ordered[0], ordered[len(ordered) // 2], ordered[-1]
+    return low > 0 and high > low * ratio and middle < high / 5
+
+
+def on_muting(rule: Rule) -> str:
+    if rule.is_setting:
+        return f"A mute rule hides lines. To remove it, run: %quiet unmute {rule.pattern}"
+    return f"A mute rule hides lines: --mute {rule.pattern}"
+
+
+def _frozen(value: Any) -> Any:
+    """JSON has lists where a summary has tuples."""
+    if isinstance(value, dict):
+        return {name: _frozen(each) for name, each in value.items()}
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

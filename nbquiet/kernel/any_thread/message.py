@@ -1,0 +1,55 @@
+"""What waits in the queue beside text: an output, or a note on where a log record comes from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from nbquiet.journal.format import display_id_of
+from nbquiet.text.lines.origin import Origin
+
+Parent = dict[str, Any]  # A parent is the header of the request that an output answers.
+
+
+def request_of(parent: Parent) -> str:
+    return str(parent.get("msg_id", ""))
+
+
+@dataclass(eq=False)
+class Message:
+    """An output other than text, on its way through the worker."""
+
+    kind: str
+    content: dict[str, Any]  # The content is a copy, which the user cannot change.
+    parent: Parent
+    metadata: dict[str, Any]
+    size: int
+    origin: Origin | None = None  # Only a log record that rich has drawn has an origin.
+    is_done: Callable[[], bool] | None = None  # Only a progress bar has this function.
+
+    @property
+    def display_id(self) -> str:
+        return display_id_of(self.content)
+
+
+@dataclass(eq=False)
+class OriginNote:
+    """Lines like `line` have this origin."""
+
+    line: bytes
+    origin: Origin
+    parent: Parent
+
+
+class Writes(NamedTuple):
+    """Writes that followed one another from one writer, to one stream and one cell."""
+
+    stream: int
+    text: str
+    parent: Parent
+    writer: Hashable = None  # A thread is known by its id, and a forked child by a `str`.
+    calls: int = 1
+
+
+Unsent = Writes | Message

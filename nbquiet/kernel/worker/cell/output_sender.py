@@ -1,0 +1,126 @@
+"""Turns the core's commands into messages for one cell, and keeps the record of what it has sent."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+from nbquiet.core.commands import Text
+from nbquiet.core.labels import STREAMS
+from nbquiet.core.output import Output
+from nbquiet.kernel.any_thread import compat
+from nbquiet.kernel.any_thread.execution import Execution
+from nbquiet.kernel.any_thread.frontend import Frontend
+from nbquiet.kernel.any_thread.hosts import Host
+from nbquiet.kernel.any_thread.message import Message, Parent
+from nbquiet.kernel.worker.cell.displays import LatestSlot, messages_of
+from nbquiet.kernel.worker.cell.sent_outputs import SentOutputs
+from nbquiet.kernel.worker.text_buffer import TextBuffer
+from nbquiet.notebook.contents.drawn_part import Item, item_of
+from nbquiet.notebook.contents.replay import as_saved
+from nbquiet.notebook.saving.full_traceback import is_held_whole
+from nbquiet.text.terminal import decode, without_surrogates
+from nbquiet.view import html
+
+VS_CODE_LINES = 29  # VS Code shows 30 lines of a stream output, and counts the empty last one too.
+
+
+class OutputSender:
+    def __init__(self, execution: Execution, frontend: Frontend, shell: Any) -> None:
+        self._execution, self._frontend, self._shell = execution, frontend, shell
+        self.sent = SentOutputs()
+        self.text = TextBuffer(execution.header, self._deliver)
+        self.text_since = 0.0  # The oldest text in the buffer has waited since this time.
+        self._stream_lines = -1, 0  # The last output is of this stream, and has so many lines.
+        self._postponed: list[Callable[[], object]] = []
+
+    def add_text(self, text: Text, *, is_short_form: bool, again: bool) -> None:
+        """In VS Code, blank outputs cut a short form into stream outputs that show whole."""
+        stream, lines = self._stream_lines
+        lines = lines if stream == text.stream else 0
+        if self._execution.cell.host is Host.VS_CODE and is_short_form and lines >= VS_CODE_LINES:
+            self.text.send(again=again)
+            blank = {"data": {"text/plain": ""}, "metadata": html.metadata(""), "transient": {}}
+            self._send(Message("display_data", blank, self._execution.header, {}, 0), None)
+            lines = 0
+        self._stream_lines = text.stream, lines + text.data.count(b"\n")
+        self.text.add(text.stream, decode(text.data))
+
+    def end_text(self, *, again: bool) -> None:
+        """Send the text so far, since another kind of output is next."""
+        self.text.send(again=again)
+        self._stream_lines = -1, 0
+
+    def send_output(self, output: Output, slot: LatestSlot | None = None) -> None:
+        first, *others = messages_of(output)
+        is_stand_in = output.is_in_widget or bool(slot and slot.may_change)
+        if slot:
+            first, others = slot.holding(first), []
+        whole = first
+        if output.short_traceback and is_held_whole(output.content["traceback"]):
+            whole = output.source  # The output under the traceback has the rest of it.
+        elif output.is_shortened:
+            is_stand_in = True
+        self._send(first, _item_of(whole, is_stand_in=is_stand_in))
+        for message in others:
+            self._send(message, None)
+
+    def note_update(self, update: Output) -> Message:
+        """Note a display's new content, and return the message that the router is to send."""
+        message = messages_of(update)[0]
+        self.sent.add(
+            message.kind, message.content, _item_of(message, is_stand_in=update.is_shortened)
+        )
+        return message
+
+    def forget_output(self) -> None:
+        """Note that the cell is cleared, or is about to be."""
+        self.sent, self._stream_lines = SentOutputs(self.sent.messages), (-1, 0)
+        self.text = TextBuffer(self._execution.header, self._deliver)
+
+    def send_clear(self, message: Message) -> None:
+        self._frontend.forward(message)
+        self.sent.messages += 1
+
+    def begin_redraw(self) -> None:
+        self.forget_output()
+        self.send_clear(Message("clear_output", {"wait": True}, self._execution.header, {}, 0))
+        compat.clear_history(self._shell, self._execution.cell.number)
+
+    def postpone(self, send_summary: Callable[[], object]) -> None:
+        """A summary that comes with the cell's end must know all that is drawn below it.
+
+        So that output is noted at once, and waits for `send_postponed` with the summary.
+        """
+        self.sent.hold_place_for_summary(holds=True)
+        self._postponed.append(send_summary)
+
+    def send_postponed(self, *, with_summary: bool = True) -> None:
+        """The user's output is sent even if the summary before it fails."""
+        sends, self._postponed = self._postponed[0 if with_summary else 1 :], []
+        with ExitStack() as all_of_them:
+            all_of_them.callback(self.sent.hold_place_for_summary, holds=False)
+            for send in reversed(sends):
+                all_of_them.callback(send)
+
+    def _send(self, message: Message, item: Item | None) -> None:
+        self.sent.add(message.kind, message.content, item)
+        self._in_turn(partial(self._frontend.forward, message))
+
+    def _deliver(self, stream: int, text: str, header: Parent, again: bool) -> None:
+        self._in_turn(partial(self._frontend.send_text, stream, text, header, again))
+        self.sent.add_text(stream, without_surrogates(text))
+        compat.add_to_history(self._shell, self._execution.cell.number, STREAMS[stream], text)
+
+    def _in_turn(self, send: Callable[[], object]) -> None:
+        if self._postponed:
+            self._postponed.append(send)
+        else:
+            send()
+
+
+def _item_of(message: Message, *, is_stand_in: bool) -> Item:
+    output = as_saved({**message.content, "output_type": message.kind.removeprefix("update_")})
+    return item_of(output, is_stand_in=is_stand_in)

@@ -1,0 +1,85 @@
+"""One step of the worker: it drains the queue, does a job, and sees to whatever time has made due.
+
+After any exception it writes out what is pending, gives one notice, and steps aside for the rest of
+the cell.
+"""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from operator import attrgetter
+from time import monotonic
+
+from nbquiet.core.labels import STDERR
+from nbquiet.kernel.any_thread.frontend import Frontend
+from nbquiet.kernel.any_thread.message import Unsent, Writes
+from nbquiet.kernel.any_thread.worker_handle import Job
+from nbquiet.kernel.any_thread.write_queue import ROOM, WriteMode, WriteQueue
+from nbquiet.kernel.worker.cell.cell import TICK
+from nbquiet.kernel.worker.router import Router
+
+_DOZE_AFTER = 0.2  # After so many seconds without text, the worker sleeps until it is woken.
+
+
+class Loop:
+    def __init__(self, queue: WriteQueue, router: Router, frontend: Frontend) -> None:
+        self._queue, self._router, self._frontend = queue, router, frontend
+        self._next_tick = self._last_text = 0.0
+
+    def step(self, job: Job | None) -> float | None:
+        """Returns the seconds until the next step, or None to wait until the worker is woken."""
+        queue, delay = self._queue, math.inf
+        queue.sure_to_fold.clear()
+        try:
+            now = monotonic()
+            if queue.fields:
+                self._last_text, queue.is_worker_dozing = now, False
+            self._drain(now)
+            if job:
+                job()
+            timed = now >= self._next_tick
+            if timed:
+                self._next_tick = now + TICK
+            delay = self._router.tick(now, timed=timed)
+            if now - self._last_text > _DOZE_AFTER:
+                # With no room left, the next write wakes the worker.
+                queue.is_worker_dozing, queue.room = True, -1
+        except BaseException as error:
+            self.fall_back(error)
+        if queue.fields or not queue.is_worker_dozing:
+            delay = min(delay, TICK)
+        return None if delay == math.inf else max(delay, 0.001)
+
+    def fall_back(self, error: BaseException) -> None:
+        queue = self._queue
+        notice, queue.has_faulted = "" if queue.has_faulted else _notice(error), True
+        unsent = self._pending()
+        latest = max(self._router.executions.all(), key=attrgetter("running", "last_output"))
+        self._frontend.send_unfolded([Writes(STDERR, notice, latest.header), *unsent])
+        queue.switch(WriteMode.DIRECT)
+        self._frontend.send_unfolded(self._pending())  # More was queued in the meantime.
+
+    def _pending(self) -> list[Unsent]:
+        unsent = self._queue.take_all()
+        with suppress(Exception):
+            unsent = [*self._router.salvage(monotonic()), *unsent]
+        return unsent
+
+    def _drain(self, now: float) -> None:
+        queue = self._queue
+        ahead, queue.written_ahead, queue.is_worker_woken = queue.written_ahead, 0, False
+        if not queue.is_worker_dozing:
+            queue.room = ROOM
+        for size, is_written_ahead in ((ahead, True), (len(queue.fields) - ahead, False)):
+            if size:
+                self._router.accept(queue.peek(size))
+                del queue.fields[:size]
+                self._router.route(now, written_ahead=is_written_ahead)
+
+
+def _notice(error: BaseException) -> str:
+    cause = f"{type(error).__name__}: {error}".partition("\n")[0][:200]
+    return (
+        f"nbquiet hit a fault of its own ({cause}). The rest of this cell's output is not folded.\n"
+    )

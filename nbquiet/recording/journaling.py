@@ -1,0 +1,141 @@
+"""Keeps the journal in step with the core. Text goes to the journal first, and its labels follow."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from nbquiet.core.labels import StoredGroup
+from nbquiet.core.model.records import GroupState
+from nbquiet.core.parse.parser import Parser
+from nbquiet.core.parse.pattern_text import pattern_of
+from nbquiet.core.screen.screen import Screen
+from nbquiet.journal import format as fmt
+from nbquiet.journal.writer import SEGMENT_BYTES, Journal
+from nbquiet.recording.recent_lines import RecentLines
+from nbquiet.recording.stock_order import StockOrder
+from nbquiet.text.terminal import LF
+
+
+class Journaling:
+    def __init__(self, journal: Journal, parser: Parser, screen: Screen) -> None:
+        self._journal, self._parser, self._screen = journal, parser, screen
+        self.order = StockOrder(journal)
+        self.recent_lines: RecentLines | None = None  # A page that watches is sent these.
+        self.is_required = False  # Something has been hidden, whatever the screen shows now.
+        self._rows: list[str] = []  # Each group was last stored with this row.
+        self._parsed = 0  # So many lines had been parsed by then.
+        self._stored_drawing: object = None
+
+    @property
+    def is_thinned(self) -> bool:
+        """Whether frames of a progress bar were left out."""
+        return bool(self._screen.live_lines.thinned or self._parser.builder.patterns.frames)
+
+    @property
+    def is_needed(self) -> bool:
+        """Whether anything was written that the screen does not have."""
+        transcript = self._parser.transcript
+        hides = (
+            transcript.store.has_dropped_records or transcript.totals.rich_outputs.is_past_ceiling
+        )
+        return self.is_required or hides or self.is_thinned
+
+    def write(self, stream: int, data: bytes, *, written_ahead: bool) -> None:
+        """Store a stream's text, and parse it."""
+        self.order.note_text(stream, len(data))
+        for start in range(0, len(data), SEGMENT_BYTES):
+            part = data[start : start + SEGMENT_BYTES]
+            self._journal.append(stream, part, written_ahead=written_ahead)
+            if self.recent_lines and LF in part:
+                begun = bytes(self._parser.open_lines[stream].data)
+                self.recent_lines.add_text(self._parser.builder.number, begun + part)
+            self._parser.feed(stream, part)
+            if not written_ahead:
+                self.seal_if_full()
+
+    def append_lines(self, stream: int, data: bytes) -> None:
+        """Store whole lines that the caller labels next. A last line with no newline ends here."""
+        self._journal.append(stream, data)
+        if data[-1] != LF:
+            self._journal.break_line(stream)
+            data += b"\n"
+        if self.recent_lines:
+            self.recent_lines.add_text(self._parser.builder.number, data)
+
+    def end_lines(self) -> None:
+        begun = [line.data for line in self._parser.open_lines if line.size]
+        if self.recent_lines and begun:
+            self.recent_lines.add_text(self._parser.builder.number, b"\n".join([*begun, b""]))
+        for stream in self._parser.finish():
+            self._journal.break_line(stream)
+
+    def direct(self, *, to_widget: bool) -> None:
+        """Note where the next lines go. No line is partly the cell's and partly a widget's."""
+        if to_widget != self.order.is_in_widget:
+            self.end_lines()
+            self.order.widget_edges.append(self._parser.builder.number)
+
+    def store_drawing(self) -> None:
+        """Store which lines are in sight, if that has changed. Without a summary, all of them are."""
+        drawing = self._screen.drawing
+        version = (drawing, drawing.lines) if drawing.has_summary else None
+        if version != self._stored_drawing:
+            self._stored_drawing = version
+            self.persist_if_needed()
+            self._journal.add((fmt.SCREEN, drawing.in_sight if version else None))
+
+    def persist_if_needed(self) -> None:
+        if not self._journal.persisted and self.is_needed:
+            self._journal.persist()
+
+    def sync(self) -> None:
+        self.persist_if_needed()
+        self.order.store_bounds()
+        self.seal_if_full()
+        if self.order.outputs.size and self._screen.drawing.has_summary:
+            self.order.outputs.store(with_updates=False)
+        self._journal.sync()
+
+    def seal_if_full(self) -> None:
+        if self._journal.is_segment_full:
+            self.seal()
+
+    def seal(self, *, with_updates: bool = False) -> None:
+        self.persist_if_needed()
+        self.order.store_bounds()
+        labels = self._parser.builder.take_labels()
+        self._journal.seal(labels, self._changed_groups(), repeats=not self._parser.is_skimming)
+        if self.recent_lines:
+            self.recent_lines.add_labels(labels)
+        if self.is_needed:
+            self.order.outputs.store(with_updates=with_updates)
+
+    def close(self, outcome: str) -> None:
+        """End a sealed journal."""
+        journal, groups = self._journal, self._parser.builder.patterns.groups
+        self.order.outputs.clear()
+        ending: dict[str, Any] = {"outcome": outcome} if outcome else {}
+        if journal.has_lost_outputs:
+            ending["lost_outputs"] = True
+        if journal.lost:  # The frames that described the groups and the screen may be gone.
+            ending["groups"] = {group.id: self._stored(group) for group in groups}
+            ending["counts"] = [group.count for group in groups]
+            self._stored_drawing = None
+            self.store_drawing()
+        journal.close(ending)
+
+    def _changed_groups(self) -> dict[int, StoredGroup]:
+        patterns = self._parser.builder.patterns
+        parsed = self._parser.builder.number - (patterns.overflow.count if patterns.overflow else 0)
+        if self._parser.is_skimming and parsed == self._parsed and not patterns.changed:
+            return {}
+        rows = self._screen.rows_of_groups()
+        changed, patterns.changed = patterns.changed, set()
+        if rows[: len(self._rows)] != self._rows:
+            changed.update(id for id, row in enumerate(self._rows) if row != rows[id])
+        self._rows, self._parsed = rows, parsed
+        return {id: self._stored(patterns.groups[id]) for id in sorted(changed)}
+
+    def _stored(self, group: GroupState) -> StoredGroup:
+        pattern, joined = ("", group.root.id) if group.joined else (pattern_of(group), None)
+        return StoredGroup(pattern, group.line.level, self._rows[group.id], joined)

@@ -1,0 +1,125 @@
+"""Takes in displays, results and errors. One that is too long shows only its start and its end."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from nbquiet.core.labels import DISPLAY
+from nbquiet.core.model.records import FullText, Record
+from nbquiet.core.output import Output
+from nbquiet.core.parse.outputs import OutputParser
+from nbquiet.core.parse.parser import Parser
+from nbquiet.journal import format as fmt
+from nbquiet.journal.format import display_id_of
+from nbquiet.journal.writer import Journal
+from nbquiet.recording.journaling import Journaling
+from nbquiet.text.error_outputs import shortened
+from nbquiet.text.mime_bundles import extent_of, text_of, whole_text
+from nbquiet.text.shortening import first_words, start_and_end
+from nbquiet.text.terminal import LF, encode, without_escapes
+
+_LONGEST_LINE = 10_000  # A page shows lines of up to this many bytes, so longer ones are cut.
+
+
+class OutputIntake:
+    """The user's clear replaces this object."""
+
+    def __init__(self, journal: Journal, journaling: Journaling, parser: Parser) -> None:
+        self._journal, self._journaling, self._transcript = journal, journaling, parser.transcript
+        self._parser = OutputParser(parser)
+        self._full_texts: dict[
+            str, FullText
+        ] = {}  # Each long display with an id has its text here.
+        self._long_lines = self._long_bytes = 0  # The long texts that show whole add up to this.
+
+    def add(self, output: Output) -> tuple[str | None, bool]:
+        """Returns the text that the journal has as the output's lines, and whether it is muted."""
+        name, text, is_muted = display_id_of(output.content), None, False
+        full_text = None
+        if output.is_error:
+            self._add_error(output, output.content.get("traceback") or [])
+        elif (text := self._shorten(output, adds_up=True)) is not None:
+            self._parser.add(output, None)
+            full_text = self._store_full_text(text, output.short_text or "")
+        else:
+            if output.kind == "display_data" and not output.content.get("transient"):
+                text = text_of(output.data)
+            is_muted = self._add_with_text(output, text).muted
+        self._retract(name)
+        if name and full_text:
+            self._full_texts[name] = full_text
+        return text, is_muted
+
+    def update(self, output: Output) -> None:
+        self._retract(display_id_of(output.content))
+        self._shorten(output, adds_up=False)
+
+    def store_only(self, stream: int, data: bytes) -> None:
+        for part in _parts(data):
+            self._journaling.append_lines(stream, part)
+            self._parser.label_only(stream, part.removesuffix(b"\n").split(b"\n"))
+            self._journaling.seal_if_full()
+
+    def _add_with_text(self, output: Output, said: str | None) -> Record:
+        text = None if said is None else encode(said)
+        if text is not None:
+            self._journaling.append_lines(DISPLAY, text + b"\n")
+        record = self._parser.add(output, text)
+        self._journaling.seal_if_full()
+        return record
+
+    def _add_error(self, output: Output, traceback: list[str]) -> None:
+        """An error that has been shown before counts as text, so it can fold."""
+        if self._transcript.rules.tracebacks:
+            output.short_traceback = shortened(traceback)
+        text = "\n".join(traceback).rstrip()
+        output.size = sum(map(len, output.short_traceback or traceback))
+        has_shown = self._parser.has_shown(encode(text.rpartition("\n")[2]))
+        self._add_with_text(output, text if has_shown and len(text) < _LONGEST_LINE * 10 else None)
+        if output.short_traceback:
+            self._journaling.is_required = True
+            self._journaling.seal()
+            if not has_shown:
+                self._journal.add((fmt.TRACEBACK, without_escapes(text)))
+
+    def _shorten(self, output: Output, *, adds_up: bool) -> str | None:
+        """If a text is past the ceiling, have it show only its ends, and return all of it."""
+        data, rules = output.data, self._transcript.rules
+        lines, size = extent_of(data) or (0, 0)
+        if adds_up and size > _LONGEST_LINE and data.keys() == {"text/plain"}:
+            lines = self._long_lines = self._long_lines + lines
+            size = self._long_bytes = self._long_bytes + size
+        if lines <= rules.max_lines and size <= rules.max_bytes:
+            return None
+        whole = whole_text(data)
+        output.short_text = start_and_end(rules.unmuted(whole))
+        output.size, output.repeatable = len(output.short_text), True
+        self._journaling.is_required = True
+        return whole
+
+    def _store_full_text(self, text: str, shown: str) -> FullText:
+        record = self._parser.begin_full_text(first_words(encode(shown).partition(b"\n")[0], 300))
+        rules, data = self._transcript.rules, encode(text)
+        for is_muted, lines in groupby(data.split(b"\n") if rules.mute else [data], rules.mutes):
+            for part in _parts(b"\n".join(lines) + b"\n"):
+                self._journaling.append_lines(DISPLAY, part)
+                count = part.count(b"\n") + (part[-1] != LF)
+                self._parser.count_lines(record, count, len(part), muted=is_muted)
+                self._journaling.seal_if_full()
+        return record
+
+    def _retract(self, name: str) -> None:
+        """A display has new content, so the summary must no longer count or quote the old."""
+        if record := self._full_texts.pop(name, None):
+            self._parser.retract(record)
+
+
+def _parts(data: bytes) -> Iterator[bytes]:
+    """Runs of whole lines. A line that is too long for a page is cut between two words."""
+    at = 0
+    while at < len(data):
+        if not (stop := data.rfind(b"\n", at, at + _LONGEST_LINE) + 1):
+            stop = at + len(first_words(data[at : at + 4 * _LONGEST_LINE], _LONGEST_LINE))
+        yield data[at:stop]
+        at = stop

@@ -1,0 +1,43 @@
+"""The one table of settings. `%config Quiet` is made from it, and so are a cell's `Rules`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def _setting(default: T, help: str, **bounds: float) -> T:
+    return field(default=default, metadata={"help": help, **bounds})
+
+
+@dataclass(frozen=True)
+class FoldSettings:
+    """These settings decide what folds. A journal's header stores them by name."""
+
+    tracebacks: bool = _setting(True, "Fold the library frames of long tracebacks.")
+    log_lines: int = _setting(1, "In auto mode, log records show in a cell's first lines.", min=0)
+    plain_lines: int = _setting(2, "In auto mode, this many plain lines always show.", min=0)
+    repeats: int = _setting(1, "After those, how often a plain pattern shows.", min=1)
+    strict_repeats: int = _setting(1, "How often a plain pattern shows in strict mode.", min=1)
+    max_lines: int = _setting(2000, "The ceiling on a cell's shown lines.", min=1)
+    max_kb: int = _setting(500, "The ceiling on a cell's shown text.", min=1)
+    max_outputs: int = _setting(200, "The ceiling on a cell's figures, tables and widgets.", min=1)
+
+    @property
+    def max_bytes(self) -> int:
+        return self.max_kb * 1000
+
+
+@dataclass(frozen=True)
+class Settings(FoldSettings):
+    """Only a kernel reads these further settings."""
+
+    auto: bool = _setting(True, "Fold in every cell. If False, only %%quiet and quiet() fold.")
+    keep: tuple[str, ...] = _setting((), "Regular expressions for lines that always show.")
+    mute: tuple[str, ...] = _setting((), "Regular expressions for lines that are only counted.")
+    redraw: bool = _setting(True, "Redraw a flooded cell short. If False, shown output stays.")
+    stall_seconds: float = _setting(30.0, "Report silence after this long. 0 never does.", min=0)
+    embed_kb: int = _setting(8000, "The notebook holds a log that packs to this size.", min=0)
+    journal_dir: str | None = _setting(None, "The folder for journals. None keeps them in memory.")
