@@ -15,13 +15,14 @@ from nbquiet.journal.writer import Journal
 from nbquiet.run import Run
 
 _MOST_REMEMBERED = 50
-_MOST_IN_MEMORY = 100_000_000  # compressed bytes of journals that have no file
+_MOST_IN_MEMORY = 100_000_000  # Journals that have no file may take this many compressed bytes.
 
 
 class Catalog:
     def __init__(self) -> None:
         self.directory: Callable[[], Path | None] = store.default_directory
-        self.catch_up: Callable[[], object] = lambda: None  # makes running cells readable
+        # A kernel sets this function, which makes its running cells readable.
+        self.catch_up: Callable[[], object] = lambda: None
         self._own: list[Journal] = []
 
     def add(self, journal: Journal) -> None:

@@ -40,7 +40,8 @@ class Fold(Preprocessor):
         else:
             cell.outputs = _for_a_document(cell.outputs, suffix)
         cell.outputs = nbformat.from_dict(cell.outputs)
-        rejoin_lines(nbformat.NotebookNode(cells=[cell]))  # in memory, a text is one string
+        # A notebook in memory has each text as one string.
+        rejoin_lines(nbformat.NotebookNode(cells=[cell]))
         return cell, resources
 
     def _pack(self, cell: Any, notebook: Path, index: int) -> None:

@@ -134,7 +134,8 @@ class Run:
             if group in busiest and group._id in index.groups
         ]
         groups = main_groups(candidates) if candidates else []
-        if len(groups) == 1 and not groups[0].has_metric:  # so any of its numbers may matter
+        # With no metric, any of the group's numbers may matter.
+        if len(groups) == 1 and not groups[0].has_metric:
             return Group(index, groups[0].id, groups[0].count).to_frame()
         return _frame(table_of_steps(groups, _records(index, {group.id for group in groups})))
 

@@ -26,8 +26,8 @@ from nbquiet.text.phrases import plural
 from nbquiet.text.terminal import decode, encode
 from nbquiet.view.text import summary_text
 
-_PATIENCE = 0.2  # seconds that part of a line or traceback waits for the rest
-_GRACE = 1.0  # seconds after Ctrl-C for the writer's last words
+_WAIT_FOR_THE_REST = 0.2  # Part of a line or of a traceback waits so many seconds for the rest.
+_GRACE = 1.0  # After Ctrl-C, the writer has so many seconds for its last words.
 _READ_SIZE = 1 << 18
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")  # A byte-order mark gives these encodings.
 _ESCAPED_BYTE, _REPLACED_BYTE = re.compile("[\udc80-\udcff]"), re.compile("\ufffd")
@@ -43,7 +43,7 @@ class Pipe:
         journal = Journal(title, store.default_directory())
         self._recording = Recording(rules, journal, summary_comes_last=True)
         self._is_live = not stat.S_ISREG(os.fstat(descriptor).st_mode)
-        self._chunks: Queue[bytes | OSError] = Queue(8)  # a fast writer waits
+        self._chunks: Queue[bytes | OSError] = Queue(8)  # The bound makes a fast writer wait.
         self._decoder: codecs.IncrementalDecoder | None = None
         self._start = b""
         self._deadline: float | None = None
@@ -92,7 +92,7 @@ class Pipe:
     def _step(self) -> bool:
         recording, chunk = self._recording, None
         with suppress(Empty):
-            chunk = self._chunks.get(timeout=_PATIENCE)
+            chunk = self._chunks.get(timeout=_WAIT_FOR_THE_REST)
         if isinstance(chunk, OSError):
             raise chunk
         if chunk == b"":

@@ -27,7 +27,7 @@ from nbquiet.run import Run, index_of
 from nbquiet.text.phrases import plural, size_in_words
 from nbquiet.text.terminal import decode, without_escapes
 
-_POLL = 0.25  # seconds
+_POLL = 0.25  # A followed journal is read again after so many seconds.
 
 
 def find_run(name: str | None) -> Run:
@@ -47,7 +47,7 @@ def run_text(run: Run, *, follow: bool) -> Iterator[str]:
     while True:
         running = follow and reader.path is not None and store.is_running(reader.path)
         if follow:
-            index.refresh()  # after asking, so that the last words are in it
+            index.refresh()  # The refresh comes after the question, so it has the run's last words.
         for stream, data in reader.chunks(offset):
             if stream in index.streams:
                 yield decoder.decode(data)
@@ -89,7 +89,7 @@ class NothingFolded(InputError):
 
 
 def _saved_text(summary: SavedCell) -> Iterator[str]:
-    """It raises after the last text if that is not all of the log."""
+    """Yield what the notebook holds of a log, and then raise if that is not all of it."""
     if summary.is_legacy:
         if log := legacy.log_of(summary):
             yield log.as_text()

@@ -62,7 +62,8 @@ class _Commands(click.Group):
             sys.exit(_INTERRUPTED)
         except BrokenPipeError:
             nowhere = os.open(os.devnull, os.O_WRONLY)
-            os.dup2(nowhere, sys.stdout.fileno())  # or Python complains at exit
+            # Python would otherwise complain of the pipe at exit.
+            os.dup2(nowhere, sys.stdout.fileno())
             sys.exit(_PIPE_CLOSED)
         except (InputError, JournalError, LookupError) as error:
             terminal.complain(str(error))

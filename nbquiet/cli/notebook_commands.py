@@ -28,7 +28,7 @@ from nbquiet.notebook.saving.full_traceback import unfolded
 from nbquiet.text.phrases import plural, size_in_words
 from nbquiet.text.terminal import decode
 
-_PROGRESS_FROM = 10_000_000  # bytes
+_PROGRESS_FROM = 10_000_000  # A notebook of this many bytes gets a progress bar.
 
 
 def notebooks_in(paths: tuple[Path, ...]) -> Iterator[tuple[Path, Path]]:
@@ -47,11 +47,11 @@ def notebooks_in(paths: tuple[Path, ...]) -> Iterator[tuple[Path, Path]]:
 class Report(NamedTuple):
     has_changed: bool
     said: str
-    problems: Sequence[str] = ()  # of single cells. The others were done
+    problems: Sequence[str] = ()  # Each problem is with one cell, and the other cells were done.
 
 
 def clean(path: Path, target: Path | None, rules: Rules) -> Report:
-    """With no `target`, nothing is written."""
+    """Fold a notebook's cells. With no `target`, nothing is written."""
     notebook, side_file, changed = Notebook(path), side_files.SideFile(target or path), 0
     missing: list[str] = []
     earlier = []
@@ -76,7 +76,8 @@ def clean(path: Path, target: Path | None, rules: Rules) -> Report:
         )
     if target.resolve() != path.resolve():
         _bring_along(earlier_logs, side_file, target)
-    side_file.save(like=path)  # first, so that no notebook ever refers to a log that is not there
+    # The side file goes first, so that no notebook refers to a log that is not there.
+    side_file.save(like=path)
     said = _written(notebook, target, "folded", changed, nothing)
     if side_file.logs and changed:
         said += f"; keep {side_file.path.name} ({size_in_words(side_file.path.stat().st_size)}) beside it"

@@ -28,13 +28,13 @@ def write(text: str) -> None:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
     except OSError as error:
-        if error.errno == errno.EINVAL:  # a closed pipe, on Windows
+        if error.errno == errno.EINVAL:  # Windows reports a closed pipe in this way.
             raise BrokenPipeError from None
         raise
 
 
 def say(line: str) -> None:
-    """Write one line of our own, which may quote a file name."""
+    """Write one of nbquiet's own lines, which may quote a file name."""
     write(visible(line).replace("\n", "␊") + "\n")
 
 

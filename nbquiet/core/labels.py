@@ -14,7 +14,7 @@ STDOUT, STDERR, DISPLAY = 0, 1, 2
 STREAMS = ("stdout", "stderr", "display")
 
 HIDDEN = 1
-CONTINUES = 2  # not the first line of its record
+CONTINUES = 2  # The line is not the first of its record.
 MUTED = 4
 STREAM_SHIFT = 3
 GROUP_SHIFT = 5

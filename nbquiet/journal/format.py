@@ -24,11 +24,13 @@ FRAME = struct.Struct("<cI")
 TEXT_START = struct.Struct("<QIQI3Q")
 LABELS_START = struct.Struct("<QII")
 CHUNK = struct.Struct("<BI")
-CHECK = struct.Struct("<I")  # a CRC-32, since version 2
+CHECK = struct.Struct("<I")  # Since version 2, each frame ends in a CRC-32.
 TAIL_CHUNK = struct.Struct("<BII")
 TAIL_START = struct.Struct("<Q")
-BREAK = 0x80  # added to a chunk's stream: its line ends here, though no newline was written
-LARGEST_SEGMENT = 64 << 20  # unpacked. A writer stays far below; more means damage.
+# With this added to its stream, a chunk ends its line although no newline was written.
+BREAK = 0x80
+# A writer's segments unpack to far less than this, so a larger one is damaged.
+LARGEST_SEGMENT = 64 << 20
 LARGEST_OUTPUT = 2 << 30
 
 Chunk = tuple[int, bytes]
@@ -42,10 +44,10 @@ class Position(NamedTuple):
     """Where a segment of text stands in its run."""
 
     first_line: int
-    lines: int  # that end in it
+    lines: int  # So many lines end in the segment.
     offset: int
     size: int
-    carried: tuple[int, ...]  # for each stream, the bytes of its open line in earlier segments
+    carried: tuple[int, ...]  # Each stream's open line has so many bytes in earlier segments.
 
     @property
     def first_whole_line(self) -> int:
@@ -56,7 +58,8 @@ class Position(NamedTuple):
         """The position of the next segment, given its chunks."""
         lines = size = 0
         for stream, data in chunks:
-            newlines = len(data) - len(data.replace(b"\n", b""))  # twice as fast as `count`
+            # This is twice as fast as `count`.
+            newlines = len(data) - len(data.replace(b"\n", b""))
             lines += newlines + (stream >= BREAK)
             size += len(data)
         return Position(self.first_line + self.lines, lines, self.offset + self.size, size, carried)
@@ -80,8 +83,8 @@ class Cleared(NamedTuple):
     """How much had come when the user last cleared the cell."""
 
     lines: int = 0
-    frames: int = 0  # of outputs and flushes
-    stdout: int = 0  # bytes
+    frames: int = 0  # The journal had so many frames of outputs and flushes.
+    stdout: int = 0  # The two streams are counted in bytes.
     stderr: int = 0
 
 
@@ -139,7 +142,8 @@ def position_in(frames: bytes) -> Position | None:
 
 def count_labels(labels: array[int]) -> array[int]:
     """Each label, followed by how often it occurs."""
-    text = label_bytes(labels).decode("utf-32-le", "surrogatepass")  # a `str` counts fastest
+    # A `str` is the fastest thing to count in.
+    text = label_bytes(labels).decode("utf-32-le", "surrogatepass")
     common = {label: text.count(label) for label in sorted(set(text[:: len(text) // 400 + 1]))[:64]}
     counts = common if sum(common.values()) == len(text) else Counter(text)
     return array("I", [number for label, count in counts.items() for number in (ord(label), count)])

@@ -35,7 +35,8 @@ class Index:
         self.segments = list(reader.label_segments)
         self._unpacked: tuple[LabelSegment | None, array[int]] = None, array("I")
         self._label_the_rest()
-        if reader.version > 1:  # version 1 decided each line for good, and its label says how
+        # Version 1 decided each line for good, and the line's label says how.
+        if reader.version > 1:
             ranges = reader.in_sight
             self._reveal([[0, reader.line_count]] if ranges is None else ranges)
         found = set(chain.from_iterable(segment.table[::2] for segment in self.segments))
@@ -72,7 +73,7 @@ class Index:
                 labels = self.labels_between(number, number + len(lines))
                 lines = [x for x, label in zip(lines, labels, strict=True) if not label & MUTED]
             if lines and stream in self.streams:
-                yield number, b"\n".join(lines) + b"\n" * ended
+                yield number, b"\n".join([*lines, b""] if ended else lines)
 
     @property
     def muted(self) -> int:

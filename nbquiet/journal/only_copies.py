@@ -10,7 +10,8 @@ from nbquiet.journal import store
 from nbquiet.journal.disk_timeout import call_with_timeout
 from nbquiet.text.phrases import size_in_words
 
-_TIMEOUT = 0.3  # seconds. A slow folder answers later, and its runs are only kept for longer.
+# A folder that takes more seconds than this to answer only keeps its runs for longer.
+_TIMEOUT = 0.3
 
 
 class OnlyCopies:

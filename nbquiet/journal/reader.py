@@ -37,9 +37,9 @@ class _Segment(NamedTuple):
 class LabelSegment(NamedTuple):
     first_line: int
     lines: int
-    table: array[int]  # each label, followed by its count
+    table: array[int]  # Each label is followed by its count.
     source: _Span | array[int]
-    shown: bool = False  # all its lines are in sight, whatever the stored labels say
+    shown: bool = False  # All of the segment's lines are in sight, whatever the stored labels say.
 
 
 class Reader:
@@ -49,9 +49,9 @@ class Reader:
         self.path, self._memory = path, memory
         self.version = fmt.VERSION
         self.header: dict[str, Any] = {}
-        self.ending: dict[str, Any] | None = None  # None while the run is unfinished
+        self.ending: dict[str, Any] | None = None  # An unfinished run has no ending.
         self.groups: dict[int, list[Any]] = {}
-        self.damage = ""  # what is wrong with it, if only its start is sound
+        self.damage = ""  # If only the journal's start is sound, this says what is wrong.
         self.cleared = fmt.Cleared()
         self.widget_edges: list[int] = []  # Text begins or stops going to a widget at these lines.
         self.tracebacks: list[str] = []
@@ -61,7 +61,7 @@ class Reader:
         self._updates: list[_Span] = []
         self._segments: list[_Segment] = []
         self._unpacked: dict[int, list[Chunk]] = {}
-        self._read_to = 0  # the end of the file's last whole frame
+        self._read_to = 0  # The file's last whole frame ends at this byte.
         self.refresh()
 
     def refresh(self) -> None:
@@ -217,7 +217,8 @@ class Reader:
             kind, size = fmt.FRAME.unpack(opening)
             start = file.tell()
             payload, check = file.read(min(size, end - start)), file.read(check_size)
-            if len(payload) + len(check) < size + check_size:  # a crash, or its writer is busy
+            # The writer has crashed, or is in the middle of this frame.
+            if len(payload) + len(check) < size + check_size:
                 self._take_start_of(kind, payload)
                 return
             try:
@@ -230,7 +231,7 @@ class Reader:
                     None,
                 )
                 if not (check + file.read()).strip(b"\0") and payload.endswith(b"\0"):
-                    self._take_start_of(kind, payload)  # as after a power loss
+                    self._take_start_of(kind, payload)  # A power loss leaves zeros at the end.
                 return
             if in_file:
                 self._read_to = file.tell()
@@ -265,7 +266,7 @@ class Reader:
             self._updates.append(span)
 
     def _take_start_of(self, kind: bytes, payload: bytes) -> None:
-        """Of a frame that is cut off, only text is of use. Zeros at its end may never have been written."""
+        """Take the text of a frame that is cut off. Zeros at its end may never have been written."""
         if kind == fmt.TEXT:
             self.ending = None
             with suppress(JournalError, struct.error):
@@ -349,7 +350,8 @@ class Reader:
     def _chunks_in_tail(self, data: bytes) -> list[Chunk]:
         if self.version > 1:
             return fmt.split_tail(data)
-        chunks = fmt.split_chunks(data)  # with no checksum, zeros at the end may be a power loss
+        # These chunks have no checksum, and zeros at their end may be from a power loss.
+        chunks = fmt.split_chunks(data)
         return chunks[:-1] + [(stream, text.rstrip(b"\0")) for stream, text in chunks[-1:]]
 
     def _read(self, span: _Span) -> bytes:

@@ -20,7 +20,7 @@ MOST_BYTES = 2_000_000_000
 _REGISTER, _MOST_FOLDERS = "folders.txt", 50
 _ONLY_COPY = ".only"  # An empty file with this suffix stands beside such a journal.
 _DAY = 24 * 3600
-_PRUNE_EVERY = 60  # seconds
+_PRUNE_EVERY = 60  # A folder is pruned at most once in so many seconds.
 
 _last_pruned: dict[Path, float] = {}
 
@@ -49,11 +49,11 @@ def new_header(title: str) -> dict[str, Any]:
         "home": _HOME,
         "host": socket.gethostname(),
         "pid": os.getpid(),
-        "locks": sys.platform != "win32",  # its tail, while it runs
+        "locks": sys.platform != "win32",  # The writer locks the tail file while the run is going.
     }
 
 
-_HOME = working_folder()  # where nbquiet was loaded; a cell may have changed folder since
+_HOME = working_folder()  # nbquiet was loaded in this folder, and a cell may have left it since.
 
 
 def open_private(path: Path, mode: str = "w") -> FileIO:

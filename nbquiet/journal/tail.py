@@ -29,7 +29,7 @@ _GROWTH = 1 << 17
 class Tail:
     def __init__(self, file: FileIO) -> None:
         self._file = file
-        self.is_remote = False  # so a write may hang, where no interrupt reaches it
+        self.is_remote = False  # A write to a remote file may hang where no interrupt reaches it.
 
     def restart(self, offset: int) -> None:
         """Empty it. The next text stands at `offset` in its run."""

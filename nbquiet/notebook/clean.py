@@ -21,8 +21,9 @@ from nbquiet.notebook.saving.forms import MOST_GROWTH, SHARE_OF_GROWTH, FormChoo
 from nbquiet.notebook.saving.hidden_part import Copies
 from nbquiet.text.terminal import encode
 
-_WORTH_THINNING = 50_000  # bytes of progress frames; the summary that replaces them has a size too
-_HARMLESS = 1_000_000  # bytes. A larger cell is folded even if it grows, since it may crash a tab.
+# Thinning must save this many bytes of frames, since a summary has a size too.
+_WORTH_THINNING = 50_000
+_HARMLESS = 1_000_000  # A cell of more bytes is folded even if it grows, since it may crash a tab.
 
 
 def fold_outputs(
@@ -63,7 +64,8 @@ def fold_outputs(
     else:
         form = FormChooser(summary, with_script=with_script).with_log(hidden, log)
     folded = cell.with_summary(form, summary.run_id, **marks)
-    if any(isinstance(output.get("text"), str) for output in outputs):  # as the file has its texts
+    # The file has each text as one string, so the new outputs do too.
+    if any(isinstance(output.get("text"), str) for output in outputs):
         for output in folded:
             _join_lines(output)
     return None if size < _HARMLESS and _grows(outputs, folded) else folded
@@ -83,7 +85,7 @@ def moved_out(cell: SavedCell, rules: Rules, side_file: SideFile) -> list[Saved]
 
 
 def _summary_of(cell: OfflineCell) -> Summary | None:
-    """None if folding is not worth it."""
+    """The cell's summary, or None if folding is not worth it."""
     recording = cell.recording
     if recording.status().has_summary or any(saved.run_of(o) == "" for o in cell.outputs):
         return recording.summary()

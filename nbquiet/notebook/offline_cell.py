@@ -53,7 +53,7 @@ class OfflineCell:
 
     @property
     def outputs(self) -> list[Saved]:
-        """Without the summary."""
+        """The drawn outputs, without the summary."""
         return self._above + self._below
 
     def hidden(self, summary: Summary) -> HiddenPartWriter:
@@ -61,7 +61,7 @@ class OfflineCell:
         return HiddenPartWriter(replay, self._drawn, summary, NO_LIMITS)
 
     def with_summary(self, form: SavedForm, run_id: str, **marks: Any) -> list[Saved]:
-        """It stands in the first hole, or else at the end."""
+        """The drawn outputs, with the summary in the first hole or else at the end."""
         summary = [
             saved.new_display(bundle, html.metadata(run_id, role=role, **marks))
             for role, bundle in (*(("log", c) for c in form.carriers), ("snapshot", form.snapshot))

@@ -50,7 +50,7 @@ def traceback_of(output: Saved) -> list[str] | None:
 def data_of(output: Saved) -> dict[str, Any]:
     """A display's data by MIME type, with text in one piece."""
     data = output.get("data")
-    if data is None:  # format 3
+    if data is None:  # Notebook format 3 has the data beside the other fields.
         fields = output.keys() - {"output_type", "metadata", "prompt_number"}
         data = {_KINDS.get(name, name): output[name] for name in fields}
     if output.get("output_type") not in (

@@ -43,7 +43,7 @@ def stock_outputs(cell: SavedCell) -> tuple[list[Saved], str]:
 
 
 def restored(cell: SavedCell) -> Restored:
-    """Its hidden part must have a recipe."""
+    """A cell's contents, from its drawn part and a hidden part that has a recipe."""
     with _following(cell):
         recipe, contents, undrawn = cell.hidden.recipe, cell.hidden.contents(), cell.hidden.pieces()
         found = list(_items(cell, is_exact=recipe["exact"]))

@@ -67,7 +67,7 @@ class SavedCell:
 
     @property
     def what_is_missing(self) -> str:
-        """For a cell that the notebook does not hold whole."""
+        """The reason that the notebook does not hold this cell whole."""
         if self.marker.get("private"):
             return f"embed_kb kept the log {self.run} out of the notebook"
         if self.is_running:

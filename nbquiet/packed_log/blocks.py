@@ -32,8 +32,8 @@ _UNSAFE = re.compile(
 _SAFE = bytes({9, 27, *range(32, 128)} - set(b"<>"))
 # Even numbers deflate to runs of capitals, which a scanner takes for an AWS key unless a blank ends them.
 _LIKE_A_KEY = re.compile("A[A-Z0-9]{18}")
-_WIDTH, _WIDEST = 2000, 100_000  # characters in a line of a block
-_LARGEST_NUMBERS = 500_000_000  # bytes, unpacked
+_WIDTH, _WIDEST = 2000, 100_000  # A block's lines have about, and at most, so many characters.
+_LARGEST_NUMBERS = 500_000_000  # A block's numbers may unpack to this many bytes.
 _LEAST_COLUMN = 200  # A shorter column is not worth a way of deflating of its own.
 
 

@@ -13,7 +13,7 @@ Content = dict[str, Any]
 
 
 class PendingOutputs:
-    """Of a display's updates it keeps the last, since replaced frames may go."""
+    """Only a display's last update is kept, since the frames that it replaced are gone."""
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal

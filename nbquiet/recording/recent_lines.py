@@ -7,7 +7,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-_START, _NEWEST = 256_000, 2_000_000  # bytes
+# So many bytes of the start, and of the newest lines, are kept.
+_START, _NEWEST = 256_000, 2_000_000
 _COST_OF_A_WRITE = 100
 
 
@@ -35,9 +36,11 @@ class RecentLines:
     def clear(self, number: int) -> None:
         """Begin at this line, since the user has erased those before it."""
         self.first = number
-        self._texts: deque[tuple[int, bytes]] = deque()  # each with its first line's number
+        # Each text comes with the number of its first line.
+        self._texts: deque[tuple[int, bytes]] = deque()
         self._size = 0
-        self._start: Span | None = None  # once the text no longer begins with it
+        # The start moves here once the texts no longer begin with it.
+        self._start: Span | None = None
 
     def add_text(self, number: int, data: bytes) -> None:
         """Whatever follows the last newline comes again, with the rest of its line."""

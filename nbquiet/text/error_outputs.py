@@ -56,9 +56,10 @@ def _frame(entry: str, failed_script: bool) -> str:
         plain = without_escapes(entry)
         if _MAGIC_CALL.search(plain):
             return _MAGIC_CALL.sub(r"\1…)", plain)
+        # IPython's own code says nothing of the script.
         return (
             entry.partition("\n")[0] + "\x1b[0m\n"
-        )  # IPython's own code says nothing of the script
+        )
     return "\n".join(map(_line, entry.split("\n")))
 
 

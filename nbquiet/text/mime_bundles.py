@@ -16,7 +16,7 @@ _ECHOES = {
 }
 _TEXTS = ("text/html", "text/markdown", "text/latex", "application/json")
 _MOST_LINES, _LONGEST = 6, 2000
-_LONGEST_PLAIN = 10_000  # a display shows whole or not at all, so a long one must not fold
+_LONGEST_PLAIN = 10_000  # A display shows whole or not at all, so a longer one must not fold.
 _RICH_TEXT = '<pre style="white-space:pre;overflow-x:auto'
 _NOT_TEXT = re.compile(
     r"<(?!/?(?:a|b|i|u|p|br|em|strong|span|div|code|pre|font|small|h\d)\b)[A-Za-z]|!\[|\|.*\||[─-╿]",
@@ -40,7 +40,8 @@ _HEADING = re.compile(
 _SAVED_BAR = re.compile(
     r"(?:HBox\(children=\(.*)?(?:Int|Float)Progress\(|.*\[00:00(?:<\?)?, \?\w+/s\]"
 )
-_LARGEST_INDENTED = 5_000_000  # characters of JSON; indenting is ten times slower
+# JSON of more characters is not indented, since that is ten times slower.
+_LARGEST_INDENTED = 5_000_000
 
 
 def is_inert(data: Mapping[str, Any]) -> bool:
@@ -66,7 +67,7 @@ def text_of(data: Mapping[str, Any]) -> str | None:
         source = data[rich.pop()]
         if not isinstance(source, str):
             return None
-        if not source.startswith(_RICH_TEXT):  # rich's HTML says no more than its plain text
+        if not source.startswith(_RICH_TEXT):  # rich's HTML says no more than its plain text.
             text = source
             if len(text) > _LONGEST or text.count("\n") > _MOST_LINES or _NOT_TEXT.search(text):
                 return None
@@ -99,7 +100,7 @@ def extent_of(data: Mapping[str, Any]) -> tuple[int, int] | None:
         return None
     kind = _shown_kind(data)
     text = data.get(kind, "")
-    if kind == "application/json":  # its viewer starts closed
+    if kind == "application/json":  # The viewer of JSON starts closed.
         return 0, size_of({kind: text})
     if not isinstance(text, str) or (kind in _MARKUP and _is_figure(text)):
         return None
@@ -120,7 +121,7 @@ def whole_text(data: Mapping[str, Any]) -> str:
         return str(value)
     rows = _ROW_END.subn("", value)[1]
     if isinstance(plain, str) and 2 * plain.count("\n") > rows:
-        return plain  # as pandas and rich give it
+        return plain  # Both pandas and rich give the whole text here.
     if "<pre" in value:
         return html.unescape(_NOT_SAID.sub("", _ROW_END.sub("\n", value)))
     value = " ".join(value.split()).replace("</td>", "\t").replace("</th>", "\t")

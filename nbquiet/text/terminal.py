@@ -6,7 +6,7 @@ import re
 
 from nbquiet.text.word_boundaries import ESCAPE
 
-BS, LF, CR, ESC = b"\b\n\r\x1b"  # as numbers, which `in` finds fastest in bytes
+BS, LF, CR, ESC = b"\b\n\r\x1b"  # These are numbers, which `in` finds fastest in bytes.
 CURSOR_UP = re.compile(r"\x1b\[(\d{0,3})[AF]")
 _REDRAW = re.compile(rb"[\r\x08]+|\x1b\[\d{0,3}[AF]")
 _BACKSPACES = re.compile(r"(\x08+)")
@@ -24,7 +24,7 @@ def encode(text: str) -> bytes:
 def decode(data: bytes | bytearray) -> str:
     try:
         return data.decode("utf-8", "surrogatepass")
-    except UnicodeDecodeError:  # cut inside a character
+    except UnicodeDecodeError:  # The data was cut inside a character.
         return data.decode("utf-8", "ignore")
 
 
@@ -67,13 +67,13 @@ def _overwritten_line(line: str) -> str:
     if "\r" not in line and "\x08" not in line:
         return line
     has_pairs = not line.isascii() and bool(_ASTRAL.search(line))
-    if has_pairs:  # JavaScript counts such a character as two
+    if has_pairs:  # JavaScript counts such a character as two.
         line = _ASTRAL.sub(_as_pair, line)
     shown, cursor = "", 0
     for part in _MOVES.split(line):
         if part[:1] == "\r":
             cursor = 0
-        elif part[:1] == "\x08":  # each takes the character under the cursor too
+        elif part[:1] == "\x08":  # Each backspace takes the character under the cursor too.
             count = min(len(part), cursor)
             shown, cursor = shown[: cursor - count] + shown[cursor + count :], cursor - count
         elif part:

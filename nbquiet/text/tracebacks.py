@@ -10,7 +10,7 @@ from nbquiet.text.lines.line import TRACEBACK_START, Line
 from nbquiet.text.phrases import plural
 from nbquiet.text.terminal import plain_text, screen_rows
 
-LONG_ROWS = 40  # a traceback of up to this many rows is left alone
+LONG_ROWS = 40  # A traceback of up to this many rows is left alone.
 _MOST_LINES = 5000
 _MOST_BYTES = 1_000_000
 
@@ -52,10 +52,11 @@ class Traceback:
     def __init__(self, head: Line, data: bytes, earlier_rows: int) -> None:
         self.lines = [data]
         self.complete = False
-        self.error = data  # the line that names it
+        self.error = data  # This line names the traceback.
         self.rows = earlier_rows + 1
         start = TRACEBACK_START.search(head.text)
-        self._prefix = head.text[: start.start()] if start else ""  # such as "[rank0]: "
+        # Each line may have a prefix such as "[rank0]: ".
+        self._prefix = head.text[: start.start()] if start else ""
         self._is_group = self._prefix.endswith("+ ")
         self._prefix = self._prefix.removesuffix("  + ")
         self._stacks: list[list[tuple[str | None, list[int]]]] = [[]]

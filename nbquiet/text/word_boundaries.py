@@ -22,11 +22,11 @@ _AMOUNT = rf"{_NUMBER}(?:{UNITS}|[x%])?"
 _TIME = r"\d{1,3}:\d\d(?::\d\d)?(?:\.\d+)?"
 _DATE = rf"\d{{4}}[-/]\d\d[-/]\d\d(?:[T_]{_TIME}(?:Z|[-+]\d\d:?\d\d)?)?"
 _MEASUREMENT = re.compile(
-    rf"(?:[^\W\d][^\d\s]*:|[#$~*+:-]*)"  # a name, or a sign
+    rf"(?:[^\W\d][^\d\s]*:|[#$~*+:-]*)"  # A name or a sign may come first.
     rf"(?P<value>{_DATE}|{_TIME}|{_AMOUNT}(?:(?:/|\+|\+/-){_AMOUNT})?)"
-    r"(?:/[^\W\d]*)?[.:*]*"  # as in 12ms/step
+    r"(?:/[^\W\d]*)?[.:*]*"  # A rate may follow, as in 12ms/step.
 )
-_LONGEST_WORD = 4096  # characters; a signed web token can take half of that
+_LONGEST_WORD = 4096  # A signed web token can have half as many characters as this.
 _UNBROKEN = re.compile(r"\S*").match, re.compile(rf"{_IN_TOKEN}*").match
 _SHORT = 100
 

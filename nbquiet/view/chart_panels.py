@@ -13,7 +13,7 @@ _MOST_PANELS, _MOST_IN_A_PANEL = 6, 4
 
 
 def panels_of(series: Sequence[Series]) -> list[list[Series]]:
-    """Those that share their axes, the most important first."""
+    """The series that share their axes, with the most important panel first."""
     families: dict[str, list[Series]] = defaultdict(list)
     for each in series:
         families[family_of(each.name)].append(each)

@@ -1,4 +1,4 @@
-"""Makes captured text safe to show. static/text.js does the same in the browser."""
+"""Makes captured text safe to show. static/log/text.js does the same in the browser."""
 
 from __future__ import annotations
 
@@ -21,7 +21,8 @@ _UNSEEN = re.compile(
 _IN_A_COMMENT = re.compile("[>\x00-\x08\x0a-\x1a\x1c-\x1f\x85\u2028\u2029\ud800-\udfff]")
 _COMMENT = re.compile(r"(?s)<!--(.*?)-->|<!([^<>]*)>")
 _REFERENCE = re.compile(r"&(?:(amp)|(lt)|#(\d{1,5}));")
-_MOST_REDRAWS = 3  # beyond this a line is a progress bar, and only its last frame is shown
+# A line with more redraws than this is a progress bar, and shows only its last frame.
+_MOST_REDRAWS = 3
 
 
 def visible(text: str) -> str:

@@ -31,7 +31,7 @@ from nbquiet.view.script_bundle import script
 from nbquiet.view.svg_chart import still_charts
 from nbquiet.view.text import summary_text
 
-VERSION = 3  # of the outputs' metadata
+VERSION = 3  # The outputs' metadata has this version.
 OTHERS = ""  # The list with this key has the lines of the groups that have no row.
 
 _LINES = "font:12px/1.6 monospace;background:none;color:inherit;white-space:pre-wrap;word-break:break-word;margin:0;padding:2px 8px"
@@ -54,8 +54,8 @@ _UNLESS_SANITISED, _IF_SANITISED = 'jp-LastModified-hidden" style="display:block
 class Detail:
     """How much an open row holds."""
 
-    width: int = 0  # of the lines in its excerpts
-    charts: int = 0  # still ones, in all
+    width: int = 0  # The lines of an excerpt are clipped to this width.
+    charts: int = 0  # The whole summary has so many still charts.
     origins: bool = True
     rules: bool = True  # Only a script can offer them.
     # Every hidden line is here, after its row's id, if the rows are to list them.

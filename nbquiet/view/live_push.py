@@ -22,9 +22,10 @@ from nbquiet.token_bucket import TokenBucket
 from nbquiet.view.chart_panels import chart_data
 from nbquiet.view.escaping import row_id
 
-_LINES_RATE, _LINES_BURST = 12_000, 400_000  # packed bytes a second, and at once
+# So many packed bytes of lines are pushed each second, and at once.
+_LINES_RATE, _LINES_BURST = 12_000, 400_000
 _CHARTS_RATE, _REPEATS_RATE = 800, 200
-_GLIMPSE = 20_000  # bytes of text that an update has of a log which grows faster than that
+_GLIMPSE = 20_000  # An update has this many bytes of a log that grows too fast to be pushed whole.
 _LONGEST_LINE = 100_000
 _FEW_GROUPS = 100
 

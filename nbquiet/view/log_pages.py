@@ -1,6 +1,6 @@
 """Serves a stored log in pages, without its muted lines.
 
-static/log.js answers the same questions from a packed log.
+static/log/log.js answers the same questions from a packed log.
 """
 
 from __future__ import annotations
@@ -18,16 +18,16 @@ from nbquiet.view.escaping import readable, row_id
 
 PAGE_LINES = 100
 _LONGEST_LINE = 20_000
-_LARGEST_PAGE = 400_000  # characters
+_LARGEST_PAGE = 400_000  # A page of more characters than this has its lines clipped.
 _MOST_MATCHES = 100_000
 _PART_BYTES = 2_000_000
 
 
 @dataclass(frozen=True)
 class Query:
-    row: str | None = None  # a row's hidden lines, or the whole log
-    level: int = 0  # at least
-    text: str = ""  # found without regard to case
+    row: str | None = None  # A query with no row is for the whole log.
+    level: int = 0  # Only lines of at least this level count.
+    text: str = ""  # The text is found without regard to case.
 
 
 class LogPages:

@@ -25,8 +25,8 @@ _OUTPUT = 'typeof element=="undefined"?document.body:element[0]??element'
 
 @dataclass(frozen=True)
 class Script:
-    element: str  # the name of the custom element that it defines
-    loader: str  # JavaScript that unpacks and runs it
+    element: str  # The script defines a custom element of this name.
+    loader: str  # This JavaScript unpacks the script and runs it.
 
     def hand_over(self, run_id: str, part: str, *, with_script: bool) -> str:
         """JavaScript that leaves a part of a saved log on the page, for its summary to find."""

@@ -17,7 +17,7 @@ from nbquiet.view.escaping import attribute, visible
 
 _INKS = ("#3d85e0", "#e07b20", "#2e9b45", "#b65cc9")
 _LEFT, _TOP, _WIDTH, _HEIGHT = 56, 24, 330, 96
-_STRETCH = 11  # of the width, of which the lowest and the highest point are drawn
+_STRETCH = 11  # The lowest and the highest point of each so many pixels are drawn.
 
 
 def still_charts(series: Sequence[Series], most: int) -> str:

@@ -35,7 +35,7 @@ def summary_text(summary: Summary) -> str:
 
 
 def in_ascii_signs(text: str) -> str:
-    """Without the signs that LaTeX's fonts lack."""
+    """The text without the signs that LaTeX's fonts lack."""
     return text.translate(_SIGNS)
 
 

@@ -103,7 +103,7 @@ def test_the_best_trial_stays_in_sight_with_its_parameters(trial, pick):
     assert best in folded.shown
     assert rows(folded.shown) < 25
     forward = fold_live([(0, f"{text}\n") for text in trials], may_redraw=None)
-    assert str(pick(values)) in forward.shown + "".join(forward.model.best_lines)
+    assert str(pick(values)) in forward.shown + "".join(dict(forward.model.quotes).get("Best", ()))
 
 
 def test_a_block_is_one_row_counted_once_and_shown_whole():

@@ -5,7 +5,7 @@ JOURNAL = "nbquiet.journal.writer.Journal"
 FRONTEND = "nbquiet.kernel.any_thread.frontend.KernelFrontend"
 SEAMS = {
     "routing text": "nbquiet.kernel.worker.router.Router.accept",
-    "routing a display": "nbquiet.kernel.worker.router.Router.widgets_of",
+    "queueing a display": "nbquiet.kernel.writing_threads.stream_hooks.StreamHooks.submit",
     "asking a cell": f"{RECORDING}.will_hide",
     "parsing a line": "nbquiet.text.lines.line.Line.__init__",
     "recording text": f"{RECORDING}.write",

@@ -49,9 +49,10 @@ def noise(lines):
 
 
 def test_a_journal_is_compressed_and_private(tmp_path):
-    path = record(tmp_path / "new").journal.path
-    assert opened(path).text() == TEXT
-    assert path.stat().st_size < len(TEXT) / 2
+    text = "".join(f"step {i} loss {1 / (i + 1):.4f}\n" for i in range(3000))
+    path = record(tmp_path / "new", text).journal.path
+    assert opened(path).text() == text
+    assert path.stat().st_size < len(text) / 2
     if os.name == "posix":
         assert (stat.S_IMODE(path.stat().st_mode), stat.S_IMODE(path.parent.stat().st_mode)) == (
             0o600,
@@ -209,9 +210,9 @@ def test_a_run_is_searched_and_saved_exactly(tmp_path):
 @pytest.mark.posix
 @pytest.mark.parametrize("file_system", ["ext4", "overlay"])
 def test_a_tail_holds_what_is_not_sealed_whether_mapped_or_not(tmp_path, monkeypatch, file_system):
-    monkeypatch.setattr(tail, "_file_system", lambda device: file_system)
+    monkeypatch.setattr(tail, "_file_system", lambda folder: file_system)
     recording, rng, text = record(tmp_path, finish=False), random.Random(0), TEXT
-    assert isinstance(recording.journal._tail, tail.MappedTail) == (file_system == "ext4")
+    assert isinstance(recording.journal._disk.tail, tail.MappedTail) == (file_system == "ext4")
     for size in (1, 5, 200_000, 0, 3, 400_000, 0, 0, 2):
         if not size:
             recording.seal()

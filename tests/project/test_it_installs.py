@@ -21,7 +21,7 @@ def test_the_wheel_is_pure_and_upgrades_none_of_colabs_pins(clone, uv, python_of
     (wheel,) = tmp_path.glob("nbquiet-*-py3-none-any.whl")
     names = {
         f"nbquiet/{name}"
-        for name in ("py.typed", "view/static/summary.js", "view/static/summary.css")
+        for name in ("py.typed", "view/static/summary/view.js", "view/static/summary/style.css")
     }
     assert names <= set(zipfile.ZipFile(wheel).namelist())
     python = tmp_path / "env" / "bin" / "python"

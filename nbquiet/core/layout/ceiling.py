@@ -12,8 +12,8 @@ from nbquiet.core.model.transcript import Transcript
 from nbquiet.core.rules import SCREEN
 from nbquiet.text.lines.known_tools import ERROR, WARNING
 
-_CEILING_START = 15  # rows
-_MOST_AMONG_FIGURES = 20  # records of distinct text
+_CEILING_START = 15  # Past the ceiling, so many rows of the cell's start stay.
+_MOST_AMONG_FIGURES = 20  # So many records of distinct text may stay among folded figures.
 
 
 def exceeds_ceiling(transcript: Transcript, entries: list[Entry]) -> bool:
@@ -65,7 +65,7 @@ def within_ceiling(transcript: Transcript, entries: list[Entry]) -> list[Entry]:
 
     def take(candidates: Iterable[Entry], share: float, rows: float, reason: Reason | None) -> None:
         nonlocal lines_left, bytes_left
-        all_rows = rows  # the first entry may take more
+        all_rows = rows  # The first entry may take more rows than these.
         least_lines = max(0, lines_left - max(1, rules.max_lines * share))
         least_bytes = max(0, bytes_left - rules.max_bytes * share)
         for entry in candidates:
@@ -97,7 +97,7 @@ def within_ceiling(transcript: Transcript, entries: list[Entry]) -> list[Entry]:
     take(reversed(entries), 0.4, RECENT, Reason.END)
     urgent = [entry for entry in entries if outranks_ceiling(entry.record, entry.reason)]
     for entry in urgent:
-        if entry.record in shown:  # it is more than part of the end, so it shows at once
+        if entry.record in shown:  # An urgent entry keeps its own reason, so that it shows at once.
             shown[entry.record] = shown[entry.record]._replace(reason=entry.reason)
     take((e for e in urgent if e.record.head.level >= WARNING), 0.1, rules.max_lines, None)
     take(

@@ -17,13 +17,14 @@ from nbquiet.text.lines.known_tools import WARNING, Kind
 from nbquiet.text.lines.words import VALUE
 from nbquiet.text.terminal import ROW_WIDTH
 
-WORTHWHILE = 10  # rows that a summary must save, unless it saves as many KB
-_ENDING = 3  # rows of a flood's end that always stay
-_FILLED, _STRICT_FILLED = 30, 16  # rows, up to which further endings and single notes show
-_LEAST_ROOM = 8  # rows for that, however long the other text is
-_MOST_OUTLIERS = 5  # records of one pattern that show for a number in them
-_LEAST_SHARE = 5  # of a long cell, one row in so many must go, or it is distinct text
-_RARER = 4  # times less frequent than the flood around it
+WORTHWHILE = 10  # A summary must save this many rows, or as many KB.
+_ENDING = 3  # So many rows of a flood's end always stay.
+# Further endings and single notes show while the cell has fewer rows than these.
+_FILLED, _STRICT_FILLED = 30, 16
+_LEAST_ROOM = 8  # Endings and notes get at least so many rows, however long the other text is.
+_MOST_OUTLIERS = 5  # At most so many records of one pattern show because of a number in them.
+_LEAST_SHARE = 5  # One row in so many must fold, or else a long cell is distinct text.
+_RARER = 4  # A result is at least this many times rarer than the flood around it.
 
 
 class LayoutBuilder:
@@ -110,7 +111,8 @@ class LayoutBuilder:
             return False
         before, record = self.records[place - 1], self.records[place]
         if record.table and record.table.is_reprinted:
-            has_border = before.length > 1 and not record.output  # which joined the line above
+            # A table's border has joined the line above it.
+            has_border = before.length > 1 and not record.output
             return before.table is record.table or has_border
         group = record.group.root
         follows = group.in_layout.follows and group.in_layout.follows.root
@@ -135,7 +137,7 @@ class LayoutBuilder:
         last, stop = self.records[block[-1]], block.stop
         while stop - block.stop < NEAR and self._is_under(stop, last):
             stop += 1
-        if stop - block.stop == NEAR:  # so many are a flood of their own
+        if stop - block.stop == NEAR:  # So many indented records are a flood of their own.
             stop = block.stop
         if (
             stop == block.stop
@@ -175,7 +177,8 @@ class LayoutBuilder:
         for place in new if marked else ():
             shows_before = self._adjoins(place) and self.reasons[place - 1] not in HIDING
             shows_after = self._adjoins(place + 1) and self.reasons[place + 1] not in HIDING
-            rows += not (shows_before or shows_after or place - 1 in new)  # a further mark
+            # A record that stands alone needs a further mark.
+            rows += not (shows_before or shows_after or place - 1 in new)
         return rows
 
     def _show_if_it_fits(self, places: list[int], reason: Reason, marked: bool = True) -> None:

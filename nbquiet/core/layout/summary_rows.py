@@ -10,7 +10,7 @@ from nbquiet.text.lines.known_tools import Kind
 
 CEILING_ROW = "ceiling"
 MOST_ROWS = 8
-WIDEST_ROW = 220  # characters of a row's latest line
+WIDEST_ROW = 220  # A row shows at most this many characters of its latest line.
 
 
 def block_leaders(groups: Iterable[GroupState]) -> dict[GroupState, GroupState]:

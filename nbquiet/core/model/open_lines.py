@@ -8,10 +8,11 @@ from nbquiet.core.rules import Rules
 from nbquiet.text.shortening import clip
 from nbquiet.text.terminal import CURSOR_UP, decode, encode, last_frame, redraws, without_escapes
 
-LONGEST_LINE = 600_000  # bytes; of a longer one, the core sees only the start and the end
+# The core sees only the start and the end of a line with more bytes than this.
+LONGEST_LINE = 600_000
 DRAWN_WIDTH = 400
 _KEPT_END = 4_000
-_MUTE_REACH = 20_000  # bytes of an unfinished line that are checked
+_MUTE_REACH = 20_000  # Mute rules are tried on so many bytes of an unfinished line.
 _MOST_BARS = 20
 _BAR = re.compile(r"%\s*\||\d/\d|/s\b|[█━#=]{3}")
 
@@ -22,8 +23,8 @@ class OpenLine:
     def __init__(self, stream: int) -> None:
         self.stream = stream
         self.data = bytearray()
-        self.size = 0  # as written; `data` is shorter once the line is too long to keep
-        self.number: int | None = None  # once it has ended
+        self.size = 0  # The size counts all that was written, while `data` may lack the middle.
+        self.number: int | None = None  # The line gets its number when it ends.
         self.muted = False
 
     @property
@@ -67,7 +68,8 @@ class NestedBars:
 
     def side_by_side(self, unfinished: bytes | bytearray) -> str:
         """The bars and the unfinished line, as one row."""
-        bars, _, _ = self._after(unfinished.rstrip(b"\r\x08"))  # its next frame has yet to come
+        # The line's next frame has yet to come.
+        bars, _, _ = self._after(unfinished.rstrip(b"\r\x08"))
         texts = [bars[height] for height in sorted(bars, reverse=True)]
         return fitted(" │ ".join(text for text in texts if text.strip()))
 

@@ -12,19 +12,21 @@ from nbquiet.core.model.records import Record
 from nbquiet.core.output import Output
 from nbquiet.core.rules import MOST_OUTPUT_BYTES, Rules
 
-_FIRST_FEW, _FIRST_BYTES = 3, 10_000_000  # a redraw sends these again
+# The first few outputs stay, so a redraw sends them again.
+_FIRST_FEW, _FIRST_BYTES = 3, 10_000_000
 _MOST_BARS, _FIRST_BARS, _LAST_BARS = 100, 2, 3
 
 
 class RichOutputs:
     def __init__(self, rules: Rules) -> None:
         self._most = rules.max_outputs
-        self.count = self.size = self.bars = 0  # `count` and `size` are without the bars
+        self.count = self.size = self.bars = 0  # `count` and `size` leave out the bars.
         self.first: list[Record] = []
-        self.display: Record | None = None  # the latest of each kind
+        self.display: Record | None = None  # The latest display, result and error stay.
         self.result: Record | None = None
         self.error: Record | None = None
-        self.span = range(0)  # the positions between the first few and the latest display's caption
+        # These positions lie between the first few outputs and the latest display's caption.
+        self.span = range(0)
         self._first_bars: list[Record] = []
         self._last_bars: deque[Record] = deque(maxlen=_LAST_BARS)
 

@@ -10,7 +10,7 @@ from nbquiet.text.lines.line import Line, LineForm
 
 MOST_LINES = 500
 _MOST_BLANKS = 2
-_WARNING_LINES = 15  # within which the source line of a Python warning is expected
+_WARNING_LINES = 15  # A Python warning's source line comes within so many lines.
 _INVITES = (":", "{", "[", "(", ",", "\\", "=")
 _STRUCTURE = re.compile(r"""[\s}\])'",]|[\w.]+ \{$""")
 _FIELD = re.compile(r"[\w.]+[:=]")
@@ -21,9 +21,9 @@ _CHAIN = ("During handling of the above exception", "The above exception was the
 
 class Join(enum.Enum):
     NO = enum.auto()
-    ALWAYS = enum.auto()  # it is part of the record, whatever it says
-    DETAIL = enum.auto()  # if it is new to the group, the record is no mere repeat
-    IF_USUAL = enum.auto()  # a separator, which may as well open what follows
+    ALWAYS = enum.auto()  # The line is part of the record, whatever it says.
+    DETAIL = enum.auto()  # If the line is new to the group, the record is no mere repeat.
+    IF_USUAL = enum.auto()  # The line is a separator, which may as well open what follows.
 
 
 class Continuation:
@@ -33,11 +33,12 @@ class Continuation:
         """`depth` counts the brackets that an earlier record left open."""
         self.head = head
         self.length = 1
-        self.chain_rows = 0  # of a traceback, with those chained before it
+        self.chain_rows = 0  # A traceback has so many rows, with those that are chained before it.
         self._blanks = 0
         self._awaits_source = head.from_warn
         self._takes_next = False
-        self._known = head.origin.lines if head.origin else 0  # lines that the record has
+        # A log record's origin says how many lines it has.
+        self._known = head.origin.lines if head.origin else 0
         self._indents = head.form is LineForm.LOG and not (head.one_line or self._known)
         self._depth = (
             depth + head.bracket_depth if depth or self._indents or _opens_dump(head) else 0
@@ -72,7 +73,7 @@ class Continuation:
             return Join.ALWAYS if line.text.startswith(_CHAIN) else Join.NO
         if self.head.form is LineForm.LOG and (join := self._after_log(line)):
             return join
-        if self._is_in_dump(line.text):  # a plain line's dump
+        if self._is_in_dump(line.text):  # A plain line can open a dump too.
             self._depth += line.bracket_depth
             return Join.DETAIL
         self._awaits_source = self._indents = False
@@ -120,7 +121,7 @@ class Continuation:
             and len(self.head.text) <= self.head.start
             and self.head.level >= WARNING
         ):
-            return detail  # the header stood alone, so this is its message
+            return detail  # The header stood alone, so this line is its message.
         return detail if _JAVA_TRACE.match(text) else None
 
 

@@ -25,7 +25,7 @@ _MOST_LINES, _MOST_BYTES = 6_000, 1_500_000
 
 def cheap_key(data: bytes) -> bytes:
     """The key of one line. For many lines, the keys with the newlines still between them."""
-    if 120 in data:  # an x
+    if 120 in data:  # An address has an x in it.
         data = _ADDRESS.sub(b"x", data)
     return data.translate(None, DIGITS)
 
@@ -36,7 +36,7 @@ def without_hashes(key: bytes) -> bytes:
 
 
 def is_ambiguous(key: bytes) -> bool:
-    """Without its digits, a row of numbers looks like a blank line or a rule."""
+    """Whether a key has no letters. Without digits, a row of numbers looks like a blank line."""
     return not _HAS_LETTER(key)
 
 
@@ -48,14 +48,14 @@ class Parsed:
     line: Line
     group: GroupState | None = None
     merges: int = -1
-    folds: bool = False  # the last line like it was sure to be hidden
+    folds: bool = False  # The last line with this key was sure to be hidden.
 
 
 class LineCache:
     def __init__(self) -> None:
         self._lines: dict[bytes, Parsed] = {}
         self._bytes = 0
-        self.is_whole = True  # it has every form of line that was parsed
+        self.is_whole = True  # The cache has every form of line that was parsed.
         self._origins: dict[bytes, Origin] = {}
         # For each stream, the label of each key whose lines are routine.
         self.routine: tuple[dict[bytes, str], ...] = ({}, {}, {})
@@ -68,7 +68,7 @@ class LineCache:
         return self._lines.get(key if len(key) < len(data) else _own_key(data, key))
 
     def knows(self, data: bytes) -> bool:
-        """Whether the line's like is cached, as far as the fast path could tell."""
+        """Whether the line's key is cached, as far as the fast path could tell."""
         key = cheap_key(data)
         return (without_hashes(key) if self.routine_hashes else key) in self._lines
 
@@ -118,7 +118,7 @@ class LineCache:
             parsed.folds = False
 
     def likely_folds(self, data: bytes) -> bool:
-        """Whether `data` is whole lines whose like folded last time. It decides nothing."""
+        """Whether `data` is whole lines whose keys folded last time. This is only a guess."""
         if data[-1] != LF:
             return False
         for key in cheap_key(data[:-1]).split(b"\n"):
@@ -130,5 +130,5 @@ class LineCache:
 
 
 def _own_key(data: bytes, key: bytes) -> bytes:
-    """An ambiguous line with no digits gets a newline, which no other key holds."""
+    """Add a newline to the key of a line with no letter and no digit, to tell it from "12 34"."""
     return key + b"\n" if len(key) == len(data) and is_ambiguous(key) else key

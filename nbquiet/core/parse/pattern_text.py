@@ -1,4 +1,4 @@
-"""Makes patterns and long lines readable."""
+"""Writes a group's pattern for a reader, as in `epoch <n> saved to <path>`."""
 
 from __future__ import annotations
 

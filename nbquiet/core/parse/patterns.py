@@ -27,11 +27,12 @@ _NEIGHBOURS = 24
 _MOST_MASKS = 32
 _LIST_LENGTHS = 4
 _NEGATIONS = frozenset({"no", "not", "never", "without", "cannot", "t"})
-RECURRING, FREQUENT = 3, 10  # records, at which a group is compared with its kin again
-_RARER = 4  # times; a part so rare that carries a number is a result, and no optional part
+RECURRING, FREQUENT = 3, 10  # At these counts of records, a group is compared with its kin again.
+# A part that is so many times rarer, and has a number, is a result and no optional part.
+_RARER = 4
 
 Words = tuple[str, ...]
-Family = tuple[object, ...]  # what lines must share before their words are compared
+Family = tuple[object, ...]  # Lines must share a family before their words are compared.
 
 
 class Patterns:
@@ -40,9 +41,10 @@ class Patterns:
         self.overflow: GroupState | None = None
         self.frames: GroupState | None = None
         self.long: GroupState | None = None
+        # The journal has yet to store these new or altered groups.
         self.changed: set[int] = (
             set()
-        )  # groups that are new or altered since the journal last asked
+        )
         self.merges = 0
         self._exact: dict[object, GroupState] = {}
         self._masks: dict[
@@ -50,8 +52,10 @@ class Patterns:
             dict[tuple[int, ...], tuple[Callable[[Words], object], dict[object, GroupState]]],
         ] = {}
         self._neighbours: dict[object, list[GroupState]] = {}
-        self._kin: dict[object, list[GroupState]] = {}  # the latest groups that begin alike
-        self._lists: dict[object, list[GroupState]] = {}  # those of them that hold a list
+        # These are the latest groups that begin alike.
+        self._kin: dict[object, list[GroupState]] = {}
+        # These are the groups among the kin that hold a list.
+        self._lists: dict[object, list[GroupState]] = {}
 
     def group_of(self, line: Line, data: bytes) -> GroupState:
         """The group of `line`. The answer changes only when `merges` does."""
@@ -85,7 +89,8 @@ class Patterns:
                 short, long = sorted((group, other), key=lambda each: len(each.words))
                 if _has_optional_part(short, long):
                     for record in max(group, other, key=lambda each: each.id).recent.records()[:1]:
-                        record.news = True  # it was, when it came
+                        # The newer group's first line was a new message when it came, so it stays in sight.
+                        record.news = True
                     return self._join([group, other])
         return group
 
@@ -104,9 +109,10 @@ class Patterns:
     def long_outputs(self) -> GroupState:
         """The group of the whole texts of outputs that show only their start and end."""
         self.long = self.long or self._add(Line(b"long outputs"), b"")
+        # A shortened output already has a mark. As chatter, its full text gets no second one.
         self.long.line.kind = (
             Kind.CHATTER
-        )  # their stand-ins have the mark, so their holes need none
+        )
         return self.long
 
     def _add(self, line: Line, data: bytes) -> GroupState:
@@ -154,7 +160,7 @@ class Patterns:
         if all(words[i] == VALUE for i in fixed) or (
             fixed not in masks and len(masks) >= _MOST_MASKS
         ):
-            return None  # a bare name with a number is a listing or a set of results
+            return None  # A bare name with a number is a listing or a set of results.
         fixed_words, table = masks.setdefault(fixed, (itemgetter(*fixed), {}))
         target = table[fixed_words(words)] = self._join(members)
         target.words = words
@@ -222,7 +228,7 @@ def _has_optional_part(short: GroupState, long: GroupState) -> bool:
         or not _NEGATIONS.isdisjoint(part)
     ):
         return False
-    if VALUE not in more[:at]:  # what comes before the first number names the message
+    if VALUE not in more[:at]:  # The words before the first number name the message.
         return part == (VALUE,)
     if VALUE in part:
         return min(short.count, long.count) >= max(FREQUENT, short.count / _RARER)

@@ -19,8 +19,8 @@ from nbquiet.text.terminal import (
 )
 from nbquiet.token_bucket import TokenBucket
 
-_BURST, _PER_SECOND = 200.0, 20.0  # frames that pass unchanged
-_RAW_BYTES = 600_000  # of live text that passes unchanged
+_BURST, _PER_SECOND = 200.0, 20.0  # So many frames pass unchanged at once, and so many each second.
+_RAW_BYTES = 600_000  # So many bytes of unfinished lines pass unchanged.
 
 
 class _DrawnLine:
@@ -28,8 +28,8 @@ class _DrawnLine:
 
     def __init__(self) -> None:
         self.line: OpenLine | None = None
-        self.sent = 0  # the line's size at the last drawing
-        self.raw = True  # whatever is on screen went there as written
+        self.sent = 0  # The line had this size at the last drawing.
+        self.raw = True  # All that is on screen went there as it was written.
         self.text = ""
         self.wipeable = True
 
@@ -37,10 +37,11 @@ class _DrawnLine:
 class LiveLines:
     def __init__(self) -> None:
         self.thinned = False
-        self.has_traces = False  # the screen has traces of a line that is hidden
+        self.has_traces = False  # The screen has traces of something that the layout lacks.
         self._drawn_lines = [_DrawnLine(), _DrawnLine()]
         self.commands: list[Command] = []  # The rest of the screen adds its commands here too.
-        self._frames = [0, 0]  # of each stream's nest, at the last drawing
+        # Each stream's nested bars had had so many frames at the last drawing.
+        self._frames = [0, 0]
         self._allowance = TokenBucket(_PER_SECOND, _BURST)
         self._now = self._next_drawing = 0.0
         self._live_bytes = 0
@@ -124,7 +125,7 @@ class LiveLines:
         """Deal with a line that was drawn in part, has ended since, and was not written."""
         drawn = self._drawn_lines[stream]
         if self.is_ended(stream):
-            if nested.bars:  # the bars will draw over it
+            if nested.bars:  # The bars will draw over the line.
                 drawn.line, drawn.sent, drawn.raw = None, 0, False
             else:
                 self.wipe(stream)

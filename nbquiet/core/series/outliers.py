@@ -1,6 +1,6 @@
-"""Finds news in one slot of a pattern's numbers: a rare value, or one far outside its series.
+"""Finds news in one field of a pattern's numbers: a rare value, or one far outside its series.
 
-Each slot takes its values a column at a time. How a series is cut into columns changes nothing.
+Each field takes its values a column at a time. How a series is cut into columns changes nothing.
 """
 
 from __future__ import annotations
@@ -15,20 +15,22 @@ from typing import Any, NamedTuple
 
 from nbquiet.text.lines.words import ZEROS
 
-_MOST_CODES = 12  # values of a slot that holds a status; with more it is a series
-_RARE_SHARE = 10  # a code is rare if at most one record in so many has it
-_WARM_UP, _LONGEST_STRETCH = 20, 1000  # values from which a series' usual range is taken
-_SPREADS = 3  # how far beyond that range an outlier lies, in widths of the range
+_MOST_CODES = 12  # A field with up to this many values holds a status. With more it is a series.
+_RARE_SHARE = 10  # A code is rare if at most one record in so many has it.
+# A series' usual range is taken from at least and at most so many values.
+_WARM_UP, _LONGEST_STRETCH = 20, 1000
+_SPREADS = 3  # An outlier lies this many widths of the usual range beyond it.
 _MOST_OUTLIERS = 3
-_UNSIGNED = re.compile(rb"0{1,7}(?:\.0{1,8})?")  # with no more digits than a float tells apart
+# Such a number has no more digits than a float tells apart.
+_UNSIGNED = re.compile(rb"0{1,7}(?:\.0{1,8})?")
 _EXPONENT = re.compile(rb"(?<=\d)(?=[-+]\d)")
 
 
-Sortable = list[Any]  # floats, or tokens that sort as their values do. `float` reads either.
+Sortable = list[Any]  # The items are floats, or tokens that sort as their values do.
 
 
 class Column:
-    """One slot's tokens in many lines."""
+    """The tokens that one field has in many lines."""
 
     def __init__(self, tokens: list[bytes]) -> None:
         self.tokens = tokens
@@ -52,7 +54,7 @@ class Outlier(NamedTuple):
     """A value that was a surprise when it came."""
 
     field: NumberField
-    code: bytes | None  # None for an outlier
+    code: bytes | None  # A rare status has its code here, and a far value has None.
 
     def stands(self) -> bool:
         """Whether it is still one, with hindsight."""
@@ -74,7 +76,7 @@ class NumberField:
         self._least = 0.0 if b"e" in example else 0.1 ** len(example.partition(b".")[2])
         self._range = self._earlier = math.inf, -math.inf
         self._limits = -math.inf, math.inf
-        self._left = _WARM_UP  # values until the limits are set again
+        self._left = _WARM_UP  # The limits are set again after so many values.
         self._outliers = 0
 
     @property
@@ -149,7 +151,7 @@ class NumberField:
         margin = _SPREADS * (high - low + self._least / 2)
         size = max(abs(low), abs(high), self._least)
         upper = max(high + margin, size * self._ratio) if size else math.inf
-        if low <= 0 or self._ratio > _SPREADS:  # a fall toward zero is no news there
+        if low <= 0 or self._ratio > _SPREADS:  # In such a series, a fall toward zero is no news.
             return (min(low - margin, -size * self._ratio) if size else -math.inf), upper
         return min(low - margin, low / self._ratio), upper
 

@@ -26,10 +26,11 @@ LINE_END = b" \n "
 _END = b"|"
 _LETTERS = string.ascii_letters.encode()
 _NUMERIC = bytes(_END[0] if c == 10 else c if c in b"0123456789.+-" else 32 for c in range(256))
-_TOKEN = re.compile(rb"[\d.+-](?:[A-Za-z]*[\d.+-])*")  # what that leaves, in the line as written
+# This finds the same tokens in the line as it was written.
+_TOKEN = re.compile(rb"[\d.+-](?:[A-Za-z]*[\d.+-])*")
 _MOST_SHAPES, _MOST_SLOTS = 8, 12
-_MOST_SAMPLERS = 30  # and as many again for groups that carry a measurement
-_REACH = 80  # characters before a number that say what it is
+_MOST_SAMPLERS = 30  # So many groups get a sampler, and as many again if they carry a measurement.
+_REACH = 80  # So many characters before a number say what it is.
 
 _NUMBER = re.compile(rb"[-+]?\d+(?:\.\d+)?(?:[dDeE][-+]\d+)?\.?")
 _NO_QUANTITY_BEFORE = re.compile(r"(?:[^\W\d]|[/#]|\d[:,]|\x1b\[[\d;:]*)$")
@@ -43,7 +44,7 @@ _ColumnAt = Callable[[int], Column]
 
 @dataclass
 class Findings:
-    """By the numbers of their lines."""
+    """Outliers and best trials, by the numbers of their lines."""
 
     odd: dict[int, Outlier] = field(default_factory=dict)
     best: dict[int, BestTrial] = field(default_factory=dict)
@@ -51,7 +52,7 @@ class Findings:
 
 @dataclass
 class _Shape:
-    """The slots of a group's lines that have one count of numbers, by their place among those."""
+    """The fields of those lines of a group that have one count of numbers, by their index."""
 
     slots: dict[int, NumberField]
     search: tuple[int, BestTrial] | None = None
@@ -62,9 +63,9 @@ class Lines(NamedTuple):
     """A group's next lines."""
 
     group: GroupState
-    data: bytes  # each followed by LINE_END
-    size: int  # in lines
-    sample_at: Callable[[int], Sample]  # the nth one
+    data: bytes  # `LINE_END` follows each line.
+    size: int  # The size is in lines.
+    sample_at: Callable[[int], Sample]  # This function gives the nth line as a sample.
 
 
 class NumberReader:
@@ -158,7 +159,7 @@ class NumberReader:
                 if search.goal is Goal.SAID or not shape.search:
                     shape.search = index, search
         shape.charted = (shape.charted or timings)[: 2 * _MOST_SLOTS]
-        if is_trial(group):  # its settings jump about on purpose
+        if is_trial(group):  # A trial's settings jump about on purpose.
             shape.slots = {}
         return shape
 

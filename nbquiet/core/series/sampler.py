@@ -16,34 +16,34 @@ from typing import Any, NamedTuple
 from nbquiet.core.model.records import Sample
 from nbquiet.core.series.outliers import Sortable
 
-_MOST = 400  # lines; with more, the stretches double in length
-_FEW = 4  # lines that are taken without a search for their extremes
-LONGEST_SAMPLE = 2000  # bytes
+_MOST = 400  # With more kept lines than this, the stretches double in length.
+_FEW = 4  # So few lines are taken without a search for their extremes.
+LONGEST_SAMPLE = 2000  # A sample keeps at most this many bytes of its line.
 
 
 class Columns(NamedTuple):
     """Those of a group's next lines that have `width` numbers."""
 
     width: int
-    places: Sequence[int]  # among the next lines
-    values: list[Sortable]  # of each number that is followed
+    places: Sequence[int]  # These are the lines' indexes among the next lines.
+    values: list[Sortable]  # Each number that is followed has a list of its values.
 
 
 class _Kept(NamedTuple):
-    place: int  # among all of the group's lines
+    place: int  # This is the line's index among all of the group's lines.
     width: int
     values: tuple[float, ...]
-    sample: Sample | None  # it is made only for a line that outlasts its `take`
+    sample: Sample | None  # A sample is made only for a line that outlasts its `take`.
 
 
 class Sampler:
     """How its lines are cut into calls of `take` changes nothing."""
 
     def __init__(self) -> None:
-        self.is_exact = True  # every line was read
+        self.is_exact = True  # Every line has been read.
         self.last: Sample | None = None
         self._count, self._stretch = 0, 1
-        self._closed: list[_Kept] = []  # of the whole stretches
+        self._closed: list[_Kept] = []  # These lines are kept from the stretches that are complete.
         self._open: list[_Kept] = []
 
     @property
@@ -53,7 +53,7 @@ class Sampler:
     def take(self, size: int, shapes: list[Columns], sample_at: Callable[[int], Sample]) -> None:
         """Take the next `size` lines."""
         first, starts = self._count, [0] * len(shapes)
-        while (first + size) // self._stretch > _MOST:  # each stretch keeps a line
+        while (first + size) // self._stretch > _MOST:  # Each stretch keeps at least one line.
             self._double()
         while self._count < first + size:
             self._count = min(first + size, (self._count // self._stretch + 1) * self._stretch)
@@ -109,7 +109,8 @@ def _lowest_and_highest(values: Sequence[Any]) -> list[int]:
 def _extremes(lines: list[_Kept]) -> list[_Kept]:
     if len(lines) < 2:
         return lines
-    if len(lines) == 2 and lines[0].place < lines[1].place:  # as at every doubling of a short run
+    # Two lines meet here at every doubling of a short run.
+    if len(lines) == 2 and lines[0].place < lines[1].place:
         first, second = lines
         if first.width == second.width and not any(map(math.isnan, first.values + second.values)):
             return lines if first.values != second.values else [first]

@@ -19,12 +19,12 @@ from nbquiet.text.numbers.metrics import Reading, Role, family_of, goal_of, read
 from nbquiet.text.terminal import plain_text
 from nbquiet.text.word_boundaries import TOKEN, measurement_in
 
-LINE = "line"  # the axis of lines that number no steps
+LINE = "line"  # Lines that number no steps are drawn along this axis.
 _LEAST_POINTS = 3
 
 
 class Charts:
-    """Each group's series, read from its sketch when first asked for."""
+    """Reads each group's series from its samples when they are first asked for."""
 
     def __init__(self, groups: list[GroupState], samplers: dict[GroupState, Sampler]) -> None:
         self._samplers = samplers
@@ -109,7 +109,7 @@ def _series_in(samples: list[Sample], records: int, is_exact: bool) -> list[Seri
             columns[name, role][place] = text
     varying = {key: texts for key, texts in columns.items() if len(set(texts.values())) > 1}
     steps = {name: texts for (name, role), texts in varying.items() if role is Role.STEP}
-    if not steps:  # any whole number that keeps rising will do
+    if not steps:  # Any whole number that keeps rising will do as the step.
         counters = ((name, texts) for (name, _), texts in varying.items() if _is_counter(texts))
         steps = dict(islice(counters, 1))
     axis, xs = _axis(samples, steps)
@@ -126,7 +126,7 @@ def _series_in(samples: list[Sample], records: int, is_exact: bool) -> list[Seri
             Point(samples[at].number, xs[at], values[at], _readable(text, values[at]), wheres[at])
             for at, text in texts.items()
         )
-        # A sketch reads "1,5" as two numbers, and takes no notice of units.
+        # The sampler reads "1,5" as two numbers, and takes no notice of units.
         is_plain = role is Role.VALUE and not any("," in text for text in texts.values())
         is_all = len(samples) == records
         series = Series(name, axis, points, is_all or (is_exact and is_plain), role is Role.TIMING)

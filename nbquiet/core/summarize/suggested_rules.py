@@ -15,7 +15,8 @@ from nbquiet.core.parse.line_cache import Parsed
 from nbquiet.text.lines.known_tools import Kind
 from nbquiet.text.word_boundaries import TOKEN, measurement_in
 
-_LONGEST, _LONGEST_LINE = 400, 2000  # characters
+# A rule, and a line that it is made from, have at most so many characters.
+_LONGEST, _LONGEST_LINE = 400, 2000
 _MOST_CHOICES = 4
 _ANY, _VALUE = r"\S+", r"[-+.,\de]+"
 _NUMBER = re.compile(r"[-+]?0[0.,]*(?:e[-+]?0+)?(?<![.,])")

@@ -15,7 +15,8 @@ _BLOCKS = "▁▂▃▄▅▆▇█"
 _NOT_FINITE = "×"
 _SET = re.compile(r"(?<=_)\d+_")
 _WIDTH = 10
-_RATIO_FOR_LOG = 8  # eight heights cannot show a rise beside a first value that is so much higher
+# Eight heights cannot show a rise beside a first value that is this much higher.
+_RATIO_FOR_LOG = 8
 
 
 def trend_of(candidates: list[Series]) -> Trend | None:

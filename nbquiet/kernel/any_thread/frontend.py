@@ -132,7 +132,7 @@ class Unsupported(Exception):
 
 
 def frontend_for(shell: Any) -> Frontend:
-    """The outlet of the shell's real streams, even while a wrapper or `%%capture` stands in."""
+    """The front end behind the shell's real streams, even while a wrapper or `%%capture` stands in."""
     if not hasattr(shell, "kernel"):
         return Frontend((sys.stdout, sys.stderr))
     out, err = (_kernel_stream(name) for name in STREAMS[:2])

@@ -16,11 +16,11 @@ _KERNEL, _CHANNEL = os.urandom(8).hex(), os.urandom(6).hex()
 
 
 class Host(enum.Enum):
-    LAB = enum.auto()  # or Notebook 7
-    VS_CODE = enum.auto()  # a hidden widget can hang Run All there
-    COLAB = enum.auto()  # notebooks saved there with a widget have failed to render on GitHub
-    CONSOLE = enum.auto()  # or the classic Notebook
-    OTHER = enum.auto()  # a headless run, or Voila
+    LAB = enum.auto()  # Notebook 7 counts as JupyterLab.
+    VS_CODE = enum.auto()  # A hidden widget can hang Run All in VS Code.
+    COLAB = enum.auto()  # Notebooks that Colab saved with a widget have failed to render on GitHub.
+    CONSOLE = enum.auto()  # The classic Notebook counts as a console.
+    OTHER = enum.auto()  # Headless runs and Voila are among the others.
 
     @property
     def has_page(self) -> bool:
@@ -72,10 +72,10 @@ def page_server_channel(host: Host) -> str:
 
 
 def is_voila() -> bool:
-    """Its cells store no history, which elsewhere marks a front end's own query."""
+    """Whether Voila runs this kernel. Its cells store no history, as a front end's queries don't."""
     return os.environ.get("SERVER_SOFTWARE", "").startswith("voila")
 
 
 def is_colab(shell: Any) -> bool:
-    """By the shell's class, since `google.colab` can be imported on Kaggle too."""
+    """Whether the shell is Colab's. Kaggle can import `google.colab` too, so its class decides."""
     return any(cls.__module__.startswith("google.colab") for cls in type(shell).__mro__)

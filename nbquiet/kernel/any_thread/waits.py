@@ -14,11 +14,12 @@ from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
-_GLANCE = 0.02  # seconds between checks that the other thread is not waiting for this one
+_GLANCE = 0.02  # A waiter checks after so many seconds that the other thread is not waiting for it.
 _MOST_GLANCES = 6000
-_PATIENCE = 2.0  # seconds
+_LONGEST_FINALIZER = 2.0  # A thread that stays in a finalizer for so many seconds counts as stuck.
 
-_finalizing_since: dict[int, float] = {}  # by thread
+# Each thread that was seen in a finalizer has its time here.
+_finalizing_since: dict[int, float] = {}
 
 
 def may_wait_for(thread: int) -> bool:
@@ -49,8 +50,8 @@ def _is_stuck(thread: int) -> bool:
     stack, now = stack_of(thread), monotonic()
     modules = {frame.f_globals.get("__name__") for frame in stack}
     if modules & {"logging", "weakref"} or any(f.f_code.co_name == "__del__" for f in stack):
-        patience = _GLANCE if "logging" in modules else _PATIENCE
-        return now - _finalizing_since.setdefault(thread, now) >= patience
+        longest = _GLANCE if "logging" in modules else _LONGEST_FINALIZER
+        return now - _finalizing_since.setdefault(thread, now) >= longest
     _finalizing_since.pop(thread, None)
     return not stack
 

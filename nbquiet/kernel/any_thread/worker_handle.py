@@ -1,4 +1,9 @@
-"""The thread that does all the folding."""
+"""Starts the worker thread, gives it jobs, and waits for them.
+
+Interrupts and signal handlers run in the main thread, so they never leave the worker's step half done.
+No wait outlasts an interrupt by more than 1.5 s. If the worker is still in the same step by then,
+output goes the stock way until that step is over.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +22,7 @@ from typing import Any
 from nbquiet.kernel.any_thread.waits import may_wait_for, wait_for
 
 Job = Callable[[], Any]
-_PATIENCE = 1.5  # seconds that one step may go on after an interrupt
+_GRACE = 1.5  # One step may go on for so many seconds after an interrupt.
 
 
 class Worker:
@@ -30,7 +35,7 @@ class Worker:
         self._step, self._on_stall, self._step_began = step, on_stall, 0.0
         self.lock: Any = threading.RLock()
         self.busy = False
-        self.interrupted_at = math.inf  # when the user last asked their cell to stop
+        self.interrupted_at = math.inf  # The user last asked their cell to stop at this time.
         self._steps, self._given_up_in = 0, -1
         # Unlike queue.Queue, this is safe to use from signal handlers and finalizers.
         self._jobs: SimpleQueue[tuple[Job | None, Job | None] | None] = SimpleQueue()
@@ -67,7 +72,7 @@ class Worker:
     def _gives_up(self) -> bool:
         if isinstance(sys.exc_info()[1], KeyboardInterrupt):
             self.note_interrupt()
-        if self.busy and monotonic() > max(self.interrupted_at, self._step_began) + _PATIENCE:
+        if self.busy and monotonic() > max(self.interrupted_at, self._step_began) + _GRACE:
             self._given_up_in = self._steps
             self._on_stall()
         return self.is_stalled
@@ -98,9 +103,9 @@ class Worker:
 
 
 def raised_by_user(error: BaseException) -> bool:
-    """Whether `error` only passed through our code: a signal handler or a timeout raised it there."""
+    """Whether a signal handler or a timeout raised `error`, so that nbquiet is not at fault."""
     if not error.args and not isinstance(error, AssertionError | MemoryError | StopIteration):
-        return True  # PyThreadState_SetAsyncExc can give no arguments
+        return True  # An exception from PyThreadState_SetAsyncExc can have no arguments.
     handlers = [signal.getsignal(number) for number in signal.valid_signals()]
     codes = {getattr(handler, "__code__", None) for handler in handlers}
     frames = [frame for frame, _ in walk_tb(error.__traceback__)]
@@ -108,7 +113,10 @@ def raised_by_user(error: BaseException) -> bool:
 
 
 def _was_given_a_frame(frame: FrameType) -> bool:
-    """A signal handler is, even one that has since taken itself off."""
+    """Guess whether a frame is a signal handler's, which gets a frame as its argument.
+
+    This also finds a handler that has since been uninstalled.
+    """
     if str(frame.f_globals.get("__name__")).startswith("nbquiet."):  # Some of these look at frames.
         return False
     values = list(frame.f_locals.values())

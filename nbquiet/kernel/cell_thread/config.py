@@ -18,7 +18,8 @@ from nbquiet.settings import Settings
 _COLAB_EMBED_KB = 2000  # Colab stops showing a cell's output at some 10 MB.
 
 
-class _Folder(Unicode):  # type: ignore[type-arg]  # not generic in traitlets 5.7
+# `Unicode` is not generic in traitlets 5.7.
+class _Folder(Unicode):  # type: ignore[type-arg]
     def validate(self, obj: Any, value: Any) -> Any:
         return super().validate(obj, str(value) if isinstance(value, Path) else value)
 
@@ -63,7 +64,8 @@ class Quiet(Configurable):
         if problems := problems_in(config):
             raise TraitError("; ".join(problems.values()))
         super().update_config(config)
-        for name in config.get("Quiet", {}):  # also when the value equals one set earlier
+        # traitlets would skip a value that equals one which was set earlier.
+        for name in config.get("Quiet", {}):
             if not hasattr(value := config["Quiet"][name], "get_value"):
                 setattr(self, name, value)
 

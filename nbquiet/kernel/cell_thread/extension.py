@@ -53,7 +53,7 @@ class Extension:
         self.hooks = StreamHooks(self.frontend, self.router)
         self._page_server = PageServer(shell, self.router)
         self._children: ForkedChildren | None = None
-        self._journaled: set[str] = set()  # the names of cells that have had a journal
+        self._journaled: set[str] = set()  # The cells with these names have had a journal.
         self._terminal_cells = itertools.count()
         self._undo = ExitStack()
 
@@ -88,7 +88,8 @@ class Extension:
         for execution in self._executions.running.values():
             execution.advance(Stage.ENDING)
         self._executions.running.clear()
-        self.hooks.call(self.router.end_all)  # while all that reaches the cells is still watched
+        # The cells end while the hooks still see all of their output.
+        self.hooks.call(self.router.end_all)
         self._undo.close()
         self.settings.mend(self.shell.config)
 
@@ -111,7 +112,7 @@ class Extension:
             self._switch(execution, *before)
 
     def step_aside(self) -> None:
-        """Leave the rest of the running cell alone, so that no `mute` hides an error of ours."""
+        """Leave the rest of the running cell alone, so that no `mute` hides a magic's error."""
         if execution := self._own_execution():
             self._switch(execution, execution.rules, False)
 
@@ -230,7 +231,8 @@ class Extension:
             execution.outcome = _outcome(result)
         if execution.outcome is State.INTERRUPTED:
             self.hooks.worker.note_interrupt()
-        if execution.source is None:  # it loaded the extension, so in a kernel its reply ends it
+        # This cell loaded the extension, so in a kernel its reply ends it.
+        if execution.source is None:
             if not self.frontend.is_live:
                 self._conclude()
         elif info is None or info.raw_cell == execution.source:
@@ -246,7 +248,7 @@ class Extension:
     def _conclude(self) -> None:
         execution = self._executions.running.pop(threading.get_ident())
         request, name, execution.source = execution.request, _name_of(execution), None
-        if self.hooks.queue.is_retired:  # a forked child has run off the end of the cell
+        if self.hooks.queue.is_retired:  # A forked child has run off the end of the cell.
             return
         try:
             try:
@@ -263,14 +265,15 @@ class Extension:
             if page_server_channel(execution.cell.host):
                 self._page_server.serve_finished_cells()
         except KeyboardInterrupt:
-            pass  # the cell is over, which is all that the interrupt asked for
+            pass  # The cell is over, which is all that the interrupt asked for.
         except Exception as error:
             self.hooks.report(error)
 
     def _await_other_writers(self) -> None:
         if self.forked and self._children:
             self._children.catch_up()
-            self.frontend.streams[0].flush()  # returns once the I/O thread has got that far
+            # The flush returns once the I/O thread has got that far.
+            self.frontend.streams[0].flush()
         for stream in self.frontend.streams:
             compat.await_descriptor_text(stream.file)
 

@@ -1,4 +1,4 @@
-"""`%quiet show`: a log viewer made of stock ipywidgets, for hosts where the pager has no channel."""
+"""`%quiet show`: a log viewer made of stock ipywidgets, for hosts where the page server has no channel."""
 
 from __future__ import annotations
 
@@ -17,8 +17,10 @@ from nbquiet.view.escaping import coloured, row_id, visible
 from nbquiet.view.log_pages import PAGE_LINES, LogPages, Query
 
 _MOST_GROUPS = 200
-_LARGEST_PLAIN, _LARGEST_LOG = 2_000_000, 50_000_000  # bytes
-_LARGEST_DISPLAY = 500_000  # characters; the lines below have all of a longer one
+# A download of more bytes than these is gzipped, or is refused.
+_LARGEST_PLAIN, _LARGEST_LOG = 2_000_000, 50_000_000
+# A display of more characters shows only its ends, and the lines below have all of it.
+_LARGEST_DISPLAY = 500_000
 _STYLE = (
     "max-height:26em;overflow:auto;margin:0;font-size:12px;line-height:1.5;white-space:pre-wrap"
 )

@@ -36,7 +36,7 @@ class Options:
 def parse_options(line: str) -> Options:
     lexer = shlex.shlex(line, posix=True)
     lexer.whitespace_split = True
-    lexer.escape = lexer.commenters = ""  # \ and # belong to the RE
+    lexer.escape = lexer.commenters = ""  # A backslash and a # belong to the regular expression.
     options = Options()
     try:
         for word in lexer:
@@ -66,5 +66,5 @@ def options_of(cell: str) -> Options | None:
             try:
                 return parse_options(match[1] or "")
             except UsageError:
-                return None  # the transformer reports it
+                return None  # The input transformer reports the error.
     return None

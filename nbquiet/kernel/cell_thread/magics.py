@@ -72,8 +72,9 @@ class QuietMagics(Magics):
         if body[0].lstrip().startswith("%%") or (
             len(body) == 1 and body[0].split()[0] in line_magics
         ):
-            return lines[lines.index(body[0], 1) :]  # these work only on a cell's first line
-        return ["\n", *lines[1:]]  # so that line numbers stay as in the editor
+            return lines[lines.index(body[0], 1) :]  # Such magics work only on a cell's first line.
+        # The blank line keeps the line numbers as they are in the editor.
+        return ["\n", *lines[1:]]
 
     @no_var_expand
     @cell_magic("quiet")  # type: ignore[arg-type]

@@ -16,13 +16,13 @@ from nbquiet.view.log_pages import LogPages, Query
 from nbquiet.view.script_bundle import static_file
 
 _MOST_ENDINGS = 5
-_ENDINGS_SIZE = 50_000_000  # characters of earlier cells' endings
-_PART = 1_500_000  # characters of an answer in one message, where each may take two bytes
+_ENDINGS_SIZE = 50_000_000  # The endings of earlier cells may take this many characters.
+_PART = 1_500_000  # One message has so many characters of an answer, and each may take two bytes.
 _COLAB_NAME = "nbquiet.pager"
 
 
 class PageServer:
-    """It only ever replies. Its channel opens when the first summary may need it."""
+    """The server only ever replies. Its channel opens when the first summary may need it."""
 
     def __init__(self, shell: Any, router: Router) -> None:
         self._shell, self._router = shell, router
@@ -61,7 +61,7 @@ class PageServer:
         try:
             import anywidget
         except ImportError:
-            return  # summaries then point to %quiet show
+            return  # Without anywidget, summaries point to %quiet show.
         import traitlets
 
         class NbquietPageServer(anywidget.AnyWidget):
@@ -81,7 +81,8 @@ class PageServer:
             self._widget.close()
         self._widget = None
         if self._opened and is_colab(self._shell):
-            with suppress(KeyError, AttributeError, ValueError):  # Colab does not export it
+            # Colab does not export the function that undoes a registration.
+            with suppress(KeyError, AttributeError, ValueError):
                 sys.modules["google.colab.output._js"].unregister_callback(_COLAB_NAME)
 
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:
@@ -110,7 +111,7 @@ class PageServer:
             if request["want"] == "text":
                 return pages.text_from(request["start"])
             return pages.page(Query(**request["query"]), request["offset"], request.get("line"))
-        except Exception as error:  # a reply is owed, whatever went wrong
+        except Exception as error:  # The page is owed a reply, whatever went wrong.
             return {"error": str(error)}
 
     def _open_in_colab(self) -> None:

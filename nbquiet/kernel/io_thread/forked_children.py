@@ -16,8 +16,8 @@ from typing import Any
 from nbquiet.kernel.any_thread.compat import Undo
 from nbquiet.kernel.any_thread.message import Parent
 
-_PATIENCE = 0.2  # seconds that a message waits for those before it
-_MOST_WAITS = 50  # of that length, while the pipe has a backlog
+_WAIT = 0.2  # A message waits so many seconds for those before it.
+_MOST_WAITS = 50  # While the pipe has a backlog, a message waits up to this many times.
 _MOST_CHILDREN = 1000
 
 # Given a message's type, parent, content and child, says whether it is still to be sent.
@@ -62,9 +62,10 @@ class ForkedChildren:
 
     def _receive(self, frames: list[bytes]) -> None:
         try:
-            name, _, count = _parts(frames, 0)[0]["msg_id"].rpartition("_")  # with the process id
+            # The name has the child's process id in it.
+            name, _, count = _parts(frames, 0)[0]["msg_id"].rpartition("_")
             number = int(count)
-        except Exception:  # whatever cannot be understood goes the stock way
+        except Exception:  # A message that cannot be understood goes the stock way.
             self._deliver(frames, "")
             return
         if len(self._children) > _MOST_CHILDREN:
@@ -73,7 +74,7 @@ class ForkedChildren:
         heapq.heappush(child.early, (number, frames))
         self._release(name, up_to=child.expected)
         if child.early:
-            self._thread.io_loop.call_later(_PATIENCE, self._stop_waiting, name, number, 1)
+            self._thread.io_loop.call_later(_WAIT, self._stop_waiting, name, number, 1)
 
     def _stop_waiting(self, name: str, number: int, waits: int) -> None:
         """Skip the messages before `number`, unless they may be among those yet to be read."""
@@ -81,7 +82,7 @@ class ForkedChildren:
         if not child or number < child.expected or pipe is None:
             return
         if waits < _MOST_WAITS and not pipe.closed() and pipe.socket.poll(0):
-            self._thread.io_loop.call_later(_PATIENCE, self._stop_waiting, name, number, waits + 1)
+            self._thread.io_loop.call_later(_WAIT, self._stop_waiting, name, number, waits + 1)
         else:
             self._release(name, up_to=number)
 
@@ -105,5 +106,5 @@ class ForkedChildren:
 
 
 def _parts(frames: list[bytes], *places: int) -> list[Any]:
-    start = frames.index(b"<IDS|MSG>") + 2  # after the signature
+    start = frames.index(b"<IDS|MSG>") + 2  # The parts begin after the signature.
     return [json.loads(frames[start + place].decode("utf-8", "replace")) for place in places]

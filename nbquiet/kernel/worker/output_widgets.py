@@ -1,6 +1,6 @@
 """Output that goes to an `Output` widget or a Colab tag: it passes unchanged, up to the ceiling.
 
-A message turns such a *place* on, and another turns it off. While a widget's come too fast, they are
+A message turns such a *target* on, and another turns it off. While a widget's come too fast, they are
 held back, and sent around each frame that does go out. What is past its ceiling goes to the cell.
 
 Tags add up, and scripts between them say where output lands. So under a tag nothing is held back, and
@@ -27,9 +27,9 @@ from nbquiet.recording.recording import Recording
 from nbquiet.text.mime_bundles import extent_of
 from nbquiet.text.terminal import encode
 
-_MOST_UNSTORED = 500  # writes of earlier frames, kept in case later ones are thinned
-_ENDING, _MOST_ENDINGS = 10, 20  # lines, and how often they are sent
-_CEILINGS = 3  # that all of a cell's places may fill
+_MOST_UNSTORED = 500  # So many writes of earlier frames are kept, in case later frames are thinned.
+_ENDING, _MOST_ENDINGS = 10, 20  # A full tag is sent its last ten lines, at most twenty times.
+_CEILINGS = 3  # Together, a cell's targets may fill this many ceilings.
 
 
 @dataclass
@@ -55,15 +55,16 @@ class _Target:
 
 
 class OutputWidgets:
-    """The places of one request. `recording` is asked for only if something has to be stored."""
+    """The targets of one request. `recording` is called only if something has to be stored."""
 
     def __init__(
         self, execution: Execution, frontend: Frontend, recording: Callable[[], Recording]
     ) -> None:
         self.execution, self._frontend, self._recording = execution, frontend, recording
-        self._targets: dict[frozenset[str], _Target] = {}  # by a widget, or by all tags that are on
+        # A target's key is its widget, or all the tags that are on.
+        self._targets: dict[frozenset[str], _Target] = {}
         self._endings = 0
-        self.stack: list[_Target] = []  # as the user's code has it
+        self.stack: list[_Target] = []  # The user's code has entered these targets.
         self._stores = False
 
     @property
@@ -76,7 +77,7 @@ class OutputWidgets:
         return any(not p.is_on for p in self.stack) or any(p.unsent for p in self._targets.values())
 
     def enter(self, switch: Switch, first: Callable[[], None]) -> None:
-        """`first` sends what the place would swallow once it is on."""
+        """Turn a target on. `first` sends what the target would swallow from then on."""
         self.flush()
         self.stack = [target for target in self.stack if target.switch.key != switch.key]
         keys = {
@@ -96,7 +97,7 @@ class OutputWidgets:
             self._turn_widgets_off()
 
     def leave(self, key: str) -> bool:
-        """Whether that place was on the stack."""
+        """Turn a target off, and say whether it was on the stack."""
         if not (target := next((each for each in self.stack if each.switch.key == key), None)):
             return False
         if target.ending and self._endings < _MOST_ENDINGS:
@@ -167,13 +168,13 @@ class OutputWidgets:
         )
         target.unsent.append(message)
         target.gate.count(message.size)
-        if "application/javascript" in message.content.get("data", ()):  # it has to run
+        if "application/javascript" in message.content.get("data", ()):  # A script has to run.
             self._deliver(target)
         self.flush()
         return True
 
     def forget(self, keys: list[str]) -> None:
-        """These places were cleared, by a message that did not come this way."""
+        """Note that a message which did not come this way has cleared these targets."""
         for own, target in self._targets.items():
             if not own.isdisjoint(keys):
                 self._empty(target)

@@ -10,13 +10,15 @@ from nbquiet.kernel.any_thread.message import Message
 from nbquiet.kernel.worker.frame_gate import FrameGate
 
 _MOST_GATES = 1000
-_LAST_RATE, _MOST_LAST = 450, 900  # messages a second, and in all, on top of a full bucket
+# At a cell's end, so many updates a second and so many in all may go past a full bucket.
+_LAST_RATE, _MOST_LAST = 450, 900
 
 
 class Updates:
     def __init__(self, frontend: Frontend) -> None:
         self._frontend = frontend
-        self.held: dict[str, Message] = {}  # by the id of the display or the widget
+        # Each update is under the id of its display or its widget.
+        self.held: dict[str, Message] = {}
         self._gates: dict[str, FrameGate] = {}
 
     def add(self, message: Message, now: float) -> None:
@@ -37,7 +39,8 @@ class Updates:
     def send(self, key: str) -> None:
         if key in self.held:
             self._frontend.forward(self.held[key])
-            del self.held[key]  # only now, or another thread could send a later one first
+            # The update stays held until it is sent, or another thread could send a later one first.
+            del self.held[key]
 
     def send_displays(self) -> None:
         for key in [key for key, message in self.held.items() if message.display_id]:

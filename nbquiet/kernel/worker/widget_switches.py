@@ -9,10 +9,10 @@ from nbquiet.kernel.any_thread.message import Message
 
 
 class Switch(NamedTuple):
-    """The messages that turn one place on and off."""
+    """The messages that turn one widget or tag on and off."""
 
     key: str
-    request: str  # whose output it takes
+    request: str  # The target takes the output of this request.
     on: Message
     off: Message
 
@@ -22,14 +22,14 @@ class Switch(NamedTuple):
 
 
 def switches_in(message: Message) -> list[tuple[Switch, bool]]:
-    """The places that a message turns on or off."""
+    """The widgets or tags that a message turns on or off."""
     content, request = message.content, message.parent.get("msg_id", "")
     if message.kind == "comm_msg":
         data = content.get("data")
         state = data.get("state") if isinstance(data, dict) else None
         if not isinstance(state, dict) or not isinstance(state.get("msg_id"), str):
             return []
-        request = state["msg_id"]  # a thread's is not always the message's parent
+        request = state["msg_id"]  # A thread's request is not always the message's parent.
         on, off = (
             {**content, "data": {**content["data"], "state": state | {"msg_id": id}}}
             for id in (request, "")

@@ -26,9 +26,11 @@ from nbquiet.text.word_boundaries import start_of
 
 Source = logging.LogRecord | warnings.WarningMessage
 
-_DEPTH = 16  # frames; rich's handler is a dozen above the write
-_HOLDERS = {"emit": "record", "_showwarnmsg_impl": "msg"}  # a function, and its variable
-_MOST_KNOWN, _LONGEST = 2000, 2000  # texts, and their characters. A longer one goes by its form.
+_DEPTH = 16  # So many frames are searched. rich's handler is a dozen above the write.
+# Each of these functions has the source in this variable.
+_HOLDERS = {"emit": "record", "_showwarnmsg_impl": "msg"}
+# So many texts are remembered. A text of more characters goes by its form alone.
+_MOST_KNOWN, _LONGEST = 2000, 2000
 _FIELD = re.compile(r"%(?:\([^)]*\))?[-#+ \d.]*[a-z]|\{[^{}]*\}")
 _SPECIAL = re.compile(r"[\\^$*+?}\]|()]")
 _FIXED_START = re.compile(r"[^\d\n'\"`/\[{<]{12,60}")
@@ -39,7 +41,7 @@ class LogOrigins:
 
     def __init__(self) -> None:
         self._told: dict[bytes, object] = {}
-        # Texts without their digits that name their own level. Their like needs no further look.
+        # These texts, without their digits, name their own level, so their frames need no look.
         self.evident: set[bytes] = set()
 
     def note(self, text: str, frame: FrameType, parent: Parent) -> OriginNote | None:
@@ -120,7 +122,8 @@ def _of_warning(warning: warnings.WarningMessage, frame: FrameType, lines: int) 
     warned = next((f for f in islice(_outward(frame), 200) if f.f_code.co_filename == path), None)
     module = str(warned.f_globals.get("__name__", "")) if warned else ""
     start = _FIXED_START.match(said)
-    if start and " " in start[0] and module in ("", "__main__"):  # cells get edited
+    # A cell's line numbers change with every edit, so the message is the better key.
+    if start and " " in start[0] and module in ("", "__main__"):
         words = start_of(said, start.end()).rstrip()
         which = f"message={_literal(_SPECIAL.sub('.', words))}"
     else:

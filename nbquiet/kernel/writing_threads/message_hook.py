@@ -87,7 +87,7 @@ class MessageHook:
         request = request_of(parent)
         if kind == "execute_reply":
             self._on_reply(parent)
-        elif kind == "status" and request in router.widgets:  # a widget's callback ends
+        elif kind == "status" and request in router.widgets:  # A widget's callback ends.
             hooks.worker.call(lambda: router.end_widgets(request))
         elif kind == "comm_close":
             self._make_way(sent)
@@ -120,16 +120,18 @@ class MessageHook:
         kind, parent, content = sent[:3]
         request = request_of(parent)
         if kind == "input_request" and not hooks.queue.is_direct:
-            prompt = content.get("prompt", "")  # it goes by another socket
+            prompt = content.get("prompt", "")  # The prompt goes by another socket.
             hooks.call(partial(self._prompt, parent, prompt, threading.get_ident()))
         elif (sent.metadata or {}).get("colab_request_type") == "cell_javascript_eval":
+            # The script may read the page, and draw on it.
             router.executions.note_unseen_output(
                 parent
-            )  # the script may read the page, and draw on it
+            )
             hooks.worker.call(lambda: router.step_aside(request, monotonic()))
             hooks.worker.call(router.release)
         elif kind in _OUTPUTS and (request in router.cells or request in router.widgets):
-            tags = content.get("output_tags") or ()  # Colab clears only those
+            # Colab clears only the output under these tags.
+            tags = content.get("output_tags") or ()
             hooks.worker.call(lambda: router.step_aside(request, monotonic(), tags))
             if kind == "clear_output" and not tags:
                 hooks.worker.call(
@@ -149,7 +151,7 @@ class MessageHook:
         session = self._frontend.session
         try:
             packed = session.pack(content)
-        except (TypeError, ValueError):  # the stock way raises it again, in the user's code
+        except (TypeError, ValueError):  # The stock way raises the error again, in the user's code.
             return None
         return Message(kind, session.unpack(packed), parent, sent.metadata, len(packed))
 
@@ -165,7 +167,8 @@ class MessageHook:
             return (may_wait or content.get("comm_id") in router.updates.held) and _is_update(
                 content
             )
-        is_replay = kind == "error" and sys.exc_info()[0] is None  # by %tb, which shows it whole
+        # %tb replays an error, and should show it whole.
+        is_replay = kind == "error" and sys.exc_info()[0] is None
         if kind not in _OUTPUTS or is_replay or content.get("output_tags"):
             return False
         return folds or router.widgets_of(request) is not None
@@ -191,7 +194,7 @@ class MessageHook:
 
 
 def _is_update(content: dict[str, Any]) -> bool:
-    """Of a widget's state. That of an `Output` widget must keep its place among the outputs."""
+    """Whether a widget's state is updated. New outputs don't count, since they must keep their order."""
     data = content.get("data")
     state = data.get("state") if isinstance(data, dict) and data.get("method") == "update" else None
     return isinstance(state, dict) and "outputs" not in state

@@ -19,12 +19,13 @@ def bar_in(data: dict[str, Any]) -> Callable[[], bool] | None:
     module = sys.modules.get("ipywidgets.widgets.widget")
     if module is None or not isinstance(view := data.get(WIDGET), dict):
         return None
-    known = vars(module).get("_instances") or vars(module.Widget).get("widgets")  # 8, and 7
+    # ipywidgets 8 and 7 keep their widgets under different names.
+    known = vars(module).get("_instances") or vars(module.Widget).get("widgets")
     widget = known.get(view.get("model_id")) if isinstance(known, dict) else None
     if widget is None or not _bars_of(widget):
         return None
 
-    def is_done() -> bool:  # its parts may have changed since
+    def is_done() -> bool:  # The widget's parts may have changed since it was displayed.
         bars = _bars_of(widget)
         return widget.comm is None or (bool(bars) and all(map(_has_ended, bars)))
 

@@ -25,7 +25,7 @@ from nbquiet.text.terminal import decode, encode, overwritten, without_surrogate
 OUTPUTS = 2  # This sequence follows those of the two streams.
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _MANY = 300
-_SAMPLE = 2000  # characters from the end of each of an output's values
+_SAMPLE = 2000  # A checksum covers so many characters from the end of each of an output's values.
 
 
 class Item(NamedTuple):

@@ -26,7 +26,7 @@ from nbquiet.notebook.contents.model import (
 )
 from nbquiet.text.terminal import BS, CR, decode, encode, overwritten, without_surrogates
 
-_BATCH = 1_000_000  # bytes
+_BATCH = 1_000_000  # A batch has about this many bytes.
 _FIELDS = ("data", "ename", "evalue", "execution_count", "metadata", "output_type", "traceback")
 _SURROGATE = 0xED  # In UTF-8, each surrogate starts with this byte.
 
@@ -176,7 +176,7 @@ class _Stream:
         is_cut = bool(self._settled or self._open or (ends and ends[0][0] < stop))
         if not (is_cut or goes_on or self._changes(text)):
             return lines
-        text, at, taken = text + b"\n" * ended, 0, list[bytes]()
+        text, at, taken = text + b"\n" if ended else text, 0, list[bytes]()
         while ends and ends[0][0] < stop:
             offset, step = ends.popleft()
             taken += self._finished_lines(text[at : (at := max(at, offset - start))])

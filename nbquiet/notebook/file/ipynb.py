@@ -12,7 +12,7 @@ from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.file.json_splicing import spliced
 from nbquiet.notebook.file.safe_writing import InputError, replacing
 
-LARGEST = 2_000_000_000  # bytes
+LARGEST = 2_000_000_000  # A notebook of more bytes than this is refused.
 _FORMATS = (3, 4)
 
 
@@ -85,9 +85,10 @@ def _carry_trust(before: str, after: str) -> None:
         return nbformat.convert(nbformat.reader.reads(text), 4)
 
     notary = NotebookNotary(data_dir=jupyter_data_dir())
+    # Jupyter cannot trust what nbformat cannot read.
     with (
         closing(notary.store),
         suppress(Exception),
-    ):  # what nbformat cannot read, Jupyter cannot trust
+    ):
         if notary.check_signature(read(before)):
             notary.sign(read(after))

@@ -11,7 +11,8 @@ _BLANKS = re.compile(r"\s*")
 _OPENING = re.compile(r'\s*\{(\r?\n)?([ \t]*)"[^"]*"(: ?)')
 _decode = json.JSONDecoder().raw_decode
 
-Change = tuple[list[Any], list[Any]]  # a cell's outputs as they were read, and as they are to be
+# A change has a cell's outputs as they were read, and as they are to be.
+Change = tuple[list[Any], list[Any]]
 
 
 def spliced(text: str, path: tuple[str, ...], changes: dict[int, Change]) -> str:

@@ -17,7 +17,7 @@ class InputError(Exception):
 @contextmanager
 def replacing(path: Path, like: Path | None = None) -> Iterator[Path]:
     """A temporary file that takes the place of `path` if all goes well, with its permissions."""
-    path = path.resolve()  # a link stays a link
+    path = path.resolve()  # A link stays a link.
     model = path if path.exists() else like
     if path.exists() and not os.access(path, os.W_OK):
         raise InputError(f"{path.name} is read-only")
@@ -29,7 +29,7 @@ def replacing(path: Path, like: Path | None = None) -> Iterator[Path]:
         with open(name, "r+b") as file:
             os.fsync(file.fileno())
         if model:
-            with suppress(OSError):  # some mounts refuse it
+            with suppress(OSError):  # Some mounts refuse a change of mode.
                 shutil.copymode(model, name)
             with suppress(OSError, AttributeError):
                 os.chown(name, model.stat().st_uid, model.stat().st_gid)

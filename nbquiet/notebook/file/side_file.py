@@ -18,9 +18,10 @@ from nbquiet.notebook.file.safe_writing import InputError, replacing
 from nbquiet.text.terminal import encode
 
 SIDE_SUFFIX = ".nbquiet"
-LARGEST_LOG = 1_000_000_000  # bytes of text
+LARGEST_LOG = 1_000_000_000  # A log with more bytes of text than this is refused.
 _SIGNATURE, _VERSION = "nbquiet side file ", 3
-LARGEST_EMBEDDED, _EMBEDDED_IN_ALL, _ALWAYS_EMBEDDED = 128_000, 2_000_000, 20_000  # bytes, as saved
+# These sizes are in bytes, as a notebook saves them.
+LARGEST_EMBEDDED, _EMBEDDED_IN_ALL, _ALWAYS_EMBEDDED = 128_000, 2_000_000, 20_000
 _LARGEST_EMBEDDED_TEXT = 32_000_000
 _LOG = re.compile(r"(?m)^log (\w+)[ \t]*\n")
 

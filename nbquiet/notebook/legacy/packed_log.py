@@ -17,14 +17,15 @@ from nbquiet.text.terminal import decode
 
 LARGEST = 1_000_000_000
 _GZIP = 31
-_BEST_RATIO = 1100  # of deflate; a size beyond it is no size, but a cut-off stream
+# Deflate packs no better than this, so a larger size is from a stream that was cut off.
+_BEST_RATIO = 1100
 
 
 @dataclass
 class PackedLog:
     header: dict[str, Any]
     labels: array[int]
-    text: bytes  # every line, each followed by a newline
+    text: bytes  # A newline follows every line.
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """Each line's label, and the line with its newline if it was written with one."""

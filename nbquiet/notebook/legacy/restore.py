@@ -66,7 +66,7 @@ def _rebuild(log: PackedLog, others: dict[int, Saved]) -> tuple[list[Saved], int
             text = in_form(texts[stream][start : done[stream]], form)
             original.append({**step["output"], "text": text})
             continue
-        if "stayed" in step:  # version 1
+        if "stayed" in step:  # Only version 1 has such steps.
             place = next(iter(places[step["stayed"] :]), -1)
         else:
             place = next((p for p in others if _stands_for(step, others[p], checksums[p], log)), -1)
@@ -96,7 +96,7 @@ def _added_text(outputs: list[Saved], log: PackedLog) -> dict[int, Saved]:
             made.remove(own)
             text = text[own[0] :]
         texts[place] = text
-    if made:  # some were changed, or their checksums are not known
+    if made:  # Some of the streams were changed, or their checksums are not known.
         texts = without_lines_of([decode(log.text)], texts)
     return {
         place: outputs[place]
@@ -112,7 +112,7 @@ def _text_checksum(text: str) -> list[int]:
 
 
 def _checksum(output: Saved) -> int:
-    """Of what an output shows, which stays the same when a front end saves it again."""
+    """A checksum of what an output shows. It stays the same when a front end saves the output again."""
     data = {kind: saved.joined(value) or value for kind, value in saved.data_of(output).items()}
     shown = {k: value.strip() if isinstance(value, str) else value for k, value in data.items()}
     return crc32(json.dumps([shown, saved.traceback_of(output)], sort_keys=True).encode())

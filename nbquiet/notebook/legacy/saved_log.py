@@ -26,7 +26,7 @@ from nbquiet.notebook.saved_cell import SavedCell
 from nbquiet.text.terminal import BS, CR, encode, without_surrogates
 from nbquiet.view.html import field_in
 
-_LENT = 1 << 31  # added to a label
+_LENT = 1 << 31  # A label has this bit if the cell holds its line as text.
 _MARK = "⋮".encode()
 _LIST = re.compile(r'<pre class="nbq-list"[^<>]*>\n([^<]*)</pre>')
 _FOLDED_OUTPUTS = re.compile(r"[^\n]*\d (?:outputs?|progress bars?) folded")

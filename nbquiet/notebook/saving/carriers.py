@@ -19,7 +19,8 @@ from nbquiet.view.script_bundle import script
 
 MIME = "application/vnd.nbquiet+json"
 _SCRIPT = "application/javascript"
-_LARGEST = 3_400_000  # bytes. With its comment signs and the script, a message stays under 4 MB.
+# A carrier of this many bytes stays under 4 MB with its comment signs and the script.
+_LARGEST = 3_400_000
 _PART = re.compile(r"\{part: (\d+), log\(\) \{\n((?://.*\n)*)")
 
 Bundle = dict[str, Any]

@@ -29,11 +29,12 @@ from nbquiet.view.script_bundle import script
 from nbquiet.view.text import as_latex, summary_text
 
 MOST_GROWTH, SHARE_OF_GROWTH = 5000, 0.05  # A cell may grow by the larger of these.
-_FIELDS, _LEAST_FIELDS = 800, 400  # bytes that the outputs' own fields take, at most and as a rule
-_LEAST_SUMMARY, _LARGEST_SUMMARY = 2500, 45_000  # bytes
-_WITH_EXCERPTS = 5500  # bytes
-_LARGEST_PLAIN = 500_000  # bytes. A click draws all of them.
-_WORTH_KEEPING = 100_000  # bytes. A smaller log is simply sent again.
+# The outputs' own fields take at most, and as a rule, so many bytes. All sizes here are in bytes.
+_FIELDS, _LEAST_FIELDS = 800, 400
+_LEAST_SUMMARY, _LARGEST_SUMMARY = 2500, 45_000
+_WITH_EXCERPTS = 5500  # A scripted summary has excerpts only while it stays this small.
+_LARGEST_PLAIN = 500_000  # A click draws all the lines of a plain summary.
+_WORTH_KEEPING = 100_000  # A smaller log is simply sent again.
 _TO_READ = "The notebook holds all the lines. To read them, {}run nbquiet log {} in its folder."
 _TO_SEE = "The notebook holds them. To see them, {}have nbquiet restore put them back."
 _OR_TRUST = "open it in Jupyter and trust it, or "
@@ -71,7 +72,7 @@ class FormChooser:
     """The summary's `home` and advice say where its run is, for whatever the notebook will lack."""
 
     summary: Summary
-    pager: str = ""  # the channel to a kernel that can serve the lines
+    pager: str = ""  # A kernel can serve the lines through this channel.
     with_latex: bool = True
     with_script: bool = True
     earlier: SentLog | None = None
@@ -94,7 +95,7 @@ class FormChooser:
         return SavedForm(self._snapshot(summary, _LARGEST_SUMMARY, {}, {}), is_whole=True)
 
     def with_log(self, hidden: HiddenPartWriter, log: Log) -> SavedForm:
-        """`log` has all of its copies, and is packed again if they have to go."""
+        """The form that holds the log. `log` has all of its copies, and is packed again if they must go."""
         summary, is_whole = self._with_home(hidden, log), hidden.is_whole(log)
         stock = log.stock_size + hidden.outputs.size
         room = stock + MOST_GROWTH - _FIELDS - hidden.stand_in_size(log)
@@ -142,7 +143,7 @@ class FormChooser:
     def _plain(
         self, summary: Summary, hidden: HiddenPartWriter, room: int, allowed: float
     ) -> SavedForm | None:
-        """None if even its least summary outgrows what is `allowed`, as lines full of tags do."""
+        """The plain form, or None if even its least summary outgrows what is `allowed`."""
         lines: list[tuple[str, bytes]] = []
         log = hidden.log(Copies.HIDDEN, lines)
         text = "".join([*hidden.blocks(log), hidden.index_block(log)])

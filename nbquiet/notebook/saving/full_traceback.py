@@ -12,7 +12,7 @@ from nbquiet.text.shortening import clip
 from nbquiet.text.terminal import decode, encode, screen_rows
 from nbquiet.view import html
 
-_LARGEST = 150_000  # characters
+_LARGEST = 150_000  # The notebook holds a traceback of up to this many characters whole.
 
 
 def is_held_whole(traceback: list[str]) -> bool:

@@ -1,7 +1,7 @@
 """The outputs that a cell contains and does not draw: figures, tables, folded displays and errors.
 
 Each is a *record* of some lines, so that its words stay plain. The first line is JSON in which each
-string has given way to its number of lines, and those follow. static/figures.js reads this too.
+string has given way to its number of lines, and those follow. The script reads this too.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from nbquiet.packed_log.blocks import Block, pack
 from nbquiet.text.mime_bundles import extent_of, whole_text
 from nbquiet.text.terminal import decode, encode
 
-_BLOCK = 1_000_000  # bytes
+_BLOCK = 1_000_000  # A block has about this many bytes.
 _AS_LINES = "+"  # It follows the number if the file had the text as a list of its lines.
 
 

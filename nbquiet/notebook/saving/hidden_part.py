@@ -33,7 +33,8 @@ from nbquiet.text.terminal import ESC
 from nbquiet.view.escaping import row_id
 
 LARGEST_TEXT = 200_000_000  # A page is asked to unpack at most this many bytes.
-_ENDS, _END_TEXT = 1_000_000, 2_000_000  # bytes: of both ends as saved, and of one end's text
+# Both ends are saved in at most so many bytes, and one end is taken from so much text.
+_ENDS, _END_TEXT = 1_000_000, 2_000_000
 _FLAGS = (1 << GROUP_SHIFT) - 1
 
 
@@ -62,8 +63,8 @@ class Log:
 
     claims: list[Claims] = field(default_factory=list)  # There is one for each stream.
     blocks: list[str] = field(default_factory=list)
-    size: int = 0  # as saved
-    stock_size: int = 0  # of the lines that are no copies, as the stock kernel would save them
+    size: int = 0  # The blocks take this much in a notebook.
+    stock_size: int = 0  # The stock kernel would save the lines that are no copies in this much.
     copies: int = 0
     hidden_copies: int = 0
     lacks_copies: bool = False

@@ -16,7 +16,7 @@ class Header(NamedTuple):
     level: int
     logger: str
     end: int
-    from_warn: bool = False  # written by `warnings.warn`, so a source line follows
+    from_warn: bool = False  # `warnings.warn` wrote the line, so a source line follows.
 
 
 NO_HEADER = Header(NO_LEVEL, "", 0)
@@ -38,12 +38,14 @@ DAYS = "Mon|Tue|Wed|Thu|Fri|Sat|Sun"
 _CLOCK = r"\d\d?:\d\d:\d\d+(?:[.,]\d+)?"
 _WORKER = re.compile(
     r"(?:\([^()]{0,60}pid=\d+[^()]{0,40}\)|\[(?:[Rr]ank|[Ww]orker|default)?[ :_-]?\d+\]:"
-    r"|[^\n]{0,200}?\d%\|[^|]{0,200}\|[^\[\]]{0,60}\[\d[^\[\]]{0,300}\]"  # a bar that was cut short
+    # A progress bar that was cut short may come first.
+    r"|[^\n]{0,200}?\d%\|[^|]{0,200}\|[^\[\]]{0,60}\[\d[^\[\]]{0,300}\]"
     r"|\[\d+,\d+\]<std...>:|\d+:(?= )|[\w.-]{1,40}[-_]\d+ +\|) ?"
 )
+# Whatever docker compose relays is a log.
 _CONTAINER = re.compile(
     r"([a-z][\w.]*-[\w.-]*[-_]\d+) {2,}\|"
-)  # what docker compose relays is a log
+)
 # Formats with a one-letter level. Each row has a logger's name, for a regex with no group `logger`.
 _LETTER_FORMATS = [(re.compile(regex), logger) for regex, logger in (
     (rf"(?P<level>[IWEF])\d{{4,8}} {_CLOCK} +(?:\d+ )?\S+:\d+\] ?", "absl"),
@@ -59,7 +61,8 @@ _NAMED_FORMATS = [(re.compile(regex), logger) for regex, logger in (
     (r"wandb: (?P<level>WARNING |ERROR )?", "wandb"),
     (rf"\[[\d-]+ {_CLOCK}\] \[(?P<level>[A-Z]+)\] \[\w+\.py:\d+:\w+\] (?:\[(?:Rank \d+|deepspeed)\] )?", "deepspeed"),
     (rf"(?:(?P<level>WARNING|ERROR) )?\[[\d/-]+ {_CLOCK} (?P<logger>[a-z]\w*(?:\.\w+)+)\]: +", ""),
-    (r"(?:\[[\d/:. -]{2,30}\] | {5,32})(?=[A-Z ]{8} \S)(?P<level>DEBUG|INFO|WARNING|ERROR|CRITICAL) +", ""),  # rich
+    # This format is rich's.
+    (r"(?:\[[\d/:. -]{2,30}\] | {5,32})(?=[A-Z ]{8} \S)(?P<level>DEBUG|INFO|WARNING|ERROR|CRITICAL) +", ""),
 )]  # fmt: skip
 _HAS_LETTER_LEVEL = re.compile(r"(?<![^ \[])[VDIWEFC][ \d/]")
 _SYSLOG = re.compile(
@@ -92,7 +95,7 @@ _REACH = 300
 
 
 def find_header(text: str) -> Header:
-    """`text` is one line without escape codes."""
+    """The header of one line, which must have no escape codes."""
     head = text[:_REACH]
     has_level_word = not _SPELLED.isdisjoint(
         head.encode("ascii", "replace").translate(_TO_SPACES).split()
@@ -176,7 +179,7 @@ def _level_word(head: str) -> Header | None:
 
 def _stands_as_level(word: str, before: str, after: str, timed: bool, names: list[str]) -> bool:
     if re.match(r"\d+(?:  |\t|,)| +\d+  ", before) or before.endswith((",", "'", '"')):
-        return False  # a row of a data frame or a CSV file
+        return False  # The line is a row of a data frame or of a CSV file.
     if not word.isupper():
         if timed:
             return not names and after.startswith(("  ", ":", " -", " |"))

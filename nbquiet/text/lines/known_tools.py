@@ -13,10 +13,10 @@ class Kind(enum.Enum):
     """What sort of text a record is. The policy has one rule for each."""
 
     PLAIN = enum.auto()
-    CHATTER = enum.auto()  # a known tool says what it is doing
-    SPAM = enum.auto()  # a known tool repeats a warning
-    INFO = enum.auto()  # any other INFO or DEBUG record
-    PROBLEM = enum.auto()  # any other warning or error
+    CHATTER = enum.auto()  # A known tool says what it is doing.
+    SPAM = enum.auto()  # A known tool repeats a warning.
+    INFO = enum.auto()  # The record is any other at the level INFO or DEBUG.
+    PROBLEM = enum.auto()  # The record is any other warning or error.
 
 
 class KnownMessage(NamedTuple):

@@ -1,4 +1,4 @@
-"""The careful parser: everything that one line says about itself, whatever surrounds it."""
+"""Everything that one line says about itself, whatever surrounds it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from nbquiet.text.shortening import without_like_items
 from nbquiet.text.terminal import without_escapes
 from nbquiet.text.word_boundaries import UNITS
 
-_PARSED = 4000  # characters of a line that decide its pattern
+_PARSED = 4000  # So many characters of a line decide its pattern.
 _LONGEST_LIST = 40_000
 _RULE = re.compile(r"(?=.{3})[-=*#_~+|.:<>/\\ ─-╿]+$")
 _COLUMNS = re.compile(r"\s*[|│┃┆]\s*|  +|\t")
@@ -26,7 +26,8 @@ _MAY_BE_ROW = re.compile(r"[^\w ]|  |^\S \S ")
 _BOX = re.compile("[│┃┌┏╭]")
 _CSV = re.compile(r"[^\s,]{0,80}(?:,(?! )[^,]{0,80}){2}")
 _GRID = re.compile(r"(?:\S {1,2}){5}|[^\w\s]{8}[^a-z]*$")
-_COUNTER_AND_VALUES = re.compile(r"0+(?: 0+)?(?: -?0+\.[0e+-]+){1,4}$")  # print(step, loss)
+# `print(step, loss)` gives such a line.
+_COUNTER_AND_VALUES = re.compile(r"0+(?: 0+)?(?: -?0+\.[0e+-]+){1,4}$")
 _STRUCTURE = re.compile(r"""\s+(?:["'\[{<].*[,\[{>]$|[\]})]+,?$)|\s*</?[a-z][\w:-]*(?:>| \S+=")""")
 _ONE_NAME = re.compile(r"\s*(?=\S*[A-Za-z]{2})[\w.~:/\\@%+=?&-]+$")
 _SETTING = re.compile(r"""(?:\w=|': |[\[,] ?(?=['TFN]))(?:'([^']{1,40})'(?!:)|([\w.+-]+))""")
@@ -42,14 +43,14 @@ _NO_ALARMS: frozenset[str] = frozenset()
 class LineForm(enum.Enum):
     TEXT = enum.auto()
     BLANK = enum.auto()
-    RULE = enum.auto()  # a separator such as -----
+    RULE = enum.auto()  # The line is a separator such as -----.
     INDENTED = enum.auto()
-    LOG = enum.auto()  # has a header, or is a known tool's message
-    TRACEBACK = enum.auto()  # the line that starts one
+    LOG = enum.auto()  # The line has a header, or is a known tool's message.
+    TRACEBACK = enum.auto()  # The line starts a traceback.
 
 
 class Line:
-    """`key` is equal for lines that are the same message."""
+    """One parsed line. Lines that are the same message have the same `key`."""
 
     def __init__(self, data: bytes, origin: Origin | None = None) -> None:
         # With every digit a zero, most tokens are found in the cache of words.
@@ -64,7 +65,7 @@ class Line:
         self.template = origin.template if origin else ""
         if "0" in self.logger or self.from_warn:
             written = without_escapes(data[:_PARSED].decode("utf-8", "ignore"))
-            if self.from_warn:  # a warning is known by its place and its category
+            if self.from_warn:  # A warning is known by its place and its category.
                 self.template = written[: written.find(":", self.start)]
             elif (at := text.find(self.logger)) >= 0:
                 self.logger = written[at : at + len(self.logger)]
@@ -85,7 +86,8 @@ class Line:
         self.form = self._form()
         self.words, self.not_finite = ((self.pattern,), ()) if self.pattern else words_of(message)
         self.word_text = " ".join(self.words)
-        self.source = self.logger.translate(TEXT_ZEROS)  # worker1 and worker2 are one source
+        # The loggers worker1 and worker2 are one source.
+        self.source = self.logger.translate(TEXT_ZEROS)
         self.key = self.level, self.source, self.pattern or self.template or self.words
         words = self.word_text.lower().split()
         self.alarms = _NO_ALARMS if ALARMS.isdisjoint(words) else ALARMS.intersection(words)

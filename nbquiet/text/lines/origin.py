@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 class Origin(NamedTuple):
     level: int
-    logger: str  # empty for a warning
-    template: str  # equal for records that are one message, or empty if only their words can tell
-    message: str  # its first line, without any header
-    lines: int  # that the whole record has
-    is_own: bool  # it comes from the user's own logger
-    where: str  # in words, for the reader
-    silence_code: str  # a line of Python that turns it off, or empty
+    logger: str  # A warning has no logger.
+    # Records of one message share a template. Without one, only their words can tell.
+    template: str
+    message: str  # This is the message's first line, without any header.
+    lines: int  # The whole record has so many lines.
+    is_own: bool  # The record comes from the user's own logger.
+    where: str  # These words tell the reader where the record comes from.
+    silence_code: str  # This line of Python turns the record off, if any can.

@@ -95,7 +95,7 @@ def _name(name: str) -> str:
         return " ".join(map(_name, _NAME_PARTS.findall(name)))
     if not _DIGITS.search(name):
         return _word(name.rstrip("_") or name)
-    if numbered := _NUMBERED.match(name):  # conv2d_1 is one more conv2d
+    if numbered := _NUMBERED.match(name):  # The name conv2d_1 is one more conv2d.
         return f"{_DIGITS.sub('', numbered[1])} {VALUE}"
     if is_id(name):
         return VALUE
@@ -129,7 +129,7 @@ def words_of(message: str) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]
     words = text.split()
     if len(words) > 24 and len(set(words)) * 2 < len(words):
         words = _without_repeats(words)
-    if not words:  # a rule or a drawing: its characters are all that it has
+    if not words:  # A rule or a drawing has only its characters.
         return ("".join(sorted(set(message) - set(" \t\r"))[:8]),), ()
     return tuple(words[:_MOST_WORDS]), not_finite
 

@@ -30,11 +30,11 @@ _WORD_AFTER = re.compile(r" ?[^\W\d]")
 _LABELS_NEXT = re.compile(r" ?[:=]| [-+.]?\d")
 _PARTICLE = re.compile(r"^[のはがを]+(?=.)|(?<=.)[のはがを]+$")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$")
-_LONGEST_INT = 4000  # digits; Python refuses to convert much more
+_LONGEST_INT = 4000  # Python refuses to convert many more digits than this.
 
 
 class Found(NamedTuple):
-    name: str  # empty if no word stands beside it
+    name: str  # The name is empty if no word stands beside the number.
     text: str
     unit: str
     start: int
@@ -54,7 +54,7 @@ def table_of(records: Iterable[str]) -> Columns:
     table: Columns = {}
     for name, column in cells.items():
         units = dict.fromkeys(unit for _, unit in column.values())
-        for unit in units:  # 900 ms and 1 s must not share a column
+        for unit in units:  # The values 900 ms and 1 s must not share a column.
             texts = {row: text for row, (text, own) in column.items() if own == unit}
             table[f"{name}_{unit}" if unit and len(units) > 1 else name] = values_in(texts, rows)
     varying = {
@@ -73,14 +73,15 @@ def numbers_in(text: str) -> list[Found]:
             word = name if name.isascii() else _PARTICLE.sub("", name)
             word = re.sub(r"\W+", "_", word).strip("_").lower()
             counted = token.start() - number_end < 2 and not _LABELS_NEXT.match(text, token.end())
-            if found and not found[-1].name and counted:  # as in "12 files"
+            # The word follows its number, as in "12 files".
+            if found and not found[-1].name and counted:
                 found[-1] = found[-1]._replace(name=word)
         elif not token["skip"]:
             is_total = found and _TOTAL.fullmatch(text, number_end, token.start())
             name = f"{found[-1].name or 'value'}_total" if is_total else word
             is_new_field = found and _NEW_FIELD.fullmatch(text, number_end, token.start())
             if is_new_field and (token["unit"] or _WORD_AFTER.match(text, token.end())):
-                name = word = ""  # the word before belongs to another field
+                name = word = ""  # The word before the number belongs to another field.
             number = token["number"] or token["clock"]
             found.append(Found(name, number, token["unit"] or "", token.start()))
             number_end = token.end()
@@ -111,4 +112,4 @@ def _value(text: str) -> Number:
         return sum(_value(part) * 60**power for power, part in enumerate(reversed(text.split(":"))))
     if text.lstrip("+-").isdigit() and len(text) < _LONGEST_INT:
         return int(text)
-    return float(text.replace("D", "e").replace("d", "e"))  # Fortran has 0.76D-17
+    return float(text.replace("D", "e").replace("d", "e"))  # Fortran writes 0.76D-17.

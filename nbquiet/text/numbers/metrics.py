@@ -38,7 +38,7 @@ _MOST_FORMS = 2000
 class Role(enum.Enum):
     STEP = enum.auto()
     VALUE = enum.auto()
-    TIMING = enum.auto()  # or a size
+    TIMING = enum.auto()  # A size counts as a timing too.
 
 
 class Reading(NamedTuple):
@@ -67,7 +67,7 @@ def goal_of(name: str) -> str:
 
 
 def family_of(name: str) -> str:
-    """The same for `loss`, `train_loss` and `val_loss`."""
+    """A metric's name without its split, which `loss`, `train_loss` and `val_loss` share."""
     return _SPLIT_PART.sub("", name).strip("_")
 
 
@@ -85,14 +85,15 @@ def _name_numbers(line: str) -> list[tuple[str, Role, slice]]:
     named: list[tuple[str, Role, Found]] = []
     for each in found:
         name, role = _meaning(text, each, {name for name, _, _ in named})
-        is_progress = not each.name and "value_total" in totals  # as in 50/50
+        # A bare 50/50 is the progress of a bar.
+        is_progress = not each.name and "value_total" in totals
         if role and not is_progress:
             named.append((name, role, each))
     uses, seen = Counter(name for name, _, _ in named), Counter[str]()
     unique = []
     for name, role, each in named:
         if uses[name] > 1 and (word := _WORD_BEFORE.search(text[: each.start][-60:])):
-            name = f"{word[1].lower()}_{name}"  # as in "D loss" and "G loss"
+            name = f"{word[1].lower()}_{name}"  # The word before tells "D loss" from "G loss".
         seen[name] += 1
         where = slice(start + each.start, start + each.end)
         unique.append((name if seen[name] == 1 else f"{name}_{seen[name]}", role, where))
@@ -108,7 +109,8 @@ def _stands_alone(text: str, found: Found) -> bool:
 
 def _meaning(text: str, found: Found, earlier: set[str]) -> tuple[str, Role | None]:
     name, is_whole = found.name, found.text.lstrip("+-").replace(",", "").isdigit()
-    has_unit = found.unit and not (found.unit.isupper() and goal_of(name))  # "D loss 0.3 G loss"
+    # In "D loss 0.3 G loss", G is no unit.
+    has_unit = found.unit and not (found.unit.isupper() and goal_of(name))
     if has_unit or ":" in found.text or _TIMING.search(name):
         is_named = name and name not in earlier
         return name if is_named else "time", Role.TIMING
@@ -117,7 +119,7 @@ def _meaning(text: str, found: Found, earlier: set[str]) -> tuple[str, Role | No
     if _STEP.fullmatch(name) and name not in earlier and (is_whole or "epoch" in name):
         return name, Role.STEP
     if not name or _STEP.fullmatch(name):
-        if is_whole:  # a line's first number counts its steps, as in "[12] rmse 0.5"
+        if is_whole:  # A line's first number counts its steps, as in "[12] rmse 0.5".
             return "step", None if re.search(r"\w", text[: found.start]) else Role.STEP
         return "value", Role.VALUE
     in_brackets = text[found.start - 1] in "(," and not text.startswith("%", found.end)

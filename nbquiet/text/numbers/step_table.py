@@ -18,7 +18,7 @@ class Candidate:
 
     id: int
     count: int
-    row: str  # of the summary, which the groups of a block share
+    row: str  # The groups of a block share their row of the summary.
     steps: frozenset[str]
     series: frozenset[str]
 

@@ -205,9 +205,9 @@ def work():
 
 def test_figures_do_not_pile_up_in_the_kernel(new_kernel):
     kernel = new_kernel()
-    kernel.check("""import gc, sys, nbquiet.core.model.record as records
+    kernel.check("""import gc, sys, nbquiet.core.output as output
 def held():
-    outputs = [o for o in gc.get_objects() if type(o) is records.Output]
+    outputs = [o for o in gc.get_objects() if type(o) is output.Output]
     return len(outputs), sum(bool(o.content) for o in outputs)
 for i in range(8000): display({"image/png": "AAAA" * 500, "text/plain": str(i)}, raw=True, display_id=True)
 found = held()""")

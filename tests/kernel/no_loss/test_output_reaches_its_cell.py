@@ -78,7 +78,7 @@ def test_updates_that_come_too_fast_give_way_to_the_last(fake):
     for step in range(1, 500):
         fake.display({"text/plain": str(step)}, "bar", "update_display_data")
     fake.end()
-    assert (kinds_sent(result).count("update_display_data"), result.visible) == (41, "499\n")
+    assert (kinds_sent(result).count("update_display_data"), result.visible) == (40, "499\n")
 
 
 def test_a_reloaded_page_is_told_what_the_cell_holds(fake):

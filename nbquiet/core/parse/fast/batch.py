@@ -8,7 +8,7 @@ from itertools import chain
 
 from nbquiet.core.parse.line_cache import cheap_key, without_hashes
 
-_PART = 24_000  # bytes that are split at a time
+_PART = 24_000  # So many bytes are split at a time.
 
 
 class Batch:
@@ -16,8 +16,9 @@ class Batch:
         """`data` lacks its last newline."""
         self._data = data
         self.keys: list[bytes] = []
-        self._parts: list[tuple[int, bytes]] = []  # each with its offset
-        self._firsts: list[int] = []  # the number of each part's first line, and the end
+        self._parts: list[tuple[int, bytes]] = []  # Each part comes with its offset.
+        # Each part begins at this line, and the last number is the batch's end.
+        self._firsts: list[int] = []
         self._split: dict[int, list[bytes]] = {}
         start = 0
         while start <= len(data):
@@ -92,5 +93,6 @@ def _keys_in(joined: bytes) -> list[bytes]:
 
 def _from(items: list[bytes], at: int) -> Iterator[bytes]:
     rest = iter(items)
-    rest.__setstate__(at)  # type: ignore[attr-defined]  # skips ahead without a copy
+    # The iterator skips ahead without a copy.
+    rest.__setstate__(at)  # type: ignore[attr-defined]
     return rest

@@ -1,6 +1,6 @@
 """Past the ceiling, text with no repeats is not worth parsing. Its lines join `other lines`.
 
-A line is still parsed if its like has come before, or if it could be a warning or an error.
+A line is still parsed if one with its letters has come before, or if it could be a warning or an error.
 On the way to the ceiling such text shows line by line, and only samples of it are parsed: enough
 to learn a message whose words vary, which ends the run of new patterns.
 """
@@ -16,11 +16,12 @@ from nbquiet.core.model.transcript import Transcript
 from nbquiet.core.parse.line_cache import LineCache
 from nbquiet.text.lines.words import ALARMS, DIGITS
 
-NOVEL = 1000  # records in a row with a new pattern each, after which a cell is skimmed
-_NOVEL_BELOW, _SAMPLE, _SAMPLE_EVERY = 300, 6, 60  # the same below the ceiling; lines
-_LONGEST = 1000  # bytes
+NOVEL = 1000  # A cell is skimmed once so many records in a row have had a new pattern each.
+# Below the ceiling it takes fewer new patterns, and six lines in sixty are still parsed.
+_NOVEL_BELOW, _SAMPLE, _SAMPLE_EVERY = 300, 6, 60
+_LONGEST = 1000  # A line of more bytes than this is always parsed.
 _MOST_SEEN = 50_000
-_AT_ONCE = 250  # lines
+_AT_ONCE = 250  # At most so many lines are judged together.
 # Letters go to lower case, the signs that redraw a line to NUL, and other signs to a space.
 _LETTERS = bytes(
     c if c > 127 or c == 10 else c | 32 if chr(c).isalpha() else 0 if c in b"\r\b\x1b" else 32
@@ -36,7 +37,8 @@ class Skimmer:
     def __init__(self, cache: LineCache) -> None:
         self._cache = cache
         self._seen: set[int] = set()
-        self._parsed: set[int] | None = None  # before the skimming began
+        # These signatures are of lines that were parsed before the skimming began.
+        self._parsed: set[int] | None = None
 
     def plain_run(self, lines: Iterable[bytes]) -> list[bytes]:
         """The lines from the first on that need no parsing."""

@@ -1,4 +1,4 @@
-"""The fast path: takes a run of lines at once when each one's like is known to be routine.
+"""The fast path: takes a run of lines at once when the key of each is known to be routine.
 
 It leaves exactly the state that the careful path would. A run's labels are held as a string,
 one character a line, because `str` can count and find them without a loop in Python.
@@ -23,11 +23,11 @@ from nbquiet.core.series.reader import LINE_END, Findings, Lines, NumberReader
 from nbquiet.core.series.sampler import LONGEST_SAMPLE
 from nbquiet.text.lines.known_tools import Kind
 
-SHORTEST = 16  # lines; fewer are quicker one by one
+SHORTEST = 16  # Fewer lines than this are quicker one by one.
 _FEW_KEYS = 200
 # Sorting lines by group to read their numbers would halve the speed. So once a cell has written
 # many lines, that is left out for a batch that is both large and mixed. No real run is that fast.
-_ALWAYS_READ, _TORRENT, _FEW_GROUPS = 10_000, 2000, 4
+_ALWAYS_READ, _LARGE_BATCH, _FEW_GROUPS = 10_000, 2000, 4
 
 
 def routine_labels(cache: LineCache, rules: Rules, stream: int, batch: Batch, at: int) -> str:
@@ -48,19 +48,19 @@ def routine_labels(cache: LineCache, rules: Rules, stream: int, batch: Batch, at
         return known[batch.keys[at]] * (len(batch.keys) - at)
     found: list[str] = []
     with suppress(KeyError):
-        found += labels  # keeps those before the error
+        found += labels  # The list keeps the labels that came before the error.
     return "".join(found)
 
 
 def look(
     numbers: NumberReader, groups: list[GroupState], batch: Batch, at: int, labels: str, number: int
 ) -> Findings:
-    """Show the lookout the lines from `at` on that have these labels."""
-    is_torrent = number > _ALWAYS_READ and len(labels) > _TORRENT
-    is_sampled = is_torrent and len(set(labels[:_TORRENT])) > _FEW_GROUPS
-    places: dict[str, Callable[[int], int]]  # by label: where its nth line is
+    """Read the numbers of the lines from `at` on that have these labels."""
+    is_large = number > _ALWAYS_READ and len(labels) > _LARGE_BATCH
+    is_sampled = is_large and len(set(labels[:_LARGE_BATCH])) > _FEW_GROUPS
+    places: dict[str, Callable[[int], int]]  # Each label has a function that finds its nth line.
     if is_sampled:
-        last = {label: labels.rfind(label) for label in set(labels[-_TORRENT:])}
+        last = {label: labels.rfind(label) for label in set(labels[-_LARGE_BATCH:])}
         places = {label: [place].__getitem__ for label, place in last.items()}
         texts = {label: (batch.line(at + place) + LINE_END, 1) for label, place in last.items()}
     elif labels.count(labels[0]) == len(labels):

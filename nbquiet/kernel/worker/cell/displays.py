@@ -21,7 +21,7 @@ class LatestSlot:
     """Where the latest display goes, past the ceiling. Updates to folded displays go there too."""
 
     def __init__(self) -> None:
-        self.name = ""  # its display id, once it is on screen
+        self.name = ""  # The slot gets a display id once it is on screen.
         self._folded: set[int] = set()
 
     def serves(self, name: str) -> bool:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-_FEW_WRITES = 300  # a cell with fewer keeps the exact order of its writes
-_WAIT = 0.3  # seconds that a part of a line waits for the rest
-_WAIT_WHEN_FEW = 0.05  # enough to see whether a rush is beginning
-_WAIT_WHEN_MANY = 3.0  # when its writer may only be waiting for its turn to run
+_FEW_WRITES = 300  # A cell with fewer writes than this keeps their exact order.
+_WAIT = 0.3  # Part of a line waits so many seconds for the rest.
+_WAIT_WHEN_FEW = 0.05  # This wait is enough to see whether many writes are coming.
+_WAIT_WHEN_MANY = 3.0  # Among many writers, one may only be waiting for its turn to run.
 _LONGEST_PART = 100_000
 
 
@@ -30,7 +30,7 @@ class LineAssembler:
         """What can go on now, of `text` and of what its writer left earlier."""
         since, earlier = self.held.pop((stream, writer), (now, ""))
         has_few_writes = self._writes < _FEW_WRITES
-        # In a rush, only its own part on the other stream has to come first.
+        # Among many writes, only the writer's own part on the other stream has to come first.
         ready = self.release(None if has_few_writes else writer) if self.held else []
         text = earlier + text
         if writer == self._cell_thread and (has_few_writes or not self._shared):

@@ -1,7 +1,7 @@
 """Lets a page that was reloaded in mid-run find its cell again, in JupyterLab and Notebook 7.
 
 Such a page still gets every message, but no longer knows whose they are. A newly opened widget
-does reach it, and gives static/follow.js the kernel's connection. So a hidden one is opened every
+does reach it, and gives static/summary/reload.js the kernel's connection. So a hidden one is opened every
 few seconds, in place of the last. It exists only as messages: the kernel keeps no object for it.
 """
 
@@ -17,9 +17,10 @@ from nbquiet.kernel.worker.cell.output_sender import OutputSender
 from nbquiet.kernel.worker.cell.sent_outputs import role_of
 from nbquiet.view.script_bundle import script, static_file
 
-_FIRST, _EVERY = 1.0, 7.0  # seconds
-_SCRIPT_EVERY = 8  # beacons; a tab that has run the script keeps it through a reload
-_MOST_OUTPUT = 5000  # characters
+_FIRST, _EVERY = 1.0, 7.0  # The widget is first opened after one second, and then every seven.
+# One widget in so many brings the script. A tab that has run it keeps it through a reload.
+_SCRIPT_EVERY = 8
+_MOST_OUTPUT = 5000  # A widget carries at most this many characters of the cell's outputs.
 _MODEL = {
     "_model_module": "anywidget",
     "_model_module_version": "*",
@@ -65,7 +66,7 @@ class ReloadWidget:
         self._frontend.send("comm_open", content, self._execution.header, {"version": "2.1.0"})
 
     def state(self, *most: int) -> dict[str, Any]:
-        """What static/follow.js needs to take up the cell."""
+        """What static/summary/reload.js needs to take up the cell."""
         execution, (outputs, is_whole) = self._execution, self._sender.sent.for_a_page(*most)
         return {
             "run": self._run_id,

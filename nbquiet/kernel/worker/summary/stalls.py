@@ -13,7 +13,7 @@ from nbquiet.kernel.any_thread.waits import stack_of
 from nbquiet.text.shortening import clip
 from nbquiet.text.tracebacks import library_of
 
-_GLANCE = 0.5  # seconds between looks at whether a prompt has been answered
+_GLANCE = 0.5  # A prompt is checked for an answer after so many seconds.
 
 
 def watch(execution: Execution, now: float, namespace: dict[str, Any]) -> tuple[State, str, float]:

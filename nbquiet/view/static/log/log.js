@@ -1,5 +1,5 @@
 // The lines that the page itself holds: a saved log, or the parts that a running cell has pushed.
-// pages.py answers the same questions from a journal.
+// view/log_pages.py answers the same questions from a journal.
 
 import { grouped, withoutEscapes } from "./text.js";
 
@@ -19,8 +19,8 @@ const MUTED = 4;
 const GROUP_SHIFT = 5;
 const LEFT_OUT = 6; // The line is elsewhere.
 const LONGEST_LINE = 20000;
-const MOST_HELD = 40e6; // characters of a running log
-const START = 1e6; // of those, which are never let go
+const MOST_HELD = 40e6; // The page holds at most this many characters of a running log.
+const START = 1e6; // So many characters of the log's start are never let go.
 
 /** A progress bar is shown as its last frame. @param {string} line */
 function readable(line) {
@@ -44,9 +44,9 @@ export class Log {
   sight = [];
   first = 0; // The user has cleared the lines before this one.
   isOpen = false; // The cell may have written more lines than the page has heard of.
-  lines = 0; // that the cell has written, as far as the page has heard
+  lines = 0; // The cell has written so many lines, as far as the page has heard.
   unended = new Set();
-  version = 0; // counts the changes to what a row holds
+  version = 0; // This counts the changes to what a row holds.
   /** @type {WeakMap<Query, {version: number, found: WeakMap<Part, Uint32Array>}>} */
   results = new WeakMap();
   /** @type {[Part?, string[]?]} */

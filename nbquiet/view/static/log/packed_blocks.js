@@ -1,8 +1,8 @@
-// Reads blocks, as nbquiet/packing writes them.
+// Reads blocks, as nbquiet/packed_log writes them.
 
 /** @typedef {{kind: string, fields: any, labels: Uint32Array, lines: () => string[]}} Block */
 
-const LARGEST = 300e6; // bytes of numbers in one block
+const LARGEST = 300e6; // One block may have this many bytes of numbers.
 
 /** @param {string} base64 */
 async function inflate(base64) {

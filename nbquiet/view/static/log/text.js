@@ -1,9 +1,9 @@
-// Builds elements, and writes captured text into them as text. markup.py does the same in Python.
+// Builds elements, and writes captured text into them as text. view/escaping.py does the same in Python.
 
 const COLOURS = ["", "#d9453d", "#2e9b45", "#b5850b", "#3d85e0", "#b65cc9", "#1a9aa5", ""];
 const ESCAPE = /\x1b(?:\[[0-9;:?]{0,40}[A-Za-z]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))/g;
 const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
-const MOST_PIECES = 200; // nodes in one line
+const MOST_PIECES = 200; // One line has at most this many nodes.
 
 /**
  * @template {keyof HTMLElementTagNameMap} K
@@ -65,7 +65,7 @@ export function lineElement(text, needle) {
   const plain = withoutEscapes(text);
   const lower = plain.toLowerCase();
   /** @type {number[]} */
-  const edges = []; // where marks start and end, in the plain text
+  const edges = []; // Marks start and end at these places in the plain text.
   let found = needle && lower.length === plain.length ? lower.indexOf(needle) : -1;
   while (found >= 0 && edges.length < MOST_PIECES) {
     edges.push(found, found + needle.length);

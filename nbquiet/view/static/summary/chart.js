@@ -1,11 +1,11 @@
-// A row's numbers as line charts. charts.py chooses the series, their panels and their scales.
+// A row's numbers as line charts. view/chart_panels.py chooses the series, their panels and their scales.
 
 import { grouped, lineElement, make } from "../log/text.js";
 
 /** @typedef {{axis: string, panels: {names: string[], log: boolean}[], points: any[][]}} ChartData */
 
 const INKS = ["#3d85e0", "#e07b20", "#2e9b45", "#b65cc9"];
-const MOST_DOTS = 40; // a series with more points is only a line
+const MOST_DOTS = 40; // A series with more points is only a line.
 
 /** @param {number} value */
 function tickLabel(value) {
@@ -36,7 +36,7 @@ export class Chart {
     /** @type {ChartData} */
     this.data = { axis: "", panels: [], points: [] };
     /** @type {number | undefined} */
-    this.x = undefined; // of the chosen point
+    this.x = undefined; // The chosen point is at this x.
     /** @type {((points: any[][]) => void)[]} */
     this.cursors = [];
     this.panels = make("div", { className: "nbq-panels", tabIndex: 0, role: "group" });
@@ -112,7 +112,7 @@ export class Chart {
     const { axis, panels, points } = this.data;
     const chosen = points.filter((point) => point[1] === x);
     this.x = x;
-    if (!chosen.length) return; // it is no longer among the samples, but what was read of it holds
+    if (!chosen.length) return; // The point is no longer among the samples, but what was read of it holds.
     for (const move of this.cursors) move(chosen);
     const names = panels.flatMap((panel) => panel.names);
     const values = chosen.flatMap((point) => names.flatMap((name, n) => (point[n + 2] === null ? [] : [` · ${name} `, make("b", {}, point[n + 2])])));

@@ -47,7 +47,7 @@ function adopt(name) {
     saved.classList.add("nbq-taken");
     const view = watcher ?? new View(make("div", { className: "nbq-anchor" }), catchUp);
     const snapshot = /** @type {HTMLElement} */ (saved.firstElementChild);
-    snapshot.hidden = view.anchor.isConnected; // or the page would have both for a moment
+    snapshot.hidden = view.anchor.isConnected; // The page would otherwise show both for a moment.
     view.later(async () => {
       // A plain summary has every line as text. A view that lacks some must not replace it.
       snapshot.hidden = !lines || (view.pushed.isWhole && view.pushed.lines === Number(lines));

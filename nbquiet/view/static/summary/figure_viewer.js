@@ -4,9 +4,9 @@ import { button, grouped, make } from "../log/text.js";
 
 /** @typedef {import("../log/packed_blocks.js").Block} Block */
 
-const LARGEST_MARKUP = 2e6; // characters that are drawn
+const LARGEST_MARKUP = 2e6; // At most so many characters are drawn.
 
-/** Undoes notebook/saving/entries.py. @param {string[]} lines */
+/** Undoes notebook/saving/hidden_outputs.py. @param {string[]} lines */
 function recordsIn(lines) {
   const records = [];
   let at = 0;

@@ -34,10 +34,10 @@ export class PagedLines {
     this.state = state;
     /** @type {import("../log/log.js").Page["lines"]} */
     this.lines = [];
-    this.isSettled = false; // it was filled after the cell had ended
+    this.isSettled = false; // The list was filled after the cell had ended.
     this.isLoading = false;
-    this.follows = false; // the end of a running log
-    this.count = ""; // what the status last said of the lines
+    this.follows = false; // The list follows the end of a running log.
+    this.count = ""; // The status last said this of the lines.
     /** @type {Query} */
     this.query = { row, level: 0, text: "" };
     this.marked = "";

@@ -1,5 +1,5 @@
 // Takes up a cell's output in a JupyterLab page that was loaded after the cell began.
-// kernel/beacon.py says how the page gets here.
+// kernel/worker/summary/reload_widget.py says how the page gets here.
 
 import { answerTo, channelTo, pause } from "../log/sources.js";
 
@@ -90,7 +90,7 @@ function follow(manager, state) {
   return follower;
 }
 
-/** A beacon has reached this page. @param {any} manager @param {CellState} state */
+/** A reload widget has reached this page. @param {any} manager @param {CellState} state */
 export function hear(manager, state) {
   const { kernel } = manager;
   if (!kernel) return;

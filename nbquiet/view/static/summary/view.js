@@ -11,7 +11,7 @@ import { button, make } from "../log/text.js";
 
 /** @typedef {import("../log/sources.js").State} State */
 
-const SILENT_MS = 35000; // a running cell sends something twice as often
+const SILENT_MS = 35000; // A running cell sends something twice as often as this.
 const SAVED_MS = 2000; // A running cell follows its first snapshot with another much sooner.
 const ALL = { row: null, level: 0, text: "" };
 
@@ -38,8 +38,8 @@ export class View {
   /** @type {WeakMap<Element, {pages: PagedLines, chart: Chart}>} */
   rows = new WeakMap();
   /** @type {Promise<unknown>} */
-  queue = Promise.resolve(); // keeps updates in order
-  held = this.queue; // until the latest click is over
+  queue = Promise.resolve(); // The queue keeps updates in order.
+  held = this.queue; // Updates wait for this until the latest click is over.
   /** @type {HTMLElement | undefined} */
   focused;
   /** @type {[Node, number, Node, number] | undefined} */
@@ -51,7 +51,7 @@ export class View {
   isDead = false;
   hasSavedCharts = false; // They have yet to be read.
   promptWatcher = new MutationObserver(() => this.checkPrompt());
-  wasAway = false; // and may lack some of the cell's other outputs
+  wasAway = false; // A page that was away may lack some of the cell's other outputs.
 
   /** @param {HTMLElement} anchor @param {(view: View) => void} onLost */
   constructor(anchor, onLost) {
@@ -86,7 +86,7 @@ export class View {
     anchor.addEventListener("pointerdown", () => this.hold());
     anchor.addEventListener("focusin", ({ target }) => { this.focused = /** @type {HTMLElement} */ (target); });
     anchor.addEventListener("focusout", async ({ target }) => {
-      await pause(0); // by then it is plain whether the focus has moved, or the anchor
+      await pause(0); // By then it is plain whether the focus or the anchor has moved.
       if (anchor.isConnected && this.focused === target && document.activeElement !== target) this.focused = undefined;
     });
     anchor.addEventListener("scroll", ({ target }) => { /** @type {any} */ (target).place = /** @type {Element} */ (target).scrollTop; }, true);

@@ -1,4 +1,4 @@
-// The browser's end of the pager: a widget that is never displayed, and only carries questions.
+// The browser's end of the page server: a widget that is never displayed, and only carries questions.
 
 export default {
   /** @param {{model: any}} widget */
@@ -12,7 +12,7 @@ export default {
       waiting.delete(reply.id);
     });
     const manager = model.widget_manager;
-    const kernel = manager?.kernel; // only JupyterLab and Notebook 7 offer it
+    const kernel = manager?.kernel; // Only JupyterLab and Notebook 7 offer the kernel.
     let restarted = false;
     kernel?.statusChanged?.connect(() => (restarted ||= /restarting|dead/.test(kernel.status)));
     page.nbquietPagers ??= new Map();

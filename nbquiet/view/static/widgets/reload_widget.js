@@ -1,4 +1,4 @@
-// A widget that is never displayed. It hands the notebook's connection to follow.js.
+// A widget that is never displayed. It hands the notebook's connection to summary/reload.js.
 
 export default {
   /** @param {{model: any}} widget */
