@@ -20,7 +20,7 @@ _CUT = " … "
 def not_from(
     outputs: list[Saved], run: str, log: Iterable[str], known: Iterable[Saved]
 ) -> dict[int, Saved]:
-    """By their place, the outputs or the parts of them that are neither `known` nor in the log."""
+    """By their index, the outputs or the parts of them that are neither `known` nor in the log."""
     checksums, last_lines = set(), set()
     for output in known:
         checksums.add(checksum_of(output))
@@ -28,13 +28,13 @@ def not_from(
     texts = {p: stream[1] for p, o in enumerate(outputs) if (stream := saved.stream_text(o))}
     texts = without_lines_of(log, texts)
     found = {}
-    for place, output in enumerate(outputs):
-        if place in texts:
-            if texts[place]:
-                found[place] = {**output, "text": texts[place].splitlines(keepends=True)}
+    for index, output in enumerate(outputs):
+        if index in texts:
+            if texts[index]:
+                found[index] = {**output, "text": texts[index].splitlines(keepends=True)}
         elif saved.run_of(output) not in (run, "") and checksum_of(output) not in checksums:
             if last_lines.isdisjoint(_end_of(output)):
-                found[place] = output
+                found[index] = output
     return found
 
 
@@ -51,8 +51,8 @@ def without_lines_of(log: Iterable[str], texts: dict[int, str]) -> dict[int, str
         unknown -= frames
         unknown -= {said for said in unknown if _stands_for_some_of(said, text, frames)}
     return {
-        place: "".join(line for line in lines_of(text) if _said(line) in unknown)
-        for place, text in texts.items()
+        index: "".join(line for line in lines_of(text) if _said(line) in unknown)
+        for index, text in texts.items()
     }
 
 

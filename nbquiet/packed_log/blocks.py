@@ -111,7 +111,7 @@ def _block(data: bytes, words: str) -> Block:
 def _planes(numbers: Sequence[int]) -> bytes:
     """How many bytes the largest number needs, then each number's first byte, and so on."""
     data = label_bytes(array("I", numbers))
-    planes = [data[place::4] for place in range(4)]
+    planes = [data[index::4] for index in range(4)]
     while planes and planes[-1] == bytes(len(numbers)):
         planes.pop()
     return bytes([len(planes)]) + b"".join(planes)
@@ -131,8 +131,8 @@ class _Bytes:
         if 4 * size > _LARGEST_NUMBERS:
             raise ValueError("too many lines")
         data = bytearray(4 * size)
-        for place in range(self.take(1)[0]):
-            data[place::4] = self.take(size)
+        for index in range(self.take(1)[0]):
+            data[index::4] = self.take(size)
         return label_array(bytes(data))
 
 

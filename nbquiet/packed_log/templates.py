@@ -70,10 +70,10 @@ def join(numbers: Iterable[int], families: list[Family], hole: bytes) -> list[by
     lines = []
     for templates, ages, holes in families:
         known = accumulate(map((0).__eq__, ages))
-        places = (latest - max(age, 1) for latest, age in zip(known, ages, strict=True))
+        indexes = (latest - max(age, 1) for latest, age in zip(known, ages, strict=True))
         formats = [_as_format(template, hole, len(holes)) for template in templates]
         values = zip(*map(_values, holes), strict=True) if holes else repeat(())
-        lines.append(map(bytes.__mod__, map(formats.__getitem__, places), values))
+        lines.append(map(bytes.__mod__, map(formats.__getitem__, indexes), values))
     return list(map(next, map(lines.__getitem__, numbers)))
 
 
@@ -86,10 +86,10 @@ def _has_few_like_lines(lines: list[bytes]) -> bool:
 
 def _distribute(
     items: Iterable[bytes],
-    places: Iterable[bytes] | Iterable[int],
+    indexes: Iterable[bytes] | Iterable[int],
     lists: dict[bytes, list[bytes]] | list[list[bytes]],
 ) -> None:
-    deque(map(list.append, map(lists.__getitem__, places), items), maxlen=0)  # type: ignore[arg-type]
+    deque(map(list.append, map(lists.__getitem__, indexes), items), maxlen=0)  # type: ignore[arg-type]
 
 
 def _family(key: bytes, forms: list[bytes], text: bytes, lines: int, hole: bytes) -> Family:
@@ -116,10 +116,10 @@ def _runs_of_digits(forms: list[bytes], text: bytes) -> list[list[bytes]]:
     """For each run of digits in these lines, a column for each of its digits."""
     if len(forms) == 1:
         spans = (range(*run.span()) for run in _ZEROS.finditer(forms[0]))
-        return [[text[place :: len(forms[0]) + 1] for place in span] for span in spans]
+        return [[text[index :: len(forms[0]) + 1] for index in span] for span in spans]
     values = text.translate(_ONLY_DIGITS).split()
     widths = [max(map(len, each)) for each in zip(*map(_ZEROS.findall, forms), strict=True)]
-    return [_columns(values[place :: len(widths)], width) for place, width in enumerate(widths)]
+    return [_columns(values[index :: len(widths)], width) for index, width in enumerate(widths)]
 
 
 def _kinds(key: bytes, widths: list[int]) -> list[bool | None]:
@@ -145,14 +145,14 @@ def _columns(values: list[bytes], width: int) -> list[bytes]:
     rows = b"".join(values)
     if len(rows) < width * len(values):
         rows = b"".join(map(bytes.rjust, values, repeat(width)))
-    return [rows[place::width] for place in range(width)]
+    return [rows[index::width] for index in range(width)]
 
 
 def _values(columns: list[bytes]) -> list[bytes]:
     step = len(columns) + 1
     rows = bytearray(b" " * step * len(columns[0]))
-    for place, column in enumerate(columns):
-        rows[place::step] = column
+    for index, column in enumerate(columns):
+        rows[index::step] = column
     return bytes(rows).split()
 
 

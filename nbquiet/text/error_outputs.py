@@ -40,8 +40,8 @@ def shortened(traceback: list[str]) -> list[str] | None:
 def _stack(entries: list[str], failed_script: bool) -> list[str]:
     matches = [_FRAME.match(without_escapes(entry[:2000])) for entry in entries]
     frames = [
-        (place, m["file"] or m["old"] or "")
-        for place, m in enumerate(matches)
+        (index, m["file"] or m["old"] or "")
+        for index, m in enumerate(matches)
         if m and not m["skip"]
     ]
     short: list[str | None] = [_frame(entry, failed_script) for entry in entries]
@@ -57,9 +57,7 @@ def _frame(entry: str, failed_script: bool) -> str:
         if _MAGIC_CALL.search(plain):
             return _MAGIC_CALL.sub(r"\1…)", plain)
         # IPython's own code says nothing of the script.
-        return (
-            entry.partition("\n")[0] + "\x1b[0m\n"
-        )
+        return entry.partition("\n")[0] + "\x1b[0m\n"
     return "\n".join(map(_line, entry.split("\n")))
 
 

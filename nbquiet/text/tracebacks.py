@@ -103,11 +103,11 @@ class Traceback:
             self._in_frame = False
 
     def folded_frames(self) -> Iterator[tuple[list[int], bytes]]:
-        """For a long traceback, the places of the lines to hide and what to show for them."""
+        """For a long traceback, the indexes of the lines to hide and what to show for them."""
         if self.rows <= LONG_ROWS:
             return
         for stack in self._stacks:
             for frames, note in library_runs([library for library, _ in stack]):
-                places = [place for frame in frames for place in stack[frame][1]]
-                indent = plain_text(self.lines[places[0]]).partition('File "')[0]
-                yield places, f"{indent}{note}".encode("utf-8", "replace")
+                indexes = [index for frame in frames for index in stack[frame][1]]
+                indent = plain_text(self.lines[indexes[0]]).partition('File "')[0]
+                yield indexes, f"{indent}{note}".encode("utf-8", "replace")

@@ -28,10 +28,10 @@ def chart_data(series: Sequence[Series]) -> dict[str, Any]:
     panels = panels_of(series)
     drawn = [each for panel in panels for each in panel]
     rows: dict[int, list[Any]] = {}
-    for place, each in enumerate(drawn):
+    for index, each in enumerate(drawn):
         for point in each.points:
             x = int(point.x) if point.x.is_integer() else round(point.x, 4)
-            rows.setdefault(point.number, [point.number, x, *[None] * len(drawn)])[place + 2] = (
+            rows.setdefault(point.number, [point.number, x, *[None] * len(drawn)])[index + 2] = (
                 point.text
             )
     return {

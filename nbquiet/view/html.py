@@ -147,8 +147,8 @@ def _in_one_block(markup: str) -> str:
 
 def _summary(summary: Summary, detail: Detail) -> str:
     notices = "".join(
-        f'<pre class="nbq-notice" data-key="notice {place}" style="{_LINES};background-color:{_TINTS[WARNING]}">{escape(notice)}</pre>'
-        for place, notice in enumerate(summary.notices)
+        f'<pre class="nbq-notice" data-key="notice {index}" style="{_LINES};background-color:{_TINTS[WARNING]}">{escape(notice)}</pre>'
+        for index, notice in enumerate(summary.notices)
     )
     if not summary.heading:
         return f'<div class="nbq">{notices}</div>'
@@ -169,9 +169,9 @@ def _summary(summary: Summary, detail: Detail) -> str:
             f'<div class="nbq-end" data-key="{title}"><span style="{_DIM}">{title}</span>'
             f'<div style="margin-left:22px">{_in_one_block(escape_lines(chr(10).join(quoted)))}</div></div>'
         )
-    for place, note in enumerate(summary.rules):
+    for index, note in enumerate(summary.rules):
         parts.append(
-            f'<div class="nbq-note" data-key="note {place}" style="{_DIM}">{escape(note)}</div>'
+            f'<div class="nbq-note" data-key="note {index}" style="{_DIM}">{escape(note)}</div>'
         )
     heading = escape(" · ".join(filter(None, [summary.facts, summary.whereabouts.home])))
     if summary.status:
@@ -253,8 +253,8 @@ def _list(
         return ""
     first, *others = (exact_html(decode(line)) for line in lines)
     text = first + "".join(
-        ("&#10;" if is_joined and place % _LINES_JOINED else "\n") + line
-        for place, line in enumerate(others, 1)
+        ("&#10;" if is_joined and index % _LINES_JOINED else "\n") + line
+        for index, line in enumerate(others, 1)
     )
     return f'<div class="nbq-list" style="{style}">{_in_one_block(text)}</div>'
 
@@ -281,8 +281,8 @@ def _excerpts(row: Row, width: int) -> str:
 
 def _numbered(excerpts: Sequence[Excerpt], digits: int, width: int) -> str:
     return "\n".join(
-        f'<span style="{_DIM}">{"" if place else excerpt.number + 1:>{digits}}  </span>'
+        f'<span style="{_DIM}">{"" if index else excerpt.number + 1:>{digits}}  </span>'
         + coloured(last_frame(line), width)
         for excerpt in excerpts
-        for place, line in enumerate(excerpt.lines[: None if width > 100 else 1])
+        for index, line in enumerate(excerpt.lines[: None if width > 100 else 1])
     )

@@ -29,7 +29,7 @@ def summary_text(summary: Summary) -> str:
     if summary.more:
         lines.append(f"  ▸ {summary.more}")
     for title, quoted in summary.quotes:
-        lines += (f"  {'' if place else title:9}  {line}" for place, line in enumerate(quoted))
+        lines += (f"  {'' if index else title:9}  {line}" for index, line in enumerate(quoted))
     lines += (f"  {note}" for note in [*summary.notes, *summary.notices])
     return "\n".join(map(visible, lines))
 

@@ -50,6 +50,7 @@ def blocks(page, language):
         ),
     ],
 )
+@pytest.mark.slow
 def test_the_notebooks_run(name, expected, tmp_path):
     notebook = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", 4)
     assert (ROOT / "notebooks" / f"{name}.ipynb").stat().st_size < 200_000
@@ -63,6 +64,7 @@ def test_the_notebooks_run(name, expected, tmp_path):
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/reference.md"])
+@pytest.mark.slow
 def test_python_examples_run(new_kernel, page):
     kernel = new_kernel(load=False)
     results = [kernel.check(block) for block in blocks(page, "python")]
@@ -71,6 +73,7 @@ def test_python_examples_run(new_kernel, page):
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/cli.md"])
+@pytest.mark.slow
 def test_shell_examples_run(call, flooded, tmp_path, page):
     (tmp_path / "train.py").write_text("for i in range(1000): print('step', i)")
     (tmp_path / "train.log").write_text("epoch 7\nheartbeat\n" * 50)

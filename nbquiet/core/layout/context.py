@@ -34,27 +34,27 @@ class LayoutBuilder:
         self._transcript = transcript
         self.records = transcript.store.remembered(transcript.latest)
         self.reasons: list[Reason] = []
-        self._places: dict[GroupState, list[int]] = defaultdict(list)
+        self._indexes: dict[GroupState, list[int]] = defaultdict(list)
         outliers: Counter[GroupState] = Counter()
-        for place, record in enumerate(self.records):
-            earlier = self._places[record.group.root]
+        for index, record in enumerate(self.records):
+            earlier = self._indexes[record.group.root]
             reason = first_reason(transcript, record, len(earlier))
             if reason is Reason.NEWS and record.is_outlier and earlier:
                 outliers[record.group.root] += 1
                 reason = reason if outliers[record.group.root] <= _MOST_OUTLIERS else Reason.REPEAT
             self.reasons.append(reason)
             if not record.muted:
-                earlier.append(place)
+                earlier.append(index)
         self._groups = list(dict.fromkeys(record.group.root for record in self._hidden()))
         self._leaders = block_leaders(self._groups)
         self._room = 0
 
     def folded(self) -> list[Entry]:
         if self._groups:
-            shown = [place for place, reason in enumerate(self.reasons) if reason not in HIDING]
+            shown = [index for index, reason in enumerate(self.reasons) if reason not in HIDING]
             self._show_ending()
-            for place in shown:
-                self._show(self._context(place), Reason.CONTEXT)
+            for index in shown:
+                self._show(self._context(index), Reason.CONTEXT)
             self._show_best()
             entries = self._entries()
             other_text = sum(entry.rows for entry in entries if entry.reason is Reason.TEXT)
@@ -100,16 +100,16 @@ class LayoutBuilder:
         summary = sum(-(-width // ROW_WIDTH) for _, width in widths.most_common(MOST_ROWS + 1))
         return sum(entry.rows for entry in entries) + marks + summary + 2
 
-    def _adjoins(self, place: int) -> bool:
-        """Whether the record at `place` comes right after the one before it."""
+    def _adjoins(self, index: int) -> bool:
+        """Whether the record at `index` comes right after the one before it."""
         records = self.records
-        return 0 < place < len(records) and records[place - 1].end == records[place].position
+        return 0 < index < len(records) and records[index - 1].end == records[index].position
 
-    def _is_tied(self, place: int) -> bool:
-        """Whether the record at `place` is in one block with the one before it."""
-        if not self._adjoins(place):
+    def _is_tied(self, index: int) -> bool:
+        """Whether the record at `index` is in one block with the one before it."""
+        if not self._adjoins(index):
             return False
-        before, record = self.records[place - 1], self.records[place]
+        before, record = self.records[index - 1], self.records[index]
         if record.table and record.table.is_reprinted:
             # A table's border has joined the line above it.
             has_border = before.length > 1 and not record.output
@@ -118,22 +118,22 @@ class LayoutBuilder:
         follows = group.in_layout.follows and group.in_layout.follows.root
         return self._leaders.get(group, group) is not group and before.group.root is follows
 
-    def _block(self, place: int) -> range:
-        start, stop = place, place + 1
+    def _block(self, index: int) -> range:
+        start, stop = index, index + 1
         while self._is_tied(start):
             start -= 1
         while self._is_tied(stop):
             stop += 1
         return range(start, stop)
 
-    def _context(self, place: int) -> list[int]:
-        """The places of all that must show with the record at `place`."""
-        record = self.records[place]
+    def _context(self, index: int) -> list[int]:
+        """The indexes of all that must show with the record at `index`."""
+        record = self.records[index]
         if record.is_figure:
-            return self._caption(place) if record.output and record.output.takes_caption else []
+            return self._caption(index) if record.output and record.output.takes_caption else []
         if record.table and not record.table.is_reprinted:
-            return [place]
-        block = self._block(place)
+            return [index]
+        block = self._block(index)
         last, stop = self.records[block[-1]], block.stop
         while stop - block.stop < NEAR and self._is_under(stop, last):
             stop += 1
@@ -148,10 +148,10 @@ class LayoutBuilder:
             stop = self._block(stop).stop
         return [*block, *range(block.stop, stop)]
 
-    def _is_under(self, place: int, above: Record) -> bool:
-        if not (above.is_own and self._adjoins(place)):
+    def _is_under(self, index: int, above: Record) -> bool:
+        if not (above.is_own and self._adjoins(index)):
             return False
-        record = self.records[place]
+        record = self.records[index]
         return record.is_own and record.head.indent > above.head.indent
 
     def _caption(self, figure: int) -> list[int]:
@@ -161,66 +161,66 @@ class LayoutBuilder:
             if self.records[start - 1].is_figure:
                 break
             start -= 1
-        own = [place for place in range(start, figure) if self.records[place].is_own]
+        own = [index for index in range(start, figure) if self.records[index].is_own]
         return list(self._block(own[-1])) if own and figure - start == NEAR else own
 
-    def _show(self, places: Iterable[int], reason: Reason) -> None:
-        for place in places:
-            earlier = self.reasons[place]
+    def _show(self, indexes: Iterable[int], reason: Reason) -> None:
+        for index in indexes:
+            earlier = self.reasons[index]
             if earlier in FOLDED or (earlier is Reason.END and reason is Reason.CONTEXT):
-                self.reasons[place] = reason
+                self.reasons[index] = reason
 
-    def _cost(self, places: Iterable[int], marked: bool) -> int:
-        """The rows that showing these places would add."""
-        new = {place for place in places if self.reasons[place] in FOLDED}
-        rows = sum(min(self.records[place].body.rows, LONG) for place in new)
-        for place in new if marked else ():
-            shows_before = self._adjoins(place) and self.reasons[place - 1] not in HIDING
-            shows_after = self._adjoins(place + 1) and self.reasons[place + 1] not in HIDING
+    def _cost(self, indexes: Iterable[int], marked: bool) -> int:
+        """The rows that showing these records would add."""
+        new = {index for index in indexes if self.reasons[index] in FOLDED}
+        rows = sum(min(self.records[index].body.rows, LONG) for index in new)
+        for index in new if marked else ():
+            shows_before = self._adjoins(index) and self.reasons[index - 1] not in HIDING
+            shows_after = self._adjoins(index + 1) and self.reasons[index + 1] not in HIDING
             # A record that stands alone needs a further mark.
-            rows += not (shows_before or shows_after or place - 1 in new)
+            rows += not (shows_before or shows_after or index - 1 in new)
         return rows
 
-    def _show_if_it_fits(self, places: list[int], reason: Reason, marked: bool = True) -> None:
-        if self._room > 0 and (cost := self._cost(places, marked)) <= self._room:
+    def _show_if_it_fits(self, indexes: list[int], reason: Reason, marked: bool = True) -> None:
+        if self._room > 0 and (cost := self._cost(indexes, marked)) <= self._room:
             self._room -= cost
-            self._show(places, reason)
+            self._show(indexes, reason)
 
     def _show_ending(self) -> None:
         """The last rows of the last flood. Chatter has an ending only if the cell ends in it."""
         rows, own_follows, last = 0, False, None
-        for place in reversed(range(len(self.records))):
-            record = self.records[place]
+        for index in reversed(range(len(self.records))):
+            record = self.records[index]
             if last is not None and (
-                rows + record.body.rows > _ENDING or not self._adjoins(place + 1)
+                rows + record.body.rows > _ENDING or not self._adjoins(index + 1)
             ):
                 return
             if record.head.level >= WARNING or record.muted:
                 continue
-            if self.reasons[place] in FOLDED and (record.is_own or not own_follows):
-                last = place
-                self._show(self._context(place), Reason.END)
+            if self.reasons[index] in FOLDED and (record.is_own or not own_follows):
+                last = index
+                self._show(self._context(index), Reason.END)
             own_follows |= record.is_own and last is None
             if last is not None:
                 rows += record.body.rows
 
     def _show_last_of_each(self) -> None:
-        for group in sorted(self._groups, key=lambda group: -self._places[group][-1]):
-            place = self._places[group][-1]
-            record = self.records[place]
+        for group in sorted(self._groups, key=lambda group: -self._indexes[group][-1]):
+            index = self._indexes[group][-1]
+            record = self.records[index]
             if record.table and record.table.is_reprinted:
                 if record.table.heading and group is record.table.heading.root:
-                    self._show(self._context(place), Reason.END)
+                    self._show(self._context(index), Reason.END)
             elif record.is_own and VALUE in group.words:
-                self._show_if_it_fits(self._context(place), Reason.END)
+                self._show_if_it_fits(self._context(index), Reason.END)
             elif record.head.level < WARNING and _is_telling(record) and group.in_layout.count > 1:
-                self._show_if_it_fits([place], Reason.END)
+                self._show_if_it_fits([index], Reason.END)
 
     def _show_best(self) -> None:
-        places = {record: place for place, record in enumerate(self.records)}
+        indexes = {record: index for index, record in enumerate(self.records)}
         for trial in self._transcript.store.best.values():
-            for place in (places[record] for record in trial if record in places):
-                self._show(self._block(place), Reason.BEST)
+            for index in (indexes[record] for record in trial if record in indexes):
+                self._show(self._block(index), Reason.BEST)
 
     def _show_results(self) -> None:
         """Whole patterns of the user's that are rare in the flood, the rarest first.
@@ -234,22 +234,22 @@ class LayoutBuilder:
         )
         is_library_flood = sum(group.in_layout.count for group in own) <= SCREEN < 2 * noisiest
         for group in sorted(own, key=lambda group: group.in_layout.count):
-            places = self._places[group]
-            record = self.records[places[-1]]
+            indexes = self._indexes[group]
+            record = self.records[indexes[-1]]
             is_result = _is_telling(record) and group.in_layout.count * _RARER <= busiest
-            if len(places) == group.in_layout.count and not record.table:
+            if len(indexes) == group.in_layout.count and not record.table:
                 if is_library_flood and not record.strict:
-                    self._show_if_it_fits(places, Reason.RARE, marked=False)
+                    self._show_if_it_fits(indexes, Reason.RARE, marked=False)
                 elif is_result:
                     self._show_if_it_fits(
-                        [p for at in places for p in self._block(at)], Reason.RARE
+                        [p for at in indexes for p in self._block(at)], Reason.RARE
                     )
 
     def _show_single_notes(self) -> None:
         """What a library says only once, from the latest on, unless it is known to be chatter."""
         for group in reversed(self._groups):
-            place = self._places[group][-1]
-            record = self.records[place]
+            index = self._indexes[group][-1]
+            record = self.records[index]
             is_unknown = record.head.kind is Kind.INFO and not (
                 record.strict or record.head.pattern
             )
@@ -258,11 +258,11 @@ class LayoutBuilder:
                 and record.head.level < WARNING
                 and (is_unknown or _is_telling(record))
             ):
-                self._show_if_it_fits([place], Reason.RARE)
+                self._show_if_it_fits([index], Reason.RARE)
 
     def _close_small_holes(self) -> None:
         """A hole that is hardly longer than its mark is not worth making."""
-        shown = [place for place, reason in enumerate(self.reasons) if reason not in HIDING]
+        shown = [index for index, reason in enumerate(self.reasons) if reason not in HIDING]
         for before, after in pairwise(shown):
             hole = self.records[before + 1 : after] if after - before <= 3 else []
             if hole and all(map(self._adjoins, range(before + 1, after + 1))):

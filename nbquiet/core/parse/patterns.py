@@ -42,9 +42,7 @@ class Patterns:
         self.frames: GroupState | None = None
         self.long: GroupState | None = None
         # The journal has yet to store these new or altered groups.
-        self.changed: set[int] = (
-            set()
-        )
+        self.changed: set[int] = set()
         self.merges = 0
         self._exact: dict[object, GroupState] = {}
         self._masks: dict[
@@ -110,9 +108,7 @@ class Patterns:
         """The group of the whole texts of outputs that show only their start and end."""
         self.long = self.long or self._add(Line(b"long outputs"), b"")
         # A shortened output already has a mark. As chatter, its full text gets no second one.
-        self.long.line.kind = (
-            Kind.CHATTER
-        )
+        self.long.line.kind = Kind.CHATTER
         return self.long
 
     def _add(self, line: Line, data: bytes) -> GroupState:
@@ -124,8 +120,8 @@ class Patterns:
     def _learn(self, new: GroupState, family: Family) -> GroupState:
         words = new.words
         near: dict[GroupState, set[int]] = {}
-        for place in {0, len(words) // 2, len(words) - 1}:
-            neighbours = self._neighbours.setdefault((family, place, words[place]), [])
+        for index in {0, len(words) // 2, len(words) - 1}:
+            neighbours = self._neighbours.setdefault((family, index, words[index]), [])
             for other in neighbours:
                 if not other.joined and 2 * sum(map(ne, words, other.words)) <= len(words):
                     near[other] = {

@@ -107,7 +107,7 @@ class NumberField:
                 codes[code] += column.count(code)
             self.count += len(column)
             return len(column)
-        for place, code in enumerate(column):
+        for index, code in enumerate(column):
             self.count += 1
             codes[code] += 1
             if codes[code] == 1 and len(codes) > 1:
@@ -116,8 +116,8 @@ class NumberField:
                 if self.is_counter or len(codes) > _MOST_CODES:
                     self.is_counter |= all(step > 0 for step in steps)
                     self.codes = None
-                    return place + 1
-                found.append((place, Outlier(self, code)))
+                    return index + 1
+                found.append((index, Outlier(self, code)))
         return len(column)
 
     def _is_usual(self, values: Sortable) -> bool:
@@ -132,9 +132,9 @@ class NumberField:
     def _take_each(
         self, values: Iterable[float], at: int, found: list[tuple[int, Outlier]]
     ) -> None:
-        for place, value in enumerate(values):
+        for index, value in enumerate(values):
             if not (self._is_usual([value]) or math.isnan(value) or self.is_done):
-                found.append((at + place, Outlier(self, None)))
+                found.append((at + index, Outlier(self, None)))
                 self._outliers += 1
                 # If the series has moved for good, only the first of its new values is news.
                 lower, upper = self._limits_around(value, value)

@@ -100,13 +100,13 @@ def _word_for(name: str, form: str) -> tuple[int, int]:
 
 def _series_in(samples: list[Sample], records: int, is_exact: bool) -> list[Series]:
     columns: dict[tuple[str, Role], dict[int, str]] = defaultdict(dict)
-    for place, sample in enumerate(samples):
+    for index, sample in enumerate(samples):
         for heading in sample.headings:
             for name, role, text in _readings(heading):
                 if role is Role.STEP:
-                    columns[name, role][place] = text
+                    columns[name, role][index] = text
         for name, role, text in _readings(sample.line):
-            columns[name, role][place] = text
+            columns[name, role][index] = text
     varying = {key: texts for key, texts in columns.items() if len(set(texts.values())) > 1}
     steps = {name: texts for (name, role), texts in varying.items() if role is Role.STEP}
     if not steps:  # Any whole number that keeps rising will do as the step.
@@ -114,8 +114,8 @@ def _series_in(samples: list[Sample], records: int, is_exact: bool) -> list[Seri
         steps = dict(islice(counters, 1))
     axis, xs = _axis(samples, steps)
     wheres = [
-        ", ".join(f"{name} {texts[place]}" for name, texts in steps.items() if place in texts)
-        for place in range(len(samples))
+        ", ".join(f"{name} {texts[index]}" for name, texts in steps.items() if index in texts)
+        for index in range(len(samples))
     ]
     found = []
     for (name, role), texts in varying.items():
@@ -170,12 +170,12 @@ def _axis(samples: list[Sample], steps: dict[str, dict[int, str]]) -> tuple[str,
     runs = [(x, list(run)) for x, run in groupby(range(len(samples)), rising[name].__getitem__)]
     xs: list[float] = []
     width = lines = 1.0
-    for (x, places), following in zip(runs, [*runs[1:], None], strict=True):
-        first = samples[places[0]].number
+    for (x, indexes), following in zip(runs, [*runs[1:], None], strict=True):
+        first = samples[indexes[0]].number
         if following:
             width, lines = following[0] - x, samples[following[1][0]].number - first
-        lines = max(lines, samples[places[-1]].number - first + 1)
-        xs += [x + width * (samples[place].number - first) / lines for place in places]
+        lines = max(lines, samples[indexes[-1]].number - first + 1)
+        xs += [x + width * (samples[index].number - first) / lines for index in indexes]
     return name, xs
 
 

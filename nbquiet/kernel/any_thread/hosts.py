@@ -48,8 +48,8 @@ def names_of_cell(cell_id: str, source: str) -> list[str]:
     if not cell_id:
         return []
     shape = sha256(encode(without_numbers(source))).hexdigest() if _VS_CODE in cell_id else ""
-    places = [_KERNEL, *([f"{notebook} {shape}"] if (notebook := notebook_of(cell_id)) else [])]
-    return [f"{place} {cell_id}" for place in places]
+    indexes = [_KERNEL, *([f"{notebook} {shape}"] if (notebook := notebook_of(cell_id)) else [])]
+    return [f"{index} {cell_id}" for index in indexes]
 
 
 def without_numbers(source: str) -> str:

@@ -20,8 +20,8 @@ from nbquiet.core.rules import MOST_OUTPUT_BYTES
 from nbquiet.kernel.any_thread.execution import Execution
 from nbquiet.kernel.any_thread.frontend import Frontend
 from nbquiet.kernel.any_thread.message import Message, Unsent, Writes
-from nbquiet.kernel.worker.cell.displays import output_of
-from nbquiet.kernel.worker.frame_gate import FrameGate
+from nbquiet.kernel.worker.sending.displays import output_of
+from nbquiet.kernel.worker.sending.frame_gate import FrameGate
 from nbquiet.kernel.worker.widget_switches import Switch
 from nbquiet.recording.recording import Recording
 from nbquiet.text.mime_bundles import extent_of

@@ -26,10 +26,10 @@ from nbquiet.kernel.any_thread.message import (
 )
 from nbquiet.kernel.any_thread.write_queue import Item
 from nbquiet.kernel.worker.cell.cell import TICK, Activity, Cell
-from nbquiet.kernel.worker.cell.displays import LatestSlot
 from nbquiet.kernel.worker.output_widgets import OutputWidgets
-from nbquiet.kernel.worker.text_buffer import TextBuffer
-from nbquiet.kernel.worker.updates import Updates
+from nbquiet.kernel.worker.sending.displays import LatestSlot
+from nbquiet.kernel.worker.sending.text_buffer import TextBuffer
+from nbquiet.kernel.worker.sending.updates import Updates
 from nbquiet.kernel.worker.widget_switches import Switch
 from nbquiet.recording.recording import Recording
 

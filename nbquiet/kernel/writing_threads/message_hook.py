@@ -124,9 +124,7 @@ class MessageHook:
             hooks.call(partial(self._prompt, parent, prompt, threading.get_ident()))
         elif (sent.metadata or {}).get("colab_request_type") == "cell_javascript_eval":
             # The script may read the page, and draw on it.
-            router.executions.note_unseen_output(
-                parent
-            )
+            router.executions.note_unseen_output(parent)
             hooks.worker.call(lambda: router.step_aside(request, monotonic()))
             hooks.worker.call(router.release)
         elif kind in _OUTPUTS and (request in router.cells or request in router.widgets):

@@ -66,23 +66,23 @@ class Claims:
         self.undrawn: list[tuple[int, int, bytes]] = []  # Each has its line, and its place in that.
         self._sources: dict[int, int] = {}  # Each claimed item has its line's number, or its index.
         self._free: dict[object, deque[int]] = defaultdict(deque)
-        for place, item in enumerate(items):
+        for index, item in enumerate(items):
             if isinstance(item.identity, bytes) or not item.is_stand_in:
-                self._free[item.identity].append(place)
+                self._free[item.identity].append(index)
 
     @property
     def stand_ins(self) -> list[int]:
         """An output that the journal never had is none, and counts as added to the cell."""
         items = enumerate(self.items)
-        return [place for place, item in items if item.is_stand_in and place not in self._sources]
+        return [index for index, item in items if item.is_stand_in and index not in self._sources]
 
     def take(self, identity: object, source: int, after: int = -1) -> int:
         """Claim an item. Returns the place that follows it, or 0 if there is no such item."""
-        for place in self._free.get(identity, ()):
-            if place > after:
-                self._free[identity].remove(place)
-                self._sources[place] = source
-                return place + 1
+        for index in self._free.get(identity, ()):
+            if index > after:
+                self._free[identity].remove(index)
+                self._sources[index] = source
+                return index + 1
         return 0
 
     def take_line(self, number: int, line: bytes, cuts: list[int], *, is_ended: bool) -> bool:
@@ -94,11 +94,11 @@ class Claims:
         text = decode(line + b"\n" if is_ended else line)
         pieces = [encode(text[a:b]) for a, b in pairwise([0, *cuts, len(text)]) if text[a:b]]
         undrawn, following = [], 0
-        for place, piece in enumerate(pieces):
+        for index, piece in enumerate(pieces):
             if found := self.take(piece, number, following - 1):
                 following = found
             else:
-                undrawn.append((number, place, piece))
+                undrawn.append((number, index, piece))
         self.undrawn += undrawn if following else []
         return bool(following)
 
@@ -106,13 +106,13 @@ class Claims:
         """Each item's sign, the stand-ins' checksums, which are stand-ins, and where the others belong."""
         stand_ins = set(self.stand_ins)
         known = sorted({*stand_ins, *self._sources})
-        checksums = [self.items[place].checksum for place in known]
-        telling = {self.items[place].checksum for place in stand_ins}
-        sources = [0, *(self._sources[place] for place in known if place not in stand_ins)]
+        checksums = [self.items[index].checksum for index in known]
+        telling = {self.items[index].checksum for index in stand_ins}
+        sources = [0, *(self._sources[index] for index in known if index not in stand_ins)]
         return [
             "".join(_sign(checksum, len(known)) for checksum in checksums),
             [[at, checksum] for at, checksum in enumerate(checksums) if checksum in telling],
-            [at for at, place in enumerate(known) if place in stand_ins],
+            [at for at, index in enumerate(known) if index in stand_ins],
             [b - a for a, b in pairwise(sources)],
         ]
 
@@ -137,13 +137,13 @@ def align(
     signs: str, checksums: dict[int, int], stand_ins: set[int], found: list[int]
 ) -> dict[int, int]:
     """For each item that is still there, its place among the `found` checksums."""
-    expected = [checksums.get(place, sign) for place, sign in enumerate(signs)]
+    expected = [checksums.get(index, sign) for index, sign in enumerate(signs)]
     known, extra = set(checksums.values()), len(found) - len(expected)
     actual = [checksum if checksum in known else _sign(checksum, len(signs)) for checksum in found]
     has_moved = any(isinstance(x, int) and x != y for x, y in zip(actual, expected, strict=False))
     for start in (0, extra) if extra >= 0 else ():
         if actual[start : start + len(expected)] == expected or not (extra or has_moved):
-            return {place: start + place for place in range(len(expected))}
+            return {index: start + index for index in range(len(expected))}
     return dict(_pairs(expected, actual, stand_ins))
 
 
@@ -153,9 +153,9 @@ def _pairs(
     """A stand-in is dropped, so a changed item passes for one only if nothing was added beside it."""
     matcher = SequenceMatcher(None, expected, actual, autojunk=False)
     for _, start, stop, first, last in matcher.get_opcodes():
-        places = range(start, stop)
-        is_edit = len(places) == last - first
-        own = [place for place in places if is_edit or place not in stand_ins]
+        indexes = range(start, stop)
+        is_edit = len(indexes) == last - first
+        own = [index for index in indexes if is_edit or index not in stand_ins]
         yield from zip(own, range(first, last), strict=False)
 
 

@@ -16,12 +16,12 @@ Change = tuple[list[Any], list[Any]]
 
 
 def spliced(text: str, path: tuple[str, ...], changes: dict[int, Change]) -> str:
-    """`path` names the lists that lead to the cells. `changes` are by a cell's place, from 0."""
+    """`path` names the lists that lead to the cells. `changes` are by a cell's index, from 0."""
     style, parts, done = _Style(text), [], 0
-    for place, cell in enumerate(_descend(text, _skip(text, 0), path)):
-        if place in changes:
+    for index, cell in enumerate(_descend(text, _skip(text, 0), path)):
+        if index in changes:
             start, stop = {key: span for key, *span in _members(text, cell)}["outputs"]
-            old, new = changes[place]
+            old, new = changes[index]
             spans = zip(old, _members(text, start), strict=True)
             written = {id(output): text[a:b] for output, (_, a, b) in spans}
             margin = re.match(r"[ \t]*", text[text.rfind("\n", 0, start) + 1 : start])

@@ -51,8 +51,8 @@ def as_data(part: int, text: str) -> Bundle:
     return {"text/plain": "", MIME: {"part": part, "log": text.split("\n")[:-1]}}
 
 
-def slot_of(place: int, bundle: Bundle) -> str:
-    return "anchor" if _SCRIPT in bundle and not place else f"log {place}"
+def slot_of(index: int, bundle: Bundle) -> str:
+    return "anchor" if _SCRIPT in bundle and not index else f"log {index}"
 
 
 def data_in(data: dict[str, Any]) -> dict[str, Any]:

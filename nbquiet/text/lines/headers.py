@@ -43,9 +43,7 @@ _WORKER = re.compile(
     r"|\[\d+,\d+\]<std...>:|\d+:(?= )|[\w.-]{1,40}[-_]\d+ +\|) ?"
 )
 # Whatever docker compose relays is a log.
-_CONTAINER = re.compile(
-    r"([a-z][\w.]*-[\w.-]*[-_]\d+) {2,}\|"
-)
+_CONTAINER = re.compile(r"([a-z][\w.]*-[\w.-]*[-_]\d+) {2,}\|")
 # Formats with a one-letter level. Each row has a logger's name, for a regex with no group `logger`.
 _LETTER_FORMATS = [(re.compile(regex), logger) for regex, logger in (
     (rf"(?P<level>[IWEF])\d{{4,8}} {_CLOCK} +(?:\d+ )?\S+:\d+\] ?", "absl"),

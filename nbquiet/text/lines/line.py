@@ -10,8 +10,15 @@ from nbquiet.text.lines import known_tools
 from nbquiet.text.lines.headers import find_header
 from nbquiet.text.lines.known_tools import Kind
 from nbquiet.text.lines.origin import Origin
-from nbquiet.text.lines.words import ALARMS, TEXT_ZEROS, VALUE, ZEROS, alarms_within, words_of
-from nbquiet.text.numbers.metrics import STEP_WORDS
+from nbquiet.text.lines.words import (
+    ALARMS,
+    STEP_WORDS,
+    TEXT_ZEROS,
+    VALUE,
+    ZEROS,
+    alarms_within,
+    words_of,
+)
 from nbquiet.text.shortening import without_like_items
 from nbquiet.text.terminal import without_escapes
 from nbquiet.text.word_boundaries import UNITS

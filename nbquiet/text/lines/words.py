@@ -10,6 +10,7 @@ from nbquiet.text.lines.headers import DAYS, MONTHS
 from nbquiet.text.word_boundaries import UNITS
 
 VALUE = "#"
+STEP_WORDS = "epoch|step|iter|iteration|batch|episode|round|generation|trial|fold"
 ALARMS = frozenset(
     "abort aborted aborting corrupt corrupted crash crashed critical denied diverged error "
     "errors exception fail failed failing failure fatal forbidden invalid killed missing oom panic "

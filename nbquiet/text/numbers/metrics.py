@@ -8,10 +8,9 @@ from collections import Counter
 from typing import NamedTuple
 
 from nbquiet.text.lines.headers import find_header
-from nbquiet.text.lines.words import TEXT_ZEROS
+from nbquiet.text.lines.words import STEP_WORDS, TEXT_ZEROS
 from nbquiet.text.numbers.finding import Found, numbers_in
 
-STEP_WORDS = "epoch|step|iter|iteration|batch|episode|round|generation|trial|fold"
 _STEP = re.compile(rf"(?:\w+_)?(?:{STEP_WORDS}|timestep|update)s?|it|ep|gen|i|t")
 _SPLITS = "train|training|learn|val|valid|validation|test|testing|eval|evaluation|dev"
 _SPLIT = re.compile(rf"(?i)\b(?:{_SPLITS})(?:_\d+)?\b")

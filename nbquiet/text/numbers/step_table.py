@@ -82,8 +82,8 @@ def table_of_steps(groups: list[Candidate], records: Iterable[tuple[int, str]]) 
 def _column_names(groups: list[Candidate]) -> dict[int, dict[str, str]]:
     """Two groups share a column only if they are forms of one message: apart, with the same steps."""
     names: dict[int, dict[str, str]] = {}
-    for place, group in enumerate(groups):
-        rivals = [g for g in groups[:place] if g.row == group.row or g.steps != group.steps]
+    for index, group in enumerate(groups):
+        rivals = [g for g in groups[:index] if g.row == group.row or g.steps != group.steps]
         uses = {name: sum(name in rival.series for rival in rivals) for name in group.series}
         names[group.id] = {name: f"{name}_{count + 1}" for name, count in uses.items() if count}
     return names

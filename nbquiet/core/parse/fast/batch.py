@@ -38,42 +38,42 @@ class Batch:
         self.keys, self._split = [], {}
 
     def line(self, number: int) -> bytes:
-        part, place = self._locate(number)
-        return self._lines(part)[place]
+        part, index = self._locate(number)
+        return self._lines(part)[index]
 
     def pick(self, number: int) -> bytes:
         """A line whose neighbours will not be asked for."""
-        part, place = self._locate(number)
+        part, index = self._locate(number)
         if part in self._split:
-            return self._split[part][place]
+            return self._split[part][index]
         start = self.offset(number)
         end = self._data.find(b"\n", start)
         return self._data[start:] if end < 0 else self._data[start:end]
 
     def offset(self, number: int) -> int:
         """The bytes before a line. It is guessed from the lines' mean length, and then put right."""
-        part, place = self._locate(number)
+        part, index = self._locate(number)
         start, data = self._parts[part]
-        guess = len(data) * place // (self._firsts[part + 1] - self._firsts[part])
-        if (short := place - data.count(b"\n", 0, guess)) > 0:
+        guess = len(data) * index // (self._firsts[part + 1] - self._firsts[part])
+        if (short := index - data.count(b"\n", 0, guess)) > 0:
             return start + len(data) - len(data[guess:].split(b"\n", short)[-1])
         before = data[:guess].rsplit(b"\n", 1 - short)
-        return start + len(before[0]) + 1 if place else start
+        return start + len(before[0]) + 1 if index else start
 
     def text(self, start: int, stop: int) -> bytes:
         """These lines, with their newlines. A line must follow them."""
         return self._data[self.offset(start) : self.offset(stop)]
 
     def lines_from(self, number: int) -> Iterator[bytes]:
-        part, place = self._locate(number)
+        part, index = self._locate(number)
         later = chain.from_iterable(map(self._lines, range(part + 1, len(self._parts))))
-        return chain(_from(self._lines(part), place), later)
+        return chain(_from(self._lines(part), index), later)
 
     def keys_from(self, number: int) -> Iterator[bytes]:
         return _from(self.keys, number)
 
     def _locate(self, number: int) -> tuple[int, int]:
-        """A line's part, and its place in that part."""
+        """A line's part, and its index in that part."""
         part = bisect(self._firsts, number) - 1
         return part, number - self._firsts[part]
 

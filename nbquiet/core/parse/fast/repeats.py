@@ -58,30 +58,30 @@ def look(
     """Read the numbers of the lines from `at` on that have these labels."""
     is_large = number > _ALWAYS_READ and len(labels) > _LARGE_BATCH
     is_sampled = is_large and len(set(labels[:_LARGE_BATCH])) > _FEW_GROUPS
-    places: dict[str, Callable[[int], int]]  # Each label has a function that finds its nth line.
+    indexes: dict[str, Callable[[int], int]]  # Each label has a function that finds its nth line.
     if is_sampled:
         last = {label: labels.rfind(label) for label in set(labels[-_LARGE_BATCH:])}
-        places = {label: [place].__getitem__ for label, place in last.items()}
-        texts = {label: (batch.line(at + place) + LINE_END, 1) for label, place in last.items()}
+        indexes = {label: [index].__getitem__ for label, index in last.items()}
+        texts = {label: (batch.line(at + index) + LINE_END, 1) for label, index in last.items()}
     elif labels.count(labels[0]) == len(labels):
         text = batch.text(at, at + len(labels)).replace(b"\n", LINE_END)
-        places, texts = {labels[0]: int}, {labels[0]: (text, len(labels))}
+        indexes, texts = {labels[0]: int}, {labels[0]: (text, len(labels))}
     else:
         lines: dict[str, list[bytes]] = defaultdict(list)
         deque(map(list.append, map(lines.__getitem__, labels), batch.lines_from(at)), maxlen=0)
         texts = {label: (LINE_END.join(own) + LINE_END, len(own)) for label, own in lines.items()}
-        places = {label: _finder(label, labels) for label in texts}
+        indexes = {label: _finder(label, labels) for label in texts}
     group_of = {label: groups[ord(label) >> GROUP_SHIFT] for label in texts}
     label_of = {group: label for label, group in group_of.items()}
 
-    def latest_before(place: int, group: GroupState) -> bytes:
-        found = labels.rfind(label_of[group], 0, place) if group in label_of else -1
+    def latest_before(index: int, group: GroupState) -> bytes:
+        found = labels.rfind(label_of[group], 0, index) if group in label_of else -1
         return group.latest if found < 0 else batch.pick(at + found)
 
     def sample(label: str, nth: int) -> Sample:
-        place = places[label](nth)
-        headings = tuple(latest_before(place, group.root) for group in group_of[label].headings)
-        return Sample(number + place, batch.pick(at + place)[:LONGEST_SAMPLE], headings)
+        index = indexes[label](nth)
+        headings = tuple(latest_before(index, group.root) for group in group_of[label].headings)
+        return Sample(number + index, batch.pick(at + index)[:LONGEST_SAMPLE], headings)
 
     saw_all_output = [
         Lines(group, *texts[label], partial(sample, label))
@@ -116,16 +116,16 @@ def add(
     position, before, rules = transcript.position, transcript.counts, transcript.rules
     library = [label for label, own in is_own.items() if not own]
 
-    def own_from(place: int) -> int:
-        return len(labels) - place - sum(labels.count(label, place) for label in library)
+    def own_from(index: int) -> int:
+        return len(labels) - index - sum(labels.count(label, index) for label in library)
 
     def last_records(label: str) -> list[Record]:
         group, records = group_of[label], []
-        for place in _last_places(label, labels, group.recent.most):
-            data = batch.line(at + place)
-            record = Record(number + place, stream, cache.peek(data), group, data)
-            record.position = position + place
-            record.before = before._replace(own=before.own + all_own - own_from(place))
+        for index in _last_places(label, labels, group.recent.most):
+            data = batch.line(at + index)
+            record = Record(number + index, stream, cache.peek(data), group, data)
+            record.position = position + index
+            record.before = before._replace(own=before.own + all_own - own_from(index))
             record.note_mode(rules)
             record.distinct = is_loose[label]
             record.shrink_if_large()
@@ -141,8 +141,8 @@ def add(
 
 
 def _last_places(own: str, labels: str, most: int) -> list[int]:
-    places: list[int] = []
-    place = len(labels)
-    while len(places) < most and (place := labels.rfind(own, 0, place)) >= 0:
-        places.append(place)
-    return places[::-1]
+    indexes: list[int] = []
+    index = len(labels)
+    while len(indexes) < most and (index := labels.rfind(own, 0, index)) >= 0:
+        indexes.append(index)
+    return indexes[::-1]

@@ -19,11 +19,11 @@ from nbquiet.kernel.any_thread.execution import Execution, Stage
 from nbquiet.kernel.any_thread.frontend import Frontend
 from nbquiet.kernel.any_thread.hosts import Host, notebook_of
 from nbquiet.kernel.any_thread.message import Message, Unsent, Writes
-from nbquiet.kernel.worker.cell.displays import Displays, output_of
-from nbquiet.kernel.worker.cell.output_sender import VS_CODE_LINES, OutputSender
 from nbquiet.kernel.worker.cell.user_clears import UserClears
 from nbquiet.kernel.worker.cell.whole_lines import LineAssembler
-from nbquiet.kernel.worker.frame_gate import FrameGate
+from nbquiet.kernel.worker.sending.displays import Displays, output_of
+from nbquiet.kernel.worker.sending.frame_gate import FrameGate
+from nbquiet.kernel.worker.sending.output_sender import VS_CODE_LINES, OutputSender
 from nbquiet.kernel.worker.summary.schedule import LATE_QUIET
 from nbquiet.kernel.worker.summary.sender import SummarySender
 from nbquiet.recording.recording import Recording

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from nbquiet.kernel.any_thread.message import Message
-from nbquiet.kernel.worker.cell.output_sender import OutputSender
-from nbquiet.kernel.worker.frame_gate import FrameGate
+from nbquiet.kernel.worker.sending.frame_gate import FrameGate
+from nbquiet.kernel.worker.sending.output_sender import OutputSender
 
 
 class UserClears:

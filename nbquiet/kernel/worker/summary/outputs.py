@@ -6,7 +6,7 @@ import os
 
 from nbquiet.kernel.any_thread.execution import Execution
 from nbquiet.kernel.any_thread.frontend import Frontend
-from nbquiet.kernel.worker.cell.output_sender import OutputSender
+from nbquiet.kernel.worker.sending.output_sender import OutputSender
 from nbquiet.notebook.saving import carriers
 from nbquiet.notebook.saving.carriers import Bundle
 from nbquiet.notebook.saving.forms import SavedForm, SentLog

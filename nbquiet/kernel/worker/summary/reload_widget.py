@@ -13,8 +13,8 @@ from typing import Any
 
 from nbquiet.kernel.any_thread.execution import Execution
 from nbquiet.kernel.any_thread.frontend import Frontend
-from nbquiet.kernel.worker.cell.output_sender import OutputSender
-from nbquiet.kernel.worker.cell.sent_outputs import role_of
+from nbquiet.kernel.worker.sending.output_sender import OutputSender
+from nbquiet.kernel.worker.sending.sent_outputs import role_of
 from nbquiet.view.script_bundle import script, static_file
 
 _FIRST, _EVERY = 1.0, 7.0  # The widget is first opened after one second, and then every seven.

@@ -15,7 +15,7 @@ from nbquiet.core.summary import State, Summary
 from nbquiet.kernel.any_thread.execution import Execution
 from nbquiet.kernel.any_thread.frontend import Frontend
 from nbquiet.kernel.any_thread.hosts import Host, page_server_channel
-from nbquiet.kernel.worker.cell.output_sender import OutputSender
+from nbquiet.kernel.worker.sending.output_sender import OutputSender
 from nbquiet.kernel.worker.summary.ending import saved_form
 from nbquiet.kernel.worker.summary.outputs import NOTHING, SummaryOutputs
 from nbquiet.kernel.worker.summary.reload_widget import ReloadWidget

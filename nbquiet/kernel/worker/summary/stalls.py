@@ -45,17 +45,17 @@ def _notice(seconds: float, thread: int, namespace: dict[str, Any]) -> str:
     )
     if outermost is None:
         return notice
-    place = next(
+    index = next(
         i
         for i, frame in enumerate(frames)
         if frame.f_globals is namespace or not library_of(_file(frame))
     )
-    own = frames[place]
+    own = frames[index]
     where = f"line {own.f_lineno}" + ("" if own.f_globals is namespace else f" of {_module(own)}")
     source = clip(linecache.getline(_file(own), own.f_lineno or 0).strip(), 160)
     notice += f" Running {where}: {source}"
-    if place:
-        notice += f"  (in {_module(frames[place - 1])}.{frames[place - 1].f_code.co_name})"
+    if index:
+        notice += f"  (in {_module(frames[index - 1])}.{frames[index - 1].f_code.co_name})"
     return notice
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from nbquiet.kernel.any_thread.frontend import Frontend
 from nbquiet.kernel.any_thread.message import Message
-from nbquiet.kernel.worker.frame_gate import FrameGate
+from nbquiet.kernel.worker.sending.frame_gate import FrameGate
 
 _MOST_GATES = 1000
 # At a cell's end, so many updates a second and so many in all may go past a full bucket.

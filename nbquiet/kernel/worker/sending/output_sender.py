@@ -15,9 +15,9 @@ from nbquiet.kernel.any_thread.execution import Execution
 from nbquiet.kernel.any_thread.frontend import Frontend
 from nbquiet.kernel.any_thread.hosts import Host
 from nbquiet.kernel.any_thread.message import Message, Parent
-from nbquiet.kernel.worker.cell.displays import LatestSlot, messages_of
-from nbquiet.kernel.worker.cell.sent_outputs import SentOutputs
-from nbquiet.kernel.worker.text_buffer import TextBuffer
+from nbquiet.kernel.worker.sending.displays import LatestSlot, messages_of
+from nbquiet.kernel.worker.sending.sent_outputs import SentOutputs
+from nbquiet.kernel.worker.sending.text_buffer import TextBuffer
 from nbquiet.notebook.contents.drawn_part import Item, item_of
 from nbquiet.notebook.contents.replay import as_saved
 from nbquiet.notebook.saving.full_traceback import is_held_whole

@@ -1,0 +1,1 @@
+"""Output becomes messages here. They are batched, thinned and recorded on their way out."""
