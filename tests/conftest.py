@@ -20,7 +20,9 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--every-stack", action="store_true", help="run each kernel test on all three")
-    parser.addoption("--quick", action="store_true", help="run only tests that start no process")
+    parser.addoption(
+        "--quick", action="store_true", help="start no process, and try one seed in five"
+    )
 
 
 def pytest_collection_modifyitems(config, items):
@@ -33,6 +35,8 @@ def pytest_collection_modifyitems(config, items):
 
     def is_left_out(item):
         if config.getoption("--quick"):
+            if hasattr(item, "callspec") and item.callspec.params.get("seed", 0) % 5:
+                return True
             return item.get_closest_marker("slow") or not SLOW_FIXTURES.isdisjoint(
                 item.fixturenames
             )

@@ -48,6 +48,7 @@ def test_a_small_log_is_plain_text_with_no_script(nbquiet, tmp_path):
     assert nbquiet("log", path).stdout == text
 
 
+@pytest.mark.slow
 def test_25_training_logs_take_under_half_their_size(tmp_path):
     path = write(tmp_path / "a.ipynb", *([stream(training(2000, seed))] for seed in range(25)))
     size = path.stat().st_size

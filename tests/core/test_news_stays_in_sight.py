@@ -67,6 +67,7 @@ def test_news_in_numbers_is_bounded():
     assert 1 <= len(middle(fold(lines))) <= 5
 
 
+@pytest.mark.slow
 def test_results_among_steps_all_show_while_they_fit():
     def folds(count):
         steps = [f"step {i} loss 0.{i % 9 + 1}" for i in range(500)]

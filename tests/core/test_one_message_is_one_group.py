@@ -161,6 +161,7 @@ def test_a_long_list_reads_as_one_short_row_whatever_its_length():
     assert "Shards: [<tpu.Variable object at …> × 160]\n" in folded.summary + "\n"
 
 
+@pytest.mark.slow
 def test_patterns_are_bounded_with_one_overflow_group():
     lines = [f"{distinct_line(i)} [ok]" for i in range(12_000)] + ["ERROR the disk broke"]
     folded = fold_writes([(0, "\n".join(lines))], max_lines=20_000)

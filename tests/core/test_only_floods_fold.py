@@ -229,6 +229,7 @@ def test_past_the_ceiling_the_start_and_the_end_stay_with_new_errors(count):
     assert fold(lines[:2000]).seen == lines[:2000]
 
 
+@pytest.mark.slow
 def test_past_the_ceiling_wide_lines_count_by_their_rows():
     lines = [f"{distinct_line(i)} {'word ' * 200}" for i in range(600)]
     folded = fold(lines)

@@ -70,6 +70,7 @@ def read_all(path):
 
 
 @pytest.mark.parametrize("name", ["journal-1", "journal-2", "crashed-1", "crashed"])
+@pytest.mark.slow
 def test_a_damaged_journal_gives_only_what_was_written(tmp_path, name):
     source = crashed(tmp_path / "new") if name == "crashed" else FIXTURES / f"{name}.nbq"
     path, whole = tmp_path / "a.nbq", read_all(source)[0]

@@ -65,6 +65,7 @@ def test_a_run_that_folds_nothing_writes_nothing(tmp_path):
     assert not (tmp_path / "new").exists()
 
 
+@pytest.mark.slow
 def test_a_journal_cut_at_any_byte_opens_up_to_the_cut(tmp_path):
     recording = record(tmp_path, TEXT[:900], finish=False)
     recording.seal()
@@ -111,6 +112,7 @@ def test_lines_and_pages_cross_blocks(tmp_path):
 
 
 @pytest.mark.parametrize("on_disk", [True, False])
+@pytest.mark.slow
 def test_past_the_limit_the_start_and_the_newest_lines_stay(tmp_path, on_disk):
     limits = Limits(on_disk=2_500_000, in_memory=600_000, newest=700_000, left_free=0)
     text = noise(400_000)
@@ -143,6 +145,7 @@ def test_without_a_disk_the_journal_stays_in_memory_and_says_so(tmp_path, troubl
     assert not store.paths(tmp_path)
 
 
+@pytest.mark.slow
 def test_pruning_goes_by_age_and_size_and_spares_what_is_in_use(tmp_path, monkeypatch):
     script = "import sys, nbquiet.cli.main as m; m.main(['fold'])"
     for _ in range(4):

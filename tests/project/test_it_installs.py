@@ -65,7 +65,6 @@ def test_the_pre_commit_hook_cleans_a_staged_notebook(clone, call, flooded, tmp_
     assert "9,995 lines folded" in flooded.read_text("utf-8")
 
 
-@pytest.mark.slow
 def test_importing_is_light_and_needs_nothing_of_posix(call):
     script = """import os, sys
 for name in ("fcntl", "resource", "termios", "pwd"): sys.modules[name] = None

@@ -4,6 +4,7 @@ import json
 import random
 import re
 
+import pytest
 from drivers.core import start
 from drivers.page import index_in, lines_in
 from drivers.saving import all_held
@@ -34,6 +35,7 @@ def training(turns, size):
     ]
 
 
+@pytest.mark.slow
 def test_at_200_lines_a_second_every_update_completes_the_log_for_under_20_mb_an_hour():
     batches, page, size = training(120, 1000), {}, 0
     for turn, fields in enumerate(pushes(batches), 1):

@@ -122,6 +122,7 @@ print("before"); display("between"); print("after")""")
     assert result.visible == "before\n'between'\nafter\n"
 
 
+@pytest.mark.slow
 def test_the_collector_does_not_run_for_each_frame_of_another_thread():
     """Python 3.11 makes those frames on demand, and a collection then can corrupt memory."""
     script = """import gc, threading, time

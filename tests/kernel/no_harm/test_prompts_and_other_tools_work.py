@@ -123,6 +123,7 @@ def test_another_tools_wrapper_still_sees_the_shown_text(new_kernel, order):
     assert {"0", "96", "97", "98"} <= set(kernel.value("''.join(seen)").split())
 
 
+@pytest.mark.slow
 def test_terminal_ipython_prints_the_summary_as_text(python_of, stack):
     script = "%load_ext nbquiet\nfor i in range(1000): print('step', i)\n\nimport nbquiet; print('read', len(list(nbquiet.last().lines())))\n"
     done = subprocess.run(
@@ -137,6 +138,7 @@ def test_terminal_ipython_prints_the_summary_as_text(python_of, stack):
     assert "read 1000" in done.stdout
 
 
+@pytest.mark.slow
 def test_papermill_saves_a_finished_summary(tmp_path):
     import nbformat
 

@@ -161,6 +161,7 @@ thread.send_multipart = lambda parts, **_: os.kill(os.getpid(), 9) if b"clear_ou
     ]
 
 
+@pytest.mark.slow
 def test_nbclient_saves_only_the_short_form_with_its_widget_and_its_display(tmp_path):
     cell = f"import ipywidgets\nslider = ipywidgets.IntSlider(); display(slider)\nhandle = display('old', display_id=True)\n{SLOW}slider.value = 7"
     sources = ("%load_ext nbquiet", cell, "handle.update('new')", SCRIPT + SLOW)
