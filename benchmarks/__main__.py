@@ -7,7 +7,7 @@ from functools import partial
 
 import psutil
 
-from . import ROOT, against, browser, chart, cleaning, core, kernels, long_run, picture
+from . import ROOT, against, browser, cleaning, core, kernels, long_run, picture
 
 COLAB = ROOT / ".venv-colab" / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 PARTS = {
@@ -57,4 +57,4 @@ for name in arguments.parts or PARTS:
         flush=True,
     )
     if name == "speed" and arguments.images:
-        chart.draw(figures, ROOT / "docs" / "images" / "speed.png")
+        picture.draw_speed(figures, ROOT / "docs" / "images" / "speed.png")

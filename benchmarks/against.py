@@ -11,11 +11,11 @@ from functools import partial
 
 import psutil
 
-from . import ROOT, kernels
-from .timing import medians
+from . import ROOT, kernels, medians
 
 MORE = """
 import nbformat, nbquiet
+from click.testing import CliRunner
 from nbquiet.cli.main import main
 FLOOD, DISTINCT = "\\n".join(LINES * 10), "\\n".join(SENTENCES[:15_000])
 output = nbformat.v4.new_output("stream", text=FLOOD[:25_000_000])
@@ -25,7 +25,7 @@ WORK = {
     **kernels.NOISY,
     "fold(), a flood": "nbquiet.fold(FLOOD);",
     "fold(), no repeats": "nbquiet.fold(DISTINCT);",
-    "clean": "main(['clean', 'big.ipynb', '-o', 'small.ipynb'], standalone_mode=False);",
+    "clean": "assert not CliRunner().invoke(main, 'clean big.ipynb -o small.ipynb').exit_code",
 }
 
 

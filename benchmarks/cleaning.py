@@ -8,8 +8,7 @@ from pathlib import Path
 import nbformat
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
-from . import texts
-from .timing import medians, timed
+from . import medians, texts, timed
 
 COPY = "import nbformat; nbformat.write(nbformat.read('big.ipynb', 4), 'copy.ipynb')"
 

@@ -12,8 +12,7 @@ from nbquiet.core.rules import Rules
 from nbquiet.journal.writer import SEGMENT_BYTES, Journal
 from nbquiet.recording.recording import Recording
 
-from . import texts
-from .timing import medians, timed
+from . import medians, texts, timed
 
 
 def drain3(lines):

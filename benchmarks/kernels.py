@@ -11,8 +11,7 @@ from pathlib import Path
 import psutil
 from drivers.kernel import start_kernel
 
-from . import texts
-from .timing import medians
+from . import medians, texts
 
 SET_UP = f"""
 import contextlib, logging, os, random, sys

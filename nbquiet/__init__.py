@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from nbquiet.catalog import CATALOG as _CATALOG
 from nbquiet.run import Group, Run, fold
+from nbquiet.run_catalog import CATALOG as _CATALOG
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell

@@ -12,14 +12,14 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from nbquiet.core.labels import CONTINUES, STDOUT, STREAMS
+from nbquiet.core.line_labels import CONTINUES, STDOUT, STREAMS
 from nbquiet.core.rules import Rules
 from nbquiet.core.summary import Summary
-from nbquiet.journal.index import Index
+from nbquiet.journal.label_index import Index
 from nbquiet.journal.reader import Reader
 from nbquiet.recording.recording import in_memory
 from nbquiet.text.numbers.finding import Columns, table_of
-from nbquiet.text.numbers.step_table import candidate, main_groups, table_of_steps
+from nbquiet.text.numbers.join_by_step import candidate, main_groups, table_of_steps
 from nbquiet.text.phrases import plural
 from nbquiet.text.terminal import decode, encode, plain_text, without_escapes
 

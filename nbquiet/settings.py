@@ -17,7 +17,7 @@ class FoldSettings:
     """These settings decide what folds. A journal's header stores them by name."""
 
     tracebacks: bool = _setting(True, "Fold the library frames of long tracebacks.")
-    log_lines: int = _setting(1, "In auto mode, log records show in a cell's first lines.", min=0)
+    log_lines: int = _setting(1, "In auto mode, log records show in this many first lines.", min=0)
     plain_lines: int = _setting(2, "In auto mode, this many plain lines always show.", min=0)
     repeats: int = _setting(1, "After those, how often a plain pattern shows.", min=1)
     strict_repeats: int = _setting(1, "How often a plain pattern shows in strict mode.", min=1)

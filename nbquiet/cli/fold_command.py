@@ -17,7 +17,7 @@ from queue import Empty, Queue
 
 from nbquiet.cli import terminal
 from nbquiet.core.commands import Command, DrawReason, Text
-from nbquiet.core.labels import STDOUT
+from nbquiet.core.line_labels import STDOUT
 from nbquiet.core.rules import Rules
 from nbquiet.journal import store
 from nbquiet.journal.writer import Journal

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from regex import Pattern
 
-from nbquiet.catalog import CATALOG
 from nbquiet.cli import terminal
 from nbquiet.cli.notebook_commands import noting, summaries
 from nbquiet.journal import store
@@ -24,6 +23,7 @@ from nbquiet.notebook.legacy.packed_log import unpack
 from nbquiet.notebook.restore import restored
 from nbquiet.notebook.saved_cell import HiddenPart, SavedCell
 from nbquiet.run import Run, index_of
+from nbquiet.run_catalog import CATALOG
 from nbquiet.text.phrases import plural, size_in_words
 from nbquiet.text.terminal import decode, without_escapes
 

@@ -15,7 +15,7 @@ from zlib import crc32
 
 from nbquiet.journal import format as fmt
 from nbquiet.journal.format import Chunk, Flush, JournalError, Position, display_id_of
-from nbquiet.journal.tail import read_tail
+from nbquiet.journal.write_ahead_file import read_tail
 
 
 class _Span(NamedTuple):

@@ -16,7 +16,7 @@ from time import monotonic
 from nbquiet.journal import format as fmt
 from nbquiet.journal import store
 from nbquiet.journal.disk_timeout import call_with_timeout
-from nbquiet.journal.tail import Tail, open_tail
+from nbquiet.journal.write_ahead_file import Tail, open_tail
 
 DISK_TIMEOUT = 3.0  # A folder that takes more seconds than this to answer is not used.
 _LOOK_EVERY = 1.0  # The free space is asked for again after so many seconds.

@@ -11,11 +11,11 @@ from nbquiet.core.output import Output
 from nbquiet.core.rules import Rules
 from nbquiet.core.summary import Summary
 from nbquiet.journal.format import Flush
-from nbquiet.journal.index import Index
+from nbquiet.journal.label_index import Index
 from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.contents.drawn_part import DrawnPart, item_of
-from nbquiet.notebook.contents.model import Entry, form_of
-from nbquiet.notebook.contents.replay import Replay
+from nbquiet.notebook.contents.journal_replay import Replay
+from nbquiet.notebook.contents.model import OutputEntry, form_of
 from nbquiet.notebook.outputs import Saved
 from nbquiet.notebook.saving import full_traceback
 from nbquiet.notebook.saving.forms import SavedForm
@@ -30,16 +30,13 @@ _SLICE = 4_000_000
 
 class OfflineCell:
     def __init__(
-        self,
-        outputs: list[Saved],
-        rules: Rules,
-        advance: Callable[[int], object] = int,
+        self, outputs: list[Saved], rules: Rules, advance: Callable[[int], object] = int
     ) -> None:
         """`advance` hears of each so many characters that are done."""
         self._advance = advance
         self.recording = in_memory(rules)
         self.recording.stores_outputs = False
-        self._given: list[Entry | Flush] = []
+        self._given: list[OutputEntry | Flush] = []
         self._written = [0, 0]
         self._drawn = DrawnPart([], [], is_exact=True)
         self._above: list[Saved] = []
@@ -74,7 +71,7 @@ class OfflineCell:
             self._written[stream] += len(data)
             self._advance(min(_SLICE, len(text) - start))
         fields = {**output, "text": {"form": form_of(output["text"])}}
-        self._given += Entry(fields), Flush(stream, self._written[stream])
+        self._given += OutputEntry(fields), Flush(stream, self._written[stream])
 
     def _add(self, output: Saved) -> None:
         data = saved.data_of(output)
@@ -83,7 +80,7 @@ class OfflineCell:
         if is_saved_bar(data):
             record.is_done = lambda: True
         self.recording.add(record)
-        self._given.append(Entry(output, record.lines, record.text_field))
+        self._given.append(OutputEntry(output, record.lines, record.text_field))
 
     def _draw(self) -> None:
         pieces = [p.output if isinstance(p, ReplaceLatest) else p for p in self.recording.finish()]

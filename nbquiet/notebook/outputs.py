@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from nbquiet.core.labels import STREAMS
+from nbquiet.core.line_labels import STREAMS
 from nbquiet.text.mime_bundles import WIDGET
 
 Saved = dict[str, Any]

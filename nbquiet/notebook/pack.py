@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from nbquiet.catalog import CATALOG
 from nbquiet.core.rules import Rules
 from nbquiet.core.summary import State, Summary, on_muting
 from nbquiet.journal import store
-from nbquiet.journal.index import Index
+from nbquiet.journal.label_index import Index
 from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.added_outputs import not_from
-from nbquiet.notebook.contents.replay import Replay
+from nbquiet.notebook.contents.journal_replay import Replay
 from nbquiet.notebook.file.safe_writing import InputError
 from nbquiet.notebook.legacy import saved_log as legacy
 from nbquiet.notebook.legacy.restore import original_outputs
@@ -23,6 +22,7 @@ from nbquiet.notebook.saving.forms import FormChooser
 from nbquiet.notebook.saving.hidden_outputs import unmuted
 from nbquiet.notebook.saving.hidden_part import LARGEST_TEXT, Copies
 from nbquiet.run import index_of
+from nbquiet.run_catalog import CATALOG
 from nbquiet.text.terminal import decode
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from itertools import accumulate, groupby
 from typing import Any, NamedTuple
 
-from nbquiet.core.labels import MUTED, STREAM_SHIFT
+from nbquiet.core.line_labels import MUTED, STREAM_SHIFT
 from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.contents.drawn_part import OUTPUTS, align, checksum_of, lines_of
 from nbquiet.notebook.contents.model import Contents, Place

@@ -10,14 +10,14 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from nbquiet.core.labels import GROUP_SHIFT, HIDDEN, MUTED
+from nbquiet.core.line_labels import GROUP_SHIFT, HIDDEN, MUTED
 from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.contents.model import (
     END,
     NEXT_OUTPUT,
-    Batch,
     Contents,
-    Entry,
+    LineBatch,
+    OutputEntry,
     Step,
     ended_lines,
     in_form,
@@ -123,13 +123,13 @@ class HiddenPart:
         self.index = self._blocks["index"][0].fields if self._blocks["index"] else {}
         self.recipe: dict[str, Any] = self.index.get("recipe", {})
         self.batches = [
-            Batch(first, block.lines, block.labels, block.fields["unended"])
+            LineBatch(first, block.lines, block.labels, block.fields["unended"])
             for first, block in sorted(self._blocks["lines"].items())
         ]
 
     def take_back(self, lists: list[list[bytes]], rows: list[str]) -> None:
         """Put the lines of a plain summary's lists in their places. A list with none is left out."""
-        places: dict[str, list[tuple[Batch, int]]] = {row: [] for row in (*rows, html.OTHERS)}
+        places: dict[str, list[tuple[LineBatch, int]]] = {row: [] for row in (*rows, html.OTHERS)}
         for batch in self.batches:
             for place, label in enumerate(batch.labels):
                 if label & (HIDDEN | MUTED) == HIDDEN:
@@ -192,9 +192,9 @@ class HiddenPart:
         return contents
 
 
-def _entry(record: dict[str, Any], contents: Contents) -> Entry:
+def _entry(record: dict[str, Any], contents: Contents) -> OutputEntry:
     first, count = record.get("lines", (0, 0))
-    entry = Entry(record.get("output"), range(first, first + count))
+    entry = OutputEntry(record.get("output"), range(first, first + count))
     if entry.output and (kind := record.get("field")):
         ending = entry.output["data"][kind]
         text = contents.text_of(entry.lines).removesuffix("\n") + "".join(ending)

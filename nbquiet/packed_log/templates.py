@@ -14,7 +14,7 @@ from itertools import accumulate, chain, count, repeat
 from operator import sub
 from typing import NamedTuple
 
-from nbquiet.text.lines.words import DIGITS, ZEROS
+from nbquiet.text.lines.value_masking import DIGITS, ZEROS
 from nbquiet.text.terminal import decode
 from nbquiet.text.word_boundaries import measurements
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from nbquiet.core.labels import StoredGroup
+from nbquiet.core.line_labels import StoredGroup
 from nbquiet.core.model.records import GroupState
 from nbquiet.core.parse.parser import Parser
 from nbquiet.core.parse.pattern_text import pattern_of
@@ -36,7 +36,7 @@ class Journaling:
         """Whether anything was written that the screen does not have."""
         transcript = self._parser.transcript
         hides = (
-            transcript.store.has_dropped_records or transcript.totals.rich_outputs.is_past_ceiling
+            transcript.store.has_dropped_records or transcript.totals.figure_quota.is_past_ceiling
         )
         return self.is_required or hides or self.is_thinned
 
@@ -69,7 +69,7 @@ class Journaling:
         for stream in self._parser.finish():
             self._journal.break_line(stream)
 
-    def direct(self, *, to_widget: bool) -> None:
+    def set_destination(self, *, to_widget: bool) -> None:
         """Note where the next lines go. No line is partly the cell's and partly a widget's."""
         if to_widget != self.order.is_in_widget:
             self.end_lines()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import groupby
 
-from nbquiet.core.labels import DISPLAY
+from nbquiet.core.line_labels import DISPLAY
 from nbquiet.core.model.records import FullText, Record
 from nbquiet.core.output import Output
 from nbquiet.core.parse.outputs import OutputParser

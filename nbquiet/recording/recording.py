@@ -15,7 +15,7 @@ from dataclasses import replace
 from typing import Any
 
 from nbquiet.core.commands import Command, DrawReason, Marker, MayRedraw, Text
-from nbquiet.core.labels import DISPLAY
+from nbquiet.core.line_labels import DISPLAY
 from nbquiet.core.output import Output
 from nbquiet.core.parse.parser import Parser
 from nbquiet.core.rules import Rules
@@ -25,7 +25,7 @@ from nbquiet.core.summary import State, Summary, Whereabouts, on_muting
 from nbquiet.journal import format as fmt
 from nbquiet.journal.sinks import Limits
 from nbquiet.journal.writer import Journal
-from nbquiet.recording.facts import KeptOutputs, Outline, Status, UnfinishedLine
+from nbquiet.recording.answer_types import KeptOutputs, Outline, Status, UnfinishedLine
 from nbquiet.recording.journaling import Journaling
 from nbquiet.recording.output_intake import OutputIntake
 from nbquiet.recording.recent_lines import RecentLines
@@ -56,7 +56,7 @@ class Recording:
     # These commands bring in what the cell does.
 
     def write(self, stream: int, data: bytes, *, written_ahead: bool = False) -> None:
-        self._journaling.direct(to_widget=self.is_in_widget)
+        self._journaling.set_destination(to_widget=self.is_in_widget)
         self._journaling.write(stream, data, written_ahead=written_ahead)
 
     def flush(self, *streams: int) -> None:
@@ -69,7 +69,7 @@ class Recording:
         size = output.size = output.size or size_of(output.data)
         output.takes_caption = WIDGET not in output.data and not has_heading(output.data)
         self.flush()
-        self._journaling.direct(to_widget=self.is_in_widget)
+        self._journaling.set_destination(to_widget=self.is_in_widget)
         self._screen.expect(output)
         first, pending = self._parser.builder.number, self._journaling.order.outputs
         text, is_muted = self._intake.add(output)
@@ -88,20 +88,20 @@ class Recording:
 
     def replace_latest(self, output: Output) -> bool:
         """Show an output in place of the latest display, if there is one."""
-        if record := self._parser.transcript.totals.rich_outputs.display:
+        if record := self._parser.transcript.totals.figure_quota.display:
             record.output = output
         return record is not None
 
-    def store_only(self, what: Text | Output | None) -> None:
-        """Store what is never drawn in the cell. With None, only make sure of a journal."""
+    def store_only(self, what: Text | Output) -> None:
+        """Store what is never drawn in the cell."""
         journaling = self._journaling
         journaling.is_required = True
         if isinstance(what, Text):
             journaling.end_lines()
-            journaling.direct(to_widget=True)
+            journaling.set_destination(to_widget=True)
             journaling.order.note_text(what.stream, len(what.data))
             self._intake.store_only(*what)
-        elif what:
+        else:
             what.lines, what.is_in_widget = range(self._parser.builder.number, 0), True
             journaling.order.outputs.add(_stored(what, is_muted=False), what.size)
             journaling.seal()
@@ -129,7 +129,7 @@ class Recording:
         self._screen.clear()
 
     def restart(self, *, for_debugger: bool = False) -> None:
-        """Note that the user has answered a prompt, so that what follows is new to them."""
+        """Begin a new layout at a prompt, since the user will have read all that is above it."""
         self._parser.restart(cleared=False)
         self._screen.restart()
         if for_debugger:
@@ -167,13 +167,23 @@ class Recording:
 
     def request_final_redraw(self) -> None:
         """Note that something on screen is not where it was asked for."""
-        self._screen.live_lines.has_traces = True
+        self._screen.live_lines.needs_final_redraw = True
 
     def note_other_output(self) -> None:
         """Note that other output follows what is drawn, so no line can be drawn over any more."""
         self._screen.live_lines.interrupt()
 
     # These commands are about the journal.
+
+    def require_journal(self) -> None:
+        """Keep the journal even if nothing folds, since some text may never be drawn."""
+        self._journaling.is_required = True
+
+    def keep_recent_lines(self) -> RecentLines:
+        """From here on, keep the start of the log and its newest lines for a page."""
+        journaling, builder = self._journaling, self._parser.builder
+        journaling.recent_lines = journaling.recent_lines or RecentLines(lambda: builder.labels)
+        return journaling.recent_lines
 
     def sync(self) -> None:
         """Make what was written survive a crash, if the journal is needed."""
@@ -266,23 +276,17 @@ class Recording:
 
     def would_end_redraws(self, output: Output) -> bool:
         """Whether no redraw will be possible once this output is drawn, although one is now."""
-        if self._parser.transcript.totals.rich_outputs.is_past_ceiling:
+        if self._parser.transcript.totals.figure_quota.is_past_ceiling:
             return False
         return self._screen.drawing.may_resend() and not self._screen.drawing.may_resend(output)
 
     def kept_outputs(self) -> KeptOutputs:
-        outputs = self._parser.transcript.totals.rich_outputs
+        outputs = self._parser.transcript.totals.figure_quota
         first, latest = (
             tuple(record.output for record in records if record and record.output)
             for records in (outputs.first, [outputs.display, outputs.result, outputs.error])
         )
         return KeptOutputs(outputs.is_past_ceiling, first, latest)
-
-    def recent_lines(self) -> RecentLines:
-        """The start of the log and its newest lines. They are kept from the first call on."""
-        journaling, builder = self._journaling, self._parser.builder
-        journaling.recent_lines = journaling.recent_lines or RecentLines(lambda: builder.labels)
-        return journaling.recent_lines
 
     def outline(self) -> Outline:
         levels = (group.line.level for group in self._parser.builder.patterns.groups)
@@ -301,7 +305,7 @@ class Recording:
                 f"To read all its lines, run %quiet show {run} in a cell, before the kernel stops."
             )
         whereabouts = Whereabouts(advice=advice)
-        if summary.figures and self._parser.transcript.totals.rich_outputs.is_past_ceiling:
+        if summary.figures and self._parser.transcript.totals.figure_quota.is_past_ceiling:
             to_see = f"To see them, run %quiet show {run} where the cell ran."
             whereabouts = whereabouts._replace(figures_advice=to_see)
         notices = (*self.slow_rules, *_losses(self.journal))

@@ -5,13 +5,13 @@ from __future__ import annotations
 from nbquiet.journal import format as fmt
 from nbquiet.journal.format import Cleared, Flush
 from nbquiet.journal.writer import Journal
-from nbquiet.recording.pending_outputs import PendingOutputs
+from nbquiet.recording.unstored_outputs import UnstoredOutputs
 
 
 class StockOrder:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        self.outputs = PendingOutputs(journal)
+        self.outputs = UnstoredOutputs(journal)
         self.written = [0, 0]  # Each stream has had this many bytes.
         self.cleared = self._stored_cleared = Cleared()
         self.widget_edges: list[int] = []  # Text begins or stops going to a widget at these lines.

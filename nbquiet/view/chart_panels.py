@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from nbquiet.core.summary import Series, wants_log_scale
-from nbquiet.text.numbers.metrics import family_of, importance
+from nbquiet.text.numbers.number_roles import family_of, importance
 
 _MOST_PANELS, _MOST_IN_A_PANEL = 6, 4
 

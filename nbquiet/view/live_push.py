@@ -10,10 +10,10 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from nbquiet.core.labels import GROUP_SHIFT, MUTED, leave_out_widgets
+from nbquiet.core.line_labels import GROUP_SHIFT, MUTED, leave_out_widgets
 from nbquiet.core.summary import Summary
 from nbquiet.packed_log.blocks import Block, pack
-from nbquiet.recording.facts import Outline
+from nbquiet.recording.answer_types import Outline
 from nbquiet.recording.recent_lines import Span
 from nbquiet.recording.recording import Recording
 from nbquiet.text.shortening import clip
@@ -32,7 +32,7 @@ _FEW_GROUPS = 100
 
 class LivePush:
     def __init__(self, recording: Recording) -> None:
-        self._recording, self._recent_lines = recording, recording.recent_lines()
+        self._recording, self._recent_lines = recording, recording.keep_recent_lines()
         self.sent = 0  # The next push begins at this line.
         self._ratio = 2.0  # Text is this many times as large as its packed form.
         self._lines = TokenBucket(_LINES_RATE, _LINES_BURST)

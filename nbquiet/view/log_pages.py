@@ -10,8 +10,8 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Any
 
-from nbquiet.core.labels import HIDDEN, MUTED
-from nbquiet.journal.index import Index, Selection
+from nbquiet.core.line_labels import HIDDEN, MUTED
+from nbquiet.journal.label_index import Index, Selection
 from nbquiet.text.shortening import clip
 from nbquiet.text.terminal import decode, without_escapes, without_surrogates
 from nbquiet.view.escaping import readable, row_id

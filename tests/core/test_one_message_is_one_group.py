@@ -7,7 +7,7 @@ from drivers.core import distinct_line, fold, fold_writes, word
 from drivers.logs import made_up_writes
 
 import nbquiet
-from nbquiet.core.labels import CONTINUES
+from nbquiet.core.line_labels import CONTINUES
 from nbquiet.run import index_of
 
 NAMES = ["encoder", "decoder", "embedding", "pooler", "classifier", "attention", "dropout"]

@@ -5,16 +5,7 @@ import inspect
 import json
 
 import pytest
-from drivers.core import (
-    SUMMARY,
-    distinct_line,
-    figure,
-    fold,
-    fold_writes,
-    notice,
-    on_screen,
-    rows,
-)
+from drivers.core import SUMMARY, distinct_line, figure, fold, fold_writes, notice, on_screen, rows
 
 from nbquiet.core.layout.context import LayoutBuilder
 from nbquiet.core.layout.reasons import Reason

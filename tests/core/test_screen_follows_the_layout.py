@@ -6,7 +6,7 @@ import pytest
 from drivers.core import SUMMARY, distinct_line, figure, fold_live, fold_writes, start
 
 from nbquiet.core.commands import DrawReason
-from nbquiet.core.labels import HIDDEN
+from nbquiet.core.line_labels import HIDDEN
 from nbquiet.core.rules import Rule
 from nbquiet.run import index_of
 

@@ -7,9 +7,9 @@ from nbquiet import Run
 from nbquiet.core.commands import Marker, ReplaceLatest, Text
 from nbquiet.core.output import Output
 from nbquiet.core.rules import Rules
-from nbquiet.journal.index import Index
+from nbquiet.journal.label_index import Index
 from nbquiet.notebook.contents.drawn_part import DrawnPart
-from nbquiet.notebook.contents.replay import Replay
+from nbquiet.notebook.contents.journal_replay import Replay
 from nbquiet.notebook.saving.forms import FormChooser
 from nbquiet.notebook.saving.hidden_part import NO_LIMITS, Copies, HiddenPartWriter
 from nbquiet.recording.recording import Recording, in_memory

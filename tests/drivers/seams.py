@@ -2,7 +2,7 @@
 
 RECORDING = "nbquiet.recording.recording.Recording"
 JOURNAL = "nbquiet.journal.writer.Journal"
-FRONTEND = "nbquiet.kernel.any_thread.frontend.KernelFrontend"
+FRONTEND = "nbquiet.kernel.any_thread.frontend_channel.KernelFrontend"
 SEAMS = {
     "routing text": "nbquiet.kernel.worker.router.Router.accept",
     "queueing a display": "nbquiet.kernel.writing_threads.stream_hooks.StreamHooks.submit",

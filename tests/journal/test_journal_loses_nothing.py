@@ -14,7 +14,7 @@ import pytest
 import nbquiet
 from nbquiet import Run
 from nbquiet.core.rules import Rules
-from nbquiet.journal import store, tail
+from nbquiet.journal import store, write_ahead_file
 from nbquiet.journal.format import JournalError
 from nbquiet.journal.reader import Reader
 from nbquiet.journal.sinks import Limits
@@ -213,9 +213,11 @@ def test_a_run_is_searched_and_saved_exactly(tmp_path):
 @pytest.mark.posix
 @pytest.mark.parametrize("file_system", ["ext4", "overlay"])
 def test_a_tail_holds_what_is_not_sealed_whether_mapped_or_not(tmp_path, monkeypatch, file_system):
-    monkeypatch.setattr(tail, "_file_system", lambda folder: file_system)
+    monkeypatch.setattr(write_ahead_file, "_file_system", lambda folder: file_system)
     recording, rng, text = record(tmp_path, finish=False), random.Random(0), TEXT
-    assert isinstance(recording.journal._disk.tail, tail.MappedTail) == (file_system == "ext4")
+    assert isinstance(recording.journal._disk.tail, write_ahead_file.MappedTail) == (
+        file_system == "ext4"
+    )
     for size in (1, 5, 200_000, 0, 3, 400_000, 0, 0, 2):
         if not size:
             recording.seal()

@@ -9,7 +9,7 @@ import nbformat
 
 from nbquiet import Run
 from nbquiet.journal.reader import Reader
-from nbquiet.notebook.contents.replay import Replay
+from nbquiet.notebook.contents.journal_replay import Replay
 from nbquiet.run import index_of
 from nbquiet.view.log_pages import LogPages, Query
 

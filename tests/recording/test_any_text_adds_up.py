@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nbformat.v4 import new_output
 
-from nbquiet.core.labels import HIDDEN, STREAMS
+from nbquiet.core.line_labels import HIDDEN, STREAMS
 from nbquiet.core.parse import line_cache
 from nbquiet.core.parse.fast import batch, repeats
 from nbquiet.core.rules import Rules

@@ -6,7 +6,7 @@ import re
 import pytest
 from drivers.vectors import VECTORS, check_page, folded_log
 
-from nbquiet.journal.index import Index
+from nbquiet.journal.label_index import Index
 from nbquiet.packed_log.blocks import unpack
 from nbquiet.view.escaping import coloured
 from nbquiet.view.log_pages import LogPages, Query

@@ -10,7 +10,7 @@ from drivers.saving import all_held
 
 import nbquiet
 from nbquiet.core.rules import Rule, Rules
-from nbquiet.journal.index import Index
+from nbquiet.journal.label_index import Index
 from nbquiet.journal.writer import Journal
 from nbquiet.notebook.saving.forms import FormChooser
 from nbquiet.recording.recording import Recording
@@ -49,8 +49,7 @@ def test_the_worst_snapshot_is_under_50_kb():
 
 def test_muted_lines_are_not_in_the_packed_log():
     folded = fold(
-        [f"key {i} {'secret' if i % 2 else 'plain'}" for i in range(50)],
-        mute=(Rule("secret"),),
+        [f"key {i} {'secret' if i % 2 else 'plain'}" for i in range(50)], mute=(Rule("secret"),)
     )
     held = all_held([{"output_type": "display_data", "data": folded.saved.snapshot}])
     assert "key 40 plain" in held + folded.shown

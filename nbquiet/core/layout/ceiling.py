@@ -41,20 +41,20 @@ def is_caption(record: Record, reason: Reason) -> bool:
     return is_repeated and reason not in (Reason.NEWS, Reason.KEPT, Reason.BEST)
 
 
-def among_few_figures(transcript: Transcript, entries: list[Entry]) -> list[Entry]:
+def past_figure_ceiling(transcript: Transcript, entries: list[Entry]) -> list[Entry]:
     """Captions go with their figures. Those of the latest one are known only at the end."""
-    rich_outputs = transcript.totals.rich_outputs
-    between = [e for e in entries if e.record.position in rich_outputs.span and e.record.length]
+    figure_quota = transcript.totals.figure_quota
+    between = [e for e in entries if e.record.position in figure_quota.span and e.record.length]
     gone = {e.record for e in between if is_caption(e.record, e.reason)}
     if len(between) - len(gone) > _MOST_AMONG_FIGURES:
         gone |= {e.record for e in between if not outranks_ceiling(e.record, e.reason)}
     return [
         entry._replace(reason=Reason.END)
-        if entry.record.position >= rich_outputs.span.stop
+        if entry.record.position >= figure_quota.span.stop
         and is_caption(entry.record, entry.reason)
         else entry
         for entry in entries
-        if entry.record not in gone or entry.record is rich_outputs.error
+        if entry.record not in gone or entry.record is figure_quota.error
     ]
 
 
@@ -91,7 +91,7 @@ def within_ceiling(transcript: Transcript, entries: list[Entry]) -> list[Entry]:
     shown |= {
         e.record: e
         for e in entries
-        if e.record.is_figure or e.record is transcript.totals.rich_outputs.error
+        if e.record.is_figure or e.record is transcript.totals.figure_quota.error
     }
     take(entries, 0.4, _CEILING_START, Reason.START)
     take(reversed(entries), 0.4, RECENT, Reason.END)
@@ -100,11 +100,6 @@ def within_ceiling(transcript: Transcript, entries: list[Entry]) -> list[Entry]:
         if entry.record in shown:  # An urgent entry keeps its own reason, so that it shows at once.
             shown[entry.record] = shown[entry.record]._replace(reason=entry.reason)
     take((e for e in urgent if e.record.head.level >= WARNING), 0.1, rules.max_lines, None)
-    take(
-        (e for e in urgent if e.reason is not Reason.KEPT and e.record.is_own),
-        0.1,
-        RECENT,
-        None,
-    )
+    take((e for e in urgent if e.reason is not Reason.KEPT and e.record.is_own), 0.1, RECENT, None)
     take((e for e in urgent if e.reason is Reason.KEPT), 1, rules.max_bytes, None)
     return [shown[entry.record] for entry in entries if entry.record in shown]

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from nbquiet.core.layout.entries import LONG, Entry, entry_in_flood, hole_between
-from nbquiet.core.layout.reasons import FOLDED, HIDING, Reason, first_reason
-from nbquiet.core.layout.summary_rows import MOST_ROWS, WIDEST_ROW, block_leaders, row_of
+from nbquiet.core.layout.reasons import FOLDED, HIDING, Reason, reason_when_folding
+from nbquiet.core.layout.shared_rows import MOST_ROWS, WIDEST_ROW, block_leaders, row_of
 from nbquiet.core.model.record_store import NEAR
 from nbquiet.core.model.records import GroupState, Record
 from nbquiet.core.model.transcript import Transcript
 from nbquiet.core.rules import SCREEN
 from nbquiet.text.lines.known_tools import WARNING, Kind
-from nbquiet.text.lines.words import VALUE
+from nbquiet.text.lines.value_masking import VALUE
 from nbquiet.text.terminal import ROW_WIDTH
 
 WORTHWHILE = 10  # A summary must save this many rows, or as many KB.
@@ -38,7 +38,7 @@ class LayoutBuilder:
         outliers: Counter[GroupState] = Counter()
         for index, record in enumerate(self.records):
             earlier = self._indexes[record.group.root]
-            reason = first_reason(transcript, record, len(earlier))
+            reason = reason_when_folding(transcript, record, len(earlier))
             if reason is Reason.NEWS and record.is_outlier and earlier:
                 outliers[record.group.root] += 1
                 reason = reason if outliers[record.group.root] <= _MOST_OUTLIERS else Reason.REPEAT

@@ -15,15 +15,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from nbquiet.core.layout.ceiling import (
-    among_few_figures,
     exceeds_ceiling,
     is_caption,
     outranks_ceiling,
+    past_figure_ceiling,
     within_ceiling,
 )
 from nbquiet.core.layout.context import LayoutBuilder
 from nbquiet.core.layout.entries import Entry, entry_in_flood
-from nbquiet.core.layout.reasons import HIDING, first_reason, plain_reason
+from nbquiet.core.layout.reasons import HIDING, reason_when_folding, reason_when_not_folding
 from nbquiet.core.model.records import Record
 from nbquiet.core.model.transcript import Transcript
 
@@ -34,25 +34,27 @@ class Layout:
     hides: bool = False
     folds: bool = False  # A flood folds, and not only what a rule or the ceiling on bars hides.
     past_ceiling: bool = False  # The text is past its ceiling.
-    has_few_figures: bool = False  # The figures are past their ceiling.
+    figures_past_ceiling: bool = False  # The figures are past their ceiling.
 
 
 def lay_out(transcript: Transcript) -> Layout:
     """This takes time in proportion to the records that are remembered, and changes none of them."""
     builder, store = LayoutBuilder(transcript), transcript.store
-    few = transcript.totals.rich_outputs.is_past_ceiling
-    plain = ((record, plain_reason(transcript, record)) for record in builder.records)
+    few = transcript.totals.figure_quota.is_past_ceiling
+    plain = ((record, reason_when_not_folding(transcript, record)) for record in builder.records)
     whole = [Entry(r, reason, r.body.shrunk) for r, reason in plain if reason not in HIDING]
     entries = builder.folded()
     folds = few or store.has_dropped_records or builder.pays(whole, entries)
     if few:
-        entries = among_few_figures(transcript, entries)
+        entries = past_figure_ceiling(transcript, entries)
     past_ceiling = store.past_ceiling or exceeds_ceiling(transcript, entries if folds else whole)
     if not (folds or past_ceiling):
         return Layout(whole, hides=len(whole) < len(builder.records))
     if past_ceiling:
         entries = within_ceiling(transcript, entries)
-    return Layout(entries, hides=True, folds=True, past_ceiling=past_ceiling, has_few_figures=few)
+    return Layout(
+        entries, hides=True, folds=True, past_ceiling=past_ceiling, figures_past_ceiling=few
+    )
 
 
 def drop_unneeded(transcript: Transcript) -> None:
@@ -65,11 +67,11 @@ def drop_unneeded(transcript: Transcript) -> None:
 def admit(transcript: Transcript, layout: Layout, record: Record) -> Entry | None:
     """What a recent layout suggests for the newest record, without a look at its neighbours."""
     if not layout.folds:
-        reason = plain_reason(transcript, record)
+        reason = reason_when_not_folding(transcript, record)
         return None if reason in HIDING else Entry(record, reason, record.body.shrunk)
-    reason = first_reason(transcript, record, record.group.root.in_layout.count - 1)
+    reason = reason_when_folding(transcript, record, record.group.root.in_layout.count - 1)
     if reason in HIDING or (layout.past_ceiling and not outranks_ceiling(record, reason)):
         return None
-    if layout.has_few_figures and is_caption(record, reason):
+    if layout.figures_past_ceiling and is_caption(record, reason):
         return None
     return entry_in_flood(transcript, record, reason)

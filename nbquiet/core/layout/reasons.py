@@ -54,18 +54,18 @@ class _Case:
         return True
 
     def is_finished_bar(self) -> bool:
-        return self.transcript.totals.rich_outputs.is_done_with(self.record)
+        return self.transcript.totals.figure_quota.is_done_with(self.record)
 
     def has_no_room(self) -> bool:
-        return not self.transcript.totals.rich_outputs.has_room_for(self.record)
+        return not self.transcript.totals.figure_quota.has_room_for(self.record)
 
     def is_latest_of_too_many(self) -> bool:
-        outputs = self.transcript.totals.rich_outputs
+        outputs = self.transcript.totals.figure_quota
         is_latest = outputs.is_past_ceiling and self.record is outputs.display
         return is_latest and self.record not in outputs.first
 
     def is_latest_error(self) -> bool:
-        return self.record is self.transcript.totals.rich_outputs.error
+        return self.record is self.transcript.totals.figure_quota.error
 
     def is_outside_flood(self) -> bool:
         return not floods(self.record)
@@ -109,10 +109,7 @@ _FIGURE: _Policy = (
     (_Case.is_latest_of_too_many, Reason.LATEST),
     (_Case.always, Reason.OUTPUT),
 )
-_REPEATED_ERROR: _Policy = (
-    (_Case.is_latest_error, Reason.END),
-    (_Case.always, Reason.REPEAT),
-)
+_REPEATED_ERROR: _Policy = ((_Case.is_latest_error, Reason.END), (_Case.always, Reason.REPEAT))
 _OWN_TEXT: _Policy = (
     (_Case.is_outside_flood, Reason.TEXT),
     (_Case.is_reprinted_row_with_alarm, Reason.NEWS),
@@ -133,7 +130,7 @@ _LOG_RECORD: _Policy = (
 )
 
 
-def plain_reason(transcript: Transcript, record: Record) -> Reason:
+def reason_when_not_folding(transcript: Transcript, record: Record) -> Reason:
     """The reason that a record has where no flood folds."""
     if record.match is not Match.NONE:
         return Reason.MUTED if record.muted else Reason.KEPT
@@ -142,10 +139,10 @@ def plain_reason(transcript: Transcript, record: Record) -> Reason:
     return Reason.CEILING if isinstance(record, FullText) else Reason.TEXT
 
 
-def first_reason(transcript: Transcript, record: Record, earlier: int) -> Reason:
+def reason_when_folding(transcript: Transcript, record: Record, earlier: int) -> Reason:
     """The reason that a record has where floods fold, after so many `earlier` ones of its group."""
     if record.match is not Match.NONE or not record.length or isinstance(record, FullText):
-        return plain_reason(transcript, record)
+        return reason_when_not_folding(transcript, record)
     if record.output and record.output.is_error and not record.news:
         policy = _REPEATED_ERROR
     else:

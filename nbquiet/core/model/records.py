@@ -72,7 +72,7 @@ class Record:
     strict = False
     asked_for = False  # `--keep-own` asks for this record.
     news = False  # The record tells something that its group has not.
-    distinct = False  # The record is text of its own, although it has a group.
+    distinct = False  # The record is no repeat of the others in its group.
     # If one of its numbers was a surprise, this function says whether it still is with hindsight.
     is_outlier: Callable[[], bool] | None = None
     table: Table | None = None

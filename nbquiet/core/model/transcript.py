@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from nbquiet.core.labels import DISPLAY
+from nbquiet.core.line_labels import DISPLAY
+from nbquiet.core.model.figure_quota import FigureQuota
 from nbquiet.core.model.floods import FEW, FloodDetector, floods
 from nbquiet.core.model.novelty import STEADY
 from nbquiet.core.model.record_store import NEAR, RARE, RecordStore
@@ -23,7 +24,6 @@ from nbquiet.core.model.records import (
     SinceClear,
     Table,
 )
-from nbquiet.core.model.rich_outputs import RichOutputs
 from nbquiet.core.rules import SCREEN, Rules
 from nbquiet.text.lines.known_tools import ERROR
 
@@ -34,7 +34,7 @@ _MOST_DETAILED = 200  # So many groups may remember RECENT records.
 class Totals:
     """What has been written since the user last cleared the cell."""
 
-    rich_outputs: RichOutputs
+    figure_quota: FigureQuota
     groups: dict[GroupState, None] = field(default_factory=dict)
     shown_errors: set[GroupState] = field(default_factory=set)
     lines: int = 0
@@ -60,7 +60,7 @@ class Transcript:
         self.rules = rules
         self.position, self.counts = 0, Counts()  # These say what comes before the next record.
         self.latest: Record | None = None  # This record may still grow.
-        self.totals = Totals(RichOutputs(rules))
+        self.totals = Totals(FigureQuota(rules))
         self._detailed = 0
         self._groups_in_batch: set[GroupState] = set()
         self.restart()
@@ -72,7 +72,7 @@ class Transcript:
             group.root.clear()
             group.forget_text()
             group.root.forget_text()
-        self.totals = Totals(RichOutputs(self.rules))
+        self.totals = Totals(FigureQuota(self.rules))
 
     def restart(self) -> None:
         """Begin a new layout below what is on screen."""
@@ -227,7 +227,7 @@ class Transcript:
             html += record.length
         if record.output and record.is_figure:
             figures += 1
-            totals.rich_outputs.add(record, record.output)
+            totals.figure_quota.add(record, record.output)
         self.position, self.counts = record.end, Counts(own, figures, html)
 
     def _is_usual(self, record: Record) -> bool:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from array import array
 
-from nbquiet.core.labels import CONTINUES, HIDDEN, MUTED, make_label
 from nbquiet.core.layout.layout import drop_unneeded
+from nbquiet.core.line_labels import CONTINUES, HIDDEN, MUTED, make_label
 from nbquiet.core.model.records import GroupState, Record, Sample
 from nbquiet.core.model.transcript import Transcript
 from nbquiet.core.parse.line_cache import LineCache
@@ -36,10 +36,10 @@ class RecordBuilder:
         return group
 
     def begin(
-        self, stream: int, line: Line, group: GroupState, said: bytes, match: Match = Match.NONE
+        self, stream: int, line: Line, group: GroupState, shown: bytes, match: Match = Match.NONE
     ) -> Record:
-        """Begin a record whose first line reads as `said`."""
-        record = Record(self.number, stream, line, group, said)
+        """Begin a record whose first line reads as `shown`."""
+        record = Record(self.number, stream, line, group, shown)
         if group is self.patterns.overflow or group.is_loose:
             record.distinct = True
         elif group.novelty.is_news(line, group.count):
@@ -49,13 +49,14 @@ class RecordBuilder:
             record.body.lines = [b""]
             group.count += 1
         else:
-            group.note(said)
+            group.note(shown)
         self.transcript.begin(record)
         if not is_muted:
             if group.first is None:
                 group.note_first(record.number)
             if self.numbers.watches(group):
-                self._read_numbers(record, said)
+                self._read_numbers(record, shown)
+        # Every line is labelled as hidden. The journal stores apart which lines are in sight.
         self.label(group, stream, HIDDEN | MUTED if is_muted else HIDDEN)
         return record
 
@@ -65,11 +66,11 @@ class RecordBuilder:
         self.transcript.begin(record)
         return record
 
-    def extend(self, record: Record, said: bytes, written: int, *, muted: bool) -> None:
+    def extend(self, record: Record, shown: bytes, written: int, *, muted: bool) -> None:
         """Add a further line to the latest record."""
         if muted and not record.muted:
             record.body.omitted |= {record.length}
-        record.add(b"" if muted else said, written)
+        record.add(b"" if muted else shown, written)
         self.label(record.group, record.stream, CONTINUES | (HIDDEN | MUTED if muted else HIDDEN))
 
     def close(self, *, captions: bool = False) -> None:
@@ -91,12 +92,12 @@ class RecordBuilder:
         labels, self.labels = self.labels, array("I")
         return labels
 
-    def _read_numbers(self, record: Record, said: bytes) -> None:
+    def _read_numbers(self, record: Record, shown: bytes) -> None:
         number = record.number
         if number >= self.read_to:
             headings = tuple(group.root.latest for group in record.group.headings)
-            sample = Sample(number, said[:LONGEST_SAMPLE], headings)
-            lines = Lines(record.group, said + LINE_END, 1, lambda _: sample)
+            sample = Sample(number, shown[:LONGEST_SAMPLE], headings)
+            lines = Lines(record.group, shown + LINE_END, 1, lambda _: sample)
             self.findings = self.numbers.take([lines])
         if outlier := self.findings.odd.get(number):
             record.is_outlier = outlier.stands

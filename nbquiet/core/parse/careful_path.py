@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nbquiet.core.labels import HIDDEN, STREAMS, make_label
+from nbquiet.core.line_labels import HIDDEN, STREAMS, make_label
 from nbquiet.core.model.floods import FEW
 from nbquiet.core.model.open_lines import NestedBars
 from nbquiet.core.model.records import GroupState, Record
@@ -27,18 +27,18 @@ class CarefulPath:
         self.nested_bars = [NestedBars() for _ in STREAMS]
         self.traceback: TracebackRecord | None = None  # Its error line has yet to come.
         self.continuation: Continuation | None = None  # Without one, the latest record is whole.
-        self.novel = 0  # So many records in a row had a new pattern.
+        self.new_patterns_in_a_row = 0  # So many records in a row had a new pattern.
         self._bodies: set[int] = set()  # Each continuation line is here, hashed with its group.
 
     def take(self, stream: int, data: bytes, key: bytes) -> None:
         cache, nested = self._builder.cache, self.nested_bars[stream]
-        parsed, said = cache.get(data, key), data
+        parsed, shown = cache.get(data, key), data
         if parsed is None and redraws(data):
-            said = encode(last_frame(CURSOR_UP.sub("\r", decode(data))))
-            key = cheap_key(said)
-        if (nested.height or (said is not data and ESC in data)) and self._is_frame(stream, data):
+            shown = encode(last_frame(CURSOR_UP.sub("\r", decode(data))))
+            key = cheap_key(shown)
+        if (nested.height or (shown is not data and ESC in data)) and self._is_frame(stream, data):
             return
-        parsed = parsed or cache.parse(said, key)
+        parsed = parsed or cache.parse(shown, key)
         line, record, continuation = parsed.line, self._transcript.latest, self.continuation
         if record is None or record.stream != stream or nested.bars:
             continuation = None
@@ -49,10 +49,10 @@ class CarefulPath:
             self.close()
             self.traceback = TracebackRecord(self._builder, stream, line, data, chained)
         elif not (
-            record and continuation and self._joins(record, continuation, parsed, data, said)
+            record and continuation and self._joins(record, continuation, parsed, data, shown)
         ):
             depth = continuation.unfinished_depth(line) if continuation else 0
-            self._start(stream, parsed, data, said, depth)
+            self._start(stream, parsed, data, shown, depth)
 
     def close(self, *, captions: bool = False) -> None:
         """End the latest record. It `captions` a figure if one comes next."""
@@ -80,25 +80,27 @@ class CarefulPath:
             self.continuation = record.end()
         return True
 
-    def _match(self, data: bytes, said: bytes) -> Match:
+    def _match(self, data: bytes, shown: bytes) -> Match:
         rules = self._transcript.rules
-        match = rules.match(said)
-        if match is Match.NONE and said is not data and rules.mutes(data):
+        match = rules.match(shown)
+        if match is Match.NONE and shown is not data and rules.mutes(data):
             return Match.MUTE  # An earlier frame of the line holds what is muted.
         return match
 
-    def _start(self, stream: int, parsed: Parsed, data: bytes, said: bytes, depth: int) -> None:
+    def _start(self, stream: int, parsed: Parsed, data: bytes, shown: bytes, depth: int) -> None:
         self.close()
-        builder, line, group = self._builder, parsed.line, self._group_of(parsed, said)
+        builder, line, group = self._builder, parsed.line, self._group_of(parsed, shown)
         is_overflow = group is builder.patterns.overflow
-        if self.novel < NOVEL or not self._transcript.store.past_ceiling:
-            self.novel = self.novel + 1 if is_overflow or not group.count else 0
-        record = builder.begin(stream, line, group, said, self._match(data, said))
+        if self.new_patterns_in_a_row < NOVEL or not self._transcript.store.past_ceiling:
+            self.new_patterns_in_a_row = (
+                self.new_patterns_in_a_row + 1 if is_overflow or not group.count else 0
+            )
+        record = builder.begin(stream, line, group, shown, self._match(data, shown))
         self.continuation = Continuation(line, depth)
-        if said is not data and not record.muted:
+        if shown is not data and not record.muted:
             record.body.frames, record.body.written = {0: data}, len(data) + 1
         if self.nested_bars[stream].bars:
-            record.body.above = self.nested_bars[stream].end(said)
+            record.body.above = self.nested_bars[stream].end(shown)
         if depth:
             record.distinct = True
         is_routine = not record.muted and self._transcript.is_routine(record)
@@ -107,10 +109,10 @@ class CarefulPath:
             if stands_alone(line) and not is_overflow:
                 builder.cache.add_routine(stream, parsed, make_label(group.id, stream, HIDDEN))
 
-    def _group_of(self, parsed: Parsed, said: bytes) -> GroupState:
+    def _group_of(self, parsed: Parsed, shown: bytes) -> GroupState:
         patterns = self._builder.patterns
         if parsed.group is None or parsed.merges != patterns.merges:
-            parsed.group = self._builder.group_of(parsed.line, said)
+            parsed.group = self._builder.group_of(parsed.line, shown)
             parsed.merges = patterns.merges
         group = parsed.group
         if group.count in (RECURRING, FREQUENT) and group.example:
@@ -120,13 +122,13 @@ class CarefulPath:
         return group
 
     def _joins(
-        self, record: Record, continuation: Continuation, parsed: Parsed, data: bytes, said: bytes
+        self, record: Record, continuation: Continuation, parsed: Parsed, data: bytes, shown: bytes
     ) -> bool:
         line, group = parsed.line, record.group.root
         join = continuation.take(line)
         if join is Join.NO:
             return False
-        match = self._match(data, said)
+        match = self._match(data, shown)
         is_new = join is not Join.ALWAYS and self._is_new_body(group, line)
         if match is Match.KEEP and record.muted:
             return False
@@ -137,9 +139,9 @@ class CarefulPath:
         is_muted = match is Match.MUTE or record.muted
         if not is_muted:
             _note_news(record, line, is_new_detail=is_new and join is Join.DETAIL)
-        if said is not data and match is not Match.MUTE:
+        if shown is not data and match is not Match.MUTE:
             record.body.frames = {**(record.body.frames or {}), record.length: data}
-        self._builder.extend(record, said, len(data) + 1, muted=is_muted)
+        self._builder.extend(record, shown, len(data) + 1, muted=is_muted)
         parsed.folds = is_muted or self._transcript.is_routine(record)
         return True
 

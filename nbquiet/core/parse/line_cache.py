@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from nbquiet.core.model.records import GroupState
 from nbquiet.text.lines.line import Line
 from nbquiet.text.lines.origin import Origin
-from nbquiet.text.lines.words import DIGITS
+from nbquiet.text.lines.value_masking import DIGITS
 from nbquiet.text.terminal import LF
 
 _ADDRESS = re.compile(rb"x(?<=0x)[0-9a-fA-F]+")

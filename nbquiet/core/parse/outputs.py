@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from nbquiet.core.labels import CONTINUES, DISPLAY, HIDDEN, MUTED
+from nbquiet.core.line_labels import CONTINUES, DISPLAY, HIDDEN, MUTED
 from nbquiet.core.model.records import FullText, Record
 from nbquiet.core.output import Output
 from nbquiet.core.parse.line_cache import cheap_key
@@ -84,7 +84,7 @@ class OutputParser:
         for data in lines[1:]:
             builder.extend(record, data, len(data) + 1, muted=record.muted)
         if output.is_error:
-            self._transcript.totals.rich_outputs.error = record
+            self._transcript.totals.figure_quota.error = record
         return record
 
     def _head_of(self, output: Output, text: bytes) -> Line:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from array import array
 from collections.abc import Iterable
 
-from nbquiet.core.labels import HIDDEN, STREAMS
+from nbquiet.core.line_labels import HIDDEN, STREAMS
 from nbquiet.core.model.open_lines import OpenLine
 from nbquiet.core.model.records import Record
 from nbquiet.core.parse.builder import RecordBuilder
@@ -20,9 +20,7 @@ from nbquiet.core.parse.line_cache import cheap_key
 from nbquiet.core.rules import Rules
 from nbquiet.text.terminal import redraws
 
-_SLICE = (
-    512_000  # So many bytes are parsed at a time. The longest line that is seen whole has more.
-)
+_SLICE = 512_000  # So many bytes are parsed at a time. That must be less than `LONGEST_LINE`.
 
 
 class Parser:
@@ -40,7 +38,7 @@ class Parser:
 
     @property
     def is_skimming(self) -> bool:
-        return self.careful.novel >= NOVEL and self.transcript.store.past_ceiling
+        return self.careful.new_patterns_in_a_row >= NOVEL and self.transcript.store.past_ceiling
 
     def feed(self, stream: int, data: bytes) -> None:
         for start in range(0, len(data), _SLICE):
@@ -126,12 +124,16 @@ class Parser:
 
     def _take_line(self, stream: int, data: bytes, key: bytes) -> None:
         careful = self.careful
-        may_spare = careful.novel and not self.transcript.store.past_ceiling
-        if may_spare and self._may_skim(stream) and self._skimmer.spares(data, careful.novel):
+        may_spare = careful.new_patterns_in_a_row and not self.transcript.store.past_ceiling
+        if (
+            may_spare
+            and self._may_skim(stream)
+            and self._skimmer.spares(data, careful.new_patterns_in_a_row)
+        ):
             careful.close()
             group = self.builder.patterns.other_lines()
             self.builder.begin(stream, group.line, group, data)
-            careful.novel += 1
+            careful.new_patterns_in_a_row += 1
         else:
             careful.take(stream, data, key)
 

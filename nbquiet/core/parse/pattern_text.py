@@ -6,7 +6,7 @@ import re
 
 from nbquiet.core.model.records import WILD, GroupState
 from nbquiet.text.lines.headers import DAYS, MONTHS, find_header
-from nbquiet.text.lines.words import FOREIGN_WORD, LATIN, NUMBER, PLACE, is_id, words_of
+from nbquiet.text.lines.value_masking import FOREIGN_WORD, LATIN, NUMBER, PLACE, is_id, words_of
 from nbquiet.text.shortening import abbreviate
 from nbquiet.text.terminal import plain_text
 

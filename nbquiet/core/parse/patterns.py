@@ -18,7 +18,7 @@ from operator import itemgetter, ne
 from nbquiet.core.model.records import RECENT, WILD, GroupState
 from nbquiet.text.lines.known_tools import WARNING, Kind
 from nbquiet.text.lines.line import Line
-from nbquiet.text.lines.words import VALUE, words_of
+from nbquiet.text.lines.value_masking import VALUE, words_of
 
 MOST_PATTERNS = 10_000
 _KEPT_FOR_PROBLEMS = 1_000

@@ -5,7 +5,7 @@ Only its error line says which group it is in, so its lines get their labels whe
 
 from __future__ import annotations
 
-from nbquiet.core.labels import CONTINUES, HIDDEN, MUTED
+from nbquiet.core.line_labels import CONTINUES, HIDDEN, MUTED
 from nbquiet.core.model.record_body import STAND_IN, Part
 from nbquiet.core.model.records import Record
 from nbquiet.core.parse.builder import NO_TEXT, RecordBuilder

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from nbquiet.core.commands import Command, Marker
-from nbquiet.core.labels import DISPLAY, STDOUT
 from nbquiet.core.layout.entries import Entry, figures_between, hole_between
 from nbquiet.core.layout.layout import Layout
 from nbquiet.core.layout.reasons import Reason
+from nbquiet.core.line_labels import DISPLAY, STDOUT
 from nbquiet.core.model.open_lines import NestedBars, OpenLine
 from nbquiet.core.model.record_body import STAND_IN, Part, mark
 from nbquiet.core.model.records import Record
 from nbquiet.core.model.transcript import Transcript
 from nbquiet.core.output import Output
 from nbquiet.core.rules import SCREEN
-from nbquiet.core.screen.drawing import RESERVE, Drawing, DrawnRecord
 from nbquiet.core.screen.latest_display import LatestDisplay
 from nbquiet.core.screen.live_lines import LiveLines
+from nbquiet.core.screen.on_screen import RESERVE, Drawing, DrawnRecord
 
 _NOT_A_LINE = -1
 _FOR_THE_END = (Reason.END, Reason.BEST)
@@ -49,7 +49,7 @@ class Appender:
         gained = [part for part in record.body.parts() if part[0] >= drawn.length]
         size, drawn.length = sum(len(data) + 1 for _, data in gained), record.length
         if drawn.entry.abridged or record.muted or self._is_full(len(gained), size, RESERVE):
-            self.live_lines.has_traces = True
+            self.live_lines.needs_final_redraw = True
         else:
             self._write(record, gained)
 
@@ -68,12 +68,12 @@ class Appender:
                 if entry.reason in _FOR_THE_END and not (others and record.position < others[-1]):
                     continue
             is_urgent = entry.reason not in (Reason.TEXT, Reason.START, Reason.CONTEXT)
-            if record.is_figure or (final and record is self.transcript.totals.rich_outputs.error):
+            if record.is_figure or (final and record is self.transcript.totals.figure_quota.error):
                 self._append_figure(entry, final=final)
             elif not self._is_full(*entry.extent, RESERVE if is_urgent else 1):
                 self._draw(entry)
             else:
-                self.live_lines.has_traces = True
+                self.live_lines.needs_final_redraw = True
 
     def place_summary(self, before: Record | None = None) -> None:
         """Place the summary if there is none yet, and something is hidden before that record."""
@@ -93,7 +93,7 @@ class Appender:
 
     def _append_figure(self, entry: Entry, *, final: bool) -> None:
         """The layout has only the newest figure. Without a redraw the older ones stay, so they count."""
-        record, outputs = entry.record, self.transcript.totals.rich_outputs
+        record, outputs = entry.record, self.transcript.totals.figure_quota
         most = self.transcript.rules.max_outputs
         room = most * RESERVE + 3 if outputs.is_past_ceiling else most + outputs.count
         is_full = self.drawing.figures >= room
@@ -104,7 +104,7 @@ class Appender:
             self.latest.wanted = record
             is_put_off = self.latest.shown is not None  # The slot is replaced in its own time.
         if is_put_off:
-            self.live_lines.has_traces = True
+            self.live_lines.needs_final_redraw = True
         else:
             self._draw(entry)
 
@@ -115,7 +115,9 @@ class Appender:
             if self.summary_comes_last or self.drawing.summary_at != len(self.drawing.records):
                 self._mark_hole(record)
         elif record.position > self.drawing.end:
-            self.live_lines.has_traces = True  # The line has begun, so no mark can go before it.
+            self.live_lines.needs_final_redraw = (
+                True  # The line has begun, so no mark can go before it.
+            )
         self.drawing.records.append(DrawnRecord(entry, record.length))
         if record.output:
             self._write_output(entry, record.output)
@@ -127,7 +129,7 @@ class Appender:
         last = self.drawing.last
         lines = hole_between(last, record) if last else record.position - self.drawing.start
         # Below the ceiling only finished bars fold. They are noise, which needs only the summary.
-        figures = figures_between(last, record) if last and self.layout.has_few_figures else 0
+        figures = figures_between(last, record) if last and self.layout.figures_past_ceiling else 0
         if lines or figures:
             stream = STDOUT if record.stream == DISPLAY else record.stream
             self.live_lines.write(stream, _NOT_A_LINE, mark(lines, figures), None, b"\n")

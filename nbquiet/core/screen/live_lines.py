@@ -37,7 +37,7 @@ class _DrawnLine:
 class LiveLines:
     def __init__(self) -> None:
         self.thinned = False
-        self.has_traces = False  # The screen has traces of something that the layout lacks.
+        self.needs_final_redraw = False  # The screen has traces of something that the layout lacks.
         self._drawn_lines = [_DrawnLine(), _DrawnLine()]
         self.commands: list[Command] = []  # The rest of the screen adds its commands here too.
         # Each stream's nested bars had had so many frames at the last drawing.
@@ -65,7 +65,7 @@ class LiveLines:
 
     def clear(self, *, for_good: bool) -> None:
         """The screen was cleared: `for_good` by the user, or else to be redrawn."""
-        self.commands, self.has_traces, self._next_drawing = [], False, 0.0
+        self.commands, self.needs_final_redraw, self._next_drawing = [], False, 0.0
         self._drawn_lines, self._frames = [_DrawnLine(), _DrawnLine()], [0, 0]
         if for_good:
             self._allowance, self._live_bytes = TokenBucket(_PER_SECOND, _BURST), 0
@@ -119,7 +119,11 @@ class LiveLines:
             self._send(stream, b"\n")
         elif drawn.wipeable:
             self._draw(stream, "", b"\r")
-        self._drawn_lines[stream], self._frames[stream], self.has_traces = _DrawnLine(), 0, True
+        self._drawn_lines[stream], self._frames[stream], self.needs_final_redraw = (
+            _DrawnLine(),
+            0,
+            True,
+        )
 
     def drop_ended(self, stream: int, nested: NestedBars) -> None:
         """Deal with a line that was drawn in part, has ended since, and was not written."""

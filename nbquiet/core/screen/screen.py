@@ -9,17 +9,17 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from nbquiet.core.commands import Command, DrawReason, Marker, MayRedraw
-from nbquiet.core.labels import DISPLAY
 from nbquiet.core.layout.layout import Layout, admit, lay_out
-from nbquiet.core.layout.summary_rows import block_leaders, row_of
+from nbquiet.core.layout.shared_rows import block_leaders, row_of
+from nbquiet.core.line_labels import DISPLAY
 from nbquiet.core.model.records import Record
 from nbquiet.core.output import Output
 from nbquiet.core.parse.parser import Parser
-from nbquiet.core.screen import redraw
+from nbquiet.core.screen import redraw_policy
 from nbquiet.core.screen.appender import Appender, OpenLinesBefore
-from nbquiet.core.screen.drawing import Drawing, Extent
 from nbquiet.core.screen.latest_display import LatestDisplay
 from nbquiet.core.screen.live_lines import LiveLines
+from nbquiet.core.screen.on_screen import Drawing, Extent
 
 _SMALL = 300  # A layout of up to this many records is made anew for every new record.
 _SHARE_NEW = 8  # A larger layout waits until one record in so many is new.
@@ -79,7 +79,7 @@ class Screen:
 
     @property
     def hidden_figures(self) -> int:
-        outputs = self._transcript.totals.rich_outputs
+        outputs = self._transcript.totals.figure_quota
         return outputs.count + outputs.bars - self.drawing.figures
 
     def rows_of_groups(self) -> list[str]:
@@ -171,7 +171,7 @@ class Screen:
             (progress.retry_at is not None and now >= progress.retry_at)
             or (store.has_dropped_records and not layout.folds)
             or (store.past_ceiling and not layout.past_ceiling)
-            or (transcript.totals.rich_outputs.is_past_ceiling and not layout.has_few_figures)
+            or (transcript.totals.figure_quota.is_past_ceiling and not layout.figures_past_ceiling)
         ):
             return True
         held, new = len(store.records), transcript.position - progress.laid_out
@@ -180,20 +180,22 @@ class Screen:
 
     def _wants_redraw(self, *, is_final: bool) -> bool:
         drawing, layout, live = self.drawing, self.layout, self.live_lines
-        has_traces = live.has_traces or any(map(live.is_on_screen, range(DISPLAY)))
-        if not (drawing.has_summary or (layout.hides and (drawing.records or has_traces))):
+        needs_final_redraw = live.needs_final_redraw or any(map(live.is_on_screen, range(DISPLAY)))
+        if not (drawing.has_summary or (layout.hides and (drawing.records or needs_final_redraw))):
             return False
         if not is_final:
-            return redraw.is_worth_it(
+            return redraw_policy.is_worth_it(
                 drawing, layout, self._latest, again=self._progress.has_redrawn
             )
         has_muted = bool(self._transcript.totals.muted)
-        return has_traces or not redraw.can_append(drawing, layout, has_muted=has_muted)
+        return needs_final_redraw or not redraw_policy.can_append(
+            drawing, layout, has_muted=has_muted
+        )
 
     def _redraw_if(self, may_redraw: MayRedraw, now: float) -> None:
-        if not redraw.is_safe(self.drawing, self.layout, self._latest):
+        if not redraw_policy.is_safe(self.drawing, self.layout, self._latest):
             return
-        if not may_redraw(*redraw.cost_of(self.layout)):
+        if not may_redraw(*redraw_policy.cost_of(self.layout)):
             self._progress.retry_at = now + _RETRY
             return
         self.live_lines.clear(for_good=False)

@@ -13,7 +13,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from nbquiet.text.lines.words import ZEROS
+from nbquiet.text.lines.value_masking import ZEROS
 
 _MOST_CODES = 12  # A field with up to this many values holds a status. With more it is a series.
 _RARE_SHARE = 10  # A code is rare if at most one record in so many has it.

@@ -17,7 +17,7 @@ from nbquiet.core.series.best_trial import METRIC_BEFORE, BestTrial, Goal, is_tr
 from nbquiet.core.series.outliers import Column, NumberField, Outlier
 from nbquiet.core.series.sampler import LONGEST_SAMPLE, Columns, Sampler
 from nbquiet.text.lines.known_tools import WARNING
-from nbquiet.text.lines.words import STEP_WORDS
+from nbquiet.text.lines.value_masking import STEP_WORDS
 from nbquiet.text.terminal import decode, without_escapes
 from nbquiet.text.word_boundaries import UNITS
 

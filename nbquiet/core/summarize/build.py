@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from nbquiet.core.layout.summary_rows import CEILING_ROW, MOST_ROWS, WIDEST_ROW
+from nbquiet.core.layout.shared_rows import CEILING_ROW, MOST_ROWS, WIDEST_ROW
 from nbquiet.core.model.records import Record
 from nbquiet.core.parse.parser import Parser
 from nbquiet.core.screen.screen import Screen
@@ -71,7 +71,7 @@ def summarize(
     }
     best = tuple(map(_best_line, hidden.best if screen.hidden_lines else ()))
     quotes = ("Best", best), ("Ends with", _last_lines(hidden.ending, quoted))
-    noun = "output" if totals.rich_outputs.is_past_ceiling else "progress bar"
+    noun = "output" if totals.figure_quota.is_past_ceiling else "progress bar"
     return Summary(
         run_id,
         lines=screen.hidden_lines,

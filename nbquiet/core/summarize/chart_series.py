@@ -13,9 +13,9 @@ from itertools import groupby, islice, pairwise
 from nbquiet.core.model.records import GroupState, Sample
 from nbquiet.core.series.sampler import Sampler
 from nbquiet.core.summary import LARGEST_VALUE, Point, Series
-from nbquiet.text.lines.words import TEXT_ZEROS
+from nbquiet.text.lines.value_masking import TEXT_ZEROS
 from nbquiet.text.numbers.finding import values_in
-from nbquiet.text.numbers.metrics import Reading, Role, family_of, goal_of, readings
+from nbquiet.text.numbers.number_roles import Reading, Role, family_of, goal_of, readings
 from nbquiet.text.terminal import plain_text
 from nbquiet.text.word_boundaries import TOKEN, measurement_in
 

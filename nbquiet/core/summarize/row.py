@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 from operator import attrgetter
 
-from nbquiet.core.layout.summary_rows import CEILING_ROW, WIDEST_ROW
+from nbquiet.core.layout.shared_rows import CEILING_ROW, WIDEST_ROW
 from nbquiet.core.model.records import FullText, GroupState, Record, by_number
 from nbquiet.core.summarize.chart_series import Charts
 from nbquiet.core.summarize.hidden_records import (

@@ -9,7 +9,7 @@ from statistics import fmean
 
 from nbquiet.core.summarize.chart_series import LINE
 from nbquiet.core.summary import Point, Series, Trend, wants_log_scale
-from nbquiet.text.numbers.metrics import goal_of, importance
+from nbquiet.text.numbers.number_roles import goal_of, importance
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
 _NOT_FINITE = "×"

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from nbquiet.core.rules import Rules
 from nbquiet.core.summary import State
-from nbquiet.kernel.any_thread.hosts import Host
-from nbquiet.kernel.any_thread.message import Parent, request_of
+from nbquiet.kernel.any_thread.frontend_detection import Host
+from nbquiet.kernel.any_thread.queue_items import Parent, request_of
 from nbquiet.settings import Settings
 
 _MOST_EXECUTIONS = 200
@@ -55,7 +55,7 @@ class Execution:
     stage: Stage = Stage.PLANNED
     outcome: State = State.UNKNOWN
     saw_all_output: bool = True  # Everything in the cell went through its recording.
-    prompting: int = 0  # The thread with this id waits for input.
+    prompting_thread: int = 0  # The thread with this id waits for input.
     last_output: float = 0.0
 
     @property

@@ -102,7 +102,7 @@ class Worker:
             del item, job, done
 
 
-def raised_by_user(error: BaseException) -> bool:
+def may_be_the_users(error: BaseException) -> bool:
     """Whether a signal handler or a timeout raised `error`, so that nbquiet is not at fault."""
     if not error.args and not isinstance(error, AssertionError | MemoryError | StopIteration):
         return True  # An exception from PyThreadState_SetAsyncExc can have no arguments.

@@ -12,12 +12,14 @@ from collections.abc import Callable
 from itertools import groupby
 from typing import Any
 
-from nbquiet.kernel.any_thread.message import Message, OriginNote, Parent, Unsent, Writes
+from nbquiet.kernel.any_thread.queue_items import Message, OriginNote, Parent, Unsent, Writes
 
 FIELDS = 3
-ROOM = 400_000  # A writer waits for the worker once so many characters are queued.
+ROOM = (
+    400_000  # After so many characters a writer wakes the worker, and after as many more it waits.
+)
 
-Item = Writes | Message | OriginNote
+QueueItem = Writes | Message | OriginNote
 
 
 class WriteMode(enum.Enum):
@@ -54,7 +56,7 @@ class WriteQueue:
     def put(self, item: Message | OriginNote) -> None:
         self.fields += (item, item.parent, "")
 
-    def peek(self, size: int) -> list[Item]:
+    def peek(self, size: int) -> list[QueueItem]:
         """The items in the first `size` fields. Writes that follow one another are joined."""
         sources, parents, texts = (self.fields[field:size:FIELDS] for field in range(FIELDS))
         if not texts:
@@ -74,7 +76,7 @@ class WriteQueue:
         return [item for item in items if not isinstance(item, OriginNote)]
 
 
-def _item(source: Any, parent: Parent, texts: list[str]) -> Item:
+def _item(source: Any, parent: Parent, texts: list[str]) -> QueueItem:
     if isinstance(source, Message | OriginNote):
         return source
     return Writes(source[0], "".join(texts), parent, source[1], len(texts))

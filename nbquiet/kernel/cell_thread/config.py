@@ -12,7 +12,7 @@ from traitlets.config import Config, Configurable
 
 from nbquiet.core.rules import compiled
 from nbquiet.journal.store import default_directory
-from nbquiet.kernel.any_thread.hosts import is_colab
+from nbquiet.kernel.any_thread.frontend_detection import is_colab
 from nbquiet.settings import Settings
 
 _COLAB_EMBED_KB = 2000  # Colab stops showing a cell's output at some 10 MB.
@@ -29,10 +29,13 @@ def _trait(setting: Field[Any]) -> Any:
         "bool": Bool,
         "int": Int,
         "float": Float,
+        "str": Unicode,
         "tuple[str, ...]": partial(List, Unicode()),
-        "str | None": partial(_Folder, allow_none=True),
     }
-    return kinds[setting.type](setting.default, **setting.metadata).tag(config=True)
+    kind = (
+        partial(_Folder, allow_none=True) if setting.name == "journal_dir" else kinds[setting.type]
+    )
+    return kind(setting.default, **setting.metadata).tag(config=True)
 
 
 class Quiet(Configurable):
@@ -82,7 +85,7 @@ class Quiet(Configurable):
 
     def current(self) -> Settings:
         values = {setting.name: getattr(self, setting.name) for setting in fields(Settings)}
-        values |= {name: tuple(values[name]) for name in ("keep", "mute")}
+        values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
         directory = self.directory()
         values["journal_dir"] = directory and str(directory)
         return Settings(**values)

@@ -14,14 +14,13 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
-from nbquiet.catalog import CATALOG
 from nbquiet.core.rules import Rules
 from nbquiet.core.summary import State
 from nbquiet.journal.only_copies import ONLY_COPIES
 from nbquiet.kernel.any_thread import compat
 from nbquiet.kernel.any_thread.execution import CellIdentity, Execution, Executions, FoldMode, Stage
-from nbquiet.kernel.any_thread.frontend import KernelFrontend, frontend_for
-from nbquiet.kernel.any_thread.hosts import (
+from nbquiet.kernel.any_thread.frontend_channel import KernelFrontend, frontend_for
+from nbquiet.kernel.any_thread.frontend_detection import (
     cell_id_of,
     host_of,
     is_voila,
@@ -29,7 +28,7 @@ from nbquiet.kernel.any_thread.hosts import (
     page_server_channel,
     without_numbers,
 )
-from nbquiet.kernel.any_thread.message import Parent
+from nbquiet.kernel.any_thread.queue_items import Parent
 from nbquiet.kernel.cell_thread.config import Quiet, problems_in
 from nbquiet.kernel.cell_thread.magic_options import Options, options_of
 from nbquiet.kernel.cell_thread.page_server import PageServer
@@ -37,6 +36,7 @@ from nbquiet.kernel.io_thread.forked_children import ForkedChildren
 from nbquiet.kernel.worker.router import Router
 from nbquiet.kernel.writing_threads.message_hook import MessageHook
 from nbquiet.kernel.writing_threads.stream_hooks import StreamHooks
+from nbquiet.run_catalog import CATALOG
 
 
 class Extension:
@@ -247,7 +247,7 @@ class Extension:
 
     def _conclude(self) -> None:
         execution = self._executions.running.pop(threading.get_ident())
-        request, name, execution.source = execution.request, _name_of(execution), None
+        request, name = execution.request, _name_of(execution)
         if self.hooks.queue.is_retired:  # A forked child has run off the end of the cell.
             return
         try:
@@ -258,6 +258,7 @@ class Extension:
             if self.hooks.pending or request in self.router.cells or execution.cell.is_rerun:
                 self._despite_interrupts(partial(self._finish, request))
             execution.advance(Stage.ENDED)
+            execution.source = None  # The journal has it by now, and an execution is kept for long.
             self.hooks.on_direct_text = None
             self._choose_mode()
             if (cell := self.router.cells.get(request)) and cell.recording.journal.persisted:

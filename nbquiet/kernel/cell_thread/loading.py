@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from nbquiet.kernel.any_thread.frontend import Unsupported
+from nbquiet.kernel.any_thread.frontend_channel import Unsupported
 from nbquiet.kernel.cell_thread.extension import Extension
 from nbquiet.kernel.cell_thread.magic_options import Options
 from nbquiet.kernel.cell_thread.magics import add_magics

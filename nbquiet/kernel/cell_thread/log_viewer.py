@@ -7,8 +7,8 @@ import gzip
 from collections import Counter
 from typing import Any
 
-from nbquiet.core.labels import CONTINUES, HIDDEN, MUTED
-from nbquiet.journal.index import Index
+from nbquiet.core.line_labels import CONTINUES, HIDDEN, MUTED
+from nbquiet.journal.label_index import Index
 from nbquiet.run import Run, index_of
 from nbquiet.text.mime_bundles import extent_of, whole_text
 from nbquiet.text.phrases import plural

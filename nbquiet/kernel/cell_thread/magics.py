@@ -12,10 +12,10 @@ from typing import Any
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
 
-from nbquiet.catalog import CATALOG
 from nbquiet.core.rules import Rule
 from nbquiet.kernel.cell_thread.extension import Extension
 from nbquiet.kernel.cell_thread.magic_options import CELL_MAGIC, Options, parse_options
+from nbquiet.run_catalog import CATALOG
 
 
 def add_magics(shell: Any, extension: Extension | None, undo: ExitStack) -> None:

@@ -7,10 +7,10 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from nbquiet.catalog import CATALOG
-from nbquiet.kernel.any_thread.hosts import Host, is_colab, page_server_channel
+from nbquiet.kernel.any_thread.frontend_detection import Host, is_colab, page_server_channel
 from nbquiet.kernel.worker.router import Router
 from nbquiet.run import index_of, summary_of
+from nbquiet.run_catalog import CATALOG
 from nbquiet.view.live_push import charts_block
 from nbquiet.view.log_pages import LogPages, Query
 from nbquiet.view.script_bundle import static_file

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nbquiet.kernel.any_thread.compat import Undo
-from nbquiet.kernel.any_thread.message import Parent
+from nbquiet.kernel.any_thread.queue_items import Parent
 
 _WAIT = 0.2  # A message waits so many seconds for those before it.
 _MOST_WAITS = 50  # While the pipe has a backlog, a message waits up to this many times.

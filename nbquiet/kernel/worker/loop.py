@@ -11,9 +11,9 @@ from contextlib import suppress
 from operator import attrgetter
 from time import monotonic
 
-from nbquiet.core.labels import STDERR
-from nbquiet.kernel.any_thread.frontend import Frontend
-from nbquiet.kernel.any_thread.message import Unsent, Writes
+from nbquiet.core.line_labels import STDERR
+from nbquiet.kernel.any_thread.frontend_channel import Frontend
+from nbquiet.kernel.any_thread.queue_items import Unsent, Writes
 from nbquiet.kernel.any_thread.worker_handle import Job
 from nbquiet.kernel.any_thread.write_queue import ROOM, WriteMode, WriteQueue
 from nbquiet.kernel.worker.cell.cell import TICK

@@ -15,14 +15,14 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from nbquiet.core.commands import Text
-from nbquiet.core.labels import STDOUT
+from nbquiet.core.line_labels import STDOUT
 from nbquiet.core.rules import MOST_OUTPUT_BYTES
 from nbquiet.kernel.any_thread.execution import Execution
-from nbquiet.kernel.any_thread.frontend import Frontend
-from nbquiet.kernel.any_thread.message import Message, Unsent, Writes
+from nbquiet.kernel.any_thread.frontend_channel import Frontend
+from nbquiet.kernel.any_thread.queue_items import Message, Unsent, Writes
+from nbquiet.kernel.worker.capture_detection import Switch
 from nbquiet.kernel.worker.sending.displays import output_of
 from nbquiet.kernel.worker.sending.frame_gate import FrameGate
-from nbquiet.kernel.worker.widget_switches import Switch
 from nbquiet.recording.recording import Recording
 from nbquiet.text.mime_bundles import extent_of
 from nbquiet.text.terminal import encode

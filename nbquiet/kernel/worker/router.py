@@ -15,8 +15,8 @@ from typing import Any
 
 from nbquiet.journal.format import display_id_of
 from nbquiet.kernel.any_thread.execution import Execution, Executions, FoldMode
-from nbquiet.kernel.any_thread.frontend import Frontend
-from nbquiet.kernel.any_thread.message import (
+from nbquiet.kernel.any_thread.frontend_channel import Frontend
+from nbquiet.kernel.any_thread.queue_items import (
     Message,
     OriginNote,
     Parent,
@@ -24,13 +24,13 @@ from nbquiet.kernel.any_thread.message import (
     Writes,
     request_of,
 )
-from nbquiet.kernel.any_thread.write_queue import Item
+from nbquiet.kernel.any_thread.write_queue import QueueItem
+from nbquiet.kernel.worker.capture_detection import Switch
 from nbquiet.kernel.worker.cell.cell import TICK, Activity, Cell
 from nbquiet.kernel.worker.output_widgets import OutputWidgets
 from nbquiet.kernel.worker.sending.displays import LatestSlot
 from nbquiet.kernel.worker.sending.text_buffer import TextBuffer
 from nbquiet.kernel.worker.sending.updates import Updates
-from nbquiet.kernel.worker.widget_switches import Switch
 from nbquiet.recording.recording import Recording
 
 _UPDATES = ("update_display_data", "comm_msg")
@@ -48,7 +48,7 @@ class Router:
         self.unflushed: set[int] = set()  # These streams have text that no flush has followed.
         self._old_slots: deque[LatestSlot] = deque(maxlen=_MOST_OLD_SLOTS)  # Their cells are gone.
         self._passing: dict[str, TextBuffer] = {}  # This text is not folded.
-        self._unrouted: deque[Item] = deque()
+        self._unrouted: deque[QueueItem] = deque()
 
     @property
     def is_holding(self) -> bool:
@@ -74,9 +74,9 @@ class Router:
         execution = self.executions.of(parent)
         return self._cell_of(execution) if execution and execution.folds else None
 
-    def accept(self, items: list[Item]) -> None:
+    def accept(self, items: list[QueueItem]) -> None:
         """Take items from the queue. From here on, `salvage` answers for them."""
-        self._unrouted = deque(map(self._adopted, items))
+        self._unrouted = deque(map(self._with_known_parent, items))
 
     def route(self, now: float, *, written_ahead: bool = False) -> None:
         unrouted = self._unrouted
@@ -233,7 +233,7 @@ class Router:
             self.cells[execution.request] = Cell(execution, self._frontend, self._shell)
         return self.cells[execution.request]
 
-    def _adopted(self, item: Item) -> Item:
+    def _with_known_parent(self, item: QueueItem) -> QueueItem:
         """A thread's text may name the kernel's latest request, or a cell that is long forgotten."""
         if not isinstance(item, Writes) or self.executions.of(item.parent):
             return item
@@ -276,7 +276,7 @@ class Router:
 
     def _divert(self, now: float) -> None:
         """Give output to the widget that takes it. What is past the ceiling there stays for the cell."""
-        for_the_cell: list[Item] = []
+        for_the_cell: list[QueueItem] = []
         try:
             while self._unrouted:
                 if rest := self._rest_of(self._unrouted[0], now):
@@ -285,7 +285,7 @@ class Router:
         finally:
             self._unrouted.extendleft(reversed(for_the_cell))
 
-    def _rest_of(self, item: Item, now: float) -> Item | None:
+    def _rest_of(self, item: QueueItem, now: float) -> QueueItem | None:
         widgets = self.widgets_of(request_of(item.parent))
         if widgets and isinstance(item, Message):
             return None if item.kind not in _UPDATES and widgets.take(item, now) else item

@@ -15,10 +15,10 @@ from itertools import islice
 from pathlib import PurePath
 from types import FrameType
 
-from nbquiet.kernel.any_thread.message import OriginNote, Parent
+from nbquiet.kernel.any_thread.queue_items import OriginNote, Parent
 from nbquiet.text.lines.known_tools import ERROR, WARNING
 from nbquiet.text.lines.origin import Origin
-from nbquiet.text.lines.words import DIGITS
+from nbquiet.text.lines.value_masking import DIGITS
 from nbquiet.text.shortening import clip
 from nbquiet.text.terminal import encode, without_escapes
 from nbquiet.text.tracebacks import library_of

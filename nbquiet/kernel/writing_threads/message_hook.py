@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 
 from nbquiet.journal.format import display_id_of
 from nbquiet.kernel.any_thread.compat import Undo, override
-from nbquiet.kernel.any_thread.frontend import KernelFrontend
-from nbquiet.kernel.any_thread.message import Message, Parent, request_of
+from nbquiet.kernel.any_thread.frontend_channel import KernelFrontend
+from nbquiet.kernel.any_thread.queue_items import Message, Parent, request_of
 from nbquiet.kernel.any_thread.rate_limit import UNCOUNTED
+from nbquiet.kernel.worker.capture_detection import switches_in
 from nbquiet.kernel.worker.router import Router
-from nbquiet.kernel.worker.widget_switches import switches_in
+from nbquiet.kernel.writing_threads.bar_detection import bar_in
 from nbquiet.kernel.writing_threads.log_origins import origin_of, source_behind
 from nbquiet.kernel.writing_threads.stream_hooks import StreamHooks
-from nbquiet.kernel.writing_threads.widget_bars import bar_in
 
 _OUTPUTS = ("display_data", "execute_result", "error", "clear_output")
 _NO_OUTPUT = (*UNCOUNTED, "comm_close", "debug_event")

@@ -16,14 +16,14 @@ from time import monotonic
 from typing import Any
 
 from nbquiet.kernel.any_thread.compat import Undo, header_in_context, override
-from nbquiet.kernel.any_thread.frontend import Frontend, Stream
-from nbquiet.kernel.any_thread.message import Message, Parent, request_of
-from nbquiet.kernel.any_thread.worker_handle import Job, Worker, raised_by_user
+from nbquiet.kernel.any_thread.frontend_channel import Frontend, Stream
+from nbquiet.kernel.any_thread.queue_items import Message, Parent, request_of
+from nbquiet.kernel.any_thread.worker_handle import Job, Worker, may_be_the_users
 from nbquiet.kernel.any_thread.write_queue import FIELDS, ROOM, WriteMode, WriteQueue
 from nbquiet.kernel.worker.loop import Loop
 from nbquiet.kernel.worker.router import Router
 from nbquiet.kernel.writing_threads.log_origins import LogOrigins
-from nbquiet.text.lines.words import DIGITS
+from nbquiet.text.lines.value_masking import DIGITS
 
 _COST_OF_A_WRITE = (
     32  # A write takes this much room beside its text, with the newline that may follow.
@@ -33,7 +33,7 @@ _UNKNOWN: Any = None, None
 _QUEUED, _NEWLINE = WriteMode.QUEUED, "\n"
 
 
-class _Thread(threading.local):
+class _ThreadSource(threading.local):
     """Each thread has one source object for a stream, so that the worker compares by identity."""
 
     def __init__(self, stream: int) -> None:
@@ -58,15 +58,12 @@ class StreamHooks:
 
     def hook(self) -> None:
         """Put the hooks in place, or back if IPython 9 erased them. A tool on top of them stays."""
+        is_first_time = not self._undo
         for stream, write, flush in self._hooks:
             for name, method in (("write", write), ("flush", flush)):
                 current = vars(stream.file).get(name)
                 is_stock = getattr(current, "__self__", None) is stream.file
-                if (
-                    is_stock
-                    or current is stream.foreign[name]
-                    or len(self._undo) < 2 * len(self._hooks)
-                ):
+                if is_stock or current is stream.foreign[name] or is_first_time:
                     self._undo.append(override(stream.file, name, method, stream.foreign[name]))
 
     def unhook(self) -> None:
@@ -116,13 +113,17 @@ class StreamHooks:
 
     def report(self, error: Exception) -> None:
         """Deal with an exception from nbquiet's code in one of the user's threads."""
-        if raised_by_user(error):
+        if may_be_the_users(error):
             raise error
         self.worker.call(partial(self._loop.fall_back, error))
 
     def _make_hooks(self, stream: Stream) -> tuple[Callable[..., Any], Callable[[], None]]:
         index, queue, headers = stream.index, self.queue, self._frontend.header_source(stream)
-        extend, thread, own_header = queue.fields.extend, _Thread(index), header_in_context(headers)
+        extend, thread, own_header = (
+            queue.fields.extend,
+            _ThreadSource(index),
+            header_in_context(headers),
+        )
 
         def write(text: str) -> Any:
             # Python copies each name from the enclosing function at every call, so this uses few.
@@ -174,7 +175,7 @@ class StreamHooks:
             if note := self.origins.note(text, sys._getframe(2), parent):
                 self.queue.put(note)
         except Exception as error:  # An odd log record only goes without an origin.
-            if raised_by_user(error):
+            if may_be_the_users(error):
                 raise
 
     def _write_direct(self, index: int, text: str) -> Any:

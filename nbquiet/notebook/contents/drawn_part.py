@@ -28,40 +28,40 @@ _MANY = 300
 _SAMPLE = 2000  # A checksum covers so many characters from the end of each of an output's values.
 
 
-class Item(NamedTuple):
+class DrawnItem(NamedTuple):
     identity: object  # Two items with the same one can take each other's place.
     checksum: int
     size: int
     is_stand_in: bool = True  # A line is one unless it is claimed. For an output this is known.
 
 
-def item_of(output: Saved, *, is_exact: bool = False, is_stand_in: bool = True) -> Item:
+def item_of(output: Saved, *, is_exact: bool = False, is_stand_in: bool = True) -> DrawnItem:
     size = len(str(saved.data_of(output).get("text/plain", "")))
     if is_exact:
-        return Item(hash(json.dumps(output)), checksum_of(output), size, is_stand_in)
+        return DrawnItem(hash(json.dumps(output)), checksum_of(output), size, is_stand_in)
     values = [*output.get("data", {}).items(), *(i for i in output.items() if i[0] != "data")]
     identity = frozenset((k, v if isinstance(v, str) else repr(v)) for k, v in values)
-    return Item(hash(identity), checksum_of(output), size, is_stand_in)
+    return DrawnItem(hash(identity), checksum_of(output), size, is_stand_in)
 
 
 class DrawnPart(NamedTuple):
     texts: list[tuple[int, str]]  # Each stream output has its stream and its text.
-    outputs: list[Item]
+    outputs: list[DrawnItem]
     is_exact: bool = False  # The text goes to a file as it is, and not through a front end.
 
-    def items(self) -> list[list[Item]]:
-        found: list[list[Item]] = [[], [], self.outputs]
+    def items(self) -> list[list[DrawnItem]]:
+        found: list[list[DrawnItem]] = [[], [], self.outputs]
         for stream, text in self.texts:
             for line in lines_of(text):
                 kept = line if self.is_exact else overwritten(without_surrogates(line))
-                found[stream].append(Item(encode(kept), checksum_of(line), len(line)))
+                found[stream].append(DrawnItem(encode(kept), checksum_of(line), len(line)))
         return found
 
 
 class Claims:
     """Finds the parts of a cell's contents that one sequence of items has just as they are."""
 
-    def __init__(self, items: list[Item]) -> None:
+    def __init__(self, items: list[DrawnItem]) -> None:
         self.items = items
         self.undrawn: list[tuple[int, int, bytes]] = []  # Each has its line, and its place in that.
         self._sources: dict[int, int] = {}  # Each claimed item has its line's number, or its index.

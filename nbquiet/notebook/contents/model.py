@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
-from nbquiet.core.labels import DISPLAY, MUTED, stream_of
+from nbquiet.core.line_labels import DISPLAY, MUTED, stream_of
 from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.outputs import Saved
 from nbquiet.text.error_outputs import shortened
@@ -36,7 +36,7 @@ class Step:
 
 
 @dataclass
-class Entry:
+class OutputEntry:
     """An output other than text.
 
     `clean` also makes one for each stream output, to keep its fields. Its `text` has the
@@ -54,7 +54,7 @@ class Entry:
         return bool(data) and not self.lines and not saved.is_widget(data)
 
 
-class Batch(NamedTuple):
+class LineBatch(NamedTuple):
     """Lines that follow one another, without their newlines."""
 
     first: int
@@ -71,10 +71,10 @@ class Contents:
     first: int
     lines: list[bytes] = field(default_factory=list)  # Each has its newline, if it had one.
     labels: array[int] = field(default_factory=lambda: array("I"))
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[OutputEntry] = field(default_factory=list)
     order: list[Step] = field(default_factory=list)
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: LineBatch) -> None:
         assert batch.first == self.first + len(self.lines)
         self.lines += ended_lines(batch)
         self.labels += batch.labels
@@ -174,7 +174,7 @@ class _Stream:
         return (whole + start)[skip:]
 
 
-def ended_lines(batch: Batch) -> list[bytes]:
+def ended_lines(batch: LineBatch) -> list[bytes]:
     """Each line with its newline. A line whose text is left out is empty."""
     lines = [
         b"" if x & MUTED else y + b"\n" for x, y in zip(batch.labels, batch.lines, strict=True)

@@ -86,9 +86,6 @@ def _carry_trust(before: str, after: str) -> None:
 
     notary = NotebookNotary(data_dir=jupyter_data_dir())
     # Jupyter cannot trust what nbformat cannot read.
-    with (
-        closing(notary.store),
-        suppress(Exception),
-    ):
+    with closing(notary.store), suppress(Exception):
         if notary.check_signature(read(before)):
             notary.sign(read(after))

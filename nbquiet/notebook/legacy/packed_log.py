@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from nbquiet.core.labels import MUTED, stream_of, streams_of_run
+from nbquiet.core.line_labels import MUTED, stream_of, streams_of_run
 from nbquiet.journal.format import JournalError, label_array
 from nbquiet.text.terminal import decode
 

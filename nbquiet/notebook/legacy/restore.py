@@ -10,7 +10,7 @@ import json
 from typing import Any
 from zlib import crc32
 
-from nbquiet.core.labels import stream_of
+from nbquiet.core.line_labels import stream_of
 from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.added_outputs import without_lines_of
 from nbquiet.notebook.contents.model import in_form

@@ -16,9 +16,9 @@ from contextlib import suppress
 from itertools import product
 from zlib import crc32
 
-from nbquiet.core.labels import HIDDEN, MUTED, stream_of
+from nbquiet.core.line_labels import HIDDEN, MUTED, stream_of
 from nbquiet.journal.format import JournalError
-from nbquiet.journal.index import Index
+from nbquiet.journal.label_index import Index
 from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.file.side_file import read_log
 from nbquiet.notebook.legacy.packed_log import PackedLog, unpack

@@ -12,12 +12,12 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from nbquiet.core.labels import DISPLAY
+from nbquiet.core.line_labels import DISPLAY
 from nbquiet.core.rules import Rules
 from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.contents.drawn_part import Claims, item_of
-from nbquiet.notebook.contents.model import Entry, form_of, in_form
-from nbquiet.notebook.contents.replay import Replay
+from nbquiet.notebook.contents.journal_replay import Replay
+from nbquiet.notebook.contents.model import OutputEntry, form_of, in_form
 from nbquiet.notebook.outputs import Saved
 from nbquiet.packed_log.blocks import Block, pack
 from nbquiet.text.mime_bundles import extent_of, whole_text
@@ -74,7 +74,7 @@ class HiddenOutputs:
                 self.size += len(json.dumps(record["output"], ensure_ascii=False))
             yield _Record(_as_lines(record), "output" in record)
 
-    def _without_its_lines(self, entry: Entry) -> dict[str, Any]:
+    def _without_its_lines(self, entry: OutputEntry) -> dict[str, Any]:
         """An output whose text is in the log does not hold it a second time."""
         output, replay = entry.output or {}, self._replay
         data = output.get("data")

@@ -22,11 +22,19 @@ from dataclasses import dataclass, field
 from itertools import compress, count, pairwise
 from typing import Any, NamedTuple
 
-from nbquiet.core.labels import DISPLAY, GROUP_SHIFT, HIDDEN, LEFT_OUT, MUTED, NO_STREAM, stream_of
+from nbquiet.core.line_labels import (
+    DISPLAY,
+    GROUP_SHIFT,
+    HIDDEN,
+    LEFT_OUT,
+    MUTED,
+    NO_STREAM,
+    stream_of,
+)
 from nbquiet.core.summary import Summary
 from nbquiet.notebook.contents.drawn_part import OUTPUTS, Claims, DrawnPart
-from nbquiet.notebook.contents.model import END, NEXT_OUTPUT, Batch
-from nbquiet.notebook.contents.replay import Replay
+from nbquiet.notebook.contents.journal_replay import Replay
+from nbquiet.notebook.contents.model import END, NEXT_OUTPUT, LineBatch
 from nbquiet.notebook.saving.hidden_outputs import HiddenOutputs
 from nbquiet.packed_log.blocks import Block, pack
 from nbquiet.text.terminal import ESC
@@ -38,7 +46,7 @@ _ENDS, _END_TEXT = 1_000_000, 2_000_000
 _FLAGS = (1 << GROUP_SHIFT) - 1
 
 
-class Limits(NamedTuple):
+class SaveLimits(NamedTuple):
     """In bytes. The log counts as it is saved."""
 
     log: float
@@ -46,7 +54,7 @@ class Limits(NamedTuple):
     text: float = LARGEST_TEXT
 
 
-NO_LIMITS = Limits(math.inf, math.inf, math.inf)
+NO_LIMITS = SaveLimits(math.inf, math.inf, math.inf)
 
 
 class Copies(enum.Enum):
@@ -73,7 +81,12 @@ class Log:
 
 class HiddenPartWriter:
     def __init__(
-        self, replay: Replay, drawn: DrawnPart, summary: Summary, limits: Limits, pause: int = END
+        self,
+        replay: Replay,
+        drawn: DrawnPart,
+        summary: Summary,
+        limits: SaveLimits,
+        pause: int = END,
     ) -> None:
         """A block begins at line `pause`, so that those before it are the same as once before."""
         self.replay, self.limits, self._pause = replay, limits, pause
@@ -151,7 +164,7 @@ class HiddenPartWriter:
             "exact": self.replay.is_exact,
         }
 
-    def _find_copies(self, batch: Batch, log: Log, kept: Copies) -> None:
+    def _find_copies(self, batch: LineBatch, log: Log, kept: Copies) -> None:
         labels = set(batch.labels)
         log.stock_size -= _stock_size(b"") * sum(batch.labels.count(x) for x in labels if x & MUTED)
         candidates = {
@@ -174,14 +187,14 @@ class HiddenPartWriter:
                 batch.lines[place], batch.labels[place] = b"", LEFT_OUT | label & NO_STREAM
                 log.lacks_copies = True
 
-    def _take_hidden(self, batch: Batch) -> Iterator[tuple[str, bytes]]:
+    def _take_hidden(self, batch: LineBatch) -> Iterator[tuple[str, bytes]]:
         rows = list(self._rows)
         for place, label in enumerate(batch.labels):
             if label & (HIDDEN | MUTED) == HIDDEN:
                 yield rows[self._labels[label] >> GROUP_SHIFT][0], batch.lines[place]
                 batch.lines[place] = b""
 
-    def _packed(self, batch: Batch) -> str:
+    def _packed(self, batch: LineBatch) -> str:
         labels = array("I", map(self._labels.get, batch.labels, batch.labels))
         fields = {"first": batch.first, "unended": batch.unended}
         return pack(Block("lines", batch.lines, fields, labels))
@@ -197,14 +210,14 @@ class HiddenPartWriter:
         missing = range(first, max(end.first if end else replay.stop, first + 1))
         return Log([], blocks, sum(map(saved_size, blocks)), reader.text_bytes, missing=missing)
 
-    def _fitted(self, batch: Batch | None, *, from_end: bool) -> Batch | None:
+    def _fitted(self, batch: LineBatch | None, *, from_end: bool) -> LineBatch | None:
         room = min(_ENDS, self.limits.log) / 2
         while batch and batch.lines and (size := saved_size(self._packed(batch))) > room:
             kept = int(len(batch.lines) * min(0.9, room / size))
             start = len(batch.lines) - kept if from_end else 0
             first, own = batch.first + start, slice(start, start + kept)
             unended = [number for number in batch.unended if first <= number < first + kept]
-            batch = Batch(first, batch.lines[own], batch.labels[own], unended)
+            batch = LineBatch(first, batch.lines[own], batch.labels[own], unended)
         return batch if batch and batch.lines else None
 
 
@@ -219,8 +232,8 @@ def _stock_size(text: bytes) -> int:
     return len(text) + escaped + 2 + (5 * text.count(ESC) if ESC in text else 0)
 
 
-def _joined(batches: list[Batch]) -> Batch | None:
+def _joined(batches: list[LineBatch]) -> LineBatch | None:
     if len(batches) == 2 and batches[0].first + len(batches[0].lines) == batches[1].first:
         a, b = batches
-        return Batch(a.first, a.lines + b.lines, a.labels + b.labels, a.unended + b.unended)
+        return LineBatch(a.first, a.lines + b.lines, a.labels + b.labels, a.unended + b.unended)
     return batches[-1] if batches else None

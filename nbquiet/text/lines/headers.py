@@ -54,7 +54,8 @@ _LETTER_FORMATS = [(re.compile(regex), logger) for regex, logger in (
     (r"(?P<level>[VDIWEF])/(?P<logger>[\w.]+) *\( *\d+\): ", ""),
 )]  # fmt: skip
 # Formats that the general rule would miss, or leave without a logger. A line comes here only if it
-# holds a level's name, a colon or a bar.
+# holds a level's name, a colon or a bar, and it may have every digit as a zero. The groups `level` and
+# `logger` are optional.
 _NAMED_FORMATS = [(re.compile(regex), logger) for regex, logger in (
     (r"wandb: (?P<level>WARNING |ERROR )?", "wandb"),
     (rf"\[[\d-]+ {_CLOCK}\] \[(?P<level>[A-Z]+)\] \[\w+\.py:\d+:\w+\] (?:\[(?:Rank \d+|deepspeed)\] )?", "deepspeed"),
@@ -122,8 +123,10 @@ def _python_warning(text: str, start: int) -> Header | None:
 
 def _named_format(head: str) -> Header | None:
     for regex, logger in _NAMED_FORMATS:
-        if (match := regex.match(head)) and (level := _LEVELS.get((match["level"] or "I").strip())):
-            return Header(level, match.groupdict().get("logger", logger), match.end())
+        if match := regex.match(head):
+            groups = match.groupdict()
+            level = _LEVELS.get((groups.get("level") or "INFO").strip().upper(), INFO)
+            return Header(level, groups.get("logger") or logger, match.end())
     return None
 
 

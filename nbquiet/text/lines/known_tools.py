@@ -101,10 +101,12 @@ FOLLOWERS = re.compile(
 
 # A tool may put its name in brackets before a message.
 _ANY_MESSAGE = re.compile(
-    r"(?:\[\w+\] )?(?:" + "|".join(f"({message.regex})" for message in MESSAGES) + ")"
+    r"(?:\[\w+\] )?(?:"
+    + "|".join(f"(?P<m{n}>{each.regex})" for n, each in enumerate(MESSAGES))
+    + ")"
 )
 
 
 def known_message(text: str) -> KnownMessage | None:
     match = _ANY_MESSAGE.match(text)
-    return MESSAGES[match.lastindex - 1] if match and match.lastindex else None
+    return MESSAGES[int(match.lastgroup[1:])] if match and match.lastgroup else None

@@ -10,7 +10,7 @@ from nbquiet.text.lines import known_tools
 from nbquiet.text.lines.headers import find_header
 from nbquiet.text.lines.known_tools import Kind
 from nbquiet.text.lines.origin import Origin
-from nbquiet.text.lines.words import (
+from nbquiet.text.lines.value_masking import (
     ALARMS,
     STEP_WORDS,
     TEXT_ZEROS,

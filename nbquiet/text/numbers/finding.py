@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from nbquiet.text.lines.headers import find_header
-from nbquiet.text.lines.words import NUMBER
+from nbquiet.text.lines.value_masking import NUMBER
 from nbquiet.text.word_boundaries import UNITS
 
 Number = int | float

@@ -14,7 +14,7 @@ from itertools import islice, takewhile
 from nbquiet.core.model.records import GroupState, Record
 from nbquiet.core.model.transcript import Transcript
 from nbquiet.core.parse.line_cache import LineCache
-from nbquiet.text.lines.words import ALARMS, DIGITS
+from nbquiet.text.lines.value_masking import ALARMS, DIGITS
 
 NOVEL = 1000  # A cell is skimmed once so many records in a row have had a new pattern each.
 # Below the ceiling it takes fewer new patterns, and six lines in sixty are still parsed.
@@ -52,9 +52,13 @@ class Skimmer:
             size = min(2 * size, _AT_ONCE)
         return run
 
-    def spares(self, line: bytes, novel: int) -> bool:
+    def spares(self, line: bytes, new_patterns_in_a_row: int) -> bool:
         """Whether a line below the ceiling needs no parsing, after so many with a new pattern."""
-        if novel < _NOVEL_BELOW or novel % _SAMPLE_EVERY < _SAMPLE or self._cache.knows(line):
+        if (
+            new_patterns_in_a_row < _NOVEL_BELOW
+            or new_patterns_in_a_row % _SAMPLE_EVERY < _SAMPLE
+            or self._cache.knows(line)
+        ):
             return False
         return not _MAY_BE_LOG(line) and self._takes([line])
 

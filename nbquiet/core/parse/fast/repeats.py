@@ -13,7 +13,7 @@ from functools import cache as once
 from functools import partial
 from itertools import accumulate
 
-from nbquiet.core.labels import GROUP_SHIFT, stream_of
+from nbquiet.core.line_labels import GROUP_SHIFT, stream_of
 from nbquiet.core.model.records import GroupState, Record, Sample
 from nbquiet.core.model.transcript import Transcript
 from nbquiet.core.parse.fast.batch import Batch

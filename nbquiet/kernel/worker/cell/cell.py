@@ -9,16 +9,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from nbquiet.catalog import CATALOG
 from nbquiet.core.commands import Command, DrawReason, Marker, MayRedraw, ReplaceLatest, Text
-from nbquiet.core.labels import DISPLAY, STDERR
+from nbquiet.core.line_labels import DISPLAY, STDERR
 from nbquiet.core.output import Output
 from nbquiet.core.summary import State
 from nbquiet.journal.writer import Journal
 from nbquiet.kernel.any_thread.execution import Execution, Stage
-from nbquiet.kernel.any_thread.frontend import Frontend
-from nbquiet.kernel.any_thread.hosts import Host, notebook_of
-from nbquiet.kernel.any_thread.message import Message, Unsent, Writes
+from nbquiet.kernel.any_thread.frontend_channel import Frontend
+from nbquiet.kernel.any_thread.frontend_detection import Host, notebook_of
+from nbquiet.kernel.any_thread.queue_items import Message, Unsent, Writes
 from nbquiet.kernel.worker.cell.user_clears import UserClears
 from nbquiet.kernel.worker.cell.whole_lines import LineAssembler
 from nbquiet.kernel.worker.sending.displays import Displays, output_of
@@ -27,6 +26,7 @@ from nbquiet.kernel.worker.sending.output_sender import VS_CODE_LINES, OutputSen
 from nbquiet.kernel.worker.summary.schedule import LATE_QUIET
 from nbquiet.kernel.worker.summary.sender import SummarySender
 from nbquiet.recording.recording import Recording
+from nbquiet.run_catalog import CATALOG
 from nbquiet.text.terminal import decode, encode, without_escapes
 
 TICK = 0.05  # All times here are in seconds.
@@ -63,7 +63,7 @@ class Cell:
         self._undrawn_since = 0.0
         self._waiting_lines: dict[
             int, tuple[int, float]
-        ] = {}  # Each stream has a start and a time.
+        ] = {}  # A stream has its line's start, and when that was first seen.
 
     @property
     def finished(self) -> bool:
@@ -72,10 +72,10 @@ class Cell:
     @property
     def unsettled(self) -> bool:
         """Whether another output would have to wait for something here."""
-        return self._has_news or any(self.recording.unfinished(s).exists for s in range(DISPLAY))
+        return self._has_unsent or any(self.recording.unfinished(s).exists for s in range(DISPLAY))
 
     @property
-    def _has_news(self) -> bool:
+    def _has_unsent(self) -> bool:
         status = self.recording.status()
         is_due = (self._undrawn and status.has_news) or status.holds_traceback
         return bool(is_due or self._sender.text or self.line_assembler.held or self._clears.held)
@@ -87,7 +87,7 @@ class Cell:
         """Whether flushed text may wait in the journal. A thread asks this with the worker's lock."""
         if not self.recording.journal.persisted or self.finished or self.captured:
             return False
-        return not (self._clears.waiting or self._has_news) and self.recording.will_hide(
+        return not (self._clears.waiting or self._has_unsent) and self.recording.will_hide(
             stream, data
         )
 
@@ -147,7 +147,7 @@ class Cell:
         self.settle(now)
         is_debugger = without_escapes(prompt).lower().startswith(_DEBUGGER_PROMPTS)
         self.recording.restart(for_debugger=is_debugger)
-        self.execution.prompting, self.execution.saw_all_output = thread, False
+        self.execution.prompting_thread, self.execution.saw_all_output = thread, False
         if self.summary.is_displayed:
             self.summary.update(now, State.WAITING)
 
@@ -262,13 +262,13 @@ class Cell:
 
     @property
     def _is_busy(self) -> bool:
-        if self._undrawn or self.unflushed_since or self._has_news:
+        if self._undrawn or self.unflushed_since or self._has_unsent:
             return True
         is_behind = any(self.recording.unfinished(stream).is_behind for stream in range(DISPLAY))
         return is_behind or self.recording.status().is_waiting_for_time
 
     def _note_output(self, now: float) -> None:
-        self.execution.last_output, self.execution.prompting = now, 0
+        self.execution.last_output, self.execution.prompting_thread = now, 0
         self.activity = Activity.ACTIVE
         if self._clears.is_waiting_outside:
             self.note_clear(wait=False)
@@ -300,7 +300,7 @@ class Cell:
         self._undrawn.append(Writes(stream, text, self.execution.header))
         self.unflushed_since.setdefault(stream, now)
         if self._clears.held:  # This frame may never be drawn, so the journal must have its text.
-            self.recording.store_only(None)
+            self.recording.require_journal()
         self.recording.write(stream, encode(text), written_ahead=written_ahead)
 
     def _draw_what_is_due(self, now: float, quiet: float) -> None:

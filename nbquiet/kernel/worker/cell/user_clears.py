@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nbquiet.kernel.any_thread.message import Message
+from nbquiet.kernel.any_thread.queue_items import Message
 from nbquiet.kernel.worker.sending.frame_gate import FrameGate
 from nbquiet.kernel.worker.sending.output_sender import OutputSender
 

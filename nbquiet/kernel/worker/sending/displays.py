@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from nbquiet.core.output import Output
 from nbquiet.journal.format import display_id_of
-from nbquiet.kernel.any_thread.message import Message
+from nbquiet.kernel.any_thread.queue_items import Message
 from nbquiet.notebook.saving import full_traceback
-from nbquiet.recording.facts import KeptOutputs
+from nbquiet.recording.answer_types import KeptOutputs
 from nbquiet.text.mime_bundles import is_inert
 from nbquiet.view import html
 

@@ -8,18 +8,18 @@ from functools import partial
 from typing import Any
 
 from nbquiet.core.commands import Text
-from nbquiet.core.labels import STREAMS
+from nbquiet.core.line_labels import STREAMS
 from nbquiet.core.output import Output
 from nbquiet.kernel.any_thread import compat
 from nbquiet.kernel.any_thread.execution import Execution
-from nbquiet.kernel.any_thread.frontend import Frontend
-from nbquiet.kernel.any_thread.hosts import Host
-from nbquiet.kernel.any_thread.message import Message, Parent
+from nbquiet.kernel.any_thread.frontend_channel import Frontend
+from nbquiet.kernel.any_thread.frontend_detection import Host
+from nbquiet.kernel.any_thread.queue_items import Message, Parent
 from nbquiet.kernel.worker.sending.displays import LatestSlot, messages_of
 from nbquiet.kernel.worker.sending.sent_outputs import SentOutputs
 from nbquiet.kernel.worker.sending.text_buffer import TextBuffer
-from nbquiet.notebook.contents.drawn_part import Item, item_of
-from nbquiet.notebook.contents.replay import as_saved
+from nbquiet.notebook.contents.drawn_part import DrawnItem, item_of
+from nbquiet.notebook.contents.journal_replay import as_saved
 from nbquiet.notebook.saving.full_traceback import is_held_whole
 from nbquiet.text.terminal import decode, without_surrogates
 from nbquiet.view import html
@@ -105,7 +105,7 @@ class OutputSender:
             for send in reversed(sends):
                 all_of_them.callback(send)
 
-    def _send(self, message: Message, item: Item | None) -> None:
+    def _send(self, message: Message, item: DrawnItem | None) -> None:
         self.sent.add(message.kind, message.content, item)
         self._in_turn(partial(self._frontend.forward, message))
 
@@ -121,6 +121,6 @@ class OutputSender:
             send()
 
 
-def _item_of(message: Message, *, is_stand_in: bool) -> Item:
+def _item_of(message: Message, *, is_stand_in: bool) -> DrawnItem:
     output = as_saved({**message.content, "output_type": message.kind.removeprefix("update_")})
     return item_of(output, is_stand_in=is_stand_in)

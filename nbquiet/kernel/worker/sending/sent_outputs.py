@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from nbquiet.core.labels import STREAMS
+from nbquiet.core.line_labels import STREAMS
 from nbquiet.journal.format import display_id_of
 from nbquiet.notebook import outputs as saved
-from nbquiet.notebook.contents.drawn_part import DrawnPart, Item
+from nbquiet.notebook.contents.drawn_part import DrawnItem, DrawnPart
 from nbquiet.notebook.outputs import Saved
 from nbquiet.text.terminal import last_frame
 
@@ -19,7 +19,7 @@ _MOST_HELD = 2_000_000  # A reloaded page gets at most this many characters of t
 class _Sent:
     content: dict[str, Any]  # It has the `output_type` too, and is empty once it has been let go.
     texts: list[str] | None = None  # Only a stream output has texts.
-    item: Item | None = None  # Only the user's other outputs have an item.
+    item: DrawnItem | None = None  # Only the user's other outputs have an item.
 
 
 class SentOutputs:
@@ -42,7 +42,7 @@ class SentOutputs:
         else:
             self._outputs.append(_Sent({"output_type": "stream", "name": STREAMS[stream]}, [text]))
 
-    def add(self, kind: str, content: dict[str, Any], item: Item | None = None) -> None:
+    def add(self, kind: str, content: dict[str, Any], item: DrawnItem | None = None) -> None:
         """Note an output or an update. An `item` comes with the user's, and none with nbquiet's."""
         if name := display_id_of(content):
             for sent in self._by_id.get(name, ()):

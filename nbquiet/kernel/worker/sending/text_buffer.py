@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from nbquiet.kernel.any_thread.message import Parent, Writes
+from nbquiet.kernel.any_thread.queue_items import Parent, Writes
 
 _ORDERED_SWITCHES = 40
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 from dataclasses import replace
 
-from nbquiet.kernel.any_thread.frontend import Frontend
-from nbquiet.kernel.any_thread.message import Message
+from nbquiet.kernel.any_thread.frontend_channel import Frontend
+from nbquiet.kernel.any_thread.queue_items import Message
 from nbquiet.kernel.worker.sending.frame_gate import FrameGate
 
 _MOST_GATES = 1000

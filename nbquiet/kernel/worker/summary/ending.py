@@ -7,16 +7,16 @@ from dataclasses import replace
 from functools import partial
 
 from nbquiet.journal import store
-from nbquiet.journal.index import Index
+from nbquiet.journal.label_index import Index
 from nbquiet.journal.only_copies import ONLY_COPIES
 from nbquiet.kernel.any_thread.execution import Execution
-from nbquiet.kernel.any_thread.hosts import Host, page_server_channel
+from nbquiet.kernel.any_thread.frontend_detection import Host, page_server_channel
 from nbquiet.kernel.worker.summary.outputs import NOTHING, SummaryOutputs
 from nbquiet.notebook.contents.drawn_part import DrawnPart
+from nbquiet.notebook.contents.journal_replay import Replay
 from nbquiet.notebook.contents.model import END
-from nbquiet.notebook.contents.replay import Replay
 from nbquiet.notebook.saving.forms import FormChooser, SavedForm
-from nbquiet.notebook.saving.hidden_part import Copies, HiddenPartWriter, Limits
+from nbquiet.notebook.saving.hidden_part import Copies, HiddenPartWriter, SaveLimits
 from nbquiet.recording.recording import Recording
 
 _SAVED_OUTPUTS = 32_000_000  # A cell saves at most this many bytes of hidden outputs.
@@ -44,7 +44,7 @@ def saved_form(
         summary = summary.located(advice=advice)
     replay, limits = (
         Replay(Index(journal.reader())),
-        Limits(execution.settings.embed_kb * 1000, _SAVED_OUTPUTS),
+        SaveLimits(execution.settings.embed_kb * 1000, _SAVED_OUTPUTS),
     )
     hidden = HiddenPartWriter(replay, drawn, summary, limits, earlier.lines if earlier else END)
     log = hidden.log(Copies.ALL if summary.folds else Copies.NONE)

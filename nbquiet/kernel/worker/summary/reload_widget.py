@@ -12,7 +12,7 @@ import os
 from typing import Any
 
 from nbquiet.kernel.any_thread.execution import Execution
-from nbquiet.kernel.any_thread.frontend import Frontend
+from nbquiet.kernel.any_thread.frontend_channel import Frontend
 from nbquiet.kernel.worker.sending.output_sender import OutputSender
 from nbquiet.kernel.worker.sending.sent_outputs import role_of
 from nbquiet.view.script_bundle import script, static_file

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 from nbquiet.core.summary import State, Summary
 from nbquiet.kernel.any_thread.execution import Execution
-from nbquiet.kernel.any_thread.frontend import Frontend
-from nbquiet.kernel.any_thread.hosts import Host, page_server_channel
+from nbquiet.kernel.any_thread.frontend_channel import Frontend
+from nbquiet.kernel.any_thread.frontend_detection import Host, page_server_channel
 from nbquiet.kernel.worker.sending.output_sender import OutputSender
 from nbquiet.kernel.worker.summary.ending import saved_form
 from nbquiet.kernel.worker.summary.outputs import NOTHING, SummaryOutputs

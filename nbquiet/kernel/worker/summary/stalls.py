@@ -20,10 +20,13 @@ def watch(execution: Execution, now: float, namespace: dict[str, Any]) -> tuple[
     """The cell's state, the notice if it is silent, and how soon to look again."""
     if execution.stage is Stage.ENDED:
         return State.LATE, "", math.inf
-    if execution.prompting:
-        if any(frame.f_code.co_name == "_input_request" for frame in stack_of(execution.prompting)):
+    if execution.prompting_thread:
+        if any(
+            frame.f_code.co_name == "_input_request"
+            for frame in stack_of(execution.prompting_thread)
+        ):
             return State.WAITING, "", _GLANCE
-        execution.prompting, execution.last_output = 0, now
+        execution.prompting_thread, execution.last_output = 0, now
     if not (execution.running and execution.settings.stall_seconds):
         return State.RUNNING, "", math.inf
     silent = now - execution.last_output

@@ -12,7 +12,7 @@ from nbquiet.journal.writer import Journal
 Content = dict[str, Any]
 
 
-class PendingOutputs:
+class UnstoredOutputs:
     """Only a display's last update is kept, since the frames that it replaced are gone."""
 
     def __init__(self, journal: Journal) -> None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from array import array
 from collections.abc import Iterable
 
-from nbquiet.core.labels import GROUP_SHIFT, StoredGroup
-from nbquiet.core.layout.summary_rows import row_of
+from nbquiet.core.layout.shared_rows import row_of
+from nbquiet.core.line_labels import GROUP_SHIFT, StoredGroup
 from nbquiet.core.parse.parser import Parser
 from nbquiet.core.parse.pattern_text import pattern_of
 from nbquiet.core.rules import Rules

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
-from nbquiet.core.labels import STREAMS
+from nbquiet.core.line_labels import STREAMS
 from nbquiet.kernel.any_thread.compat import foreign_method, writing_to
-from nbquiet.kernel.any_thread.message import Message, Parent, Unsent
+from nbquiet.kernel.any_thread.queue_items import Message, Parent, Unsent
 from nbquiet.kernel.any_thread.rate_limit import ServerLimit
 from nbquiet.kernel.any_thread.waits import may_wait_for, wait_for
 from nbquiet.text.terminal import without_surrogates
@@ -38,7 +38,7 @@ def _own(file: Any, name: str) -> Any:
 
 
 class Frontend:
-    """A terminal. It has no messages, so a summary is printed once, when its cell ends."""
+    """Sends output to the reader. This base class writes to a terminal, which gets one last summary."""
 
     is_live = False
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from nbquiet.text.numbers.finding import Columns, values_in
-from nbquiet.text.numbers.metrics import Role, goal_of, readings
+from nbquiet.text.numbers.number_roles import Role, goal_of, readings
 
 _LEAST_RECORDS = 2
 

@@ -12,16 +12,16 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
-from nbquiet.core.labels import DISPLAY, ERASED, MUTED, leave_out_widgets, stream_of
+from nbquiet.core.line_labels import DISPLAY, ERASED, MUTED, leave_out_widgets, stream_of
 from nbquiet.journal.format import Flush
-from nbquiet.journal.index import Index
+from nbquiet.journal.label_index import Index
 from nbquiet.notebook.contents.model import (
     BOTH_STREAMS,
     END,
     NEXT_OUTPUT,
-    Batch,
     Contents,
-    Entry,
+    LineBatch,
+    OutputEntry,
     Step,
 )
 from nbquiet.text.terminal import BS, CR, decode, encode, overwritten, without_surrogates
@@ -37,7 +37,7 @@ class Replay:
     Given the `outputs` of a file, it takes them and their text exactly as they are.
     """
 
-    def __init__(self, index: Index, outputs: Iterable[Entry | Flush] | None = None) -> None:
+    def __init__(self, index: Index, outputs: Iterable[OutputEntry | Flush] | None = None) -> None:
         self.index, self._outputs = index, outputs
         self.is_exact = outputs is not None
         self.first, self.stop = index.reader.cleared.lines, index.reader.line_count
@@ -59,9 +59,9 @@ class Replay:
         edges = [max(edge, self.first) for edge in (*self.index.reader.widget_edges, self.stop)]
         return sum(stop - start for start, stop in zip(edges[::2], edges[1::2], strict=False))
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[OutputEntry]:
         for each in self._stored() if self._outputs is None else self._outputs:
-            if isinstance(each, Entry):
+            if isinstance(each, OutputEntry):
                 if self.index.reader.version < 3:  # It has no flushes, but each output's line.
                     self.order.append(Step(BOTH_STREAMS, each.lines.start))
                 self.order.append(Step(NEXT_OUTPUT))
@@ -73,7 +73,7 @@ class Replay:
                 self.order.append(Step(each.stream))
             self._ends[each.stream].append((each.offset, self.order[-1]))
 
-    def batches(self, start: int | None = None, pause: int = END) -> Iterator[Batch]:
+    def batches(self, start: int | None = None, pause: int = END) -> Iterator[LineBatch]:
         """The lines from the first, or from number `start`. A batch begins at line `pause`."""
         reader, self.cuts = self.index.reader, {}
         offsets = reader.cleared.stdout, reader.cleared.stderr
@@ -114,7 +114,7 @@ class Replay:
 
     def _batch(
         self, first: int, lines: list[bytes], unended: list[int], erased: list[int]
-    ) -> Batch:
+    ) -> LineBatch:
         stop, index = first + len(lines), self.index
         labels = index.labels_between(first, stop)
         if any(label & MUTED or stream_of(label) == DISPLAY for label in index.stored_labels):
@@ -126,27 +126,29 @@ class Replay:
         for number in erased:
             lines[number - first], labels[number - first] = b"", ERASED
         leave_out_widgets(first, lines, labels, index.reader.widget_edges)
-        return Batch(first, lines, labels, unended)
+        return LineBatch(first, lines, labels, unended)
 
-    def _stored(self) -> Iterator[Entry | Flush]:
+    def _stored(self) -> Iterator[OutputEntry | Flush]:
         reader = self.index.reader
         if reader.version == 1:  # It has no outputs, but the text of those that may fold.
             for number, _, line in self.index.select(lambda label: stream_of(label) == DISPLAY):
                 display = {"data": {"text/plain": decode(line)}, "metadata": {}}
-                yield Entry({**display, "output_type": "display_data"}, range(number, number + 1))
+                yield OutputEntry(
+                    {**display, "output_type": "display_data"}, range(number, number + 1)
+                )
         for each in reader.outputs(reader.cleared.frames):
             if isinstance(each, Flush):
                 yield each
             elif not (each.get("is_muted") or each.get("is_in_widget")):
                 yield self._entry(each)
 
-    def _entry(self, stored: dict[str, Any]) -> Entry:
+    def _entry(self, stored: dict[str, Any]) -> OutputEntry:
         lines = range(stored.get("line", 0), stored.get("line", 0) + stored.get("lines", 0))
         if stored.get("is_updated"):
             self._replaced.update(lines)
-            return Entry(as_saved(stored), lines[:0])
+            return OutputEntry(as_saved(stored), lines[:0])
         field = stored.get("field")
-        return Entry(as_saved(stored), lines, field and tuple(field))
+        return OutputEntry(as_saved(stored), lines, field and tuple(field))
 
 
 def as_saved(output: dict[str, Any]) -> dict[str, Any]:

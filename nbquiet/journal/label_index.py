@@ -9,8 +9,15 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import chain, compress, count
 
-from nbquiet.core.labels import GROUP_SHIFT, MUTED, StoredGroup, in_sight, stream_of, streams_of_run
-from nbquiet.core.relabel import relabel
+from nbquiet.core.label_unlabelled_lines import relabel
+from nbquiet.core.line_labels import (
+    GROUP_SHIFT,
+    MUTED,
+    StoredGroup,
+    as_shown,
+    stream_of,
+    streams_of_run,
+)
 from nbquiet.core.rules import Rules
 from nbquiet.journal.format import count_labels
 from nbquiet.journal.reader import LabelSegment, Reader
@@ -91,7 +98,7 @@ class Index:
     def labels_of(self, segment: LabelSegment) -> array[int]:
         if self._unpacked[0] is not segment:
             labels = self.reader.labels(segment)
-            self._unpacked = segment, array("I", map(in_sight, labels)) if segment.shown else labels
+            self._unpacked = segment, array("I", map(as_shown, labels)) if segment.shown else labels
         return self._unpacked[1]
 
     def labels_at(self, numbers: list[int]) -> Iterator[int]:
@@ -117,12 +124,12 @@ class Index:
                 own = slice(max(0, start - segment.first_line), stop - segment.first_line)
                 if not own.start and own.stop >= segment.lines:
                     table = segment.table[:]
-                    table[::2] = array("I", map(in_sight, table[::2]))
+                    table[::2] = array("I", map(as_shown, table[::2]))
                     self.segments[place] = segment._replace(table=table, shown=True)
                     continue
                 if place not in changed:
                     changed[place] = self.reader.labels(segment)[:]
-                changed[place][own] = array("I", map(in_sight, changed[place][own]))
+                changed[place][own] = array("I", map(as_shown, changed[place][own]))
         for place, labels in changed.items():
             self.segments[place] = _segment(self.segments[place].first_line, labels)
 

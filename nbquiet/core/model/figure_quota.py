@@ -17,7 +17,7 @@ _FIRST_FEW, _FIRST_BYTES = 3, 10_000_000
 _MOST_BARS, _FIRST_BARS, _LAST_BARS = 100, 2, 3
 
 
-class RichOutputs:
+class FigureQuota:
     def __init__(self, rules: Rules) -> None:
         self._most = rules.max_outputs
         self.count = self.size = self.bars = 0  # `count` and `size` leave out the bars.

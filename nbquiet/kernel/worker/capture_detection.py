@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from nbquiet.kernel.any_thread.message import Message
+from nbquiet.kernel.any_thread.queue_items import Message
 
 
 class Switch(NamedTuple):

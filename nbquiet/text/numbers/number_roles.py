@@ -8,7 +8,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from nbquiet.text.lines.headers import find_header
-from nbquiet.text.lines.words import STEP_WORDS, TEXT_ZEROS
+from nbquiet.text.lines.value_masking import STEP_WORDS, TEXT_ZEROS
 from nbquiet.text.numbers.finding import Found, numbers_in
 
 _STEP = re.compile(rf"(?:\w+_)?(?:{STEP_WORDS}|timestep|update)s?|it|ep|gen|i|t")

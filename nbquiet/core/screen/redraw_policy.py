@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from nbquiet.core.labels import DISPLAY
 from nbquiet.core.layout.context import WORTHWHILE
 from nbquiet.core.layout.layout import Layout
 from nbquiet.core.layout.reasons import Reason
+from nbquiet.core.line_labels import DISPLAY
 from nbquiet.core.rules import SCREEN
-from nbquiet.core.screen.drawing import Drawing
 from nbquiet.core.screen.latest_display import LatestDisplay
+from nbquiet.core.screen.on_screen import Drawing
 
 _STALE_FIGURES = 20  # JupyterLab shows a cell's first 50 outputs, and a running bar must be there.
 _SPARE_MESSAGES = 10
@@ -30,7 +30,7 @@ def is_worth_it(drawing: Drawing, layout: Layout, latest: LatestDisplay, *, agai
             rows += drawn.rows - (entry.rows if entry else 0)
         elif not entry and drawn.reason is Reason.OUTPUT:
             figures += 1
-    if figures >= (1 if layout.has_few_figures and not latest.wanted else _STALE_FIGURES):
+    if figures >= (1 if layout.figures_past_ceiling and not latest.wanted else _STALE_FIGURES):
         return True
     return rows >= (SCREEN if again else WORTHWHILE)
 
@@ -54,7 +54,7 @@ def can_append(drawing: Drawing, layout: Layout, *, has_muted: bool) -> bool:
 
 def is_safe(drawing: Drawing, layout: Layout, latest: LatestDisplay) -> bool:
     """Whether every output that a redraw would send a second time may be sent twice."""
-    if not layout.has_few_figures:
+    if not layout.figures_past_ceiling:
         return drawing.may_resend()
     sent = {
         *drawing.outputs,

@@ -38,7 +38,7 @@ def make_label(group: int, stream: int, flags: int) -> int:
     return group << GROUP_SHIFT | stream << STREAM_SHIFT | flags
 
 
-def in_sight(label: int) -> int:
+def as_shown(label: int) -> int:
     """The label of such a line once it is drawn. A muted line never is."""
     return label if label & MUTED else label & ~HIDDEN
 
