@@ -66,13 +66,13 @@ def test_a_cell_at_a_prompt_is_waiting_and_then_running(kernel, waiting):
     assert status(kernel.finish(running)) == "finished"
 
 
-@pytest.mark.parametrize("cell_id", ["edited", ""])
 def test_a_quick_cells_journal_has_its_source(kernel):
     kernel.check(code := "print('step 1\\n' * 500)")
     header = "__import__('nbquiet').run.index_of(__import__('nbquiet').last()).reader.header"
     assert kernel.value(header)["source"] == code
 
 
+@pytest.mark.parametrize("cell_id", ["edited", ""])
 def test_a_rerun_becomes_the_last_run_even_if_nothing_folds(kernel, cell_id):
     for epochs in (400, 5):
         result = kernel.check(
