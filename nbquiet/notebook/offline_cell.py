@@ -15,7 +15,7 @@ from nbquiet.journal.label_index import Index
 from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.contents.drawn_part import DrawnPart, item_of
 from nbquiet.notebook.contents.journal_replay import Replay
-from nbquiet.notebook.contents.model import OutputEntry, form_of
+from nbquiet.notebook.contents.stock_outputs import OutputEntry, form_of
 from nbquiet.notebook.outputs import Saved
 from nbquiet.notebook.saving import full_traceback
 from nbquiet.notebook.saving.forms import SavedForm

@@ -9,9 +9,9 @@ from nbquiet.core.summary import State, Summary, on_muting
 from nbquiet.journal import store
 from nbquiet.journal.label_index import Index
 from nbquiet.notebook import outputs as saved
-from nbquiet.notebook.added_outputs import not_from
 from nbquiet.notebook.contents.journal_replay import Replay
 from nbquiet.notebook.file.safe_writing import InputError
+from nbquiet.notebook.later_additions import not_from
 from nbquiet.notebook.legacy import saved_log as legacy
 from nbquiet.notebook.legacy.restore import original_outputs
 from nbquiet.notebook.offline_cell import OfflineCell

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from nbquiet.core.line_labels import MUTED, STREAM_SHIFT
 from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.contents.drawn_part import OUTPUTS, align, checksum_of, lines_of
-from nbquiet.notebook.contents.model import Contents, Place
+from nbquiet.notebook.contents.stock_outputs import Contents, Place
 from nbquiet.notebook.file.safe_writing import InputError
 from nbquiet.notebook.outputs import Saved
 from nbquiet.notebook.saved_cell import SavedCell

@@ -12,7 +12,7 @@ from typing import Any
 
 from nbquiet.core.line_labels import GROUP_SHIFT, HIDDEN, MUTED
 from nbquiet.notebook import outputs as saved
-from nbquiet.notebook.contents.model import (
+from nbquiet.notebook.contents.stock_outputs import (
     END,
     NEXT_OUTPUT,
     Contents,

@@ -12,14 +12,14 @@ from nbquiet.core.screen.screen import Screen
 from nbquiet.journal import format as fmt
 from nbquiet.journal.writer import SEGMENT_BYTES, Journal
 from nbquiet.recording.recent_lines import RecentLines
-from nbquiet.recording.stock_order import StockOrder
+from nbquiet.recording.replay_events import ReplayEvents
 from nbquiet.text.terminal import LF
 
 
 class Journaling:
     def __init__(self, journal: Journal, parser: Parser, screen: Screen) -> None:
         self._journal, self._parser, self._screen = journal, parser, screen
-        self.order = StockOrder(journal)
+        self.order = ReplayEvents(journal)
         self.recent_lines: RecentLines | None = None  # A page that watches is sent these.
         self.is_required = False  # Something has been hidden, whatever the screen shows now.
         self._rows: list[str] = []  # Each group was last stored with this row.

@@ -14,10 +14,10 @@ from nbquiet.journal import format as fmt
 from nbquiet.journal.format import display_id_of
 from nbquiet.journal.writer import Journal
 from nbquiet.recording.journaling import Journaling
-from nbquiet.text.error_outputs import shortened
 from nbquiet.text.mime_bundles import extent_of, text_of, whole_text
 from nbquiet.text.shortening import first_words, start_and_end
 from nbquiet.text.terminal import LF, encode, without_escapes
+from nbquiet.text.traceback_shortening import shortened
 
 _LONGEST_LINE = 10_000  # A page shows lines of up to this many bytes, so longer ones are cut.
 

@@ -20,7 +20,7 @@ from nbquiet.core.rules import MOST_OUTPUT_BYTES
 from nbquiet.kernel.any_thread.execution import Execution
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
 from nbquiet.kernel.any_thread.queue_items import Message, Unsent, Writes
-from nbquiet.kernel.worker.capture_detection import Switch
+from nbquiet.kernel.worker.output_widget_detection import Switch
 from nbquiet.kernel.worker.sending.displays import output_of
 from nbquiet.kernel.worker.sending.frame_gate import FrameGate
 from nbquiet.recording.recording import Recording

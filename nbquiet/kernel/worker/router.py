@@ -25,8 +25,8 @@ from nbquiet.kernel.any_thread.queue_items import (
     request_of,
 )
 from nbquiet.kernel.any_thread.write_queue import QueueItem
-from nbquiet.kernel.worker.capture_detection import Switch
 from nbquiet.kernel.worker.cell.cell import TICK, Activity, Cell
+from nbquiet.kernel.worker.output_widget_detection import Switch
 from nbquiet.kernel.worker.output_widgets import OutputWidgets
 from nbquiet.kernel.worker.sending.displays import LatestSlot
 from nbquiet.kernel.worker.sending.text_buffer import TextBuffer

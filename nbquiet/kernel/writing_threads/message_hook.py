@@ -14,10 +14,10 @@ from nbquiet.kernel.any_thread.compat import Undo, override
 from nbquiet.kernel.any_thread.frontend_channel import KernelFrontend
 from nbquiet.kernel.any_thread.queue_items import Message, Parent, request_of
 from nbquiet.kernel.any_thread.rate_limit import UNCOUNTED
-from nbquiet.kernel.worker.capture_detection import switches_in
+from nbquiet.kernel.worker.output_widget_detection import switches_in
 from nbquiet.kernel.worker.router import Router
-from nbquiet.kernel.writing_threads.bar_detection import bar_in
 from nbquiet.kernel.writing_threads.log_origins import origin_of, source_behind
+from nbquiet.kernel.writing_threads.progress_widget_detection import bar_in
 from nbquiet.kernel.writing_threads.stream_hooks import StreamHooks
 
 _OUTPUTS = ("display_data", "execute_result", "error", "clear_output")

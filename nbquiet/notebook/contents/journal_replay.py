@@ -15,7 +15,7 @@ from typing import Any
 from nbquiet.core.line_labels import DISPLAY, ERASED, MUTED, leave_out_widgets, stream_of
 from nbquiet.journal.format import Flush
 from nbquiet.journal.label_index import Index
-from nbquiet.notebook.contents.model import (
+from nbquiet.notebook.contents.stock_outputs import (
     BOTH_STREAMS,
     END,
     NEXT_OUTPUT,

@@ -12,9 +12,9 @@ from zlib import crc32
 
 from nbquiet.core.line_labels import stream_of
 from nbquiet.notebook import outputs as saved
-from nbquiet.notebook.added_outputs import without_lines_of
-from nbquiet.notebook.contents.model import in_form
+from nbquiet.notebook.contents.stock_outputs import in_form
 from nbquiet.notebook.file.safe_writing import InputError
+from nbquiet.notebook.later_additions import without_lines_of
 from nbquiet.notebook.legacy.packed_log import PackedLog
 from nbquiet.notebook.legacy.saved_log import log_of
 from nbquiet.notebook.outputs import Saved

@@ -17,7 +17,7 @@ from nbquiet.core.rules import Rules
 from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.contents.drawn_part import Claims, item_of
 from nbquiet.notebook.contents.journal_replay import Replay
-from nbquiet.notebook.contents.model import OutputEntry, form_of, in_form
+from nbquiet.notebook.contents.stock_outputs import OutputEntry, form_of, in_form
 from nbquiet.notebook.outputs import Saved
 from nbquiet.packed_log.blocks import Block, pack
 from nbquiet.text.mime_bundles import extent_of, whole_text

@@ -34,7 +34,7 @@ from nbquiet.core.line_labels import (
 from nbquiet.core.summary import Summary
 from nbquiet.notebook.contents.drawn_part import OUTPUTS, Claims, DrawnPart
 from nbquiet.notebook.contents.journal_replay import Replay
-from nbquiet.notebook.contents.model import END, NEXT_OUTPUT, LineBatch
+from nbquiet.notebook.contents.stock_outputs import END, NEXT_OUTPUT, LineBatch
 from nbquiet.notebook.saving.hidden_outputs import HiddenOutputs
 from nbquiet.packed_log.blocks import Block, pack
 from nbquiet.text.terminal import ESC

@@ -16,9 +16,9 @@ from nbquiet.kernel.any_thread.execution import Execution
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
 from nbquiet.kernel.any_thread.frontend_detection import Host, page_server_channel
 from nbquiet.kernel.worker.sending.output_sender import OutputSender
-from nbquiet.kernel.worker.summary.ending import saved_form
 from nbquiet.kernel.worker.summary.outputs import NOTHING, SummaryOutputs
 from nbquiet.kernel.worker.summary.reload_widget import ReloadWidget
+from nbquiet.kernel.worker.summary.saved_form import saved_form
 from nbquiet.kernel.worker.summary.schedule import LATE_QUIET, Schedule
 from nbquiet.kernel.worker.summary.stalls import watch
 from nbquiet.recording.recording import Recording

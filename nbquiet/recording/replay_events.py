@@ -8,7 +8,7 @@ from nbquiet.journal.writer import Journal
 from nbquiet.recording.unstored_outputs import UnstoredOutputs
 
 
-class StockOrder:
+class ReplayEvents:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self.outputs = UnstoredOutputs(journal)

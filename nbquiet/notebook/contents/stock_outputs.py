@@ -17,9 +17,9 @@ from typing import NamedTuple
 from nbquiet.core.line_labels import DISPLAY, MUTED, stream_of
 from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.outputs import Saved
-from nbquiet.text.error_outputs import shortened
 from nbquiet.text.mime_bundles import text_of, whole_text
 from nbquiet.text.terminal import decode, encode, without_escapes
+from nbquiet.text.traceback_shortening import shortened
 
 # A step of the order takes text from stream 0 or 1, or is one of these.
 NEXT_OUTPUT, BOTH_STREAMS = 2, 3

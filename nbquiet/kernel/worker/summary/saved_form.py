@@ -14,7 +14,7 @@ from nbquiet.kernel.any_thread.frontend_detection import Host, page_server_chann
 from nbquiet.kernel.worker.summary.outputs import NOTHING, SummaryOutputs
 from nbquiet.notebook.contents.drawn_part import DrawnPart
 from nbquiet.notebook.contents.journal_replay import Replay
-from nbquiet.notebook.contents.model import END
+from nbquiet.notebook.contents.stock_outputs import END
 from nbquiet.notebook.saving.forms import FormChooser, SavedForm
 from nbquiet.notebook.saving.hidden_part import Copies, HiddenPartWriter, SaveLimits
 from nbquiet.recording.recording import Recording
