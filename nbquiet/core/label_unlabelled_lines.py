@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 from nbquiet.core.layout.shared_rows import row_of
 from nbquiet.core.line_labels import GROUP_SHIFT, StoredGroup
+from nbquiet.core.parse.grouping.pattern_text import pattern_of
 from nbquiet.core.parse.parser import Parser
-from nbquiet.core.parse.pattern_text import pattern_of
 from nbquiet.core.rules import Rules
 
 

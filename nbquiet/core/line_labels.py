@@ -5,8 +5,10 @@ Bits 0 to 2 are flags, bits 3 and 4 are the stream, and the other bits are the i
 
 from __future__ import annotations
 
+import sys
 from array import array
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -18,6 +20,8 @@ CONTINUES = 2  # The line is not the first of its record.
 MUTED = 4
 STREAM_SHIFT = 3
 GROUP_SHIFT = 5
+_LONG = 100
+_NATIVE = "utf-32-le" if sys.byteorder == "little" else "utf-32-be"
 
 # A packed log keeps each line's number. These stand for lines whose text it leaves out.
 NO_STREAM = 3 << STREAM_SHIFT
@@ -36,6 +40,23 @@ class StoredGroup(NamedTuple):
 
 def make_label(group: int, stream: int, flags: int) -> int:
     return group << GROUP_SHIFT | stream << STREAM_SHIFT | flags
+
+
+def as_text(labels: array[int]) -> str:
+    """Labels as characters, since a `str` is the fastest thing to search and to count in."""
+    return labels.tobytes().decode(_NATIVE, "surrogatepass")
+
+
+def labels_in(text: str) -> array[int]:
+    return array("I", text.encode(_NATIVE, "surrogatepass"))
+
+
+def count_each(text: str) -> dict[str, int]:
+    """As `Counter` does, but five times as fast where a few characters make up most of the text."""
+    counts = {}
+    while len(text) > _LONG and 4 * (found := text.count(sign := text[len(text) // 2])) > len(text):
+        counts[sign], text = found, text.replace(sign, "")
+    return counts | Counter(text)
 
 
 def as_shown(label: int) -> int:

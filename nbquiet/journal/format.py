@@ -7,9 +7,10 @@ import struct
 import sys
 import zlib
 from array import array
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
+
+from nbquiet.core.line_labels import as_text, count_each
 
 VERSION = 3
 SIGNATURE = b"nbquiet journal "
@@ -122,8 +123,8 @@ def text_frame(position: Position, chunks: Iterable[Chunk], level: int, *, repea
     packer = zlib.compressobj(
         level, strategy=zlib.Z_DEFAULT_STRATEGY if repeats else zlib.Z_HUFFMAN_ONLY
     )
-    packed = [packer.compress(part) for part in _chunk_parts(chunks)]
-    return frame(TEXT, b"".join([start, *packed, packer.flush()]))
+    text = b"".join([CHUNK.pack(stream, len(data)) + data for stream, data in chunks])
+    return frame(TEXT, b"".join([start, packer.compress(text), packer.flush()]))
 
 
 def position_of(start: bytes) -> Position:
@@ -142,10 +143,7 @@ def position_in(frames: bytes) -> Position | None:
 
 def count_labels(labels: array[int]) -> array[int]:
     """Each label, followed by how often it occurs."""
-    # A `str` is the fastest thing to count in.
-    text = label_bytes(labels).decode("utf-32-le", "surrogatepass")
-    common = {label: text.count(label) for label in sorted(set(text[:: len(text) // 400 + 1]))[:64]}
-    counts = common if sum(common.values()) == len(text) else Counter(text)
+    counts = count_each(as_text(labels))
     return array("I", [number for label, count in counts.items() for number in (ord(label), count)])
 
 
@@ -154,12 +152,6 @@ def labels_frame(first_line: int, labels: array[int], level: int) -> bytes:
     table = label_bytes(count_labels(labels))
     start = LABELS_START.pack(first_line, len(labels), len(table))
     return frame(LABELS, start + table + zlib.compress(label_bytes(labels), level))
-
-
-def _chunk_parts(chunks: Iterable[Chunk]) -> Iterator[bytes]:
-    for stream, data in chunks:
-        yield CHUNK.pack(stream, len(data))
-        yield data
 
 
 def split_chunks(data: bytes) -> list[Chunk]:

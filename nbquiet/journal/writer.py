@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -81,15 +82,15 @@ class Journal:
     def has_lost_outputs(self) -> bool:
         return bool(self._newest and self._newest.has_lost_outputs)
 
-    def append(self, stream: int, data: bytes, *, written_ahead: bool = False) -> None:
+    def append(self, chunks: list[fmt.Chunk], *, written_ahead: bool = False) -> None:
         text = self._text
         if written_ahead and text.synced == len(text.chunks):
-            text.synced += 1
-        text.chunks.append((stream, data))
-        text.size += len(data)
+            text.synced += len(chunks)
+        text.chunks += chunks
+        text.size += sum(map(len, map(itemgetter(1), chunks)))
 
     def break_line(self, stream: int) -> None:
-        self.append(stream + fmt.BREAK, b"")
+        self.append([(stream + fmt.BREAK, b"")])
 
     def open_streams(self) -> list[int]:
         """The streams whose last line has not ended."""
@@ -120,8 +121,8 @@ class Journal:
             try:
                 self._open(disk)
                 assert disk.tail
-                for chunk in _merged(text.chunks[text.synced :]):
-                    disk.tail.add(*chunk)
+                for stream, data in _merged(text.chunks[text.synced :]):
+                    disk.tail.add(stream, data)
             except OSError as error:
                 self._run_out_of_room(_reason(error))
             text.synced = len(text.chunks)
@@ -244,6 +245,9 @@ class Journal:
 
 
 def _merged(chunks: list[fmt.Chunk]) -> list[fmt.Chunk]:
+    """The same text in fewer chunks, unless its stream changes too often for that to pay."""
+    if 3 * bytes(map(itemgetter(0), chunks)).count(b"\0\1") > len(chunks):
+        return chunks
     merged: list[fmt.Chunk] = []
     for stream, run in groupby(chunks, key=lambda chunk: chunk[0]):
         if stream >= fmt.BREAK:

@@ -34,6 +34,7 @@ _SAFE = bytes({9, 27, *range(32, 128)} - set(b"<>"))
 _LIKE_A_KEY = re.compile("A[A-Z0-9]{18}")
 _WIDTH, _WIDEST = 2000, 100_000  # A block's lines have about, and at most, so many characters.
 _LARGEST_NUMBERS = 500_000_000  # A block's numbers may unpack to this many bytes.
+_LARGE = 50_000  # More bytes than this are deflated with less effort.
 _LEAST_COLUMN = 200  # A shorter column is not worth a way of deflating of its own.
 
 
@@ -147,7 +148,8 @@ def _deflated(start: bytes, columns: list[bytes]) -> bytes:
     stream, check = [b"\x78\x9c"], 1
     for repeats, parts in groupby([start, *columns], has_repeats):
         strategy = zlib.Z_FILTERED if repeats else zlib.Z_RLE
-        packer, data = zlib.compressobj(wbits=-15, strategy=strategy), b"".join(parts)
+        data = b"".join(parts)
+        packer = zlib.compressobj(6 if len(data) < _LARGE else 4, wbits=-15, strategy=strategy)
         stream += packer.compress(data), packer.flush(zlib.Z_SYNC_FLUSH)
         check = zlib.adler32(data, check)
     return b"".join([*stream, b"\x03\x00", check.to_bytes(4, "big")])  # An empty block ends it.

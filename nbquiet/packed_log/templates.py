@@ -10,7 +10,7 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from heapq import nlargest
-from itertools import accumulate, chain, count, repeat
+from itertools import accumulate, chain, repeat, tee
 from operator import sub
 from typing import NamedTuple
 
@@ -22,6 +22,9 @@ _SAMPLE = 1000
 _ONLY_DIGITS = bytes(byte if byte in DIGITS else 32 for byte in range(256))
 _ZEROS = re.compile(b"0+")
 _LEAST_LINES, _MOST_KEYS = 3, 500  # Finding the holes of rarer keys would not pay.
+_LONGEST = 5000  # A longer line is kept whole.
+# In a large text, packing more distinct columns of decimals than this takes too long.
+_LARGE, _MOST_DECIMALS = 500_000, 400
 _WIDEST = 24  # No measurement has more digits in a row.
 # A whole number of four digits that takes only a few values may be a PIN, a port or an account.
 _CODE_WIDTH, _FEW_VALUES = 4, 16
@@ -37,21 +40,26 @@ class Family(NamedTuple):
 
 def split(lines: list[bytes], text: bytes, hole: bytes) -> tuple[list[int], list[Family]]:
     """Each line's family, and the families. `text` is the lines joined, and it lacks the sign `hole`."""
-    if _has_few_like_lines(lines):
+    if not _is_worth_splitting(lines, len(text)):
         return [0] * len(lines), [Family(*_without_repeats(lines), [])]
     zeroed, first = text.translate(ZEROS), lines[0].translate(ZEROS)
     is_even = len(lines) >= _LEAST_LINES and len(text) + 1 == (len(first) + 1) * len(lines)
-    if is_even and zeroed + b"\n" == (first + b"\n") * len(lines):  # Most floods have one form.
+    if (
+        is_even and len(first) <= _LONGEST and zeroed + b"\n" == (first + b"\n") * len(lines)
+    ):  # Most floods have one form.
         return [0] * len(lines), [_family(_ZEROS.sub(b"0", first), [first], text, len(lines), hole)]
     forms = zeroed.split(b"\n")
     uses = Counter(forms)
-    key_of = dict(zip(uses, _ZEROS.sub(b"0", b"\n".join(uses)).split(b"\n"), strict=True))
+    short = [form for form in uses if len(form) <= _LONGEST] or [b""]
+    key_of = dict(zip(short, _ZEROS.sub(b"0", b"\n".join(short)).split(b"\n"), strict=True))
     forms_of: dict[bytes, list[bytes]] = defaultdict(list)
     _distribute(key_of, key_of.values(), forms_of)
     sizes = {key: sum(map(uses.__getitem__, own)) for key, own in forms_of.items() if b"0" in key}
     keys = [
         key for key in nlargest(_MOST_KEYS, sizes, sizes.__getitem__) if sizes[key] >= _LEAST_LINES
     ]
+    if keys and sizes[keys[0]] == len(lines):
+        return [0] * len(lines), [_family(keys[0], list(uses), text, len(lines), hole)]
     number_of = dict.fromkeys(uses, 0)
     for number, key in enumerate(keys, 1):
         number_of.update(zip(forms_of[key], repeat(number)))
@@ -77,11 +85,14 @@ def join(numbers: Iterable[int], families: list[Family], hole: bytes) -> list[by
     return list(map(next, map(lines.__getitem__, numbers)))
 
 
-def _has_few_like_lines(lines: list[bytes]) -> bool:
-    """Whether a sample shows that looking for holes would not pay, as in prose or a list of ids."""
-    sample = set(lines[:: len(lines) // _SAMPLE + 1])
-    keys = {line.translate(None, DIGITS) for line in sample}
-    return len(lines) > _SAMPLE and len(keys) > 0.99 * len(sample)
+def _is_worth_splitting(lines: list[bytes], size: int) -> bool:
+    """Looking for holes does not pay in prose, in a list of ids, or in arrays of many lengths."""
+    sample = {line[:_LONGEST] for line in lines[:: len(lines) // _SAMPLE + 1]}
+    uses = Counter(line.translate(None, DIGITS) for line in sample)
+    if len(lines) > _SAMPLE and len(uses) > 0.99 * len(sample):
+        return False
+    decimals = sum(key.count(b".") for key, found in uses.items() if found >= _LEAST_LINES)
+    return size < _LARGE or decimals <= _MOST_DECIMALS
 
 
 def _distribute(
@@ -144,7 +155,7 @@ def _has_few_values(columns: list[bytes]) -> bool:
 def _columns(values: list[bytes], width: int) -> list[bytes]:
     rows = b"".join(values)
     if len(rows) < width * len(values):
-        rows = b"".join(map(bytes.rjust, values, repeat(width)))
+        rows = b"%%%ds" % width * len(values) % tuple(values)
     return [rows[index::width] for index in range(width)]
 
 
@@ -157,12 +168,16 @@ def _values(columns: list[bytes]) -> list[bytes]:
 
 
 def _without_repeats(lines: list[bytes]) -> tuple[list[bytes], list[int]]:
-    number_of = dict(zip(dict.fromkeys(lines), count()))
-    if len(number_of) == len(lines):
+    distinct = len(set(lines))
+    if distinct == len(lines):
         return lines, [0] * len(lines)
-    numbers = list(map(number_of.__getitem__, lines))
-    known = accumulate(map((1).__add__, numbers), max, initial=0)
-    return list(number_of), list(map(sub, known, numbers))
+    if distinct == 1:
+        return lines[:1], [0] + [1] * (len(lines) - 1)
+    number_of: dict[bytes, int] = {}
+    # Each line is looked up just after the dictionary's size is taken, which numbers a new one.
+    before, new_number = tee(map(len, repeat(number_of)))
+    ages = list(map(sub, before, map(number_of.setdefault, lines, new_number)))
+    return list(number_of), ages
 
 
 def _as_format(template: bytes, hole: bytes, holes: int) -> bytes:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from nbquiet.core.line_labels import StoredGroup
 from nbquiet.core.model.records import GroupState
+from nbquiet.core.parse.grouping.pattern_text import pattern_of
 from nbquiet.core.parse.parser import Parser
-from nbquiet.core.parse.pattern_text import pattern_of
 from nbquiet.core.screen.screen import Screen
 from nbquiet.journal import format as fmt
 from nbquiet.journal.writer import SEGMENT_BYTES, Journal
@@ -40,32 +41,37 @@ class Journaling:
         )
         return self.is_required or hides or self.is_thinned
 
-    def write(self, stream: int, data: bytes, *, written_ahead: bool) -> None:
-        """Store a stream's text, and parse it."""
-        self.order.note_text(stream, len(data))
-        for start in range(0, len(data), SEGMENT_BYTES):
-            part = data[start : start + SEGMENT_BYTES]
-            self._journal.append(stream, part, written_ahead=written_ahead)
-            if self.recent_lines and LF in part:
-                begun = bytes(self._parser.open_lines[stream].data)
-                self.recent_lines.add_text(self._parser.builder.number, begun + part)
-            self._parser.feed(stream, part)
+    def write(self, runs: list[tuple[int, bytes]], *, written_ahead: bool) -> None:
+        """Store runs of text, each with its stream, and parse them."""
+        parser = self._parser
+        for part in _in_segments(runs):
+            for stream in {stream for stream, _ in part}:
+                self.order.note_text(
+                    stream, sum([len(data) for own, data in part if own == stream])
+                )
+            self._journal.append(part, written_ahead=written_ahead)
+            if self.recent_lines:
+                self.recent_lines.add_runs(
+                    parser.number, [line.data for line in parser.open_lines], part
+                )
+            parser.feed_runs(part)
             if not written_ahead:
                 self.seal_if_full()
 
     def append_lines(self, stream: int, data: bytes) -> None:
         """Store whole lines that the caller labels next. A last line with no newline ends here."""
-        self._journal.append(stream, data)
+        self._parser.stop_waiting()
+        self._journal.append([(stream, data)])
         if data[-1] != LF:
             self._journal.break_line(stream)
             data += b"\n"
         if self.recent_lines:
-            self.recent_lines.add_text(self._parser.builder.number, data)
+            self.recent_lines.add_text(self._parser.number, data)
 
     def end_lines(self) -> None:
         begun = [line.data for line in self._parser.open_lines if line.size]
         if self.recent_lines and begun:
-            self.recent_lines.add_text(self._parser.builder.number, b"\n".join([*begun, b""]))
+            self.recent_lines.add_text(self._parser.number, b"\n".join([*begun, b""]))
         for stream in self._parser.finish():
             self._journal.break_line(stream)
 
@@ -73,7 +79,7 @@ class Journaling:
         """Note where the next lines go. No line is partly the cell's and partly a widget's."""
         if to_widget != self.order.is_in_widget:
             self.end_lines()
-            self.order.widget_edges.append(self._parser.builder.number)
+            self.order.widget_edges.append(self._parser.number)
 
     def store_drawing(self) -> None:
         """Store which lines are in sight, if that has changed. Without a summary, all of them are."""
@@ -104,7 +110,9 @@ class Journaling:
         self.persist_if_needed()
         self.order.store_bounds()
         labels = self._parser.builder.take_labels()
-        self._journal.seal(labels, self._changed_groups(), repeats=not self._parser.is_skimming)
+        self._journal.seal(
+            labels, self._changed_groups(), repeats=not self._parser.transcript.counts_everything
+        )
         if self.recent_lines:
             self.recent_lines.add_labels(labels)
         if self.is_needed:
@@ -126,8 +134,12 @@ class Journaling:
 
     def _changed_groups(self) -> dict[int, StoredGroup]:
         patterns = self._parser.builder.patterns
-        parsed = self._parser.builder.number - (patterns.overflow.count if patterns.overflow else 0)
-        if self._parser.is_skimming and parsed == self._parsed and not patterns.changed:
+        parsed = self._parser.number - (patterns.overflow.count if patterns.overflow else 0)
+        if (
+            self._parser.transcript.counts_everything
+            and parsed == self._parsed
+            and not patterns.changed
+        ):
             return {}
         rows = self._screen.rows_of_groups()
         changed, patterns.changed = patterns.changed, set()
@@ -139,3 +151,21 @@ class Journaling:
     def _stored(self, group: GroupState) -> StoredGroup:
         pattern, joined = ("", group.root.id) if group.joined else (pattern_of(group), None)
         return StoredGroup(pattern, group.line.level, self._rows[group.id], joined)
+
+
+def _in_segments(runs: list[tuple[int, bytes]]) -> Iterator[list[tuple[int, bytes]]]:
+    """The same text in parts of about one segment, so that memory does not follow a write's size."""
+    part: list[tuple[int, bytes]] = []
+    room = SEGMENT_BYTES
+    for run in runs:
+        if part and len(run[1]) > room:
+            yield part
+            part, room = [], SEGMENT_BYTES
+        stream, data = run
+        if len(data) > SEGMENT_BYTES:
+            yield from ([(stream, data[at : at + room])] for at in range(0, len(data), room))
+        elif data:
+            part.append(run)
+            room -= len(data)
+    if part:
+        yield part

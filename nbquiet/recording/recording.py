@@ -55,9 +55,13 @@ class Recording:
 
     # These commands bring in what the cell does.
 
-    def write(self, stream: int, data: bytes, *, written_ahead: bool = False) -> None:
+    def write(self, stream: int, data: bytes) -> None:
+        self.write_runs([(stream, data)])
+
+    def write_runs(self, runs: list[tuple[int, bytes]], *, written_ahead: bool = False) -> None:
+        """Take text that may change its stream. Text that is `written_ahead` is in the tail file."""
         self._journaling.set_destination(to_widget=self.is_in_widget)
-        self._journaling.write(stream, data, written_ahead=written_ahead)
+        self._journaling.write(runs, written_ahead=written_ahead)
 
     def flush(self, *streams: int) -> None:
         """Note that the stock kernel would send its text now, which decides the order of outputs."""
@@ -71,9 +75,10 @@ class Recording:
         self.flush()
         self._journaling.set_destination(to_widget=self.is_in_widget)
         self._screen.expect(output)
-        first, pending = self._parser.builder.number, self._journaling.order.outputs
+        self._parser.stop_waiting()
+        first, pending = self._parser.number, self._journaling.order.outputs
         text, is_muted = self._intake.add(output)
-        output.lines = range(first, self._parser.builder.number)
+        output.lines = range(first, self._parser.number)
         output.text_field, output.is_in_widget = _field_with(text, output.data), self.is_in_widget
         if self.stores_outputs:
             pending.add(_stored(output, is_muted=is_muted), size)
@@ -102,13 +107,13 @@ class Recording:
             journaling.order.note_text(what.stream, len(what.data))
             self._intake.store_only(*what)
         else:
-            what.lines, what.is_in_widget = range(self._parser.builder.number, 0), True
+            what.lines, what.is_in_widget = range(self._parser.number, 0), True
             journaling.order.outputs.add(_stored(what, is_muted=False), what.size)
             journaling.seal()
 
     def learn_origin(self, line: bytes, origin: Origin) -> None:
         """From here on, lines like this one have this origin."""
-        self._parser.builder.cache.learn(line, origin)
+        self._parser.builder.cache.learn_origin(line, origin)
 
     def change_rules(self, rules: Rules) -> None:
         self._parser.change_rules(rules)
@@ -121,9 +126,9 @@ class Recording:
         """Note that the user has cleared the cell."""
         journaling = self._journaling
         journaling.end_lines()
-        journaling.order.note_clear(self._parser.builder.number)
+        journaling.order.note_clear(self._parser.number)
         if journaling.recent_lines:
-            journaling.recent_lines.clear(self._parser.builder.number)
+            journaling.recent_lines.clear(self._parser.number)
         self._intake = OutputIntake(self.journal, journaling, self._parser)
         self._parser.restart(cleared=True)
         self._screen.clear()
@@ -240,7 +245,7 @@ class Recording:
     def status(self) -> Status:
         screen = self._screen
         return Status(
-            self._parser.builder.number,
+            self._parser.number,
             screen.drawing.lines,
             screen.hidden_lines,
             screen.hidden_figures,

@@ -165,8 +165,8 @@ def test_a_long_list_reads_as_one_short_row_whatever_its_length():
 def test_patterns_are_bounded_with_one_overflow_group():
     lines = [f"{distinct_line(i)} [ok]" for i in range(12_000)] + ["ERROR the disk broke"]
     folded = fold_writes([(0, "\n".join(lines))], max_lines=20_000)
-    assert len(folded.groups) <= 10_001
-    assert [count for count, pattern in folded.groups if pattern == "other lines"] == [3000]
+    (others,) = [count for count, pattern in folded.groups if pattern == "other lines"]
+    assert len(folded.groups) == len(lines) - others + 1 < 2000
     assert sum(count for count, _ in folded.groups) == len(lines)
     assert folded.shown.endswith("ERROR the disk broke")
 

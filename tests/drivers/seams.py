@@ -8,7 +8,7 @@ SEAMS = {
     "queueing a display": "nbquiet.kernel.writing_threads.stream_hooks.StreamHooks.submit",
     "asking a cell": f"{RECORDING}.will_hide",
     "parsing a line": "nbquiet.text.lines.line.Line.__init__",
-    "recording text": f"{RECORDING}.write",
+    "recording text": f"{RECORDING}.write_runs",
     "recording a display": f"{RECORDING}.add",
     "drawing": f"{RECORDING}.draw",
     "summarizing": f"{RECORDING}.summary",

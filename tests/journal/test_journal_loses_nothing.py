@@ -225,4 +225,4 @@ def test_a_tail_holds_what_is_not_sealed_whether_mapped_or_not(tmp_path, monkeyp
         assert recording.journal.write_ahead(1, data)
         text += data.decode()
         assert opened(recording.journal.path).text() == text
-        recording.write(1, data, written_ahead=True)
+        recording.write_runs([(1, data)], written_ahead=True)

@@ -14,8 +14,6 @@ from hypothesis import strategies as st
 from nbformat.v4 import new_output
 
 from nbquiet.core.line_labels import HIDDEN, STREAMS
-from nbquiet.core.parse import line_cache
-from nbquiet.core.parse.fast import batch, repeats
 from nbquiet.core.rules import Rules
 from nbquiet.core.summary import Whereabouts
 from nbquiet.notebook.clean import fold_outputs
@@ -159,31 +157,3 @@ def test_any_cell_survives_clean_and_restore(seed):
     folded = fold_outputs(outputs, Rules(strict=rules["strict"]), with_script=seed % 2)
     (summary,) = summaries_in(Path(), {"outputs": folded})
     assert stock_outputs(summary) == (outputs, "")
-
-
-@pytest.mark.parametrize("seed", range(100, 130))
-def test_the_fast_path_decides_exactly_as_the_careful_one(seed, monkeypatch):
-    if seed % 3 == 0:
-        monkeypatch.setattr(line_cache, "_MOST_LINES", 40)
-    writes, rules = made_up_writes(seed)
-    writes.append((0, "INFO:tensorflow:saved 1\n" * 300))
-    calls, stock = [], repeats.add
-    monkeypatch.setattr(repeats, "add", lambda *arguments: calls.append(1) or stock(*arguments))
-    with monkeypatch.context() as small_parts:
-        small_parts.setattr(batch, "_PART", [0, 300, 24_000, 5000][seed % 4])
-        fast = outcome(fold_writes(writes, **rules))
-    assert calls
-    monkeypatch.setattr(repeats, "routine_labels", lambda *_: "")
-    assert fast == outcome(fold_writes(writes, **rules))
-
-
-@given(st.lists(st.sampled_from([b"", b"a", b"a 1", b"a 22", b"b" * 70]), min_size=1, max_size=60))
-def test_a_batch_finds_each_line_without_splitting_its_text(lines):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(batch, "_PART", 50)
-        whole = batch.Batch(b"\n".join(lines), has_hashes=False)
-    assert whole.keys == list(map(line_cache.cheap_key, lines))
-    assert whole.has_one_key == (len(set(whole.keys)) == 1)
-    for number, line in enumerate(lines):
-        assert whole.pick(number) == line
-        assert whole.offset(number) == sum(len(each) + 1 for each in lines[:number])

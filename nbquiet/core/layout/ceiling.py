@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from nbquiet.core.layout.entries import LONG, Entry
 from nbquiet.core.layout.reasons import Reason, leading_room
 from nbquiet.core.model.floods import FEW
-from nbquiet.core.model.records import RECENT, Record
+from nbquiet.core.model.records import Record
 from nbquiet.core.model.transcript import Transcript
 from nbquiet.core.rules import SCREEN
 from nbquiet.text.lines.known_tools import ERROR, WARNING
 
-_CEILING_START = 15  # Past the ceiling, so many rows of the cell's start stay.
+_CEILING_START, _CEILING_END = 15, 10  # Past the ceiling, so many rows of either end stay.
 _MOST_AMONG_FIGURES = 20  # So many records of distinct text may stay among folded figures.
 
 
@@ -94,12 +94,17 @@ def within_ceiling(transcript: Transcript, entries: list[Entry]) -> list[Entry]:
         if e.record.is_figure or e.record is transcript.totals.figure_quota.error
     }
     take(entries, 0.4, _CEILING_START, Reason.START)
-    take(reversed(entries), 0.4, RECENT, Reason.END)
+    take(reversed(entries), 0.4, _CEILING_END, Reason.END)
     urgent = [entry for entry in entries if outranks_ceiling(entry.record, entry.reason)]
     for entry in urgent:
         if entry.record in shown:  # An urgent entry keeps its own reason, so that it shows at once.
             shown[entry.record] = shown[entry.record]._replace(reason=entry.reason)
     take((e for e in urgent if e.record.head.level >= WARNING), 0.1, rules.max_lines, None)
-    take((e for e in urgent if e.reason is not Reason.KEPT and e.record.is_own), 0.1, RECENT, None)
+    take(
+        (e for e in urgent if e.reason is not Reason.KEPT and e.record.is_own),
+        0.1,
+        _CEILING_END,
+        None,
+    )
     take((e for e in urgent if e.reason is Reason.KEPT), 1, rules.max_bytes, None)
     return [shown[entry.record] for entry in entries if entry.record in shown]

@@ -113,7 +113,8 @@ class LayoutBuilder:
         if record.table and record.table.is_reprinted:
             # A table's border has joined the line above it.
             has_border = before.length > 1 and not record.output
-            return before.table is record.table or has_border
+            is_heading = record.table.heading and record.group.root is record.table.heading.root
+            return has_border or (bool(before.table) and not is_heading)
         group = record.group.root
         follows = group.in_layout.follows and group.in_layout.follows.root
         return self._leaders.get(group, group) is not group and before.group.root is follows

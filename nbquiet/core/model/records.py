@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from nbquiet.core.model.novelty import Novelty
@@ -16,15 +16,16 @@ from nbquiet.core.model.record_body import Body
 from nbquiet.core.output import Output
 from nbquiet.core.rules import Match, Rules
 from nbquiet.text.lines.known_tools import Kind
-from nbquiet.text.lines.line import Line
+from nbquiet.text.lines.line import Line, LineForm
 from nbquiet.text.shortening import first_words
 
 WILD = "*"  # In a pattern, this word stands for any of many words.
-RECENT = 10  # Each of the first groups to repeat remembers this many records.
+# Each of the first groups to repeat remembers this many records, which is more than an ending shows.
+RECENT = 11
 _LEAST_RECENT = 2  # Every other group remembers this many.
 _BYTES_A_RECENT = 450  # The more records a group may remember, the larger they may be.
 _REPRINTS = 12  # Nobody compares more printings of one table than this.
-_LONGEST_LATEST = 600
+LONGEST_LATEST = 600
 _MOST_HEADINGS = 2  # A line may belong to an epoch and to a batch.
 _LONG_EXAMPLES = 200  # Later groups keep only a short example, which bounds memory.
 
@@ -70,6 +71,7 @@ class Record:
     position, before, length = 0, Counts(), 1
     match = Match.NONE
     strict = False
+    is_counted = False  # The general path has taken the record, so it is routine.
     asked_for = False  # `--keep-own` asks for this record.
     news = False  # The record tells something that its group has not.
     distinct = False  # The record is no repeat of the others in its group.
@@ -139,12 +141,13 @@ class RecentRecords:
 
     most: int
     _records: list[Record] = field(default_factory=list)
-    _unmade: Callable[[], list[Record]] | None = None
+    # Later records are not made yet. Each entry has their count, and makes the last few of them.
+    _unmade: list[tuple[int, Callable[[], list[Record]]]] = field(default_factory=list)
 
     def records(self) -> list[Record]:
         if self._unmade:
-            unmade, self._unmade = self._unmade, None
-            self.merge(unmade())
+            unmade, self._unmade = self._unmade, []
+            self.merge([record for _, make_last in unmade for record in make_last()])
         return self._records
 
     def add(self, record: Record) -> None:
@@ -153,9 +156,11 @@ class RecentRecords:
 
     def add_many(self, count: int, make_last: Callable[[], list[Record]]) -> None:
         """Add `count` records. The last few are made only if they are still the last when needed."""
-        if count < self.most:
-            self.records()
-        self._unmade = make_last
+        self._unmade.append((count, make_last))
+        while (
+            sum(map(itemgetter(0), self._unmade[1:])) > self.most
+        ):  # The very last may come by `add`.
+            del self._unmade[0]
 
     def merge(self, others: list[Record]) -> None:
         self._records = sorted(others + self.records(), key=by_number)[-self.most :]
@@ -178,6 +183,7 @@ class InLayout:
     details: int = 0  # So many records were news because of a continuation line.
     pending_rows: int = 0  # These rows become evidence of a flood once the group proves to repeat.
     follows: GroupState | None = None  # That group came just before this one's first record.
+    table: Table | None = None  # The latest record that was parsed with care is a row of this.
     followed: int = 0  # So many of this group's first few records came after that group.
 
 
@@ -204,6 +210,11 @@ class GroupState:
         return group
 
     @property
+    def is_catch_all(self) -> bool:
+        """Whether the group has no pattern, but takes lines that there was no room to tell apart."""
+        return not self.example and self.line.form is not LineForm.BLANK
+
+    @property
     def is_loose(self) -> bool:
         """Whether so much of the pattern varies that its lines share a form, but no message."""
         return self.words is not self.line.words and 3 * self.words.count(WILD) > len(self.words)
@@ -218,7 +229,7 @@ class GroupState:
 
     def note(self, data: bytes, count: int = 1) -> None:
         """Count records, shown or hidden. The last of them begins with `data`."""
-        self.latest = first_words(data, _LONGEST_LATEST)
+        self.latest = first_words(data, LONGEST_LATEST)
         self.count += count
 
     def note_first(self, number: int) -> None:

@@ -28,6 +28,7 @@ from nbquiet.core.rules import SCREEN, Rules
 from nbquiet.text.lines.known_tools import ERROR
 
 _MOST_DETAILED = 200  # So many groups may remember RECENT records.
+_MOST_HELD, _COST_OF_A_LINE = 8_000_000, 50
 
 
 @dataclass
@@ -61,8 +62,10 @@ class Transcript:
         self.position, self.counts = 0, Counts()  # These say what comes before the next record.
         self.latest: Record | None = None  # This record may still grow.
         self.totals = Totals(FigureQuota(rules))
+        self.is_hurried = False  # The budget for care is spent, so fewer records are remembered.
         self._detailed = 0
-        self._groups_in_batch: set[GroupState] = set()
+        self._with_unmade: set[GroupState] = set()  # These groups' recent records are not made yet.
+        self._held = 0  # They hold on to about so many bytes.
         self.restart()
 
     def clear(self) -> None:
@@ -100,12 +103,16 @@ class Transcript:
     @property
     def is_in_flood(self) -> bool:
         """Whether routine records would change nothing but counts."""
-        return self.store.past_ceiling or (self.flood_detector.is_proved and not self.rhythm.near)
+        is_proved = self.flood_detector.is_proved and not self.rhythm.near
+        return is_proved or self.store.past_ceiling or self.is_hurried
 
-    def place(self, record: Record, ahead: int = 0, own_ahead: int = 0) -> None:
-        """Give a record its position. So many lines, and so many of the user's, come before it."""
-        record.position, counts = self.position + ahead, self.counts
-        record.before = Counts(counts.own + own_ahead, *counts[1:]) if own_ahead else counts
+    @property
+    def counts_everything(self) -> bool:
+        """Whether even a line that was never parsed is only counted."""
+        return self.is_hurried and self.store.past_ceiling
+
+    def place(self, record: Record) -> None:
+        record.position, record.before = self.position, self.counts
 
     def begin(self, record: Record) -> None:
         """Add the next record. The one before it must be closed."""
@@ -129,6 +136,7 @@ class Transcript:
             self.flood_detector.table or record.head.starts_table
         ):
             self.flood_detector.follow_table(record)
+        group.in_layout.table = record.table
 
     def close(self, *, captions: bool = False) -> None:
         """Take the latest record as whole. It `captions` a figure if one comes next."""
@@ -141,7 +149,7 @@ class Transcript:
         group = record.group = record.group.root
         is_routine = not captions and self.is_routine(record)
         is_bar = record.output and record.output.is_done
-        if not (store.past_ceiling or is_bar or isinstance(record, FullText)):
+        if not (store.past_ceiling or record.is_counted or is_bar or isinstance(record, FullText)):
             rhythm.rows = min(rhythm.rows + record.body.rows, SCREEN + 1)
             self.flood_detector.weigh(record)
         if record.length:
@@ -154,10 +162,12 @@ class Transcript:
             rhythm.near = max(0, rhythm.near - 1) if self._is_usual(record) else NEAR
 
     def is_routine(self, record: Record) -> bool:
-        rules, store = self.rules, self.store
+        if record.is_counted:
+            return True
+        rules, store, rare = self.rules, self.store, FEW if self.is_hurried else RARE
         return (
-            record.group.in_layout.count > RARE
-            and (store.past_ceiling or not self.rhythm.near)
+            record.group.in_layout.count > rare
+            and (store.past_ceiling or self.is_hurried or not self.rhythm.near)
             and self._is_usual(record)
             and record.position - store.start >= rules.log_lines + RARE
             and (
@@ -167,7 +177,7 @@ class Transcript:
         )
 
     def add_routine(self, runs: dict[GroupState, tuple[int, Callable[[], list[Record]]]]) -> None:
-        """Add many routine records of one line each. `advance` must follow.
+        """Add many routine records. `advance` must follow.
 
         Each group comes with the count of its records, and a function that makes the last of them.
         """
@@ -177,17 +187,20 @@ class Transcript:
             group.since_clear.count += count
             group.recent.add_many(count, make_last)
             self.store.note_routine(group)
-        for group in self._groups_in_batch - runs.keys():
-            group.recent.records()  # Making the records lets go of the earlier batch's text.
-        self._groups_in_batch = set(runs)
+        self._with_unmade.update(runs)
 
-    def advance(self, lines: int, own: int, written: int, last: GroupState) -> None:
-        """Count the lines that were given to `add_routine`."""
-        self.position += lines
+    def advance(self, lines: int, own: int, muted: int, written: int) -> None:
+        """Count the lines of routine or muted records."""
+        self.position += lines - muted
         self.counts = self.counts._replace(own=self.counts.own + own)
         self.totals.lines += lines
+        self.totals.muted += muted
         self.totals.written += written
-        self.rhythm.previous = last
+        self._held += written + _COST_OF_A_LINE * lines
+        if self._held > _MOST_HELD:
+            for group in self._with_unmade:
+                group.recent.records()
+            self._with_unmade, self._held = set(), 0
 
     def retract(self, record: Record) -> None:
         """Take back a hidden record that is no longer part of the cell."""
@@ -232,11 +245,12 @@ class Transcript:
 
     def _is_usual(self, record: Record) -> bool:
         """Whether a record is one of very many, and tells nothing new."""
-        showings = self.rules.showings(strict=self.rules.strict)
-        if record.group.in_layout.count <= RARE + showings or record.news or record.kept:
+        least = (FEW if self.is_hurried else RARE) + self.rules.showings(strict=self.rules.strict)
+        is_kept = record.kept and not self.counts_everything
+        if record.group.in_layout.count <= least or record.news or is_kept:
             return False
         if self.store.past_ceiling:
             return True
         if record.is_outlier or record.asked_for:
             return False
-        return not record.is_own or (record.table is None and floods(record))
+        return not record.is_own or ((record.table is None or self.is_hurried) and floods(record))

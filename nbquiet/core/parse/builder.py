@@ -8,8 +8,9 @@ from nbquiet.core.layout.layout import drop_unneeded
 from nbquiet.core.line_labels import CONTINUES, HIDDEN, MUTED, make_label
 from nbquiet.core.model.records import GroupState, Record, Sample
 from nbquiet.core.model.transcript import Transcript
-from nbquiet.core.parse.line_cache import LineCache
-from nbquiet.core.parse.patterns import Patterns
+from nbquiet.core.parse.budget import Budget
+from nbquiet.core.parse.grouping.patterns import Patterns
+from nbquiet.core.parse.keys.line_cache import LineCache
 from nbquiet.core.rules import Match, Rules
 from nbquiet.core.series.reader import LINE_END, Findings, Lines, NumberReader
 from nbquiet.core.series.sampler import LONGEST_SAMPLE
@@ -18,15 +19,27 @@ from nbquiet.text.lines.line import Line
 NO_TEXT = Line(b"an output")
 
 
+def match_of(rules: Rules, written: bytes, shown: bytes) -> Match:
+    match = rules.match(shown)
+    if match is Match.NONE and shown is not written and rules.mutes(written):
+        return Match.MUTE  # An earlier frame of the line holds what is muted.
+    return match
+
+
 class RecordBuilder:
     def __init__(self, rules: Rules) -> None:
         self.transcript = Transcript(rules)
         self.patterns, self.cache, self.numbers = Patterns(), LineCache(), NumberReader()
+        self.budget = Budget()
         self.labels = array("I")  # The journal has yet to take these labels.
         self.number = 0  # The next line gets this number.
-        # The fast path reads numbers ahead. It has made these findings, up to this line.
+        # The general path reads numbers ahead. It has made these findings, up to this line.
         self.findings, self.read_to = Findings(), 0
         self.no_group = GroupState(-1, NO_TEXT, b"")
+
+    @property
+    def other_lines(self) -> GroupState:
+        return self.patterns.other_lines()
 
     def group_of(self, line: Line, data: bytes) -> GroupState:
         merges = self.patterns.merges
@@ -40,7 +53,7 @@ class RecordBuilder:
     ) -> Record:
         """Begin a record whose first line reads as `shown`."""
         record = Record(self.number, stream, line, group, shown)
-        if group is self.patterns.overflow or group.is_loose:
+        if group.is_catch_all or group.is_loose:
             record.distinct = True
         elif group.novelty.is_news(line, group.count):
             record.news = True
@@ -99,7 +112,10 @@ class RecordBuilder:
             sample = Sample(number, shown[:LONGEST_SAMPLE], headings)
             lines = Lines(record.group, shown + LINE_END, 1, lambda _: sample)
             self.findings = self.numbers.take([lines])
-        if outlier := self.findings.odd.get(number):
-            record.is_outlier = outlier.stands
-        if search := self.findings.best.get(number):
+        self.note_findings(record)
+
+    def note_findings(self, record: Record) -> None:
+        if outlier := self.findings.odd.get(record.number):
+            record.is_outlier, record.is_counted = outlier.stands, False
+        if search := self.findings.best.get(record.number):
             self.transcript.store.note_best(search, record)

@@ -1,24 +1,43 @@
-"""Takes one line at a time. A line begins a record, continues one, or only redraws a bar."""
+"""Takes one line at a time. A line begins a record, continues one, or only redraws a bar.
+
+This path also *settles* keys: once a line is routine, the general path may take all with its key.
+"""
 
 from __future__ import annotations
 
-from nbquiet.core.line_labels import HIDDEN, STREAMS, make_label
+from dataclasses import replace
+from typing import NamedTuple
+
+from nbquiet.core.line_labels import CONTINUES, MUTED, STREAMS
 from nbquiet.core.model.floods import FEW
 from nbquiet.core.model.open_lines import NestedBars
 from nbquiet.core.model.records import GroupState, Record
-from nbquiet.core.parse.builder import RecordBuilder
-from nbquiet.core.parse.continuation import Continuation, Join, stands_alone
-from nbquiet.core.parse.fast.distinct_text import NOVEL
-from nbquiet.core.parse.line_cache import Parsed, cheap_key
-from nbquiet.core.parse.patterns import FREQUENT, RECURRING
+from nbquiet.core.parse.budget import KNOWN, LINE, NEW_KEY, NEW_LOG_MESSAGE, NEW_TEXT, UNKNOWN
+from nbquiet.core.parse.builder import RecordBuilder, match_of
+from nbquiet.core.parse.continuation import Continuation, Join
+from nbquiet.core.parse.grouping.patterns import FREQUENT, RECURRING
+from nbquiet.core.parse.keys.line_cache import Parsed
+from nbquiet.core.parse.line_codes import CAREFUL, CONTINUATION, TRACEBACK, begins_record, code_of
 from nbquiet.core.parse.printed_tracebacks import TracebackRecord
 from nbquiet.core.rules import Match
 from nbquiet.text.lines.known_tools import WARNING
 from nbquiet.text.lines.line import Line, LineForm
-from nbquiet.text.terminal import CURSOR_UP, ESC, decode, encode, last_frame, redraws
+from nbquiet.text.terminal import ESC
 
 _MOST_BODIES = 50_000
 _MOST_DETAILS = 3  # A new continuation line brings one warning back at most this often.
+# A template is learnt from so many keys of one message, or from so many messages of one logger.
+_KEYS_OF_A_MESSAGE, _MESSAGES_OF_A_LOGGER = 64, 200
+_COST_OF_A_TEMPLATE, _COST_OF_A_BREAK = 40, 4
+
+
+class WholeLine(NamedTuple):
+    stream: int
+    written: bytes
+    shown: bytes  # A line that redraws itself shows its last frame.
+    key: bytes
+    parsed: Parsed | None  # A line that the budget has no room for is not parsed.
+    is_new: bool  # The cache did not know the line's key.
 
 
 class CarefulPath:
@@ -26,92 +45,207 @@ class CarefulPath:
         self._builder, self._transcript = builder, builder.transcript
         self.nested_bars = [NestedBars() for _ in STREAMS]
         self.traceback: TracebackRecord | None = None  # Its error line has yet to come.
-        self.continuation: Continuation | None = None  # Without one, the latest record is whole.
-        self.new_patterns_in_a_row = 0  # So many records in a row had a new pattern.
+        self._continuation: Continuation | None = None
+        self._keys: list[bytes] = []  # The open traceback has had these keys.
         self._bodies: set[int] = set()  # Each continuation line is here, hashed with its group.
 
-    def take(self, stream: int, data: bytes, key: bytes) -> None:
-        cache, nested = self._builder.cache, self.nested_bars[stream]
-        parsed, shown = cache.get(data, key), data
-        if parsed is None and redraws(data):
-            shown = encode(last_frame(CURSOR_UP.sub("\r", decode(data))))
-            key = cheap_key(shown)
-        if (nested.height or (shown is not data and ESC in data)) and self._is_frame(stream, data):
-            return
-        parsed = parsed or cache.parse(shown, key)
-        line, record, continuation = parsed.line, self._transcript.latest, self.continuation
-        if record is None or record.stream != stream or nested.bars:
-            continuation = None
-        elif self.traceback and self._extends_traceback(self.traceback, parsed, data):
-            return
-        if line.form is LineForm.TRACEBACK:
+    @property
+    def has_bars(self) -> bool:
+        return any(nested.bars or nested.height for nested in self.nested_bars)
+
+    def look_up(self, stream: int, written: bytes, shown: bytes) -> WholeLine:
+        key = self._builder.cache.key_of(shown)
+        parsed = self._builder.cache.get(key)
+        return WholeLine(stream, written, shown, key, parsed, parsed is None)
+
+    def continues(self, line: WholeLine) -> bool:
+        """Take a line if it is a frame, or part of the latest record."""
+        record, nested = self._transcript.latest, self.nested_bars[line.stream]
+        may_be_frame = nested.height or (line.shown is not line.written and ESC in line.written)
+        if may_be_frame and self._is_frame(line):
+            return True
+        if record is None or record.stream != line.stream or nested.bars:
+            return False
+        if record.is_counted:
+            self._continuation = self._continuation_of(record)
+        continuation = self._continuation
+        if line.parsed is None:
+            is_detail = record.head.level and line.shown[:1].isspace()
+            is_expected = (
+                self.traceback or is_detail or (continuation and continuation.expects_more)
+            )
+            if self._builder.budget.is_spent and not (is_expected and not record.is_counted):
+                return False
+            line = line._replace(parsed=self._builder.cache.parse(line.shown))
+        assert line.parsed
+        if self.traceback:
+            return self._extends_traceback(self.traceback, line, line.parsed)
+        return bool(continuation and self._joins(record, continuation, line, line.parsed))
+
+    def begin(self, line: WholeLine) -> None:
+        """Begin a record with a line that `continues` did not take."""
+        builder, budget, record = self._builder, self._builder.budget, self._transcript.latest
+        follows = record and record.stream == line.stream and not self.nested_bars[line.stream].bars
+        continuation, parsed = self._continuation if follows else None, line.parsed
+        if record and record.is_counted:
+            budget.spend(_COST_OF_A_BREAK)
+        if parsed is None and (not budget.is_spent or budget.earns_care(line.key)):
+            parsed = builder.cache.parse(line.shown)
+        if parsed is None:
+            builder.cache.is_whole = False
+            self._start(line, Parsed(line.key, builder.other_lines.line), builder.other_lines, 0)
+            self._pay(line, 0)
+        elif parsed.line.form is LineForm.TRACEBACK:
             chained = continuation.chain_rows if continuation and continuation.length > 2 else 0
             self.close()
-            self.traceback = TracebackRecord(self._builder, stream, line, data, chained)
-        elif not (
-            record and continuation and self._joins(record, continuation, parsed, data, shown)
-        ):
-            depth = continuation.unfinished_depth(line) if continuation else 0
-            self._start(stream, parsed, data, shown, depth)
+            self.traceback = TracebackRecord(
+                builder, line.stream, parsed.line, line.written, chained
+            )
+            self._keys = [parsed.key]
+            self._pay(line, LINE)
+        else:
+            depth = continuation.unfinished_depth(parsed.line) if continuation else 0
+            self.close()
+            group = self._group_of(parsed, line.shown)
+            is_new_message = not group.count or group.is_catch_all
+            record = self._start(line, parsed, group, depth)
+            parsed.begins_records = True
+            self._settle(record, [(parsed.key, code_of(group, line.stream))])
+            self._learn(line, parsed, record, is_new_message=is_new_message)
 
     def close(self, *, captions: bool = False) -> None:
         """End the latest record. It `captions` a figure if one comes next."""
         if traceback := self.traceback:
             self.traceback = None
-            traceback.end()
-        self.continuation = None
+            record = self._transcript.latest
+            traceback.end(None)
+            # Even a traceback with no error line must become routine.
+            if record and self._transcript.is_hurried:
+                codes = [(key, CONTINUATION[record.stream]) for key in self._keys[1:]]
+                self._settle(
+                    record, [(self._keys[0], code_of(record.group, record.stream)), *codes]
+                )
+        self._continuation = None
         self._builder.close(captions=captions)
 
-    def _is_frame(self, stream: int, data: bytes) -> bool:
-        if self._transcript.rules.mutes(data) or not self.nested_bars[stream].take(data):
+    def _pay(self, line: WholeLine, cost: float) -> None:
+        budget, transcript = self._builder.budget, self._transcript
+        budget.spend(cost, len(line.shown), shows_text=not transcript.store.past_ceiling)
+        budget.note([line.key], UNKNOWN if line.is_new else KNOWN, were_counted=False)
+        transcript.is_hurried = budget.is_spent
+
+    def _learn(
+        self, line: WholeLine, parsed: Parsed, record: Record, *, is_new_message: bool
+    ) -> None:
+        """Pay for a line. A new key goes toward a template of its message, or else of its logger."""
+        if not line.is_new or (is_new_message and record.is_own):
+            self._pay(line, NEW_TEXT if line.is_new else LINE)
+            return
+        self._pay(line, NEW_LOG_MESSAGE if is_new_message else NEW_KEY)
+        builder, head = self._builder, record.head
+        family = (head.level, head.source, head.kind) if is_new_message else record.group.root.id
+        enough = _MESSAGES_OF_A_LOGGER if is_new_message else _KEYS_OF_A_MESSAGE
+        if builder.cache.add_sample((family, parsed.begins_records), line.key, enough):
+            if is_new_message:
+                parsed = replace(parsed, group=builder.patterns.other_messages(head))
+            builder.cache.learn_template(
+                (family, parsed.begins_records), parsed, is_loose=is_new_message
+            )
+            builder.budget.spend(_COST_OF_A_TEMPLATE)
+            self._transcript.is_hurried = builder.budget.is_spent
+
+    def _settle(self, record: Record, codes: list[tuple[bytes, str]]) -> None:
+        """Tell the general path of these keys, if their record is routine or muted."""
+        table = self._builder.cache.routine[record.stream]
+        if record.muted:
+            for key, code in codes:
+                muted = chr(ord(code) | MUTED) if begins_record(code) else code
+                if begins_record(code) and not begins_record(table.get(key, CAREFUL)):
+                    table[key] = muted
+                table.setdefault(key, muted)
+        elif self._transcript.is_routine(record):
+            table.update(codes)
+        elif (
+            codes and begins_record(codes[0][1]) and table.get(codes[0][0], CAREFUL) in CONTINUATION
+        ):
+            del table[codes[0][0]]
+
+    def _continuation_of(self, record: Record) -> Continuation | None:
+        """The state after a record that the general path has made."""
+        if record.muted or record.group is self._builder.patterns.overflow:
+            return Continuation(record.head)
+        cache, continuation = self._builder.cache, Continuation(record.head)
+        if record.head.logger == "traceback":
+            continuation.chain_rows = record.body.rows
+            return continuation
+        for data in record.body.lines[1:]:
+            if parsed := cache.get(cache.key_of(data)):
+                continuation.take(parsed.line)
+        continuation.length = record.length
+        return continuation
+
+    def _is_frame(self, line: WholeLine) -> bool:
+        if self._transcript.rules.mutes(line.written):
+            return False
+        if not self.nested_bars[line.stream].take(line.written):
             return False
         self.close()
         group = self._builder.patterns.frames_group()
         group.count += 1
-        self._builder.label(group, stream, 0)
+        self._builder.label(group, line.stream, 0)
         return True
 
-    def _extends_traceback(self, record: TracebackRecord, parsed: Parsed, data: bytes) -> bool:
-        if not record.take(parsed.line, data):
+    def _extends_traceback(
+        self, open_record: TracebackRecord, line: WholeLine, parsed: Parsed
+    ) -> bool:
+        traceback, record = open_record.traceback, self._transcript.latest
+        if not open_record.take(parsed.line, line.written):
             return False
-        parsed.folds = self._transcript.store.has_dropped_records and not record.traceback.complete
-        if record.traceback.complete:
-            self.traceback = None
-            self.continuation = record.end()
+        parsed.folds = self._transcript.store.has_dropped_records and not traceback.complete
+        if not traceback.complete:
+            self._keys += [] if parsed.begins_records else [parsed.key]
+            self._pay(line, NEW_KEY if line.is_new else LINE)
+            return True
+        assert record
+        is_named = traceback.error is line.written
+        self.traceback, groups = None, len(self._builder.patterns.groups)
+        self._continuation = open_record.end(
+            parsed.group if is_named and not (line.is_new or parsed.begins_records) else None
+        )
+        if is_named and not parsed.begins_records:
+            parsed.group, stream = record.group, line.stream
+            codes = [(key, CONTINUATION[stream]) for key in self._keys[1:]]
+            codes += (
+                (self._keys[0], TRACEBACK[stream]),
+                (parsed.key, code_of(record.group, stream, CONTINUES)),
+            )
+            if not record.muted:
+                self._settle(record, codes)
+            is_new = groups < len(self._builder.patterns.groups) and record.group.count == 1
+            self._learn(line, parsed, record, is_new_message=is_new)
+        else:
+            self._pay(line, LINE)
         return True
 
-    def _match(self, data: bytes, shown: bytes) -> Match:
-        rules = self._transcript.rules
-        match = rules.match(shown)
-        if match is Match.NONE and shown is not data and rules.mutes(data):
-            return Match.MUTE  # An earlier frame of the line holds what is muted.
-        return match
-
-    def _start(self, stream: int, parsed: Parsed, data: bytes, shown: bytes, depth: int) -> None:
+    def _start(self, line: WholeLine, parsed: Parsed, group: GroupState, depth: int) -> Record:
         self.close()
-        builder, line, group = self._builder, parsed.line, self._group_of(parsed, shown)
-        is_overflow = group is builder.patterns.overflow
-        if self.new_patterns_in_a_row < NOVEL or not self._transcript.store.past_ceiling:
-            self.new_patterns_in_a_row = (
-                self.new_patterns_in_a_row + 1 if is_overflow or not group.count else 0
-            )
-        record = builder.begin(stream, line, group, shown, self._match(data, shown))
-        self.continuation = Continuation(line, depth)
-        if shown is not data and not record.muted:
-            record.body.frames, record.body.written = {0: data}, len(data) + 1
-        if self.nested_bars[stream].bars:
-            record.body.above = self.nested_bars[stream].end(shown)
+        match = match_of(self._transcript.rules, line.written, line.shown)
+        record = self._builder.begin(line.stream, parsed.line, group, line.shown, match)
+        self._continuation = Continuation(parsed.line, depth)
+        if line.shown is not line.written and not record.muted:
+            record.body.frames, record.body.written = {0: line.written}, len(line.written) + 1
+        if self.nested_bars[line.stream].bars:
+            record.body.above = self.nested_bars[line.stream].end(line.shown)
         if depth:
             record.distinct = True
-        is_routine = not record.muted and self._transcript.is_routine(record)
-        parsed.folds = is_routine or record.muted
-        if is_routine and parsed.key not in builder.cache.routine[stream]:
-            if stands_alone(line) and not is_overflow:
-                builder.cache.add_routine(stream, parsed, make_label(group.id, stream, HIDDEN))
+        parsed.folds = record.muted or self._transcript.is_routine(record)
+        return record
 
     def _group_of(self, parsed: Parsed, shown: bytes) -> GroupState:
         patterns = self._builder.patterns
-        if parsed.group is None or parsed.merges != patterns.merges:
+        if parsed.group and parsed.is_template:
+            return parsed.group.root  # A template keeps the group that it was learnt for.
+        if parsed.group is None or parsed.merges != patterns.merges or not parsed.begins_records:
             parsed.group = self._builder.group_of(parsed.line, shown)
             parsed.merges = patterns.merges
         group = parsed.group
@@ -122,27 +256,35 @@ class CarefulPath:
         return group
 
     def _joins(
-        self, record: Record, continuation: Continuation, parsed: Parsed, data: bytes, shown: bytes
+        self, record: Record, continuation: Continuation, line: WholeLine, parsed: Parsed
     ) -> bool:
-        line, group = parsed.line, record.group.root
-        join = continuation.take(line)
+        group, join = record.group.root, continuation.take(parsed.line)
         if join is Join.NO:
             return False
-        match = self._match(data, shown)
-        is_new = join is not Join.ALWAYS and self._is_new_body(group, line)
+        match = match_of(self._transcript.rules, line.written, line.shown)
+        is_new = join is not Join.ALWAYS and self._is_new_body(group, parsed.line)
         if match is Match.KEEP and record.muted:
             return False
         if join is Join.IF_USUAL and is_new and group.in_layout.count > FEW:
             return False
+        record.is_counted = False
         if match is Match.KEEP:
             record.match = match
         is_muted = match is Match.MUTE or record.muted
         if not is_muted:
-            _note_news(record, line, is_new_detail=is_new and join is Join.DETAIL)
-        if shown is not data and match is not Match.MUTE:
-            record.body.frames = {**(record.body.frames or {}), record.length: data}
-        self._builder.extend(record, shown, len(data) + 1, muted=is_muted)
+            _note_news(record, parsed.line, is_new_detail=is_new and join is Join.DETAIL)
+        if line.shown is not line.written and match is not Match.MUTE:
+            record.body.frames = {**(record.body.frames or {}), record.length: line.written}
+        self._builder.extend(record, line.shown, len(line.written) + 1, muted=is_muted)
         parsed.folds = is_muted or self._transcript.is_routine(record)
+        if not begins_record(self._builder.cache.routine[line.stream].get(parsed.key, CAREFUL)):
+            self._settle(record, [(parsed.key, CONTINUATION[line.stream])])
+        self._builder.cache.followers.add((group.id, parsed.key))
+        # By now, a new key is that of a line that varies. Distinct text may still be meant for reading.
+        if group.count > FEW and (not record.distinct or self._transcript.store.past_ceiling):
+            self._learn(line, parsed, record, is_new_message=False)
+        else:
+            self._pay(line, NEW_KEY if line.is_new else LINE)
         return True
 
     def _is_new_body(self, group: GroupState, line: Line) -> bool:

@@ -67,7 +67,8 @@ class Continuation:
         if line.form is LineForm.BLANK:
             self._blanks += 1
             self._indents = self._indents and self._awaits_source
-            return Join.ALWAYS if self._blanks <= _MOST_BLANKS else Join.NO
+            is_own = self._blanks <= _MOST_BLANKS and self.head.form is not LineForm.BLANK
+            return Join.ALWAYS if is_own else Join.NO
         self._blanks = 0
         if self.chain_rows:
             return Join.ALWAYS if line.text.startswith(_CHAIN) else Join.NO
@@ -127,14 +128,3 @@ class Continuation:
 
 def _opens_dump(line: Line) -> bool:
     return line.form is not LineForm.LOG and line.text.endswith(("{", "[", "("))
-
-
-def stands_alone(line: Line) -> bool:
-    """Whether `line` is a whole record wherever it stands among other such lines."""
-    if line.origin and line.form is LineForm.LOG:
-        return line.origin.lines == 1
-    if line.form is LineForm.TEXT and not (line.origin and line.origin.lines > 1):
-        return not (_opens_dump(line) or FOLLOWERS.match(line.text) or _JAVA_TRACE.match(line.text))
-    if line.form is not LineForm.LOG or line.from_warn or len(line.text) <= line.start:
-        return False
-    return line.one_line or line.bracket_depth <= 0

@@ -7,7 +7,6 @@ import re
 from nbquiet.core.line_labels import CONTINUES, DISPLAY, HIDDEN, MUTED
 from nbquiet.core.model.records import FullText, Record
 from nbquiet.core.output import Output
-from nbquiet.core.parse.line_cache import cheap_key
 from nbquiet.core.parse.parser import Parser
 from nbquiet.core.parse.printed_tracebacks import as_error
 from nbquiet.core.rules import Match
@@ -19,7 +18,7 @@ _TAG = re.compile(rb"</?[a-z][a-z\d]*(?: [^<>]{0,500})?/?>")
 
 class OutputParser:
     def __init__(self, parser: Parser) -> None:
-        self._close, self._builder = parser.careful.close, parser.builder
+        self._close, self._builder = parser.close, parser.builder
         self._transcript = parser.transcript
 
     def add(self, output: Output, text: bytes | None) -> Record:
@@ -93,4 +92,4 @@ class OutputParser:
         joined = _TAG.sub(b" ", text).replace(b"\n", b" ").strip()
         if origin := output.origin:  # rich has drawn a log record, with a time and a place.
             return Line(encode(origin.message) or joined, origin._replace(lines=1))
-        return self._builder.cache.parse(joined, cheap_key(joined)).line
+        return self._builder.cache.parse(joined).line

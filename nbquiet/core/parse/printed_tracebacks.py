@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from nbquiet.core.line_labels import CONTINUES, HIDDEN, MUTED
 from nbquiet.core.model.record_body import STAND_IN, Part
-from nbquiet.core.model.records import Record
+from nbquiet.core.model.records import GroupState, Record
 from nbquiet.core.parse.builder import NO_TEXT, RecordBuilder
 from nbquiet.core.parse.continuation import Continuation
 from nbquiet.core.rules import Match
@@ -35,12 +35,16 @@ class TracebackRecord:
         self._note(data)
         return True
 
-    def end(self) -> Continuation:
-        """Give the record its group. A chained traceback may follow it."""
+    def end(self, group: GroupState | None) -> Continuation:
+        """Give the record its group, unless that is known. A chained traceback may follow it."""
         builder, record, error = self._builder, self._record, self.traceback.error
-        rules, line, body = self._transcript.rules, as_error(Line(error)), record.body
+        rules, line, body = (
+            self._transcript.rules,
+            group.line if group else as_error(Line(error)),
+            record.body,
+        )
         self._transcript.latest = None
-        record.head, record.group = line, builder.group_of(line, error)
+        record.head, record.group = line, group.root if group else builder.group_of(line, error)
         matches = list(map(rules.match, body.lines))
         record.match = next(
             (each for each in (Match.KEEP, Match.MUTE) if each in matches), Match.NONE

@@ -28,7 +28,8 @@ _LETTERS = string.ascii_letters.encode()
 _NUMERIC = bytes(_END[0] if c == 10 else c if c in b"0123456789.+-" else 32 for c in range(256))
 # This finds the same tokens in the line as it was written.
 _TOKEN = re.compile(rb"[\d.+-](?:[A-Za-z]*[\d.+-])*")
-_MOST_SHAPES, _MOST_SLOTS = 8, 12
+_FEW_SHAPES, _MOST_SHAPES, _MOST_SLOTS = 3, 8, 12
+_WORD = re.compile(r"[^\W\d]{2}")
 _MOST_SAMPLERS = 30  # So many groups get a sampler, and as many again if they carry a measurement.
 _REACH = 80  # So many characters before a number say what it is.
 
@@ -72,12 +73,14 @@ class NumberReader:
     def __init__(self) -> None:
         self._shapes: dict[GroupState, dict[int, _Shape]] = {}
         self._searches: dict[str, BestTrial] = {}
+        self._lists: set[GroupState] = set()  # These groups are bare lists of varying length.
         self.samplers: dict[GroupState, Sampler] = {}
 
     def watches(self, group: GroupState) -> bool:
         """A known tool's account of its work has no news in it, and memory is bounded."""
         is_short = 0 < len(group.example) < LONGEST_SAMPLE
-        return group.recent.most == RECENT and is_short and not group.line.pattern
+        is_series = not (group.line.pattern or group.line.is_data or group in self._lists)
+        return group.recent.most == RECENT and is_short and is_series
 
     def take(self, texts: list[Lines]) -> Findings:
         seen = Findings()
@@ -100,21 +103,16 @@ class NumberReader:
         seen.best = {number: search for search, number in best.items()}
         return seen
 
-    def glance(self, texts: list[Lines]) -> Findings:
-        """Take a few lines that stand for many. They serve the charts, and can be no news."""
-        for lines in texts:
-            columns = [
-                Columns(width, places, [column_at(index).sortable for index in shape.charted])
-                for shape, width, places, column_at in self._by_shape(lines)
-            ]
-            self._sample(lines, columns)
-            self._note_skipped(lines.group)
-        return Findings()
-
     def _by_shape(self, lines: Lines) -> Iterator[tuple[_Shape, int, Sequence[int], _ColumnAt]]:
         shapes = self._shapes.setdefault(lines.group, {})
         numeric = lines.data.translate(_NUMERIC, _LETTERS)
-        for width, (places, column_at) in _columns(numeric, lines.size).items():
+        columns = _columns(numeric, lines.size)
+        if not _WORD.search(lines.group.line.text) and len(shapes | columns) > _FEW_SHAPES:
+            new = [places[0] for width, (places, _) in columns.items() if width not in shapes]
+            size = new[_FEW_SHAPES - len(shapes)]
+            self._lists.add(lines.group)
+            columns = _columns(_END.join([*numeric.split(_END)[:size], b""]), size) if size else {}
+        for width, (places, column_at) in columns.items():
             if width not in shapes and len(shapes) < _MOST_SHAPES:
                 shapes[width] = self._new_shape(lines.group, lines.sample_at(places[0]).line)
             if width not in shapes:
@@ -123,6 +121,9 @@ class NumberReader:
 
     def _sample(self, lines: Lines, columns: list[Columns]) -> None:
         group, most = lines.group, _MOST_SAMPLERS
+        if group in self._lists:
+            self.samplers.pop(group, None)
+            return
         if group not in self.samplers and any(each.values for each in columns):
             if len(self.samplers) < (2 * most if group.line.has_measurement else most):
                 self.samplers[group] = Sampler()

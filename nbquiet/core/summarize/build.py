@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from nbquiet.core.layout.shared_rows import CEILING_ROW, MOST_ROWS, WIDEST_ROW
 from nbquiet.core.model.records import Record
+from nbquiet.core.parse.budget import Budget
 from nbquiet.core.parse.parser import Parser
 from nbquiet.core.screen.screen import Screen
 from nbquiet.core.summarize.chart_series import Charts
@@ -82,7 +83,9 @@ def summarize(
         extra_rows=tuple(row_for(k, members[k], _ONE_ROW, None) for k in others[:_MOST_EXTRA_ROWS]),
         unlisted=len(others[_MOST_EXTRA_ROWS:]),
         quotes=tuple((title, lines) for title, lines in quotes if lines),
-        remarks=tuple(_remarks(hidden, members.get(CEILING_ROW, []), totals.muted_errors)),
+        remarks=tuple(
+            _remarks(hidden, members.get(CEILING_ROW, []), totals.muted_errors, builder.budget)
+        ),
     )
 
 
@@ -102,13 +105,18 @@ def _ranked(members: dict[str, list[HiddenGroup]]) -> tuple[list[str], list[str]
     return listed, ranked[MOST_ROWS:]
 
 
-def _remarks(hidden: HiddenRecords, past_ceiling: list[HiddenGroup], errors: int) -> Iterator[str]:
+def _remarks(
+    hidden: HiddenRecords, past_ceiling: list[HiddenGroup], errors: int, budget: Budget
+) -> Iterator[str]:
     counts = {
         "error": sum(each.records for each in past_ceiling if each.group.line.level >= ERROR),
         "warning": sum(each.records for each in past_ceiling if each.group.line.level == WARNING),
         "kept line": hidden.kept,
     }
-    yield from (f"{plural(n, noun)} past the ceiling" for noun, n in counts.items() if n)
+    for noun, count in counts.items():
+        if count:
+            is_uncertain = budget.has_skipped_alarms and noun != "kept line"
+            yield f"{'at least ' if is_uncertain else ''}{plural(count, noun)} past the ceiling"
     if hidden.muted:
         yield f"{hidden.muted:,} muted" + (f", with {plural(errors, 'error')}" if errors else "")
 

@@ -21,6 +21,7 @@ from nbquiet.text.word_boundaries import TOKEN, measurement_in
 
 LINE = "line"  # Lines that number no steps are drawn along this axis.
 _LEAST_POINTS = 3
+_HAS_WORD = re.compile(r"[^\W\d]{2}").search
 
 
 class Charts:
@@ -74,6 +75,8 @@ class Charts:
 def _readings(line: bytes) -> list[Reading]:
     text = plain_text(line)
     form = text.translate(TEXT_ZEROS)
+    if not _HAS_WORD(form):
+        return readings(text)
     return [
         each
         if goal_of(each.name) or each.role is Role.STEP

@@ -44,7 +44,7 @@ def row_for(key: str, members: list[HiddenGroup], width: int, charts: Charts | N
         key=key,
         count=named[0].records if _is_block(key, members) else records,
         records=records,
-        level=max(group.line.level for group in groups),
+        level=(min if any(g.is_catch_all for g in groups) else max)(g.line.level for g in groups),
         lead=lead,
         latest=tuple(_latest(named, lead, width, marks_changes=charts is not None)),
         where="; ".join(list(dict.fromkeys(origin.where for origin in origins))[:_MOST_PLACES]),

@@ -11,7 +11,7 @@ from itertools import takewhile
 
 from nbquiet.core.model.records import GroupState
 from nbquiet.core.parse.builder import RecordBuilder
-from nbquiet.core.parse.line_cache import Parsed
+from nbquiet.core.parse.keys.line_cache import Parsed
 from nbquiet.text.lines.known_tools import Kind
 from nbquiet.text.word_boundaries import TOKEN, measurement_in
 
@@ -34,6 +34,8 @@ class RuleSuggester:
     def rule_for(self, groups: list[GroupState]) -> str:
         own = [form for form in self._forms if form.group and form.group.root in groups]
         if {form.group.root for form in own if form.group} != set(groups):
+            return ""
+        if any(group.line.logger == "traceback" for group in groups):
             return ""
         if any(len(form.line.text) > _LONGEST_LINE for form in own):
             return ""

@@ -10,7 +10,7 @@ from typing import Any
 
 from nbquiet.core.line_labels import STREAMS
 from nbquiet.kernel.any_thread.compat import foreign_method, writing_to
-from nbquiet.kernel.any_thread.queue_items import Message, Parent, Unsent
+from nbquiet.kernel.any_thread.queue_items import Alternation, Message, Parent, Unsent
 from nbquiet.kernel.any_thread.rate_limit import ServerLimit
 from nbquiet.kernel.any_thread.waits import may_wait_for, wait_for
 from nbquiet.text.terminal import without_surrogates
@@ -75,6 +75,8 @@ class Frontend:
             with suppress(Exception):
                 if isinstance(item, Message):
                     self.send_plainly(item)
+                elif isinstance(item, Alternation):
+                    self.send_unfolded(item.apart())
                 else:
                     self.write_plainly(item.stream, without_surrogates(item.text), item.parent)
 

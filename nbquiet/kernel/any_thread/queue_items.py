@@ -52,4 +52,19 @@ class Writes(NamedTuple):
     calls: int = 1
 
 
-Unsent = Writes | Message
+class Alternation(NamedTuple):
+    """Writes from one writer to one cell that keep changing their stream. They are handled at once."""
+
+    streams: bytes  # Each text has its stream here.
+    texts: list[str]
+    parent: Parent
+    writer: Hashable
+    calls: int
+
+    def apart(self) -> list[Writes]:
+        calls = -(-self.calls // len(self.texts))
+        runs = zip(self.streams, self.texts, strict=True)
+        return [Writes(stream, text, self.parent, self.writer, calls) for stream, text in runs]
+
+
+Unsent = Writes | Alternation | Message

@@ -2,24 +2,32 @@
 
 A write must be safe in any thread, signal handler or finalizer, and must cost next to nothing. So the
 queue is a flat list, and one `extend` adds the three `FIELDS` of a write: its source, its parent and
-its text. The source of text is a pair of a stream and a writer. Any other item is its own source.
+its text. A source is a pair of a stream and a writer. An item that is no text is its own writer.
 """
 
 from __future__ import annotations
 
 import enum
 from collections.abc import Callable
-from itertools import groupby
+from itertools import compress, count, pairwise
+from operator import is_not, itemgetter, ne, or_
 from typing import Any
 
-from nbquiet.kernel.any_thread.queue_items import Message, OriginNote, Parent, Unsent, Writes
+from nbquiet.kernel.any_thread.queue_items import (
+    Alternation,
+    Message,
+    OriginNote,
+    Parent,
+    Unsent,
+    Writes,
+)
 
 FIELDS = 3
 ROOM = (
     400_000  # After so many characters a writer wakes the worker, and after as many more it waits.
 )
 
-QueueItem = Writes | Message | OriginNote
+QueueItem = Unsent | OriginNote
 
 
 class WriteMode(enum.Enum):
@@ -54,20 +62,21 @@ class WriteQueue:
             self.mode = mode
 
     def put(self, item: Message | OriginNote) -> None:
-        self.fields += (item, item.parent, "")
+        self.fields += ((0, item), item.parent, "")
 
     def peek(self, size: int) -> list[QueueItem]:
-        """The items in the first `size` fields. Writes that follow one another are joined."""
+        """The items in the first `size` fields. One writer's writes that follow one another are joined."""
         sources, parents, texts = (self.fields[field:size:FIELDS] for field in range(FIELDS))
         if not texts:
             return []
         if all(column.count(column[0]) == len(column) for column in (sources, parents)):
-            return [_item(sources[0], parents[0], texts)]
-        items, at = [], 0
-        for (source, parent), run in groupby(zip(sources, parents, strict=True)):
-            start, at = at, at + len(list(run))
-            items.append(_item(source, parent, texts[start:at]))
-        return items
+            return [_item(bytes([sources[0][0]]), sources[0][1], parents[0], texts)]
+        streams, writers = bytes(map(itemgetter(0), sources)), list(map(itemgetter(1), sources))
+        changes = map(or_, map(ne, writers, writers[1:]), map(is_not, parents, parents[1:]))
+        return [
+            _item(streams[start:stop], writers[start], parents[start], texts[start:stop])
+            for start, stop in pairwise([0, *compress(count(1), changes), len(texts)])
+        ]
 
     def take_all(self) -> list[Unsent]:
         items = self.peek(size := len(self.fields))
@@ -76,7 +85,12 @@ class WriteQueue:
         return [item for item in items if not isinstance(item, OriginNote)]
 
 
-def _item(source: Any, parent: Parent, texts: list[str]) -> QueueItem:
-    if isinstance(source, Message | OriginNote):
-        return source
-    return Writes(source[0], "".join(texts), parent, source[1], len(texts))
+def _item(streams: bytes, writer: Any, parent: Parent, texts: list[str]) -> QueueItem:
+    if isinstance(writer, Message | OriginNote):
+        return writer
+    if streams.count(streams[0]) == len(streams):
+        return Writes(streams[0], "".join(texts), parent, writer, len(texts))
+    starts = [0, *compress(count(1), map(ne, streams, streams[1:]))]
+    runs = map(texts.__getitem__, map(slice, starts, [*starts[1:], None]))
+    own = bytes(map(streams.__getitem__, starts))
+    return Alternation(own, list(map("".join, runs)), parent, writer, len(texts))

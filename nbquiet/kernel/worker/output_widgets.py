@@ -19,7 +19,7 @@ from nbquiet.core.line_labels import STDOUT
 from nbquiet.core.rules import MOST_OUTPUT_BYTES
 from nbquiet.kernel.any_thread.execution import Execution
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
-from nbquiet.kernel.any_thread.queue_items import Message, Unsent, Writes
+from nbquiet.kernel.any_thread.queue_items import Message, Writes
 from nbquiet.kernel.worker.output_widget_detection import Switch
 from nbquiet.kernel.worker.sending.displays import output_of
 from nbquiet.kernel.worker.sending.frame_gate import FrameGate
@@ -49,9 +49,9 @@ class _Target:
     gate: FrameGate
     is_on: bool = False  # The front end has been told that this target takes the output.
     used: _Usage = field(default_factory=_Usage)
-    unsent: list[Unsent] = field(default_factory=list)
+    unsent: list[Writes | Message] = field(default_factory=list)
     unstored: list[tuple[int, str]] = field(default_factory=list)
-    ending: deque[Unsent] = field(default_factory=lambda: deque(maxlen=_ENDING))
+    ending: deque[Writes | Message] = field(default_factory=lambda: deque(maxlen=_ENDING))
 
 
 class OutputWidgets:
@@ -260,5 +260,5 @@ class OutputWidgets:
             self._frontend.forward(target.switch.on if on else target.switch.off)
 
 
-def _source_of(item: Unsent) -> int | Message:
+def _source_of(item: Writes | Message) -> int | Message:
     return item if isinstance(item, Message) else item.stream

@@ -17,6 +17,7 @@ from nbquiet.journal.format import display_id_of
 from nbquiet.kernel.any_thread.execution import Execution, Executions, FoldMode
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
 from nbquiet.kernel.any_thread.queue_items import (
+    Alternation,
     Message,
     OriginNote,
     Parent,
@@ -82,20 +83,27 @@ class Router:
         unrouted = self._unrouted
         if self.widgets:
             self._divert(now)
-        cells = [self.cell_for(item.parent) for item in unrouted]
+        for item in unrouted:
+            if (cell := self.cell_for(item.parent)) and isinstance(item, Writes | Alternation):
+                for stream in [item.stream] if isinstance(item, Writes) else set(item.streams):
+                    cell.line_assembler.expect(stream, item.writer, item.calls)
         if self.widgets:
             self._note_captured()
-        for cell, item in zip(cells, unrouted, strict=True):
-            if cell and isinstance(item, Writes):
-                cell.line_assembler.expect(item.stream, item.writer, item.calls)
-        for cell in cells:
+        while unrouted:
             item = unrouted[0]
+            cell = self.cell_for(item.parent)
             if isinstance(item, Message):
                 self._route_message(cell, item, now)
             elif isinstance(item, OriginNote):
                 unrouted.popleft()
                 if cell:
                     cell.recording.learn_origin(item.line, item.origin)
+            elif isinstance(item, Alternation):
+                unrouted.popleft()
+                if cell and not written_ahead and cell.line_assembler.lets_through(item.writer):
+                    cell.write_alternation(item, now)
+                else:
+                    unrouted.extendleft(reversed(item.apart()))
             elif cell:
                 self._route_text(cell, item, now, written_ahead=written_ahead)
             else:
@@ -235,7 +243,7 @@ class Router:
 
     def _with_known_parent(self, item: QueueItem) -> QueueItem:
         """A thread's text may name the kernel's latest request, or a cell that is long forgotten."""
-        if not isinstance(item, Writes) or self.executions.of(item.parent):
+        if not isinstance(item, Writes | Alternation) or self.executions.of(item.parent):
             return item
         executions, kind = self.executions.all(), item.parent.get("msg_type", "")
         if (
@@ -279,6 +287,9 @@ class Router:
         for_the_cell: list[QueueItem] = []
         try:
             while self._unrouted:
+                if isinstance(first := self._unrouted[0], Alternation):
+                    self._unrouted.popleft()
+                    self._unrouted.extendleft(reversed(first.apart()))
                 if rest := self._rest_of(self._unrouted[0], now):
                     for_the_cell.append(rest)
                 self._unrouted.popleft()

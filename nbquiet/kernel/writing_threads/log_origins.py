@@ -10,10 +10,11 @@ import logging
 import re
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import PurePath
-from types import FrameType
+from types import CodeType, FrameType
 
 from nbquiet.kernel.any_thread.queue_items import OriginNote, Parent
 from nbquiet.text.lines.known_tools import ERROR, WARNING
@@ -31,6 +32,7 @@ _DEPTH = 16  # So many frames are searched. rich's handler is a dozen above the 
 _HOLDERS = {"emit": "record", "_showwarnmsg_impl": "msg"}
 # So many texts are remembered. A text of more characters goes by its form alone.
 _MOST_KNOWN, _LONGEST = 2000, 2000
+_MOST_NOTES = 300  # The core learns a template from fewer distinct texts of one place than this.
 _FIELD = re.compile(r"%(?:\([^)]*\))?[-#+ \d.]*[a-z]|\{[^{}]*\}")
 _SPECIAL = re.compile(r"[\\^$*+?}\]|()]")
 _FIXED_START = re.compile(r"[^\d\n'\"`/\[{<]{12,60}")
@@ -41,12 +43,21 @@ class LogOrigins:
 
     def __init__(self) -> None:
         self._told: dict[bytes, object] = {}
+        self.printing_code: CodeType | None = None  # This code of the user's writes no log record.
+        self._notes: Counter[object] = Counter()  # Each place in the code has had so many notes.
         # These texts, without their digits, name their own level, so their frames need no look.
-        self.evident: set[bytes] = set()
+        self._evident: set[bytes] = set()
 
     def note(self, text: str, frame: FrameType, parent: Parent) -> OriginNote | None:
         """What the cell has yet to learn about a text that `frame` writes."""
+        if len(text) < _LONGEST and encode(text).translate(None, DIGITS) in self._evident:
+            return None
         if (source := source_behind(frame)) is None:
+            if frame.f_globals.get("__name__") == "__main__" and frame.f_code.co_name != "emit":
+                self.printing_code = frame.f_code
+            return None
+        site = source.filename, source.lineno, getattr(source, "levelno", 0)
+        if self._notes[site] >= _MOST_NOTES:
             return None
         line, _, rest = text.lstrip("\n").partition("\n")
         data, lines = encode(line), rest.count("\n") + 1
@@ -58,17 +69,20 @@ class LogOrigins:
         if self._told.get(key) == identity or not 0 < len(line) < _LONGEST:
             return None
         if len(self._told) >= _MOST_KNOWN:
-            self.forget()
+            self._told.clear()
+            self._evident.clear()
         self._told[key] = identity
+        self._notes[site] += 1
         if lines == 1 and isinstance(source, logging.LogRecord) and source.levelname in line:
-            self.evident.add(key + b"\n")
+            self._evident.add(key + b"\n")
         else:
-            self.evident.discard(key + b"\n")
+            self._evident.discard(key + b"\n")
         return OriginNote(data, origin_of(source, frame, lines), parent)
 
     def forget(self) -> None:
         self._told.clear()
-        self.evident.clear()
+        self._notes.clear()
+        self._evident.clear()
 
 
 def source_behind(innermost: FrameType) -> Source | None:

@@ -140,9 +140,7 @@ class StreamHooks:
             size = len(text)
             # `print` writes its newline apart, and so is spared the look at its caller.
             if size > 1 and text[size - 1] == "\n":
-                key = text.encode("utf-8", "surrogatepass").translate(None, DIGITS)
-                if key not in self.origins.evident:
-                    self._note_origin(text, parent)
+                self._note_origin(text, parent)
             extend((thread.source, parent, text))
             queue.room = room = queue.room - size - _COST_OF_A_WRITE
             # A writer that waited in mid-line would leave the others' lines mixed with its own.
@@ -172,7 +170,10 @@ class StreamHooks:
 
     def _note_origin(self, text: str, parent: Parent) -> None:
         try:
-            if note := self.origins.note(text, sys._getframe(2), parent):
+            origins, caller = self.origins, sys._getframe(2)
+            if caller.f_code is origins.printing_code:
+                return
+            if note := origins.note(text, caller, parent):
                 self.queue.put(note)
         except Exception as error:  # An odd log record only goes without an origin.
             if may_be_the_users(error):

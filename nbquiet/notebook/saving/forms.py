@@ -232,4 +232,5 @@ def _script_size() -> int:
 
 
 def _size(value: object) -> int:
-    return len(encode(json.dumps(value, ensure_ascii=False)))
+    text = json.dumps(value, ensure_ascii=False)
+    return len(text) if text.isascii() else len(encode(text))

@@ -15,11 +15,12 @@ from __future__ import annotations
 import enum
 import json
 import math
+import re
 from array import array
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import compress, count, pairwise
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from nbquiet.core.line_labels import (
@@ -29,9 +30,12 @@ from nbquiet.core.line_labels import (
     LEFT_OUT,
     MUTED,
     NO_STREAM,
+    as_text,
+    labels_in,
     stream_of,
 )
 from nbquiet.core.summary import Summary
+from nbquiet.journal.format import count_labels
 from nbquiet.notebook.contents.drawn_part import OUTPUTS, Claims, DrawnPart
 from nbquiet.notebook.contents.journal_replay import Replay
 from nbquiet.notebook.contents.stock_outputs import END, NEXT_OUTPUT, LineBatch
@@ -43,6 +47,7 @@ from nbquiet.view.escaping import row_id
 LARGEST_TEXT = 200_000_000  # A page is asked to unpack at most this many bytes.
 # Both ends are saved in at most so many bytes, and one end is taken from so much text.
 _ENDS, _END_TEXT = 1_000_000, 2_000_000
+_PRINTABLE = bytes([9, 10, *range(32, 128)])
 _FLAGS = (1 << GROUP_SHIFT) - 1
 
 
@@ -165,14 +170,14 @@ class HiddenPartWriter:
         }
 
     def _find_copies(self, batch: LineBatch, log: Log, kept: Copies) -> None:
-        labels = set(batch.labels)
-        log.stock_size -= _stock_size(b"") * sum(batch.labels.count(x) for x in labels if x & MUTED)
+        table = count_labels(batch.labels)
+        labels = dict(zip(table[::2], table[1::2], strict=True))
+        log.stock_size -= _stock_size(b"") * sum(n for x, n in labels.items() if x & MUTED)
         candidates = {
             x for x in labels if not x & MUTED and (not x & HIDDEN or stream_of(x) == DISPLAY)
         }
-        places = compress(count(), map(candidates.__contains__, batch.labels))
         unended = set(batch.unended)
-        for place in list(places) if candidates else ():
+        for place in _places_of(candidates, batch.labels):
             number, label, line = batch.first + place, batch.labels[place], batch.lines[place]
             if stream_of(label) == DISPLAY:
                 is_copy = not self.outputs.needs(number)
@@ -195,7 +200,7 @@ class HiddenPartWriter:
                 batch.lines[place] = b""
 
     def _packed(self, batch: LineBatch) -> str:
-        labels = array("I", map(self._labels.get, batch.labels, batch.labels))
+        labels = labels_in(as_text(batch.labels).translate(self._labels))
         fields = {"first": batch.first, "unended": batch.unended}
         return pack(Block("lines", batch.lines, fields, labels))
 
@@ -221,9 +226,16 @@ class HiddenPartWriter:
         return batch if batch and batch.lines else None
 
 
+def _places_of(wanted: set[int], labels: array[int]) -> list[int]:
+    signs = re.escape("".join(map(chr, wanted)))
+    return [found.start() for found in re.finditer(f"[{signs}]", as_text(labels))] if wanted else []
+
+
 def saved_size(text: str) -> int:
     """Bytes in a notebook or a message, even one whose JSON is all ASCII."""
-    return len(json.dumps(text))
+    if not text.isascii() or (data := text.encode()).translate(None, _PRINTABLE):
+        return len(json.dumps(text))
+    return 2 * len(data) - len(data.translate(None, b'\n\t"\\')) + 2
 
 
 def _stock_size(text: bytes) -> int:

@@ -58,8 +58,8 @@ def test_a_function_that_waited_for_the_worker_still_frees_its_locals(new_kernel
     kernel = new_kernel()
     kernel.check("""import gc, time, weakref, nbquiet.recording.recording
 gc.set_threshold(10**9)
-Recording, write = nbquiet.recording.recording.Recording, nbquiet.recording.recording.Recording.write
-Recording.write = lambda *a, **k: (time.sleep(0.1), write(*a, **k))
+Recording, write = nbquiet.recording.recording.Recording, nbquiet.recording.recording.Recording.write_runs
+Recording.write_runs = lambda *a, **k: (time.sleep(0.1), write(*a, **k))
 class Tensor: pass
 def train():
     tensor = Tensor()

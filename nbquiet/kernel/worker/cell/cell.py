@@ -17,7 +17,7 @@ from nbquiet.journal.writer import Journal
 from nbquiet.kernel.any_thread.execution import Execution, Stage
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
 from nbquiet.kernel.any_thread.frontend_detection import Host, notebook_of
-from nbquiet.kernel.any_thread.queue_items import Message, Unsent, Writes
+from nbquiet.kernel.any_thread.queue_items import Alternation, Message, Unsent, Writes
 from nbquiet.kernel.worker.cell.user_clears import UserClears
 from nbquiet.kernel.worker.cell.whole_lines import LineAssembler
 from nbquiet.kernel.worker.sending.displays import Displays, output_of
@@ -33,6 +33,7 @@ TICK = 0.05  # All times here are in seconds.
 _BATCH = 0.1  # Unflushed text waits this long for more.
 _STOCK_BATCH = 0.2  # The stock kernel would have sent unflushed text after this long.
 _WAIT_FOR_THE_REST = 0.2  # An unfinished line or traceback is drawn after this long.
+_SLICE = 2_000_000  # So many characters are encoded at a time, so that a huge write is not copied.
 _DEBUGGER_PROMPTS = ("pdb", "(pdb", "ipdb")
 
 
@@ -96,6 +97,11 @@ class Cell:
         self._feed(stream, text, now, written_ahead=written_ahead)
         if written_ahead:
             self._note_flush(stream)
+
+    def write_alternation(self, item: Alternation, now: float) -> None:
+        self._note_output(now)
+        self._note_undrawn(item, set(item.streams), now)
+        self.recording.write_runs(list(zip(item.streams, map(encode, item.texts), strict=True)))
 
     def add(self, message: Message, now: float) -> None:
         """Take a display, a result, an error, or the user's own `clear_output`."""
@@ -243,6 +249,7 @@ class Cell:
         """After a fault, all that was neither sent nor folded."""
         header = self.execution.header
         fed = {item.stream for item in self._undrawn if isinstance(item, Writes)}
+        fed.update(*(item.streams for item in self._undrawn if isinstance(item, Alternation)))
         begun = [
             (s, decode(self.recording.undrawn_text(s))) for s in range(DISPLAY) if s not in fed
         ]
@@ -295,13 +302,19 @@ class Cell:
             self._feed(stream, text, now)
 
     def _feed(self, stream: int, text: str, now: float, *, written_ahead: bool = False) -> None:
+        self._note_undrawn(Writes(stream, text, self.execution.header), {stream}, now)
+        for at in range(0, len(text), _SLICE):
+            data = encode(text[at : at + _SLICE])
+            self.recording.write_runs([(stream, data)], written_ahead=written_ahead)
+
+    def _note_undrawn(self, item: Unsent, streams: set[int], now: float) -> None:
         if not self._undrawn:
             self._undrawn_since = now
-        self._undrawn.append(Writes(stream, text, self.execution.header))
-        self.unflushed_since.setdefault(stream, now)
+        self._undrawn.append(item)
+        for stream in sorted(streams):
+            self.unflushed_since.setdefault(stream, now)
         if self._clears.held:  # This frame may never be drawn, so the journal must have its text.
             self.recording.require_journal()
-        self.recording.write(stream, encode(text), written_ahead=written_ahead)
 
     def _draw_what_is_due(self, now: float, quiet: float) -> None:
         status, sender = self.recording.status(), self._sender

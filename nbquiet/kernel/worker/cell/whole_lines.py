@@ -24,6 +24,10 @@ class LineAssembler:
         self._writes += _FEW_WRITES if isinstance(writer, str) else writes
         self._shared = self._shared or self._first_writers.setdefault(stream, writer) != writer
 
+    def lets_through(self, writer: Hashable) -> bool:
+        """Whether `add` would give back all of this writer's text, and no other."""
+        return writer == self._cell_thread and not (self._shared or self.held)
+
     def add(
         self, stream: int, writer: Hashable, text: str, now: float, *, flushed: bool
     ) -> list[tuple[int, str]]:

@@ -99,6 +99,17 @@ class Patterns:
             self.overflow.recent.most = RECENT
         return self.overflow
 
+    def other_messages(self, model: Line) -> GroupState:
+        """The group of a logger's messages that get no pattern of their own."""
+        key = "other", model.level, model.source, model.kind
+        if key not in self._exact:
+            line = Line(b"other messages")
+            line.kind, line.level, line.form = model.kind, model.level, model.form
+            line.logger, line.source, line.origin = model.logger, model.source, model.origin
+            self._exact[key] = self._add(line, b"")
+            self._exact[key].recent.most = RECENT
+        return self._exact[key]
+
     def frames_group(self) -> GroupState:
         """The group of lines that only redraw a progress bar."""
         self.frames = self.frames or self._add(Line(b"progress frames"), b"")

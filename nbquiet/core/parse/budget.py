@@ -1,0 +1,95 @@
+"""Bounds how much of a cell is parsed with care. It counts lines and bytes, and never seconds.
+
+A cell starts with enough for some 300 lines of distinct text, or 2,400 repeats. Once that is spent,
+a line with an unknown key is parsed only if it *earns* it:
+
+- It follows a hundred known lines, so it is a new message among repeats.
+- It has the key of one of the last few unknown lines, so it may begin a flood.
+- It has an alarming word, while those are rare, or the first of that word.
+
+Each window of lines adds a little to all of these, so that a flood whose words vary is still learnt.
+"""
+
+from __future__ import annotations
+
+from itertools import compress, count, islice
+from operator import eq
+
+from nbquiet.core.parse.keys.alarm_search import NO_ALARMS, Alarms, alarming, alarms_in
+
+KNOWN, UNKNOWN = "k", "u"  # These mark the lines that the budget is asked about.
+# The careful path pays this much for a line, for a new key of a known message, and for a new message
+# of a library's or of the user's.
+LINE, NEW_KEY, NEW_LOG_MESSAGE, NEW_TEXT = 1.0, 0.5, 4.0, 8.0
+_FULL, _BYTES_A_LINE = 2400.0, 200
+_WINDOW, _SHORT_WINDOW = 8192, 100
+_EACH_WINDOW, _KNOWN_LINES_A_LINE = 80, 50
+_CALM, _LOOK_BACK = 100, 4
+_REPEATS, _FIRST_ALARMS, _ALARMS = 16, 100, 8  # So many lines may earn care in each window.
+
+
+class Budget:
+    def __init__(self) -> None:
+        self._left, self.window = _FULL, _WINDOW  # So many lines are left in the `window`.
+        self.has_skipped_alarms = False  # Some warnings or errors may not have been recognised.
+        self._counted = self._calm = 0
+        self._recent = [b"\n"] * _LOOK_BACK
+        self._repeats, self._alarms = _REPEATS, _FIRST_ALARMS
+        self._alarm_words = NO_ALARMS
+
+    @property
+    def is_spent(self) -> bool:
+        return self._left <= 0
+
+    def spend(self, cost: float, size: int = 0, *, shows_text: bool = False) -> None:
+        """While unparsed text would show, the next window comes sooner."""
+        self._left = max(self._left - cost * (1 + size // _BYTES_A_LINE), 0)
+        if self.is_spent and shows_text:
+            self.window = min(self.window, _SHORT_WINDOW)
+
+    def renew(self) -> None:
+        """Begin the next window."""
+        earned = _EACH_WINDOW + self._counted // _KNOWN_LINES_A_LINE
+        self._left = min(self._left + earned, _FULL)
+        self._repeats, self._alarms = _REPEATS, min(self._alarms + _ALARMS, _FIRST_ALARMS)
+        self.window, self._counted = _WINDOW, 0
+
+    def first_to_parse(self, keys: list[bytes], marks: str) -> int:
+        """The index of the first unknown line that earns care, or else the number of lines."""
+        is_unknown = marks.replace(KNOWN, "\0").encode()
+        unknown = list(compress(keys, is_unknown))
+        end = len(unknown)
+        earlier = [*self._recent, *unknown]
+        for start in range(_LOOK_BACK if self._repeats else 0):
+            end = next(compress(range(end), map(eq, unknown, earlier[start:])), end)
+        end = next(alarming(unknown[:end], self._usual_alarms), end)
+        found = next(islice(compress(count(), is_unknown), end, None), len(keys))
+        after_calm = (KNOWN * self._calm + marks).find(KNOWN * _CALM + UNKNOWN)
+        return found if after_calm < 0 else min(found, after_calm + _CALM - self._calm)
+
+    def earns_care(self, key: bytes) -> bool:
+        """Whether one unknown line does. If so, it pays for that."""
+        is_repeat = bool(self._repeats) and key in self._recent
+        words = alarms_in(key) - self._usual_alarms
+        self._repeats -= is_repeat
+        if words:
+            self._alarms, self._alarm_words = max(self._alarms - 1, 0), self._alarm_words | words
+            self.has_skipped_alarms |= not self._alarms
+        return is_repeat or bool(words) or self._calm >= _CALM
+
+    def note(self, keys: list[bytes], marks: str, *, were_counted: bool) -> None:
+        """Note the lines that were taken, by either path."""
+        self.window -= len(marks)
+        self._counted += marks.count(KNOWN) if were_counted else 0
+        last = index = marks.rfind(UNKNOWN)
+        self._calm = min(len(marks) - last - 1 + (self._calm if last < 0 else 0), _CALM)
+        newest: list[bytes] = []
+        while index >= 0 and len(newest) < _LOOK_BACK:
+            newest.insert(0, keys[index])
+            index = marks.rfind(UNKNOWN, 0, index)
+        if newest:
+            self._recent = [*self._recent, *newest][-_LOOK_BACK:]
+
+    @property
+    def _usual_alarms(self) -> Alarms:
+        return NO_ALARMS if self._alarms else self._alarm_words

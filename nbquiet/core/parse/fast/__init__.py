@@ -1,1 +1,0 @@
-"""These paths take many lines at once, without parsing each."""

@@ -1,0 +1,258 @@
+"""Takes a run of lines at once, whatever their shape, and only counts them.
+
+These are lines whose keys the careful path has found routine. Past the ceiling, and once the budget
+is spent, they are also lines with unknown keys, which join `other lines`. The run's numbers are all
+read. Its last record is a real one, so that the next line can continue it. How the lines are cut into
+runs changes nothing.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from functools import partial
+from itertools import compress, count
+from operator import indexOf
+from typing import Any
+
+from nbquiet.core.line_labels import (
+    CONTINUES,
+    GROUP_SHIFT,
+    HIDDEN,
+    MUTED,
+    STREAMS,
+    count_each,
+    labels_in,
+    stream_of,
+)
+from nbquiet.core.model.records import LONGEST_LATEST, GroupState, Record, Sample
+from nbquiet.core.parse.budget import KNOWN, UNKNOWN
+from nbquiet.core.parse.builder import RecordBuilder, match_of
+from nbquiet.core.parse.careful_path import CarefulPath
+from nbquiet.core.parse.continuation import MOST_LINES
+from nbquiet.core.parse.counted_run import CountedRun
+from nbquiet.core.parse.keys.batch import Batch, moves_cursor
+from nbquiet.core.parse.line_codes import (
+    CAREFUL,
+    CONTINUATION,
+    NO_KEY,
+    TRACEBACK,
+    begins_record,
+    code_of,
+    length_of_record,
+)
+from nbquiet.core.rules import Match
+from nbquiet.core.series.reader import LINE_END, Lines
+from nbquiet.core.series.sampler import LONGEST_SAMPLE
+from nbquiet.text.shortening import first_words
+
+_FIRST_LOOK = 128
+_TRACEBACK = re.compile(
+    "|".join(f"{a}{b}*(.?)" for a, b in zip(TRACEBACK, CONTINUATION, strict=True)), re.DOTALL
+)
+_INCOMPLETE = "\x0e"  # This code stands for a traceback whose end has yet to come.
+
+
+class GeneralPath:
+    def __init__(self, builder: RecordBuilder, careful: CarefulPath) -> None:
+        self._builder, self._careful, self._transcript = builder, careful, builder.transcript
+        # So many lines have come since one needed care. A run is no longer than this, so that a run
+        # that ends early has cost few lookups beyond its end.
+        self._streak = 0
+
+    def take(self, batch: Batch, at: int, *, may_wait: bool) -> int | None:
+        """Take lines from `at` on, and return how many.
+
+        None means that the batch ends in the start of a known traceback, which should wait for more.
+        """
+        budget, rest = self._builder.budget, len(batch.lines) - at
+        size = min(rest, budget.window, max(_FIRST_LOOK, self._streak))
+        codes, marks, why = self._codes(batch, at, at + size)
+        if why == _INCOMPLETE and not codes:  # A traceback stays whole, even across a window's end.
+            codes, marks, why = self._codes(batch, at, at + min(rest, MOST_LINES))
+            if why == _INCOMPLETE and not codes and rest < MOST_LINES and may_wait:
+                return None
+            codes = codes[: length_of_record(codes, 0)] if codes else ""
+        if codes := codes and self._up_to_news(batch, at, codes):
+            self._add(batch, at, codes)
+            budget.note(batch.keys[at : at + len(codes)], marks[: len(codes)], were_counted=True)
+        self._streak = 0 if why == CAREFUL else self._streak + len(codes)
+        return len(codes)
+
+    def _codes(self, batch: Batch, start: int, stop: int) -> tuple[str, str, str]:
+        """The labels of the lines that can be counted, their marks, and the code that ended them."""
+        builder, latest = self._builder, self._transcript.latest
+        keys = batch.keys[start:stop]
+        if own_keys := builder.cache.own_keys:
+            keys = list(map(own_keys.get, batch.lines[start:stop], keys))
+        codes = self._looked_up(keys, batch.streams[start:stop])
+        if batch.moves_cursor:
+            moves = compress(count(), map(moves_cursor, batch.written[start:stop]))
+            if (first := next(moves, None)) is not None:
+                codes = codes[:first] + CAREFUL
+        if self._transcript.rules.keep or self._transcript.rules.mute:
+            codes = "".join(
+                map(self._ruled, codes, batch.written[start:stop], batch.lines[start:stop])
+            )
+        codes = _with_tracebacks_joined(codes)
+        marks = KNOWN * len(codes)
+        if any(code in codes for code in NO_KEY):
+            codes, marks = self._with_other_lines(keys, codes)
+        if any(code in codes for code in CONTINUATION):
+            codes = _with_continuations(codes, latest if latest and latest.is_counted else None)
+            codes = self._up_to_stranger(keys, codes)
+        ends = [index for code in (CAREFUL, _INCOMPLETE) if (index := codes.find(code)) >= 0]
+        return (codes[: min(ends)], marks, codes[min(ends)]) if ends else (codes, marks, "")
+
+    def _looked_up(self, keys: list[bytes], streams: bytes) -> str:
+        cache = self._builder.cache
+        if streams.count(streams[0]) == len(streams):
+            return cache.codes_of(keys, streams[0])
+        own = (compress(keys, map(stream.__eq__, streams)) for stream in range(len(STREAMS)))
+        codes = [iter(cache.codes_of(list(each), stream)) for stream, each in enumerate(own)]
+        return "".join(map(next, map(codes.__getitem__, streams)))
+
+    def _up_to_stranger(self, keys: list[bytes], codes: str) -> str:
+        """A key continues a record only if it has continued one of the same group before."""
+        cache = self._builder.cache
+        for code, key in dict.fromkeys(zip(codes, keys, strict=False)):
+            label = ord(code)
+            if label & HIDDEN and label & CONTINUES and key in cache.routine[stream_of(label)]:
+                group = self._group(code)
+                if (group.id, key) not in cache.followers and group.line.logger != "traceback":
+                    end = indexOf(zip(codes, keys, strict=False), (code, key))
+                    return codes[:end] + CAREFUL
+        return codes
+
+    def _ruled(self, code: str, written: bytes, line: bytes) -> str:
+        match, label = match_of(self._transcript.rules, written, line), ord(code)
+        if match is Match.NONE:
+            return CAREFUL if label & HIDDEN and label & MUTED else code
+        if not begins_record(code):
+            return CAREFUL
+        if match is Match.MUTE:
+            return CAREFUL if self._transcript.totals.first_muted is None else chr(label | MUTED)
+        is_counted = self._transcript.counts_everything and not label & MUTED
+        return code if is_counted else CAREFUL
+
+    def _with_other_lines(self, keys: list[bytes], codes: str) -> tuple[str, str]:
+        builder = self._builder
+        if not self._transcript.counts_everything:
+            return codes.translate(dict.fromkeys(map(ord, NO_KEY), CAREFUL)), KNOWN * len(codes)
+        marks = codes.translate(
+            {ord(code): UNKNOWN if code in NO_KEY else KNOWN for code in count_each(codes)}
+        )
+        if (end := builder.budget.first_to_parse(keys[: len(marks)], marks)) < len(codes):
+            codes = codes[:end] + CAREFUL
+        for stream, code in enumerate(NO_KEY):
+            codes = codes.replace(code, code_of(builder.other_lines, stream))
+        return codes, marks
+
+    def _up_to_news(self, batch: Batch, at: int, codes: str) -> str:
+        """Read the lines' numbers, and end the run with the first record that has news in them."""
+        builder = self._builder
+        first = builder.number
+        if first < builder.read_to:
+            codes = codes[: builder.read_to - first]
+        else:
+            builder.findings = builder.numbers.take(list(self._by_group(batch, at, codes)))
+            builder.read_to = first + len(codes)
+        found = (n - first for n in (*builder.findings.odd, *builder.findings.best) if n >= first)
+        index = min(found, default=len(codes))
+        return codes[: index + 1]
+
+    def _by_group(self, batch: Batch, at: int, codes: str) -> Iterator[Lines]:
+        builder, first = self._builder, self._builder.number
+        heads = {
+            c: self._group(c) for c in count_each(codes) if begins_record(c) and not ord(c) & MUTED
+        }
+        watched = {
+            code: group
+            for code, group in heads.items()
+            if builder.numbers.watches(group) and group.line.logger != "traceback"
+        }
+        if len(set(watched.values())) < len(watched):  # One group is on both streams.
+            same = {group: code for code, group in watched.items()}
+            codes = codes.translate({ord(code): same[group] for code, group in watched.items()})
+            watched = {code: group for group, code in same.items()}
+        indexes: dict[str, Any] = {codes[0]: range(len(codes))}
+        if watched and codes.count(codes[0]) < len(codes):
+            indexes = defaultdict(list)
+            deque(map(list.append, map(indexes.__getitem__, codes), range(len(codes))), maxlen=0)
+        lines = batch.lines[at : at + len(codes)]
+
+        def latest_before(index: int, group: GroupState) -> bytes:
+            found = max((codes.rfind(c, 0, index) for c in heads if heads[c] is group), default=-1)
+            return group.latest if found < 0 else first_words(lines[found], LONGEST_LATEST)
+
+        def sample(code: str, nth: int) -> Sample:
+            index = indexes[code][nth]
+            headings = tuple(latest_before(index, each.root) for each in watched[code].headings)
+            return Sample(first + index, lines[index][:LONGEST_SAMPLE], headings)
+
+        for code, group in sorted(watched.items()):
+            own = lines if len(indexes) == 1 else list(map(lines.__getitem__, indexes[code]))
+            yield Lines(group, LINE_END.join([*own, b""]), len(own), partial(sample, code))
+
+    def _add(self, batch: Batch, at: int, codes: str) -> None:
+        builder, transcript = self._builder, self._transcript
+        start = 0
+        while start < len(codes) and not begins_record(codes[start]):
+            assert transcript.latest
+            line, written = batch.lines[at + start], len(batch.written[at + start]) + 1
+            builder.extend(transcript.latest, line, written, muted=transcript.latest.muted)
+            start += 1
+        if not (codes := codes[start:]):
+            return
+        self._careful.close()
+        run = CountedRun(builder, batch, at + start, codes)
+        last = len(codes.rstrip(chr(ord(codes[-1]) | CONTINUES))) - 1
+        record = run.record_at(last)
+        run.add_to_transcript(last)
+        transcript.latest = record
+        builder.labels += labels_in(codes)
+        builder.number += len(codes)
+        builder.note_findings(record)
+
+    def _group(self, code: str) -> GroupState:
+        return self._builder.patterns.groups[ord(code) >> GROUP_SHIFT]
+
+
+def _with_tracebacks_joined(codes: str) -> str:
+    """A traceback takes its label from its last line. An error line elsewhere needs care."""
+
+    def joined(match: re.Match[str]) -> str:
+        last, stream = match[match.lastindex or 0], TRACEBACK.index(match[0][0])
+        if not last:
+            return _INCOMPLETE
+        if last not in errors or stream_of(ord(last)) != stream or len(match[0]) > MOST_LINES:
+            return CAREFUL * len(match[0])
+        return chr(ord(last) & ~CONTINUES) + CONTINUATION[stream] * (len(match[0]) - 1)
+
+    errors = {code for code in count_each(codes) if ord(code) & HIDDEN and ord(code) & CONTINUES}
+    if any(code in codes for code in TRACEBACK):
+        codes = _TRACEBACK.sub(joined, codes)
+    return codes.translate(dict.fromkeys(map(ord, errors), CAREFUL)) if errors else codes
+
+
+def _with_continuations(codes: str, latest: Record | None) -> str:
+    """Each continuation takes the label of its record, which may be the `latest`."""
+    first, earlier = CAREFUL, ""
+    if latest:
+        first = code_of(latest.group, latest.stream, MUTED if latest.muted else 0)
+        earlier = CONTINUATION[latest.stream] * (latest.length - 1)
+    for code in CONTINUATION:
+        if (index := (earlier + codes).find(code * MOST_LINES)) >= 0:
+            codes = codes[: max(0, index + MOST_LINES - 1 - len(earlier))] + CAREFUL
+    codes = first + codes
+    for head in filter(begins_record, count_each(codes)):
+        code, own = CONTINUATION[stream_of(ord(head))], chr(ord(head) | CONTINUES)
+        codes, width = codes.replace(head + code, head + own), 1
+        while own + code * width in codes:  # The labels spread by ever longer steps, then shorter.
+            codes, width = codes.replace(own + code * width, own * (width + 1)), 2 * width
+        while width := width // 2:
+            codes = codes.replace(own + code * width, own * (width + 1))
+    for code in CONTINUATION:
+        codes = codes.replace(code, CAREFUL)
+    return codes[1:]

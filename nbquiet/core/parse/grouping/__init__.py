@@ -1,0 +1,1 @@
+"""Lines that are one message form a group, which has a pattern."""

@@ -1,0 +1,148 @@
+"""Few lines are parsed with care, and the general path says of the rest what the careful one would."""
+
+import random
+import re
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+from drivers.core import distinct_line, fold_writes, start, word
+from drivers.logs import OPEN_ENDED, made_up_writes
+
+from nbquiet.core.line_labels import HIDDEN
+from nbquiet.core.parse import budget
+from nbquiet.core.parse.careful_path import CarefulPath
+from nbquiet.core.parse.general_path import GeneralPath
+from nbquiet.core.rules import Rule
+from nbquiet.run import index_of
+
+TRACEBACK = "Traceback (most recent call last):"
+SHAPES = {
+    "a blank line after each": lambda i: f"step {i} loss {1 / (i + 1):.5f}\n",
+    "blocks": lambda i: f"Epoch {i}:\n  loss {1 / (i + 1):.5f}\n  acc 0.9\n{'-' * 20}",
+    "dicts": lambda i: str({"id": i, "name": word(i), "v": [i, 2]}),
+    "words": word,
+    "sentences": distinct_line,
+    "paths": lambda i: f"/data/{word(i % 300)}/{word(i)}_{i}.jpg",
+    "errors": lambda i: f"Error: could not parse {word(i)} {word(3 * i)}",
+    "a logger's prose": lambda i: f"INFO:lib:{distinct_line(i)}",
+    "warnings": lambda i: f"a.py:1: UserWarning: column {word(i)} is odd\n  warn()",
+    "tracebacks": lambda i: f"{TRACEBACK}\n  File \"a\", line 1\nKeyError: '{word(i)}'",
+    "broken tracebacks": lambda i: f"{TRACEBACK}\n  no frame\nKeyError: '{word(i)}'",
+    "Java's traces": lambda i: (
+        f"ERROR task {i}\njava.io.IOException: {word(i)}\n\tat a.B(B.java:1)"
+    ),
+    "tables": lambda i: f"Fold {i}\n  name  score  size\n  a  0.{i}  {i}\n  b  0.5  {i}",
+    "lists": lambda i: str([i / 7] * (i % 30)),
+    "csv": lambda i: f"{i},{word(i)},{i / 7},{word(7 * i)}",
+    "nothing": lambda i: "",
+}
+OF_ONE_MESSAGE = ["a blank line after each", "blocks", "dicts", "errors", "warnings", "tracebacks"]
+
+
+def text_of(shape, count, inserted=""):
+    records = [f"{SHAPES[shape](i)}\n" for i in range(count)]
+    records.insert(count * 3 // 4, inserted)
+    return "".join(records)
+
+
+def outcome(folded):
+    index, model = index_of(folded.run), replace(folded.model, run_id="").located(advice="")
+    return folded.seen, list(index.labels_between(0, index.reader.line_count)), folded.groups, model
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_twice_the_lines_take_hardly_more_care(shape, monkeypatch):
+    calls, look_up = Counter(), CarefulPath.look_up
+    for count in (12_000, 24_000):
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                CarefulPath, "look_up", lambda *a, n=count: calls.update([n]) or look_up(*a)
+            )
+            text = text_of(shape, count)
+            folded = fold_writes([(0, text)])
+        assert folded.run.text() == text
+    assert calls[24_000] - calls[12_000] < 300
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("needle", ["WARNING:lib:the disk is full", "the upload failed"])
+def test_an_alarm_shows_however_late_it_comes(shape, needle):
+    assert needle in fold_writes([(0, text_of(shape, 8000, f"{needle}\n"))]).seen
+
+
+@pytest.mark.parametrize("shape", OF_ONE_MESSAGE)
+def test_a_new_message_shows_among_repeats(shape):
+    assert "saved a model" in fold_writes([(0, text_of(shape, 8000, "saved a model\n"))]).seen
+
+
+def test_a_nan_and_the_extremes_are_found_where_words_vary():
+    values = {7000: "0.001", 8000: "nan"}
+    lines = [f"file {word(i)} has loss {values.get(i, f'0.{500 + i % 99}')}" for i in range(9000)]
+    folded = fold_writes([(0, "\n".join(lines))])
+    assert lines[8000] in folded.seen
+    assert "lowest 0.001" in folded.summary
+
+
+def by_both_paths(monkeypatch, writes, rules):
+    monkeypatch.setattr(budget, "_FULL", 1e9)
+    writes.append((0, "INFO:tensorflow:saved 1\n" * 300))
+    taken, take = [], GeneralPath.take
+    monkeypatch.setattr(
+        GeneralPath, "take", lambda *a, **k: taken.append(take(*a, **k)) or taken[-1]
+    )
+    general = fold_writes(writes, **rules)
+    assert any(taken)
+    monkeypatch.setattr(GeneralPath, "take", lambda *a, **k: 0)
+    return general, fold_writes(writes, **rules)
+
+
+@pytest.mark.parametrize("seed", range(100, 140))
+def test_both_paths_give_the_same_text_counts_and_alarms(seed, monkeypatch):
+    def facts(folded):
+        shown = index_of(folded.run).select(lambda label: not label & HIDDEN).numbers(0, 10**6)
+        alarms = set(re.findall("nan|failed|ERROR|KeyError|UserWarning", folded.shown))
+        return folded.run.text(), folded.hidden + len(shown), folded.model.muted, alarms
+
+    general, careful = by_both_paths(monkeypatch, *made_up_writes(seed))
+    assert facts(general) == facts(careful)
+
+
+@pytest.mark.parametrize("seed", range(100, 140))
+def test_both_paths_show_the_same_where_each_line_has_one_role(seed, monkeypatch):
+    general, careful = by_both_paths(monkeypatch, *made_up_writes(seed, without=OPEN_ENDED))
+    assert general.seen == careful.seen
+
+
+def test_a_line_that_once_continued_a_record_is_not_muted_with_another():
+    text = "WARNING:app:\nloss nan\n" * 300 + "noise 1\n" * 300 + "loss nan\n"
+    assert fold_writes([(0, text)], mute=(Rule("noise"),)).model.muted == 300
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_past_the_budget_the_result_does_not_depend_on_how_writes_are_cut(seed, monkeypatch):
+    monkeypatch.setattr(budget, "_FULL", 300)
+    monkeypatch.setattr(budget, "_WINDOW", 700)
+    rng, (writes, rules) = random.Random(seed), made_up_writes(seed)
+    for shape in rng.sample(list(SHAPES), 3):
+        writes.insert(rng.randrange(len(writes)), (rng.randrange(2), text_of(shape, 600)))
+    cut, runs = start(**rules), []
+    for stream, text in writes:
+        while text:
+            size = rng.choice([1, 30, 900, 20_000, text.find("\n") + 1])
+            runs.append((stream, text[:size].encode()))
+            text = text[size:]
+            if rng.random() < 0.3:
+                cut.recording.write_runs(runs)
+                runs = []
+    cut.recording.write_runs(runs)
+    assert outcome(cut.finish()) == outcome(fold_writes(writes, **rules))
+
+
+def test_streams_that_take_turns_fold_as_they_would_line_by_line():
+    writes = [(i % 2, f"{'warn' if i % 2 else 'step'} {i}\n") for i in range(3000)]
+    writes[2000:2000] = [(0, "half a "), (1, "new note\n"), (0, "line\n")]
+    at_once = start()
+    at_once.recording.write_runs([(stream, text.encode()) for stream, text in writes])
+    assert outcome(at_once.finish()) == outcome(fold_writes(writes))
+    assert {"half a line", "new note"} <= set(at_once.seen)
