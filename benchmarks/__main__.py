@@ -7,7 +7,7 @@ from functools import partial
 
 import psutil
 
-from . import ROOT, against, browser, cleaning, core, kernels, long_run, picture
+from . import ROOT, against, browser, cleaning, core, kernels, long_run, picture, shapes
 
 COLAB = ROOT / ".venv-colab" / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 PARTS = {
@@ -18,7 +18,7 @@ PARTS = {
     "long-run": long_run.measure,
 }
 for suffix, python in (("", sys.executable), ("-colab", COLAB)):
-    for part in (kernels.speed, kernels.overhead, kernels.scale, kernels.limit):
+    for part in (kernels.speed, shapes.shapes, kernels.overhead, kernels.scale, kernels.limit):
         PARTS[part.__name__ + suffix] = partial(part, python)
 
 

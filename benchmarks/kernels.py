@@ -30,10 +30,6 @@ def logs(count):
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     log.addHandler(handler)
     for i in range(count): log.info("step %d loss %f", i, 1 / (i + 1))
-WORDS = ["".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=6)) for _ in range(5000)]
-SENTENCES = [" ".join(rng.choices(WORDS, k=9)) for _ in range(100_000)]
-def no_repeats():
-    for sentence in SENTENCES: print(sentence)
 def spin():
     total = 0
     for i in range(1_000_000): total += i * i
@@ -50,10 +46,8 @@ whole = timed(lambda run: sum(1 for _ in run.lines()))
 """
 NOISY = {
     "300,000 prints": "prints(300_000)",
-    "300,000 prints of 20 patterns": "mixed(300_000)",
     "100,000 flushed prints": "flushes(100_000)",
     "100,000 logging.info": "logs(100_000)",
-    "100,000 prints with no repeats": "no_repeats()",
 }
 TO_NULL = "with open(os.devnull, 'w') as null, contextlib.redirect_stdout(null): "
 
@@ -89,7 +83,7 @@ def speed(python):
             is_slow = cell.startswith(("flushes", "logs"))
             if is_slow:  # the stock kernel takes most of a minute, so it goes once
                 contenders["stock"] = cache(contenders["stock"])
-            times = medians(contenders, 5 if is_slow else 11)
+            times = medians(contenders, 3 if is_slow else 7)
         figures[f"{name}: seconds"] = times
         figures[f"{name}: times faster than stock"] = times["stock"] / times["nbquiet"]
         for other in ("%%capture", "/dev/null"):

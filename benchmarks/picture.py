@@ -74,8 +74,8 @@ def draw_speed(speed, path):
         for name, times in speed.items()
         if name.endswith(": seconds")
     }
-    figure = Figure(figsize=(9, 4.2), layout="constrained")
-    for axes, (name, times) in zip(figure.subplots(2, 2).flat, cells.items(), strict=False):
+    figure = Figure(figsize=(10, 2), layout="constrained")
+    for axes, (name, times) in zip(figure.subplots(1, 3), cells.items(), strict=True):
         bars = axes.barh(
             list(COLOURS), [times[who] for who in COLOURS], color=list(COLOURS.values())
         )

@@ -22,7 +22,7 @@ _SAMPLE = 1000
 _ONLY_DIGITS = bytes(byte if byte in DIGITS else 32 for byte in range(256))
 _ZEROS = re.compile(b"0+")
 _LEAST_LINES, _MOST_KEYS = 3, 500  # Finding the holes of rarer keys would not pay.
-_LONGEST = 5000  # A longer line is kept whole.
+LONGEST_SPLIT = 5000  # A longer line is kept whole.
 # In a large text, packing more distinct columns of decimals than this takes too long.
 _LARGE, _MOST_DECIMALS = 500_000, 400
 _WIDEST = 24  # No measurement has more digits in a row.
@@ -45,12 +45,12 @@ def split(lines: list[bytes], text: bytes, hole: bytes) -> tuple[list[int], list
     zeroed, first = text.translate(ZEROS), lines[0].translate(ZEROS)
     is_even = len(lines) >= _LEAST_LINES and len(text) + 1 == (len(first) + 1) * len(lines)
     if (
-        is_even and len(first) <= _LONGEST and zeroed + b"\n" == (first + b"\n") * len(lines)
+        is_even and len(first) <= LONGEST_SPLIT and zeroed + b"\n" == (first + b"\n") * len(lines)
     ):  # Most floods have one form.
         return [0] * len(lines), [_family(_ZEROS.sub(b"0", first), [first], text, len(lines), hole)]
     forms = zeroed.split(b"\n")
     uses = Counter(forms)
-    short = [form for form in uses if len(form) <= _LONGEST] or [b""]
+    short = [form for form in uses if len(form) <= LONGEST_SPLIT] or [b""]
     key_of = dict(zip(short, _ZEROS.sub(b"0", b"\n".join(short)).split(b"\n"), strict=True))
     forms_of: dict[bytes, list[bytes]] = defaultdict(list)
     _distribute(key_of, key_of.values(), forms_of)
@@ -87,7 +87,7 @@ def join(numbers: Iterable[int], families: list[Family], hole: bytes) -> list[by
 
 def _is_worth_splitting(lines: list[bytes], size: int) -> bool:
     """Looking for holes does not pay in prose, in a list of ids, or in arrays of many lengths."""
-    sample = {line[:_LONGEST] for line in lines[:: len(lines) // _SAMPLE + 1]}
+    sample = {line[:LONGEST_SPLIT] for line in lines[:: len(lines) // _SAMPLE + 1]}
     uses = Counter(line.translate(None, DIGITS) for line in sample)
     if len(lines) > _SAMPLE and len(uses) > 0.99 * len(sample):
         return False

@@ -46,6 +46,9 @@ class CarefulPath:
         self.nested_bars = [NestedBars() for _ in STREAMS]
         self.traceback: TracebackRecord | None = None  # Its error line has yet to come.
         self._continuation: Continuation | None = None
+        self.counted_lines: list[
+            bytes
+        ] = []  # The general path has added these to the latest record.
         self._keys: list[bytes] = []  # The open traceback has had these keys.
         self._bodies: set[int] = set()  # Each continuation line is here, hashed with its group.
 
@@ -172,13 +175,13 @@ class CarefulPath:
 
     def _continuation_of(self, record: Record) -> Continuation | None:
         """The state after a record that the general path has made."""
-        if record.muted or record.group is self._builder.patterns.overflow:
+        if record.group is self._builder.patterns.overflow:
             return Continuation(record.head)
         cache, continuation = self._builder.cache, Continuation(record.head)
         if record.head.logger == "traceback":
             continuation.chain_rows = record.body.rows
             return continuation
-        for data in record.body.lines[1:]:
+        for data in self.counted_lines:
             if parsed := cache.get(cache.key_of(data)):
                 continuation.take(parsed.line)
         continuation.length = record.length

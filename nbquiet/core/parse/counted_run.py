@@ -47,7 +47,8 @@ class CountedRun:
             own=self._before.own + self._kinds.count(_OWN, 0, index)
         )
         record.is_counted, record.distinct = True, group.is_catch_all or group.is_loose
-        record.table = group.in_layout.table
+        if (table := group.in_layout.table) and (table.overlong or table.is_reprinted):
+            record.table = table
         record.note_mode(self._rules)
         return record
 

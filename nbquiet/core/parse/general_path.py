@@ -202,6 +202,7 @@ class GeneralPath:
             assert transcript.latest
             line, written = batch.lines[at + start], len(batch.written[at + start]) + 1
             builder.extend(transcript.latest, line, written, muted=transcript.latest.muted)
+            self._careful.counted_lines.append(line)
             start += 1
         if not (codes := codes[start:]):
             return
@@ -211,6 +212,7 @@ class GeneralPath:
         record = run.record_at(last)
         run.add_to_transcript(last)
         transcript.latest = record
+        self._careful.counted_lines = batch.lines[at + start + last + 1 : at + start + len(codes)]
         builder.labels += labels_in(codes)
         builder.number += len(codes)
         builder.note_findings(record)

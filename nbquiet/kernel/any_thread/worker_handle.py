@@ -1,8 +1,8 @@
 """Starts the worker thread, gives it jobs, and waits for them.
 
 Interrupts and signal handlers run in the main thread, so they never leave the worker's step half done.
-No wait outlasts an interrupt by more than 1.5 s. If the worker is still in the same step by then,
-output goes the stock way until that step is over.
+No wait outlasts an interrupt for long: the worker is left to fold its backlog and to end the cell.
+If it then stands still, output goes the stock way until its step is over.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from time import monotonic
+from time import monotonic, process_time, thread_time
 from traceback import walk_tb
 from types import FrameType
 from typing import Any
@@ -22,7 +22,9 @@ from typing import Any
 from nbquiet.kernel.any_thread.waits import may_wait_for, wait_for
 
 Job = Callable[[], Any]
-_GRACE = 1.5  # One step may go on for so many seconds after an interrupt.
+_PATIENCE = 10  # After an interrupt, a worker that moves gets so many more glances in all.
+_MOVING = 0.1  # It moves if it has worked for a quarter of so many seconds.
+_STALL = 1.5  # After an interrupt, it has stalled if it stands still for so many seconds.
 
 
 class Worker:
@@ -32,11 +34,13 @@ class Worker:
     """
 
     def __init__(self, step: Callable[[Job | None], float | None], on_stall: Job) -> None:
-        self._step, self._on_stall, self._step_began = step, on_stall, 0.0
+        self._step, self._on_stall = step, on_stall
         self.lock: Any = threading.RLock()
         self.busy = False
-        self.interrupted_at = math.inf  # The user last asked their cell to stop at this time.
-        self._steps, self._given_up_in = 0, -1
+        self._is_interrupted = False  # The user has asked the running cell to stop.
+        self._patience: float = _PATIENCE
+        self._steps, self._left_behind_in, self._given_up_in = 0, -1, -1
+        self._work = self._moved_at = -math.inf  # The worker had used so much processor time then.
         # Unlike queue.Queue, this is safe to use from signal handlers and finalizers.
         self._jobs: SimpleQueue[tuple[Job | None, Job | None] | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._run, name="nbquiet", daemon=True)
@@ -61,21 +65,39 @@ class Worker:
             self.note_interrupt()
             raise
 
+    def begin_cell(self, *, shows_late_output: bool) -> None:
+        """Where output after a cell's end would be lost, an interrupt does not cut a wait short."""
+        self._is_interrupted, self._work = False, -math.inf
+        self._patience = _PATIENCE if shows_late_output else math.inf
+
     def note_interrupt(self) -> None:
-        self.interrupted_at = min(self.interrupted_at, monotonic())
+        self._is_interrupted = True
 
     @property
     def is_stalled(self) -> bool:
-        """Whether it is still in the step that outlasted an interrupt. Nobody waits for that."""
+        """Whether it is still in a step in which it stood still. Nobody waits for that."""
         return self._given_up_in == self._steps
 
     def _gives_up(self) -> bool:
         if isinstance(sys.exc_info()[1], KeyboardInterrupt):
             self.note_interrupt()
-        if self.busy and monotonic() > max(self.interrupted_at, self._step_began) + _GRACE:
+        if not (self.busy and (self._is_interrupted or self._left_behind_in == self._steps)):
+            return False
+        still = self._seconds_still()
+        self._patience -= self._is_interrupted
+        if still > _STALL:
             self._given_up_in = self._steps
             self._on_stall()
+        elif self._patience < 0 and still < _MOVING:
+            self._left_behind_in = self._steps
+            return True
         return self.is_stalled
+
+    def _seconds_still(self) -> float:
+        """Only some systems tell one thread's processor time to another, so all others' counts."""
+        if abs((work := process_time() - thread_time()) - self._work) > _MOVING / 4:
+            self._work, self._moved_at = work, monotonic()
+        return monotonic() - self._moved_at
 
     def stop(self) -> None:
         self._jobs.put(None)
@@ -94,7 +116,7 @@ class Worker:
             job, done = item
             # If this thread ended, text would pile up unseen.
             with self.lock, suppress(BaseException):
-                self._step_began, self.busy = monotonic(), True
+                self.busy = True
                 delay = self._step(job)
             self.busy, self._steps = False, self._steps + 1
             if done:

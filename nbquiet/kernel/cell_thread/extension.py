@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import itertools
-import math
 import sys
 import threading
 from collections.abc import Iterator
@@ -21,6 +20,7 @@ from nbquiet.kernel.any_thread import compat
 from nbquiet.kernel.any_thread.execution import CellIdentity, Execution, Executions, FoldMode, Stage
 from nbquiet.kernel.any_thread.frontend_channel import KernelFrontend, frontend_for
 from nbquiet.kernel.any_thread.frontend_detection import (
+    Host,
     cell_id_of,
     host_of,
     is_voila,
@@ -211,7 +211,7 @@ class Extension:
         self.hooks.origins.forget()
         self._executions.running[execution.thread] = execution
         self.forked = self.hooks.queue.has_faulted = False
-        self.hooks.worker.interrupted_at = math.inf
+        self.hooks.worker.begin_cell(shows_late_output=execution.cell.host is not Host.OTHER)
         if execution.source is not None:
             self.hooks.on_direct_text = partial(
                 compat.add_to_history, self.shell, execution.cell.number

@@ -26,7 +26,10 @@ from nbquiet.notebook.contents.stock_outputs import (
 )
 from nbquiet.text.terminal import BS, CR, decode, encode, overwritten, without_surrogates
 
-_BATCH = 1_000_000  # A batch has about this many bytes.
+_BATCH, _MOST_LINES = (
+    1_000_000,
+    60_000,
+)  # A batch has about so many bytes, or fewer in so many lines.
 _FIELDS = ("data", "ename", "evalue", "execution_count", "metadata", "output_type", "traceback")
 _SURROGATE = 0xED  # In UTF-8, each surrogate starts with this byte.
 
@@ -84,7 +87,8 @@ class Replay:
         first, size = start or self.first, 0
         lines, unended, erased = list[bytes](), list[int](), list[int]()
         for number, stream, own, ended in self._pieces(first, pause):
-            if size > _BATCH or number != first + len(lines) or number == pause:
+            is_full = size > _BATCH or len(lines) >= _MOST_LINES
+            if is_full or number != first + len(lines) or number == pause:
                 if lines:
                     yield self._batch(first, lines, unended, erased)
                 first, size, lines, unended, erased = number, 0, [], [], []
@@ -106,6 +110,7 @@ class Replay:
         for number, stream, lines, ended in self.index.reader.pieces(start):
             stop = number + len(lines)
             inside = edges[bisect_right(edges, number) : bisect_right(edges, stop - 1)]
+            inside = sorted({*inside, *range(number + _MOST_LINES, stop, _MOST_LINES)})
             if not inside:
                 yield number, stream, lines, ended
                 continue

@@ -41,6 +41,7 @@ from nbquiet.notebook.contents.journal_replay import Replay
 from nbquiet.notebook.contents.stock_outputs import END, NEXT_OUTPUT, LineBatch
 from nbquiet.notebook.saving.hidden_outputs import HiddenOutputs
 from nbquiet.packed_log.blocks import Block, pack
+from nbquiet.packed_log.templates import LONGEST_SPLIT
 from nbquiet.text.terminal import ESC
 from nbquiet.view.escaping import row_id
 
@@ -96,6 +97,7 @@ class HiddenPartWriter:
         """A block begins at line `pause`, so that those before it are the same as once before."""
         self.replay, self.limits, self._pause = replay, limits, pause
         self._items = drawn.items()
+        self._drawn_size = sum(item.size for items in self._items for item in items)
         self.outputs = HiddenOutputs(replay, Claims(self._items[OUTPUTS]), limits.outputs)
         # A saved label names no group, but only what a page needs: a row and a level.
         listed, index = {row.key for row in (*summary.rows, *summary.extra_rows)}, replay.index
@@ -112,7 +114,8 @@ class HiddenPartWriter:
         log = Log(list(map(Claims, self._items[:OUTPUTS])))
         text_size, stop = 0, self.replay.first
         for batch in self.replay.batches(pause=self._pause):
-            if batch.first != stop:  # The journal ran out of room.
+            is_after_gap = batch.first != stop  # The journal ran out of room.
+            if is_after_gap or _least_size(batch) > self.limits.log + self._drawn_size:
                 return self._ends()
             stop += len(batch.lines)
             text_size += (size := _stock_size(b"\n".join(batch.lines)))
@@ -217,13 +220,22 @@ class HiddenPartWriter:
 
     def _fitted(self, batch: LineBatch | None, *, from_end: bool) -> LineBatch | None:
         room = min(_ENDS, self.limits.log) / 2
-        while batch and batch.lines and (size := saved_size(self._packed(batch))) > room:
+        while batch and batch.lines:
+            if (size := _least_size(batch)) <= room:
+                size = saved_size(self._packed(batch))
+            if size <= room:
+                break
             kept = int(len(batch.lines) * min(0.9, room / size))
             start = len(batch.lines) - kept if from_end else 0
             first, own = batch.first + start, slice(start, start + kept)
             unended = [number for number in batch.unended if first <= number < first + kept]
             batch = LineBatch(first, batch.lines[own], batch.labels[own], unended)
         return batch if batch and batch.lines else None
+
+
+def _least_size(batch: LineBatch) -> int:
+    """A very long line is stored whole, so it need not be packed to be found too large."""
+    return max(0, max(map(len, batch.lines)) - LONGEST_SPLIT)
 
 
 def _places_of(wanted: set[int], labels: array[int]) -> list[int]:

@@ -67,3 +67,37 @@ def train():
     return weakref.ref(tensor)
 is_freed = train()() is None""")
     assert kernel.value("is_freed")
+
+
+@pytest.mark.posix
+def test_an_interrupt_does_not_wait_for_a_backlog_and_the_next_cell_folds(
+    new_kernel, stack, tmp_path
+):
+    kernel = new_kernel(stack)
+    kernel.check("""import os, nbquiet.recording.recording
+Recording, write = nbquiet.recording.recording.Recording, nbquiet.recording.recording.Recording.write_runs
+def slow(*arguments, **options):
+    open("busy", "w").close()
+    while not os.path.exists("done"): [str(n) for n in range(100)]
+    write(*arguments, **options)
+Recording.write_runs = slow""")
+    first = kernel.start("print('row 1\\n' * 9000, flush=True)")
+    kernel.until((tmp_path / "busy").exists)
+    kernel.manager.interrupt_kernel()
+    assert kernel.finish(first, timeout=30).status == "error"
+    second = kernel.start(FLOOD)
+    (tmp_path / "done").touch()
+    assert "995 ×" in kernel.finish(second).visible
+    assert "KeyboardInterrupt" in first.traceback
+    assert "lines folded" in first.visible
+    assert first.visible.count("row 1") < 10
+
+
+def test_streams_that_take_turns_are_all_read_back(shared_kernels, stack):
+    kernel = shared_kernels(stack)
+    result = kernel.check(
+        "import sys\nfor i in range(5000): print('step', i); print('warn', i, file=sys.stderr)"
+    )
+    assert kernel.text() == "".join(f"step {i}\nwarn {i}\n" for i in range(5000))
+    assert result.stream("stderr").endswith("warn 4999\n")
+    assert len(result.visible) < 1000
