@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import heapq
 import os
 import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import islice
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from nbquiet.core.line_labels import CONTINUES, STDOUT, STREAMS
@@ -18,15 +17,21 @@ from nbquiet.core.summary import Summary
 from nbquiet.journal.label_index import Index
 from nbquiet.journal.reader import Reader
 from nbquiet.recording.recording import in_memory
-from nbquiet.text.numbers.finding import Columns, table_of
-from nbquiet.text.numbers.join_by_step import candidate, main_groups, table_of_steps
+from nbquiet.series.curves import Curve, Gaps, curves_in
+from nbquiet.series.goals import main_curve, settle_goals
+from nbquiet.series.ranking import ranking_of
+from nbquiet.series.table import related, table_of_steps
+from nbquiet.text.numbers.fields import Role
+from nbquiet.text.numbers.reader import NumberReader, ReadLine, Source, table_of
+from nbquiet.text.numbers.vocabulary import ChosenMetric
 from nbquiet.text.phrases import plural
 from nbquiet.text.terminal import decode, encode, plain_text, without_escapes
 
 if TYPE_CHECKING:
     import pandas
 
-_MOST_CANDIDATES, _RECORDS_TO_JUDGE = 40, 200
+_HAS_FRACTION = re.compile(rb"\d\.\d").search
+_LONGEST = 20_000  # The numbers of a longer line are data, and no series.
 
 
 class Group:
@@ -47,7 +52,7 @@ class Group:
 
     def to_frame(self) -> pandas.DataFrame:
         """The numbers that vary, one row a record, in columns named after the words beside them."""
-        return _frame(table_of(text for _, text in _records(self._index, {self._id})))
+        return _frame(table_of(_records(self._index, self._id)))
 
     def __repr__(self) -> str:
         return f"<Group {self.count:,} × {self.pattern!r}>"
@@ -120,24 +125,35 @@ class Run:
         return [o["data"] for o in reader.outputs() if isinstance(o, dict) and "data" in o]
 
     def to_frame(self) -> pandas.DataFrame:
-        """The run's main series, exactly: a row for each step, and a column for each number."""
-        index = self._index
-        busiest = heapq.nlargest(_MOST_CANDIDATES, self.groups, key=lambda group: group.count)
-        candidates = [
-            candidate(
-                group._id,
-                group.count,
-                index.groups[group._id].row,
-                [text for _, text in islice(_records(index, {group._id}), _RECORDS_TO_JUDGE)],
-            )
-            for group in self.groups
-            if group in busiest and group._id in index.groups
-        ]
-        groups = main_groups(candidates) if candidates else []
-        # With no metric, any of the group's numbers may matter.
-        if len(groups) == 1 and not groups[0].has_metric:
-            return Group(index, groups[0].id, groups[0].count).to_frame()
-        return _frame(table_of_steps(groups, _records(index, {group.id for group in groups})))
+        """The run's main series, exactly: a row for each step, and a column for each number.
+
+        If the run has several models, folds or settings, the column `name` says which.
+        """
+        index, curves = self._index, self._curves()
+        varying = [curve for curve in curves if curve.varies and curve.role is not Role.TIMING]
+        main = main_curve(curves) or max(varying, key=lambda c: len(c.lines), default=None)
+        rows = {id: group.row for id, group in index.groups.items()}
+        drawn = related(main, curves, rows) if main else []
+        groups = {group for curve in drawn for group in curve.groups}
+        if main and (main.goal or len(groups) > 1 or main.course.has_inherited_steps):
+            return _frame(table_of_steps(main, drawn))
+        # With no metric, any of the busiest group's numbers may matter.
+        candidates = [group for group in self.groups if group._id in groups] or self.groups
+        return max(candidates, key=attrgetter("count")).to_frame() if candidates else _frame({})
+
+    def best(self) -> pandas.DataFrame:
+        """A row for each model, fold or setting, best first: `name`, `metric`, `value` and `step`.
+
+        The folds of one setting have one row, with their mean. It is empty if no best is known.
+        """
+        columns: dict[str, list[Any]] = {"name": [], "metric": [], "value": [], "step": []}
+        if curve := main_curve(self._curves()):
+            for rank in ranking_of(curve).ranks:
+                step = None if rank.place is None else curve.step_at(rank.place)
+                row = rank.name, curve.name, rank.value, step
+                for column, value in zip(columns.values(), row, strict=True):
+                    column.append(value)
+        return _frame(columns)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `text()` to a file, as UTF-8."""
@@ -153,6 +169,11 @@ class Run:
         state = "" if self.finished else ", unfinished"
         title = f" {reader.header['title']!r}" if reader.header.get("title") else ""
         return f"<Run {self.id}{title}: {plural(reader.line_count, 'line')}{state}>"
+
+    def _curves(self) -> list[Curve]:
+        curves = curves_in([line for _, line in _read(self._index)], Gaps())
+        settle_goals(curves, ChosenMetric.parse(self._index.reader.header.get("metric", "")))
+        return curves
 
     def _data(self, name: str | None) -> Iterator[bytes]:
         index = self._index
@@ -188,20 +209,32 @@ def _lines(index: Index, groups: set[int]) -> Iterator[tuple[int, int, bytes]]:
     return iter(index.select(lambda label: index.group_id(label) in groups))
 
 
-def _records(index: Index, groups: set[int]) -> Iterator[tuple[int, str]]:
-    """Each record's group, and its text as it reads on a screen."""
-    group, record = 0, list[str]()
-    for _, label, line in _lines(index, groups):
+def _read(index: Index, group: int | None = None) -> Iterator[tuple[int, ReadLine]]:
+    """Each line after its label. For one `group`, only its lines and those that may head them."""
+    _warn_of_loss(index)
+    reader, ids = NumberReader(), {label: index.group_id(label) for label in index.labels}
+    own = {label: not index.group(label).row.startswith("logger") for label in ids}
+    unread = {id for id, each in index.groups.items() if each.pattern == "other lines"} - {group}
+    for number, label, line in index.select(lambda label: ids[label] not in unread):
+        is_wanted = group in (None, ids[label])
+        if ids[label] == group or (len(line) < _LONGEST and (is_wanted or not _HAS_FRACTION(line))):
+            read = reader.read(Source(number, ids[label], plain_text(line), own[label]))
+            if is_wanted:
+                yield label, read
+
+
+def _records(index: Index, group: int) -> Iterator[list[ReadLine]]:
+    record: list[ReadLine] = []
+    for label, line in _read(index, group):
         if record and not label & CONTINUES:
-            yield group, "\n".join(record)
+            yield record
             record = []
-        group = index.group_id(label)
-        record.append(plain_text(line))
+        record.append(line)
     if record:
-        yield group, "\n".join(record)
+        yield record
 
 
-def _frame(columns: Columns) -> pandas.DataFrame:
+def _frame(columns: dict[str, list[Any]]) -> pandas.DataFrame:
     try:
         import pandas
     except ImportError:

@@ -24,6 +24,7 @@ class FoldSettings:
     max_lines: int = _setting(2000, "The ceiling on a cell's shown lines.", min=1)
     max_kb: int = _setting(500, "The ceiling on a cell's shown text.", min=1)
     max_outputs: int = _setting(200, "The ceiling on a cell's figures, tables and widgets.", min=1)
+    metric: str = _setting("", "The number that matters, as NAME:min or NAME:max.")
 
     @property
     def max_bytes(self) -> int:

@@ -10,11 +10,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from nbquiet.core.rules import Rule
+from nbquiet.series.curves import LARGEST_VALUE
 from nbquiet.text.lines.known_tools import DEBUG, ERROR, INFO, WARNING
 from nbquiet.text.phrases import plural, size_in_words
 
 LEVEL_NAMES = {DEBUG: "debug", INFO: "info", WARNING: "warning", ERROR: "error"}
-LARGEST_VALUE = 1e300
+LISTED_RANKS = 5  # A closed row lists so many of its segments.
 
 
 class State(enum.Enum):
@@ -35,31 +36,41 @@ class State(enum.Enum):
 class Point(NamedTuple):
     number: int  # The value stands in the line with this number.
     x: float
-    value: float
     text: str  # The value was printed like this.
-    steps: str  # An example is "epoch 3, batch 20".
+    segment: int = 0
+
+    @property
+    def value(self) -> float:
+        return float(self.text)
 
 
 class Series(NamedTuple):
     name: str
+    panel: str  # The series of one panel share their axes.
     axis: str
     points: tuple[Point, ...]
-    is_exact: bool  # The lowest and the highest of all values are among the points.
-    is_timing: bool
+    best: tuple[int, ...] = ()  # Each segment's best value is in one of these lines.
+    segments: tuple[str, ...] = ()  # These name the segments, if there are several.
 
     @property
     def finite(self) -> list[Point]:
         return [point for point in self.points if abs(point.value) < LARGEST_VALUE]
-
-    @property
-    def is_whole(self) -> bool:
-        return all(point.text.lstrip("+-").isdigit() for point in self.finite)
 
 
 class Trend(NamedTuple):
     name: str
     bars: str
     story: str  # An example is "lowest 0.3502, epoch 60".
+    segment: str = ""
+    note: str = ""  # An example is "best of 3".
+
+
+class KindCount(NamedTuple):
+    """So many of a row's records report one status or result."""
+
+    records: int
+    label: str
+    text: str  # Those lines have these words.
 
 
 class Excerpt(NamedTuple):
@@ -82,9 +93,12 @@ class Row:
     patterns: tuple[tuple[int, str], ...]
     first: tuple[Excerpt, ...]
     last: tuple[Excerpt, ...]
-    series: tuple[Series, ...]
+    series: tuple[Series, ...] = ()
     trend: Trend | None = None
     regex: str = ""
+    ranking: tuple[Trend, ...] = ()  # The best segment comes first.
+    kinds: tuple[KindCount, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> Row:
@@ -97,6 +111,8 @@ class Row:
             last=last,
             series=tuple(s._replace(points=tuple(map(Point._make, s.points))) for s in series),
             trend=row.trend and Trend._make(row.trend),
+            ranking=tuple(map(Trend._make, row.ranking)),
+            kinds=tuple(map(KindCount._make, row.kinds)),
         )
 
 
@@ -119,9 +135,7 @@ class Summary:
     rows: tuple[Row, ...]
     extra_rows: tuple[Row, ...]
     unlisted: int  # So many further rows are only counted.
-    quotes: tuple[
-        tuple[str, tuple[str, ...]], ...
-    ]  # These lines belong on a screen that lacks them.
+    ending: tuple[str, ...]  # The flood ends in these lines, and the screen lacks them.
     remarks: tuple[str, ...]  # The heading has these further parts.
     rules: tuple[str, ...] = ()  # Each rule that hid something has a sentence.
     notices: tuple[str, ...] = ()
@@ -186,7 +200,7 @@ _NOT_STORED = ("notices", "whereabouts", "state", "updated")
 
 def wants_log_scale(values: list[float], ratio: float = 30) -> bool:
     """Whether a linear scale would press most of the values against the floor."""
-    ordered = sorted(values)
+    ordered = sorted(values) or [0.0]
     low, middle, high = ordered[0], ordered[len(ordered) // 2], ordered[-1]
     return low > 0 and high > low * ratio and middle < high / 5
 

@@ -21,6 +21,7 @@ from nbquiet.core.parse.parser import Parser
 from nbquiet.core.rules import Rules
 from nbquiet.core.screen.screen import Screen
 from nbquiet.core.summarize.build import summarize
+from nbquiet.core.summarize.numbers import has_series
 from nbquiet.core.summary import State, Summary, Whereabouts, on_muting
 from nbquiet.journal import format as fmt
 from nbquiet.journal.sinks import Limits
@@ -229,6 +230,11 @@ class Recording:
     def needs_journal(self) -> bool:
         """Whether anything was written that the screen does not have."""
         return self._journaling.is_needed
+
+    @property
+    def has_series(self) -> bool:
+        """Whether the cell has printed a metric twice, or a measurement at each of a few steps."""
+        return has_series(self._parser.builder.patterns.groups)
 
     @property
     def is_thinned(self) -> bool:

@@ -10,11 +10,11 @@ so that its styles are saved only once.
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from nbquiet.core.summary import LEVEL_NAMES, Excerpt, Row, State, Summary
+from nbquiet.core.summary import LEVEL_NAMES, LISTED_RANKS, Excerpt, Row, State, Summary, Trend
 from nbquiet.packed_log.blocks import Block, pack
 from nbquiet.text.lines.known_tools import ERROR, WARNING
 from nbquiet.text.terminal import decode, encode, last_frame
@@ -29,7 +29,7 @@ from nbquiet.view.escaping import (
 )
 from nbquiet.view.script_bundle import script
 from nbquiet.view.svg_chart import still_charts
-from nbquiet.view.text import summary_text
+from nbquiet.view.text import name_width, summary_text
 
 VERSION = 3  # The outputs' metadata has this version.
 OTHERS = ""  # The list with this key has the lines of the groups that have no row.
@@ -57,6 +57,7 @@ class Detail:
     width: int = 0  # The lines of an excerpt are clipped to this width.
     charts: int = 0  # The whole summary has so many still charts.
     origins: bool = True
+    ranks: bool = True  # The open row lists the segments that the closed one does not.
     rules: bool = True  # Only a script can offer them.
     # Every hidden line is here, after its row's id, if the rows are to list them.
     lines: list[tuple[str, bytes]] | None = None
@@ -164,10 +165,10 @@ def _summary(summary: Summary, detail: Detail) -> str:
         parts.append(_row(row, summary, digits, replace(detail, charts=charts)))
     if summary.more or _lines_of(OTHERS, summary, detail):
         parts.append(_more(summary, digits, detail))
-    for title, quoted in summary.quotes:
+    if summary.ending:
         parts.append(
-            f'<div class="nbq-end" data-key="{title}"><span style="{_DIM}">{title}</span>'
-            f'<div style="margin-left:22px">{_in_one_block(escape_lines(chr(10).join(quoted)))}</div></div>'
+            f'<div class="nbq-end"><span style="{_DIM}">Ends with</span>'
+            f'<div style="margin-left:22px">{_in_one_block(escape_lines(chr(10).join(summary.ending)))}</div></div>'
         )
     for index, note in enumerate(summary.rules):
         parts.append(
@@ -207,23 +208,45 @@ def _row(row: Row, summary: Summary, digits: int, detail: Detail) -> str:
         )
     if row.lead:
         lead = f'<span style="{_DIM}">{escape(row.lead)}</span> '
-    if moves := row.trend:
-        bars = f'<span aria-hidden="true" style="color:#3d85e0">{moves.bars}</span>'
-        trend = (
-            f'   <span class="nbq-trend">{escape(moves.name)} {bars} {escape(moves.story)}</span>'
-        )
+    if row.trend:
+        trend = f"   {_trend(row.trend)}"
     latest = "".join(
         f"<b>{escape(text)}</b>" if varies else escape(text) for text, varies in row.latest
     )
     return (
         f'<details class="nbq-row{" nbq-charted" if row.series else ""}" data-key="{row_id(row.key)}">{_OPENER}'
-        f'<b class="nbq-count">{row.count:>{digits},} ×</b> {level}<span class="nbq-latest">{lead}{latest}</span>{trend}</summary>'
+        f'<b class="nbq-count">{row.count:>{digits},} ×</b> {level}<span class="nbq-latest">{lead}{latest}</span>{trend}{_facts(row)}</summary>'
         f'<div class="nbq-body" style="margin:4px 16px">{_body(row, summary, digits, detail)}</div></details>'
     )
 
 
+def _trend(trend: Trend) -> str:
+    bars = f' <span aria-hidden="true" style="color:#3d85e0">{trend.bars}</span>' * bool(trend.bars)
+    return f'<span class="nbq-trend">{escape(trend.name)}{bars} {escape(trend.story)}</span>'
+
+
+def _facts(row: Row) -> str:
+    """What a closed row says below its line. A script makes each kind a button."""
+    kinds = " · ".join(
+        f'<span class="nbq-kind" title="{attribute(kind.text)}">{kind.records:,} × {escape(kind.label)}</span>'
+        for kind in row.kinds
+    )
+    lines = [kinds, *map(escape, row.notes), *_ranks(row.ranking[:LISTED_RANKS])]
+    text = "\n".join(filter(None, lines))
+    return text and f'<span class="nbq-facts" style="display:block;margin-left:32px">{text}</span>'
+
+
+def _ranks(ranks: Sequence[Trend]) -> Iterator[str]:
+    for rank in ranks:
+        line = f"{escape(rank.segment.ljust(name_width(ranks)))}   {_trend(rank)}"
+        yield f"<b>{line}   {escape(rank.note)}</b>" if rank.note else line
+
+
 def _body(row: Row, summary: Summary, digits: int, detail: Detail) -> str:
     body = _origin(row) if detail.origins else ""
+    if (rest := row.ranking[LISTED_RANKS:]) and (detail.ranks or summary.updated):
+        title = f'<span style="{_DIM}">The next {len(rest)}</span>'
+        body += f'<details class="nbq-ranks">{_OPENER}{title}</summary><div>{chr(10).join(_ranks(rest))}</div></details>'
     if row.regex and detail.rules:
         body += f'<span class="nbq-regex" style="display:none">{escape(row.regex)}</span>'
     if row.patterns and detail.lines is None and (detail.width > 100 or summary.updated):

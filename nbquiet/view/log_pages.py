@@ -5,6 +5,7 @@ static/log/log.js answers the same questions from a packed log.
 
 from __future__ import annotations
 
+import re
 from array import array
 from bisect import bisect_left
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ class Query:
     row: str | None = None  # A query with no row is for the whole log.
     level: int = 0  # Only lines of at least this level count.
     text: str = ""  # The text is found without regard to case.
+    whole: bool = False  # The text is found only as whole words.
 
 
 class LogPages:
@@ -90,15 +92,17 @@ class LogPages:
                 return bool(in_row) and not label & MUTED and group.level >= query.level
 
             selection = index.select(wanted)
-            self._found = query, selection, self._search(selection, query.text.lower())
+            self._found = query, selection, self._search(selection, query)
         return self._found[1:]
 
-    def _search(self, selection: Selection, needle: str) -> array[int]:
-        matches, reader = array("Q"), self._index.reader
+    def _search(self, selection: Selection, query: Query) -> array[int]:
+        matches, reader, needle = array("Q"), self._index.reader, query.text.lower()
+        pattern = re.escape(needle)
+        search = re.compile(rf"(?a)(?<![\w./-]){pattern}(?!\w)" if query.whole else pattern).search
         for number, _, lines, _ in reader.pieces() if needle else ():
             text = without_escapes(decode(b"\n".join(lines))).lower()
             if needle in text:
-                found = [number + i for i, line in enumerate(text.split("\n")) if needle in line]
+                found = [number + i for i, line in enumerate(text.split("\n")) if search(line)]
                 labels = self._index.labels_at(found)
                 matches.extend(
                     n for n, label in zip(found, labels, strict=True) if label in selection.labels

@@ -12,6 +12,8 @@ from html import escape
 from itertools import groupby
 
 from nbquiet.core.summary import Point, Series, wants_log_scale
+from nbquiet.series.curves import LARGEST_VALUE
+from nbquiet.text.shortening import clip
 from nbquiet.view.chart_panels import panels_of
 from nbquiet.view.escaping import attribute, visible
 
@@ -25,6 +27,7 @@ def still_charts(series: Sequence[Series], most: int) -> str:
         f'<div role="img" aria-label="Chart of {attribute(", ".join(each.name for each in panel))}" style="float:left;width:400px;max-width:100%;'
         f'aspect-ratio:20/7;background:url(&quot;data:image/svg+xml,{_in_address(_picture(panel))}&quot;) 0 0/100%"></div>'
         for panel in panels_of(series)[:most]
+        if any(each.finite for each in panel)
     )
 
 
@@ -47,12 +50,16 @@ def _picture(panel: list[Series]) -> str:
             (1 - height) * _HEIGHT
         )
 
-    paths = legend = ""
-    for each, ink in zip(panel, _INKS, strict=False):
-        steps = " ".join(f"{x} {y}" for x, y in _thinned(list(map(placed, each.finite))))
-        paths += f'<path stroke="{ink}" d="M{steps}"/>'
-        broken = next((f" (has {p.text})" for p in each.points if not math.isfinite(p.value)), "")
-        legend += f'<tspan fill="{ink}">━ {escape(each.name)}{broken}</tspan> '
+    paths, legend = "", f"{escape(panel[0].name)} " if panel[0].segments else ""
+    for (name, each, own), ink in zip(_lines(panel), _INKS, strict=False):
+        finite = [point for point in own if abs(point.value) < LARGEST_VALUE]
+        if finite:
+            steps = " ".join(f"{x} {y}" for x, y in _thinned(list(map(placed, finite))))
+            paths += f'<path stroke="{ink}" d="M{steps}"/>'
+        for x, y in (placed(point) for point in finite if point.number in each.best):
+            paths += f'<circle stroke="{ink}" cx="{x}" cy="{y}" r="3"/>'
+        broken = next((f" (has {p.text})" for p in own if not math.isfinite(p.value)), "")
+        legend += f'<tspan fill="{ink}">━ {escape(clip(name, 24))}{broken}</tspan> '
     if is_log:
         legend += "log scale"
     return (
@@ -62,6 +69,16 @@ def _picture(panel: list[Series]) -> str:
         f'<text y="110">{escape(panel[0].axis)} {first:,.0f}</text><g text-anchor="end"><text x="{_WIDTH}" y="110">{last:,.0f}</text>'
         f'<text x="-4" y="4">{high:.3g}</text><text x="-4" y="{_HEIGHT}">{low:.3g}</text></g></g></svg>'
     )
+
+
+def _lines(panel: list[Series]) -> list[tuple[str, Series, Sequence[Point]]]:
+    """Each segment has a line, or else each series."""
+    first = panel[0]
+    by_segment = [
+        (name, first, [point for point in first.points if point.segment == segment])
+        for segment, name in enumerate(first.segments)
+    ]
+    return [*by_segment] or [(each.name, each, each.points) for each in panel]
 
 
 def _thinned(points: list[tuple[int, int]]) -> list[tuple[int, int]]:

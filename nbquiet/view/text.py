@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import textwrap
+from collections.abc import Sequence
 
-from nbquiet.core.summary import LEVEL_NAMES, Summary
+from nbquiet.core.summary import LEVEL_NAMES, LISTED_RANKS, Summary, Trend
 from nbquiet.view.escaping import visible
 
 _SIGNS = str.maketrans(
     {"▾": "[-]", "▸": ">", "⋮": "...", "…": "...", "·": "|", "×": "x"}
     | dict(zip("▁▂▃▄▅▆▇█", "__..--^^", strict=True))
 )
+_WIDEST_PADDING = 70
 _WRAPPER = textwrap.TextWrapper(
     80, subsequent_indent="      ", break_long_words=False, break_on_hyphens=False
 )
@@ -23,15 +25,29 @@ def summary_text(summary: Summary) -> str:
     width = max((len(f"{row.count:,}") for row in summary.rows), default=0)
     for row in summary.rows:
         said = " ".join(filter(None, [row.lead, "".join(text for text, _ in row.latest)]))
-        trend = f"{row.trend.name} {row.trend.bars} {row.trend.story}" if row.trend else ""
+        trend = _told(row.trend) if row.trend else ""
         parts = [f"▸ {row.count:>{width},} ×", LEVEL_NAMES.get(row.level, ""), said, trend]
         lines.append("  " + "  ".join(filter(None, parts)))
+        ranks = row.ranking[:LISTED_RANKS]
+        details = [" · ".join(f"{each.records:,} × {each.label}" for each in row.kinds), *row.notes]
+        details += (
+            f"{r.segment:{name_width(ranks)}}   {_told(r)}   {r.note}".rstrip() for r in ranks
+        )
+        lines += (f"      {detail}" for detail in details if detail)
     if summary.more:
         lines.append(f"  ▸ {summary.more}")
-    for title, quoted in summary.quotes:
-        lines += (f"  {'' if index else title:9}  {line}" for index, line in enumerate(quoted))
+    lines += (f"  {'' if at else 'Ends with':9}  {line}" for at, line in enumerate(summary.ending))
     lines += (f"  {note}" for note in [*summary.notes, *summary.notices])
     return "\n".join(map(visible, lines))
+
+
+def name_width(ranks: Sequence[Trend]) -> int:
+    """The ranks' names are padded to this width, unless that would waste a row."""
+    return min(max(len(rank.segment) for rank in ranks), _WIDEST_PADDING)
+
+
+def _told(trend: Trend) -> str:
+    return " ".join(filter(None, [trend.name, trend.bars, trend.story]))
 
 
 def in_ascii_signs(text: str) -> str:

@@ -5,7 +5,10 @@ import random
 import pytest
 from drivers.core import SUMMARY, fold, fold_live, fold_writes, notice, rows, start
 
+from nbquiet.run import index_of
 from nbquiet.text.terminal import encode
+from nbquiet.view.escaping import row_id
+from nbquiet.view.log_pages import LogPages, Query
 
 
 def middle(folded):
@@ -95,16 +98,77 @@ def test_the_users_few_lines_among_a_librarys_flood_all_show():
 def test_the_best_trial_stays_in_sight_with_its_parameters(trial, pick):
     rng = random.Random(3)
     values = [round(rng.uniform(0.2, 0.9), 6) for _ in range(700)]
+    rates = [rng.random() for _ in values]
     trials = [
-        trial.format(i=i, v=v, r=rng.random(), best=pick(values[: i + 1]))
-        for i, v in enumerate(values)
+        trial.format(i=i, v=v, r=rates[i], best=pick(values[: i + 1])) for i, v in enumerate(values)
     ]
-    best = trials[values.index(pick(values))]
+    at = values.index(pick(values))
     folded = fold(trials)
-    assert best in folded.shown
-    assert rows(folded.shown) < 25
+    assert rows(f"{folded.shown}{folded.summary}") < 25
     forward = fold_live([(0, f"{text}\n") for text in trials], may_redraw=None)
-    assert str(pick(values)) in forward.shown + "".join(dict(forward.model.quotes).get("Best", ()))
+    for summary in (folded.summary, forward.summary):
+        (line,) = (line for line in summary.split("\n") if "best of 700" in line)
+        assert all(str(each) in line for each in (at, rates[at], pick(values)))
+
+
+def test_the_largest_spike_shows_however_many_came_before():
+    spikes = {at: 8 + at % 7 for at in range(100, 6000, 100)} | {4100: 300}
+    lines = [f"step {i} loss {(1 + i % 7 / 70) * spikes.get(i, 1):.4f}" for i in range(6000)]
+    folded = fold(lines)
+    assert middle(folded) == [lines[100], lines[200], lines[4100]]
+    assert "59 spikes in loss, the worst 321.429" in folded.summary
+
+
+@pytest.mark.parametrize(("name", "usual", "after"), [("val_acc", 0.9, 0.6), ("loss", 0.3, 0.69)])
+def test_a_collapse_shows_if_it_lasts(name, usual, after):
+    def lines(stop):
+        values = (after if 200 <= i < stop else usual + i % 5 / 500 for i in range(400))
+        return [f"epoch {i} {name} {value:.4f}" for i, value in enumerate(values)]
+
+    assert middle(fold(lines(400))) == [lines(400)[200]]
+    assert middle(fold(lines(202))) == []
+    live = fold_live([(0, f"{line}\n") for line in lines(400)], may_redraw=None)
+    assert lines(400)[200] in live.seen
+
+
+@pytest.mark.parametrize("line", ["Epoch {0}/60 loss {1:.4f}", "Epoch {0}/60\nloss {1:.4f}"])
+def test_the_start_of_the_next_model_is_no_spike(line):
+    shown = fold(line.format(e, 1 / e**2 + 0.01) for _ in range(9) for e in range(1, 61)).shown
+    assert shown.count("loss 1.0100") == 1
+
+
+def test_a_change_of_unit_is_no_news():
+    left = [f"{ms // 1000}s" if ms > 999 else f"{ms}ms" for ms in range(9000, 0, -9)]
+    assert middle(fold(f"{i}: learn: 0.5 left: {text}" for i, text in enumerate(left))) == []
+
+
+def test_a_line_of_a_block_brings_its_heading():
+    text = "".join(
+        f"Epoch {i}:\n  loss {'nan' if i == 700 else 0.5}\n  acc 0.9\n" for i in range(999)
+    )
+    assert middle(fold(text)) == ["Epoch 700:", "  loss nan", "  acc 0.9"]
+
+
+@pytest.mark.parametrize(
+    ("line", "usual", "odd"),
+    [
+        ('INFO:web:GET /items/{} "HTTP/1.1 {}"', "200 OK", "429 Too Many Requests"),
+        ("job {} ended with {}", "exit code 1", "exit code 137"),
+        ("INFO:suite:case {} {}", "passed", "skipped"),
+    ],
+)
+@pytest.mark.parametrize("count", [400, 25_000])
+def test_a_row_counts_its_hidden_lines_by_kind(line, usual, odd, count):
+    lines = [line.format(i, odd if i % 7 == 3 else usual) for i in range(count)]
+    folded = fold_writes([(0, "\n".join(lines))])
+    hidden = set(lines) - set(folded.seen)
+    (row,) = folded.model.rows
+    expected = [(sum(f" {x}" in f"{y} " and (x == odd or odd not in y) for y in hidden), x) for x in (usual, odd)]  # fmt: skip
+    assert [(kind.records, kind.label) for kind in row.kinds] == expected
+    pages = LogPages(index_of(folded.run))
+    for kind in row.kinds:
+        query = Query(row_id(row.key), text=kind.text, whole=True)
+        assert pages.page(query)["total"] == kind.records
 
 
 def test_a_block_is_one_row_counted_once_and_shown_whole():

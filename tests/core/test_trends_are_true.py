@@ -26,8 +26,8 @@ def test_the_closed_row_gives_the_best_value_and_where_it_came():
 @pytest.mark.parametrize(
     ("line", "name"),
     [
-        (lambda i: f" ARIMA({i % 5},1,{i % 7})(0,0,0)[0] : AIC={900 - i * 1.5:.3f}, Time=0.{i % 9}1 sec", "aic"),
-        (lambda i: f"[{i}]\tvalidation_0-auc:{0.5 + i / 900:.5f}\tvalidation_1-auc:{0.5 + i / 999:.5f}", "validation_1_auc"),
+        (lambda i: f" ARIMA({i % 5},1,{i % 7})(0,0,0)[0] : AIC={900 - i * 1.5:.3f}, Time=0.{i % 9}1 sec", "AIC"),
+        (lambda i: f"[{i}]\tvalidation_0-auc:{0.5 + i / 900:.5f}\tvalidation_1-auc:{0.5 + i / 999:.5f}", "validation_1-auc"),
         (lambda i: f"step {i} lr {1 / (i + 5):.2e} reward {i * 0.37:.2f} took {i % 9}.1s", "reward"),
         (lambda i: f"copied item {i * 7919 % 1000} to slot {i % 13}", None),
         (lambda i: f"made object {i * 2654435761 % 2**32:08x}", None),
@@ -55,7 +55,7 @@ def test_a_spike_a_nan_and_the_best_value_survive_the_sampling(seed):
     spike, broken, best = rng.sample(range(50_000), 3)
     values[spike], values[broken], values[best] = "950.0000", "nan", "0.5000"
     folded = row(f"step {step} loss {value}" for step, value in enumerate(values))
-    points = {x: value for _, x, value in chart_data(folded.series)["points"]}
+    points = {x: value for _, x, _, value in chart_data(folded.series)["points"]}
     assert len(points) < 1000
     assert {spike, broken, best} <= points.keys()
     assert all(values[step] == value for step, value in points.items())
@@ -65,9 +65,10 @@ def test_a_spike_a_nan_and_the_best_value_survive_the_sampling(seed):
 
 def test_related_series_share_axes_and_a_wide_range_gets_a_log_scale():
     chart = chart_data(row(map(overfitting, range(1, 201))).series)
-    assert (chart["axis"], chart["panels"]) == (
+    panels = [(panel["names"], panel["log"]) for panel in chart["panels"]]
+    assert (chart["axis"], panels) == (
         "epoch",
-        [{"names": ["loss", "val_loss"], "log": True}, {"names": ["accuracy"], "log": False}],
+        [(["loss", "val_loss"], True), (["accuracy"], False)],
     )
 
 
@@ -79,7 +80,7 @@ def test_a_validation_line_stands_at_the_end_of_its_epoch_and_tells_its_own_stor
         )
         text += f"Epoch {epoch} done. val loss {0.9 + abs(epoch - 30) / 100:.4f}\n"
     training, validation = fold_writes([(0, text)]).model.rows
-    assert (training.trend.name, validation.trend.name) == ("loss", "val_loss")
+    assert (training.trend.name, validation.trend.name) == ("loss", "val loss")
     for series in (training.series[1], validation.series[0]):
         assert all(0.5 < point.x % 1 < 1 for point in series.points[:-1])
 

@@ -38,7 +38,7 @@ def outranks_ceiling(record: Record, reason: Reason) -> bool:
 def is_caption(record: Record, reason: Reason) -> bool:
     """Whether a record among very many figures comes with each of them."""
     is_repeated = record.length > 0 and record.group.root.in_layout.count > FEW
-    return is_repeated and reason not in (Reason.NEWS, Reason.KEPT, Reason.BEST)
+    return is_repeated and reason not in (Reason.NEWS, Reason.KEPT)
 
 
 def past_figure_ceiling(transcript: Transcript, entries: list[Entry]) -> list[Entry]:

@@ -10,7 +10,7 @@ from nbquiet.core.layout.entries import LONG, Entry, entry_in_flood, hole_betwee
 from nbquiet.core.layout.reasons import FOLDED, HIDING, Reason, reason_when_folding
 from nbquiet.core.layout.shared_rows import MOST_ROWS, WIDEST_ROW, block_leaders, row_of
 from nbquiet.core.model.record_store import NEAR
-from nbquiet.core.model.records import GroupState, Record
+from nbquiet.core.model.records import GroupState, Record, Standing
 from nbquiet.core.model.transcript import Transcript
 from nbquiet.core.rules import SCREEN
 from nbquiet.text.lines.known_tools import WARNING, Kind
@@ -39,7 +39,7 @@ class LayoutBuilder:
         for index, record in enumerate(self.records):
             earlier = self._indexes[record.group.root]
             reason = reason_when_folding(transcript, record, len(earlier))
-            if reason is Reason.NEWS and record.is_outlier and earlier:
+            if reason is Reason.NEWS and record.standing is Standing.ODD and earlier:
                 outliers[record.group.root] += 1
                 reason = reason if outliers[record.group.root] <= _MOST_OUTLIERS else Reason.REPEAT
             self.reasons.append(reason)
@@ -55,7 +55,6 @@ class LayoutBuilder:
             self._show_ending()
             for index in shown:
                 self._show(self._context(index), Reason.CONTEXT)
-            self._show_best()
             entries = self._entries()
             other_text = sum(entry.rows for entry in entries if entry.reason is Reason.TEXT)
             self._room = SCREEN - self._rows(entries) + max(0, other_text - WORTHWHILE)
@@ -216,12 +215,6 @@ class LayoutBuilder:
                 self._show_if_it_fits(self._context(index), Reason.END)
             elif record.head.level < WARNING and _is_telling(record) and group.in_layout.count > 1:
                 self._show_if_it_fits([index], Reason.END)
-
-    def _show_best(self) -> None:
-        indexes = {record: index for index, record in enumerate(self.records)}
-        for trial in self._transcript.store.best.values():
-            for index in (indexes[record] for record in trial if record in indexes):
-                self._show(self._block(index), Reason.BEST)
 
     def _show_results(self) -> None:
         """Whole patterns of the user's that are rare in the flood, the rarest first.

@@ -27,7 +27,6 @@ class Reason(enum.Enum):
     NEWS = "says something new"
     CONTEXT = "belongs with a record that shows"
     RARE = "is rare, and fits"
-    BEST = "is the best trial of a search"
     END = "is among the last of its kind"
     LATEST = "is the latest display past the ceiling"
 
@@ -87,7 +86,7 @@ class _Case:
         return leading_room(self.transcript, self.record) > 0
 
     def is_news(self) -> bool:
-        return self.record.news or bool(self.record.is_outlier and self.record.is_outlier())
+        return self.record.news or bool(self.record.surprises and self.record.standing)
 
     def is_warning(self) -> bool:
         return self.record.head.level >= WARNING

@@ -19,9 +19,6 @@ class RecordStore:
         """The layout begins at the position `start`."""
         self.start, self.before = start, before
         self.records: list[Record] = []
-        self.best: dict[
-            object, list[Record]
-        ] = {}  # Each search has its lead-in and its best trial.
         self.has_dropped_records = False
         self.past_ceiling = False  # So much that could show was dropped that the ceiling is final.
         self._routine: dict[GroupState, None] = {}  # These groups hold dropped records as recent.
@@ -42,15 +39,20 @@ class RecordStore:
         self.has_dropped_records = True
         self._routine[group] = None
 
-    def note_best(self, search: object, record: Record) -> None:
-        """Remember a search's best trial so far, with the records that lead up to it."""
-        trial = [record]
-        while len(trial) < NEAR and (before := trial[0].group.root.in_layout.follows):
-            earlier = [r for r in before.root.recent.records() if r.end == trial[0].position]
-            if not earlier or any(r.group.root is before.root for r in trial):
+    def keep_heading(self, record: Record) -> None:
+        """Remember the routine records that begin the block of an unusual one."""
+        block, last = [record], self.records[-1].position if self.records else -1
+        while len(block) < NEAR and (before := block[0].group.root.in_layout.follows):
+            earlier = [r for r in before.root.recent.records() if r.end == block[0].position]
+            if (
+                not earlier
+                or earlier[0].position <= last
+                or before.root.id >= block[0].group.root.id
+            ):
                 break
-            trial.insert(0, earlier[0])
-        self.best[search] = trial
+            block.insert(0, earlier[0])
+        for each in block[:-1]:
+            self.keep(each)
 
     def remembered(self, latest: Record | None) -> list[Record]:
         """In order, every record that is not routine, and the last of those that are."""
@@ -60,7 +62,6 @@ class RecordStore:
         recents = (root.recent.records() for root in {group.root for group in self._routine})
         endings = heapq.nlargest(_MOST_ENDINGS, filter(None, recents), key=lambda r: r[-1].number)
         records += (record for each in endings for record in each if record.position >= self.start)
-        records += (record for trial in self.best.values() for record in trial)
         return sorted(dict.fromkeys(records), key=attrgetter("position", "number"))
 
     def drop_all_but(self, needed: set[Record], rules: Rules) -> None:

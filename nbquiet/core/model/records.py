@@ -6,7 +6,8 @@ A *group* is all the records of one pattern.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import enum
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
@@ -25,8 +26,7 @@ RECENT = 11
 _LEAST_RECENT = 2  # Every other group remembers this many.
 _BYTES_A_RECENT = 450  # The more records a group may remember, the larger they may be.
 _REPRINTS = 12  # Nobody compares more printings of one table than this.
-LONGEST_LATEST = 600
-_MOST_HEADINGS = 2  # A line may belong to an epoch and to a batch.
+_LONGEST_LATEST = 600
 _LONG_EXAMPLES = 200  # Later groups keep only a short example, which bounds memory.
 
 by_number = attrgetter("number")
@@ -40,12 +40,12 @@ class Counts(NamedTuple):
     html: int = 0
 
 
-class Sample(NamedTuple):
-    """A line that is kept for a chart. Its `headings` are earlier lines that number its step."""
+class Standing(enum.IntEnum):
+    """What hindsight makes of a number that was a surprise when it came."""
 
-    number: int
-    line: bytes
-    headings: tuple[bytes, ...]
+    USUAL = 0
+    ODD = 1
+    WORST = 2
 
 
 @dataclass(eq=False)
@@ -75,8 +75,7 @@ class Record:
     asked_for = False  # `--keep-own` asks for this record.
     news = False  # The record tells something that its group has not.
     distinct = False  # The record is no repeat of the others in its group.
-    # If one of its numbers was a surprise, this function says whether it still is with hindsight.
-    is_outlier: Callable[[], bool] | None = None
+    surprises: Sequence[Callable[[], Standing]] = ()  # Each number that was a surprise has one.
     table: Table | None = None
     output: Output | None = None
 
@@ -98,6 +97,10 @@ class Record:
     def is_own(self) -> bool:
         """Whether the record is the user's output, and no library's log."""
         return self.head.kind is Kind.PLAIN
+
+    @property
+    def standing(self) -> Standing:
+        return max([each() for each in self.surprises], default=Standing.USUAL)
 
     @property
     def is_figure(self) -> bool:
@@ -195,9 +198,8 @@ class GroupState:
         self.example = example[: 20_000 if id < _LONG_EXAMPLES else 300]
         self.count = 0  # This counts all records of the run.
         self.joined: GroupState | None = None
-        self.first: Sample | None = None
-        self.latest = b""
-        self.headings: tuple[GroupState, ...] = ()  # Their lines number this group's steps.
+        self.first = self.latest = b""
+        self.first_number = -1
         self.novelty, self.recent = Novelty(line), RecentRecords(_LEAST_RECENT)
         self.since_clear, self.in_layout = SinceClear(), InLayout()
 
@@ -225,19 +227,17 @@ class GroupState:
 
     def forget_text(self) -> None:
         """Let go of lines that the user has erased, so that no summary quotes or charts them."""
-        self.latest, self.first = b"", None
+        self.first = self.latest = b""
+        self.first_number = -1
 
     def note(self, data: bytes, count: int = 1) -> None:
         """Count records, shown or hidden. The last of them begins with `data`."""
-        self.latest = first_words(data, LONGEST_LATEST)
+        self.latest = first_words(data, _LONGEST_LATEST)
         self.count += count
 
     def note_first(self, number: int) -> None:
         """Take the record that was just noted as the group's first."""
-        if before := self.in_layout.follows:
-            own = (before,) if before.line.counts_steps else ()
-            self.headings = (*before.headings, *own)[-_MOST_HEADINGS:]
-        self.first = Sample(number, self.latest, tuple(g.root.latest for g in self.headings))
+        self.first, self.first_number = self.latest, number
 
     def absorb(self, other: GroupState) -> None:
         other.joined = self

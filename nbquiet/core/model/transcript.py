@@ -158,6 +158,8 @@ class Transcript:
             record.shrink_if_large()
             store.note_routine(group)
         else:
+            if record.news or record.surprises:
+                store.keep_heading(record)
             store.keep(record)
             rhythm.near = max(0, rhythm.near - 1) if self._is_usual(record) else NEAR
 
@@ -251,6 +253,6 @@ class Transcript:
             return False
         if self.store.past_ceiling:
             return True
-        if record.is_outlier or record.asked_for:
+        if record.surprises or record.asked_for:
             return False
         return not record.is_own or ((record.table is None or self.is_hurried) and floods(record))

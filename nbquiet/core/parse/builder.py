@@ -6,14 +6,14 @@ from array import array
 
 from nbquiet.core.layout.layout import drop_unneeded
 from nbquiet.core.line_labels import CONTINUES, HIDDEN, MUTED, make_label
-from nbquiet.core.model.records import GroupState, Record, Sample
+from nbquiet.core.model.records import GroupState, Record
 from nbquiet.core.model.transcript import Transcript
 from nbquiet.core.parse.budget import Budget
 from nbquiet.core.parse.grouping.patterns import Patterns
 from nbquiet.core.parse.keys.line_cache import LineCache
+from nbquiet.core.parse.line_codes import code_of
 from nbquiet.core.rules import Match, Rules
-from nbquiet.core.series.reader import LINE_END, Findings, Lines, NumberReader
-from nbquiet.core.series.sampler import LONGEST_SAMPLE
+from nbquiet.core.series.watch import Findings, NumberWatch
 from nbquiet.text.lines.line import Line
 
 NO_TEXT = Line(b"an output")
@@ -29,12 +29,13 @@ def match_of(rules: Rules, written: bytes, shown: bytes) -> Match:
 class RecordBuilder:
     def __init__(self, rules: Rules) -> None:
         self.transcript = Transcript(rules)
-        self.patterns, self.cache, self.numbers = Patterns(), LineCache(), NumberReader()
-        self.budget = Budget()
+        self.patterns, self.cache = Patterns(), LineCache()
+        self.numbers, self.budget = NumberWatch(self.patterns.groups), Budget()
         self.labels = array("I")  # The journal has yet to take these labels.
         self.number = 0  # The next line gets this number.
         # The general path reads numbers ahead. It has made these findings, up to this line.
-        self.findings, self.read_to = Findings(), 0
+        self.findings: Findings = {}
+        self.read_to = 0
         self.no_group = GroupState(-1, NO_TEXT, b"")
 
     @property
@@ -65,10 +66,10 @@ class RecordBuilder:
             group.note(shown)
         self.transcript.begin(record)
         if not is_muted:
-            if group.first is None:
+            if group.first_number < 0:
                 group.note_first(record.number)
-            if self.numbers.watches(group):
-                self._read_numbers(record, shown)
+            self.read_numbers(code_of(group, stream), [shown])
+            self.note_findings(record)
         # Every line is labelled as hidden. The journal stores apart which lines are in sight.
         self.label(group, stream, HIDDEN | MUTED if is_muted else HIDDEN)
         return record
@@ -84,6 +85,8 @@ class RecordBuilder:
         if muted and not record.muted:
             record.body.omitted |= {record.length}
         record.add(b"" if muted else shown, written)
+        if not muted:
+            self.read_numbers(code_of(record.group, record.stream, CONTINUES), [shown])
         self.label(record.group, record.stream, CONTINUES | (HIDDEN | MUTED if muted else HIDDEN))
 
     def close(self, *, captions: bool = False) -> None:
@@ -105,17 +108,12 @@ class RecordBuilder:
         labels, self.labels = self.labels, array("I")
         return labels
 
-    def _read_numbers(self, record: Record, shown: bytes) -> None:
-        number = record.number
-        if number >= self.read_to:
-            headings = tuple(group.root.latest for group in record.group.headings)
-            sample = Sample(number, shown[:LONGEST_SAMPLE], headings)
-            lines = Lines(record.group, shown + LINE_END, 1, lambda _: sample)
-            self.findings = self.numbers.take([lines])
-        self.note_findings(record)
+    def read_numbers(self, labels: str, lines: list[bytes]) -> None:
+        """Read the numbers of the next lines, unless the general path has read ahead of them."""
+        if self.number >= self.read_to:
+            self.findings = self.numbers.take(self.number, labels, lines)
+            self.read_to = self.number + len(lines)
 
     def note_findings(self, record: Record) -> None:
-        if outlier := self.findings.odd.get(record.number):
-            record.is_outlier, record.is_counted = outlier.stands, False
-        if search := self.findings.best.get(record.number):
-            self.transcript.store.note_best(search, record)
+        if surprises := self.findings.get(record.number):
+            record.surprises, record.is_counted = surprises, False

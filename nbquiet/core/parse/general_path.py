@@ -9,12 +9,8 @@ runs changes nothing.
 from __future__ import annotations
 
 import re
-from collections import defaultdict, deque
-from collections.abc import Iterator
-from functools import partial
 from itertools import compress, count
 from operator import indexOf
-from typing import Any
 
 from nbquiet.core.line_labels import (
     CONTINUES,
@@ -26,7 +22,7 @@ from nbquiet.core.line_labels import (
     labels_in,
     stream_of,
 )
-from nbquiet.core.model.records import LONGEST_LATEST, GroupState, Record, Sample
+from nbquiet.core.model.records import GroupState, Record
 from nbquiet.core.parse.budget import KNOWN, UNKNOWN
 from nbquiet.core.parse.builder import RecordBuilder, match_of
 from nbquiet.core.parse.careful_path import CarefulPath
@@ -43,9 +39,6 @@ from nbquiet.core.parse.line_codes import (
     length_of_record,
 )
 from nbquiet.core.rules import Match
-from nbquiet.core.series.reader import LINE_END, Lines
-from nbquiet.core.series.sampler import LONGEST_SAMPLE
-from nbquiet.text.shortening import first_words
 
 _FIRST_LOOK = 128
 _TRACEBACK = re.compile(
@@ -151,49 +144,10 @@ class GeneralPath:
 
     def _up_to_news(self, batch: Batch, at: int, codes: str) -> str:
         """Read the lines' numbers, and end the run with the first record that has news in them."""
-        builder = self._builder
-        first = builder.number
-        if first < builder.read_to:
-            codes = codes[: builder.read_to - first]
-        else:
-            builder.findings = builder.numbers.take(list(self._by_group(batch, at, codes)))
-            builder.read_to = first + len(codes)
-        found = (n - first for n in (*builder.findings.odd, *builder.findings.best) if n >= first)
-        index = min(found, default=len(codes))
-        return codes[: index + 1]
-
-    def _by_group(self, batch: Batch, at: int, codes: str) -> Iterator[Lines]:
         builder, first = self._builder, self._builder.number
-        heads = {
-            c: self._group(c) for c in count_each(codes) if begins_record(c) and not ord(c) & MUTED
-        }
-        watched = {
-            code: group
-            for code, group in heads.items()
-            if builder.numbers.watches(group) and group.line.logger != "traceback"
-        }
-        if len(set(watched.values())) < len(watched):  # One group is on both streams.
-            same = {group: code for code, group in watched.items()}
-            codes = codes.translate({ord(code): same[group] for code, group in watched.items()})
-            watched = {code: group for group, code in same.items()}
-        indexes: dict[str, Any] = {codes[0]: range(len(codes))}
-        if watched and codes.count(codes[0]) < len(codes):
-            indexes = defaultdict(list)
-            deque(map(list.append, map(indexes.__getitem__, codes), range(len(codes))), maxlen=0)
-        lines = batch.lines[at : at + len(codes)]
-
-        def latest_before(index: int, group: GroupState) -> bytes:
-            found = max((codes.rfind(c, 0, index) for c in heads if heads[c] is group), default=-1)
-            return group.latest if found < 0 else first_words(lines[found], LONGEST_LATEST)
-
-        def sample(code: str, nth: int) -> Sample:
-            index = indexes[code][nth]
-            headings = tuple(latest_before(index, each.root) for each in watched[code].headings)
-            return Sample(first + index, lines[index][:LONGEST_SAMPLE], headings)
-
-        for code, group in sorted(watched.items()):
-            own = lines if len(indexes) == 1 else list(map(lines.__getitem__, indexes[code]))
-            yield Lines(group, LINE_END.join([*own, b""]), len(own), partial(sample, code))
+        builder.read_numbers(codes, batch.lines[at : at + len(codes)])
+        found = (number + 1 for number in builder.findings if number >= first)
+        return codes[: min(found, default=builder.read_to) - first]
 
     def _add(self, batch: Batch, at: int, codes: str) -> None:
         builder, transcript = self._builder, self._transcript

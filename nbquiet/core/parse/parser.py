@@ -100,7 +100,7 @@ class Parser:
         self.close()
         if cleared:
             self.transcript.clear()
-            self.builder.numbers.samplers.clear()  # No chart may show what the user has erased.
+            self.builder.numbers.clear()
         else:
             self.transcript.restart()
         self.builder.cache.forget_verdicts()

@@ -21,8 +21,7 @@ from nbquiet.core.screen.live_lines import LiveLines
 from nbquiet.core.screen.on_screen import RESERVE, Drawing, DrawnRecord
 
 _NOT_A_LINE = -1
-_FOR_THE_END = (Reason.END, Reason.BEST)
-_OPTIONAL = (*_FOR_THE_END, Reason.RARE)
+_OPTIONAL = (Reason.END, Reason.RARE)
 
 # Each output has the unfinished lines that were written before it, with their sizes at that time.
 OpenLinesBefore = WeakKeyDictionary[Output, list[tuple[OpenLine, int]]]
@@ -57,7 +56,7 @@ class Appender:
         end, is_empty = self.drawing.end, not self.drawing.records
         entries = [entry for entry in entries if entry.record.position >= end]
         # While the cell runs, a flood's end is only known where something else follows it.
-        while not final and entries and entries[-1].reason in _FOR_THE_END:
+        while not final and entries and entries[-1].reason is Reason.END:
             entries.pop()
         others = [e.record.position for e in entries if e.reason in (Reason.TEXT, Reason.OUTPUT)]
         for entry in entries:
@@ -65,7 +64,7 @@ class Appender:
             if entry.reason in _OPTIONAL and not final:
                 if self.drawing.extent.rows > SCREEN and not is_empty:
                     continue
-                if entry.reason in _FOR_THE_END and not (others and record.position < others[-1]):
+                if entry.reason is Reason.END and not (others and record.position < others[-1]):
                     continue
             is_urgent = entry.reason not in (Reason.TEXT, Reason.START, Reason.CONTEXT)
             if record.is_figure or (final and record is self.transcript.totals.figure_quota.error):

@@ -1,1 +1,1 @@
-"""A group's numbers over time: outliers, the best trial, and the samples for a chart."""
+"""Follows the numbers of a flood cheaply: for news at once, and for a digest to read later."""

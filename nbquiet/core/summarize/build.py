@@ -13,16 +13,15 @@ from nbquiet.core.model.records import Record
 from nbquiet.core.parse.budget import Budget
 from nbquiet.core.parse.parser import Parser
 from nbquiet.core.screen.screen import Screen
-from nbquiet.core.summarize.chart_series import Charts
 from nbquiet.core.summarize.hidden_records import (
     HiddenGroup,
     HiddenRecords,
     hidden_records,
     lines_of_excerpt,
 )
+from nbquiet.core.summarize.numbers import with_numbers
 from nbquiet.core.summarize.row import headliners, row_for, without_header
 from nbquiet.core.summarize.suggested_rules import RuleSuggester
-from nbquiet.core.summarize.trend import trend_of
 from nbquiet.core.summary import Row, Summary
 from nbquiet.text.lines.known_tools import ERROR, WARNING, Kind
 from nbquiet.text.phrases import plural
@@ -51,27 +50,24 @@ def summarize(
     for each in sorted(hidden.by_group, key=lambda each: each.last_number):
         members[keys[each.group.id]].append(each)
     listed, others = _ranked(members)
-    charts = Charts(builder.patterns.groups, builder.numbers.samplers if with_charts else {})
     # A rule is made from all of a run's lines, so it could repeat what is erased or muted.
     suggester = RuleSuggester(builder) if with_rules and not hidden.muted else None
-    in_rows = {each.group for key in listed for each in members[key]}
     width = WIDEST_ROW if len(listed) <= _FEW_ROWS else _ONE_ROW
 
     def detailed_row(key: str) -> Row:
-        row, own = row_for(key, members[key], width, charts), [each.group for each in members[key]]
-        # A related series that has a row of its own tells its story there.
-        trend = trend_of(charts.of(own, but=in_rows)) if row.series else None
+        row = row_for(key, members[key], width, is_detailed=True)
         names_words = not with_rules and "message=" in row.silence_code
-        regex = suggester.rule_for(own) if suggester else ""
-        return replace(
-            row, trend=trend, regex=regex, silence_code="" if names_words else row.silence_code
-        )
+        regex = suggester.rule_for([each.group for each in members[key]]) if suggester else ""
+        return replace(row, regex=regex, silence_code="" if names_words else row.silence_code)
 
     quoted = {
         each.last[-1] for key in listed for each in headliners(key, members[key]) if each.last
     }
-    best = tuple(map(_best_line, hidden.best if screen.hidden_lines else ()))
-    quotes = ("Best", best), ("Ends with", _last_lines(hidden.ending, quoted))
+    rows = [detailed_row(key) for key in listed]
+    if with_charts and rows:
+        groups = [[each.group for each in members[key]] for key in listed]
+        shown = [each.entry.record for each in screen.drawing.records if each.is_whole]
+        rows = with_numbers(list(zip(rows, groups, strict=True)), builder, shown)
     noun = "output" if totals.figure_quota.is_past_ceiling else "progress bar"
     return Summary(
         run_id,
@@ -79,10 +75,12 @@ def summarize(
         size=hidden.size,
         muted=hidden.muted,
         figures=plural(screen.hidden_figures, noun) if screen.hidden_figures else "",
-        rows=tuple(map(detailed_row, listed)),
-        extra_rows=tuple(row_for(k, members[k], _ONE_ROW, None) for k in others[:_MOST_EXTRA_ROWS]),
+        rows=tuple(rows),
+        extra_rows=tuple(
+            row_for(k, members[k], _ONE_ROW, is_detailed=False) for k in others[:_MOST_EXTRA_ROWS]
+        ),
         unlisted=len(others[_MOST_EXTRA_ROWS:]),
-        quotes=tuple((title, lines) for title, lines in quotes if lines),
+        ending=_last_lines(hidden.ending, quoted),
         remarks=tuple(
             _remarks(hidden, members.get(CEILING_ROW, []), totals.muted_errors, builder.budget)
         ),
@@ -119,10 +117,6 @@ def _remarks(
             yield f"{'at least ' if is_uncertain else ''}{plural(count, noun)} past the ceiling"
     if hidden.muted:
         yield f"{hidden.muted:,} muted" + (f", with {plural(errors, 'error')}" if errors else "")
-
-
-def _best_line(record: Record) -> str:
-    return abbreviate(without_header(plain_text(lines_of_excerpt(record)[0])), 2 * WIDEST_ROW)
 
 
 def _last_lines(ending: list[Record], in_rows: set[Record]) -> tuple[str, ...]:

@@ -1,194 +1,122 @@
-"""A row's numbers as named series against its step: what its chart and its sparkline draw."""
+"""A row's curves as the points that its chart draws."""
 
 from __future__ import annotations
 
-import math
-import re
 from bisect import bisect
-from collections import Counter, defaultdict
-from collections.abc import Container
-from functools import lru_cache
-from itertools import groupby, islice, pairwise
+from collections import Counter
+from itertools import pairwise
 
-from nbquiet.core.model.records import GroupState, Sample
-from nbquiet.core.series.sampler import Sampler
-from nbquiet.core.summary import LARGEST_VALUE, Point, Series
-from nbquiet.text.lines.value_masking import TEXT_ZEROS
-from nbquiet.text.numbers.finding import values_in
-from nbquiet.text.numbers.number_roles import Reading, Role, family_of, goal_of, readings
-from nbquiet.text.terminal import plain_text
-from nbquiet.text.word_boundaries import TOKEN, measurement_in
+from nbquiet.core.summary import Point, Series
+from nbquiet.series.curves import Curve
+from nbquiet.series.goals import weight
+from nbquiet.series.ranking import Ranking
+from nbquiet.series.steps import LINE, axis_of, spread_out
+from nbquiet.text.numbers.fields import Role
+from nbquiet.text.numbers.vocabulary import family_of
 
-LINE = "line"  # Lines that number no steps are drawn along this axis.
-_LEAST_POINTS = 3
-_HAS_WORD = re.compile(r"[^\W\d]{2}").search
+_MOST_PANELS, _MOST_IN_A_PANEL = 6, 4
+_MOST_SEGMENTS, _PANELS_OF_SEGMENTS = 24, 4
+_POINTS, _LEAST_POINTS = 400, 12  # A chart draws about so many lines, and a curve at least so many.
 
 
-class Charts:
-    """Reads each group's series from its samples when they are first asked for."""
-
-    def __init__(self, groups: list[GroupState], samplers: dict[GroupState, Sampler]) -> None:
-        self._samplers = samplers
-        self._members: dict[GroupState, list[GroupState]] = defaultdict(list)
-        for group in groups:
-            self._members[group.root].append(group)
-        self._series: dict[GroupState, list[Series]] = {}
-
-    def of(self, groups: list[GroupState], but: Container[GroupState] = ()) -> list[Series]:
-        """The series of a row's groups, and their relatives elsewhere: `val_loss` for `loss`."""
-        own = [series for group in groups for series in self._of_group(group)]
-        own = [series for series in own if not series.is_timing] or own
-        if len({series.axis for series in own}) > 1:
-            own = list(map(_by_line, own))
-        names = {series.name for series in own}
-        families = {family_of(name) for name in names if goal_of(name)}
-        relatives = [
-            series
-            for root, members in (self._members.items() if families else ())
-            if root not in groups
-            and root not in but
-            and not self._samplers.keys().isdisjoint(members)
-            if any(family_of(reading.name) in families for reading in _readings(root.latest))
-            for series in self._of_group(root)
-            if family_of(series.name) in families and series.name not in names
-        ]
-        if any(series.axis != own[0].axis for series in relatives):
-            relatives = [s if s.axis == own[0].axis else _on_axis_of(own[0], s) for s in relatives]
-        series = [*own, *relatives]
-        spread = (each for each in series if not all(point.x.is_integer() for point in each.points))
-        if model := max(spread, key=lambda each: len(each.points), default=None):
-            series = [_within_steps_of(model, each) for each in series]
-        return _uniquely_named(series)
-
-    def _of_group(self, root: GroupState) -> list[Series]:
-        if root not in self._series:
-            members = self._members[root]
-            samplers = [self._samplers[member] for member in members if member in self._samplers]
-            samples = {sample.number: sample for sampler in samplers for sample in sampler.samples}
-            ends = [*(member.first for member in members), *(each.last for each in samplers)]
-            samples |= {each.number: each for each in ends if each and samplers}
-            is_exact = all(sampler.is_exact for sampler in samplers)
-            self._series[root] = _series_in(sorted(samples.values()), root.count, is_exact)
-        return self._series[root]
-
-
-def _readings(line: bytes) -> list[Reading]:
-    text = plain_text(line)
-    form = text.translate(TEXT_ZEROS)
-    if not _HAS_WORD(form):
-        return readings(text)
-    return [
-        each
-        if goal_of(each.name) or each.role is Role.STEP
-        else each._replace(name=_spelled(each.name, text, form))
-        for each in readings(text)
+def chart_of(lead: Curve, curves: list[Curve], ranking: Ranking) -> list[Series]:
+    """The panel of the `lead` comes first."""
+    curves = sorted(curves, key=lambda curve: (curve is lead, weight(curve)), reverse=True)
+    if ranking.ranks and all(rank.place is None for rank in ranking.ranks):
+        if all(len(each.indexes) == 1 for each in lead.segments):
+            return [_means(lead, ranking)]
+    if len(lead.segments) > 1 and len(lead.lines) >= 2 * len(lead.segments):
+        ranked = [each for rank in ranking.ranks for each in rank.segments] or lead.segments
+        names = tuple(each.name for each in ranked[:_MOST_SEGMENTS])
+        series = [_series(curve, _POINTS, names) for curve in curves[: 2 * _PANELS_OF_SEGMENTS]]
+        alike = [each for each in series if each.points and each.axis == series[0].axis]
+        return _uniquely_named(alike[:_PANELS_OF_SEGMENTS])
+    panels: dict[str, list[Curve]] = {}
+    for curve in curves:
+        panels.setdefault(family_of(curve.name), []).append(curve)
+    drawn = [
+        _series(curve, _POINTS if len(curve.lines) <= _POINTS else _POINTS // min(len(curves), 4))
+        for own in list(panels.values())[:_MOST_PANELS]
+        for curve in sorted(own[:_MOST_IN_A_PANEL], key=_order)
     ]
+    return _uniquely_named(_on_one_axis(drawn))
 
 
-def _spelled(name: str, line: str, form: str) -> str:
-    """A name that is no known metric is its word just as printed, since that may be a key."""
-    start, stop = _word_for(name, form)
-    return line[start:stop] or name
+def _order(curve: Curve) -> tuple[int, int]:
+    return curve.lines[0].number, curve.fields[0].span.start
 
 
-@lru_cache(2000)
-def _word_for(name: str, form: str) -> tuple[int, int]:
-    for token in TOKEN.finditer(form):
-        start, _ = measurement_in(token[0]) or (len(token[0]), 0)
-        word = token[0][:start].rstrip(":.")
-        if re.sub(r"\W+", "_", word.lower()).endswith(name.translate(TEXT_ZEROS)):
-            return token.start(), token.start() + len(word)
-    return 0, 0
+def _means(curve: Curve, ranking: Ranking) -> Series:
+    ends = sorted((curve.lines[r.segments[-1].indexes[0]].number, r.value) for r in ranking.ranks)
+    chosen = _thinned(list(range(len(ends))), [value for _, value in ends], _POINTS)
+    points = tuple(Point(ends[at][0], at + 1.0, f"{ends[at][1]:.6g}") for at in chosen)
+    best = curve.lines[ranking.ranks[0].segments[-1].indexes[0]].number
+    return Series(f"mean {curve.title}", curve.name, "setting", points, (best,))
 
 
-def _series_in(samples: list[Sample], records: int, is_exact: bool) -> list[Series]:
-    columns: dict[tuple[str, Role], dict[int, str]] = defaultdict(dict)
-    for index, sample in enumerate(samples):
-        for heading in sample.headings:
-            for name, role, text in _readings(heading):
-                if role is Role.STEP:
-                    columns[name, role][index] = text
-        for name, role, text in _readings(sample.line):
-            columns[name, role][index] = text
-    varying = {key: texts for key, texts in columns.items() if len(set(texts.values())) > 1}
-    steps = {name: texts for (name, role), texts in varying.items() if role is Role.STEP}
-    if not steps:  # Any whole number that keeps rising will do as the step.
-        counters = ((name, texts) for (name, _), texts in varying.items() if _is_counter(texts))
-        steps = dict(islice(counters, 1))
-    axis, xs = _axis(samples, steps)
-    wheres = [
-        ", ".join(f"{name} {texts[index]}" for name, texts in steps.items() if index in texts)
-        for index in range(len(samples))
-    ]
-    found = []
-    for (name, role), texts in varying.items():
-        if name in steps or len(texts) < _LEAST_POINTS:
-            continue
-        values = _floats(texts, len(samples))
-        points = tuple(
-            Point(samples[at].number, xs[at], values[at], _readable(text, values[at]), wheres[at])
-            for at, text in texts.items()
+def _series(curve: Curve, room: int, names: tuple[str, ...] = ()) -> Series:
+    """With `names`, only those segments are drawn, each from its own first step."""
+    parts = {0: list(range(len(curve.lines)))}
+    if names:
+        parts = {names.index(s.name): s.indexes for s in curve.segments if s.name in names}
+    parts = {
+        n: [at for at in own if not curve.lines[at].is_recap] or own for n, own in parts.items()
+    }
+    step = axis_of(curve.course.steps or curve.course.counters, list(parts.values()))
+    points, best = list[Point](), list[int]()
+    for segment, own in parts.items():
+        numbers = [curve.lines[at].number for at in own]
+        xs = [n + 1.0 for n in numbers]
+        xs = spread_out([step.values[at] for at in own], numbers) if step else xs
+        most = max(room // len(parts), _LEAST_POINTS)
+        points += (
+            Point(numbers[nth], xs[nth], readable(curve, own[nth]), segment)
+            for nth in _thinned(own, curve.values, most)
         )
-        # The sampler reads "1,5" as two numbers, and takes no notice of units.
-        is_plain = role is Role.VALUE and not any("," in text for text in texts.values())
-        is_all = len(samples) == records
-        series = Series(name, axis, points, is_all or (is_exact and is_plain), role is Role.TIMING)
-        counts_up = series.is_whole and all(a.value <= b.value for a, b in pairwise(points))
-        if series.finite and (goal_of(name) or not counts_up):
-            found.append(series)
-    return found
+        if curve.goal and (index := curve.best_of(own)) is not None:
+            best.append(curve.lines[index].number)
+    panel = curve.name if names else family_of(curve.name)
+    axis = step.name if step else LINE
+    return Series(curve.title, panel, axis, tuple(points), tuple(best), names)
 
 
-def _is_counter(texts: dict[int, str]) -> bool:
-    is_whole = all(text.isdecimal() and len(text) < 20 for text in texts.values())
-    return is_whole and all(a < b for a, b in pairwise(map(int, texts.values())))
-
-
-def _floats(texts: dict[int, str], rows: int) -> list[float]:
-    return list(map(_float, values_in(texts, rows)))
-
-
-def _float(value: float | None) -> float:
-    """A whole number may be too large for a float. One `nan` serves for all, so that points compare."""
-    if value is None or value != value:
-        return math.nan
-    return math.inf if value > LARGEST_VALUE else float(max(value, -1e308))
-
-
-def _readable(text: str, value: float) -> str:
+def readable(curve: Curve, index: int) -> str:
     """The printed value, unless only its own program could read it."""
-    return f"{value:.12g}" if set(text) & set(",:dD") or len(text) > 30 else text
+    text = curve.texts[index]
+    return f"{curve.values[index]:.12g}" if set(text) & set(",:dD") or len(text) > 30 else text
 
 
-def _axis(samples: list[Sample], steps: dict[str, dict[int, str]]) -> tuple[str, list[float]]:
-    """The finest step that never goes back. Lines of one step are spread out up to the next."""
-    rising = {}
-    for name, texts in steps.items():
-        values = _floats(texts, len(samples))
-        if all(a <= b < LARGEST_VALUE for a, b in pairwise(values)):
-            rising[name] = values
-    if not rising:
-        return LINE, [sample.number + 1.0 for sample in samples]
-    name = max(rising, key=lambda name: len(set(rising[name])))
-    runs = [(x, list(run)) for x, run in groupby(range(len(samples)), rising[name].__getitem__)]
-    xs: list[float] = []
-    width = lines = 1.0
-    for (x, indexes), following in zip(runs, [*runs[1:], None], strict=True):
-        first = samples[indexes[0]].number
-        if following:
-            width, lines = following[0] - x, samples[following[1][0]].number - first
-        lines = max(lines, samples[indexes[-1]].number - first + 1)
-        xs += [x + width * (samples[index].number - first) / lines for index in indexes]
-    return name, xs
+def _thinned(indexes: list[int], values: list[float], most: int) -> list[int]:
+    """Places among the indexes: both ends, and each stretch's lowest, highest and first `nan`."""
+    if len(indexes) <= most:
+        return list(range(len(indexes)))
+    own, width = [values[at] for at in indexes], -(-2 * len(indexes) // most)
+    kept = {0, len(own) - 1}
+    for start in range(0, len(own), width):
+        places = range(start, min(start + width, len(own)))
+        finite = [at for at in places if abs(own[at]) < float("inf")]
+        kept.update(pick(finite, key=own.__getitem__) for pick in (min, max) if finite)
+        kept.update(sorted(set(places).difference(finite))[:1])
+    return sorted(kept)
 
 
-def _by_line(series: Series) -> Series:
-    points = [point._replace(x=point.number + 1.0) for point in series.points]
-    return series._replace(axis=LINE, points=tuple(points))
+def _on_one_axis(series: list[Series]) -> list[Series]:
+    """The series with the most points is the model for the others."""
+    model = max(series, key=lambda each: (each.axis != LINE, len(each.points)))
+    is_spread = not all(point.x.is_integer() for point in model.points)
+    result = []
+    for each in series:
+        placed = _where_printed(model, each)
+        if each.axis == model.axis:  # One line a step stands where it was printed within its step.
+            pairs = zip(each.points, placed.points, strict=True)
+            is_due = is_spread and all(a.x != b.x for a, b in pairwise(each.points))
+            points = (new if is_due and int(new.x) == old.x else old for old, new in pairs)
+            placed = each._replace(points=tuple(points))
+        result.append(placed)
+    return result
 
 
-def _on_axis_of(model: Series, series: Series) -> Series:
-    """Each point goes where the model stood when it was printed."""
+def _where_printed(model: Series, series: Series) -> Series:
     numbers = [point.number for point in model.points]
     points = [
         point._replace(x=model.points[max(0, bisect(numbers, point.number) - 1)].x)
@@ -197,17 +125,20 @@ def _on_axis_of(model: Series, series: Series) -> Series:
     return series._replace(axis=model.axis, points=tuple(points))
 
 
-def _within_steps_of(model: Series, series: Series) -> Series:
-    """The model has several lines a step. One that comes once a step stands where it was printed."""
-    if not all(point.x.is_integer() for point in series.points):
-        return series
-    pairs = zip(series.points, _on_axis_of(model, series).points, strict=True)
-    return series._replace(points=tuple(new if int(new.x) == old.x else old for old, new in pairs))
-
-
 def _uniquely_named(series: list[Series]) -> list[Series]:
     seen, named = Counter[str](), []
     for each in series:
         seen[each.name] += 1
         named.append(each._replace(name=f"{each.name}_{n}") if (n := seen[each.name]) > 1 else each)
     return named
+
+
+def is_drawn(curve: Curve) -> bool:
+    """A number that only counts up, or that is a step, is no series."""
+    if len(curve.lines) < 2 or not curve.varies:
+        return False
+    if curve.goal:
+        return True
+    counts_up = curve.is_whole and all(a <= b for a, b in pairwise(curve.values))
+    is_step = curve.role is Role.COUNTER and any(s.name == curve.name for s in curve.course.steps)
+    return len(curve.lines) > 2 and not (counts_up or is_step)

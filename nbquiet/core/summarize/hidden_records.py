@@ -34,7 +34,6 @@ class HiddenRecords:
     size: int
     muted: int
     kept: int  # A keep rule matches so many records that the ceiling hides.
-    best: list[Record]  # These best trials are not on the screen.
     ending: list[Record]  # The layout ends on these records, and the screen lacks them.
 
 
@@ -61,7 +60,6 @@ def hidden_records(transcript: Transcript, screen: Screen, *, with_ending: bool)
         size=written - sum(each.written for each in drawn),
         muted=totals.muted + sum(r.length if r.muted else len(r.body.omitted) for r in latest),
         kept=totals.kept + sum(r.kept for r in latest) - sum(r.kept for r in whole),
-        best=[record for trial in store.best.values() for record in trial if record not in whole],
         ending=[e.record for e in entries if e.reason is Reason.END and e.record not in whole],
     )
 

@@ -10,7 +10,6 @@ from operator import attrgetter
 
 from nbquiet.core.layout.shared_rows import CEILING_ROW, WIDEST_ROW
 from nbquiet.core.model.records import FullText, GroupState, Record, by_number
-from nbquiet.core.summarize.chart_series import Charts
 from nbquiet.core.summarize.hidden_records import (
     FIRST_KEPT,
     LAST_KEPT,
@@ -31,31 +30,29 @@ _BLOCK_GAP = " … "
 _WORD = re.compile(r"\S+")
 
 
-def row_for(key: str, members: list[HiddenGroup], width: int, charts: Charts | None) -> Row:
-    """A row that is given no `charts` has few details."""
+def row_for(key: str, members: list[HiddenGroup], width: int, *, is_detailed: bool) -> Row:
     groups, named = [each.group for each in members], headliners(key, members)
     records, lead = sum(each.records for each in members), _lead(key, members, named[-1].group)
     origins = [group.line.origin for group in groups if group.line.origin]
     can_be_silenced = len(origins) == len(groups) and key != CEILING_ROW
-    first = sorted((r for each in members for r in each.first), key=by_number) if charts else []
+    first = sorted((r for each in members for r in each.first), key=by_number)
     last = sorted((r for each in members[-LAST_KEPT:] for r in each.last), key=by_number)
-    listed = members if charts and len(members) > 1 else []
+    listed = members if is_detailed and len(members) > 1 else []
     return Row(
         key=key,
         count=named[0].records if _is_block(key, members) else records,
         records=records,
         level=(min if any(g.is_catch_all for g in groups) else max)(g.line.level for g in groups),
         lead=lead,
-        latest=tuple(_latest(named, lead, width, marks_changes=charts is not None)),
+        latest=tuple(_latest(named, lead, width, marks_changes=is_detailed)),
         where="; ".join(list(dict.fromkeys(origin.where for origin in origins))[:_MOST_PLACES]),
         silence_code=_silence_code(origins) if can_be_silenced else "",
         patterns=tuple(
             (each.records, abbreviate(plain_text(each.group.latest).strip(), 160))
             for each in heapq.nlargest(_MOST_PATTERNS, listed, key=attrgetter("records"))
         ),
-        first=tuple(map(_excerpt, first[:FIRST_KEPT])),
-        last=tuple(map(_excerpt, last[-LAST_KEPT if charts else -1 :])),
-        series=tuple(charts.of(groups)) if charts and key != CEILING_ROW else (),
+        first=tuple(map(_excerpt, first[: FIRST_KEPT if is_detailed else 0])),
+        last=tuple(map(_excerpt, last[-LAST_KEPT if is_detailed else -1 :])),
     )
 
 
@@ -114,7 +111,7 @@ def _excerpt(record: Record) -> Excerpt:
 
 
 def _samples(group: GroupState) -> list[str]:
-    lines = [group.first.line] if group.first else []
+    lines = [group.first] if group.first else []
     lines += (record.body.lines[0] for record in group.recent.records() if record.body.lines)
     return list(map(plain_text, lines))
 

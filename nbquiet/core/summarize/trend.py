@@ -1,67 +1,103 @@
-"""The closed row's story: the number that matters, in block characters, with its best value."""
+"""A closed row's story: the number that matters, in block characters, and who did best by it."""
 
 from __future__ import annotations
 
 import math
-import re
-from operator import attrgetter
 from statistics import fmean
 
-from nbquiet.core.summarize.chart_series import LINE
-from nbquiet.core.summary import Point, Series, Trend, wants_log_scale
-from nbquiet.text.numbers.number_roles import goal_of, importance
+from nbquiet.core.summarize.chart_series import readable
+from nbquiet.core.summary import Trend, wants_log_scale
+from nbquiet.series.curves import LARGEST_VALUE, Curve
+from nbquiet.series.ranking import Rank, Ranking
+from nbquiet.text.numbers.fields import Role
+from nbquiet.text.phrases import plural
+from nbquiet.text.shortening import clip
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
 _NOT_FINITE = "×"
-_SET = re.compile(r"(?<=_)\d+_")
-_WIDTH = 10
+_WIDTH, _LEAST_POINTS = 10, 3
 # Eight heights cannot show a rise beside a first value that is this much higher.
 _RATIO_FOR_LOG = 8
+_MOST_RANKS, _WIDEST_BEST, _WIDEST_NAME = 100, 240, 70
 
 
-def trend_of(candidates: list[Series]) -> Trend | None:
-    """Whole numbers that are no metric are most likely indexes, which have no trend."""
-    telling = [s for s in candidates if importance(s.name)[0] or s.is_timing or not s.is_whole]
-    if not telling:
-        return None
-    leader = max(telling, key=lambda series: importance(series.name))
-    # Of XGBoost's validation_0 and validation_1, the last is the one that is held out.
-    series = [s for s in telling if _SET.sub("", s.name) == _SET.sub("", leader.name)][-1]
-    return Trend(series.name, _bars(series), _story(series))
+def has_trend(curve: Curve, *, is_chatter: bool) -> bool:
+    """Settings have none, and a whole number that is no metric is most likely an index."""
+    if curve.goal or "scale" in curve.name:
+        return True
+    is_measured = curve.role is Role.TIMING or (curve.role is Role.VALUE and not curve.is_whole)
+    return is_measured and not is_chatter
 
 
-def _story(series: Series) -> str:
-    finite, goal = series.finite, goal_of(series.name)
-    if goal:
-        best = (min if goal == "lowest" else max)(finite, key=attrgetter("value"))
-        claim = goal if series.is_exact else f"{goal} seen"
-        story = f"{claim} {_short(best)}, {_where(best)}"
+def trend_of(curve: Curve, ranking: Ranking) -> Trend:
+    indexes = list(range(len(curve.lines)))
+    if len({curve.values[at] for at in curve.finite}) == 1:
+        story = _short(curve, curve.finite[0])
+    elif ranking.ranks:
+        best = ranking.ranks[0]
+        story = ", ".join(filter(None, [_claim(curve, best), clip(best.name, _WIDEST_NAME)]))
+        indexes = indexes if len(curve.segments) > 1 else curve.segments[0].indexes
     else:
-        story = f"from {_short(series.points[0])} to {_short(series.points[-1])}"
-    if broken := next((point for point in series.points if not math.isfinite(point.value)), None):
-        story += f"; {broken.text} at {_where(broken)}"
-    return story
+        story = f"from {_short(curve, 0)} to {_short(curve, -1)}"
+    return Trend(curve.title, _bars(curve, indexes), story + _breakdown(curve, indexes))
 
 
-def _short(point: Point) -> str:
-    return point.text if len(point.text) <= 10 else f"{point.value:.6g}"
+def ranks_of(curve: Curve, ranking: Ranking) -> list[Trend]:
+    best, trends = ranking.ranks[0], list[Trend]()
+    ties = sum(math.isclose(rank.value, best.value, rel_tol=1e-13) for rank in ranking.ranks)
+    note = f"best of {ranking.rivals:,}" + (f", tied with {ties - 1:,}" if ties > 1 else "")
+    if ranking.mean is not None:
+        note += f", mean {_mean(curve, ranking.mean)}"
+    for rank in ranking.ranks[:_MOST_RANKS]:
+        indexes = rank.segments[0].indexes if len(rank.segments) == 1 else []
+        is_single = rank is not best and len(indexes) == 1
+        story = _short(curve, indexes[0]) if is_single else _claim(curve, rank)
+        name = clip(rank.name, _WIDEST_BEST if rank is best else _WIDEST_NAME)
+        bars, story = _bars(curve, indexes), story + _breakdown(curve, indexes)
+        trends.append(Trend(curve.title, bars, story, name, note if rank is best else ""))
+    return trends
 
 
-def _where(point: Point) -> str:
-    return point.steps or f"{LINE} {point.number + 1:,}"
+def _claim(curve: Curve, rank: Rank) -> str:
+    if rank.place is None:
+        return f"mean {_mean(curve, rank.value)} of {plural(len(rank.segments), 'fold')}"
+    claim = f"{curve.goal}{'' if curve.is_exact else ' seen'} {_short(curve, rank.place)}"
+    is_single = len(rank.segments[0].indexes) == 1 or (rank.name and not curve.course.steps)
+    return claim if is_single else f"{claim}, {curve.where(rank.place)}"
 
 
-def _bars(series: Series) -> str:
+def _breakdown(curve: Curve, indexes: list[int]) -> str:
+    broken = next((at for at in indexes if not math.isfinite(curve.values[at])), None)
+    return "" if broken is None else f"; {curve.texts[broken]} at {curve.where(broken)}"
+
+
+def _short(curve: Curve, index: int) -> str:
+    text = readable(curve, index)
+    unit = curve.fields[index].unit if curve.role is Role.TIMING else ""
+    return f"{text if len(text) <= 10 else format(curve.values[index], '.6g')} {unit}".rstrip()
+
+
+def _mean(curve: Curve, value: float) -> str:
+    """A mean has one digit more than its values."""
+    text = curve.texts[curve.finite[0]]
+    digits = len(text.partition(".")[2]) + 1
+    return f"{value:.6g}" if digits > 6 or "e" in text else f"{value:.{digits}f}"
+
+
+def _bars(curve: Curve, indexes: list[int]) -> str:
     """Each bar is its stretch's mean, but the lowest and the highest value are never left out."""
-    points, finite = series.points, series.finite
-    is_log = wants_log_scale([point.value for point in finite], _RATIO_FOR_LOG)
-    heights = {point.number: math.log(point.value) if is_log else point.value for point in finite}
+    points = [(curve.lines[at].number, curve.values[at]) for at in indexes]
+    finite = [(number, value) for number, value in points if abs(value) < LARGEST_VALUE]
+    if len(points) < _LEAST_POINTS or not finite:
+        return ""
+    is_log = wants_log_scale([value for _, value in finite], _RATIO_FOR_LOG)
+    heights = {number: math.log(value) if is_log else value for number, value in finite}
     low, high = min(heights.values()), max(heights.values())
-    width, first, last = min(_WIDTH, len(points)), points[0].number, points[-1].number
+    width, first, last = min(_WIDTH, len(points)), points[0][0], points[-1][0]
     stretches: dict[int, list[float]] = {}
-    for point in points:
-        stretch = stretches.setdefault((point.number - first) * width // (last - first + 1), [])
-        stretch.append(heights.get(point.number, math.nan))
+    for number, _ in points:
+        stretch = stretches.setdefault((number - first) * width // (last - first + 1), [])
+        stretch.append(heights.get(number, math.nan))
     bars, extremes = [], [high, low]
     for values in stretches.values():
         value = next((extreme for extreme in extremes if extreme in values), fmean(values))

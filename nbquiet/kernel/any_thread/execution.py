@@ -55,6 +55,7 @@ class Execution:
     stage: Stage = Stage.PLANNED
     outcome: State = State.UNKNOWN
     saw_all_output: bool = True  # Everything in the cell went through its recording.
+    reads_runs: bool = False  # The cell has asked for a run, as `nbquiet.last()` does.
     prompting_thread: int = 0  # The thread with this id waits for input.
     last_output: float = 0.0
 

@@ -14,6 +14,7 @@ from nbquiet.core.rules import compiled
 from nbquiet.journal.store import default_directory
 from nbquiet.kernel.any_thread.frontend_detection import is_colab
 from nbquiet.settings import Settings
+from nbquiet.text.numbers.vocabulary import ChosenMetric
 
 _COLAB_EMBED_KB = 2000  # Colab stops showing a cell's output at some 10 MB.
 
@@ -58,6 +59,14 @@ class Quiet(Configurable):
                 compiled(regex)
             except ValueError as error:
                 raise TraitError(f"Quiet.{proposal['trait'].name}: {error}") from None
+        return proposal["value"]
+
+    @validate("metric")
+    def _valid_metric(self, proposal: Any) -> Any:
+        try:
+            ChosenMetric.parse(proposal["value"])
+        except ValueError as error:
+            raise TraitError(f"Quiet.metric: {error}") from None
         return proposal["value"]
 
     def update_config(self, config: Config) -> None:

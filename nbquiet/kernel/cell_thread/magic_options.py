@@ -10,22 +10,28 @@ from IPython.core.error import UsageError
 
 from nbquiet.core.rules import Rule, Rules
 from nbquiet.settings import FoldSettings, Settings
+from nbquiet.text.numbers.vocabulary import ChosenMetric
 
 CELL_MAGIC = re.compile(r"\s*%%quiet(?:\s+(.*))?$", re.DOTALL)
 _LEADING_MAGICS = re.compile(r"(?:\s*%%.*\n?)*")
-_USAGE = "use %%quiet [--keep RE] [--mute RE] [--keep-own] [--off], and quote an RE that has spaces"
+_USAGE = (
+    "use %%quiet [--keep RE] [--mute RE] [--keep-own] [--metric NAME:min|max] [--off], "
+    "and quote what has spaces"
+)
 
 
 @dataclass
 class Options:
     off: bool = False
     keep_own: bool = False
+    metric: str = ""
     keep: list[str] = field(default_factory=list)
     mute: list[str] = field(default_factory=list)
 
     def rules(self, settings: Settings, *, strict: bool) -> Rules:
         """The rules for a cell that has these options."""
         values = {each.name: getattr(settings, each.name) for each in fields(FoldSettings)}
+        values["metric"] = self.metric or settings.metric
         keep, mute = (
             (*(Rule(pattern, is_setting=True) for pattern in for_all), *map(Rule, own))
             for for_all, own in ((settings.keep, self.keep), (settings.mute, self.mute))
@@ -47,6 +53,10 @@ def parse_options(line: str) -> Options:
                 options.off = True
             elif word == "--keep-own":
                 options.keep_own = True
+            elif name == "--metric":
+                options.metric = value if has_value else next(lexer, "")
+                if not ChosenMetric.parse(options.metric):
+                    raise ValueError("--metric needs NAME:min or NAME:max")
             elif name in ("--keep", "--mute"):
                 if not (regex := value if has_value else next(lexer, "")):
                     raise ValueError(f"{name} needs a regular expression")

@@ -82,7 +82,7 @@ class QuietMagics(Magics):
         """Fold this cell's repetitive output strictly.
 
         Usage:
-            %%quiet [--keep RE] [--mute RE] [--keep-own] [--off]
+            %%quiet [--keep RE] [--mute RE] [--keep-own] [--metric NAME:min|max] [--off]
 
         Even a few repeats fold, and so does a short log. The start, the end and all news stay.
         A click on the counter shows the rest, and nbquiet.last().text() returns all of it.
@@ -90,6 +90,7 @@ class QuietMagics(Magics):
         --keep RE   Always show lines that match. May be given several times.
         --mute RE   Never show lines that match; only count them. May be given several times.
         --keep-own  Fold only libraries' log records and warnings.
+        --metric NAME:min|max  Rank by this number, with the lowest or the highest as the best.
         --off       Leave this cell's output alone.
         """
         try:

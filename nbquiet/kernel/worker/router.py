@@ -213,9 +213,9 @@ class Router:
     def seal(self) -> None:
         """Make the running cells readable."""
         for cell in self._active():
-            if cell.recording.needs_journal:
-                cell.recording.seal()
-                cell.store()
+            cell.make_readable()
+        for execution in list(self.executions.running.values()):
+            execution.reads_runs = True
 
     def salvage(self, now: float) -> list[Unsent]:
         """After a fault, give up the running cells, and return what was neither sent nor folded."""

@@ -45,7 +45,8 @@ _DETAILS = (
     (8, Detail(120, charts=1)),
     (8, Detail(40)),
     (8, Detail(0)),
-    *((rows, Detail(0, origins=False, rules=False)) for rows in (8, 4, 2)),
+    (8, Detail(0, ranks=False)),
+    *((rows, Detail(0, origins=False, ranks=False, rules=False)) for rows in (8, 4, 2)),
 )
 
 

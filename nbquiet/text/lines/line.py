@@ -122,7 +122,7 @@ class Line:
     @cached_property
     def is_heading(self) -> bool:
         """Whether this could be the row of a table's column names."""
-        return self.tabular and VALUE not in self.words and bool(_WORD.search(self.text))
+        return self.tabular and VALUE not in self.words and self.has_words
 
     @cached_property
     def starts_table(self) -> bool:
@@ -146,6 +146,10 @@ class Line:
     def has_measurement(self) -> bool:
         """Whether the message holds a fraction or a percentage that is no time or size."""
         return bool(_MEASUREMENT.search(self.text, self.start))
+
+    @cached_property
+    def has_words(self) -> bool:
+        return bool(_WORD.search(self.text))
 
     @cached_property
     def counts_steps(self) -> bool:

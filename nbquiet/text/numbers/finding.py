@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
-from nbquiet.text.lines.headers import find_header
 from nbquiet.text.lines.value_masking import NUMBER
 from nbquiet.text.word_boundaries import UNITS
 
@@ -19,10 +19,12 @@ _TOKEN = re.compile(
     r"|(?P<number>(?:(?<![\w)\]-])[-+])?(?:"
     r"(?<![,(\[\d])(?:\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+,\d+(?:[eE][-+]?\d+)?)(?![\d)\]]|,\d)"
     rf"|\d\.\d+[dD][-+]\d+|{NUMBER}|(?i:nan|inf(?:inity)?)\b))(?: ?(?P<unit>(?:{UNITS})\b(?![:=])))?"
-    r"|(?P<word>[^\W\d]+(?:[/'@-][^\W\d]+|(?<=[A-Za-z_])\d+(?:[A-Za-z_]+|(?=['\"]?[:=]| +[-+=\d])))*)"
+    r"|(?P<word>[^\W\d]+(?:[/'@-][^\W\d]+|@\d+(?:\.\d+)?"
+    r"|(?<=[A-Za-z_])\d+(?:[A-Za-z_]+|(?=['\"]?[:=]| +[-+=\d])))*)"
 )
 _FILLERS = frozenset(
-    "a at by for from in is of on the to was were with de em из на до は が を の".split()
+    "a at by for from in is of on the to was were with de em из на до は が を の "
+    "decreased increased improved improve did not reached".split()
 )
 _TOTAL = re.compile(r" ?/ ?| (?:out )?of | de | из ")
 _NEW_FIELD = re.compile(r"%? +[|-] +")
@@ -38,64 +40,43 @@ class Found(NamedTuple):
     text: str
     unit: str
     start: int
+    unit_end: int
+    name_span: tuple[int, int] | None  # It is None unless the word names this number alone.
+    is_total: bool  # The number is the 50 of 3/50.
 
     @property
     def end(self) -> int:
         return self.start + len(self.text)
 
 
-def table_of(records: Iterable[str]) -> Columns:
-    """One row for each record, and one column for each number that varies (or for all, if none does)."""
-    cells: dict[str, dict[int, tuple[str, str]]] = {}
-    rows = 0
-    for rows, record in enumerate(records, 1):
-        for name, text, unit in _named_numbers(record[find_header(record[:400]).end :]):
-            cells.setdefault(name, {})[rows - 1] = text, unit
-    table: Columns = {}
-    for name, column in cells.items():
-        units = dict.fromkeys(unit for _, unit in column.values())
-        for unit in units:  # The values 900 ms and 1 s must not share a column.
-            texts = {row: text for row, (text, own) in column.items() if own == unit}
-            table[f"{name}_{unit}" if unit and len(units) > 1 else name] = values_in(texts, rows)
-    varying = {
-        name: values for name, values in table.items() if any(v != values[0] for v in values)
-    }
-    return varying or table
-
-
 def numbers_in(text: str) -> list[Found]:
     found: list[Found] = []
-    word, number_end = "", -1
+    word, word_span, number_end = "", (0, 0), -1
     for token in _TOKEN.finditer(text):
         if name := token["word"]:
             if name.lower() in _FILLERS:
                 continue
-            word = name if name.isascii() else _PARTICLE.sub("", name)
-            word = re.sub(r"\W+", "_", word).strip("_").lower()
+            word = as_name(name if name.isascii() else _PARTICLE.sub("", name))
+            word_span = token.span()
             counted = token.start() - number_end < 2 and not _LABELS_NEXT.match(text, token.end())
             # The word follows its number, as in "12 files".
             if found and not found[-1].name and counted:
-                found[-1] = found[-1]._replace(name=word)
+                found[-1] = found[-1]._replace(name=word, name_span=word_span)
         elif not token["skip"]:
-            is_total = found and _TOTAL.fullmatch(text, number_end, token.start())
+            is_total = bool(found and _TOTAL.fullmatch(text, number_end, token.start()))
             name = f"{found[-1].name or 'value'}_total" if is_total else word
             is_new_field = found and _NEW_FIELD.fullmatch(text, number_end, token.start())
             if is_new_field and (token["unit"] or _WORD_AFTER.match(text, token.end())):
                 name = word = ""  # The word before the number belongs to another field.
-            number = token["number"] or token["clock"]
-            found.append(Found(name, number, token["unit"] or "", token.start()))
+            number, unit = token["number"] or token["clock"], token["unit"] or ""
+            span = word_span if word and word_span[0] >= number_end else None
+            found.append(Found(name, number, unit, token.start(), token.end(), span, is_total))
             number_end = token.end()
     return found
 
 
-def _named_numbers(text: str) -> list[tuple[str, str, str]]:
-    seen: dict[str, int] = {}
-    named = []
-    for name, number, unit, _ in numbers_in(text):
-        name = name or ("time" if unit[-1:] in ("s", "n", "h") or ":" in number else "value")
-        seen[name] = seen.get(name, 0) + 1
-        named.append((name if seen[name] == 1 else f"{name}_{seen[name]}", number, unit))
-    return named
+def as_name(words: str) -> str:
+    return re.sub(r"\W+", "_", words).strip("_").lower()
 
 
 def values_in(texts: dict[int, str], rows: int) -> list[Number | None]:
@@ -103,13 +84,26 @@ def values_in(texts: dict[int, str], rows: int) -> list[Number | None]:
     comma = "." if any("," in t and not _THOUSANDS.match(t) for t in texts.values()) else ""
     values: list[Number | None] = [None] * rows
     for row, text in texts.items():
-        values[row] = _value(text.replace(",", "" if text.count(",") > 1 or "." in text else comma))
+        values[row] = value_of(
+            text.replace(",", "" if text.count(",") > 1 or "." in text else comma)
+        )
     return values
 
 
-def _value(text: str) -> Number:
+def value_of(text: str) -> Number:
     if ":" in text:
-        return sum(_value(part) * 60**power for power, part in enumerate(reversed(text.split(":"))))
+        return sum(
+            value_of(part) * 60**power for power, part in enumerate(reversed(text.split(":")))
+        )
     if text.lstrip("+-").isdigit() and len(text) < _LONGEST_INT:
         return int(text)
     return float(text.replace("D", "e").replace("d", "e"))  # Fortran writes 0.76D-17.
+
+
+def floats_in(texts: list[str]) -> list[float]:
+    """An empty text gives `nan`."""
+    with suppress(ValueError):
+        return list(map(float, texts))
+    values = values_in({row: text for row, text in enumerate(texts) if text}, len(texts))
+    # A whole number may be too large for a float, but its text never is.
+    return [math.nan if value is None else float(str(value)) for value in values]

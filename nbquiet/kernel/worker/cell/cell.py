@@ -62,6 +62,7 @@ class Cell:
         self.unflushed_since: dict[int, float] = {}  # Each stream with unflushed text has its time.
         self._undrawn: list[Unsent] = []  # A fault would send this output the stock way.
         self._undrawn_since = 0.0
+        self._is_run = False  # It has printed a series, so it is a run even if nothing folds.
         self._waiting_lines: dict[
             int, tuple[int, float]
         ] = {}  # A stream has its line's start, and when that was first seen.
@@ -218,8 +219,15 @@ class Cell:
     def store(self) -> None:
         if not self.finished:
             self.recording.sync()
-        if self.recording.needs_journal or self.execution.cell.is_rerun:
+        if self.recording.needs_journal or self._is_run or self.execution.cell.is_rerun:
             CATALOG.add(self.recording.journal)
+
+    def make_readable(self) -> None:
+        """Let `nbquiet.last()` find what has been written so far."""
+        self._note_series()
+        if self.recording.needs_journal or self._is_run:
+            self.recording.seal()
+            self.store()
 
     def finish(self, now: float) -> None:
         if self.finished:
@@ -234,7 +242,10 @@ class Cell:
             recording.request_final_redraw()
         why = DrawReason.LATE if is_late and status.has_summary else DrawReason.FINAL
         commands = recording.finish(now, self._may_redraw(), why)
-        recording.close(always_keep=execution.cell.is_rerun, outcome=execution.outcome)
+        self._note_series()
+        recording.close(
+            always_keep=self._is_run or execution.cell.is_rerun, outcome=execution.outcome
+        )
         self.summary.begin_ending()
         self._send_last(commands, now)
         self.store()
@@ -273,6 +284,10 @@ class Cell:
             return True
         is_behind = any(self.recording.unfinished(stream).is_behind for stream in range(DISPLAY))
         return is_behind or self.recording.status().is_waiting_for_time
+
+    def _note_series(self) -> None:
+        """A cell that reads another's run may well print some of it, which is no series of its own."""
+        self._is_run |= not self.execution.reads_runs and self.recording.has_series
 
     def _note_output(self, now: float) -> None:
         self.execution.last_output, self.execution.prompting_thread = now, 0

@@ -3,7 +3,7 @@
 
 import { grouped, withoutEscapes } from "./text.js";
 
-/** @typedef {{row: string | null, level: number, text: string}} Query */
+/** @typedef {{row: string | null, level: number, text: string, whole?: boolean}} Query */
 /** @typedef {{total: number, offset: number, partial?: boolean, lacks?: string, lines: [number, string, boolean][]}} Page */
 /** @typedef {{first: number, labels: Uint32Array, text: string, leftOut: number}} Part */
 /**
@@ -136,10 +136,12 @@ export class Log {
       const needle = query.text.toLowerCase();
       const text = needle && withoutEscapes(part.text).toLowerCase();
       const lines = needle && text.includes(needle) ? text.split("\n") : [];
+      const words = query.whole && new RegExp(`(?<![\\w./-])${needle.replace(/[^\w ]/g, "\\$&")}(?!\\w)`);
+      const has = (/** @type {string} */ line) => (words ? words.test(line) : line.includes(needle));
       const seen = this.sight.some(([from, to]) => from < part.first + part.labels.length && to > part.first);
       found = part.labels.map((_, place) => place).filter((place) => {
         const label = part.labels[place];
-        if (needle && !lines[place]?.includes(needle)) return false;
+        if (needle && !has(lines[place] ?? "")) return false;
         if (label & MUTED) return false;
         const [row, level] = this.rows[label >> GROUP_SHIFT] ?? ["", 0];
         const inRow = query.row === null || (row === query.row && (seen ? this.isHidden(part, place) : label & HIDDEN));

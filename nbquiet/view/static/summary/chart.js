@@ -2,9 +2,11 @@
 
 import { grouped, lineElement, make } from "../log/text.js";
 
-/** @typedef {{axis: string, panels: {names: string[], log: boolean}[], points: any[][]}} ChartData */
+/** @typedef {{axis: string, segments: string[], panels: {names: string[], best: number[][], log: boolean}[], points: any[][]}} ChartData */
 
-const INKS = ["#3d85e0", "#e07b20", "#2e9b45", "#b65cc9"];
+const INKS = ["#3d85e0", "#e07b20", "#2e9b45", "#b65cc9", "#d9453d", "#1a9aa5", "#b5850b", "#d9609f"];
+const FAINT = "#8888"; // Further segments are drawn in this.
+const VALUES = 3; // A point is a line's number, its x, its segment, and then its values.
 const MOST_DOTS = 40; // A series with more points is only a line.
 
 /** @param {number} value */
@@ -29,12 +31,15 @@ function scale(values, log, least) {
 /** @param {string} className @param {number} x @param {number} y @param {string} [text] @param {string} [color] */
 const placed = (className, x, y, text = "", color = "") => make("span", { className, style: `left:${x}%;bottom:${y}%;color:${color}` }, text);
 
+/** @param {string} name @param {number} n */
+const keyed = (name, n) => make("span", {}, make("b", { style: `color:${INKS[n] ?? FAINT}` }, "━ "), name);
+
 export class Chart {
   /** @param {(number: number) => Promise<string | undefined>} lineAt */
   constructor(lineAt) {
     this.lineAt = lineAt;
     /** @type {ChartData} */
-    this.data = { axis: "", panels: [], points: [] };
+    this.data = { axis: "", segments: [], panels: [], points: [] };
     /** @type {number | undefined} */
     this.x = undefined; // The chosen point is at this x.
     /** @type {((points: any[][]) => void)[]} */
@@ -50,7 +55,8 @@ export class Chart {
     };
     this.values = make("div", {}, "Point at the chart, or click it and use ← and →, to read its values.");
     this.line = make("pre", {});
-    this.element = make("div", { className: "nbq-chart nbq-own" }, this.panels, make("div", { className: "nbq-reading", ariaLive: "polite" }, this.values, this.line));
+    this.legend = make("div", { className: "nbq-legend" });
+    this.element = make("div", { className: "nbq-chart nbq-own" }, this.legend, this.panels, make("div", { className: "nbq-reading", ariaLive: "polite" }, this.values, this.line));
   }
 
   /** @param {ChartData} data */
@@ -59,32 +65,39 @@ export class Chart {
     this.data = data;
     this.cursors = [];
     const xs = scale(data.points.map((point) => point[1]), false, 1);
-    let column = 2;
+    let column = VALUES;
     this.panels.ariaLabel = `Chart of ${data.panels.flatMap((panel) => panel.names).join(", ")} by ${data.axis}`;
-    this.panels.replaceChildren(...data.panels.map(({ names, log }) => this.panel(names, names.map(() => column++), log, xs)));
+    this.panels.replaceChildren(...data.panels.map((panel) => this.panel(panel, panel.names.map(() => column++), xs)));
+    const rest = data.segments.length - INKS.length;
+    this.legend.replaceChildren(...data.segments.slice(0, INKS.length).map(keyed), rest > 0 ? keyed(`${rest} more`, INKS.length) : "");
     if (this.x !== undefined) this.choose(this.x);
   }
 
-  /** @param {string[]} names @param {number[]} columns @param {boolean} log @param {ReturnType<scale>} xs */
-  panel(names, columns, log, xs) {
-    const { axis, points } = this.data;
+  /** @param {ChartData["panels"][0]} panel @param {number[]} columns @param {ReturnType<scale>} xs */
+  panel({ names, best, log }, columns, xs) {
+    const { axis, points, segments } = this.data;
+    const inkOf = (/** @type {any[]} */ point, /** @type {number} */ n) => INKS[segments.length ? point[2] : n] ?? FAINT;
     const isDrawn = (/** @type {string | null} */ text) => text !== null && Math.abs(+text) < 1e300;
     const ys = scale(columns.flatMap((column) => points.map((point) => point[column]).filter(isDrawn).map(Number)), log, 0);
     const plot = make("div", { className: "nbq-plot" });
     /** @type {number[][]} */
     const drawn = [];
-    const paths = columns.map((column, n) => {
-      const own = points.filter((point) => point[column] !== null);
+    const lines = columns.flatMap((column, n) => (segments.length ? segments : [""]).map((_, segment) => {
+      return { column, n, own: points.filter((point) => point[column] !== null && point[2] === segment) };
+    }));
+    const paths = lines.filter(({ own }) => own.length).reverse().map(({ column, n, own }) => {
+      const ink = inkOf(own[0], n);
       const steps = own.map((point, place) => {
         const finite = isDrawn(point[column]);
         const follows = place && isDrawn(own[place - 1][column]);
         const [x, y] = [xs.at(point[1]), finite ? ys.at(+point[column]) : 100];
         drawn.push([x, y, point[1]]);
         if (!finite) plot.append(placed("nbq-broken", x, y, follows || !place ? `× ${point[column]}` : "×"));
-        else if (own.length <= MOST_DOTS) plot.append(placed("nbq-dot", x, y, "", INKS[n]));
+        else if (best[n].includes(point[0]) && ink !== FAINT) plot.append(placed("nbq-dot nbq-best", x, y, "", ink));
+        else if (own.length * (segments.length || 1) <= MOST_DOTS) plot.append(placed("nbq-dot", x, y, "", ink));
         return finite ? `${follows ? "L" : "M"}${x.toFixed(2)} ${(100 - y).toFixed(2)}h0` : "";
       });
-      return `<path stroke="${INKS[n]}" d="${steps.join("")}"/>`;
+      return `<path stroke="${ink}" d="${steps.join("")}"/>`;
     });
     plot.insertAdjacentHTML("afterbegin", `<svg viewBox="0 0 100 100" preserveAspectRatio="none">${paths.join("")}</svg>`);
     for (const tick of ys.ticks) plot.append(placed("nbq-grid", 0, ys.at(tick)), placed("nbq-y", 0, ys.at(tick), tickLabel(tick)));
@@ -92,10 +105,10 @@ export class Chart {
     const cursor = plot.appendChild(make("div", {}));
     this.cursors.push((chosen) => {
       const x = xs.at(chosen[0][1]);
-      const dots = chosen.flatMap((point) => columns.flatMap((c, n) => (isDrawn(point[c]) ? placed("nbq-dot nbq-chosen", x, ys.at(+point[c]), "", INKS[n]) : [])));
+      const dots = chosen.flatMap((point) => columns.flatMap((c, n) => (isDrawn(point[c]) ? placed("nbq-dot nbq-chosen", x, ys.at(+point[c]), "", inkOf(point, n)) : [])));
       cursor.replaceChildren(placed("nbq-cursor", x, 0), ...dots);
     });
-    const legend = names.map((name, n) => make("span", {}, make("b", { style: `color:${INKS[n]}` }, "━ "), name));
+    const legend = segments.length ? [make("b", {}, names[0])] : names.map(keyed);
     const panel = make("div", {}, make("div", { className: "nbq-legend" }, ...legend, make("i", {}, `by ${axis}${log ? ", log scale" : ""}`)), plot);
     panel.onpointermove = ({ clientX, clientY }) => {
       const box = plot.getBoundingClientRect();
@@ -109,13 +122,16 @@ export class Chart {
 
   /** @param {number} x */
   async choose(x) {
-    const { axis, panels, points } = this.data;
-    const chosen = points.filter((point) => point[1] === x);
+    const { axis, panels, points, segments } = this.data;
+    const chosen = points.filter((point) => point[1] === x).sort((a, b) => a[2] - b[2]).slice(0, INKS.length);
     this.x = x;
     if (!chosen.length) return; // The point is no longer among the samples, but what was read of it holds.
     for (const move of this.cursors) move(chosen);
     const names = panels.flatMap((panel) => panel.names);
-    const values = chosen.flatMap((point) => names.flatMap((name, n) => (point[n + 2] === null ? [] : [` · ${name} `, make("b", {}, point[n + 2])])));
+    const values = chosen.flatMap((point) => (segments.length ? [segments[point[2]]] : names).flatMap((name, n) => {
+      return point[n + VALUES] === null ? [] : [` · ${name} `, make("b", {}, point[n + VALUES])];
+    }));
+    if (segments.length) values.unshift(`, ${names[0]}`);
     this.values.replaceChildren(`${axis} `, make("b", {}, grouped(x)), ...values);
     const number = chosen[0][0];
     const label = `line ${grouped(number + 1)}`;

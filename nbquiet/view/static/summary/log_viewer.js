@@ -58,7 +58,17 @@ export class PagedLines {
     this.turners[1].after(this.number);
     this.list.onwheel = this.list.onpointerdown = this.list.onkeydown = () => { this.follows = false; };
     this.list.hidden = this.paging.hidden = true;
-    this.element = make("div", {}, this.list, make("div", { className: "nbq-bar" }, this.paging, this.status));
+    this.all = Object.assign(button("All lines", () => this.only("")), { hidden: true });
+    this.element = make("div", {}, this.list, make("div", { className: "nbq-bar" }, this.paging, this.all, this.status));
+  }
+
+  /** List only the lines that have these whole words. @param {string} text */
+  only(text) {
+    this.query = { ...this.query, text, whole: true };
+    this.marked = text.toLowerCase();
+    if (!text && this.all.matches(":focus")) this.list.focus({ preventScroll: true });
+    this.all.hidden = !text;
+    return this.show(0);
   }
 
   /** @param {unknown} notice */
@@ -141,7 +151,7 @@ export class PagedLines {
     const range = `${grouped(offset + 1)}–${grouped(offset + lines.length)} of ${grouped(total)}${partial ? "+" : ""}`;
     const notes = [
       `${total === 1 ? `1 ${one}` : total ? `${range} ${many}` : `No ${many}`}${updated ? " so far" : ""}`,
-      total && this.query.text && "A line's number shows it in context.",
+      total && this.query.text && this.onpick && "A line's number shows it in context.",
       muted && this.query.row === null && MUTED_NOTE,
       lacks && `${lacks} ${advice}`,
     ].filter(Boolean);

@@ -80,9 +80,11 @@ export class View {
         target.blur();
         /** @type {HTMLElement | null} */ (anchor.closest(".jp-Cell, .cell"))?.focus({ preventScroll: true });
       }
+      if (event.key === "Enter" || event.key === " ") this.pickKind(event);
       if (!isTheNotebooks(event)) event.stopPropagation();
     });
     anchor.addEventListener("toggle", (event) => this.fillRow(/** @type {Element} */ (event.target)), true);
+    anchor.addEventListener("click", (event) => this.pickKind(event));
     anchor.addEventListener("pointerdown", () => this.hold());
     anchor.addEventListener("focusin", ({ target }) => { this.focused = /** @type {HTMLElement} */ (target); });
     anchor.addEventListener("focusout", async ({ target }) => {
@@ -192,6 +194,7 @@ export class View {
     this.anchor.classList.toggle("nbq-shows", !!figures);
     for (const tool of this.logTools) tool.hidden = !canRead;
     this.gallery.hidden = !figures;
+    for (const kind of canRead ? this.anchor.querySelectorAll(".nbq-kind") : []) Object.assign(kind, { tabIndex: 0, role: "button" });
     for (const row of this.anchor.querySelectorAll(".nbq-row[open]")) this.fillRow(row);
     if (!this.log.element.hidden) this.log.pages.refresh();
   }
@@ -210,6 +213,17 @@ export class View {
     if (!this.isLost && !isDead) this.onLost(this);
     this.isLost = true;
     this.refresh();
+  }
+
+  /** A row's count of one kind lists only those lines. @param {Event} event */
+  async pickKind(event) {
+    const kind = /** @type {HTMLElement} */ (event.target);
+    if (!kind.matches(".nbq-reads .nbq-kind")) return;
+    event.preventDefault();
+    const row = /** @type {HTMLDetailsElement} */ (kind.closest(".nbq-row"));
+    row.open = true;
+    await this.fillRow(row);
+    await this.rows.get(row)?.pages.only(kind.title);
   }
 
   /** @param {Element} row */

@@ -1,0 +1,133 @@
+"""Keeps those of a cell's lines from which its curves are read: all at first, and then a thinned few.
+
+It thins at fixed line numbers, so how the lines arrive changes nothing.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import compress
+
+from nbquiet.core.line_labels import CONTINUES, GROUP_SHIFT, HIDDEN, MUTED, count_each
+from nbquiet.core.model.records import GroupState
+from nbquiet.core.series.kinds import MOST_KINDS, count_kinds, kind_finder
+from nbquiet.core.series.thinning import LONGEST, Lines, Thinning
+from nbquiet.core.series.tokens import places_of
+from nbquiet.series.curves import Gaps
+from nbquiet.text.lines.known_tools import Kind
+from nbquiet.text.numbers.reader import NumberReader, ReadLine, Source
+from nbquiet.text.terminal import plain_text
+
+WHOLE, WINDOW = 3000, 16_384  # So many lines are kept whole, and then so many are thinned at once.
+_MOST_KEPT = 2000  # With more kept lines than this, all are thinned again.
+
+Kinds = dict[GroupState, Counter[bytes]]
+
+
+class Digest:
+    def __init__(self, groups: list[GroupState]) -> None:
+        self._groups = groups
+        self._kept, self._gaps, self._most_kept = Lines([], "", []), Gaps(), _MOST_KEPT
+        self._seen: Counter[int] = Counter()  # Each label has had so many lines before the window.
+        self._kinds: Kinds = defaultdict(Counter)
+        self._numbers: list[int] = []  # These three hold the window, which is not thinned yet.
+        self._labels: list[str] = []
+        self._lines: list[bytes] = []
+        self._window_end = 0
+
+    def add(self, first: int, labels: str, lines: list[bytes]) -> None:
+        numbers: Sequence[int] = range(first, first + len(lines))
+        present = count_each(labels) if len(labels) > 1 else labels
+        if unwanted := {label for label in present if not self._is_wanted(label)}:
+            marks = {ord(label): label not in unwanted for label in present}
+            if not any(marks.values()):
+                return
+            wanted = labels.translate(marks).encode()
+            numbers, lines = list(compress(numbers, wanted)), list(compress(lines, wanted))
+            labels = "".join(compress(labels, wanted))
+        if lines and max(map(len, lines)) > LONGEST:
+            lines = [line if len(line) <= LONGEST else b"" for line in lines]
+        while numbers:
+            self._window_end = self._window_end or numbers[0] + WHOLE
+            stop = bisect_left(numbers, self._window_end)
+            self._numbers += numbers[:stop]
+            self._labels.append(labels[:stop])
+            self._lines += lines[:stop]
+            numbers, labels, lines = numbers[stop:], labels[stop:], lines[stop:]
+            if numbers:
+                self._thin_window()
+                self._window_end = numbers[0] + WINDOW
+
+    def latest(self, most: int) -> list[tuple[str, bytes]]:
+        """The last few lines, each after its label."""
+        labels = "".join(
+            [self._kept.labels[-most:], *(each[-most:] for each in self._labels[-most:])]
+        )
+        lines = [*self._kept.lines[-most:], *self._lines[-most:]][-most:]
+        return list(zip(labels[len(labels) - len(lines) :], lines, strict=True))
+
+    def read(self) -> tuple[list[ReadLine], Gaps]:
+        log, gaps = self._window, self._gaps
+        if self._seen and log.lines:
+            log, gaps = Thinning(log, self._groups, gaps).result(self._seen_with(log))
+        reader, roots = NumberReader(), [group.root for group in self._groups]
+        lines = []
+        for number, label, line in zip(*_joined(self._kept, log), strict=True):
+            root = roots[ord(label) >> GROUP_SHIFT]
+            is_own, is_context = root.line.kind is Kind.PLAIN, not ord(label) & HIDDEN
+            lines.append(reader.read(Source(number, root.id, plain_text(line), is_own, is_context)))
+        thinned, inexact = ({roots[id].id for id in ids} for ids in (gaps.thinned, gaps.inexact))
+        return lines, Gaps(thinned, inexact, gaps.steps)
+
+    def kinds(self) -> Kinds:
+        """How many records of each group have reported each status or result."""
+        kinds: Kinds = defaultdict(Counter)
+        for counts in (self._kinds, self._kinds_in(self._window)):
+            for group, own in counts.items():
+                kinds[group.root] += own
+        return kinds
+
+    @property
+    def _window(self) -> Lines:
+        self._labels = ["".join(self._labels)]
+        return Lines(self._numbers, self._labels[0], self._lines)
+
+    def _is_wanted(self, label: str) -> bool:
+        group = self._groups[ord(label) >> GROUP_SHIFT]
+        return not (ord(label) & MUTED or group.is_catch_all or group.line.logger == "traceback")
+
+    def _seen_with(self, window: Lines) -> Counter[int]:
+        return self._seen + Counter({ord(x): n for x, n in count_each(window.labels).items()})
+
+    def _thin_window(self) -> None:
+        window = self._window
+        self._seen = self._seen_with(window)
+        for group, own in self._kinds_in(window).items():
+            if len(self._kinds[group]) <= MOST_KINDS:
+                self._kinds[group] += own
+        thinned, self._gaps = Thinning(window, self._groups, self._gaps).result(self._seen)
+        self._kept = _joined(self._kept, thinned)
+        self._numbers, self._labels, self._lines = [], [], []
+        if len(self._kept.lines) > self._most_kept:
+            self._kept, self._gaps = Thinning(self._kept, self._groups, self._gaps).result(
+                self._seen
+            )
+            self._most_kept = max(_MOST_KEPT, 2 * len(self._kept.lines))
+
+    def _kinds_in(self, window: Lines) -> Kinds:
+        kinds: Kinds = defaultdict(Counter)
+        labels = [label for label in count_each(window.labels) if not ord(label) & CONTINUES]
+        groups = {label: self._groups[ord(label) >> GROUP_SHIFT] for label in labels}
+        finders = {label: kind_finder(group.example) for label, group in groups.items()}
+        places = places_of(window.labels) if any(finders.values()) else {}
+        for label, finder in finders.items():
+            if finder:
+                lines = list(map(window.lines.__getitem__, places[label]))
+                kinds[groups[label]] += count_kinds(finder, lines)
+        return kinds
+
+
+def _joined(one: Lines, other: Lines) -> Lines:
+    return Lines(one.numbers + other.numbers, one.labels + other.labels, one.lines + other.lines)

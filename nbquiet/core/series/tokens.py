@@ -1,0 +1,126 @@
+"""Cuts many lines into columns of numbers by `bytes` methods alone, since all of a flood comes here.
+
+The columns only choose lines: as news, or for the digest. What a summary says is read from those lines.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+import string
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from nbquiet.text.lines.value_masking import ZEROS
+from nbquiet.text.numbers.fields import Field, Role, form_of
+from nbquiet.text.numbers.finding import floats_in
+from nbquiet.text.terminal import ESC, decode, without_escapes
+from nbquiet.text.word_boundaries import ESCAPE
+
+# Letters are deleted and other signs become blanks, but for a newline, which becomes a token.
+_END = b"|"
+_LETTERS = string.ascii_letters.encode()
+_NUMERIC = bytes(_END[0] if c == 10 else c if c in b"0123456789.+-" else 32 for c in range(256))
+_TOKEN = re.compile(r"[\d.+-](?:[A-Za-z]*[\d.+-])*", re.ASCII)  # This finds the same in a line.
+_SPREAD, _ESCAPE = re.compile(rb"\+(?<=\d\+)"), re.compile(ESCAPE.pattern.encode())
+# Such a number has no more digits than a float tells apart.
+_UNSIGNED = re.compile(rb"0{1,7}(?:\.0{1,8})?")
+_EXPONENT = re.compile(rb"(?<=\d)(?=[-+]\d)")
+_FEW = 20
+
+Sortable = list[Any]  # The items are floats, or tokens that sort as their values do.
+
+
+class Column:
+    """The tokens that one field has in many lines."""
+
+    def __init__(self, tokens: list[bytes]) -> None:
+        self.tokens = tokens
+
+    @cached_property
+    def sortable(self) -> Sortable:
+        """Numbers of one fixed format are compared as text, which spares reading them."""
+        tokens, form = self.tokens, self.tokens[0].translate(ZEROS)
+        is_fixed = (
+            len(tokens) > _FEW
+            and _UNSIGNED.fullmatch(form)
+            and b" ".join(tokens).translate(ZEROS) == (form + b" ") * (len(tokens) - 1) + form
+        )
+        return tokens if is_fixed else values_of(tokens)
+
+
+class Shape(NamedTuple):
+    """Those of some lines that have one count of tokens."""
+
+    width: int
+    places: Sequence[int]
+    tokens_at: Callable[[int], list[bytes]]
+
+
+def shapes_of(lines: list[bytes], *, is_coloured: bool) -> list[Shape]:
+    """Where colours may differ from line to line, their codes must not count as tokens."""
+    data = b" \n ".join([*lines, b""])
+    data = _ESCAPE.sub(b"", data) if is_coloured and ESC in data else data
+    numeric = (_SPREAD.sub(b" ", data) if b"+" in data else data).translate(_NUMERIC, _LETTERS)
+    tokens = numeric.split()
+    step = len(tokens) // len(lines)
+    if len(tokens) == step * len(lines) and tokens[step - 1 :: step].count(_END) == len(lines):
+        return [Shape(step - 1, range(len(lines)), lambda index: tokens[index::step])]
+    rows = list(map(bytes.split, numeric.split(_END)[:-1]))
+
+    def tokens_at(own: list[int]) -> Callable[[int], list[bytes]]:
+        return lambda index: [rows[place][index] for place in own]
+
+    return [Shape(n, own, tokens_at(own)) for n, own in places_of(list(map(len, rows))).items()]
+
+
+def places_of(items: Sequence[Any]) -> dict[Any, Any]:
+    """Where each item stands."""
+    if items.count(items[0]) == len(items):
+        return {items[0]: range(len(items))}
+    places: dict[Any, list[int]] = defaultdict(list)
+    deque(map(list.append, map(places.__getitem__, items), range(len(items))), maxlen=0)
+    return places
+
+
+class Located(NamedTuple):
+    """A field of a line, and the index of its token. It has none if that token is another number."""
+
+    field: Field
+    token: int | None
+    text: str
+    before: str
+
+
+def fields_in(line: bytes, *, is_coloured: bool) -> list[Located]:
+    written = decode(_SPREAD.sub(b" ", line))
+    plain = without_escapes(decode(line)).rstrip()
+    written = without_escapes(written) if is_coloured else written
+    tokens = {
+        len(without_escapes(written[: token.end()])): (index, token[0])
+        for index, token in enumerate(_TOKEN.finditer(written))
+    }
+    found = []
+    for field in form_of(plain).fields:
+        text, stop = plain[field.span], field.span.stop
+        if (field.role is not Role.PART and text[-1].isdigit()) or text[-1] == ".":
+            index, token = next((each for end, each in tokens.items() if end >= stop), (0, "nan"))
+            value = values_of([token.encode().translate(None, _LETTERS)])[0]
+            is_same = abs(value) == abs(floats_in([text])[0])
+            found.append(
+                Located(field, index if is_same else None, text, plain[: field.span.start])
+            )
+    return found
+
+
+def values_of(tokens: list[bytes]) -> list[float]:
+    """Tokens have no letters, so `1-05` is 1e-05. One that is no number gives `nan`."""
+    with suppress(ValueError):
+        return list(map(float, tokens))
+    mended = _EXPONENT.sub(b"e", b" ".join(tokens) + b" ").replace(b". ", b" ").split(b" ")[:-1]
+    with suppress(ValueError):
+        return list(map(float, mended))
+    return [math.nan] if len(tokens) == 1 else [values_of([token])[0] for token in tokens]

@@ -1,0 +1,141 @@
+"""The one reader of a log's numbers. It takes lines in order, since a line may name those below it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from nbquiet.text.lines.value_masking import NUMBER, TEXT_ZEROS
+from nbquiet.text.numbers import vocabulary as words
+from nbquiet.text.numbers.fields import Form, Role, cells_of, form_of
+from nbquiet.text.numbers.finding import Columns, as_name, values_in
+
+_NUMERIC = re.compile(
+    rf"(?i)\s*(?:[-+]?{NUMBER}(?:[/:]\d+)*\w{{0,2}}%?\*?|-?nan|-?inf|-|no log)\s*"
+)
+_SENTENCE = re.compile(r"(?i)[:=]|\.\.\.|\b(?:the|a|of|for|is|on|and|with)\b")
+_BOXED_SECTION = re.compile(r"\| \w+/ ")
+_RECAP = re.compile(r"(?i)best (?:iteration|epoch|round)( is)?:\s*$")
+_LONGEST_SPLIT = 4  # A line of so many words may say which data the next ones are about.
+
+
+class Source(NamedTuple):
+    """A line as it reads on a screen."""
+
+    number: int
+    group: int
+    text: str
+    is_own: bool = True  # No library has logged it.
+    is_context: bool = False  # It is only there to name or number other lines.
+
+
+class ReadLine(NamedTuple):
+    number: int
+    group: int
+    text: str
+    is_own: bool
+    is_context: bool
+    form: Form
+    is_recap: bool  # The line repeats an earlier one, as "best iteration is:" announces.
+
+
+class NumberReader:
+    """Lines may be missing. One that follows a gap is read as the last of its group was."""
+
+    def __init__(self) -> None:
+        self._headers: dict[int, tuple[str, ...]] = {}  # Each has its count of columns as its key.
+        self._splits: dict[int, str] = {}  # Each group's last line had this split.
+        self._split: str | None = ""  # After a gap it is unknown.
+        self._heading = ""  # This line has named the split.
+        self._previous = Source(-1, -1, "")
+
+    def read(self, line: Source) -> ReadLine:
+        text, previous, self._previous = line.text, self._previous, line
+        is_next = line.number == previous.number + 1
+        if not is_next:
+            self._split = None
+        elif (
+            self._split
+            and previous.text is not self._heading
+            and not _is_under(self._heading, text)
+        ):
+            self._split = ""
+        split = self._splits.get(line.group, "") if self._split is None else self._split
+        self._splits[line.group] = split
+        form = form_of(text, split, self._columns_of(text) if self._headers else ())
+        if form.roles <= {Role.PART} and text.strip():
+            self._note_heading(text)
+        is_recap = is_next and previous.text.endswith(":") and bool(_RECAP.search(previous.text))
+        return ReadLine(*line, form, is_recap)
+
+    def _note_heading(self, text: str) -> None:
+        if columns := _as_header(text):
+            self._headers[len(columns)] = columns
+            return
+        splits = words.SPLIT.findall(text)
+        if len(splits) == 1 and len(re.findall(r"\w+", text)) <= _LONGEST_SPLIT:
+            if text.rstrip().endswith(":") or _BOXED_SECTION.match(text):
+                self._split, self._heading = splits[0].lower(), text
+        elif _BOXED_SECTION.match(text):
+            self._split = ""
+
+    def _columns_of(self, text: str) -> tuple[str, ...]:
+        counts = _cell_counts(text.translate(TEXT_ZEROS))
+        return next((self._headers[count] for count in counts if count in self._headers), ())
+
+
+def _is_under(heading: str, text: str) -> bool:
+    return text.startswith("|  ") if heading.startswith("|") else text[:1].isspace()
+
+
+@lru_cache(500)
+def _as_header(text: str) -> tuple[str, ...]:
+    """The names of a table's columns. At least one must be a metric's or a step's."""
+    for cells in [] if _SENTENCE.search(text) else cells_of(text):
+        names = tuple(as_name(cell[0]) or "value" for cell in cells)
+        if any(words.goal_of(name) or words.STEP.fullmatch(name) for name in names):
+            return names
+    return ()
+
+
+@lru_cache(2000)
+def _cell_counts(form: str) -> list[int]:
+    """How many cells a line may have as a row. Most must be numbers, and none a number's name."""
+    counts = []
+    for cells in [] if "=" in form or ": " in form else cells_of(form):
+        texts = [cell[0] for cell in cells if not _NUMERIC.fullmatch(cell[0])]
+        names = map(as_name, texts)
+        if 2 * len(texts) <= len(cells) and not any(
+            words.goal_of(name) or words.STEP.fullmatch(name) or "_0" in name for name in names
+        ):
+            counts.append(len(cells))
+    return counts
+
+
+def table_of(records: Iterable[list[ReadLine]]) -> Columns:
+    """One row for each record, and one column for each number that varies (or for all, if none does)."""
+    cells: dict[str, dict[int, tuple[str, str]]] = {}
+    rows = 0
+    for rows, lines in enumerate(records, 1):
+        fields = [(field, line.text) for line in lines for field in line.form.fields]
+        said = [field.word for field, _ in fields]
+        seen: dict[str, int] = {}
+        for field, text in fields:
+            is_ambiguous = said.count(field.word) > 1 and not field.name[-1].isdigit()
+            is_named = field.role in (Role.VALUE, Role.BEST, Role.COUNTER)
+            name = field.name if is_ambiguous and is_named else field.word
+            seen[name] = seen.get(name, 0) + 1
+            name = name if seen[name] == 1 else f"{name}_{seen[name]}"
+            cells.setdefault(name, {})[rows - 1] = text[field.span], field.unit
+    table: Columns = {}
+    for name, column in cells.items():
+        units = dict.fromkeys(unit for _, unit in column.values())
+        for unit in units:  # The values 900 ms and 1 s must not share a column.
+            texts = {row: text for row, (text, own) in column.items() if own == unit}
+            table[f"{name}_{unit}" if unit and len(units) > 1 else name] = values_in(texts, rows)
+    varying = {
+        name: values for name, values in table.items() if any(v != values[0] for v in values)
+    }
+    return varying or table
