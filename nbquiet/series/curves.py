@@ -63,6 +63,7 @@ class Curve:
     course: Course
     gaps: Gaps
     goal: str = field(init=False)
+    is_part: bool = False  # Only the word before its name tells it from another curve.
     is_chosen: bool = False  # The user has named it as the metric.
     is_confirmed: bool = False  # The log says which of its values is the best.
 
@@ -121,7 +122,11 @@ class Curve:
 
     @cached_property
     def title(self) -> str:
-        return title_of(self.fields[0], self.lines[0].text)
+        text, own = self.lines[0].text, self.fields[0]
+        if self.is_part and own.name_span and own.qualifier:
+            before = text[: own.name_span.start].split()[-1]
+            return f"{before} {title_of(own, text)}"
+        return title_of(own, text)
 
     def where(self, index: int) -> str:
         return where(self.course.steps, index, self.lines[index].number)
@@ -161,14 +166,14 @@ def curves_in(log: list[ReadLine], gaps: Gaps) -> list[Curve]:
     gaps, finder = Gaps(gaps.thinned, {*gaps.inexact, *mixed}, gaps.steps), StepFinder(log)
     courses: dict[tuple[int, ...], Course] = {}
     curves = []
-    for own_values in (part for each in by_kind.values() for part in _rivals(each)):
+    for own_values, is_part in (part for each in by_kind.values() for part in _rivals(each)):
         lines, fields = [line for line, _ in own_values], [own for _, own in own_values]
         course = courses.setdefault(tuple([x.number for x in lines]), Course(lines, log, finder))
-        curves.append(Curve(fields[0].name, fields, course, gaps))
+        curves.append(Curve(fields[0].name, fields, course, gaps, is_part))
     return sorted(curves, key=lambda curve: (curve.lines[0].number, curve.fields[0].span.start))
 
 
-def _rivals(values: Values) -> Iterator[Values]:
+def _rivals(values: Values) -> Iterator[tuple[Values, bool]]:
     """The word before a name may be a model, as in "svm accuracy", or a part, as in "critic loss".
 
     Parts take turns, and models do not, except from fold to fold.
@@ -177,14 +182,14 @@ def _rivals(values: Values) -> Iterator[Values]:
     for each in values:
         by_word[each[1].qualifier].append(each)
     if len(by_word) == 1 or not values[0][0].form.roles.isdisjoint((Role.FOLD, Role.TRIAL)):
-        yield values
+        yield values, False
         return
     turns = len(list(groupby(own.qualifier for _, own in values)))
     if 2 * len(by_word) > len(values):
-        yield values
+        yield values, False
     elif turns > len(by_word):
-        yield from by_word.values()
+        yield from ((own, True) for own in by_word.values())
     else:
         least = max(2, max(map(len, by_word.values())) // _RARER)
-        yield [each for each in values if len(by_word[each[1].qualifier]) >= least]
-        yield from (own for own in by_word.values() if len(own) < least)
+        yield [each for each in values if len(by_word[each[1].qualifier]) >= least], False
+        yield from ((own, True) for own in by_word.values() if len(own) < least)

@@ -12,9 +12,11 @@ from typing import NamedTuple
 from nbquiet.text.lines.value_masking import TEXT_ZEROS
 from nbquiet.text.numbers.fields import LABELS, Form, Role
 from nbquiet.text.numbers.reader import ReadLine
+from nbquiet.text.numbers.vocabulary import SPLIT
 from nbquiet.text.word_boundaries import measurement_in
 
-_WORD = re.compile(r"""(?:['"]\w+['"]: |\w+: (?=\w))?(?:\([^()]{0,60}\)|[^\s,;|])+""")
+_WORD = re.compile(r"""(?:['"]\w+['"]: |[^\W\d]+: (?=[^\W\d]))?(?:\([^()]{0,60}\)|[^\s,;|])+""")
+_COUNTED = re.compile(r"\w+ (?:with|for|on) ([\d.]+ [^\W\d]+)(?![^\s,.:;])")
 _EDGE = "[](){}<>.:=*#~-!─━"
 _BRACKETS = {"(": ")", "[": "]"}
 _IN_HEADINGS = (*LABELS, Role.VALUE, Role.COUNTER)
@@ -59,12 +61,17 @@ def _places(key: _Key) -> list[tuple[slice, Role | None]]:
             for field in form.fields
             if field.role is not Role.PART and field.phrase[0] < stop and start < field.phrase[1]
         ]
+        if found and start < found[-1][1]:
+            continue
         if not fields and not measurement_in(word[0].strip(_EDGE)):
             found.append((start, stop, None))
         elif fields and fields[0].role in (_IN_HEADINGS if is_heading else LABELS):
             if found and found[-1][1] > fields[0].phrase[0]:
                 start = found.pop()[0]
-            found.append((start, stop, fields[0].role))
+            if counted := _COUNTED.match(text, fields[0].phrase[0]):  # As in "with 8 layers".
+                start, stop = counted.span(1)
+            if not SPLIT.fullmatch(fields[0].word):  # The size of a split is no setting.
+                found.append((start, stop, fields[0].role))
     spans = ((_trimmed(text, start, stop), role) for start, stop, role in found)
     return [(span, role) for span, role in spans if any(map(str.isalnum, text[span]))]
 

@@ -87,7 +87,9 @@ class StepFinder:
 def own_step(name: str, role: Role, lines: list[ReadLine]) -> Step | None:
     step = _step(name, lines)
     rises = sum(map(lt, step.values, step.values[1:]))
-    is_step = step.changes and (role is Role.STEP or rises >= _RISING_SHARE * (len(lines) - 1))
+    is_outer = len(lines[0].form.steps) > 1 and step.values[-1] - step.values[0] == step.changes
+    is_rising = is_outer or rises >= _RISING_SHARE * (len(lines) - 1)
+    is_step = step.changes and (role is Role.STEP or is_rising)
     return step if is_step and all(step.texts) else None
 
 

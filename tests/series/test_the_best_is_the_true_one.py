@@ -35,6 +35,7 @@ TRIALS = [
     ("[CV {k}/3] END {name};, score=(train=0.999, test={v:.4f}) total time=   0.1s", max),
     ("{name} fold {k} accuracy {v:.4f}", max),
     ("Fold {k} | {name} | RMSE: {v:.4f}", min),
+    ("{name}: accuracy for fold {k}: {v:.4f}", max),
     ("{name} seed={k}\nval_loss = {v:.4f}", min),
 ]
 
@@ -119,9 +120,10 @@ def test_folds_with_steps_count_by_their_best_values():
     ("line", "story"),
     [
         (lambda i: f"epoch {i} top1_error {50 / i + i / 20:.3f}", "lowest 3.163, epoch 31"),
-        (lambda i: f"epoch {i} error rate {1 / i:.4f}", "lowest 0.0067, epoch 150"),
+        (lambda i: f"epoch {i} error rate {1 / i:.4f}", "lowest 0.0067, epoch 149"),
         (lambda i: f"Validation loss decreased ({1 / i:.4f} --> {1 / (i + 1):.4f})", "lowest 0.0066, line 150"),
         (lambda i: f"Epoch {i}: drift improved from {9 + i}.0 to {10 + i}.0", "highest 160.0, epoch 150"),
+        (lambda i: f"Loss after epoch {i}: {1 / i:.4f}", "lowest 0.0067, epoch 149"),
         (lambda i: f"New best score: {12 / i:.3f}", "lowest 0.080, line 150"),
         (lambda i: f"Epoch {i}: train {1 / i:.4f} | val {1 + abs(i - 9) / 9:.2f}", "lowest 1.00, epoch 9"),
         (lambda i: f"{i}:\tlearn: 0.9\ttest: {min(i, 80 - i / 9) / 99:.3f}\tbest: {min(i, 72) / 99:.3f} (3)", "highest 0.727, step 72"),

@@ -30,7 +30,8 @@ class RecordBuilder:
     def __init__(self, rules: Rules) -> None:
         self.transcript = Transcript(rules)
         self.patterns, self.cache = Patterns(), LineCache()
-        self.numbers, self.budget = NumberWatch(self.patterns.groups), Budget()
+        transcript, self.budget = self.transcript, Budget()
+        self.numbers = NumberWatch(self.patterns.groups, lambda: transcript.rules.metric)
         self.labels = array("I")  # The journal has yet to take these labels.
         self.number = 0  # The next line gets this number.
         # The general path reads numbers ahead. It has made these findings, up to this line.

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import compress
 
 from nbquiet.core.line_labels import CONTINUES, GROUP_SHIFT, HIDDEN, MUTED, count_each
@@ -27,8 +27,9 @@ Kinds = dict[GroupState, Counter[bytes]]
 
 
 class Digest:
-    def __init__(self, groups: list[GroupState]) -> None:
-        self._groups = groups
+    def __init__(self, groups: list[GroupState], chosen: Callable[[], str]) -> None:
+        """`chosen` gives the metric that the user has named, if any."""
+        self._groups, self._chosen = groups, chosen
         self._kept, self._gaps, self._most_kept = Lines([], "", []), Gaps(), _MOST_KEPT
         self._seen: Counter[int] = Counter()  # Each label has had so many lines before the window.
         self._kinds: Kinds = defaultdict(Counter)
@@ -71,7 +72,7 @@ class Digest:
     def read(self) -> tuple[list[ReadLine], Gaps]:
         log, gaps = self._window, self._gaps
         if self._seen and log.lines:
-            log, gaps = Thinning(log, self._groups, gaps).result(self._seen_with(log))
+            log, gaps = self._thinned(log, self._seen_with(log))
         reader, roots = NumberReader(), [group.root for group in self._groups]
         lines = []
         for number, label, line in zip(*_joined(self._kept, log), strict=True):
@@ -101,19 +102,20 @@ class Digest:
     def _seen_with(self, window: Lines) -> Counter[int]:
         return self._seen + Counter({ord(x): n for x, n in count_each(window.labels).items()})
 
+    def _thinned(self, log: Lines, seen: Counter[int]) -> tuple[Lines, Gaps]:
+        return Thinning(log, self._groups, self._gaps, reads_all=bool(self._chosen())).result(seen)
+
     def _thin_window(self) -> None:
         window = self._window
         self._seen = self._seen_with(window)
         for group, own in self._kinds_in(window).items():
             if len(self._kinds[group]) <= MOST_KINDS:
                 self._kinds[group] += own
-        thinned, self._gaps = Thinning(window, self._groups, self._gaps).result(self._seen)
+        thinned, self._gaps = self._thinned(window, self._seen)
         self._kept = _joined(self._kept, thinned)
         self._numbers, self._labels, self._lines = [], [], []
         if len(self._kept.lines) > self._most_kept:
-            self._kept, self._gaps = Thinning(self._kept, self._groups, self._gaps).result(
-                self._seen
-            )
+            self._kept, self._gaps = self._thinned(self._kept, self._seen)
             self._most_kept = max(_MOST_KEPT, 2 * len(self._kept.lines))
 
     def _kinds_in(self, window: Lines) -> Kinds:

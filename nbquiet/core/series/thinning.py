@@ -11,7 +11,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import compress, count, islice, pairwise
-from operator import lt, ne
+from operator import lt
 from typing import NamedTuple
 
 from nbquiet.core.line_labels import CONTINUES, GROUP_SHIFT, HIDDEN
@@ -42,7 +42,8 @@ class Lines(NamedTuple):
 def may_be_series(group: GroupState) -> bool:
     """A known tool's account of its work has none, and neither has data."""
     line = group.line
-    return "0" in line.text and len(group.example) < LONGEST and not (line.pattern or line.is_data)
+    is_data = line.is_data or (line.text[:1] == "[" and not line.has_words)
+    return "0" in line.text and len(group.example) < LONGEST and not (line.pattern or is_data)
 
 
 @dataclass
@@ -53,11 +54,18 @@ class _Track:
     indexes: Sequence[int]
     form: Form
     shapes: list[tuple[Sequence[int], list[Sortable]]] = field(default_factory=list)
+    is_chosen: bool = False  # The user has named a metric, which may be any of its numbers.
+
+    @property
+    def is_measured(self) -> bool:
+        return self.group.line.has_measurement or bool(self.form.metrics) or self.is_chosen
 
 
 class Thinning:
-    def __init__(self, log: Lines, groups: list[GroupState], gaps: Gaps) -> None:
-        self._log, self._groups = log, groups
+    def __init__(
+        self, log: Lines, groups: list[GroupState], gaps: Gaps, *, reads_all: bool
+    ) -> None:
+        self._log, self._groups, self._reads_all = log, groups, reads_all
         self._thinned, self._inexact = set(gaps.thinned), set(gaps.inexact)
         self._steps = set(gaps.steps)
         self._cuts: set[int] = set()
@@ -67,9 +75,14 @@ class Thinning:
         """`seen` counts each label's lines in the whole log."""
         numbers, labels, lines = self._log
         tracks = self._tracks(seen)
+        measured = sum(track.is_measured for track in tracks)
         for track in tracks:
-            self._read(track)
-        cuts, measured = sorted(self._cuts), sum(t.group.line.has_measurement for t in tracks)
+            if track.is_measured or (measured and track.form.steps):
+                self._read(track)
+            else:  # Nothing is claimed of such numbers, so any few of them will do.
+                track.shapes.append((track.indexes, []))
+                self._inexact.add(track.group.id)
+        cuts = sorted(self._cuts)
         context = {at for cut in [*cuts, len(lines)] for at in self._headings(cut)}
         for track in tracks:
             kept = self._choose(track, cuts, measured, seen[ord(labels[track.indexes[0]])])
@@ -105,7 +118,7 @@ class Thinning:
         found.sort(key=lambda each: not (each[0].line.has_measurement or each[0].line.counts_steps))
         self._inexact.update(group.id for group, _ in found[_MOST_GROUPS:])
         return [
-            _Track(group, indexes, form_of(plain_text(group.example)))
+            _Track(group, indexes, form_of(plain_text(group.example)), [], self._reads_all)
             for group, indexes in found[:_MOST_GROUPS]
         ]
 
@@ -123,7 +136,10 @@ class Thinning:
             followed = [each for each in found if each.field.role in _FOLLOWED]
             followed.sort(key=lambda each: (not each.field.goal, _FOLLOWED.index(each.field.role)))
             # A timing or a setting is drawn, but nothing is claimed of its extremes.
-            followed = [each for each in followed if each.field.role in _FOLLOWED[:3]] or followed
+            if not self._reads_all:
+                followed = [
+                    each for each in followed if each.field.role in _FOLLOWED[:3]
+                ] or followed
             if len(followed) > _MOST_COLUMNS or any(
                 e.token is None and e.field.goal for e in found
             ):
@@ -145,8 +161,9 @@ class Thinning:
             if len(parts) > 1:
                 pairs = sorted(pair for part in parts for pair in zip(*part, strict=True))
                 indexes, values = [at for at, _ in pairs], [value for _, value in pairs]
-            if any(map(ne, values, values[1:])):
-                places = compress(count(), map(lt, values[1:], values))
+            if values.count(values[0]) < len(values):
+                is_rising = sorted(values) == values
+                places = () if is_rising else compress(count(), map(lt, values[1:], values))
                 falls[name] = [(indexes[at] + 1, indexes[at + 1]) for at in places]
         fewest = min(falls, key=lambda name: len(falls[name]), default="")
         for name, own in falls.items():
@@ -157,7 +174,7 @@ class Thinning:
 
     def _choose(self, track: _Track, cuts: list[int], measured: int, seen: int) -> list[int]:
         group, indexes, form, numbers = track.group, track.indexes, track.form, self._log.numbers
-        has_results = group.line.has_measurement and Role.STEP not in form.roles
+        has_results = Role.STEP not in form.roles
         above = form_of(plain_text((group.in_layout.follows or group).example[:LONGEST]))
         is_labelled = not (form.roles | above.roles).isdisjoint(LABELS) and not above.steps
         most = _MOST_TRIALS if is_labelled else _MOST_RESULTS
@@ -165,7 +182,7 @@ class Thinning:
             return list(indexes)
         self._thinned.add(group.id)
         columns = max((len(own) for _, own in track.shapes), default=0)
-        points = _POINTS // measured if group.line.has_measurement else _FEW_POINTS
+        points = _POINTS // measured if track.is_measured else _FEW_POINTS
         stretches = max(points // (1 + 2 * columns), _LEAST_STRETCHES)
         first, last = numbers[indexes[0]], numbers[indexes[-1]]
         width = 1 << ((last - group.first_number) // stretches).bit_length()
@@ -186,7 +203,7 @@ class Thinning:
 
     def _context(self, track: _Track, kept: list[int], tracks: list[_Track]) -> Iterator[int]:
         own = {each.name for each in track.form.steps if each.role is Role.STEP}
-        if not track.group.line.has_measurement:
+        if not track.is_measured:
             return
 
         def has_other_step(other: _Track) -> bool:

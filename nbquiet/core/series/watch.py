@@ -24,14 +24,14 @@ Findings = dict[int, list[Callable[[], Standing]]]  # The keys are the numbers o
 
 
 class NumberWatch:
-    def __init__(self, groups: list[GroupState]) -> None:
-        self._groups, self.digest = groups, Digest(groups)
+    def __init__(self, groups: list[GroupState], chosen: Callable[[], str]) -> None:
+        self._groups, self._chosen, self.digest = groups, chosen, Digest(groups, chosen)
         # Each group has fields for each count of tokens, with their tokens' indexes and their units.
         self._fields: dict[GroupState, dict[int, list[tuple[int, str, NumberField]]]] = {}
 
     def clear(self) -> None:
         """No summary may tell of what the user has erased."""
-        self.digest = Digest(self._groups)
+        self.digest = Digest(self._groups, self._chosen)
         for group in self._fields:
             for field in self.fields_of(group):
                 field.forget_spikes()

@@ -22,10 +22,12 @@ _WORD_BEFORE = re.compile(r"(?<![\w=.])([^\W\d][\w-]*) +$")
 _NEGATED = re.compile(r"(?i)\bneg(?:ative)? (?:[a-z]+ ){0,3}$")
 _UNUSED_METRIC = re.compile(r"([^\W\d]\w*)\W*$")
 _HASH = re.compile(r"\d{2,}[eE]\d+|\d[eE]\d{3,}")
+# An example is "loss after epoch 3: ".
+_METRIC_PHRASE = re.compile(r"(?i)([^\W\d]\w*) (?:of|on|for|at|after|with) [^:;|]+(?::| =| is) +$")
 _JOINED = re.compile(r"[^\W\d][\w./@'-]*$")
 _DIGITS_IN_NAMES = re.compile(r"(?<=[^\W\d]|@)\d+")
 _CELLS = [re.compile(each) for each in (r"[^|│┃]+", r"\S+(?: \S+)*", r"[^,;]+", r"\S+")]
-_MOST_FORMS, _REACH = 4000, 300
+_MOST_FORMS, _REACH, _PHRASE = 4000, 300, 80
 
 
 class Role(enum.Enum):
@@ -150,6 +152,10 @@ def _field(text: str, found: Found, split: str, earlier: list[Field], *, has_tot
     before = text[max(0, min(start, found.start) - _REACH) : min(start, found.start)]
     qualifier = as_name(word[1]) if (word := _WORD_BEFORE.search(before[-40:])) else ""
     name = found.name
+    phrase = _METRIC_PHRASE.search(text, max(0, found.start - _PHRASE), found.start)
+    if phrase and goal_of(as_name(phrase[1])) and not (found.name_span and goal_of(name)):
+        name, (start, stop), qualifier = as_name(phrase[1]), phrase.span(1), ""
+        before, found = text[: found.start], found._replace(name=name, name_span=(start, stop))
     if (name == "rate" and qualifier) or (name == "score" and goal_of(qualifier)):
         name, start, qualifier = f"{qualifier}_{name}", start - len(word[0] if word else ""), ""
     if goal_of(name) and _NEGATED.search(before):
@@ -173,7 +179,7 @@ def _field(text: str, found: Found, split: str, earlier: list[Field], *, has_tot
         goal_of(name) if is_measured else "",
         slice(found.start, found.end),
         slice(start, stop) if start < stop else None,
-        (min(start, found.start), max(stop, found.unit_end)),
+        (found.start if phrase else min(start, found.start), max(stop, found.unit_end)),
         found.unit,
         qualifier,
     )
@@ -222,7 +228,7 @@ def _role(text: str, found: Found, name: str, earlier: list[Field], *, has_total
                 return Role.DETAIL if is_repeat else Role.SETTING if is_limit else role
     if is_whole and not found.name_span:
         is_first = not earlier and not re.search(r"\w", before)
-        if is_first or (has_total and Role.COUNTER not in roles):
+        if is_first or has_total:
             return Role.COUNTER
         return Role.PART if before[-1:] in "([," else Role.DETAIL
     if is_whole and before[-1:] in "(," and not text.startswith("%", found.end):
