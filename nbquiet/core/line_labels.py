@@ -5,7 +5,6 @@ Bits 0 to 2 are flags, bits 3 and 4 are the stream, and the other bits are the i
 
 from __future__ import annotations
 
-import sys
 from array import array
 from bisect import bisect_right
 from collections import Counter
@@ -21,7 +20,7 @@ MUTED = 4
 STREAM_SHIFT = 3
 GROUP_SHIFT = 5
 _LONG = 100
-_NATIVE = "utf-32-le" if sys.byteorder == "little" else "utf-32-be"
+_NATIVE = "utf-32-le" if array("I", [1]).tobytes()[0] else "utf-32-be"
 
 # A packed log keeps each line's number. These stand for lines whose text it leaves out.
 NO_STREAM = 3 << STREAM_SHIFT
