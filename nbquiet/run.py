@@ -7,15 +7,20 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime
 from functools import cached_property
 from operator import attrgetter
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nbquiet.core.line_labels import CONTINUES, STDOUT, STREAMS
 from nbquiet.core.rules import Rules
-from nbquiet.core.summary import Summary
+from nbquiet.core.summary import Result, Summary
+from nbquiet.journal.format import JournalError
 from nbquiet.journal.label_index import Index
 from nbquiet.journal.reader import Reader
+from nbquiet.journal.run_notes import Note
 from nbquiet.recording.recording import in_memory
 from nbquiet.series.curves import Curve, Gaps, curves_in
 from nbquiet.series.goals import main_curve, settle_goals
@@ -32,6 +37,10 @@ if TYPE_CHECKING:
 
 _HAS_FRACTION = re.compile(rb"\d\.\d").search
 _LONGEST = 20_000  # The numbers of a longer line are data, and no series.
+
+
+class Expired(JournalError):
+    """A run has only its note left."""
 
 
 class Group:
@@ -65,9 +74,43 @@ class Run:
     holds the text that was there when it was first read, until `finished` finds that it has ended.
     """
 
-    def __init__(self, id: str, open_reader: Callable[[], Reader]) -> None:
+    def __init__(
+        self,
+        id: str,
+        open_reader: Callable[[], Reader],
+        note: Callable[[], Note | None] = lambda: None,
+        previous: Callable[[Note], Run | None] = lambda _: None,
+    ) -> None:
         self.id = id
-        self._open_reader = open_reader
+        self._open_reader, self._stored_note, self._previous = open_reader, note, previous
+
+    @property
+    def _note(self) -> Note:
+        return self._stored_note() or Note.from_header(self._index.reader.header)
+
+    @property
+    def started(self) -> datetime | None:
+        """When its cell began, in local time."""
+        return datetime.fromtimestamp(seconds) if (seconds := self._note.started) else None
+
+    @property
+    def source(self) -> str | None:
+        """The cell's code. It is gone once the log has expired."""
+        try:
+            source: str | None = self._index.reader.header.get("source")
+        except Expired:
+            return None
+        return source
+
+    @property
+    def notebook(self) -> Path | None:
+        """The notebook's path, where the host tells it."""
+        return Path(name) if (name := self._note.notebook) else None
+
+    @property
+    def previous(self) -> Run | None:
+        """The same cell's run before this one. In doubt there is none."""
+        return self._previous(self._note)
 
     @cached_property
     def _index(self) -> Index:
@@ -76,6 +119,10 @@ class Run:
     @property
     def finished(self) -> bool:
         """False if the cell is still running, or if its kernel died."""
+        if "_index" not in vars(self) and (note := self._stored_note()) and note.ended:
+            with suppress(Expired):
+                return self._index.reader.ending is not None
+            return True
         if self._index.reader.ending is None and (reader := self._open_reader()).ending is not None:
             self._index = Index(reader)
             vars(self).pop("groups", None)
@@ -146,14 +193,15 @@ class Run:
 
         The folds of one setting have one row, with their mean. It is empty if no best is known.
         """
-        columns: dict[str, list[Any]] = {"name": [], "metric": [], "value": [], "step": []}
-        if curve := main_curve(self._curves()):
-            for rank in ranking_of(curve).ranks:
-                step = None if rank.place is None else curve.step_at(rank.place)
-                row = rank.name, curve.name, rank.value, step
-                for column, value in zip(columns.values(), row, strict=True):
-                    column.append(value)
-        return _frame(columns)
+        try:
+            curve = main_curve(self._curves())
+            metric, ranks = (curve.name, ranking_of(curve).ranks) if curve else ("", [])
+            rows = [(r.name, metric, r.value, curve.step_at(r.place)) for r in ranks if curve]
+        except Expired:
+            results = map(Result.from_stored, self._note.results[:1])
+            rows = [(name, each.metric, *rest) for each in results for name, *rest in each.ranks]  # type: ignore[misc]
+        names = "name", "metric", "value", "step"
+        return _frame({name: [row[at] for row in rows] for at, name in enumerate(names)})
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `text()` to a file, as UTF-8."""

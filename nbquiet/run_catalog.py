@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from nbquiet.core.summary import Earlier, Result
 from nbquiet.journal import format as fmt
-from nbquiet.journal import store
+from nbquiet.journal import run_notes, store
+from nbquiet.journal.disk_timeout import call_with_timeout
 from nbquiet.journal.reader import Reader
+from nbquiet.journal.run_notes import Note
 from nbquiet.journal.writer import Journal
-from nbquiet.run import Run
+from nbquiet.run import Expired, Run
 
-_MOST_REMEMBERED = 50
+_MOST_REMEMBERED, _LOOK_BACK = 50, 20
+_TIMEOUT = 0.5  # A folder that takes more seconds to answer gives no earlier run.
 _MOST_IN_MEMORY = 100_000_000  # Journals that have no file may take this many compressed bytes.
 
 
@@ -39,7 +44,7 @@ class Catalog:
     def last(self) -> Run:
         self.catch_up()
         if self._own:
-            return Run(self._own[-1].id, self._own[-1].reader)
+            return self._own_run(self._own[-1])
         folder, seen = store.working_folder(), set()
         for path in reversed(self._paths()):
             header = store.header_of(path)
@@ -47,38 +52,123 @@ class Catalog:
                 is_latest = (writer := (header.get("host"), header.get("pid"))) not in seen
                 seen.add(writer)
                 if _has_crashed(path) or (is_latest and _was_stopped(path, header)):
-                    return _stored(path)
-        raise LookupError("nothing has been folded yet in this kernel")
+                    return self._stored(path)
+        raise LookupError(
+            "nothing has been folded yet in this kernel, and no cell has printed a series"
+        )
 
     def runs(self) -> list[Run]:
         """All stored runs, and this kernel's runs in memory, oldest first."""
         self.catch_up()
-        found = {store.id_of(path): (store.started(path), _stored(path)) for path in self._paths()}
+        found = {
+            store.id_of(path): (store.started(path), self._stored(path)) for path in self._paths()
+        }
         for journal in self._own:
             if journal.path is None or journal.path.exists():
-                found[journal.id] = journal.header["started"], Run(journal.id, journal.reader)
+                found[journal.id] = journal.header["started"], self._own_run(journal)
         return [run for _, run in sorted(found.values(), key=lambda pair: pair[0])]
 
     def find(self, name: str) -> Run:
         """The run with this id, or with this index in `runs()`."""
+        self.catch_up()
+        if name[:1] == "r" and (run := self._by_id(name)):
+            return run
         runs = self.runs()
-        for run in runs:
-            if run.id == name:
-                return run
-        if name[:1] == "r" and (path := store.find(name)):
-            return _stored(path)
         try:
             return runs[int(name)]
         except (ValueError, IndexError):
             raise LookupError(f"no run {name!r} among the {len(runs)} stored") from None
 
-    def _paths(self) -> list[Path]:
-        directory = self.directory()
+    def holds(self, id: str) -> bool:
+        """Whether a run is in this process's memory."""
+        return any(journal.id == id and not journal.path for journal in self._own)
+
+    def notes(self, directory: Path | None) -> Iterator[Note]:
+        """The notes of all runs, newest first. A journal that has none gives one from its header."""
+        own = {journal.id: journal for journal in self._own if not journal.path}
+        names = {
+            run_notes.id_in(name): name
+            for name in (run_notes.names(directory) if directory else ())
+        }
+        bare = {
+            id: path for path in self._paths(directory) if (id := store.id_of(path)) not in names
+        }
+        keys = {id: path.name for id, path in bare.items()} | names
+        keys |= {id: journal.note.name for id, journal in own.items()}
+        for id in sorted(keys, key=keys.__getitem__, reverse=True):
+            if id in own:
+                yield own[id].note
+            elif id in bare:
+                header = {"id": id, "started": store.started(bare[id]), **store.header_of(bare[id])}
+                yield Note.from_header(header)
+            elif directory and (note := run_notes.read(directory, names[id], with_results=False)):
+                yield note
+
+    def earlier(self, note: Note, directory: Path | None) -> Earlier | None:
+        """The same cell's latest run that had a result. One that failed at once had none."""
+
+        def find() -> Earlier | None:
+            for each in islice(self._earlier_notes(note, directory), _LOOK_BACK):
+                if each.results:
+                    return Earlier(
+                        each.id, each.outcome, tuple(map(Result.from_stored, each.results))
+                    )
+            return None
+
+        with suppress(TimeoutError):
+            return call_with_timeout(_TIMEOUT, find) if note.cell else None
+        return None
+
+    def _earlier_notes(self, note: Note, directory: Path | None) -> Iterator[Note]:
+        own = {
+            each.name: each for each in (j.note for j in self._own if j.persisted and not j.path)
+        }
+        stored = run_notes.names(directory) if directory else []
+        for name in run_notes.earlier_runs(note, [*own, *stored]):
+            if found := own.get(name) or (directory and run_notes.read(directory, name)):
+                yield found
+
+    def _previous(self, directory: Path | None, note: Note) -> Run | None:
+        earlier = next(self._earlier_notes(note, directory), None)
+        return self._by_id(earlier.id) if earlier else None
+
+    def _by_id(self, id: str) -> Run | None:
+        for journal in self._own:
+            if journal.id == id and (journal.path is None or journal.path.exists()):
+                return self._own_run(journal)
+        for folder in filter(
+            None, (self.directory(), store.default_directory(), *store.registered())
+        ):
+            if path := next(
+                (path for path in store.paths(folder) if store.id_of(path) == id), None
+            ):
+                return self._stored(path)
+            if note := _note_in(folder, id):
+                return Run(
+                    id, partial(_refuse, note), lambda: note, partial(self._previous, folder)
+                )
+        return None
+
+    def _own_run(self, journal: Journal) -> Run:
+        previous = partial(self._previous, journal.path and journal.path.parent)
+        return Run(journal.id, journal.reader, lambda: journal.note, previous)
+
+    def _stored(self, path: Path) -> Run:
+        id, folder = store.id_of(path), path.parent
+        return Run(
+            id,
+            partial(Reader, path),
+            partial(_note_in, folder, id),
+            partial(self._previous, folder),
+        )
+
+    def _paths(self, directory: Path | None = None) -> list[Path]:
+        directory = directory or self.directory()
         return store.paths(directory) if directory else []
 
 
 def _has_crashed(path: Path) -> bool:
-    return path.with_suffix(fmt.TAIL_SUFFIX).exists() and not store.is_running(path)
+    return store.has_tail(path) and not store.is_running(path)
 
 
 def _was_stopped(path: Path, header: dict[str, Any]) -> bool:
@@ -89,8 +179,14 @@ def _was_stopped(path: Path, header: dict[str, Any]) -> bool:
     return False
 
 
-def _stored(path: Path) -> Run:
-    return Run(store.id_of(path), partial(Reader, path))
+def _note_in(folder: Path, id: str) -> Note | None:
+    name = next((name for name in run_notes.names(folder) if run_notes.id_in(name) == id), None)
+    return run_notes.read(folder, name) if name else None
+
+
+def _refuse(note: Note) -> Reader:
+    result = f" Its best value was {note.best}." if note.best else ""
+    raise Expired(f"the log of run {note.id} has expired.{result}".removesuffix("."))
 
 
 CATALOG = Catalog()

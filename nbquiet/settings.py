@@ -2,14 +2,29 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import TypeVar
+from dataclasses import dataclass, field, fields
+from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
 
 
 def _setting(default: T, help: str, **bounds: float) -> T:
     return field(default=default, metadata={"help": help, **bounds})
+
+
+class ProjectRules(NamedTuple):
+    """The `keep` and `mute` rules that come from a project's file, each after its verb."""
+
+    file: str = ""
+    rules: frozenset[tuple[str, str]] = frozenset()
+
+    def file_of(self, verb: str, pattern: str) -> str:
+        return self.file if (verb, pattern) in self.rules else ""
+
+    def without(self, verb: str, pattern: str | None = None) -> ProjectRules:
+        """Without one rule, or without all of a verb."""
+        gone = {each for each in self.rules if each[0] == verb and pattern in (None, each[1])}
+        return self._replace(rules=self.rules - gone)
 
 
 @dataclass(frozen=True)
@@ -33,7 +48,7 @@ class FoldSettings:
 
 @dataclass(frozen=True)
 class Settings(FoldSettings):
-    """Only a kernel reads these further settings."""
+    """The further settings of a kernel."""
 
     auto: bool = _setting(True, "Fold in every cell. If False, only %%quiet and quiet() fold.")
     keep: tuple[str, ...] = _setting((), "Regular expressions for lines that always show.")
@@ -42,3 +57,7 @@ class Settings(FoldSettings):
     stall_seconds: float = _setting(30.0, "Report silence after this long. 0 never does.", min=0)
     embed_kb: int = _setting(8000, "The notebook holds a log that packs to this size.", min=0)
     journal_dir: str | None = _setting(None, "The folder for journals. None keeps them in memory.")
+    project: ProjectRules = field(default_factory=ProjectRules)
+
+
+SETTINGS = {each.name: each for each in fields(Settings) if each.metadata}

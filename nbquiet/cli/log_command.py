@@ -12,8 +12,8 @@ from regex import Pattern
 
 from nbquiet.cli import terminal
 from nbquiet.cli.notebook_commands import noting, summaries
-from nbquiet.journal import store
-from nbquiet.journal.format import SUFFIX, JournalError
+from nbquiet.journal import run_notes, store
+from nbquiet.journal.format import SUFFIX
 from nbquiet.journal.reader import Reader
 from nbquiet.notebook.file import side_file as side_files
 from nbquiet.notebook.file.ipynb import Notebook
@@ -24,6 +24,7 @@ from nbquiet.notebook.restore import restored
 from nbquiet.notebook.saved_cell import HiddenPart, SavedCell
 from nbquiet.run import Run, index_of
 from nbquiet.run_catalog import CATALOG
+from nbquiet.run_list import RunList, aligned
 from nbquiet.text.phrases import plural, size_in_words
 from nbquiet.text.terminal import decode, without_escapes
 
@@ -148,26 +149,14 @@ def matching(texts: Iterable[str], regex: Pattern[str]) -> Iterator[str]:
         yield f"{last}\n"
 
 
-def listing() -> Iterator[str]:
-    only_copies = store.only_copies(store.default_directory())
-    for index, path in enumerate(store.paths(store.default_directory())):
-        started = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(store.started(path)))
-        try:
-            reader = Reader(path)
-        except JournalError as error:
-            about = str(error)
-        else:
-            state = (
-                "finished"
-                if reader.ending is not None
-                else "running"
-                if store.is_running(path)
-                else "unfinished"
-            )
-            where = f"{reader.header.get('title', '')} in {reader.header.get('folder', '?')}"
-            about = f"{state:10}  {plural(reader.line_count, 'line'):>16}  {where}"
-            about += "  (the only copy)" if path in only_copies and state != "running" else ""
-        yield f"{index:>3}  {store.id_of(path)}  {started}  {about}"
+def listing() -> list[str]:
+    """The oldest run comes first. One whose log has expired has no index."""
+    runs = RunList(store.default_directory())
+    indexes = {id: str(index) for index, id in enumerate(runs.paths)}
+    return aligned(
+        (indexes.get(note.id, "-"), *runs.row(note, with_code=False), note.folder)
+        for note in reversed(list(runs.notes()))
+    )
 
 
 def purge(run: Run | None, *, only_copies_too: bool) -> Iterator[str]:
@@ -179,6 +168,13 @@ def purge(run: Run | None, *, only_copies_too: bool) -> Iterator[str]:
     kept = [path for path in paths if path in spared and path not in running]
     for path in set(paths).difference(running, kept):
         store.delete(path)
+    spared_ids = set(map(store.id_of, [*running, *kept]))
+    for folder in [directory, *store.registered()] if run else [directory]:
+        ids = {name: run_notes.id_in(name) for name in run_notes.names(folder)}
+        doomed = (
+            name for name, id in ids.items() if id not in spared_ids and (not run or id == run.id)
+        )
+        run_notes.delete(folder, doomed)
     report = f"deleted {plural(sum(not path.exists() for path in paths), 'journal')}"
     yield f"{report}; {len(running)} still running" if running else report
     if kept:

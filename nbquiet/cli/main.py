@@ -7,18 +7,22 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
+from functools import cache
 from glob import glob
 from pathlib import Path
 from typing import Any
 
 import click
 
+from nbquiet import project_settings
 from nbquiet.cli import enable_command, log_command, notebook_commands, terminal
 from nbquiet.cli.fold_command import Pipe
 from nbquiet.cli.notebook_commands import Report
 from nbquiet.core.rules import Rule, Rules, compiled
 from nbquiet.journal.format import SUFFIX, JournalError
 from nbquiet.notebook.file.safe_writing import InputError
+from nbquiet.settings import Settings
 
 _WOULD_CHANGE, _FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 
@@ -82,6 +86,18 @@ def _about(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {cause}") from None
 
 
+def _rules(folder: Path, *, strict: bool) -> Rules:
+    return Rules.of(_settings_in(project_settings.nearest(folder)), strict=strict)
+
+
+@cache
+def _settings_in(file: Path | None) -> Settings:
+    project = project_settings.read(file)
+    for problem in project.problems:
+        terminal.complain(problem)
+    return Settings(**project.values, project=project.rules)
+
+
 def _rule(text: str) -> Rule:
     try:
         return Rule(text)
@@ -138,7 +154,9 @@ def clean(notebooks: tuple[Path, ...], output: Path | None, strict: bool, check:
     """Fold the saved outputs of notebooks, or of all in a folder. No code is run."""
 
     def work(path: Path, target: Path) -> Report:
-        return notebook_commands.clean(path, None if check else target, Rules(strict=strict))
+        return notebook_commands.clean(
+            path, None if check else target, _rules(path.parent, strict=strict)
+        )
 
     if _for_each(notebooks, output, work) and check:
         sys.exit(_WOULD_CHANGE)
@@ -200,7 +218,7 @@ def log(
             terminal.write(text)
 
     if as_list:
-        if not (lines := list(log_command.listing())):
+        if not (lines := log_command.listing()):
             terminal.complain("no runs are stored")
         for line in lines:
             terminal.say(line)
@@ -255,7 +273,8 @@ def fold(
 ) -> None:
     """Fold a log file, or standard input as it comes. `nbquiet log` prints all of it."""
     kept, muted = (tuple(map(_rule, texts)) for texts in (keep, mute))
-    rules = Rules(strict=strict, keep=kept, mute=muted)
+    rules = _rules(Path(), strict=strict)
+    rules = replace(rules, keep=rules.keep + kept, mute=muted)
     try:
         b" ".decode(encoding or "utf-8", "ignore")
     except (LookupError, ValueError):

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
-from nbquiet.settings import FoldSettings
+from nbquiet.settings import FoldSettings, Settings
 from nbquiet.text.terminal import decode, encode, without_escapes
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 SCREEN = 50  # A reader takes in this many rows without scrolling.
 MOST_OUTPUT_BYTES = 30_000_000  # This is the ceiling on the size of a cell's figures and tables.
+_KINDS = "keep", "mute", "hide"
 _SECONDS_FOR_A_LINE = 1.0
 _ESCAPE_OR_BARE_BRACE = re.compile(r"\\[NpP]\{[^}]*\}|\\.|(\{)(?!\d*,?\d*\})")
 
@@ -37,10 +38,14 @@ def compiled(pattern: str) -> Pattern[str]:
 class Rule:
     """A `keep` or `mute` rule in one cell. A rule that proves too slow is set aside."""
 
-    def __init__(self, pattern: str, *, is_setting: bool = False) -> None:
-        self.pattern, self.is_setting = pattern, is_setting
+    def __init__(self, pattern: str, *, is_setting: bool = False, file: str = "") -> None:
+        self.pattern, self.is_setting, self.file = pattern, is_setting, file
         self.has_matched = self.is_set_aside = False
         self._search = compiled(pattern).search
+
+    @property
+    def named(self) -> str:
+        return f"{self.pattern} (from {self.file})" if self.file else self.pattern
 
     def matches(self, text: str) -> bool:
         if self.is_set_aside:
@@ -60,6 +65,7 @@ class Match(enum.Enum):
     NONE = enum.auto()
     KEEP = enum.auto()
     MUTE = enum.auto()
+    HIDE = enum.auto()
 
 
 @dataclass(frozen=True)
@@ -68,18 +74,32 @@ class Rules(FoldSettings):
     keep_own: bool = False
     keep: tuple[Rule, ...] = ()
     mute: tuple[Rule, ...] = ()
+    hide: tuple[
+        Rule, ...
+    ] = ()  # A project's mute rules hide lines, but the notebook still holds them.
+
+    @classmethod
+    def of(cls, settings: Settings, *, strict: bool) -> Rules:
+        values = {each.name: getattr(settings, each.name) for each in fields(FoldSettings)}
+        keep, mute = (
+            [Rule(each, is_setting=True, file=settings.project.file_of(verb, each)) for each in own]
+            for verb, own in (("keep", settings.keep), ("mute", settings.mute))
+        )
+        values["mute"] = tuple(rule for rule in mute if not rule.file)
+        values["hide"] = tuple(rule for rule in mute if rule.file)
+        return cls(**values, strict=strict, keep=tuple(keep))
 
     def stored(self) -> dict[str, Any]:
         """The rules as a journal's header has them."""
         header: dict[str, Any] = vars(self) | {"max_bytes": self.max_bytes}
         del header["max_kb"]
-        return header | {name: [rule.pattern for rule in header[name]] for name in ("keep", "mute")}
+        return header | {name: [rule.pattern for rule in header[name]] for name in _KINDS}
 
     @classmethod
     def from_stored(cls, header: dict[str, Any]) -> Rules:
         values = {each.name: header[each.name] for each in fields(cls) if each.name in header}
         values["max_kb"] = header.get("max_bytes", cls().max_bytes) // 1000
-        for name in ("keep", "mute"):
+        for name in _KINDS:
             values[name] = tuple(map(Rule, header.get(name, ())))
         return cls(**values)
 
@@ -88,12 +108,14 @@ class Rules(FoldSettings):
         return self.strict_repeats if strict else self.repeats
 
     def match(self, data: bytes) -> Match:
-        if not (self.keep or self.mute):
+        if not (self.keep or self.mute or self.hide):
             return Match.NONE
         text = without_escapes(decode(data)).rstrip("\r")
         if any(rule.matches(text) for rule in self.keep):
             return Match.KEEP
-        return Match.MUTE if any(rule.matches(text) for rule in self.mute) else Match.NONE
+        if any(rule.matches(text) for rule in self.mute):
+            return Match.MUTE
+        return Match.HIDE if any(rule.matches(text) for rule in self.hide) else Match.NONE
 
     def mutes(self, data: bytes) -> bool:
         return bool(self.mute) and self.match(data) is Match.MUTE

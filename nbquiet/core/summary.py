@@ -51,6 +51,7 @@ class Series(NamedTuple):
     points: tuple[Point, ...]
     best: tuple[int, ...] = ()  # Each segment's best value is in one of these lines.
     segments: tuple[str, ...] = ()  # These name the segments, if there are several.
+    earlier: tuple[tuple[float, str], ...] = ()  # The previous run had these points.
 
     @property
     def finite(self) -> list[Point]:
@@ -63,6 +64,35 @@ class Trend(NamedTuple):
     story: str  # An example is "lowest 0.3502, epoch 60".
     segment: str = ""
     note: str = ""  # An example is "best of 3".
+    previous: str = ""  # An example is "previous run 0.3711".
+
+
+class Result(NamedTuple):
+    """The best value of one of a run's metrics. A run's note stores it by the order of these fields."""
+
+    metric: str
+    title: str
+    goal: str
+    text: str  # It begins with "mean" if it is one.
+    ranks: tuple[tuple[str, float, float | None], ...]  # Each has a name, a value and a step.
+    axis: str
+    points: tuple[tuple[float, str], ...]  # These are the best segment's.
+
+    @classmethod
+    def from_stored(cls, stored: list[Any]) -> Result:
+        return cls._make(_frozen(list(stored)))
+
+    @property
+    def brief(self) -> str:
+        return f"{self.title} {self.text}"
+
+
+class Earlier(NamedTuple):
+    """An earlier run of the same cell."""
+
+    run_id: str
+    outcome: str
+    results: tuple[Result, ...]
 
 
 class KindCount(NamedTuple):
@@ -138,6 +168,8 @@ class Summary:
     ending: tuple[str, ...]  # The flood ends in these lines, and the screen lacks them.
     remarks: tuple[str, ...]  # The heading has these further parts.
     rules: tuple[str, ...] = ()  # Each rule that hid something has a sentence.
+    results: tuple[Result, ...] = ()  # The most important comes first.
+    compared: str = ""  # A row compares with the run that has this id.
     notices: tuple[str, ...] = ()
     whereabouts: Whereabouts = field(default_factory=Whereabouts)
     state: State = State.UNKNOWN
@@ -195,7 +227,7 @@ class Summary:
         return plural(count, "more group") if count else ""
 
 
-_NOT_STORED = ("notices", "whereabouts", "state", "updated")
+_NOT_STORED = ("results", "notices", "whereabouts", "state", "updated")
 
 
 def wants_log_scale(values: list[float], ratio: float = 30) -> bool:
@@ -206,6 +238,8 @@ def wants_log_scale(values: list[float], ratio: float = 30) -> bool:
 
 
 def on_muting(rule: Rule) -> str:
+    if rule.file:
+        return f"A mute rule in {rule.file} hides lines. To see them, run: %quiet unmute {rule.pattern}"
     if rule.is_setting:
         return f"A mute rule hides lines. To remove it, run: %quiet unmute {rule.pattern}"
     return f"A mute rule hides lines: --mute {rule.pattern}"

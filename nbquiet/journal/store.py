@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 import json
 import os
 import socket
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from nbquiet.journal import format as fmt
+from nbquiet.journal import run_notes
 
 MOST_DAYS = 14
 MOST_BYTES = 2_000_000_000
@@ -97,7 +99,8 @@ def registered() -> list[Path]:
 def paths(directory: Path) -> list[Path]:
     """The stored journals, oldest first."""
     try:
-        return sorted(directory.glob(f"[0-9]*-r*{fmt.SUFFIX}"))
+        names = fnmatch.filter(os.listdir(directory), f"[0-9]*-r*{fmt.SUFFIX}")
+        return [directory / name for name in sorted(names)]
     except OSError:
         return []
 
@@ -149,6 +152,11 @@ def header_of(path: Path) -> dict[str, Any]:
         if kind == fmt.HEADER and size < 1 << 20:
             return dict(json.loads(fmt.inflate(file.read(size))))
     return {}
+
+
+def has_tail(path: Path) -> bool:
+    """Whether a run is going, or was cut off."""
+    return path.with_suffix(fmt.TAIL_SUFFIX).exists()
 
 
 def is_running(path: Path) -> bool:
@@ -206,6 +214,7 @@ def prune(directory: Path) -> None:
     A running journal stays, and so does the latest one of each live process. An only copy stays,
     and takes no room from the others.
     """
+    run_notes.delete(directory, run_notes.names(directory)[: -run_notes.MOST_NOTES])
     total, now = 0, time.time()
     stored, protected = paths(directory)[::-1], only_copies(directory)
     doomed = []

@@ -8,9 +8,10 @@ memory, where they push out the ones between.
 
 from __future__ import annotations
 
+import time
 from array import array
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
@@ -18,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from nbquiet.journal import format as fmt
-from nbquiet.journal import store
+from nbquiet.journal import run_notes, store
 from nbquiet.journal.disk_timeout import call_with_timeout
 from nbquiet.journal.reader import Reader
 from nbquiet.journal.sinks import DISK_TIMEOUT, DiskSink, Limits, NewestSink
@@ -52,6 +53,7 @@ class Journal:
         self.stored_bytes = self._labelled = 0
         self._directory, self._limits = directory, limits or LIMITS
         self._text = _Unsealed()
+        self._ending: dict[str, Any] = {}  # A run that has ended has these fields in its note.
         # Frames go to `_start` until there is a `_disk`, and to `_newest` once there is no room.
         self._start: list[bytes] = []
         self._disk: DiskSink | None = None
@@ -64,6 +66,10 @@ class Journal:
     @property
     def path(self) -> Path | None:
         return self._disk.path if self._disk else None
+
+    @property
+    def note(self) -> run_notes.Note:
+        return replace(run_notes.Note.from_header(self.header), **self._ending)
 
     @property
     def text_bytes(self) -> int:
@@ -170,6 +176,7 @@ class Journal:
                 store.delete(disk.path)
         else:
             self._disk, self._start = disk, []
+            run_notes.write(self._directory, self.note)
             if self.is_only_copy:
                 store.protect(disk.path)
 
@@ -178,10 +185,12 @@ class Journal:
             (store.protect if is_only_copy else store.release)(self._disk.path)
         self.is_only_copy = is_only_copy
 
-    def close(self, ending: dict[str, Any]) -> None:
-        """End a sealed run. Appending to it later opens it again."""
+    def close(self, ending: dict[str, Any], **noted: Any) -> None:
+        """End a sealed run, with these fields for its note. Appending to it later opens it again."""
         self.add((fmt.END, ending))
+        self._ending = {"ended": time.time(), "outcome": ending.get("outcome", ""), **noted}
         if disk := self._disk:
+            run_notes.write(disk.path.parent, self.note)
             disk.close()
             with suppress(OSError):
                 if self._newest and self._newest.frames:
@@ -196,6 +205,7 @@ class Journal:
             with suppress(OSError):
                 self._start = [disk.path.read_bytes()[len(fmt.MAGIC) :]]
             store.delete(disk.path)
+            run_notes.delete(disk.path.parent, [self.note.name])
         self.persisted, self._disk = False, None
 
     def reader(self) -> Reader:

@@ -10,6 +10,7 @@ from nbquiet.core.model.records import GroupState
 from nbquiet.core.parse.grouping.pattern_text import pattern_of
 from nbquiet.core.parse.parser import Parser
 from nbquiet.core.screen.screen import Screen
+from nbquiet.core.summary import Result
 from nbquiet.journal import format as fmt
 from nbquiet.journal.writer import SEGMENT_BYTES, Journal
 from nbquiet.recording.recent_lines import RecentLines
@@ -118,7 +119,7 @@ class Journaling:
         if self.is_needed:
             self.order.outputs.store(with_updates=with_updates)
 
-    def close(self, outcome: str) -> None:
+    def close(self, outcome: str, results: tuple[Result, ...]) -> None:
         """End a sealed journal."""
         journal, groups = self._journal, self._parser.builder.patterns.groups
         self.order.outputs.clear()
@@ -130,7 +131,7 @@ class Journaling:
             ending["counts"] = [group.count for group in groups]
             self._stored_drawing = None
             self.store_drawing()
-        journal.close(ending)
+        journal.close(ending, best=results[0].brief if results else "", results=list(results))
 
     def _changed_groups(self) -> dict[int, StoredGroup]:
         patterns = self._parser.builder.patterns

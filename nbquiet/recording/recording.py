@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import sys
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -22,7 +22,7 @@ from nbquiet.core.rules import Rules
 from nbquiet.core.screen.screen import Screen
 from nbquiet.core.summarize.build import summarize
 from nbquiet.core.summarize.numbers import has_series
-from nbquiet.core.summary import State, Summary, Whereabouts, on_muting
+from nbquiet.core.summary import Earlier, State, Summary, Whereabouts, on_muting
 from nbquiet.journal import format as fmt
 from nbquiet.journal.sinks import Limits
 from nbquiet.journal.writer import Journal
@@ -46,6 +46,9 @@ class Recording:
             False  # The driver sets this while output is meant for an `Output` widget.
         )
         self.stores_outputs = True  # A driver that holds the outputs itself turns this off.
+        self.earlier: Callable[[], Earlier | None] = lambda: (
+            None
+        )  # A summary compares with that run.
         self._parser = Parser(rules)
         self._screen = Screen(self._parser, summary_comes_last=summary_comes_last)
         self._journaling = Journaling(journal, self._parser, self._screen)
@@ -211,7 +214,7 @@ class Recording:
         with suppress(Exception):
             self._ending = self._summarize(running=False, with_charts=True)
             self.journal.add((fmt.SUMMARY, self._ending.stored()))
-        self._journaling.close(outcome.value)
+        self._journaling.close(outcome.value, self._ending.results if self._ending else ())
 
     def abandon(self) -> None:
         """End the run after a fault. Lines without labels get them when they are read."""
@@ -244,8 +247,8 @@ class Recording:
     @property
     def slow_rules(self) -> list[str]:
         """A notice for each rule that was set aside."""
-        rules = self._all_rules.keep + self._all_rules.mute
-        slow = dict.fromkeys(rule.pattern for rule in rules if rule.is_set_aside)
+        rules = self._all_rules.keep + self._all_rules.mute + self._all_rules.hide
+        slow = dict.fromkeys(rule.named for rule in rules if rule.is_set_aside)
         return [f"nbquiet set a rule aside for this cell, since it is too slow: {p}" for p in slow]
 
     def status(self) -> Status:
@@ -329,9 +332,12 @@ class Recording:
             self._screen,
             running=running,
             with_charts=with_charts,
+            earlier=self.earlier,
             with_rules=not self._journaling.order.cleared.lines,
         )
-        matched = [rule for rule in self._all_rules.mute if rule.has_matched and summary.muted]
+        rules = self._all_rules
+        matched = [rule for rule in rules.mute if rule.has_matched and summary.muted]
+        matched += (rule for rule in rules.hide if rule.has_matched and summary.lines)
         return replace(summary, rules=tuple(dict.fromkeys(map(on_muting, matched))))
 
 

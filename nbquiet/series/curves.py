@@ -131,8 +131,10 @@ class Curve:
     def where(self, index: int) -> str:
         return where(self.course.steps, index, self.lines[index].number)
 
-    def step_at(self, index: int) -> Number | None:
+    def step_at(self, index: int | None) -> Number | None:
         """The value of the outermost step, or else the number of the trial."""
+        if index is None:
+            return None
         steps = (step.texts[index] for step in self.course.steps or self.course.counters)
         return values_in({0: text}, 1)[0] if (text := next(steps, "")) else None
 

@@ -89,7 +89,8 @@ def _said_goal(curve: Curve, bests: list[Curve]) -> str:
     # A score that falls from step to step is more likely a loss.
     if curve.goal and curve.course.steps:
         return "" if _way_of(curve.values) == LOWEST else curve.goal
-    return curve.goal if curve.lines[0].is_own or curve.course.counters else ""
+    line = curve.lines[0]  # A library's score may be anything, unless it is a fold's or a trial's.
+    return curve.goal if line.is_own or line.form.roles & {Role.FOLD, Role.TRIAL} else ""
 
 
 def _way_of(values: list[float], least: int = 2) -> str:

@@ -28,6 +28,7 @@ def chart_data(series: Sequence[Series]) -> dict[str, Any]:
             {
                 "names": [each.name for each in panel],
                 "best": [each.best for each in panel],
+                "earlier": [point for each in panel for point in each.earlier],
                 "log": wants_log_scale([p.value for each in panel for p in each.finite]),
             }
             for panel in panels_of(series)

@@ -222,7 +222,9 @@ def _row(row: Row, summary: Summary, digits: int, detail: Detail) -> str:
 
 def _trend(trend: Trend) -> str:
     bars = f' <span aria-hidden="true" style="color:#3d85e0">{trend.bars}</span>' * bool(trend.bars)
-    return f'<span class="nbq-trend">{escape(trend.name)}{bars} {escape(trend.story)}</span>'
+    story = "   ".join(filter(None, [trend.story, trend.note]))
+    previous = f'   <span class="nbq-previous" style="{_DIM}">{escape(trend.previous)}</span>'
+    return f'<span class="nbq-trend">{escape(trend.name)}{bars} {escape(story)}{previous * bool(trend.previous)}</span>'
 
 
 def _facts(row: Row) -> str:
@@ -239,7 +241,7 @@ def _facts(row: Row) -> str:
 def _ranks(ranks: Sequence[Trend]) -> Iterator[str]:
     for rank in ranks:
         line = f"{escape(rank.segment.ljust(name_width(ranks)))}   {_trend(rank)}"
-        yield f"<b>{line}   {escape(rank.note)}</b>" if rank.note else line
+        yield f"<b>{line}</b>" if rank.note else line
 
 
 def _body(row: Row, summary: Summary, digits: int, detail: Detail) -> str:

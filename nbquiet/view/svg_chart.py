@@ -38,7 +38,9 @@ def _in_address(picture: str) -> str:
 
 
 def _picture(panel: list[Series]) -> str:
-    points = [point for each in panel for point in each.finite]
+    earlier = [Point(0, x, text) for each in panel for x, text in each.earlier]
+    earlier = [point for point in earlier if abs(point.value) < LARGEST_VALUE]
+    points = [*earlier, *(point for each in panel for point in each.finite)]
     is_log = wants_log_scale([point.value for point in points])
     along = math.log if is_log else float
     low, high = (pick(point.value for point in points) for pick in (min, max))
@@ -60,6 +62,10 @@ def _picture(panel: list[Series]) -> str:
             paths += f'<circle stroke="{ink}" cx="{x}" cy="{y}" r="3"/>'
         broken = next((f" (has {p.text})" for p in own if not math.isfinite(p.value)), "")
         legend += f'<tspan fill="{ink}">━ {escape(clip(name, 24))}{broken}</tspan> '
+    if earlier:
+        steps = " ".join(f"{x} {y}" for x, y in _thinned(list(map(placed, earlier))))
+        paths = f'<path stroke="#8888" stroke-dasharray="4 3" d="M{steps}"/>{paths}'
+        legend += "┅ previous run "
     if is_log:
         legend += "log scale"
     return (

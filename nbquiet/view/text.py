@@ -30,9 +30,7 @@ def summary_text(summary: Summary) -> str:
         lines.append("  " + "  ".join(filter(None, parts)))
         ranks = row.ranking[:LISTED_RANKS]
         details = [" · ".join(f"{each.records:,} × {each.label}" for each in row.kinds), *row.notes]
-        details += (
-            f"{r.segment:{name_width(ranks)}}   {_told(r)}   {r.note}".rstrip() for r in ranks
-        )
+        details += (f"{r.segment:{name_width(ranks)}}   {_told(r)}" for r in ranks)
         lines += (f"      {detail}" for detail in details if detail)
     if summary.more:
         lines.append(f"  ▸ {summary.more}")
@@ -47,7 +45,8 @@ def name_width(ranks: Sequence[Trend]) -> int:
 
 
 def _told(trend: Trend) -> str:
-    return " ".join(filter(None, [trend.name, trend.bars, trend.story]))
+    story = " ".join(filter(None, [trend.name, trend.bars, trend.story]))
+    return "   ".join(filter(None, [story, trend.note, trend.previous]))
 
 
 def in_ascii_signs(text: str) -> str:

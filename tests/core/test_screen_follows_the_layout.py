@@ -64,7 +64,7 @@ def test_folding_forward_leaves_what_is_shown_and_puts_the_end_in_the_summary():
     writes = [*STEPS, (0, "done\n")]
     folded = fold_live(writes, may_redraw=None)
     assert folded.seen == [*(f"step {i}" for i in range(110)), SUMMARY, "done"]
-    assert folded.model.quotes == (("Ends with", ("step 597", "step 598", "step 599")),)
+    assert folded.model.ending == ("step 597", "step 598", "step 599")
 
 
 def test_a_redraw_that_is_refused_is_made_once_there_is_room():

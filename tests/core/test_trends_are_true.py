@@ -81,7 +81,8 @@ def test_a_validation_line_stands_at_the_end_of_its_epoch_and_tells_its_own_stor
         text += f"Epoch {epoch} done. val loss {0.9 + abs(epoch - 30) / 100:.4f}\n"
     training, validation = fold_writes([(0, text)]).model.rows
     assert (training.trend.name, validation.trend.name) == ("loss", "val loss")
-    for series in (training.series[1], validation.series[0]):
+    for series in (training.series[1], validation.series[1]):
+        assert series.name == "val loss"
         assert all(0.5 < point.x % 1 < 1 for point in series.points[:-1])
 
 

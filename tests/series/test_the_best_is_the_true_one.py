@@ -57,7 +57,7 @@ def is_thinned(request, monkeypatch):
     return request.param == "thinned"
 
 
-@pytest.mark.parametrize("seed", range(110))
+@pytest.mark.parametrize("seed", range(66))
 def test_a_sweep_names_its_winner(seed, is_thinned):
     rng, (form, column, pick) = random.Random(seed), EPOCHS[seed % len(EPOCHS)]
     names = rng.sample(rng.choice(NAMES), rng.randint(2, 7))

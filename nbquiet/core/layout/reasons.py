@@ -132,7 +132,7 @@ _LOG_RECORD: _Policy = (
 def reason_when_not_folding(transcript: Transcript, record: Record) -> Reason:
     """The reason that a record has where no flood folds."""
     if record.match is not Match.NONE:
-        return Reason.MUTED if record.muted else Reason.KEPT
+        return Reason.KEPT if record.kept else Reason.MUTED
     if record.is_figure:
         return _first_that_applies(_FIGURE, _Case(transcript, record))
     return Reason.CEILING if isinstance(record, FullText) else Reason.TEXT

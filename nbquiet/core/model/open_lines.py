@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from nbquiet.core.rules import Rules
+from nbquiet.core.rules import Match, Rules
 from nbquiet.text.shortening import clip
 from nbquiet.text.terminal import CURSOR_UP, decode, encode, last_frame, redraws, without_escapes
 
@@ -33,10 +33,11 @@ class OpenLine:
 
     def is_muted(self, rules: Rules) -> bool:
         """Whether a mute rule matches its latest frame, or its end as written."""
-        if self.muted or not rules.mute:
+        if self.muted or not (rules.mute or rules.hide):
             return self.muted
         end = self.data[-_MUTE_REACH:]
-        return rules.mutes(bytes(end)) or rules.mutes(encode(last_frame(decode(end))))
+        matches = rules.match(bytes(end)), rules.match(encode(last_frame(decode(end))))
+        return Match.MUTE in matches or Match.HIDE in matches
 
     def add(self, data: bytes) -> None:
         self.size += len(data)

@@ -24,7 +24,7 @@ from nbquiet.core.model.records import (
     SinceClear,
     Table,
 )
-from nbquiet.core.rules import SCREEN, Rules
+from nbquiet.core.rules import SCREEN, Match, Rules
 from nbquiet.text.lines.known_tools import ERROR
 
 _MOST_DETAILED = 200  # So many groups may remember RECENT records.
@@ -236,7 +236,7 @@ class Transcript:
             return
         totals.muted += len(record.body.omitted)
         totals.kept += record.kept
-        if record.is_own:
+        if record.is_own and record.match is not Match.HIDE:  # Such a line leaves no mark.
             own += record.length
         if record.is_html:
             html += record.length

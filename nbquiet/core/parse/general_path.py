@@ -120,7 +120,7 @@ class GeneralPath:
 
     def _ruled(self, code: str, written: bytes, line: bytes) -> str:
         match, label = match_of(self._transcript.rules, written, line), ord(code)
-        if match is Match.NONE:
+        if match in (Match.NONE, Match.HIDE):
             return CAREFUL if label & HIDDEN and label & MUTED else code
         if not begins_record(code):
             return CAREFUL

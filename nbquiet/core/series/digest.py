@@ -37,8 +37,10 @@ class Digest:
         self._labels: list[str] = []
         self._lines: list[bytes] = []
         self._window_end = 0
+        self._read: tuple[list[ReadLine], Gaps] | None = None
 
     def add(self, first: int, labels: str, lines: list[bytes]) -> None:
+        self._read = None
         numbers: Sequence[int] = range(first, first + len(lines))
         present = count_each(labels) if len(labels) > 1 else labels
         if unwanted := {label for label in present if not self._is_wanted(label)}:
@@ -70,6 +72,10 @@ class Digest:
         return list(zip(labels[len(labels) - len(lines) :], lines, strict=True))
 
     def read(self) -> tuple[list[ReadLine], Gaps]:
+        self._read = self._read or self._read_anew()
+        return self._read
+
+    def _read_anew(self) -> tuple[list[ReadLine], Gaps]:
         log, gaps = self._window, self._gaps
         if self._seen and log.lines:
             log, gaps = self._thinned(log, self._seen_with(log))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from nbquiet.core.layout.shared_rows import CEILING_ROW, MOST_ROWS, WIDEST_ROW
@@ -22,7 +22,7 @@ from nbquiet.core.summarize.hidden_records import (
 from nbquiet.core.summarize.numbers import with_numbers
 from nbquiet.core.summarize.row import headliners, row_for, without_header
 from nbquiet.core.summarize.suggested_rules import RuleSuggester
-from nbquiet.core.summary import Row, Summary
+from nbquiet.core.summary import Earlier, Row, Summary
 from nbquiet.text.lines.known_tools import ERROR, WARNING, Kind
 from nbquiet.text.phrases import plural
 from nbquiet.text.shortening import abbreviate
@@ -41,6 +41,7 @@ def summarize(
     running: bool,
     with_charts: bool,
     with_rules: bool,
+    earlier: Callable[[], Earlier | None],
 ) -> Summary:
     """While a flood is `running`, its rows show where it is, and it has no ending yet."""
     totals, builder = parser.transcript.totals, parser.builder
@@ -63,19 +64,14 @@ def summarize(
     quoted = {
         each.last[-1] for key in listed for each in headliners(key, members[key]) if each.last
     }
-    rows = [detailed_row(key) for key in listed]
-    if with_charts and rows:
-        groups = [[each.group for each in members[key]] for key in listed]
-        shown = [each.entry.record for each in screen.drawing.records if each.is_whole]
-        rows = with_numbers(list(zip(rows, groups, strict=True)), builder, shown)
     noun = "output" if totals.figure_quota.is_past_ceiling else "progress bar"
-    return Summary(
+    summary = Summary(
         run_id,
         lines=screen.hidden_lines,
         size=hidden.size,
         muted=hidden.muted,
         figures=plural(screen.hidden_figures, noun) if screen.hidden_figures else "",
-        rows=tuple(rows),
+        rows=tuple(map(detailed_row, listed)),
         extra_rows=tuple(
             row_for(k, members[k], _ONE_ROW, is_detailed=False) for k in others[:_MOST_EXTRA_ROWS]
         ),
@@ -85,6 +81,11 @@ def summarize(
             _remarks(hidden, members.get(CEILING_ROW, []), totals.muted_errors, builder.budget)
         ),
     )
+    if not with_charts:
+        return summary
+    groups = [[each.group for each in members[key]] for key in listed]
+    shown = [each.entry.record for each in screen.drawing.records if each.is_whole]
+    return with_numbers(summary, groups, builder, shown, earlier, running=running)
 
 
 def _ranked(members: dict[str, list[HiddenGroup]]) -> tuple[list[str], list[str]]:

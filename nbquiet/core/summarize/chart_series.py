@@ -28,14 +28,14 @@ def chart_of(lead: Curve, curves: list[Curve], ranking: Ranking) -> list[Series]
     if len(lead.segments) > 1 and len(lead.lines) >= 2 * len(lead.segments):
         ranked = [each for rank in ranking.ranks for each in rank.segments] or lead.segments
         names = tuple(each.name for each in ranked[:_MOST_SEGMENTS])
-        series = [_series(curve, _POINTS, names) for curve in curves[: 2 * _PANELS_OF_SEGMENTS]]
+        series = [series_of(curve, _POINTS, names) for curve in curves[: 2 * _PANELS_OF_SEGMENTS]]
         alike = [each for each in series if each.points and each.axis == series[0].axis]
         return _uniquely_named(alike[:_PANELS_OF_SEGMENTS])
     panels: dict[str, list[Curve]] = {}
     for curve in curves:
         panels.setdefault(family_of(curve.name), []).append(curve)
     drawn = [
-        _series(curve, _POINTS if len(curve.lines) <= _POINTS else _POINTS // min(len(curves), 4))
+        series_of(curve, _POINTS if len(curve.lines) <= _POINTS else _POINTS // min(len(curves), 4))
         for own in list(panels.values())[:_MOST_PANELS]
         for curve in sorted(own[:_MOST_IN_A_PANEL], key=_order)
     ]
@@ -54,7 +54,7 @@ def _means(curve: Curve, ranking: Ranking) -> Series:
     return Series(f"mean {curve.title}", curve.name, "setting", points, (best,))
 
 
-def _series(curve: Curve, room: int, names: tuple[str, ...] = ()) -> Series:
+def series_of(curve: Curve, room: int, names: tuple[str, ...] = ()) -> Series:
     """With `names`, only those segments are drawn, each from its own first step."""
     parts = {0: list(range(len(curve.lines)))}
     if names:

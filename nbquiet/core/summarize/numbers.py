@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 
@@ -12,8 +13,9 @@ from nbquiet.core.parse.builder import RecordBuilder
 from nbquiet.core.series.kinds import MOST_KINDS, count_kinds, kind_finder, label_of
 from nbquiet.core.series.thinning import LONGEST
 from nbquiet.core.summarize.chart_series import chart_of, is_drawn
+from nbquiet.core.summarize.results import compared, results_of
 from nbquiet.core.summarize.trend import has_trend, ranks_of, trend_of
-from nbquiet.core.summary import KindCount, Row
+from nbquiet.core.summary import Earlier, KindCount, Row, Summary
 from nbquiet.series.curves import Curve, curves_in
 from nbquiet.series.goals import settle_goals, weight
 from nbquiet.series.ranking import ranking_of
@@ -48,9 +50,16 @@ def curves_of(builder: RecordBuilder) -> list[Curve]:
 
 
 def with_numbers(
-    rows: list[tuple[Row, list[GroupState]]], builder: RecordBuilder, shown: list[Record]
-) -> list[Row]:
-    """Only the row with the most important curve ranks its segments."""
+    summary: Summary,
+    groups_of_rows: list[list[GroupState]],
+    builder: RecordBuilder,
+    shown: list[Record],
+    earlier: Callable[[], Earlier | None],
+    *,
+    running: bool,
+) -> Summary:
+    """Only the row with the most important curve ranks its segments, or compares with an earlier run."""
+    rows = list(zip(summary.rows, groups_of_rows, strict=True))
     curves, kinds = curves_of(builder), builder.numbers.digest.kinds()
     for record in shown:
         if (group := record.group.root) in kinds and (finder := kind_finder(record.group.example)):
@@ -62,7 +71,7 @@ def with_numbers(
     leads = [each[0] for each in found if each and each[2]]
     rankings = {each[0]: ranking_of(each[0]) for each in found if each}
     ranked = max((c for c in leads if len(rankings[c].ranks) > 1), key=weight, default=None)
-    result = []
+    result, told = list[Row](), dict[Curve, int]()
     for (row, groups), own in zip(rows, found, strict=True):
         counts = sum((kinds[group] for group in groups if group in kinds), Counter[bytes]())
         row = replace(row, kinds=_kinds(counts), notes=_spikes(groups, builder))
@@ -72,12 +81,18 @@ def with_numbers(
             if tells:
                 leads.remove(lead)
             if tells and lead not in leads:  # Of the rows that share a curve, the last tells of it.
+                told[lead] = len(result)
                 if lead is ranked:
                     row = replace(row, ranking=tuple(ranks_of(lead, rankings[lead])))
                 else:
                     row = replace(row, trend=trend_of(lead, rankings[lead]))
         result.append(row)
-    return result
+    summary = replace(summary, rows=tuple(result), results=() if running else results_of(curves))
+    main = max((lead for lead in told if rankings[lead].ranks), key=weight, default=None)
+    if main and (run := earlier()) and (both := compared(result[told[main]], main, run)):
+        result[told[main]] = both
+        return replace(summary, rows=tuple(result), compared=run.run_id)
+    return summary
 
 
 def _curves_for(

@@ -58,9 +58,13 @@ def ranks_of(curve: Curve, ranking: Ranking) -> list[Trend]:
     return trends
 
 
+def value_of(curve: Curve, rank: Rank) -> str:
+    return f"mean {_mean(curve, rank.value)}" if rank.place is None else _short(curve, rank.place)
+
+
 def _claim(curve: Curve, rank: Rank) -> str:
     if rank.place is None:
-        return f"mean {_mean(curve, rank.value)} of {plural(len(rank.segments), 'fold')}"
+        return f"{value_of(curve, rank)} of {plural(len(rank.segments), 'fold')}"
     claim = f"{curve.goal}{'' if curve.is_exact else ' seen'} {_short(curve, rank.place)}"
     is_single = len(rank.segments[0].indexes) == 1 or (rank.name and not curve.course.steps)
     return claim if is_single else f"{claim}, {curve.where(rank.place)}"

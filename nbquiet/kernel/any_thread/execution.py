@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
-from time import monotonic
+from time import monotonic, time
 from typing import NamedTuple
 
 from nbquiet.core.rules import Rules
@@ -51,6 +51,7 @@ class Execution:
     mode: FoldMode
     cell: CellIdentity = field(default_factory=CellIdentity)
     source: str | None = None  # The source is known while it runs, unless it loaded nbquiet.
+    started: float = field(default_factory=time)
     thread: int = 0
     stage: Stage = Stage.PLANNED
     outcome: State = State.UNKNOWN

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import Field, fields
+from dataclasses import Field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,8 @@ from traitlets.config import Config, Configurable
 from nbquiet.core.rules import compiled
 from nbquiet.journal.store import default_directory
 from nbquiet.kernel.any_thread.frontend_detection import is_colab
-from nbquiet.settings import Settings
+from nbquiet.project_settings import Project
+from nbquiet.settings import SETTINGS, ProjectRules, Settings
 from nbquiet.text.numbers.vocabulary import ChosenMetric
 
 _COLAB_EMBED_KB = 2000  # Colab stops showing a cell's output at some 10 MB.
@@ -42,7 +43,17 @@ def _trait(setting: Field[Any]) -> Any:
 class Quiet(Configurable):
     """Settings of nbquiet. A change applies from the next cell on."""
 
-    locals().update({setting.name: _trait(setting) for setting in fields(Settings)})
+    locals().update({name: _trait(setting) for name, setting in SETTINGS.items()})
+    project = ProjectRules()
+
+    def take(self, project: Project) -> None:
+        """Take a project's settings, but for those that the user has configured."""
+        self.project = project.rules
+        for name, value in project.values.items():
+            if name in self.config.get("Quiet", {}):
+                self.project = self.project.without(name)
+            else:
+                setattr(self, name, list(value) if isinstance(value, tuple) else value)
 
     @default("embed_kb")
     def _default_embed_kb(self) -> int:
@@ -78,6 +89,7 @@ class Quiet(Configurable):
         super().update_config(config)
         # traitlets would skip a value that equals one which was set earlier.
         for name in config.get("Quiet", {}):
+            self.project = self.project.without(name)
             if not hasattr(value := config["Quiet"][name], "get_value"):
                 setattr(self, name, value)
 
@@ -93,11 +105,11 @@ class Quiet(Configurable):
         return None if chosen is None else Path(chosen).expanduser().absolute()
 
     def current(self) -> Settings:
-        values = {setting.name: getattr(self, setting.name) for setting in fields(Settings)}
+        values = {name: getattr(self, name) for name in SETTINGS}
         values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
         directory = self.directory()
         values["journal_dir"] = directory and str(directory)
-        return Settings(**values)
+        return Settings(**values, project=self.project)
 
 
 def problems_in(config: Config) -> dict[str, str]:

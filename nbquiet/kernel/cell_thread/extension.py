@@ -10,12 +10,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
+from nbquiet import project_settings
 from nbquiet.core.rules import Rules
 from nbquiet.core.summary import State
 from nbquiet.journal.only_copies import ONLY_COPIES
+from nbquiet.journal.store import working_folder
 from nbquiet.kernel.any_thread import compat
 from nbquiet.kernel.any_thread.execution import CellIdentity, Execution, Executions, FoldMode, Stage
 from nbquiet.kernel.any_thread.frontend_channel import KernelFrontend, frontend_for
@@ -46,6 +49,11 @@ class Extension:
             print(f"nbquiet ignores a setting: {problem}", file=sys.stderr)
             del shell.config["Quiet"][name]
         self.settings = Quiet(parent=shell)
+        folder = working_folder()
+        project = project_settings.read(project_settings.nearest(Path(folder)) if folder else None)
+        self.settings.take(project)
+        for problem in project.problems:
+            print(f"nbquiet: {problem}", file=sys.stderr)
         self.forked = False
         self.frontend = frontend_for(shell)
         self._executions = Executions(self._stray_execution)
@@ -129,7 +137,9 @@ class Extension:
                 tuple(rule for rule in old if not rule.is_setting)
                 for old in (execution.rules.keep, execution.rules.mute)
             )
-            rules = replace(execution.rules, keep=keep + new.keep, mute=mute + new.mute)
+            rules = replace(
+                execution.rules, keep=keep + new.keep, mute=mute + new.mute, hide=new.hide
+            )
             self._switch(execution, rules, execution.folds)
 
     def _switch(self, execution: Execution, rules: Rules, folds: bool) -> None:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 import shlex
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, replace
 
 from IPython.core.error import UsageError
 
 from nbquiet.core.rules import Rule, Rules
-from nbquiet.settings import FoldSettings, Settings
+from nbquiet.settings import Settings
 from nbquiet.text.numbers.vocabulary import ChosenMetric
 
 CELL_MAGIC = re.compile(r"\s*%%quiet(?:\s+(.*))?$", re.DOTALL)
@@ -30,13 +30,14 @@ class Options:
 
     def rules(self, settings: Settings, *, strict: bool) -> Rules:
         """The rules for a cell that has these options."""
-        values = {each.name: getattr(settings, each.name) for each in fields(FoldSettings)}
-        values["metric"] = self.metric or settings.metric
-        keep, mute = (
-            (*(Rule(pattern, is_setting=True) for pattern in for_all), *map(Rule, own))
-            for for_all, own in ((settings.keep, self.keep), (settings.mute, self.mute))
+        rules = Rules.of(settings, strict=strict)
+        return replace(
+            rules,
+            keep_own=self.keep_own,
+            metric=self.metric or rules.metric,
+            keep=(*rules.keep, *map(Rule, self.keep)),
+            mute=(*rules.mute, *map(Rule, self.mute)),
         )
-        return Rules(**values, strict=strict, keep_own=self.keep_own, keep=keep, mute=mute)
 
 
 def parse_options(line: str) -> Options:

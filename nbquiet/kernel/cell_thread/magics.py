@@ -11,10 +11,12 @@ from typing import Any
 
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
+from IPython.display import display
 
 from nbquiet.core.rules import Rule
 from nbquiet.kernel.cell_thread.extension import Extension
 from nbquiet.kernel.cell_thread.magic_options import CELL_MAGIC, Options, parse_options
+from nbquiet.kernel.cell_thread.run_table import run_table
 from nbquiet.run_catalog import CATALOG
 
 
@@ -113,6 +115,7 @@ class QuietMagics(Magics):
             %quiet keep RE    Always show lines that match.
             %quiet mute RE    Never show lines that match; only count them.
             %quiet unkeep RE, unmute RE    Remove one rule.
+            %quiet list [RE]  List this folder's runs, or those whose source or text matches.
             %quiet show [N]   Open the last run's log, or that of nbquiet.runs()[N], or a run by its id.
         """
         verb, _, rest = line.strip().partition(" ")
@@ -127,13 +130,17 @@ class QuietMagics(Magics):
                 self._add_rule(verb, _unquoted(verb, rest))
             elif verb in ("unkeep", "unmute"):
                 self._remove_rule(verb[2:], _unquoted(verb, rest))
+            elif verb == "list":
+                with self._extension.part_of_cell(Options(off=True)):
+                    display(run_table(rest and _unquoted(verb, rest)), raw=True)
             elif verb == "show":
                 from nbquiet.kernel.cell_thread.log_viewer import show
 
                 show(CATALOG.find(rest) if rest else CATALOG.last(), self._shell)
             else:
                 raise ValueError(
-                    f"unknown option {line.strip()!r}; use on, off, [un]keep RE, [un]mute RE or show [N]"
+                    f"unknown option {line.strip()!r}; "
+                    "use on, off, [un]keep RE, [un]mute RE, list [RE] or show [N]"
                 )
         except (ValueError, LookupError) as error:
             self._extension.step_aside()
@@ -144,6 +151,7 @@ class QuietMagics(Magics):
         setattr(
             settings, verb, list(dict.fromkeys([*getattr(settings, verb), Rule(regex).pattern]))
         )
+        settings.project = settings.project.without(verb, regex)  # It is now the user's own.
         self._extension.apply_rules()
 
     def _remove_rule(self, verb: str, regex: str) -> None:
@@ -158,6 +166,9 @@ class QuietMagics(Magics):
         settings = self._extension.settings
         lines = [f"nbquiet: auto mode is {'on' if settings.current().auto else 'off'}"]
         lines += [
-            f"{verb}: {regex}" for verb in ("keep", "mute") for regex in getattr(settings, verb)
+            f"{verb}: {Rule(regex, file=settings.project.file_of(verb, regex)).named}"
+            for verb in ("keep", "mute")
+            for regex in getattr(settings, verb)
         ]
+        lines += [f"settings: {settings.project.file}"] * bool(settings.project.file)
         return "\n".join([*lines, f"journals: {settings.directory() or 'in memory'}"])

@@ -1,7 +1,8 @@
-"""Answers the summary's questions about logs too large to travel in the notebook."""
+"""Brings every summary its script, and answers its questions about what the notebook does not hold."""
 
 from __future__ import annotations
 
+import difflib
 import json
 import sys
 from contextlib import suppress
@@ -9,15 +10,18 @@ from typing import Any
 
 from nbquiet.kernel.any_thread.frontend_detection import Host, is_colab, page_server_channel
 from nbquiet.kernel.worker.router import Router
-from nbquiet.run import index_of, summary_of
+from nbquiet.run import Run, index_of, summary_of
 from nbquiet.run_catalog import CATALOG
+from nbquiet.text.shortening import clip
+from nbquiet.view.escaping import visible
 from nbquiet.view.live_push import charts_block
 from nbquiet.view.log_pages import LogPages, Query
-from nbquiet.view.script_bundle import static_file
+from nbquiet.view.script_bundle import script, static_file
 
 _MOST_ENDINGS = 5
 _ENDINGS_SIZE = 50_000_000  # The endings of earlier cells may take this many characters.
 _PART = 1_500_000  # One message has so many characters of an answer, and each may take two bytes.
+_MOST_CHANGES = 40
 _COLAB_NAME = "nbquiet.pager"
 
 
@@ -39,7 +43,8 @@ class PageServer:
         for cell in list(self._router.cells.values()):
             widget, ending = cell.summary.reload_widget, cell.summary.ending
             may_be_missed = widget is not None and widget.count > 0
-            if cell.finished and (may_be_missed or ending.needs_page_server):
+            has_use = cell.summary.is_displayed and cell.execution.cell.host is Host.LAB
+            if cell.finished and (has_use or may_be_missed or ending.needs_page_server):
                 self._open()
             if cell.finished and widget and may_be_missed:
                 self._remember(cell.recording.journal.id, ending.size, widget.state())
@@ -67,6 +72,7 @@ class PageServer:
         class NbquietPageServer(anywidget.AnyWidget):
             _esm = static_file("widgets/page_server_widget.js")
             channel = traitlets.Unicode(page_server_channel(Host.LAB)).tag(sync=True)
+            loader = traitlets.Unicode(script().loader).tag(sync=True)
 
         self._widget = NbquietPageServer()
         self._widget.on_msg(
@@ -104,6 +110,8 @@ class PageServer:
             if request["want"] == "charts":
                 summary = summary_of(CATALOG.find(run_id))
                 return {"blocks": charts_block(summary) if summary else ""}
+            if request["want"] == "changes":
+                return _changes(CATALOG.find(run_id))
             version = run_id, [each.text_bytes for each in journals if each.id == run_id]
             if self._pages is None or self._pages[0] != version:
                 self._pages = version, LogPages(index_of(CATALOG.find(run_id)))
@@ -120,3 +128,16 @@ class PageServer:
         from IPython.display import JSON
 
         output.register_callback(_COLAB_NAME, lambda request: JSON(self.answer(request)))
+
+
+def _changes(run: Run) -> dict[str, Any]:
+    """How a cell differs from the run that its summary compares with. It is never part of an output."""
+    summary = summary_of(run)
+    earlier = CATALOG.find(summary.compared).source if summary and summary.compared else None
+    if earlier is None or run.source is None:
+        return {"title": "", "lines": []}
+    diff = list(difflib.unified_diff(earlier.splitlines(), run.source.splitlines(), n=0))
+    lines = [clip(f"{x[0]} {x[1:]}", 300) for x in diff[2:] if not x.startswith("@@")]
+    title = "Changed since the previous run:" if lines else "The cell is as in the previous run."
+    rest = [f"⋮ {len(lines) - _MOST_CHANGES:,} more"] * (len(lines) > _MOST_CHANGES)
+    return {"title": title, "lines": [*map(visible, lines[:_MOST_CHANGES]), *rest]}

@@ -150,7 +150,7 @@ class FormChooser:
         text = "".join([*hidden.blocks(log), hidden.index_block(log)])
         first, *parts = (carriers.as_data(*each) for each in enumerate(carriers.split([text])))
         data = {"parts": 1 + len(parts), **first[MIME]}
-        fields = {"lines": str(hidden.replay.stop), "pager": ""}
+        fields = {"lines": str(hidden.replay.stop)}
         summary = summary.located(
             advice=self.summary.whereabouts.advice if hidden.replay.widget_lines else ""
         )
@@ -214,7 +214,9 @@ class FormChooser:
             # Excerpts serve only a page that cannot run the script, so they get little room.
             is_costly = "saved" in fields and detail.width
             extra_rows = summary.rows[rows:] + summary.extra_rows
-            shown = replace(summary, rows=summary.rows[:rows], extra_rows=extra_rows)
+            ranks = None if detail.origins else 1
+            listed = tuple(replace(row, ranking=row.ranking[:ranks]) for row in summary.rows[:rows])
+            shown = replace(summary, rows=listed, extra_rows=extra_rows)
             text = summary_text(shown)
             brief = text if detail.origins else text.partition("\n")[0]
             markup = html.saved_html(shown, replace(detail, **fixed), brief, **fields)

@@ -6,7 +6,7 @@ import enum
 import math
 from collections.abc import Hashable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from nbquiet.core.commands import Command, DrawReason, Marker, MayRedraw, ReplaceLatest, Text
@@ -53,6 +53,7 @@ class Cell:
         self.recording = Recording(
             execution.rules, journal, summary_comes_last=not frontend.is_live
         )
+        self.recording.earlier = cache(partial(CATALOG.earlier, journal.note, execution.directory))
         self._sender = OutputSender(execution, frontend, shell)
         self.summary = SummarySender(execution, frontend, self.recording, self._sender, shell)
         self._clears = UserClears(FrameGate(frontend.limit), self._sender)
@@ -428,5 +429,6 @@ def _new_journal(execution: Execution) -> Journal:
     cell = execution.cell
     journal = Journal(f"In[{cell.number or ''}]", execution.directory)
     notebook = notebook_of(cell.cell_id)
+    journal.header["started"] = execution.started
     journal.header |= {"cell": cell.names, "notebook": notebook, "source": execution.source}
     return journal

@@ -2,7 +2,7 @@
 
 import { grouped, lineElement, make } from "../log/text.js";
 
-/** @typedef {{axis: string, segments: string[], panels: {names: string[], best: number[][], log: boolean}[], points: any[][]}} ChartData */
+/** @typedef {{axis: string, segments: string[], panels: {names: string[], best: number[][], earlier: [number, string][], log: boolean}[], points: any[][]}} ChartData */
 
 const INKS = ["#3d85e0", "#e07b20", "#2e9b45", "#b65cc9", "#d9453d", "#1a9aa5", "#b5850b", "#d9609f"];
 const FAINT = "#8888"; // Further segments are drawn in this.
@@ -55,7 +55,7 @@ export class Chart {
     };
     this.values = make("div", {}, "Point at the chart, or click it and use ← and →, to read its values.");
     this.line = make("pre", {});
-    this.legend = make("div", { className: "nbq-legend" });
+    this.legend = make("div", { className: "nbq-segments" });
     this.element = make("div", { className: "nbq-chart nbq-own" }, this.legend, this.panels, make("div", { className: "nbq-reading", ariaLive: "polite" }, this.values, this.line));
   }
 
@@ -64,7 +64,7 @@ export class Chart {
     if (data === this.data) return;
     this.data = data;
     this.cursors = [];
-    const xs = scale(data.points.map((point) => point[1]), false, 1);
+    const xs = scale([...data.points.map((point) => point[1]), ...data.panels.flatMap(({ earlier }) => earlier.map(([x]) => x))], false, 1);
     let column = VALUES;
     this.panels.ariaLabel = `Chart of ${data.panels.flatMap((panel) => panel.names).join(", ")} by ${data.axis}`;
     this.panels.replaceChildren(...data.panels.map((panel) => this.panel(panel, panel.names.map(() => column++), xs)));
@@ -74,11 +74,13 @@ export class Chart {
   }
 
   /** @param {ChartData["panels"][0]} panel @param {number[]} columns @param {ReturnType<scale>} xs */
-  panel({ names, best, log }, columns, xs) {
+  panel({ names, best, earlier, log }, columns, xs) {
     const { axis, points, segments } = this.data;
     const inkOf = (/** @type {any[]} */ point, /** @type {number} */ n) => INKS[segments.length ? point[2] : n] ?? FAINT;
     const isDrawn = (/** @type {string | null} */ text) => text !== null && Math.abs(+text) < 1e300;
-    const ys = scale(columns.flatMap((column) => points.map((point) => point[column]).filter(isDrawn).map(Number)), log, 0);
+    const before = earlier.filter(([, text]) => isDrawn(text) && !(log && +text <= 0));
+    const values = [...columns.flatMap((column) => points.map((point) => point[column])), ...before.map(([, text]) => text)];
+    const ys = scale(values.filter(isDrawn).map(Number), log, 0);
     const plot = make("div", { className: "nbq-plot" });
     /** @type {number[][]} */
     const drawn = [];
@@ -99,6 +101,8 @@ export class Chart {
       });
       return `<path stroke="${ink}" d="${steps.join("")}"/>`;
     });
+    const faint = before.map(([x, text]) => `${xs.at(x).toFixed(2)} ${(100 - ys.at(+text)).toFixed(2)}`);
+    if (before.length) paths.unshift(`<path class="nbq-earlier" stroke="${FAINT}" d="M${faint.join(" ")}"/>`);
     plot.insertAdjacentHTML("afterbegin", `<svg viewBox="0 0 100 100" preserveAspectRatio="none">${paths.join("")}</svg>`);
     for (const tick of ys.ticks) plot.append(placed("nbq-grid", 0, ys.at(tick)), placed("nbq-y", 0, ys.at(tick), tickLabel(tick)));
     for (const tick of xs.ticks) plot.append(placed("nbq-x", xs.at(tick), 0, tickLabel(tick)));
@@ -109,7 +113,7 @@ export class Chart {
       cursor.replaceChildren(placed("nbq-cursor", x, 0), ...dots);
     });
     const legend = segments.length ? [make("b", {}, names[0])] : names.map(keyed);
-    const panel = make("div", {}, make("div", { className: "nbq-legend" }, ...legend, make("i", {}, `by ${axis}${log ? ", log scale" : ""}`)), plot);
+    const panel = make("div", {}, make("div", { className: "nbq-legend" }, ...legend, before.length ? make("i", {}, "┅ previous run") : "", make("i", {}, `by ${axis}${log ? ", log scale" : ""}`)), plot);
     panel.onpointermove = ({ clientX, clientY }) => {
       const box = plot.getBoundingClientRect();
       // Height counts a little, so that a spike can be picked out from its neighbours.

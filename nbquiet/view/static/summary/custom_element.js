@@ -41,7 +41,7 @@ function viewOf(anchor) {
 /** Bring finished summaries to life, or give them to the views that watched them run. @param {string} name */
 function adopt(name) {
   for (const saved of /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll(`.nbq-saved[data-script="${name}"]:not(.nbq-taken)`))) {
-    const { run = "", parts, lines, pager } = saved.dataset;
+    const { run = "", parts, pager } = saved.dataset;
     const watcher = running.get(run);
     if (!watcher && !parts && !pager) continue;
     saved.classList.add("nbq-taken");
@@ -49,14 +49,11 @@ function adopt(name) {
     const snapshot = /** @type {HTMLElement} */ (saved.firstElementChild);
     snapshot.hidden = view.anchor.isConnected; // The page would otherwise show both for a moment.
     view.later(async () => {
-      // A plain summary has every line as text. A view that lacks some must not replace it.
-      snapshot.hidden = !lines || (view.pushed.isWhole && view.pushed.lines === Number(lines));
-      if (snapshot.hidden) {
-        views.set(view.anchor, view);
-        saved.append(view.anchor);
-        view.restorePlace();
-        await view.update(saved.dataset, "", snapshot.innerHTML);
-      } else view.anchor.remove();
+      snapshot.hidden = true;
+      views.set(view.anchor, view);
+      saved.append(view.anchor);
+      view.restorePlace();
+      await view.update(saved.dataset, "", snapshot.innerHTML);
       running.delete(run);
     });
   }
@@ -130,5 +127,7 @@ export function define(name, style) {
   addEventListener("nbquietpager", () => {
     for (const anchor of document.querySelectorAll(".nbq-anchor")) views.get(anchor)?.refresh();
   });
+  // The style gives each finished summary an animation, and so tells of one that has no script of its own.
+  addEventListener("animationstart", (event) => event.animationName === "nbq-seen" && adopt(name));
   customElements.define(name, Marker);
 }

@@ -35,7 +35,7 @@ export class View {
   pushed = new Log();
   /** @type {Record<string, import("./chart.js").ChartData>} */
   charts = {};
-  /** @type {WeakMap<Element, {pages: PagedLines, chart: Chart}>} */
+  /** @type {WeakMap<Element, {pages: PagedLines, chart: Chart, changes?: HTMLElement}>} */
   rows = new WeakMap();
   /** @type {Promise<unknown>} */
   queue = Promise.resolve(); // The queue keeps updates in order.
@@ -244,6 +244,11 @@ export class View {
     } else if (row.matches(".nbq-charted") && !this.charts[key] && !this.state.updated && channelTo(this.state)) {
       ask(this.state, { want: "charts" }, () => {}).then(({ blocks }) => this.take(blocks)).then(() => this.charts[key] && this.refresh(), console.error);
     }
+    if (row.querySelector(".nbq-previous") && !own.changes && !this.state.updated && channelTo(this.state)) {
+      own.changes = make("div", { className: "nbq-changes nbq-own" });
+      body.prepend(own.changes);
+      ask(this.state, { want: "changes" }, () => {}).then((reply) => showChanges(own.changes, reply), console.error);
+    }
     if (this.charts[key]) {
       own.chart.draw(this.charts[key]);
       row.querySelector(".nbq-still")?.remove();
@@ -251,7 +256,7 @@ export class View {
     }
     if ((this.toggler.hidden && !this.state.updated) || !(await own.pages.refresh())) return;
     const excerpt = /** @type {HTMLElement | null} */ (row.querySelector(".nbq-excerpt, .nbq-list"));
-    if (excerpt) excerpt.hidden = !holdsSelection(excerpt);
+    if (excerpt) excerpt.hidden = !holdsSelection(excerpt) && (own.pages.isSettled || !excerpt.matches(".nbq-list"));
   }
 
   /** @param {number} number */
@@ -274,6 +279,16 @@ export class View {
     this.toggler.ariaExpanded = String(wanted);
     if (wanted) await this.log.pages.refresh();
   }
+}
+
+/** @param {HTMLElement | undefined} place @param {{title: string, lines: string[]}} changes */
+function showChanges(place, { title, lines }) {
+  const elements = lines.map((line) => {
+    const element = make("div", {}, line);
+    element.dataset.sign = line[0];
+    return element;
+  });
+  place?.replaceChildren(make("div", { className: "nbq-status" }, title), ...elements);
 }
 
 /** Buttons that copy the magics for a row's pattern. @param {Element} row @param {(notice: unknown) => void} tell */

@@ -30,6 +30,7 @@ export default {
           model.send({ ...request, id });
         }),
     });
+    document.head.append(Object.assign(document.createElement("script"), { textContent: model.get("loader") }));
     dispatchEvent(new Event("nbquietpager"));
     return () => page.nbquietPagers.delete(name);
   },

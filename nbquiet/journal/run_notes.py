@@ -1,0 +1,100 @@
+"""A run's *note*: when and where it ran, how it ended, and its best values. It outlives the journal.
+
+A note holds none of the run's source or lines. Its name has a hash of each name of its cell, so a cell's
+earlier runs are found without opening a file.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, fields
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from nbquiet.text.terminal import encode
+
+VERSION = 1
+FOLDER = "runs"
+MOST_NOTES = 20_000
+
+
+@dataclass
+class Note:
+    id: str
+    started: float
+    title: str = ""
+    folder: str = ""
+    home: str = ""
+    notebook: str = ""
+    cell: list[str] = field(default_factory=list)  # These are hashes of the cell's names.
+    ended: float | None = None
+    outcome: str = ""
+    best: str = ""  # An example is "val_loss 0.3502".
+    results: list[Any] = field(default_factory=list)  # Each is a stored `Result`.
+
+    @classmethod
+    def from_header(cls, header: dict[str, Any]) -> Note:
+        said = {
+            name: str(header.get(name) or "") for name in ("title", "folder", "home", "notebook")
+        }
+        cell = [sha256(encode(name)).hexdigest()[:16] for name in header.get("cell", ())]
+        return cls(str(header.get("id", "")), header.get("started", 0.0), cell=cell, **said)  # type: ignore[arg-type]
+
+    @property
+    def name(self) -> str:
+        """Names sort by age."""
+        return "-".join([f"{int(self.started * 1e6):017}", self.id, *self.cell])
+
+
+def write(directory: Path, note: Note) -> None:
+    """The results have a line of their own, which a list of runs need not read."""
+    brief = {"version": VERSION, **asdict(note)}
+    text = "\n".join(map(json.dumps, [brief | {"results": []}, note.results]))
+    path = directory / FOLDER / note.name
+    with suppress(OSError):
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(text)
+
+
+def read(directory: Path, name: str, *, with_results: bool = True) -> Note | None:
+    """None for a note that is cut off, or that a newer nbquiet wrote."""
+    with suppress(OSError, ValueError, TypeError, LookupError):
+        with open(os.path.join(directory, FOLDER, name), "rb") as file:
+            brief = json.loads(file.readline())
+            brief["results"] = json.loads(file.read()) if with_results else []
+        if brief["version"] <= VERSION:
+            return Note(**{each.name: brief[each.name] for each in _FIELDS})
+    return None
+
+
+_FIELDS = fields(Note)
+
+
+def names(directory: Path) -> list[str]:
+    """The names of a folder's notes, oldest first."""
+    try:
+        return sorted(name for name in os.listdir(directory / FOLDER) if "-r" in name)
+    except OSError:
+        return []
+
+
+def id_in(name: str) -> str:
+    return name.split("-")[1]
+
+
+def earlier_runs(note: Note, among: Iterable[str]) -> list[str]:
+    """The names of the same cell's notes before this one, newest first."""
+    own, cell = note.name, set(note.cell)
+    found = (name for name in among if name < own and not cell.isdisjoint(name.split("-")[2:]))
+    return sorted(found, reverse=True) if cell else []
+
+
+def delete(directory: Path, doomed: Iterable[str]) -> None:
+    for name in doomed:
+        with suppress(OSError):
+            (directory / FOLDER / name).unlink()

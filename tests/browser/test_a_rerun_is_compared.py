@@ -1,0 +1,68 @@
+"""In JupyterLab a summary ranks, filters by kind, and compares with the same cell's run before."""
+
+import os
+import shutil
+
+from drivers.lab import click, open_row, press
+from playwright.sync_api import expect
+
+TRAIN = """lr = {}
+for e in range(1, 201):
+    print(f"Epoch {{e}}/200 - val_loss: {{1 / (1 + lr * e) + e / 1000:.4f}}")"""
+SWEEP = """for lr in (0.1, 0.3, 0.02):
+    print(f"Training with lr={lr}")
+    for e in range(1, 61): print(f"Epoch {e}/60 - val_loss: {1 / (1 + lr * e) + e * lr / 50:.4f}")
+for i in range(200): print(f"INFO:web:GET /429/{i} HTTP/1.1", 429 if i % 9 == 4 else 200)"""
+
+
+def shot(lab, index, name):
+    if folder := os.environ.get("SCREENSHOTS"):
+        lab.cell(index).screenshot(path=f"{folder}/{name}.png")
+
+
+def rerun(lab, index, lr):
+    source = TRAIN.format(lr)
+    lab.js(f"nb.content.widgets[{index}].model.sharedModel.setSource({source!r})")
+    lab.run(index)
+    return lab.summary(index)
+
+
+def test_a_cell_is_compared_with_its_own_earlier_run_and_no_other(lab):
+    lab.open(TRAIN.format(0.1), SWEEP)
+    lab.run(1)
+    expect(lab.summary(1)).to_contain_text("lowest 0.1900")
+    summary = rerun(lab, 1, 0.4)
+    expect(summary).to_contain_text("lowest 0.0975, epoch 47   previous run 0.1900")
+    row = open_row(summary, "Epoch")
+    expect(row.locator("path.nbq-earlier")).to_have_count(1)
+    expect(row.locator(".nbq-changes [data-sign]")).to_have_text(["- lr = 0.1", "+ lr = 0.4"])
+    shot(lab, 1, "rerun")
+    assert "lr = 0.1" not in str(lab.save().cells[1])
+
+    lab.run(2)
+    row = open_row(lab.summary(2), "Epoch")
+    expect(row.locator(".nbq-segments > span")).to_have_text(["━ lr=0.1", "━ lr=0.3", "━ lr=0.02"])
+    expect(row.locator(".nbq-best")).to_have_count(3)
+    click(lab.summary(2).get_by_role("button", name="22 × 429"))
+    row = lab.summary(2).locator(".nbq-row", has_text="GET")
+    expect(row.locator(".nbq-line")).to_have_count(22)
+    shot(lab, 2, "sweep")
+    press(row, "All lines")
+    expect(row.locator(".nbq-line")).to_have_count(100)
+
+    lab.js("await nb.sessionContext.restartKernel()")
+    lab.wait("nb.sessionContext.session?.kernel?.status === 'idle'")
+    lab.run(0)
+    lab.js("nb.content.moveCell(1, 2)")
+    summary = rerun(lab, 2, 0.2)
+    expect(summary).to_contain_text("previous run 0.0975")
+    expect(open_row(summary, "Epoch").locator("path.nbq-earlier")).to_have_count(1)
+
+    lab.js("(nb.content.activeCellIndex = 2, await jupyterapp.commands.execute('notebook:duplicate-below'))")  # fmt: skip
+    expect(rerun(lab, 3, 0.3)).not_to_contain_text("previous")
+    lab.save()
+    lab.show(shutil.copy(lab.path, lab.path.with_name(f"copy-{lab.path.name}")))
+    lab.wait("nb.sessionContext.session?.kernel?.status === 'idle'")
+    lab.run(0)
+    expect(rerun(lab, 2, 0.5)).to_contain_text("lowest 0.0874")
+    expect(lab.summary(2)).not_to_contain_text("previous")
