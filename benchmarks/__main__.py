@@ -35,11 +35,13 @@ def rounded(value):
 parser = argparse.ArgumentParser(prog="benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
 parser.add_argument("--images", action="store_true", help="with `speed`, redraw its chart")
-parser.add_argument("--picture", action="store_true", help="only take the README's picture")
+parser.add_argument("--picture", action="store_true", help="only take the README's pictures")
 parser.add_argument("--against", metavar="COMMIT", help="compare with another commit instead")
 arguments = parser.parse_args()
 if arguments.picture:
-    sys.exit(picture.take(ROOT / "docs" / "images" / "before-after.png"))
+    sys.exit(
+        picture.take(*(ROOT / "docs/images" / name for name in ("before-after.png", "sweep.png")))
+    )
 if arguments.against:
     PARTS = {"against": partial(against.measure, arguments.against, sys.executable)}
     PARTS["against-colab"] = partial(against.measure, arguments.against, COLAB)

@@ -10,17 +10,22 @@ from playwright.sync_api import sync_playwright
 
 MODEL = """import os; os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 import keras, numpy as np
-def fit(epochs):
+def fit(epochs, rate=2e-4):
     keras.utils.set_random_seed(1)
     x = np.random.randn(1000, 20); y = x[:, 0] + x[:, 1] * x[:, 2] + 0.6 * np.random.randn(1000) > 0
     model = keras.Sequential([keras.Input((20,)), *(keras.layers.Dense(64, "relu") for _ in range(2)), keras.layers.Dense(1, "sigmoid")])
-    model.compile(keras.optimizers.Adam(2e-4), "binary_crossentropy", metrics=["accuracy"])
+    model.compile(keras.optimizers.Adam(rate), "binary_crossentropy", metrics=["accuracy"])
     model.fit(x, y, epochs=epochs, validation_split=0.3, verbose=2)"""
 PANEL = """<figure style="margin:0"><figcaption style="font:600 17px sans-serif;margin:0 0 8px 8px">{}</figcaption>
 <div style="width:860px;height:{}px;background:url(data:image/png;base64,{}) 0 0/100% auto no-repeat"></div></figure>"""
 
 
-def take(path):
+SWEEP = """for rate in (1e-2, 1e-3, {}):
+    print(f"Training with lr={{rate}}")
+    fit(60, rate)"""
+
+
+def take(path, sweep_path):
     with (
         sync_playwright() as playwright,
         tempfile.TemporaryDirectory() as home,
@@ -30,7 +35,7 @@ def take(path):
             viewport={"width": 1280, "height": 8000}, device_scale_factor=1.25
         )
         lab = Lab(page, server)
-        lab.open(MODEL, "%%quiet --off\nfit(200)", "fit(200)")
+        lab.open(MODEL, "%%quiet --off\nfit(200)", "fit(200)", SWEEP.format(1e-4))
         page.add_style_tag(
             content=".jp-OutputPrompt, .jp-OutputArea-promptOverlay { display: none !important }"
         )
@@ -59,6 +64,14 @@ def take(path):
         panels.append(
             panel("A click on the row, even while the cell runs", row.locator(".nbq-chart"))
         )
+        lab.run(4)
+        lab.js(f"nb.content.widgets[4].model.sharedModel.setSource({SWEEP.format(4e-4)!r})")
+        lab.run(4)
+        row = open_row(lab.summary(4), "Epoch")
+        row.locator(".nbq-changes [data-sign]").first.wait_for()
+        page.add_style_tag(content=".nbq-row :is(.nbq-lines, .nbq-bar, .nbq-reading, .nbq-patterns) { display: none !important }")  # fmt: skip
+        page.mouse.move(0, 0)
+        lab.summary(4).screenshot(path=sweep_path)
         page.set_content(
             f'<main style="display:inline-grid;gap:22px;padding:14px">{"".join(panels)}</main>'
         )

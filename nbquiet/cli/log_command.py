@@ -175,6 +175,8 @@ def purge(run: Run | None, *, only_copies_too: bool) -> Iterator[str]:
             name for name, id in ids.items() if id not in spared_ids and (not run or id == run.id)
         )
         run_notes.delete(folder, doomed)
+        with suppress(OSError):
+            (folder / run_notes.FOLDER).rmdir()
     report = f"deleted {plural(sum(not path.exists() for path in paths), 'journal')}"
     yield f"{report}; {len(running)} still running" if running else report
     if kept:

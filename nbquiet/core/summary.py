@@ -239,7 +239,7 @@ def wants_log_scale(values: list[float], ratio: float = 30) -> bool:
 
 def on_muting(rule: Rule) -> str:
     if rule.file:
-        return f"A mute rule in {rule.file} hides lines. To see them, run: %quiet unmute {rule.pattern}"
+        return f"A mute rule in {rule.file} hides lines: {rule.pattern}"
     if rule.is_setting:
         return f"A mute rule hides lines. To remove it, run: %quiet unmute {rule.pattern}"
     return f"A mute rule hides lines: --mute {rule.pattern}"

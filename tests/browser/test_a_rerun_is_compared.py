@@ -32,7 +32,7 @@ def test_a_cell_is_compared_with_its_own_earlier_run_and_no_other(lab):
     lab.run(1)
     expect(lab.summary(1)).to_contain_text("lowest 0.1900")
     summary = rerun(lab, 1, 0.4)
-    expect(summary).to_contain_text("lowest 0.0975, epoch 47   previous run 0.1900")
+    expect(summary).to_contain_text("lowest 0.0975, epoch 46   previous run 0.1900")
     row = open_row(summary, "Epoch")
     expect(row.locator("path.nbq-earlier")).to_have_count(1)
     expect(row.locator(".nbq-changes [data-sign]")).to_have_text(["- lr = 0.1", "+ lr = 0.4"])

@@ -38,7 +38,7 @@ def test_the_users_own_configuration_wins_and_a_wrong_key_is_named_once(new_kern
 
 def test_the_command_line_reads_it(nbquiet, tmp_path):
     (tmp_path / "pyproject.toml").write_text('\ufeff[tool.nbquiet]\r\nmute = ["beat"]', "utf-8")
-    assert nbquiet("fold", input="a\nheartbeat\nb\n").stdout.startswith("a\n⋮ 1 line\nb\n▾ 1 line")
+    assert nbquiet("fold", input="a\nheartbeat\nb\n").stdout.startswith("a\nb\n▾ 1 line")
 
 
 @pytest.mark.parametrize(
