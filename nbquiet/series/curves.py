@@ -98,6 +98,8 @@ class Curve:
     @cached_property
     def segments(self) -> list[Segment]:
         """A history that is printed again, a little longer each time, is one segment."""
+        if not (self.goal or self.course.steps):
+            return [Segment(list(range(len(self.lines))))]
         segments, step = self.course.segmentation
         if step and not any(segment.labels for segment in segments):
             said = {(step.texts[at], self.texts[at]) for each in segments for at in each.indexes}

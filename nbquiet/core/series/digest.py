@@ -13,15 +13,18 @@ from itertools import compress
 from nbquiet.core.line_labels import CONTINUES, GROUP_SHIFT, HIDDEN, MUTED, count_each
 from nbquiet.core.model.records import GroupState
 from nbquiet.core.series.kinds import MOST_KINDS, count_kinds, kind_finder
-from nbquiet.core.series.thinning import LONGEST, Lines, Thinning
+from nbquiet.core.series.thinning import LONGEST, Lines, Thinning, is_array
 from nbquiet.core.series.tokens import places_of
 from nbquiet.series.curves import Gaps
 from nbquiet.text.lines.known_tools import Kind
+from nbquiet.text.lines.value_masking import ZEROS
 from nbquiet.text.numbers.reader import NumberReader, ReadLine, Source
 from nbquiet.text.terminal import plain_text
 
 WHOLE, WINDOW = 3000, 16_384  # So many lines are kept whole, and then so many are thinned at once.
 _MOST_KEPT = 2000  # With more kept lines than this, all are thinned again.
+# Each new form of a line takes time. Lines of many numbers and no metric may have so many in all.
+_FEW_FIELDS, _MOST_NAMELESS = 4, 1500
 
 Kinds = dict[GroupState, Counter[bytes]]
 
@@ -63,14 +66,6 @@ class Digest:
                 self._thin_window()
                 self._window_end = numbers[0] + WINDOW
 
-    def latest(self, most: int) -> list[tuple[str, bytes]]:
-        """The last few lines, each after its label."""
-        labels = "".join(
-            [self._kept.labels[-most:], *(each[-most:] for each in self._labels[-most:])]
-        )
-        lines = [*self._kept.lines[-most:], *self._lines[-most:]][-most:]
-        return list(zip(labels[len(labels) - len(lines) :], lines, strict=True))
-
     def read(self) -> tuple[list[ReadLine], Gaps]:
         self._read = self._read or self._read_anew()
         return self._read
@@ -80,13 +75,22 @@ class Digest:
         if self._seen and log.lines:
             log, gaps = self._thinned(log, self._seen_with(log))
         reader, roots = NumberReader(), [group.root for group in self._groups]
-        lines = []
+        lines, inexact = [], {roots[id].id for id in gaps.inexact}
+        forms, room, nameless = set[int](), _MOST_NAMELESS, set[int]()
         for number, label, line in zip(*_joined(self._kept, log), strict=True):
             root = roots[ord(label) >> GROUP_SHIFT]
+            if room < 0 and root.id in nameless:
+                inexact.add(root.id)
+                continue
             is_own, is_context = root.line.kind is Kind.PLAIN, not ord(label) & HIDDEN
             lines.append(reader.read(Source(number, root.id, plain_text(line), is_own, is_context)))
-        thinned, inexact = ({roots[id].id for id in ids} for ids in (gaps.thinned, gaps.inexact))
-        return lines, Gaps(thinned, inexact, gaps.steps)
+            form = lines[-1].form
+            if len(form.fields) > _FEW_FIELDS and not form.metrics:
+                nameless.add(root.id)
+                if (key := hash(line.translate(ZEROS))) not in forms:
+                    forms.add(key)
+                    room -= len(form.fields)
+        return lines, Gaps({roots[id].id for id in gaps.thinned}, inexact, gaps.steps)
 
     def kinds(self) -> Kinds:
         """How many records of each group have reported each status or result."""
@@ -103,7 +107,8 @@ class Digest:
 
     def _is_wanted(self, label: str) -> bool:
         group = self._groups[ord(label) >> GROUP_SHIFT]
-        return not (ord(label) & MUTED or group.is_catch_all or group.line.logger == "traceback")
+        is_unread = group.is_catch_all or group.line.logger == "traceback" or is_array(group)
+        return not (ord(label) & MUTED or is_unread)
 
     def _seen_with(self, window: Lines) -> Counter[int]:
         return self._seen + Counter({ord(x): n for x, n in count_each(window.labels).items()})

@@ -31,10 +31,9 @@ def kind_finder(example: bytes) -> re.Pattern[bytes] | None:
 
 def count_kinds(finder: re.Pattern[bytes], lines: list[bytes]) -> Counter[bytes]:
     """Each line counts once, for the last kind that it names."""
-    data = b"\n".join([*lines, b""])
-    if found := list(finder.finditer(lines[0]))[-1:]:
-        rest = lines[0][found[0].start() :] + b"\n"
-        if data.count(rest) == len(lines):
+    if found := list(finder.finditer(lines[0]))[-1:]:  # Most lines of a group are of one kind.
+        with_edges = (b"\n%s\n" % lines[0])[found[0].start() : found[0].end() + 2]
+        if b"\n\n".join([b"", *lines, b""]).count(with_edges) == len(lines):
             return Counter({found[0][0]: len(lines)})
     return Counter([own[-1] for own in map(finder.findall, lines) if own])
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -18,6 +19,7 @@ from nbquiet.text.terminal import plain_text
 
 _FEW_SHAPES, _MOST_SHAPES, _MOST_FIELDS = 3, 8, 12
 _WATCHED = (Role.VALUE, Role.COUNTER, Role.TIMING, Role.DETAIL)
+_ONE_NUMBER = re.compile(r"\D*\d+\D*$").match
 _NEAR = 4  # A new model's first step is printed within so many lines of its first value.
 
 Findings = dict[int, list[Callable[[], Standing]]]  # The keys are the numbers of lines.
@@ -26,6 +28,7 @@ Findings = dict[int, list[Callable[[], Standing]]]  # The keys are the numbers o
 class NumberWatch:
     def __init__(self, groups: list[GroupState], chosen: Callable[[], str]) -> None:
         self._groups, self._chosen, self.digest = groups, chosen, Digest(groups, chosen)
+        self._latest: list[tuple[str, bytes]] = []  # These are the last few labels and lines.
         # Each group has fields for each count of tokens, with their tokens' indexes and their units.
         self._fields: dict[GroupState, dict[int, list[tuple[int, str, NumberField]]]] = {}
 
@@ -42,8 +45,11 @@ class NumberWatch:
     def take(self, first: int, labels: str, lines: list[bytes]) -> Findings:
         """Take the lines from number `first` on."""
         found: Findings = defaultdict(list)
-        earlier = self.digest.latest(_NEAR)
         self.digest.add(first, labels, lines)
+        earlier = self._latest
+        self._latest = [*earlier, *zip(labels[-_NEAR:], lines[-_NEAR:], strict=True)][-_NEAR:]
+        if len(labels) == 1 and ord(labels) & CONTINUES:
+            return found
 
         def restarts(index: int) -> bool:
             start = max(0, index + 1 - _NEAR)
@@ -51,7 +57,9 @@ class NumberWatch:
                 *earlier,
                 *zip(labels[start : index + 1], lines[start : index + 1], strict=True),
             ]
-            return any(self._is_first_step(*each) for each in near[-_NEAR:])
+            return any(
+                self._is_first_step(*each) for each in near[-_NEAR:] if not ord(each[0]) & CONTINUES
+            )
 
         for group, indexes in self._watched(labels).items():
             own = lines if len(indexes) == len(lines) else list(map(lines.__getitem__, indexes))
@@ -79,7 +87,9 @@ class NumberWatch:
     ) -> Iterator[tuple[int, Callable[[], Standing]]]:
         known, is_coloured = self._fields.setdefault(group, {}), group.line.has_measurement
         most = _MOST_SHAPES if group.line.has_words else _FEW_SHAPES
-        if len(known) >= most and not any(known.values()):
+        if not is_coloured and _ONE_NUMBER(group.line.text):
+            most = 1
+        if len(known) >= most and all(field.is_counter for field in self.fields_of(group)):
             return
 
         def is_expected(places: Sequence[int], index: int, unit: str, nth: int) -> bool:

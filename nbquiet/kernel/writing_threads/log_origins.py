@@ -43,7 +43,7 @@ class LogOrigins:
 
     def __init__(self) -> None:
         self._told: dict[bytes, object] = {}
-        self.printing_code: CodeType | None = None  # This code of the user's writes no log record.
+        self.printing_code: CodeType | None = None  # What this code writes needs no note.
         self._notes: Counter[object] = Counter()  # Each place in the code has had so many notes.
         # These texts, without their digits, name their own level, so their frames need no look.
         self._evident: set[bytes] = set()
@@ -58,6 +58,8 @@ class LogOrigins:
             return None
         site = source.filename, source.lineno, getattr(source, "levelno", 0)
         if self._notes[site] >= _MOST_NOTES:
+            if frame.f_globals is vars(warnings):  # A warning's own text says nearly as much.
+                self.printing_code = frame.f_code
             return None
         line, _, rest = text.lstrip("\n").partition("\n")
         data, lines = encode(line), rest.count("\n") + 1
@@ -80,6 +82,7 @@ class LogOrigins:
         return OriginNote(data, origin_of(source, frame, lines), parent)
 
     def forget(self) -> None:
+        self.printing_code = None
         self._told.clear()
         self._notes.clear()
         self._evident.clear()
