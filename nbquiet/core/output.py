@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,9 +20,12 @@ class Output:
     repeatable: bool = True  # A redraw may send the output a second time.
     is_done: Callable[[], bool] | None = None  # Only a progress bar has this function.
     origin: Origin | None = None
+    site: Hashable = None  # The user's code has displayed it from this place, if that is known.
     # A `Recording` fills in the remaining fields.
     short_traceback: list[str] | None = None
-    short_text: str | None = None  # This text shows in place of one that is past the ceiling.
+    short_data: dict[str, str] | None = (
+        None  # This shows in place of data that is past the ceiling.
+    )
     takes_caption: bool = True  # A widget takes none, and neither does a table with a heading.
     is_in_widget: bool = False  # The output was meant for an `Output` widget that had no room.
     lines: range = range(0)  # The journal has the output's text as these lines.
@@ -40,4 +43,4 @@ class Output:
 
     @property
     def is_shortened(self) -> bool:
-        return bool(self.short_traceback) or self.short_text is not None
+        return bool(self.short_traceback) or self.short_data is not None

@@ -103,6 +103,14 @@ class KindCount(NamedTuple):
     text: str  # Those lines have these words.
 
 
+class TableLines(NamedTuple):
+    """The lines from `start` to `stop` are a table's, and a page of them needs its header."""
+
+    start: int
+    stop: int
+    header: str
+
+
 class Excerpt(NamedTuple):
     """The first few lines of a hidden record, and the number of the first."""
 
@@ -161,13 +169,15 @@ class Summary:
     lines: int
     size: int
     muted: int
-    figures: str  # An example is "246 outputs".
+    figures: str  # An example is "246 figures".
     rows: tuple[Row, ...]
     extra_rows: tuple[Row, ...]
     unlisted: int  # So many further rows are only counted.
     ending: tuple[str, ...]  # The flood ends in these lines, and the screen lacks them.
     remarks: tuple[str, ...]  # The heading has these further parts.
     rules: tuple[str, ...] = ()  # Each rule that hid something has a sentence.
+    figures_size: int = 0
+    tables: tuple[TableLines, ...] = ()
     results: tuple[Result, ...] = ()  # The most important comes first.
     compared: str = ""  # A row compares with the run that has this id.
     notices: tuple[str, ...] = ()
@@ -183,7 +193,9 @@ class Summary:
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> Summary:
         rows = {name: tuple(map(Row.from_stored, stored[name])) for name in ("rows", "extra_rows")}
-        return cls(**_frozen(stored) | rows)
+        tables = tuple(map(TableLines._make, stored.get("tables", ())))
+        results = tuple(map(Result.from_stored, stored.get("results", ())))
+        return cls(**_frozen(stored) | rows | {"tables": tables, "results": results})
 
     def located(self, **changes: Any) -> Summary:
         """The same summary, with these changes to its whereabouts."""
@@ -204,7 +216,9 @@ class Summary:
         """The heading, but for the run's home and its status."""
         parts = [f"{self.figures} folded"] if self.figures else []
         if self.lines:
-            parts += f"{plural(self.lines, 'line')} folded", size_in_words(self.size)
+            parts.append(f"{plural(self.lines, 'line')} folded")
+        if size := self.figures_size + (self.size if self.lines else 0):
+            parts.append(size_in_words(size))
         return " · ".join([*parts, *self.remarks])
 
     @property
@@ -227,7 +241,7 @@ class Summary:
         return plural(count, "more group") if count else ""
 
 
-_NOT_STORED = ("results", "notices", "whereabouts", "state", "updated")
+_NOT_STORED = ("notices", "whereabouts", "state", "updated")
 
 
 def wants_log_scale(values: list[float], ratio: float = 30) -> bool:
@@ -243,6 +257,12 @@ def on_muting(rule: Rule) -> str:
     if rule.is_setting:
         return f"A mute rule hides lines. To remove it, run: %quiet unmute {rule.pattern}"
     return f"A mute rule hides lines: --mute {rule.pattern}"
+
+
+def on_keeping(rule: Rule) -> str:
+    if rule.file:
+        return f"A keep rule in {rule.file} shows lines: {rule.pattern}"
+    return f"A keep rule shows lines. To remove it, run: %quiet unkeep {rule.pattern}"
 
 
 def _frozen(value: Any) -> Any:

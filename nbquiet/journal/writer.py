@@ -233,7 +233,7 @@ class Journal:
             if self._is_written(self._disk, frames):
                 return
         elif not self._newest and self.stored_bytes > self._limits.in_memory:
-            self._run_out_of_room(self.problem or "the journal is kept in memory")
+            self._run_out_of_room(self.problem or "the log is kept in memory")
         if self._newest:
             self._newest.append(frames, self._text.last)
         else:
@@ -268,4 +268,4 @@ def _merged(chunks: list[fmt.Chunk]) -> list[fmt.Chunk]:
 
 
 def _reason(error: OSError) -> str:
-    return f"the journal cannot be written: {error.strerror}" if error.strerror else str(error)
+    return f"the log cannot be written to disk: {error.strerror}" if error.strerror else str(error)

@@ -11,7 +11,7 @@ from nbquiet.notebook.outputs import Saved
 from nbquiet.text.terminal import overwritten, without_escapes
 
 _MARK = re.compile(
-    r"⋮ [\d,]+ (?:lines?|outputs?|characters|frames? in .+)(?: and [\d,]+ outputs?)?"
+    r"⋮ [\d,]+ (?:(?:line|output|figure|table|character)s?|frames? in .+)(?: and [\d,]+ [a-z]+)?"
 )
 _BREAKS = re.compile(r"[\n\r\x08]+")
 _CUT = " … "

@@ -98,8 +98,11 @@ class OfflineCell:
 
     def _shown(self, output: Output) -> list[Saved]:
         shown = [output.source]
-        if output.short_text is not None:
-            shown = [saved.with_text(output.source, without_surrogates(output.short_text))]
+        if output.short_data is not None:
+            data = {kind: without_surrogates(text) for kind, text in output.short_data.items()}
+            shown = [saved.with_text(output.source, data.pop("text/plain"))]
+            if "data" in shown[0]:
+                shown[0]["data"] |= data
         elif output.short_traceback:
             whole = full_traceback.bundle_of(output.content["traceback"])
             shown = [

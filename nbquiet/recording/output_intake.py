@@ -10,15 +10,17 @@ from nbquiet.core.model.records import FullText, Record
 from nbquiet.core.output import Output
 from nbquiet.core.parse.outputs import OutputParser
 from nbquiet.core.parse.parser import Parser
+from nbquiet.core.summary import TableLines
 from nbquiet.journal import format as fmt
 from nbquiet.journal.format import display_id_of
 from nbquiet.journal.writer import Journal
 from nbquiet.recording.journaling import Journaling
-from nbquiet.text.mime_bundles import extent_of, text_of, whole_text
-from nbquiet.text.shortening import first_words, start_and_end
+from nbquiet.text.mime_bundles import Shortened, extent_of, shortened_display, size_of, text_of
+from nbquiet.text.shortening import first_words
 from nbquiet.text.terminal import LF, encode, without_escapes
 from nbquiet.text.traceback_shortening import shortened
 
+_MOST_TABLES, _LONGEST_HEADER = 10, 4000
 _LONGEST_LINE = 10_000  # A page shows lines of up to this many bytes, so longer ones are cut.
 
 
@@ -31,6 +33,8 @@ class OutputIntake:
         self._full_texts: dict[
             str, FullText
         ] = {}  # Each long display with an id has its text here.
+        self._updated: dict[str, Shortened] = {}  # An update has made these displays too long.
+        self._headers: dict[FullText, str] = {}
         self._long_lines = self._long_bytes = 0  # The long texts that show whole add up to this.
 
     def add(self, output: Output) -> tuple[str | None, bool]:
@@ -39,9 +43,9 @@ class OutputIntake:
         full_text = None
         if output.is_error:
             self._add_error(output, output.content.get("traceback") or [])
-        elif (text := self._shorten(output, adds_up=True)) is not None:
+        elif long := self._shorten(output, adds_up=True):
             self._parser.add(output, None)
-            full_text = self._store_full_text(text, output.short_text or "")
+            text, full_text = long.whole, self._store_full_text(long)
         else:
             if output.kind == "display_data" and not output.content.get("transient"):
                 text = text_of(output.data)
@@ -52,8 +56,20 @@ class OutputIntake:
         return text, is_muted
 
     def update(self, output: Output) -> None:
-        self._retract(display_id_of(output.content))
-        self._shorten(output, adds_up=False)
+        self._retract(name := display_id_of(output.content))
+        if long := self._shorten(output, adds_up=False):
+            self._updated[name] = long
+
+    def store_updates(self) -> None:
+        """Make the last content of each display that has grown too long readable."""
+        while self._updated:
+            name, long = self._updated.popitem()
+            self._full_texts[name] = self._store_full_text(long)
+
+    @property
+    def tables(self) -> tuple[TableLines, ...]:
+        latest = list(self._headers.items())[-_MOST_TABLES:]
+        return tuple(TableLines(r.number, r.number + r.length, header) for r, header in latest)
 
     def store_only(self, stream: int, data: bytes) -> None:
         for part in _parts(data):
@@ -83,7 +99,7 @@ class OutputIntake:
             if not has_shown:
                 self._journal.add((fmt.TRACEBACK, without_escapes(text)))
 
-    def _shorten(self, output: Output, *, adds_up: bool) -> str | None:
+    def _shorten(self, output: Output, *, adds_up: bool) -> Shortened | None:
         """If a text is past the ceiling, have it show only its ends, and return all of it."""
         data, rules = output.data, self._transcript.rules
         lines, size = extent_of(data) or (0, 0)
@@ -92,14 +108,16 @@ class OutputIntake:
             size = self._long_bytes = self._long_bytes + size
         if lines <= rules.max_lines and size <= rules.max_bytes:
             return None
-        whole = whole_text(data)
-        output.short_text = start_and_end(rules.unmuted(whole))
-        output.size, output.repeatable = len(output.short_text), True
+        long = shortened_display(data, rules.unmuted)
+        output.short_data, output.size, output.repeatable = long.data, size_of(long.data), True
         self._journaling.is_required = True
-        return whole
+        return long
 
-    def _store_full_text(self, text: str, shown: str) -> FullText:
+    def _store_full_text(self, long: Shortened) -> FullText:
+        text, shown = long.whole, long.data["text/plain"]
         record = self._parser.begin_full_text(first_words(encode(shown).partition(b"\n")[0], 300))
+        if 0 < len(long.header) < _LONGEST_HEADER:
+            self._headers[record] = long.header
         rules, data = self._transcript.rules, encode(text)
         for is_muted, lines in groupby(data.split(b"\n") if rules.mute else [data], rules.mutes):
             for part in _parts(b"\n".join(lines) + b"\n"):
@@ -111,7 +129,9 @@ class OutputIntake:
 
     def _retract(self, name: str) -> None:
         """A display has new content, so the summary must no longer count or quote the old."""
+        self._updated.pop(name, None)
         if record := self._full_texts.pop(name, None):
+            self._headers.pop(record, None)
             self._parser.retract(record)
 
 

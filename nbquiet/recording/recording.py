@@ -22,7 +22,7 @@ from nbquiet.core.rules import Rules
 from nbquiet.core.screen.screen import Screen
 from nbquiet.core.summarize.build import summarize
 from nbquiet.core.summarize.numbers import has_series
-from nbquiet.core.summary import Earlier, State, Summary, Whereabouts, on_muting
+from nbquiet.core.summary import Earlier, State, Summary, Whereabouts, on_keeping, on_muting
 from nbquiet.journal import format as fmt
 from nbquiet.journal.sinks import Limits
 from nbquiet.journal.writer import Journal
@@ -171,6 +171,7 @@ class Recording:
     ) -> list[Command]:
         """End the run, and draw it a last time. Text that comes later continues it."""
         self._journaling.end_lines()
+        self._intake.store_updates()
         self.flush()
         return self.draw(now, why, may_redraw)
 
@@ -338,7 +339,11 @@ class Recording:
         rules = self._all_rules
         matched = [rule for rule in rules.mute if rule.has_matched and summary.muted]
         matched += (rule for rule in rules.hide if rule.has_matched and summary.lines)
-        return replace(summary, rules=tuple(dict.fromkeys(map(on_muting, matched))))
+        kept = (
+            rule for rule in rules.keep if rule.has_matched and rule.is_setting and summary.folds
+        )
+        said = dict.fromkeys([*summary.rules, *map(on_muting, matched), *map(on_keeping, kept)])
+        return replace(summary, rules=tuple(said), tables=self._intake.tables)
 
 
 def in_memory(rules: Rules) -> Recording:

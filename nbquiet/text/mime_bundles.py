@@ -5,8 +5,11 @@ from __future__ import annotations
 import html
 import json
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from nbquiet.text.shortening import start_and_end
+from nbquiet.text.tables import Table, table_in
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 # Colab and pandas add these beside a value's text, and they say nothing more.
@@ -108,8 +111,36 @@ def extent_of(data: Mapping[str, Any]) -> tuple[int, int] | None:
     return _ROW_END.subn("", text)[1] if is_rows else text.count("\n") + 1, len(text)
 
 
+def noun_for(data: Mapping[str, Any]) -> str:
+    if any(kind.startswith("image/") for kind in data):
+        return "figure"
+    return "table" if "<table" in str(data.get("text/html", ""))[:20_000] else "output"
+
+
+class Shortened(NamedTuple):
+    whole: str  # This is all that the display says, as plain text.
+    data: dict[str, str]  # This has only its start and its end.
+    header: str = ""  # A table's columns have these names.
+
+
+def shortened_display(data: Mapping[str, Any], unmuted: Callable[[str], str]) -> Shortened:
+    """The ends of a display that has an extent. A table's are real rows under its header."""
+    if table := _table_of(data):
+        lines = table.lines()
+        short = table.short_form(lambda line: unmuted(line) == line)
+        return Shortened("\n".join(lines), short, unmuted("\n".join(lines[: len(table.header)])))
+    whole = whole_text(data)
+    return Shortened(whole, {"text/plain": start_and_end(unmuted(whole))})
+
+
+def _table_of(data: Mapping[str, Any]) -> Table | None:
+    return table_in(markup) if isinstance(markup := data.get("text/html"), str) else None
+
+
 def whole_text(data: Mapping[str, Any]) -> str:
     """What a display that has an extent says, as plain text."""
+    if table := _table_of(data):
+        return "\n".join(table.lines())
     kind, plain = _shown_kind(data), data.get("text/plain")
     value = data.get(kind, "")
     if kind == "application/json":
@@ -120,8 +151,8 @@ def whole_text(data: Mapping[str, Any]) -> str:
     if kind != "text/html":
         return str(value)
     rows = _ROW_END.subn("", value)[1]
-    if isinstance(plain, str) and 2 * plain.count("\n") > rows:
-        return plain  # Both pandas and rich give the whole text here.
+    if isinstance(plain, str) and 2 * plain.count("\n") > rows and "<table" not in value:
+        return plain  # rich gives the whole text here.
     if "<pre" in value:
         return html.unescape(_NOT_SAID.sub("", _ROW_END.sub("\n", value)))
     value = " ".join(value.split()).replace("</td>", "\t").replace("</th>", "\t")

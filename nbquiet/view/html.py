@@ -41,6 +41,7 @@ _BOX = "border:1px solid rgba(128,128,128,0.3);border-radius:6px;font-size:13px;
 _BAD_ENDINGS = (State.FAILED, State.INTERRUPTED, State.CUT_OFF)
 _TINTS = {WARNING: "rgba(224,160,0,0.25)", ERROR: "rgba(230,60,50,0.25)"}
 _LIST = re.compile(r'(?s)<div class="nbq-list"[^<>]*>(.*?)</div>')
+_COMMAND = re.compile(r"((?<=run: )%.*|(?:%quiet show|nbquiet log) \w+|nbquiet (?:pack|restore))")
 _TAGS = re.compile(r"((?:</?[a-z][^<>]*>)+)")
 # In a file, a line of its own costs 13 bytes and "&#10;" costs 5. So a small log of short lines pays for its summary
 # by joining its lines in tens. In a message that costs 3 bytes a line, which a large one is spared.
@@ -141,6 +142,13 @@ def traceback_html(title: str, lines: list[bytes]) -> str:
     )
 
 
+def _with_code(sentence: str) -> str:
+    """A sentence in which each command looks like code."""
+    parts = list(map(escape, _COMMAND.split(sentence)))
+    parts[1::2] = (f"<code>{command}</code>" for command in parts[1::2])
+    return "".join(parts)
+
+
 def _in_one_block(markup: str) -> str:
     """In Markdown, a blank line would end the HTML."""
     return re.sub(r"(?m)^([ \t]*)\n", r"\1&#10;", markup)
@@ -157,7 +165,7 @@ def _summary(summary: Summary, detail: Detail) -> str:
     if summary.whereabouts.figures_advice:
         kind = "nbq-static" if summary.whereabouts.has_figures else "nbq-note"
         parts.append(
-            f'<div class="{kind}" style="{_DIM}">{escape(summary.whereabouts.figures_advice)}</div>'
+            f'<div class="{kind}" style="{_DIM}">{_with_code(summary.whereabouts.figures_advice)}</div>'
         )
     charted = [row.key for row in summary.rows if row.series][: detail.charts]
     for row in summary.rows:
@@ -172,9 +180,17 @@ def _summary(summary: Summary, detail: Detail) -> str:
         )
     for index, note in enumerate(summary.rules):
         parts.append(
-            f'<div class="nbq-note" data-key="note {index}" style="{_DIM}">{escape(note)}</div>'
+            f'<div class="nbq-note" data-key="note {index}" style="{_DIM}">{_with_code(note)}</div>'
+        )
+    for start, stop, header in summary.tables if detail.rules else ():
+        parts.append(
+            f'<div class="nbq-header" data-key="table {start} {stop}" style="display:none">{escape_lines(header)}</div>'
         )
     heading = escape(" · ".join(filter(None, [summary.facts, summary.whereabouts.home])))
+    if summary.whereabouts.has_figures:
+        heading = heading.replace(
+            summary.figures, f'<span class="nbq-opener">{summary.figures}</span>', 1
+        )
     if summary.status:
         is_bad = summary.state in _BAD_ENDINGS
         tint = f' style="background-color:{_TINTS[ERROR]};padding:0 5px"' if is_bad else ""
@@ -233,7 +249,7 @@ def _facts(row: Row) -> str:
         f'<span class="nbq-kind" title="{attribute(kind.text)}">{kind.records:,} × {escape(kind.label)}</span>'
         for kind in row.kinds
     )
-    lines = [kinds, *map(escape, row.notes), *_ranks(row.ranking[:LISTED_RANKS])]
+    lines = [kinds, *map(_with_code, row.notes), *_ranks(row.ranking[:LISTED_RANKS])]
     text = "\n".join(filter(None, lines))
     return text and f'<span class="nbq-facts" style="display:block;margin-left:32px">{text}</span>'
 
@@ -262,7 +278,7 @@ def _body(row: Row, summary: Summary, digits: int, detail: Detail) -> str:
         return body
     return (
         f'{body}<div class="nbq-excerpt">{_excerpts(row, detail.width)}</div>'
-        f'<div class="nbq-static" style="{_DIM}">{escape(summary.whereabouts.advice)}</div>'
+        f'<div class="nbq-static" style="{_DIM}">{_with_code(summary.whereabouts.advice)}</div>'
     )
 
 
@@ -299,14 +315,14 @@ def _excerpts(row: Row, width: int) -> str:
     first = [excerpt for excerpt in row.first if excerpt.number < row.last[0].number]
     digits = len(str(row.last[-1].number + 1))
     between = row.records - len(first) - len(row.last)
-    gap = f'<span style="{_DIM}">{"⋮":>{digits}}  {between:,} more</span>' if between > 0 else ""
+    gap = f'<span style="{_DIM}">{"⋮":>{digits}}   {between:,} more</span>' if between > 0 else ""
     parts = _numbered(first, digits, width), gap, _numbered(row.last, digits, width)
     return "\n".join(filter(None, parts))
 
 
 def _numbered(excerpts: Sequence[Excerpt], digits: int, width: int) -> str:
     return "\n".join(
-        f'<span style="{_DIM}">{"" if index else excerpt.number + 1:>{digits}}  </span>'
+        f'<span style="{_DIM}">{"" if index else excerpt.number + 1:>{digits}} │ </span>'
         + coloured(last_frame(line), width)
         for excerpt in excerpts
         for index, line in enumerate(excerpt.lines[: None if width > 100 else 1])

@@ -122,12 +122,14 @@ def test_a_colleague_with_no_nbquiet_no_journal_and_no_trust(lab, server):
         [f"step 432100 sum {432100 * 7919 % 99_991}"]
     )
     press(lab.summary(3), "Figures")
+    thumbnails = lab.summary(3).locator(".nbq-thumbnail")
+    expect(thumbnails).to_have_count(246)
     for number in (137, 4, 249):
-        lab.summary(3).get_by_role("spinbutton", name="Figure").fill(str(number))
-        expect(lab.summary(3).locator("img")).to_have_js_property("naturalWidth", number)
-    expect(lab.summary(3).get_by_role("status").filter(has_text="of")).to_have_text("of 250")
-    press(lab.summary(3), "Next figure")
-    expect(lab.summary(3)).to_contain_text("This one is shown in the cell.")
+        thumbnails.nth(number - 4).scroll_into_view_if_needed()
+        expect(thumbnails.nth(number - 4).locator("img")).to_have_js_property(
+            "naturalWidth", number
+        )
+    assert lab.summary(3).locator("img").count() < 60
 
 
 def test_jupyterlabs_html_export_reads_well_though_it_is_sanitised(lab, server):

@@ -28,7 +28,7 @@ def test_up_to_the_ceiling_figures_are_untouched_and_not_stored(fold):
 def test_past_it_the_first_few_and_the_latest_stay(fold, count, size):
     folded = fold(figures(count, size=size))
     assert folded.seen == [*FIRST, SUMMARY, f"figure {count - 1}"]
-    assert folded.model.figures == f"{count - 4:,} outputs"
+    assert folded.model.figures == f"{count - 4:,} figures"
     assert folded.run.displays() == [output.content["data"] for output in figures(count)]
 
 
@@ -40,7 +40,7 @@ def test_captions_go_with_their_figures_and_news_stays(fold):
         *(text for i in range(3) for text in (f"image {i}", f"figure {i}")),
         SUMMARY,
         "WARNING:app:an image is blank",
-        "⋮ 149 lines and 149 outputs",
+        "⋮ 149 lines and 149 figures",
         *("image 299", "figure 299", "done"),
     ]
 
@@ -121,3 +121,21 @@ def test_notices_between_tables_fold_and_the_tables_stay():
     seen = fold_writes(writes).seen
     assert [line for line in seen if "table" in line] == [f"table {i}" for i in range(40)]
     assert len(seen) < 55
+
+
+@FOLDERS
+def test_only_a_loops_figures_fold(fold):
+    loop = [each for i, own in enumerate(figures(300)) for each in ((0, f"image {i}\n"), own)]
+    closing = [(0, "Confusion matrix:\n"), figure("matrix"), (0, "ROC curve:\n"), figure("curve")]
+    seen = fold([(0, "The data:\n"), figure("data"), *loop, *closing]).seen
+    assert seen[:4] == ["The data:", "data", "image 0", "figure 0"]
+    assert seen[-6:] == [
+        "image 299",
+        "figure 299",
+        "Confusion matrix:",
+        "matrix",
+        "ROC curve:",
+        "curve",
+    ]
+    unnamed = [*figures(300, site=1), figure("matrix", site=2), figure("slider", site=3)]
+    assert fold(unnamed).seen == [*FIRST, SUMMARY, "figure 299", "matrix", "slider"]

@@ -236,7 +236,7 @@ def test_the_heading_counts_errors_and_kept_lines_past_the_ceiling():
     )
     assert (kept + errors, folded.seen[-1]) == (99, "the result")
     assert (
-        f"{150 - errors} errors past the ceiling · {200 - kept} kept lines past the ceiling"
+        f"{150 - errors} errors past the limit · {200 - kept} kept lines past the limit"
         in folded.summary
     )
 

@@ -126,3 +126,9 @@ def test_short_tracebacks_and_the_users_own_frames_stay(count, folder):
 def test_a_traceback_that_never_ends_is_still_shown():
     text = "Traceback (most recent call last):\n" + frames(2, "/x/") + "  File"
     assert fold(text).shown == text
+
+
+def test_nested_bars_end_before_the_text_that_follows_them():
+    bars = "\r 0%| | 0/2\n\r 0%| | 0/9\x1b[A\r100%|#| 2/2\n"
+    seen = fold_writes([(1, bars), (0, "done\n")]).seen
+    assert seen[-2:] == ["100%|#| 2/2", "done"]

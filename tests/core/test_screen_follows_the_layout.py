@@ -154,3 +154,16 @@ def test_a_mute_rule_holds_for_an_unfinished_bar_and_inside_a_kept_traceback():
         folded.receive(folded.recording.draw_unfinished(0, force=True))
     assert "ValueError" in folded.finish(0, None).shown
     assert not re.search(r"secret 1|login", folded.shown + folded.summary)
+
+
+def test_the_frames_of_a_flooded_loop_stay_short():
+    folded, tallest = start(), []
+    for frame in range(4):
+        folded.recording.clear()
+        folded.page, heights = [], []
+        for step in range(200):
+            folded.put((0, f"frame {frame} step {step}\n"))
+            folded.draw(200 * frame + step)
+            heights.append(len(folded.seen))
+        tallest.append(max(heights))
+    assert tallest[0] > 100 > 25 > tallest[-1]

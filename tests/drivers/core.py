@@ -111,7 +111,7 @@ class Folded:
                 output = piece.output if isinstance(piece, ReplaceLatest) else piece
                 content = output.content
                 lines += content.get("traceback") or [
-                    output.short_text or content["data"]["text/plain"]
+                    (output.short_data or content["data"])["text/plain"]
                 ]
         return lines
 

@@ -45,6 +45,8 @@ def past_figure_ceiling(transcript: Transcript, entries: list[Entry]) -> list[En
     """Captions go with their figures. Those of the latest one are known only at the end."""
     figure_quota = transcript.totals.figure_quota
     between = [e for e in entries if e.record.position in figure_quota.span and e.record.length]
+    stay = {record.position for record in figure_quota.first}
+    between = [entry for entry in between if entry.record.end not in stay]
     gone = {e.record for e in between if is_caption(e.record, e.reason)}
     if len(between) - len(gone) > _MOST_AMONG_FIGURES:
         gone |= {e.record for e in between if not outranks_ceiling(e.record, e.reason)}

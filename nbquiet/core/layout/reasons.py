@@ -48,12 +48,15 @@ class _Case:
     transcript: Transcript
     record: Record
     earlier: int = 0
+    is_in_flood: bool = False
 
     def always(self) -> bool:
         return True
 
     def is_finished_bar(self) -> bool:
-        return self.transcript.totals.figure_quota.is_done_with(self.record)
+        return self.transcript.totals.figure_quota.is_done_with(
+            self.record, is_in_flood=self.is_in_flood
+        )
 
     def has_no_room(self) -> bool:
         return not self.transcript.totals.figure_quota.has_room_for(self.record)
@@ -140,6 +143,8 @@ def reason_when_not_folding(transcript: Transcript, record: Record) -> Reason:
 
 def reason_when_folding(transcript: Transcript, record: Record, earlier: int) -> Reason:
     """The reason that a record has where floods fold, after so many `earlier` ones of its group."""
+    if record.is_figure:
+        return _first_that_applies(_FIGURE, _Case(transcript, record, is_in_flood=True))
     if record.match is not Match.NONE or not record.length or isinstance(record, FullText):
         return reason_when_not_folding(transcript, record)
     if record.output and record.output.is_error and not record.news:

@@ -1,19 +1,23 @@
 """Counts a cell's figures, tables, widgets and results, and says which of them stay in sight.
 
 Below the ceiling all do, but for progress bars once there are over a hundred. Past it the first
-few stay, with the latest display, the latest result and the latest error.
+few of each kind stay, with the latest of the others, the latest result and the latest error. So only a
+loop's figures fold. A *kind* is a place in the user's code, or else a caption's pattern and a size.
 """
 
 from __future__ import annotations
 
-from collections import deque
+from collections import Counter, deque
+from collections.abc import Hashable
 
-from nbquiet.core.model.records import Record
+from nbquiet.core.model.records import GroupState, Record
 from nbquiet.core.output import Output
 from nbquiet.core.rules import MOST_OUTPUT_BYTES, Rules
+from nbquiet.text.mime_bundles import noun_for
 
 # The first few outputs stay, so a redraw sends them again.
-_FIRST_FEW, _FIRST_BYTES = 3, 10_000_000
+_FIRST_FEW, _MOST_FIRST, _FIRST_BYTES = 3, 18, 10_000_000
+_BARS_IN_A_FLOOD = 8
 _MOST_BARS, _FIRST_BARS, _LAST_BARS = 100, 2, 3
 
 
@@ -22,6 +26,9 @@ class FigureQuota:
         self._most = rules.max_outputs
         self.count = self.size = self.bars = 0  # `count` and `size` leave out the bars.
         self.first: list[Record] = []
+        self.noun = ""  # All outputs that could fold are figures, or tables, or else outputs.
+        self._kinds: Counter[Hashable] = Counter()
+        self._first_size = self._last_end = 0
         self.display: Record | None = None  # The latest display, result and error stay.
         self.result: Record | None = None
         self.error: Record | None = None
@@ -38,7 +45,7 @@ class FigureQuota:
     def is_full_of_bars(self) -> bool:
         return self.bars > min(_MOST_BARS, self._most)
 
-    def add(self, record: Record, output: Output) -> None:
+    def add(self, record: Record, output: Output, caption: GroupState | None) -> None:
         if output.is_done:
             self.bars += 1
             if self.bars <= _FIRST_BARS:
@@ -47,21 +54,32 @@ class FigureQuota:
             return
         self.count += 1
         self.size += output.size
-        if self.count <= min(_FIRST_FEW, self._most) and self.size <= _FIRST_BYTES:
+        said = str(output.data.get("text/plain", ""))[:40]
+        kind = noun_for(output.data), output.site or (caption, said * said.startswith("<Figure"))
+        has_room = len(self.first) < min(_MOST_FIRST, self._most)
+        has_room &= self._first_size + output.size <= _FIRST_BYTES
+        if is_first := has_room and self._kinds[kind] < _FIRST_FEW:
+            self._kinds[kind] += 1
+            self._first_size += output.size
             self.first.append(record)
+        else:
+            self.noun = kind[0] if self.noun in ("", kind[0]) else "output"
         if output.is_error:
             self.error = record
         elif output.kind != "display_data":
             self.result = record
-        else:
-            start = self.first[-1].end if self.first else 0
-            self.span = range(start, self.display.end if self.display else 0)
+        elif not is_first or self.display is None or self.display in self.first:
+            start = self.first[:_FIRST_FEW][-1].end if self.first else 0
+            self.span = range(start, self._last_end)
             self.display = record
+        self._last_end = record.end
 
-    def is_done_with(self, record: Record) -> bool:
+    def is_done_with(self, record: Record, *, is_in_flood: bool) -> bool:
         """Whether a record is one of very many progress bars, and has finished."""
         is_done = record.output and record.output.is_done
-        if not (is_done and self.is_full_of_bars):
+        if not (
+            is_done and (self.is_full_of_bars or (is_in_flood and self.bars > _BARS_IN_A_FLOOD))
+        ):
             return False
         return record not in self._first_bars and record not in self._last_bars and is_done()
 

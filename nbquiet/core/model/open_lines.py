@@ -84,7 +84,7 @@ class NestedBars:
 
     def _after(self, data: bytes | bytearray) -> tuple[dict[int, str], int, str]:
         bars, height = dict(self.bars), self.height
-        parts = CURSOR_UP.split(decode(data[-_KEPT_END:]))
+        parts = [part[-_KEPT_END:] for part in CURSOR_UP.split(decode(data))]
         for moved, part in zip(["0", *parts[1::2]], parts[::2], strict=True):
             height = min(height + int(moved or 1), _MOST_BARS)
             if frame := last_frame(part):

@@ -17,9 +17,9 @@ def rows_of(data: bytes) -> int:
     return 1 if len(data) <= ROW_WIDTH else screen_rows(decode(data))
 
 
-def mark(lines: int, outputs: int = 0) -> bytes:
+def mark(lines: int, outputs: int = 0, noun: str = "") -> bytes:
     """The line that stands in a hole."""
-    counts = ((lines, "line"), (outputs, "output"))
+    counts = ((lines, "line"), (outputs, noun or "output"))
     return f"⋮ {' and '.join(plural(count, noun) for count, noun in counts if count)}".encode()
 
 

@@ -27,6 +27,7 @@ _LEAST_RECENT = 2  # Every other group remembers this many.
 _BYTES_A_RECENT = 450  # The more records a group may remember, the larger they may be.
 _REPRINTS = 12  # Nobody compares more printings of one table than this.
 _LONGEST_LATEST = 600
+_FULL_FRAME = 100
 _LONG_EXAMPLES = 200  # Later groups keep only a short example, which bounds memory.
 
 by_number = attrgetter("number")
@@ -175,6 +176,7 @@ class SinceClear:
 
     count: int = 0  # Muted records are not counted.
     floods: bool = False
+    flooded_frames: int = 0  # Before this clear, so many frames were full of it.
     floods_as_rows: bool = False  # The group's lines flood as the rows of a table.
 
 
@@ -222,7 +224,13 @@ class GroupState:
         return self.words is not self.line.words and 3 * self.words.count(WILD) > len(self.words)
 
     def clear(self) -> None:
-        self.since_clear, self.in_layout = SinceClear(), InLayout()
+        """A group that floods frame after frame goes on folding, or each would grow and shrink."""
+        frames = self.since_clear.flooded_frames + (self.since_clear.count > _FULL_FRAME)
+        floods = self.since_clear.floods and frames > 1
+        self.since_clear, self.in_layout = (
+            SinceClear(floods=floods, flooded_frames=frames),
+            InLayout(),
+        )
         self.recent = RecentRecords(self.recent.most)
 
     def forget_text(self) -> None:

@@ -52,6 +52,7 @@ class Rhythm:
 
     last_new: int  # The latest new pattern came at this position.
     previous: GroupState | None = None
+    previous_end: int = -1  # The latest text has ended at this position.
     near: int = 0  # So many further records may be the context of an unusual one.
     rows: int = 0  # The count of rows stops at one more than a screen.
 
@@ -71,10 +72,11 @@ class Transcript:
     def clear(self) -> None:
         """Begin again on an empty screen."""
         self.restart()
+        for root in {group.root for group in self.totals.groups}:
+            root.clear()
+            root.forget_text()
         for group in self.totals.groups:
-            group.root.clear()
             group.forget_text()
-            group.root.forget_text()
         self.totals = Totals(FigureQuota(self.rules))
 
     def restart(self) -> None:
@@ -242,7 +244,11 @@ class Transcript:
             html += record.length
         if record.output and record.is_figure:
             figures += 1
-            totals.figure_quota.add(record, record.output)
+            is_captioned = self.rhythm.previous and self.rhythm.previous_end == record.position
+            caption = self.rhythm.previous.root if self.rhythm.previous and is_captioned else None
+            totals.figure_quota.add(record, record.output, caption)
+        else:
+            self.rhythm.previous_end = record.end
         self.position, self.counts = record.end, Counts(own, figures, html)
 
     def _is_usual(self, record: Record) -> bool:

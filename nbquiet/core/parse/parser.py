@@ -88,10 +88,9 @@ class Parser:
             if record := self._end_open_line(stream, b"", may_wait=False):
                 record.body.ended = False
                 record.body.written -= 1
-        for stream, nested in enumerate(self.careful.nested_bars):
-            if above := nested.end(b""):
-                self.close()
-                self.builder.begin_without_lines(stream).body.above = above
+        self.stop_waiting()
+        for stream in range(len(STREAMS)):
+            self._end_bars(stream)
         self.close()
         return unfinished
 
@@ -109,6 +108,12 @@ class Parser:
         self.close()
         self.transcript.change_rules(rules)
         self.builder.cache.forget_verdicts()
+
+    def _end_bars(self, stream: int) -> None:
+        """Nested bars leave their last frames, before any text that follows them."""
+        if above := self.careful.nested_bars[stream].end(b""):
+            self.careful.close()
+            self.builder.begin_without_lines(stream).body.above = above
 
     def _end_open_line(self, stream: int, rest: bytes, *, may_wait: bool = True) -> Record | None:
         """Returns the record that the line is now the end of, if it is in one."""
@@ -155,6 +160,10 @@ class Parser:
                 self._waiting = batch.written[at:], batch.streams[at:]
                 return
             if not (taken or (is_counting and careful.continues(line))):
+                for stream, nested in enumerate(careful.nested_bars):
+                    is_over = not (nested.height or self.open_lines[stream].size)
+                    if nested.bars and is_over and stream != line.stream:
+                        self._end_bars(stream)
                 careful.begin(line)
             at += taken or 1
 

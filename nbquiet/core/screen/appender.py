@@ -131,7 +131,8 @@ class Appender:
         figures = figures_between(last, record) if last and self.layout.figures_past_ceiling else 0
         if lines or figures:
             stream = STDOUT if record.stream == DISPLAY else record.stream
-            self.live_lines.write(stream, _NOT_A_LINE, mark(lines, figures), None, b"\n")
+            said = mark(lines, figures, self.transcript.totals.figure_quota.noun)
+            self.live_lines.write(stream, _NOT_A_LINE, said, None, b"\n")
 
     def _write_output(self, entry: Entry, output: Output) -> None:
         record = entry.record

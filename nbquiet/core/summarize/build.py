@@ -10,8 +10,10 @@ from dataclasses import replace
 
 from nbquiet.core.layout.shared_rows import CEILING_ROW, MOST_ROWS, WIDEST_ROW
 from nbquiet.core.model.records import Record
+from nbquiet.core.model.transcript import Transcript
 from nbquiet.core.parse.budget import Budget
 from nbquiet.core.parse.parser import Parser
+from nbquiet.core.rules import Rules
 from nbquiet.core.screen.screen import Screen
 from nbquiet.core.summarize.hidden_records import (
     HiddenGroup,
@@ -57,6 +59,8 @@ def summarize(
 
     def detailed_row(key: str) -> Row:
         row = row_for(key, members[key], width, is_detailed=True)
+        if key == CEILING_ROW:
+            row = _at_the_limit(row, parser.transcript)
         names_words = not with_rules and "message=" in row.silence_code
         regex = suggester.rule_for([each.group for each in members[key]]) if suggester else ""
         return replace(row, regex=regex, silence_code="" if names_words else row.silence_code)
@@ -64,13 +68,19 @@ def summarize(
     quoted = {
         each.last[-1] for key in listed for each in headliners(key, members[key]) if each.last
     }
-    noun = "output" if totals.figure_quota.is_past_ceiling else "progress bar"
+    quota, rules = totals.figure_quota, parser.transcript.rules
+    noun = (not quota.bars and quota.noun) or "output" if quota.is_past_ceiling else "progress bar"
+    drawn_size = sum(
+        each.size for each in screen.drawing.outputs if not (each.lines or each.is_done)
+    )
     summary = Summary(
         run_id,
         lines=screen.hidden_lines,
         size=hidden.size,
         muted=hidden.muted,
         figures=plural(screen.hidden_figures, noun) if screen.hidden_figures else "",
+        figures_size=max(0, quota.size - drawn_size) if quota.is_past_ceiling else 0,
+        rules=_on_outputs(rules, noun) if quota.count > rules.max_outputs else (),
         rows=tuple(map(detailed_row, listed)),
         extra_rows=tuple(
             row_for(k, members[k], _ONE_ROW, is_detailed=False) for k in others[:_MOST_EXTRA_ROWS]
@@ -86,6 +96,23 @@ def summarize(
     groups = [[each.group for each in members[key]] for key in listed]
     shown = [each.entry.record for each in screen.drawing.records if each.is_whole]
     return with_numbers(summary, groups, builder, shown, earlier, running=running)
+
+
+def _at_the_limit(row: Row, transcript: Transcript) -> Row:
+    rules, totals = transcript.rules, transcript.totals
+    if totals.written * rules.max_lines > totals.lines * rules.max_bytes:
+        limit, setting = f"{rules.max_kb:,} KB", f"max_kb = {10 * rules.max_kb}"
+    else:
+        limit, setting = plural(rules.max_lines, "line"), f"max_lines = {10 * rules.max_lines}"
+    note = f"A cell shows at most {limit}. To raise that, run: %config Quiet.{setting}"
+    return replace(row, notes=(note,))
+
+
+def _on_outputs(rules: Rules, noun: str) -> tuple[str, ...]:
+    setting = f"%config Quiet.max_outputs = {5 * rules.max_outputs}"
+    return (
+        f"A cell shows at most {plural(rules.max_outputs, noun)}. To raise that, run: {setting}",
+    )
 
 
 def _ranked(members: dict[str, list[HiddenGroup]]) -> tuple[list[str], list[str]]:
@@ -115,7 +142,7 @@ def _remarks(
     for noun, count in counts.items():
         if count:
             is_uncertain = budget.has_skipped_alarms and noun != "kept line"
-            yield f"{'at least ' if is_uncertain else ''}{plural(count, noun)} past the ceiling"
+            yield f"{'at least ' if is_uncertain else ''}{plural(count, noun)} past the limit"
     if hidden.muted:
         yield f"{hidden.muted:,} muted" + (f", with {plural(errors, 'error')}" if errors else "")
 

@@ -74,7 +74,7 @@ def with_numbers(
     result, told = list[Row](), dict[Curve, int]()
     for (row, groups), own in zip(rows, found, strict=True):
         counts = sum((kinds[group] for group in groups if group in kinds), Counter[bytes]())
-        row = replace(row, kinds=_kinds(counts), notes=_spikes(groups, builder))
+        row = replace(row, kinds=_kinds(counts), notes=row.notes + _spikes(groups, builder))
         if own:
             lead, drawn, tells = own
             row = replace(row, series=tuple(chart_of(lead, drawn, rankings[lead])))

@@ -20,6 +20,7 @@ from nbquiet.core.summary import Excerpt, Row
 from nbquiet.text.lines.headers import find_header
 from nbquiet.text.lines.origin import Origin
 from nbquiet.text.mime_bundles import without_tags
+from nbquiet.text.phrases import plural
 from nbquiet.text.shortening import abbreviate
 from nbquiet.text.terminal import decode, plain_text
 from nbquiet.text.word_boundaries import measurements
@@ -76,9 +77,9 @@ def _is_block(key: str, members: list[HiddenGroup]) -> bool:
 
 def _lead(key: str, members: list[HiddenGroup], latest: GroupState) -> str:
     if key == CEILING_ROW:
-        return "Past the ceiling. Last:"
+        return "Past the limit. Last:"
     if members[-1].last and isinstance(members[-1].last[-1], FullText):
-        return "The whole text of:"
+        return f"Open this for all {plural(members[-1].last[-1].length, 'line')} of:"
     if len(members) == 1 or _is_block(key, members):
         return ""
     return ", ".join(filter(None, [latest.line.logger, f"{len(members):,} patterns. Last:"]))

@@ -27,6 +27,8 @@ class Message:
     size: int
     origin: Origin | None = None  # Only a log record that rich has drawn has an origin.
     is_done: Callable[[], bool] | None = None  # Only a progress bar has this function.
+    is_closed: Callable[[], bool] | None = None  # Only a widget has this function.
+    site: Hashable = None  # The user's code has displayed it from this place.
 
     @property
     def display_id(self) -> str:

@@ -5,22 +5,24 @@ from __future__ import annotations
 import base64
 import gzip
 from collections import Counter
+from itertools import pairwise
 from typing import Any
 
 from nbquiet.core.line_labels import CONTINUES, HIDDEN, MUTED
 from nbquiet.journal.label_index import Index
-from nbquiet.run import Run, index_of
-from nbquiet.text.mime_bundles import extent_of, whole_text
+from nbquiet.run import Run, index_of, summary_of
+from nbquiet.text.mime_bundles import WIDGET, extent_of, shortened_display
 from nbquiet.text.phrases import plural
-from nbquiet.text.shortening import clip, start_and_end
-from nbquiet.view.escaping import coloured, row_id, visible
+from nbquiet.text.shortening import clip
+from nbquiet.text.terminal import plain_text
+from nbquiet.view.escaping import coloured, escape, row_id, visible
 from nbquiet.view.log_pages import PAGE_LINES, LogPages, Query
 
-_MOST_GROUPS = 200
+_MOST_GROUPS, _MOST_OPTIONS = 200, 5000
 # A download of more bytes than these is gzipped, or is refused.
 _LARGEST_PLAIN, _LARGEST_LOG = 2_000_000, 50_000_000
-# A display of more characters shows only its ends, and the lines below have all of it.
-_LARGEST_DISPLAY = 500_000
+# A display of more characters or lines shows only its ends, and the lines below have all of it.
+_LARGEST_DISPLAY, _LONGEST_DISPLAY = 500_000, 200
 _STYLE = (
     "max-height:26em;overflow:auto;margin:0;font-size:12px;line-height:1.5;white-space:pre-wrap"
 )
@@ -72,8 +74,11 @@ class LogViewer:
             ),
         )
         self.box = widgets.VBox([title, controls, self.lines, paging, self.link])
+        self._tables = summary.tables if (summary := summary_of(run)) else ()
         if index.reader.has_outputs:
-            self.box.children = (title, _display_picker(run), *self.box.children[1:])
+            picker = self.picker = _DisplayPicker(index)
+            self.search.observe(lambda _: picker.search(self.search.value), "value")
+            self.box.children = (title, controls, picker.box, *self.box.children[2:])
         self._turn(0)
 
     def _offer(self, run_id: str) -> None:
@@ -95,11 +100,19 @@ class LogViewer:
         page = self._pages.page(Query(row=self.group.value or None, text=self.search.value), offset)
         self._offset, total, lines = page["offset"], page["total"], page["lines"]
         digits = len(str(lines[-1][0] + 1)) if lines else 0
-        body = "\n".join(
-            f'<span style="opacity:0.7">{number + 1:>{digits}}  </span>{coloured(text, 2000)}'
-            for number, text, _ in lines
-        )
-        self.lines.value = f'<pre style="{_STYLE}">{body}</pre>'
+        rows, table = list[str](), None
+        for number, text, _ in lines:
+            own = next((each for each in self._tables if each.start <= number < each.stop), None)
+            if own and own != table and number > own.start:
+                rows += (
+                    f"{'':{digits}} │ <b>{escape(name)}</b>" for name in own.header.split("\n")
+                )
+            table = own
+            rows.append(
+                f'<span style="opacity:0.6">{number + 1:>{digits}} │ </span>{coloured(text, 2000)}'
+            )
+        style = _STYLE + (";white-space:pre" if table else "")
+        self.lines.value = f'<pre style="{style}">{chr(10).join(rows)}</pre>'
         count = f"{self._offset + 1:,}–{self._offset + len(lines):,} of {total:,}"
         if page["partial"]:
             count += "+ (the search stopped there)"
@@ -108,23 +121,56 @@ class LogViewer:
             button.disabled = self._offset == 0 if place < 2 else self._offset + PAGE_LINES >= total
 
 
-def _display_picker(run: Run) -> Any:
-    import ipywidgets as widgets
+class _DisplayPicker:
+    """Lists a run's displays by their captions, and shows one."""
 
-    bundles, shown = run.displays(), widgets.Output()
-    number = widgets.BoundedIntText(1, min=1, max=max(1, len(bundles)), description="Display")
+    def __init__(self, index: Index) -> None:
+        import ipywidgets as widgets
 
-    def show(_: object = None) -> None:
-        data = bundles[number.value - 1]
-        if (extent := extent_of(data)) and extent[1] > _LARGEST_DISPLAY:
-            data = {"text/plain": start_and_end(whole_text(data))}
-        shown.outputs = ({"output_type": "display_data", "data": data, "metadata": {}},)
+        outputs = [
+            each for each in index.reader.outputs() if isinstance(each, dict) and "data" in each
+        ]
+        self._outputs = [
+            each for each in outputs if not (each.get("is_muted") or WIDGET in each["data"])
+        ]
+        places = [each.get("line", 0) for each in self._outputs]
+        numbers = sorted({at - 1 for before, at in pairwise([0, *places]) if at > before})
+        labels = dict(zip(numbers, index.labels_at(numbers), strict=True))
+        lines = {
+            n: plain_text(x) for n, x in index.reader.lines_at(numbers) if not labels[n] & MUTED
+        }
+        self._captions = [lines.pop(at - 1, "") for at in places]
+        self.choice = widgets.Dropdown(description="Show", layout={"width": "55%"})
+        self._shown = widgets.Output()
+        self.choice.observe(self._show, "value")
+        self.box = widgets.VBox([self.choice, self._shown])
+        self.search("")
 
-    if not bundles:
-        return shown
-    number.observe(show, "value")
-    show()
-    return widgets.VBox([widgets.HBox([number, widgets.Label(f"of {len(bundles):,}")]), shown])
+    def search(self, text: str) -> None:
+        options = []
+        for place, (output, caption) in enumerate(zip(self._outputs, self._captions, strict=True)):
+            said = [
+                caption,
+                *(str(x) for kind, x in output["data"].items() if kind.startswith("text/")),
+            ]
+            if any(text.lower() in each.lower() for each in said):
+                name = clip(
+                    caption or str(output["data"].get("text/plain", "")).partition("\n")[0], 90
+                )
+                options.append((visible(f"{place + 1}. {name}"), place))
+        self.choice.options = options[:_MOST_OPTIONS]
+        self.choice.value = options[0][1] if options else None
+        self.box.layout.display = None if options else "none"
+
+    def _show(self, _: object) -> None:
+        if self.choice.value is None:
+            return
+        output = self._outputs[self.choice.value]
+        data, metadata = output["data"], output.get("metadata", {})
+        lines, size = extent_of(data) or (0, 0)
+        if lines > _LONGEST_DISPLAY or size > _LARGEST_DISPLAY:
+            data = shortened_display(data, str).data
+        self._shown.outputs = ({"output_type": "display_data", "data": data, "metadata": metadata},)
 
 
 def _groups(index: Index) -> list[tuple[str, str]]:

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from nbquiet.core.commands import Text
@@ -24,11 +24,12 @@ from nbquiet.kernel.worker.output_widget_detection import Switch
 from nbquiet.kernel.worker.sending.displays import output_of
 from nbquiet.kernel.worker.sending.frame_gate import FrameGate
 from nbquiet.recording.recording import Recording
-from nbquiet.text.mime_bundles import extent_of
+from nbquiet.text.mime_bundles import extent_of, shortened_display, size_of
 from nbquiet.text.terminal import encode
 
 _MOST_UNSTORED = 500  # So many writes of earlier frames are kept, in case later frames are thinned.
 _ENDING, _MOST_ENDINGS = 10, 20  # A full tag is sent its last ten lines, at most twenty times.
+_LARGEST_IN_ENDING = 2_000_000
 _CEILINGS = 3  # Together, a cell's targets may fill this many ceilings.
 
 
@@ -133,7 +134,7 @@ class OutputWidgets:
             target.unstored.append((stream, fits))
             if text := text[len(fits) :]:
                 self._overflow(target)
-        if text and target.switch.is_tag:
+        if text and self._keeps_ending(target):
             target.unstored.append((stream, text))
             target.ending.extend(
                 Writes(stream, line, header) for line in text[-3000:].splitlines(True)
@@ -150,18 +151,20 @@ class OutputWidgets:
             self._clear(target, message, now)
             return True
         lines, size = extent_of(message.content.get("data", {})) or (0, 0)
+        if lines > rules.max_lines or size > rules.max_bytes:
+            message = self._shortened(message)
         targets = self._targets.values()
         if (
             (target.used.is_full and message.kind != "error")
-            or lines > rules.max_lines
-            or size > rules.max_bytes
             or target.used.outputs >= rules.max_outputs
             or sum(each.used.output_size for each in targets) + message.size > MOST_OUTPUT_BYTES
         ):
             self._overflow(target)
-            if target.switch.is_tag:
+            if self._keeps_ending(target):
                 self._recording().store_only(output_of(message))
-            return target.switch.is_tag
+                if not target.switch.is_tag and message.size < _LARGEST_IN_ENDING:
+                    target.ending.append(message)
+            return self._keeps_ending(target)
         target.used.outputs, target.used.output_size = (
             target.used.outputs + 1,
             target.used.output_size + message.size,
@@ -206,6 +209,20 @@ class OutputWidgets:
         for target in self.stack:
             self._turn(target, on=True)
 
+    def _keeps_ending(self, target: _Target) -> bool:
+        """Whether no running cell could show what is past a target's ceiling."""
+        return target.switch.is_tag or not self.execution.running
+
+    def _shortened(self, message: Message) -> Message:
+        """Store a long display, and give its start and its end, with the way to the rest."""
+        recording = self._recording()
+        long = shortened_display(message.content["data"], self.execution.rules.unmuted)
+        recording.store_only(Text(STDOUT, encode(f"{long.whole}\n")))
+        advice = f"To read all of it, run %quiet show {recording.journal.id} in a cell."
+        data = {kind: f"{text}\n{advice}" for kind, text in long.data.items()}
+        content = {**message.content, "data": data, "metadata": {}}
+        return replace(message, content=content, size=size_of(data))
+
     def _clear(self, target: _Target, message: Message, now: float) -> None:
         self._stores |= any(isinstance(item, Writes) for item in target.unsent)
         self._empty(target)
@@ -224,10 +241,16 @@ class OutputWidgets:
             self._stores = target.used.is_full = True
             self._store(target)
             run = self._recording().journal.id
-            note = f"⋮ Past the ceiling. To read the rest, run %quiet show {run} in a cell.\n"
+            rules = self.execution.rules
+            limit = (
+                f"{rules.max_lines:,} lines, {rules.max_kb:,} KB or {rules.max_outputs:,} outputs"
+            )
+            note = (
+                f"⋮ Past the limit of {limit}. To read the rest, run %quiet show {run} in a cell.\n"
+            )
             target.unsent.append(Writes(STDOUT, note, self.execution.header))
             self._deliver(target)
-        if not target.switch.is_tag:
+        if not self._keeps_ending(target):
             self._turn_widgets_off()
 
     def _store(self, target: _Target) -> None:

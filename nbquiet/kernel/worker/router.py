@@ -48,6 +48,8 @@ class Router:
         self.unsettled = False  # Another kind of output would have to wait for some text.
         self.unflushed: set[int] = set()  # These streams have text that no flush has followed.
         self._old_slots: deque[LatestSlot] = deque(maxlen=_MOST_OLD_SLOTS)  # Their cells are gone.
+        # rich draws in these `Output` widgets, and turns each on only to replace all that it has.
+        self.live_displays: deque[str] = deque(maxlen=100)
         self._passing: dict[str, TextBuffer] = {}  # This text is not folded.
         self._unrouted: deque[QueueItem] = deque()
 
@@ -158,7 +160,8 @@ class Router:
                 execution.header if execution else {**switch.on.parent, "msg_id": switch.request}
             )
             if is_on:
-                self.executions.note_unseen_output(header)
+                if switch.key not in self.live_displays.copy():
+                    self.executions.note_unseen_output(header)
                 if (cell := self.cells.get(switch.request)) and not cell.captured:
                     cell.step_aside(now)
                 self._widgets_for(header).enter(switch, first=self.updates.send_displays)

@@ -6,7 +6,9 @@ import sys
 import threading
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from time import monotonic
+from traceback import walk_stack
 from typing import Any, NamedTuple
 
 from nbquiet.journal.format import display_id_of
@@ -17,9 +19,14 @@ from nbquiet.kernel.any_thread.rate_limit import UNCOUNTED
 from nbquiet.kernel.worker.output_widget_detection import switches_in
 from nbquiet.kernel.worker.router import Router
 from nbquiet.kernel.writing_threads.log_origins import origin_of, source_behind
-from nbquiet.kernel.writing_threads.progress_widget_detection import bar_in
+from nbquiet.kernel.writing_threads.progress_widget_detection import (
+    bar_in,
+    live_display_in,
+    widget_in,
+)
 from nbquiet.kernel.writing_threads.stream_hooks import StreamHooks
 
+_DEPTH = 100  # So many frames above a display are looked at.
 _OUTPUTS = ("display_data", "execute_result", "error", "clear_output")
 _NO_OUTPUT = (*UNCOUNTED, "comm_close", "debug_event")
 
@@ -110,8 +117,16 @@ class MessageHook:
 
     def _look_into(self, display: Message) -> None:
         """Find out what only the user's thread can."""
-        display.is_done = bar_in(display.content.get("data", {}))
-        if source := source_behind(frame := sys._getframe(1)):
+        frame = sys._getframe(1)
+        frames = [each for each, _ in islice(walk_stack(frame), _DEPTH)]
+        own = (each for each in frames if each.f_globals.get("__name__") == "__main__")
+        display.site = tuple((each.f_code.co_name, each.f_lineno) for each in own)
+        if (widget := widget_in(display.content.get("data", {}))) is not None:
+            display.is_closed = lambda: widget.comm is None
+            if is_done := live_display_in(frames):
+                self._router.live_displays.append(widget.model_id)
+            display.is_done = is_done or bar_in(widget)
+        if source := source_behind(frame):
             display.origin = origin_of(source, frame, 1)
 
     def _make_way(self, sent: _Sent) -> None:

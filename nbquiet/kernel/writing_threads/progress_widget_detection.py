@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator
 from itertools import islice
+from types import FrameType
 from typing import Any
 
 from nbquiet.text.mime_bundles import WIDGET
@@ -14,15 +15,25 @@ _PASSIVE = {*_BARS, "HTMLModel", "LabelModel", "HBoxModel", "VBoxModel", "BoxMod
 _MOST_PARTS = 20
 
 
-def bar_in(data: dict[str, Any]) -> Callable[[], bool] | None:
-    """If a display is nothing but progress bars and labels, a function that says if they are done."""
+def widget_in(data: dict[str, Any]) -> Any:
     module = sys.modules.get("ipywidgets.widgets.widget")
     if module is None or not isinstance(view := data.get(WIDGET), dict):
         return None
     # ipywidgets 8 and 7 keep their widgets under different names.
     known = vars(module).get("_instances") or vars(module.Widget).get("widgets")
-    widget = known.get(view.get("model_id")) if isinstance(known, dict) else None
-    if widget is None or not _bars_of(widget):
+    return known.get(view.get("model_id")) if isinstance(known, dict) else None
+
+
+def live_display_in(frames: list[FrameType]) -> Callable[[], bool] | None:
+    """If rich's `Live` or `Progress` is displaying its widget, a function that says if it is done."""
+    own = (frame for frame in frames if frame.f_globals.get("__name__") == "rich.live")
+    live = next((frame.f_locals.get("self") for frame in own), None)
+    return (lambda: not live.is_started) if hasattr(live, "is_started") and live else None
+
+
+def bar_in(widget: Any) -> Callable[[], bool] | None:
+    """If a widget is nothing but progress bars and labels, a function that says if they are done."""
+    if not _bars_of(widget):
         return None
 
     def is_done() -> bool:  # The widget's parts may have changed since it was displayed.

@@ -89,7 +89,7 @@ class FormChooser:
     def beside(self, side_file: str) -> SavedForm:
         """The form for a cell whose hidden part is in a side file."""
         advice = f"To read all its lines, run nbquiet log {self.summary.run_id} beside {side_file}."
-        summary = self.summary.located(home="log in a side file", advice=advice)
+        summary = self.summary.located(home=f"log in {side_file}", advice=advice)
         if summary.whereabouts.figures_advice:
             advice = f"They are in {side_file}, and nbquiet restore gives them back."
             summary = summary.located(figures_advice=advice)

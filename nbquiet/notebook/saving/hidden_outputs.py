@@ -54,6 +54,7 @@ class HiddenOutputs:
 
     def _records(self) -> Iterator[_Record]:
         rules = Rules.from_stored(self._replay.index.reader.header)
+        after = self._replay.first  # The latest figure has come before this line.
         for index, entry in enumerate(self._replay.entries()):
             assert entry.output is not None
             record: dict[str, Any] = (
@@ -70,6 +71,9 @@ class HiddenOutputs:
             if entry.is_figure and record.get("output", True):
                 record["figure"] = self.figures = self.figures + 1
                 self.hidden_figures += "output" in record
+                if "output" in record and entry.lines.start > after:
+                    record["caption"] = entry.lines.start - 1
+                after = entry.lines.start
             if record.get("output") and not saved.is_stream_fields(entry.output):
                 self.size += len(json.dumps(record["output"], ensure_ascii=False))
             yield _Record(_as_lines(record), "output" in record)

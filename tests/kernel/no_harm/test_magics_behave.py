@@ -140,7 +140,7 @@ def test_the_viewer_pages_groups_and_searches(kernel):
     )
     assert kernel.value("viewer.status.value") == "901–996 of 996"
     kernel.check("viewer.search.value = '<B> 777'")
-    assert kernel.value("viewer.lines.value").endswith("778  </span>step &lt;b> 777</pre>")
+    assert kernel.value("viewer.lines.value").endswith("778 │ </span>step &lt;b> 777</pre>")
 
 
 def test_no_mute_rule_hides_what_the_magics_say(new_kernel, stack):

@@ -76,7 +76,7 @@ class Displays:
         for output in self._by_id.get(display_id_of(update.content), ()):
             output.source = replace(output.source, content=update.content)
             output.content, output.size = update.content, update.size
-            output.short_text = update.short_text
+            output.short_data = update.short_data
             output.repeatable &= update.repeatable
 
     def release(self, but: Sequence[Output] = ()) -> None:
@@ -95,13 +95,14 @@ def output_of(message: Message) -> Output:
         repeatable=is_inert(message.content.get("data", {})),
         is_done=message.is_done,
         origin=message.origin,
+        site=message.site,
     )
 
 
 def messages_of(output: Output) -> list[Message]:
     message: Message = output.source
-    if output.short_text is not None:
-        content = {**message.content, "data": {"text/plain": output.short_text}, "metadata": {}}
+    if output.short_data is not None:
+        content = {**message.content, "data": output.short_data, "metadata": {}}
         return [replace(message, content=content, size=output.size)]
     if output.short_traceback:
         whole = full_traceback.bundle_of(output.content["traceback"])

@@ -24,6 +24,7 @@ from nbquiet.notebook.saving.full_traceback import is_held_whole
 from nbquiet.text.terminal import decode, without_surrogates
 from nbquiet.view import html
 
+_REDRAW = {"nbquiet": "redraw"}  # This metadata has a page hold its live summary in place.
 VS_CODE_LINES = 29  # VS Code shows 30 lines of a stream output, and counts the empty last one too.
 
 
@@ -55,6 +56,10 @@ class OutputSender:
 
     def send_output(self, output: Output, slot: LatestSlot | None = None) -> None:
         first, *others = messages_of(output)
+        if (
+            first.is_closed and first.is_closed()
+        ):  # A page would say that it cannot find the widget.
+            return
         is_stand_in = output.is_in_widget or bool(slot and slot.may_change)
         if slot:
             first, others = slot.holding(first), []
@@ -86,7 +91,7 @@ class OutputSender:
 
     def begin_redraw(self) -> None:
         self.forget_output()
-        self.send_clear(Message("clear_output", {"wait": True}, self._execution.header, {}, 0))
+        self.send_clear(Message("clear_output", {"wait": True}, self._execution.header, _REDRAW, 0))
         compat.clear_history(self._shell, self._execution.cell.number)
 
     def postpone(self, send_summary: Callable[[], object]) -> None:

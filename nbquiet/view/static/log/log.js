@@ -119,6 +119,12 @@ export class Log {
     return this.split[1] ?? [];
   }
 
+  /** @param {number} number */
+  lineAt(number) {
+    const part = this.parts.find(({ first, labels }) => first <= number && number < first + labels.length);
+    return part && readable(this.linesOf(part)[number - part.first]);
+  }
+
   /** @param {Part} part @param {number} place */
   isHidden({ first, labels }, place) {
     return !!(labels[place] & HIDDEN) && !this.sight.some(([from, to]) => from <= first + place && first + place < to);

@@ -79,7 +79,7 @@ export async function savedBlocks(near, state) {
 }
 
 /** @param {Element} near @param {State} state */
-async function savedLog(near, state) {
+export async function savedLog(near, state) {
   const blocks = await savedBlocks(near, state);
   if (latest?.state === state && latest.log) return latest.log;
   const log = new Log();

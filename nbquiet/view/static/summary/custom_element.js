@@ -1,7 +1,7 @@
 // Each running snapshot ends in a custom element, which hands it to the view in the nearest anchor.
 // A saved one has no such element. Each script that carries a part of its log adds one, with that part.
 
-import { catchUp, hear, incomplete, ownSource, running } from "./reload.js";
+import { catchUp, findMissed, hear, incomplete, ownSource, running } from "./reload.js";
 import { carriersNear, pause } from "../log/sources.js";
 import { make } from "../log/text.js";
 import { View, shareKeys } from "./view.js";
@@ -14,7 +14,7 @@ function nearestAnchor(marker) {
   const selector = `.nbq-anchor[data-run="${CSS.escape(marker.dataset.run ?? "")}"]`;
   for (let around = marker.parentNode; around; around = around.parentNode) {
     const before = [...around.querySelectorAll(selector)].filter(
-      (anchor) => marker.compareDocumentPosition(anchor) & Node.DOCUMENT_POSITION_PRECEDING,
+      (anchor) => !views.get(anchor)?.isHeld && marker.compareDocumentPosition(anchor) & Node.DOCUMENT_POSITION_PRECEDING,
     );
     if (before.length) return /** @type {HTMLElement} */ (before.at(-1));
   }
@@ -28,9 +28,9 @@ function nearestAnchor(marker) {
 /** A redraw brings a new anchor. The old one takes its place, with its open rows. @param {HTMLElement} anchor */
 function viewOf(anchor) {
   const earlier = running.get(anchor.dataset.run ?? "");
-  if (earlier && !earlier.anchor.isConnected && !views.has(anchor)) {
-    anchor.replaceWith(earlier.anchor);
-    earlier.restorePlace();
+  if (earlier && (earlier.isHeld || !earlier.anchor.isConnected) && !views.has(anchor)) {
+    earlier.moveTo(anchor.parentNode, anchor);
+    anchor.remove();
     return earlier;
   }
   const view = views.get(anchor) ?? new View(anchor, catchUp);
@@ -47,13 +47,13 @@ function adopt(name) {
     saved.classList.add("nbq-taken");
     const view = watcher ?? new View(make("div", { className: "nbq-anchor" }), catchUp);
     const snapshot = /** @type {HTMLElement} */ (saved.firstElementChild);
-    snapshot.hidden = view.anchor.isConnected; // The page would otherwise show both for a moment.
+    // A view that shows moves at once, since its own output is the next to be replaced.
+    snapshot.hidden = view.received > 0;
+    views.set(view.anchor, view);
+    view.moveTo(saved, null);
     view.later(async () => {
-      snapshot.hidden = true;
-      views.set(view.anchor, view);
-      saved.append(view.anchor);
-      view.restorePlace();
       await view.update(saved.dataset, "", snapshot.innerHTML);
+      snapshot.hidden = true;
       running.delete(run);
     });
   }
@@ -126,7 +126,9 @@ export function define(name, style) {
   });
   addEventListener("nbquietpager", () => {
     for (const anchor of document.querySelectorAll(".nbq-anchor")) views.get(anchor)?.refresh();
+    findMissed();
   });
+  findMissed();
   // The style gives each finished summary an animation, and so tells of one that has no script of its own.
   addEventListener("animationstart", (event) => event.animationName === "nbq-seen" && adopt(name));
   customElements.define(name, Marker);

@@ -1,6 +1,6 @@
-// Shows the folded figures and tables that a notebook holds, one at a time.
+// The gallery of the folded figures and tables that a notebook holds. Each is drawn as it comes into view.
 
-import { button, grouped, make } from "../log/text.js";
+import { button, grouped, make, withoutEscapes } from "../log/text.js";
 
 /** @typedef {import("../log/packed_blocks.js").Block} Block */
 
@@ -39,42 +39,71 @@ function drawing(output) {
   return make("pre", { className: "nbq-lines" }, said.slice(0, LARGEST_MARKUP) + note);
 }
 
-export class Figures {
-  /** @param {() => Promise<Block[]>} open */
-  constructor(open) {
+/** @typedef {{element: HTMLElement, said: string}} Thumbnail */
+
+export class Gallery {
+  /** @param {() => Promise<Block[]>} open @param {() => Promise<import("../log/log.js").Log>} openLog */
+  constructor(open, openLog) {
     this.open = open;
-    /** @type {Promise<Map<number, any>> | undefined} */
-    this.records = undefined;
-    this.number = make("input", { type: "number", min: "1", ariaLabel: "Figure", oninput: () => this.show() });
-    this.status = make("span", { className: "nbq-status", role: "status" });
-    this.place = make("div", { className: "nbq-figure" });
-    /** @param {number} step */
-    const turn = (step) => () => {
-      this.number.stepUp(step);
-      this.show();
-    };
-    const bar = make("div", { className: "nbq-bar" }, button("‹", turn(-1), "Previous figure"), this.number, button("›", turn(1), "Next figure"), this.status);
-    this.element = make("div", { className: "nbq-figures nbq-own", hidden: true }, bar, this.place);
+    this.openLog = openLog;
+    /** @type {Promise<Thumbnail[]> | undefined} */
+    this.thumbnails = undefined;
+    /** @type {WeakMap<Element, any>} */
+    this.outputs = new WeakMap();
+    this.needle = this.lacks = "";
+    this.status = make("div", { className: "nbq-bar nbq-status", role: "status" });
+    this.grid = make("div", { className: "nbq-grid-of-figures" });
+    this.element = make("div", { className: "nbq-figures nbq-own", hidden: true }, this.grid, this.status);
+    this.watcher = new IntersectionObserver((entries) => {
+      for (const { target, isIntersecting } of entries) {
+        if (isIntersecting && !target.firstChild) target.append(drawing(this.outputs.get(target)));
+        if (!isIntersecting && !target.closest(".nbq-large")) target.replaceChildren();
+      }
+    }, { root: this.grid, rootMargin: "200px" });
   }
 
   async read() {
-    const blocks = await this.open();
-    this.number.max = blocks.filter((block) => block.kind === "index").at(-1)?.fields.figures;
+    const [blocks, log] = [await this.open(), await this.openLog()];
     const records = blocks.flatMap((block) => (block.kind === "outputs" ? recordsIn(block.lines()) : [])).filter((record) => record.figure);
-    this.number.value ||= records.find((record) => record.output)?.figure ?? 1;
-    return new Map(records.map((record) => [record.figure, record]));
+    const missing = blocks.filter((block) => block.kind === "index").at(-1)?.fields.figures - records.length;
+    this.lacks = missing > 0 ? ` The notebook had no room for ${grouped(missing)} more.` : "";
+    this.watcher.disconnect();
+    const thumbnails = records.filter(({ output }) => output).map((record) => this.thumbnail(record.output, withoutEscapes(log.lineAt(record.caption) ?? "")));
+    this.grid.replaceChildren(...thumbnails.map(({ element }) => element));
+    return thumbnails;
   }
 
-  async show() {
+  /** @param {any} output @param {string} caption @returns {Thumbnail} */
+  thumbnail(output, caption) {
+    const { data = output } = output;
+    const place = make("div", { className: "nbq-figure" });
+    const enlarge = () => {
+      toggler.ariaExpanded = String(element.classList.toggle("nbq-large"));
+      element.scrollIntoView({ block: "nearest" });
+    };
+    const toggler = Object.assign(button(caption.slice(0, 200) || "Enlarge", enlarge), { ariaExpanded: "false", title: caption });
+    const element = make("div", { className: "nbq-thumbnail" }, toggler, place);
+    place.onclick = () => getSelection()?.isCollapsed && enlarge();
+    this.outputs.set(place, output);
+    this.watcher.observe(place);
+    const text = [data["text/html"] ?? data["text/plain"] ?? ""].flat().join("").replace(/<style[^]*?<\/style>|<[^<>]*>/g, " ");
+    return { element, said: `${caption}\n${text}`.toLowerCase() };
+  }
+
+  /** Show those whose captions or values have the needle, and say how many do. */
+  async show(needle = this.needle) {
+    this.needle = needle;
     try {
-      this.records ??= this.read();
-      const record = (await this.records).get(+this.number.value);
-      const where = record ? "This one is shown in the cell." : this.number.value && this.number.validity.valid ? "The notebook had no room for this one." : "";
-      this.status.textContent = `of ${grouped(+this.number.max)}`;
-      this.place.replaceChildren(record?.output ? drawing(record.output) : where);
+      this.thumbnails ??= this.read();
+      const all = await this.thumbnails;
+      for (const { element, said } of all) element.hidden = !said.includes(this.needle);
+      const count = all.filter(({ element }) => !element.hidden).length;
+      this.status.textContent = `${this.needle ? `${grouped(count)} of ${grouped(all.length)} match. ` : ""}A click shows one at its full size.${this.lacks}`;
+      return count;
     } catch (error) {
-      this.records = undefined;
+      this.thumbnails = undefined;
       this.status.textContent = /** @type {Error} */ (error).message;
+      return 0;
     }
   }
 }

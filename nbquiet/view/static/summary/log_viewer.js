@@ -9,6 +9,7 @@ import { button, grouped, lineElement, make } from "../log/text.js";
 /** @typedef {(tell: (notice: string) => void) => Promise<import("../log/log.js").Source>} Opener */
 
 const LARGEST_COPY = 20e6;
+const NOTICE_MS = 8000;
 const MUTED_NOTE = "Muted lines are left out.";
 
 /** @param {string} text */
@@ -92,6 +93,7 @@ export class PagedLines {
       if (request === this.requests) this.tell(notice);
     };
     if (!inPlace) tell("Loading…");
+    this.list.ariaBusy = String(!inPlace); // The lines that it has are no answer to this request.
     if (!inPlace) this.follows = offset < 0 && !hasEnded;
     this.isLoading = true;
     const page = await this.open(tell).then((source) => source.page(this.query, offset, line, inPlace && offset >= 0)).catch(tell);
@@ -101,6 +103,7 @@ export class PagedLines {
     if (page) {
       // A full page stays as it is, though the page may have let go of some of its lines since.
       const stays = inPlace && !this.follows && page.lacks && this.lines.length === PAGE_LINES;
+      this.list.ariaBusy = "false";
       if (!stays) this.fill(page.lines, inPlace ? undefined : line, inPlace);
       this.describe(page);
     }
@@ -115,11 +118,19 @@ export class PagedLines {
     const same = differs < 0 ? lines.length : differs;
     const stale = [...this.list.children].slice(same);
     if (inPlace && stale.some(holdsSelection)) return;
-    const elements = lines.slice(same).map(([number, text, hidden]) => {
+    const tables = [...(this.element.closest(".nbq")?.querySelectorAll(".nbq-header") ?? [])].map((each) => {
+      const [start, stop] = (each.getAttribute("data-key") ?? "").split(" ").slice(1).map(Number);
+      return { start, stop, header: each.textContent ?? "" };
+    });
+    const tableOf = (/** @type {number} */ number) => tables.find(({ start, stop }) => start <= number && number < stop);
+    const elements = lines.slice(same).map(([number, text, hidden], place) => {
       const label = String(number + 1);
       const start = pick ? button(label, () => pick(number), `Show line ${label} in context`) : make("span", {}, label);
       start.className = "nbq-number";
       const line = make("div", { className: "nbq-line" }, start, lineElement(text, this.marked));
+      const table = tableOf(number);
+      if (table) line.classList.add("nbq-in-table");
+      if (table && number > table.start && table !== tableOf(lines[same + place - 1]?.[0])) line.dataset.header = table.header;
       if (this.query.row === null && !hidden) Object.assign(line, { title: "Shown in the cell" }).classList.add("nbq-shown");
       if (number === current) line.ariaCurrent = "true";
       return line;
@@ -173,6 +184,8 @@ export class WholeLog {
     this.back.hidden = true;
     /** @type {number | undefined} */
     this.picked = undefined;
+    /** @type {(needle: string) => unknown} */
+    this.onsearch = () => {};
     let timer = 0;
     this.search.oninput = () => {
       clearTimeout(timer);
@@ -191,6 +204,7 @@ export class WholeLog {
   /** @param {number} [line] */
   async filter(line) {
     this.back.hidden = true;
+    this.onsearch(this.search.value.toLowerCase());
     this.pages.query = { row: null, level: +this.level.value, text: this.search.value };
     this.pages.marked = this.search.value.toLowerCase();
     await this.pages.show(0, line);
@@ -223,5 +237,7 @@ export class WholeLog {
       return [await use(await source.text()), lacks, muted && MUTED_NOTE].filter(Boolean).join(" ");
     });
     await said.then(tell, tell);
+    const notice = this.pages.status.textContent;
+    setTimeout(() => this.pages.status.textContent === notice && tell(this.pages.count), NOTICE_MS);
   }
 }

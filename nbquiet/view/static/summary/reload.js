@@ -12,6 +12,9 @@ export const running = new Map();
 export const incomplete = new Set();
 /** By connection, then by request. @type {WeakMap<object, Map<string, Follower | undefined>>} */
 const connections = new WeakMap();
+/** The runs that this page has heard of, by request. @type {Map<string, string>} */
+const requests = new Map();
+const AWAITED = "nbquiet-awaited";
 /** Kept from when this script started. @type {{text: string}} */
 export const ownSource = { text: "" };
 
@@ -96,6 +99,8 @@ export function hear(manager, state) {
   if (!kernel) return;
   const followers = connections.get(kernel) ?? listenTo(kernel);
   if (followers.has(state.request)) return;
+  requests.set(state.request, state.run);
+  noteAwaited((runs) => [...runs, state.run]);
   followers.set(state.request, state.session === kernel.clientId ? undefined : follow(manager, state));
   const die = () => running.get(state.run)?.later(() => running.get(state.run)?.lose(true));
   kernel.statusChanged.connect(() => /restarting|terminating|dead/.test(kernel.status) && die());
@@ -106,7 +111,10 @@ function listenTo(kernel) {
   /** @type {Map<string, Follower | undefined>} */
   const followers = new Map();
   connections.set(kernel, followers);
-  kernel.iopubMessage.connect((/** @type {unknown} */ _, /** @type {any} */ { header, parent_header, content }) => {
+  kernel.iopubMessage.connect((/** @type {unknown} */ _, /** @type {any} */ { header, parent_header, content, metadata }) => {
+    const run = requests.get(parent_header.msg_id) ?? "";
+    if (metadata?.nbquiet === "redraw") running.get(run)?.holdStill();
+    if (run && content.execution_state === "idle") noteAwaited((runs) => runs.filter((each) => each !== run));
     const fields = content.data?.content?.nbquiet;
     const view = fields && running.get(fields.run);
     view?.later(() => view.take(fields.blocks).then(() => view.refresh()));
@@ -132,6 +140,30 @@ export async function catchUp(view) {
       const state = await answerTo(channel, { want: "ending", run: view.state.run });
       if (!state.error && received === view.received) follow(channel.manager, state)?.receive("status", { execution_state: "idle" });
       return;
+    }
+  }
+}
+
+/** The runs whose end this tab has not seen. They are stored, to outlast a reload. @param {(runs: string[]) => string[]} change */
+function noteAwaited(change) {
+  try {
+    const runs = change(JSON.parse(sessionStorage.getItem(AWAITED) ?? "[]")).slice(-20);
+    sessionStorage.setItem(AWAITED, JSON.stringify(runs));
+    return runs;
+  } catch {
+    return []; // A sandboxed frame has no storage.
+  }
+}
+
+/** Fetch the endings that came while this tab was being reloaded. */
+export async function findMissed() {
+  for (const channel of /** @type {any} */ (globalThis).nbquietPagers?.values() ?? []) {
+    for (const run of noteAwaited((runs) => runs).filter((each) => ![...requests.values()].includes(each))) {
+      while (channel.status() === "busy") await pause(500);
+      const state = channel.manager && channel.status() !== "gone" ? await answerTo(channel, { want: "ending", run }) : {};
+      if (!state.run || !noteAwaited((runs) => runs).includes(run)) continue;
+      noteAwaited((runs) => runs.filter((each) => each !== run));
+      follow(channel.manager, state)?.receive("status", { execution_state: "idle" });
     }
   }
 }

@@ -1,18 +1,19 @@
 // One live summary: takes its snapshots, and fills the rows that the reader opens.
 
 import { Chart } from "./chart.js";
-import { Figures } from "./figure_viewer.js";
+import { Gallery } from "./figure_viewer.js";
 import { Log } from "../log/log.js";
 import { unpack } from "../log/packed_blocks.js";
 import { PagedLines, WholeLog, copy } from "./log_viewer.js";
 import { holdsSelection, patch } from "./patch.js";
-import { ask, channelTo, pause, savedBlocks, sourceFor } from "../log/sources.js";
+import { ask, channelTo, pause, savedBlocks, savedLog, sourceFor } from "../log/sources.js";
 import { button, make } from "../log/text.js";
 
 /** @typedef {import("../log/sources.js").State} State */
 
 const SILENT_MS = 35000; // A running cell sends something twice as often as this.
 const SAVED_MS = 2000; // A running cell follows its first snapshot with another much sooner.
+const HELD_MS = 2000; // A redraw takes less time than this.
 const ALL = { row: null, level: 0, text: "" };
 
 /** Whether a key is meant for the notebook, as Ctrl+S is. @param {KeyboardEvent} event */
@@ -49,6 +50,7 @@ export class View {
   timer = 0;
   isLost = false;
   isDead = false;
+  isHeld = false;
   hasSavedCharts = false; // They have yet to be read.
   promptWatcher = new MutationObserver(() => this.checkPrompt());
   wasAway = false; // A page that was away may lack some of the cell's other outputs.
@@ -69,7 +71,10 @@ export class View {
     });
     const download = button("Download", () => this.showLog(true).then(() => this.log.download()));
     this.logTools = [search, this.toggler, download];
-    this.figures = new Figures(() => savedBlocks(anchor, this.state));
+    this.figures = new Gallery(() => savedBlocks(anchor, this.state), () => savedLog(anchor, this.state));
+    this.log.onsearch = async (needle) => {
+      if (this.state.figures && (await this.figures.show(needle)) && needle) this.showFigures(true);
+    };
     this.gallery = button("Figures", () => this.showFigures(!!this.figures.element.hidden));
     this.gallery.ariaExpanded = "false";
     this.tools = make("div", { className: "nbq-tools nbq-own" }, this.gallery, ...this.logTools);
@@ -84,7 +89,12 @@ export class View {
       if (!isTheNotebooks(event)) event.stopPropagation();
     });
     anchor.addEventListener("toggle", (event) => this.fillRow(/** @type {Element} */ (event.target)), true);
-    anchor.addEventListener("click", (event) => this.pickKind(event));
+    anchor.addEventListener("click", (event) => {
+      this.pickKind(event);
+      if (!(/** @type {Element} */ (event.target).matches(".nbq-shows [open] > * .nbq-opener"))) return;
+      event.preventDefault();
+      this.showFigures(!!this.figures.element.hidden);
+    });
     anchor.addEventListener("pointerdown", () => this.hold());
     anchor.addEventListener("focusin", ({ target }) => { this.focused = /** @type {HTMLElement} */ (target); });
     anchor.addEventListener("focusout", async ({ target }) => {
@@ -98,6 +108,33 @@ export class View {
     const { anchorNode, anchorOffset, focusNode, focusOffset, isCollapsed } = /** @type {Selection} */ (getSelection());
     const isOurs = anchorNode && focusNode && !isCollapsed && this.anchor.contains(anchorNode);
     if (this.anchor.isConnected) this.selected = isOurs ? [anchorNode, anchorOffset, focusNode, focusOffset] : undefined;
+  }
+
+  /** A redraw is about to empty the cell. The view waits outside its outputs, just where it was. */
+  holdStill() {
+    const around = /** @type {HTMLElement | null} */ (this.anchor.closest(".jp-Cell-outputWrapper"));
+    if (!around || this.isHeld) return;
+    const [box, outer] = [this.anchor.getBoundingClientRect(), around.getBoundingClientRect()];
+    const place = `position:absolute;z-index:1;top:${box.top - outer.top}px;left:${box.left - outer.left}px;width:${box.width}px`;
+    Object.assign(around.style, { position: "relative", minHeight: `${outer.height}px` });
+    this.anchor.before(make("div", { style: `height:${box.height}px` }));
+    this.moveTo(around, null);
+    this.anchor.style.cssText = `${place};background:var(--jp-layout-color0)`;
+    this.isHeld = true;
+    setTimeout(() => {
+      around.style.minHeight = "";
+      if (this.anchor.parentNode === around) this.anchor.remove();
+    }, HELD_MS);
+  }
+
+  /** @param {any} parent @param {Node | null} next */
+  moveTo(parent, next) {
+    const keepsState = parent.moveBefore && this.anchor.isConnected && parent.isConnected;
+    if (keepsState) parent.moveBefore(this.anchor, next);
+    else parent.insertBefore(this.anchor, next);
+    this.anchor.style.cssText = "";
+    this.isHeld = false;
+    this.restorePlace();
   }
 
   /** An element that is moved loses its focus, its selection and its scrolling. */
@@ -155,7 +192,7 @@ export class View {
     if (label && state.updated && !this.isLive) label.textContent = `unfinished as of ${state.updated}`;
     this.state = state;
     this.pushed.isOpen = false;
-    this.figures.records = undefined;
+    this.figures.thumbnails = undefined;
     this.hasSavedCharts = !!state.saved;
     const live = this.anchor.firstElementChild;
     if (live) patch(live, fresh);
@@ -163,7 +200,7 @@ export class View {
     const all = this.anchor.querySelector(".nbq-all");
     if (all && !all.contains(this.tools)) {
       all.querySelector(".nbq-heading")?.after(this.tools, this.warning);
-      all.append(this.figures.element, this.log.element);
+      all.append(this.log.element, this.figures.element);
     }
     this.isLost = this.isDead = false;
     this.warning.textContent = this.wasAway ? "This page was away for part of the run, and may lack some of the cell's other output." : "";
@@ -193,7 +230,9 @@ export class View {
     this.anchor.classList.toggle("nbq-reads", !!canRead);
     this.anchor.classList.toggle("nbq-shows", !!figures);
     for (const tool of this.logTools) tool.hidden = !canRead;
+    this.logTools[0].hidden = !canRead && !figures;
     this.gallery.hidden = !figures;
+    this.gallery.textContent = this.gallery.ariaLabel = /table/.test(this.anchor.querySelector(".nbq-opener")?.textContent ?? "") ? "Tables" : "Figures";
     for (const kind of canRead ? this.anchor.querySelectorAll(".nbq-kind") : []) Object.assign(kind, { tabIndex: 0, role: "button" });
     for (const row of this.anchor.querySelectorAll(".nbq-row[open]")) this.fillRow(row);
     if (!this.log.element.hidden) this.log.pages.refresh();

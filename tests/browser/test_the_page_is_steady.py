@@ -1,0 +1,105 @@
+"""Over a cell's end the summary is in every frame, stays where it is, and gets every key."""
+
+import pytest
+from drivers.lab import press
+from playwright.sync_api import expect
+
+LOOP = """import os, time
+for i in range(10_000):
+    print(f"Epoch {{i}}\\n  loss {{1 / (i + 1):.4f}}")
+    {}
+    time.sleep(0.01)
+    if i > 300 and os.path.exists("{}"): break
+print("done")"""
+RECORD = """() => {
+  window.frames_ = [];
+  const look = () => {
+    const seen = [...document.querySelectorAll(".nbq")].filter((each) => each.offsetHeight);
+    frames_.push(seen.map((each) => each.getBoundingClientRect().top));
+    requestAnimationFrame(look);
+  };
+  look();
+}"""
+TYPED = "the quick brown fox jumps over the lazy dog " * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "extra"),
+    [("appended", "pass"), ("redrawn", "if i % 25 == 9: print(f'fold {i} accuracy 0.{i}')")],
+)
+def test_the_summary_stays_while_its_cell_ends(lab, name, extra):
+    lab.open(LOOP.format(extra, name))
+    lab.start(1)
+    expect(lab.summary(1)).to_contain_text("running")
+    lab.until(lambda: int(lab.summary(1).locator(".nbq-count").first.inner_text()[:-2]) > 300)
+    press(lab.summary(1), "Search")
+    lab.page.evaluate(RECORD)
+    lab.page.keyboard.type(TYPED[:10], delay=25)
+    (lab.server.root / name).touch()
+    lab.page.keyboard.type(TYPED[10:], delay=25)
+    lab.finish()
+    expect(lab.summary(1)).to_contain_text("finished")
+    frames = lab.page.evaluate("frames_")
+    assert {len(frame) for frame in frames} == {1}
+    assert max(frames)[0] - min(frames)[0] <= 20
+    expect(lab.summary(1).get_by_role("searchbox").first).to_have_value(TYPED)
+    expect(lab.summary(1).get_by_role("searchbox").first).to_be_focused()
+
+
+def test_a_reload_just_before_the_end_gets_the_ending(lab):
+    wait = "while not os.path.exists('reloaded'): time.sleep(0.05)"
+    lab.open(f"import os, time\nfor i in range(300): print('step', i); time.sleep(0.01)\n{wait}\nprint('done')")  # fmt: skip
+    lab.save()
+    lab.start(1)
+    lab.wait("sessionStorage.getItem('nbquiet-awaited')")
+    lab.page.goto("about:blank")
+    (lab.server.root / "reloaded").touch()
+    lab.reload()
+    expect(lab.summary(1)).to_contain_text("finished")
+    expect(lab.cell(1).locator(".jp-OutputArea")).to_contain_text("step 299\ndone")
+
+
+ROUNDS = """import time, rich.progress
+for turn in range(20):
+    with rich.progress.Progress() as progress:
+        for _ in progress.track(range(3)): time.sleep(0.02)
+    for step in range(8): print(f"round {turn} step {step} loss {1 / (turn + step + 1):.4f}")"""
+CLOSED = """from tqdm.notebook import tqdm
+for turn in range(4):
+    for step in tqdm(range(60), leave=False): print("step", turn, step); time.sleep(0.003)"""
+
+
+def test_bars_do_not_stop_a_cell_from_folding(lab):
+    lab.open(ROUNDS, CLOSED)
+    for index in (1, 2):
+        lab.run(index)
+        expect(lab.summary(index)).to_contain_text("finished")
+    lab.until(lambda: lab.cell(1).locator(".jp-Cell-outputArea").bounding_box()["height"] < 900)
+    expect(lab.cell(1)).to_contain_text("100%")
+    expect(lab.cell(2)).not_to_contain_text("Error displaying widget")
+
+
+TABLE = """import pandas
+with pandas.option_context("display.max_rows", None):
+    display(pandas.DataFrame({f"column_{c}": [f"{c}{n:05}" for n in range(2500)] for c in "abcdefghijklmn"}))"""
+TABLES = """for n in range(230):
+    print(f"Fold {n}:")
+    display({"text/html": f"<table><tr><td>value-{n * 7}</td></tr></table>", "text/plain": "a table"}, raw=True)"""
+
+
+def test_a_long_table_pages_under_its_header_and_folded_tables_are_found(lab):
+    lab.open(TABLE, TABLES)
+    lab.run(1)
+    expect(lab.cell(1).locator("table.dataframe tbody tr")).to_have_count(26)
+    press(lab.summary(1), "Search")
+    lab.page.keyboard.type("n01234")
+    line = lab.summary(1).locator(".nbq-log .nbq-line")
+    expect(line).to_have_count(1)
+    assert line.get_attribute("data-header").index("column_n") == line.locator(".nbq-text").text_content().index("n01234")  # fmt: skip
+    lab.run(2)
+    press(lab.summary(2), "Search")
+    for needle in ("value-1099", "fold 157:"):
+        lab.summary(2).get_by_role("searchbox").fill(needle)
+        expect(lab.summary(2).locator(".nbq-thumbnail:visible")).to_have_text(
+            ["Fold 157:value-1099"]
+        )

@@ -1,0 +1,28 @@
+"""A widget or an updated display that is past the ceiling keeps its ends, and the rest can be read."""
+
+LONG = "{'text/plain': '\\n'.join(f'row {n}' for n in range(3000))}"
+
+
+def test_a_widget_keeps_a_long_displays_ends_and_what_follows_it(shared_kernels):
+    kernel = shared_kernels("newest")
+    code = f"import ipywidgets\nwith ipywidgets.Output(): display({LONG}, raw=True); print('total')"
+    visible = kernel.check(code).visible
+    assert all(text in visible for text in ("row 0\n", "row 2999\n", "%quiet show r", "total"))
+    assert "row 1500\n" in kernel.text()
+
+
+def test_an_update_that_is_too_long_can_be_read(shared_kernels):
+    kernel = shared_kernels("newest")
+    visible = kernel.check(f"display(1, display_id=True).update({LONG}, raw=True)").visible
+    assert all(text in visible for text in ("row 2999\n", "Open this for all 3,000 lines"))
+    assert "row 1500\n" in kernel.text()
+
+
+def test_the_viewer_gives_each_figure_its_own_caption_and_metadata(shared_kernels):
+    kernel = shared_kernels("newest")
+    kernel.check("""import nbquiet, nbquiet.kernel.cell_thread.log_viewer as v
+for n in range(250):
+    print(f"Figure {n}:"); display({"image/png": f"A{n:03}"}, metadata={"width": n}, raw=True)""")
+    kernel.check("viewer = v.LogViewer(nbquiet.last()); viewer.search.value = 'figure 117'")
+    (shown,) = kernel.value("viewer.picker.box.children[1].outputs")
+    assert (shown["data"], shown["metadata"]) == ({"image/png": "A117"}, {"width": 117})
