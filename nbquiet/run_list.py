@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -52,7 +53,7 @@ class RunList:
         if is_expired or (path in self._only_copies and not is_running):
             state += ", log expired" if is_expired else ", the only copy"
         source = store.header_of(path).get("source") if path and with_code else None
-        cell = [Path(note.notebook).name, note.title, _first_line(source or "")]
+        cell = [Path(note.notebook).name, note.title, _telling_line(source or "")]
         seconds = (note.ended or time.time()) - note.started if note.ended or is_running else None
         return ListedRun(
             note.id,
@@ -83,10 +84,13 @@ def aligned(rows: Iterable[tuple[str, ...]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
 
 
-def _first_line(source: str) -> str:
-    lines = (line.strip() for line in source.splitlines())
-    said = (line for line in lines if line and not line.startswith(("%%", "import ", "from ")))
-    return clip(next(said, ""), _WIDEST_CODE)
+def _telling_line(source: str) -> str:
+    """A cell's opening comment, or else its first loop, or else its last statement."""
+    lines = [line for line in source.splitlines() if line[:1].strip() and not line.startswith("%%")]
+    comments = (line for line in lines[:1] if line.startswith("#"))
+    loops = (line for line in lines if line.startswith(("for ", "while ")))
+    statements = (line for line in reversed(lines) if line[0].isalpha() or line[0] in "!%_")
+    return clip(next(chain(comments, loops, statements), "").strip(), _WIDEST_CODE)
 
 
 def _duration(seconds: float) -> str:

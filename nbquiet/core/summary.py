@@ -13,6 +13,7 @@ from nbquiet.core.rules import Rule
 from nbquiet.series.curves import LARGEST_VALUE
 from nbquiet.text.lines.known_tools import DEBUG, ERROR, INFO, WARNING
 from nbquiet.text.phrases import plural, size_in_words
+from nbquiet.text.shortening import clip
 
 LEVEL_NAMES = {DEBUG: "debug", INFO: "info", WARNING: "warning", ERROR: "error"}
 LISTED_RANKS = 5  # A closed row lists so many of its segments.
@@ -84,7 +85,8 @@ class Result(NamedTuple):
 
     @property
     def brief(self) -> str:
-        return f"{self.title} {self.text}"
+        name = clip(self.ranks[0][0], 40)
+        return f"{self.title} {self.text}" + (f" ({name})" if name else "")
 
 
 class Earlier(NamedTuple):

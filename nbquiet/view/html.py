@@ -182,7 +182,7 @@ def _summary(summary: Summary, detail: Detail) -> str:
         parts.append(
             f'<div class="nbq-note" data-key="note {index}" style="{_DIM}">{_with_code(note)}</div>'
         )
-    for start, stop, header in summary.tables if detail.rules else ():
+    for start, stop, header in summary.tables:
         parts.append(
             f'<div class="nbq-header" data-key="table {start} {stop}" style="display:none">{escape_lines(header)}</div>'
         )

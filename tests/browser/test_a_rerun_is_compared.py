@@ -1,6 +1,5 @@
 """In JupyterLab a summary ranks, filters by kind, and compares with the same cell's run before."""
 
-import os
 import shutil
 
 from drivers.lab import click, open_row, press
@@ -13,11 +12,6 @@ SWEEP = """for lr in (0.1, 0.3, 0.02):
     print(f"Training with lr={lr}")
     for e in range(1, 61): print(f"Epoch {e}/60 - val_loss: {1 / (1 + lr * e) + e * lr / 50:.4f}")
 for i in range(200): print(f"INFO:web:GET /429/{i} HTTP/1.1", 429 if i % 9 == 4 else 200)"""
-
-
-def shot(lab, index, name):
-    if folder := os.environ.get("SCREENSHOTS"):
-        lab.cell(index).screenshot(path=f"{folder}/{name}.png")
 
 
 def rerun(lab, index, lr):
@@ -36,17 +30,18 @@ def test_a_cell_is_compared_with_its_own_earlier_run_and_no_other(lab):
     row = open_row(summary, "Epoch")
     expect(row.locator("path.nbq-earlier")).to_have_count(1)
     expect(row.locator(".nbq-changes [data-sign]")).to_have_text(["- lr = 0.1", "+ lr = 0.4"])
-    shot(lab, 1, "rerun")
+    expect(row.get_by_role("button", name="Copy mute rule")).to_be_visible()
     assert "lr = 0.1" not in str(lab.save().cells[1])
 
-    lab.run(2)
+    for _ in range(2):
+        lab.run(2)
+    expect(lab.summary(2).locator(".nbq-facts .nbq-trend")).to_have_count(3)
     row = open_row(lab.summary(2), "Epoch")
     expect(row.locator(".nbq-segments > span")).to_have_text(["━ lr=0.1", "━ lr=0.3", "━ lr=0.02"])
     expect(row.locator(".nbq-best")).to_have_count(3)
     click(lab.summary(2).get_by_role("button", name="22 × 429"))
     row = lab.summary(2).locator(".nbq-row", has_text="GET")
     expect(row.locator(".nbq-line")).to_have_count(22)
-    shot(lab, 2, "sweep")
     press(row, "All lines")
     expect(row.locator(".nbq-line")).to_have_count(100)
 

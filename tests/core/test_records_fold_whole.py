@@ -1,7 +1,7 @@
 """A record that spans lines is shown or hidden whole."""
 
 import pytest
-from drivers.core import fold
+from drivers.core import fold, fold_writes
 
 WARNING = (
     "/lib/fit.py:{0}: ConvergenceWarning: no convergence (status={0}):\nSTOP: LIMIT REACHED.\n\n"

@@ -104,14 +104,14 @@ def _at_the_limit(row: Row, transcript: Transcript) -> Row:
         limit, setting = f"{rules.max_kb:,} KB", f"max_kb = {10 * rules.max_kb}"
     else:
         limit, setting = plural(rules.max_lines, "line"), f"max_lines = {10 * rules.max_lines}"
-    note = f"A cell shows at most {limit}. To raise that, run: %config Quiet.{setting}"
+    note = f"Past {limit}, a cell shows only its ends. To raise that limit, run: %config Quiet.{setting}"
     return replace(row, notes=(note,))
 
 
 def _on_outputs(rules: Rules, noun: str) -> tuple[str, ...]:
     setting = f"%config Quiet.max_outputs = {5 * rules.max_outputs}"
     return (
-        f"A cell shows at most {plural(rules.max_outputs, noun)}. To raise that, run: {setting}",
+        f"Past {plural(rules.max_outputs, noun)}, those of a loop fold. To raise that limit, run: {setting}",
     )
 
 

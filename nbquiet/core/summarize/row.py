@@ -45,7 +45,7 @@ def row_for(key: str, members: list[HiddenGroup], width: int, *, is_detailed: bo
         records=records,
         level=(min if any(g.is_catch_all for g in groups) else max)(g.line.level for g in groups),
         lead=lead,
-        latest=tuple(_latest(named, lead, width, marks_changes=is_detailed)),
+        latest=tuple(_latest(named, lead, width, marks_changes=is_detailed and key != CEILING_ROW)),
         where="; ".join(list(dict.fromkeys(origin.where for origin in origins))[:_MOST_PLACES]),
         silence_code=_silence_code(origins) if can_be_silenced else "",
         patterns=tuple(

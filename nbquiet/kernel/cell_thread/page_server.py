@@ -13,7 +13,7 @@ from nbquiet.kernel.worker.router import Router
 from nbquiet.run import Run, index_of, summary_of
 from nbquiet.run_catalog import CATALOG
 from nbquiet.text.shortening import clip
-from nbquiet.view.escaping import visible
+from nbquiet.view.escaping import row_id, visible
 from nbquiet.view.live_push import charts_block
 from nbquiet.view.log_pages import LogPages, Query
 from nbquiet.view.script_bundle import script, static_file
@@ -110,6 +110,11 @@ class PageServer:
             if request["want"] == "charts":
                 summary = summary_of(CATALOG.find(run_id))
                 return {"blocks": charts_block(summary) if summary else ""}
+            if request["want"] == "rules":
+                rows = summary.rows if (summary := summary_of(CATALOG.find(run_id))) else ()
+                return {
+                    row_id(row.key): {"regex": row.regex, "cure": row.silence_code} for row in rows
+                }
             if request["want"] == "changes":
                 return _changes(CATALOG.find(run_id))
             version = run_id, [each.text_bytes for each in journals if each.id == run_id]

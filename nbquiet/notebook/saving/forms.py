@@ -39,14 +39,15 @@ _TO_READ = "The notebook holds all the lines. To read them, {}run nbquiet log {}
 _TO_SEE = "The notebook holds them. To see them, {}have nbquiet restore put them back."
 _OR_TRUST = "open it in Jupyter and trust it, or "
 
-# A summary has the first of these that fits: so many rows, with this in each.
+# A summary has the first of these that fits: so many rows, with this in each. With 0 it has two
+# rows, and only the best of a ranking.
 _DETAILS = (
     (8, Detail(300, charts=2)),
     (8, Detail(120, charts=1)),
     (8, Detail(40)),
     (8, Detail(0)),
     (8, Detail(0, ranks=False)),
-    *((rows, Detail(0, origins=False, ranks=False, rules=False)) for rows in (8, 4, 2)),
+    *((rows, Detail(0, origins=False, ranks=False, rules=False)) for rows in (8, 4, 2, 0)),
 )
 
 
@@ -213,8 +214,8 @@ class FormChooser:
         for rows, detail in _DETAILS:
             # Excerpts serve only a page that cannot run the script, so they get little room.
             is_costly = "saved" in fields and detail.width
+            rows, ranks = (rows, None) if rows else (2, 1)
             extra_rows = summary.rows[rows:] + summary.extra_rows
-            ranks = None if detail.origins else 1
             listed = tuple(replace(row, ranking=row.ranking[:ranks]) for row in summary.rows[:rows])
             shown = replace(summary, rows=listed, extra_rows=extra_rows)
             text = summary_text(shown)

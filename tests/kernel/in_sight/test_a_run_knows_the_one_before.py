@@ -54,7 +54,7 @@ def test_the_list_has_this_folders_runs_and_a_result_outlives_its_log(
     kernel.check(TRAIN.format(0.5), cell_id="a")
     kernel.run(TRAIN.format(0.25) + "\n1 / 0", cell_id="b")
     _, newest, oldest = kernel.check("%quiet list").visible.splitlines()
-    assert all(part in newest for part in ("a.ipynb In[3] gap = 0.25", "failed", "val_loss 0.2500"))
+    assert all(part in newest for part in ("a.ipynb In[3] for e in", "failed", "val_loss 0.2500"))
     assert kernel.check(oldest[oldest.index("%quiet show") :]).kinds == ["display_data"]
     for regex in ("1 / 0", "banner 0.25"):
         assert kernel.check(f"%quiet list {regex}").visible.split()[-1] == newest.split()[-1]

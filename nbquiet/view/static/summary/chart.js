@@ -5,7 +5,7 @@ import { grouped, lineElement, make } from "../log/text.js";
 /** @typedef {{axis: string, segments: string[], panels: {names: string[], best: number[][], earlier: [number, string][], log: boolean}[], points: any[][]}} ChartData */
 
 const INKS = ["#3d85e0", "#e07b20", "#2e9b45", "#b65cc9", "#d9453d", "#1a9aa5", "#b5850b", "#d9609f"];
-const FAINT = "#8888"; // Further segments are drawn in this.
+const FAINT = "#999c"; // Further segments are drawn in this.
 const VALUES = 3; // A point is a line's number, its x, its segment, and then its values.
 const MOST_DOTS = 40; // A series with more points is only a line.
 

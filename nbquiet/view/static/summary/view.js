@@ -36,7 +36,7 @@ export class View {
   pushed = new Log();
   /** @type {Record<string, import("./chart.js").ChartData>} */
   charts = {};
-  /** @type {WeakMap<Element, {pages: PagedLines, chart: Chart, changes?: HTMLElement}>} */
+  /** @type {WeakMap<Element, {pages: PagedLines, chart: Chart, rules: HTMLElement, changes?: HTMLElement}>} */
   rows = new WeakMap();
   /** @type {Promise<unknown>} */
   queue = Promise.resolve(); // The queue keeps updates in order.
@@ -81,7 +81,9 @@ export class View {
     this.warning = make("div", { className: "nbq-warning nbq-own", role: "status" });
     anchor.addEventListener("keydown", (event) => {
       const target = /** @type {HTMLInputElement} */ (event.target);
-      if (event.key === "Escape" && !(target.type === "search" && target.value)) {
+      const enlarged = event.key === "Escape" && target.closest(".nbq-large");
+      if (enlarged) enlarged.querySelector("button")?.click();
+      else if (event.key === "Escape" && !(target.type === "search" && target.value)) {
         target.blur();
         /** @type {HTMLElement | null} */ (anchor.closest(".jp-Cell, .cell"))?.focus({ preventScroll: true });
       }
@@ -272,10 +274,11 @@ export class View {
     const body = /** @type {HTMLElement} */ (row.querySelector(".nbq-body"));
     let own = this.rows.get(row);
     if (!own) {
-      own = { pages: new PagedLines(this.open, key, () => this.state), chart: new Chart((number) => this.lineAt(number)) };
+      own = { pages: new PagedLines(this.open, key, () => this.state), chart: new Chart((number) => this.lineAt(number)), rules: make("div", { className: "nbq-bar" }) };
       this.rows.set(row, own);
-      body.append(make("div", { className: "nbq-own" }, own.pages.element, ...rules(row, own.pages.tell)));
+      body.append(make("div", { className: "nbq-own" }, own.pages.element, own.rules));
     }
+    if (!own.rules.children.length) this.offerRules(row, key, own);
     if (row.matches(".nbq-charted") && this.hasSavedCharts) {
       const block = (await savedBlocks(this.anchor, this.state).catch(() => [])).filter(({ kind }) => kind === "charts").at(-1);
       if (block) this.takeCharts(block);
@@ -296,6 +299,14 @@ export class View {
     if ((this.toggler.hidden && !this.state.updated) || !(await own.pages.refresh())) return;
     const excerpt = /** @type {HTMLElement | null} */ (row.querySelector(".nbq-excerpt, .nbq-list"));
     if (excerpt) excerpt.hidden = !holdsSelection(excerpt) && (own.pages.isSettled || !excerpt.matches(".nbq-list"));
+  }
+
+  /** A small summary is saved without its rules, which its kernel still has. @param {Element} row @param {string} key @param {{pages: PagedLines, rules: HTMLElement}} own */
+  async offerRules(row, key, own) {
+    const said = (/** @type {string} */ name) => row.querySelector(`.nbq-${name}`)?.textContent ?? "";
+    const asks = !said("regex") && !this.state.updated && channelTo(this.state);
+    const known = asks ? (await ask(this.state, { want: "rules" }, () => {}).catch(() => ({})))[key] : undefined;
+    own.rules.replaceChildren(...rules(() => said("regex") || known?.regex, said("cure") || known?.cure, own.pages.tell));
   }
 
   /** @param {number} number */
@@ -330,13 +341,11 @@ function showChanges(place, { title, lines }) {
   place?.replaceChildren(make("div", { className: "nbq-status" }, title), ...elements);
 }
 
-/** Buttons that copy the magics for a row's pattern. @param {Element} row @param {(notice: unknown) => void} tell */
-function rules(row, tell) {
+/** Buttons that copy the magics for a row's pattern. @param {() => string} regex @param {string} cure @param {(notice: unknown) => void} tell */
+function rules(regex, cure, tell) {
   /** @param {string} label @param {() => string} text */
   const copier = (label, text) => button(label, () => copy(text()).then(() => tell(`Copied ${text()}. Run it in a cell.`), tell));
-  const regex = () => row.querySelector(".nbq-regex")?.textContent;
   const buttons = regex() ? ["mute", "keep"].map((verb) => copier(`Copy ${verb} rule`, () => `%quiet ${verb} ${regex()}`)) : [];
-  const cure = row.querySelector(".nbq-cure");
-  if (cure) buttons.unshift(copier("Copy the line that turns them off", () => cure.textContent ?? ""));
-  return [make("div", { className: "nbq-bar" }, ...buttons)];
+  if (cure) buttons.unshift(copier("Copy the line that turns them off", () => cure));
+  return buttons;
 }
