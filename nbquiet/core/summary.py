@@ -210,6 +210,11 @@ class Summary:
         return replace(self, notices=(*self.notices, notice)) if notice else self
 
     @property
+    def noun(self) -> str:
+        """What one of the folded figures is called."""
+        return self.figures.partition(" ")[2].removesuffix("s")
+
+    @property
     def folds(self) -> bool:
         return bool(self.lines or self.figures)
 

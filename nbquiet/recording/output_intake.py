@@ -33,7 +33,6 @@ class OutputIntake:
         self._full_texts: dict[
             str, FullText
         ] = {}  # Each long display with an id has its text here.
-        self._updated: dict[str, Shortened] = {}  # An update has made these displays too long.
         self._headers: dict[FullText, str] = {}
         self._long_lines = self._long_bytes = 0  # The long texts that show whole add up to this.
 
@@ -56,15 +55,9 @@ class OutputIntake:
         return text, is_muted
 
     def update(self, output: Output) -> None:
-        self._retract(name := display_id_of(output.content))
+        self._retract(display_id_of(output.content))
         if long := self._shorten(output, adds_up=False):
-            self._updated[name] = long
-
-    def store_updates(self) -> None:
-        """Make the last content of each display that has grown too long readable."""
-        while self._updated:
-            name, long = self._updated.popitem()
-            self._full_texts[name] = self._store_full_text(long)
+            output.short_data = long.with_advice(self._journal.id)
 
     @property
     def tables(self) -> tuple[TableLines, ...]:
@@ -129,7 +122,6 @@ class OutputIntake:
 
     def _retract(self, name: str) -> None:
         """A display has new content, so the summary must no longer count or quote the old."""
-        self._updated.pop(name, None)
         if record := self._full_texts.pop(name, None):
             self._headers.pop(record, None)
             self._parser.retract(record)

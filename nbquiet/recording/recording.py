@@ -171,7 +171,6 @@ class Recording:
     ) -> list[Command]:
         """End the run, and draw it a last time. Text that comes later continues it."""
         self._journaling.end_lines()
-        self._intake.store_updates()
         self.flush()
         return self.draw(now, why, may_redraw)
 

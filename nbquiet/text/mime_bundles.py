@@ -122,6 +122,11 @@ class Shortened(NamedTuple):
     data: dict[str, str]  # This has only its start and its end.
     header: str = ""  # A table's columns have these names.
 
+    def with_advice(self, run_id: str) -> dict[str, str]:
+        """The short form, for a place where no summary leads to the rest."""
+        advice = f"To read all of it, run %quiet show {run_id} in a cell."
+        return {kind: f"{text}\n{advice}" for kind, text in self.data.items()}
+
 
 def shortened_display(data: Mapping[str, Any], unmuted: Callable[[str], str]) -> Shortened:
     """The ends of a display that has an extent. A table's are real rows under its header."""

@@ -105,11 +105,12 @@ def test_twenty_cells_do_not_disturb_each_other(lab):
     )
     lab.js("await jupyterapp.commands.execute('notebook:run-all-cells')")
     expect(lab.page.locator(".nbq-count:visible")).to_have_text([f"{10 + n} ×" for n in range(20)])
+    expect(lab.page.get_by_role("button", name="Search", exact=True).and_(lab.page.locator(".nbq *"))).to_have_count(20)  # fmt: skip
     for n in (3, 17):
-        expect(open_row(lab.summary(n + 1), "line").locator(".nbq-list")).to_have_text(
-            "\n".join(f"cell {n} line {i}" for i in range(1, 11 + n))
+        expect(open_row(lab.summary(n + 1), "line").locator(".nbq-text")).to_have_text(
+            [f"cell {n} line {i}" for i in range(1, 11 + n)]
         )
-    expect(lab.page.locator(".nbq-list:visible")).to_have_count(2)
+    expect(lab.page.locator(".nbq-lines:visible")).to_have_count(2)
 
 
 def test_the_keyboard_reaches_everything_and_a_copied_rule_works(lab):

@@ -31,7 +31,7 @@ def test_many_figures_and_a_huge_result_end_in_sight_and_reopen(lab):
     images = lab.cell(1).locator(".jp-RenderedImage img")
     expect(images).to_have_count(4)
     expect(lab.cell(1).locator(".jp-OutputArea-output").nth(-2)).to_contain_text("figure 1999")
-    expect(lab.cell(1)).to_contain_text("1,996 outputs folded")
+    expect(lab.cell(1)).to_contain_text("1,996 figures folded")
     expect(lab.cell(2)).to_contain_text("⋮ 999,975 lines")
 
 

@@ -171,7 +171,7 @@ def test_a_notebook_that_was_flooded_by_displays_opens_once_cleaned(lab, server)
     error = nbformat.v4.new_output("error", ename="E", evalue="no", traceback=["line 1", "E: no"])
     floods = {
         "⋮ 99,975 lines": [display("\n".join(map(str, range(100_000))))],
-        "996 outputs folded": [display("", **{"text/html": f"<table><td>{i}"}) for i in range(1000)],
+        "996 tables folded": [display("", **{"text/html": f"<table><td>{i}"}) for i in range(1000)],
         "995 lines folded": [display("", **{"text/html": f"<b>run {i}</b>"}) for i in range(1000)],
         "998 ×": [error] * 1000,
         "295 progress bars folded": [display("0it [00:00, ?it/s]", **{WIDGET: {"model_id": "a"}})] * 300,

@@ -131,4 +131,4 @@ def test_a_traceback_that_never_ends_is_still_shown():
 def test_nested_bars_end_before_the_text_that_follows_them():
     bars = "\r 0%| | 0/2\n\r 0%| | 0/9\x1b[A\r100%|#| 2/2\n"
     seen = fold_writes([(1, bars), (0, "done\n")]).seen
-    assert seen[-2:] == ["100%|#| 2/2", "done"]
+    assert seen[-3:] == ["100%|#| 2/2", " 0%| | 0/9", "done"]

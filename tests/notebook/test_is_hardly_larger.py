@@ -123,7 +123,9 @@ def test_past_32_mb_of_figures_the_first_and_the_last_stay_until_pack(
 ):
     figure = "{'image/png': f'{i:04}' + os.urandom(250_000).hex(), 'text/plain': f'figure {i} .'}"
     result = new_kernel().check(f"import os\nfor i in range(90): display({figure}, raw=True)")
-    assert "86 outputs folded · 23 outputs only on the machine that ran it" in result.visible
+    assert (
+        "86 figures folded · 43.5 MB · 23 figures only on the machine that ran it" in result.visible
+    )
     assert largest_message(result) < 4_000_000
     held = save(path := tmp_path / "a.ipynb", result).read_text()
     assert [i for i in range(90) if not re.search(rf'["`|]{i:04}\w{{200}}', held)] == list(

@@ -15,14 +15,14 @@ from nbquiet.text.mime_bundles import WIDGET, extent_of, shortened_display
 from nbquiet.text.phrases import plural
 from nbquiet.text.shortening import clip
 from nbquiet.text.terminal import plain_text
-from nbquiet.view.escaping import coloured, escape, row_id, visible
+from nbquiet.view.escaping import coloured, escape, escape_lines, row_id, visible
 from nbquiet.view.log_pages import PAGE_LINES, LogPages, Query
 
 _MOST_GROUPS, _MOST_OPTIONS = 200, 5000
 # A download of more bytes than these is gzipped, or is refused.
 _LARGEST_PLAIN, _LARGEST_LOG = 2_000_000, 50_000_000
-# A display of more characters or lines shows only its ends, and the lines below have all of it.
-_LARGEST_DISPLAY, _LONGEST_DISPLAY = 500_000, 200
+# A display of more characters shows only its ends, and one of more lines shows as text that scrolls.
+_LARGEST_DISPLAY, _LONGEST_DISPLAY = 2_000_000, 200
 _STYLE = (
     "max-height:26em;overflow:auto;margin:0;font-size:12px;line-height:1.5;white-space:pre-wrap"
 )
@@ -169,7 +169,9 @@ class _DisplayPicker:
         data, metadata = output["data"], output.get("metadata", {})
         lines, size = extent_of(data) or (0, 0)
         if lines > _LONGEST_DISPLAY or size > _LARGEST_DISPLAY:
-            data = shortened_display(data, str).data
+            long = shortened_display(data, str)
+            whole = f'<pre style="{_STYLE};white-space:pre">{escape_lines(long.whole)}</pre>'
+            data = long.data if len(long.whole) > _LARGEST_DISPLAY else {"text/html": whole}
         self._shown.outputs = ({"output_type": "display_data", "data": data, "metadata": metadata},)
 
 

@@ -218,8 +218,7 @@ class OutputWidgets:
         recording = self._recording()
         long = shortened_display(message.content["data"], self.execution.rules.unmuted)
         recording.store_only(Text(STDOUT, encode(f"{long.whole}\n")))
-        advice = f"To read all of it, run %quiet show {recording.journal.id} in a cell."
-        data = {kind: f"{text}\n{advice}" for kind, text in long.data.items()}
+        data = long.with_advice(recording.journal.id)
         content = {**message.content, "data": data, "metadata": {}}
         return replace(message, content=content, size=size_of(data))
 

@@ -15,7 +15,7 @@ import json
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from nbquiet.core.summary import Summary
+from nbquiet.core.summary import Row, Summary
 from nbquiet.notebook.saving import carriers
 from nbquiet.notebook.saving.carriers import MIME, Bundle
 from nbquiet.notebook.saving.hidden_part import Copies, HiddenPartWriter, Log
@@ -39,15 +39,17 @@ _TO_READ = "The notebook holds all the lines. To read them, {}run nbquiet log {}
 _TO_SEE = "The notebook holds them. To see them, {}have nbquiet restore put them back."
 _OR_TRUST = "open it in Jupyter and trust it, or "
 
-# A summary has the first of these that fits: so many rows, with this in each. With 0 it has two
-# rows, and only the best of a ranking.
+_BRIEF = Detail(0, origins=False, ranks=False, rules=False)
+# A summary has the first of these that fits: so many rows and ranks, with this in each row.
 _DETAILS = (
-    (8, Detail(300, charts=2)),
-    (8, Detail(120, charts=1)),
-    (8, Detail(40)),
-    (8, Detail(0)),
-    (8, Detail(0, ranks=False)),
-    *((rows, Detail(0, origins=False, ranks=False, rules=False)) for rows in (8, 4, 2, 0)),
+    (8, None, Detail(300, charts=2)),
+    (8, None, Detail(120, charts=1)),
+    (8, None, Detail(40)),
+    (8, None, Detail(0)),
+    (8, None, Detail(0, ranks=False)),
+    *((rows, None, _BRIEF) for rows in (8, 4, 2)),
+    (2, 3, _BRIEF),
+    (2, 1, _BRIEF),
 )
 
 
@@ -129,7 +131,7 @@ class FormChooser:
         else:
             summary = summary.located(advice=_TO_READ.format(_OR_TRUST, summary.run_id))
         if hidden.outputs.missing:
-            missing.append(plural(hidden.outputs.missing, "output"))
+            missing.append(plural(hidden.outputs.missing, summary.noun or "output"))
         elif summary.whereabouts.figures_advice and hidden.outputs.hidden_figures:
             summary = summary.located(figures_advice=_TO_SEE.format(_OR_TRUST), has_figures=True)
         if missing:
@@ -211,12 +213,11 @@ class FormChooser:
         # In a file that is all ASCII, the summary's signs take more room in each of its forms.
         room -= 3 * (len(json.dumps(text)) - _size(text))
         room = min(room, _LARGEST_SUMMARY + _size(data) + (room if "lines" in fixed else 0))
-        for rows, detail in _DETAILS:
+        for rows, ranks, detail in _DETAILS:
             # Excerpts serve only a page that cannot run the script, so they get little room.
             is_costly = "saved" in fields and detail.width
-            rows, ranks = (rows, None) if rows else (2, 1)
             extra_rows = summary.rows[rows:] + summary.extra_rows
-            listed = tuple(replace(row, ranking=row.ranking[:ranks]) for row in summary.rows[:rows])
+            listed = tuple(_with_ranks(row, ranks) for row in summary.rows[:rows])
             shown = replace(summary, rows=listed, extra_rows=extra_rows)
             text = summary_text(shown)
             brief = text if detail.origins else text.partition("\n")[0]
@@ -226,9 +227,16 @@ class FormChooser:
             bundle: Bundle = {"text/plain": text, "text/html": markup, MIME: data}
             if self.with_latex:
                 bundle["text/latex"] = as_latex(brief)
-            if _size(bundle) <= (min(room, _WITH_EXCERPTS) if is_costly else room):
+            slack = _FIELDS - _LEAST_FIELDS if rows == 2 else 0  # Ranks go only if they must.
+            if _size(bundle) <= (min(room, _WITH_EXCERPTS) if is_costly else room + slack):
                 break
         return bundle
+
+
+def _with_ranks(row: Row, most: int | None) -> Row:
+    """So few ranks also go without their bars."""
+    ranks = tuple(rank._replace(bars="") for rank in row.ranking[:most])
+    return replace(row, ranking=ranks) if most else row
 
 
 def _script_size() -> int:

@@ -14,8 +14,11 @@ def test_a_widget_keeps_a_long_displays_ends_and_what_follows_it(shared_kernels)
 def test_an_update_that_is_too_long_can_be_read(shared_kernels):
     kernel = shared_kernels("newest")
     visible = kernel.check(f"display(1, display_id=True).update({LONG}, raw=True)").visible
-    assert all(text in visible for text in ("row 2999\n", "Open this for all 3,000 lines"))
-    assert "row 1500\n" in kernel.text()
+    assert all(text in visible for text in ("row 2999\n", "%quiet show r"))
+    kernel.check("import nbquiet, nbquiet.kernel.cell_thread.log_viewer as v")
+    assert "row 1500" in str(
+        kernel.value("v.LogViewer(nbquiet.last()).picker.box.children[1].outputs")
+    )
 
 
 def test_the_viewer_gives_each_figure_its_own_caption_and_metadata(shared_kernels):

@@ -62,12 +62,12 @@ def test_a_folded_display_that_is_updated_takes_the_latest_ones_place(kernel):
         "handles[1].update('second'); handles[100].update('changed')"
     )
     assert result.visible.startswith("0\n'second'\n2\n")
-    assert result.visible.endswith("saved in the notebook · finished\n'changed'\n")
+    assert result.visible.endswith("Quiet.max_outputs = 1000\n'changed'\n")
     texts = kernel.value(f"[bundle['text/plain'] for bundle in {LAST}.displays()]")
     assert (len(texts), texts[1], texts[100], texts[299]) == (300, "'second'", "'changed'", "299")
     result.messages += kernel.check("handles[50].update('later')").messages
     assert result.visible.endswith("'later'\n")
-    assert "Display" in str(kernel.check("%quiet show").messages)
+    assert "101. 'changed'" in str(kernel.check("%quiet show").messages)
 
 
 def test_updates_are_thinned_and_each_display_gets_its_last(kernel):
@@ -144,7 +144,7 @@ button.on_click(box.capture()(lambda _: [print("row", i) for i in range(9000)]))
     callback = kernel.expect(click["header"]["msg_id"])
     kernel.client.shell_channel.send(click)
     kernel.until(lambda: callback.seconds)
-    assert len(received(callback)[1]) == 2001
+    assert len(received(callback)[1]) == 2000 + 1 + 10  # A note and the last lines follow.
     assert kernel.text().count("row") == 9000
 
 

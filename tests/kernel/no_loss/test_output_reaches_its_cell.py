@@ -95,7 +95,7 @@ def test_a_reloaded_page_is_told_what_the_cell_holds(fake):
 @pytest.mark.slow
 def test_a_thread_that_trickles_for_an_hour_does_not_have_its_log_sent_each_time(fake):
     result, rng = fake.begin(Host.OTHER), random.Random(1)
-    lines = (f"step {step} loss {rng.random():.6f}\n" for step in itertools.count())
+    lines = (f"step {step} read {rng.getrandbits(20)}\n" for step in itertools.count())
     fake.write("".join(itertools.islice(lines, 20_000)))
     fake.end()
     assert result.wire_bytes > 60_000  # An ending has the whole log.

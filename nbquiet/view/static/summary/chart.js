@@ -61,7 +61,7 @@ export class Chart {
 
   /** @param {ChartData} data */
   draw(data) {
-    if (data === this.data) return;
+    if (data === this.data || JSON.stringify(data) === JSON.stringify(this.data)) return;
     this.data = data;
     this.cursors = [];
     const xs = scale([...data.points.map((point) => point[1]), ...data.panels.flatMap(({ earlier }) => earlier.map(([x]) => x))], false, 1);

@@ -184,7 +184,7 @@ export class WholeLog {
     this.back.hidden = true;
     /** @type {number | undefined} */
     this.picked = undefined;
-    /** @type {(needle: string) => unknown} */
+    /** @type {(needle: string) => void} */
     this.onsearch = () => {};
     let timer = 0;
     this.search.oninput = () => {
