@@ -33,9 +33,7 @@ def test_a_cell_is_compared_with_its_own_earlier_run_and_no_other(lab):
     expect(row.get_by_role("button", name="Copy mute rule")).to_be_visible()
     assert "lr = 0.1" not in str(lab.save().cells[1])
 
-    for _ in range(2):
-        lab.run(2)
-    expect(lab.summary(2).locator(".nbq-facts .nbq-trend")).to_have_count(3)
+    lab.run(2)
     row = open_row(lab.summary(2), "Epoch")
     expect(row.locator(".nbq-segments > span")).to_have_text(["━ lr=0.1", "━ lr=0.3", "━ lr=0.02"])
     expect(row.locator(".nbq-best")).to_have_count(3)

@@ -83,3 +83,12 @@ def test_a_note_of_version_1_is_read(nbquiet, tmp_path):
     assert "a.ipynb In[3]  1 min 30 s  finished, log expired  val_loss 0.25  /project" in listed
     best = CATALOG.find("r0123456789").best()
     assert json.loads(best.to_json(orient="values")) == [["lr=0.1", "val_loss", 0.25, 7]]
+
+
+def test_a_small_sweep_keeps_its_ranks_beside_the_previous_run(shared_kernels):
+    sweep = """for lr in (0.1, 0.3, 0.02):
+    print(f"Training with lr={lr}")
+    for e in range(1, 61): print(f"Epoch {e}/60 - loss: {1 / e:.4f} - val_loss: {1 / e + lr:.4f}")"""
+    for _ in range(2):
+        visible = shared_kernels("newest").check(sweep, cell_id="sweep").visible
+    assert (visible.count("lowest"), "best of 3   previous run 0.0367" in visible) == (3, True)
