@@ -86,7 +86,7 @@ export class Gallery {
     place.onclick = () => getSelection()?.isCollapsed && enlarge();
     this.outputs.set(place, output);
     this.watcher.observe(place);
-    const text = [data["text/html"] ?? data["text/plain"] ?? ""].flat().join("").replace(/<style[^]*?<\/style>|<[^<>]*>/g, " ");
+    const text = [data["text/html"] ?? data["text/plain"] ?? ""].flat().join("").replace(/<style.*?<\/style>|<[^<>]*>/gs, " ");
     return { element, said: `${caption}\n${text}`.toLowerCase() };
   }
 
