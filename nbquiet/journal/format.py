@@ -34,6 +34,8 @@ BREAK = 0x80
 LARGEST_SEGMENT = 64 << 20
 LARGEST_OUTPUT = 2 << 30
 
+_SAMPLE, _DENSE = 8000, 0.33  # Text is dense if so many of its bytes deflate to over this share.
+
 Chunk = tuple[int, bytes]
 
 
@@ -117,14 +119,13 @@ def json_frame(kind: bytes, value: Any) -> bytes:
     return frame(kind, zlib.compress(json.dumps(value, default=str).encode(), 1))
 
 
-def text_frame(position: Position, chunks: Iterable[Chunk], level: int, *, repeats: bool) -> bytes:
-    """Looking for repeats in text that has few would take three times as long."""
+def text_frame(position: Position, chunks: Iterable[Chunk], level: int) -> bytes:
+    """Text that does not shrink much is also the slowest to deflate, so it is stored as it is."""
     start = TEXT_START.pack(*position[:4], *position.carried)
-    packer = zlib.compressobj(
-        level, strategy=zlib.Z_DEFAULT_STRATEGY if repeats else zlib.Z_HUFFMAN_ONLY
-    )
     text = b"".join([CHUNK.pack(stream, len(data)) + data for stream, data in chunks])
-    return frame(TEXT, b"".join([start, packer.compress(text), packer.flush()]))
+    sample = text[len(text) // 2 : len(text) // 2 + _SAMPLE]
+    is_dense = len(sample) == _SAMPLE and len(zlib.compress(sample, level)) > _DENSE * _SAMPLE
+    return frame(TEXT, start + zlib.compress(text, 0 if is_dense else level))
 
 
 def position_of(start: bytes) -> Position:

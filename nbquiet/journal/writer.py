@@ -133,12 +133,12 @@ class Journal:
                 self._run_out_of_room(_reason(error))
             text.synced = len(text.chunks)
 
-    def seal(self, labels: array[int], groups: dict[int, Any], *, repeats: bool = True) -> None:
+    def seal(self, labels: array[int], groups: dict[int, Any]) -> None:
         """Store the appended text, the next lines' labels, and new or changed groups."""
         frames, level = [], self._limits.compression
         if chunks := _merged(self._text.chunks):
             position = self._text.last.following(chunks, self._text.carried)
-            frames.append(fmt.text_frame(position, chunks, level, repeats=repeats))
+            frames.append(fmt.text_frame(position, chunks, level))
             self._text = _Unsealed(position, position.carried_after(chunks))
         if groups:
             frames.append(fmt.json_frame(fmt.GROUPS, groups))

@@ -10,8 +10,8 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from heapq import nlargest
-from itertools import accumulate, chain, repeat, tee
-from operator import sub
+from itertools import accumulate, chain, compress, repeat, tee
+from operator import contains, sub
 from typing import NamedTuple
 
 from nbquiet.text.lines.value_masking import DIGITS, ZEROS
@@ -20,7 +20,7 @@ from nbquiet.text.word_boundaries import measurements
 
 _SAMPLE = 1000
 _ONLY_DIGITS = bytes(byte if byte in DIGITS else 32 for byte in range(256))
-_ZEROS = re.compile(b"0+")
+_ZERO, _ZEROS = ord("0"), re.compile(b"0+")
 _LEAST_LINES, _MOST_KEYS = 3, 500  # Finding the holes of rarer keys would not pay.
 LONGEST_SPLIT = 5000  # A longer line is kept whole.
 # In a large text, packing more distinct columns of decimals than this takes too long.
@@ -52,9 +52,10 @@ def split(lines: list[bytes], text: bytes, hole: bytes) -> tuple[list[int], list
     uses = Counter(forms)
     short = [form for form in uses if len(form) <= LONGEST_SPLIT] or [b""]
     key_of = dict(zip(short, _ZEROS.sub(b"0", b"\n".join(short)).split(b"\n"), strict=True))
+    key_of = dict(compress(key_of.items(), map(contains, key_of.values(), repeat(_ZERO))))
     forms_of: dict[bytes, list[bytes]] = defaultdict(list)
     _distribute(key_of, key_of.values(), forms_of)
-    sizes = {key: sum(map(uses.__getitem__, own)) for key, own in forms_of.items() if b"0" in key}
+    sizes = {key: sum(map(uses.__getitem__, own)) for key, own in forms_of.items()}
     keys = [
         key for key in nlargest(_MOST_KEYS, sizes, sizes.__getitem__) if sizes[key] >= _LEAST_LINES
     ]

@@ -111,9 +111,7 @@ class Journaling:
         self.persist_if_needed()
         self.order.store_bounds()
         labels = self._parser.builder.take_labels()
-        self._journal.seal(
-            labels, self._changed_groups(), repeats=not self._parser.transcript.counts_everything
-        )
+        self._journal.seal(labels, self._changed_groups())
         if self.recent_lines:
             self.recent_lines.add_labels(labels)
         if self.is_needed:

@@ -60,7 +60,8 @@ class Budget:
         unknown = list(compress(keys, is_unknown))
         end = len(unknown)
         earlier = [*self._recent, *unknown]
-        for start in range(_LOOK_BACK if self._repeats else 0):
+        may_repeat = self._repeats and len(set(earlier)) < len(set(self._recent)) + end
+        for start in range(_LOOK_BACK if may_repeat else 0):
             end = next(compress(range(end), map(eq, unknown, earlier[start:])), end)
         end = next(alarming(unknown[:end], self._usual_alarms), end)
         found = next(islice(compress(count(), is_unknown), end, None), len(keys))

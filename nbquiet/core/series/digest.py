@@ -8,13 +8,14 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import compress
 
 from nbquiet.core.line_labels import CONTINUES, GROUP_SHIFT, HIDDEN, MUTED, count_each
 from nbquiet.core.model.records import GroupState
 from nbquiet.core.series.kinds import MOST_KINDS, count_kinds, kind_finder
 from nbquiet.core.series.thinning import LONGEST, Lines, Thinning, is_array
-from nbquiet.core.series.tokens import places_of
+from nbquiet.core.series.tokens import picked, places_of
 from nbquiet.series.curves import Gaps
 from nbquiet.text.lines.known_tools import Kind
 from nbquiet.text.lines.value_masking import ZEROS
@@ -29,6 +30,18 @@ _FEW_FIELDS, _MOST_NAMELESS = 4, 1500
 Kinds = dict[GroupState, Counter[bytes]]
 
 
+@dataclass
+class _Wanted(dict[int, bool]):
+    """Whether the lines of each label are read."""
+
+    groups: list[GroupState]
+
+    def __missing__(self, label: int) -> bool:
+        group = self.groups[label >> GROUP_SHIFT]
+        is_unread = group.is_catch_all or group.line.logger == "traceback" or is_array(group)
+        return self.setdefault(label, not (label & MUTED or is_unread))
+
+
 class Digest:
     def __init__(self, groups: list[GroupState], chosen: Callable[[], str]) -> None:
         """`chosen` gives the metric that the user has named, if any."""
@@ -39,21 +52,19 @@ class Digest:
         self._numbers: list[int] = []  # These three hold the window, which is not thinned yet.
         self._labels: list[str] = []
         self._lines: list[bytes] = []
-        self._window_end = 0
+        self._window_end, self._wanted = 0, _Wanted(groups)
         self._read: tuple[list[ReadLine], Gaps] | None = None
 
     def add(self, first: int, labels: str, lines: list[bytes]) -> None:
-        self._read = None
         numbers: Sequence[int] = range(first, first + len(lines))
-        present = count_each(labels) if len(labels) > 1 else labels
-        if unwanted := {label for label in present if not self._is_wanted(label)}:
-            marks = {ord(label): label not in unwanted for label in present}
-            if not any(marks.values()):
-                return
-            wanted = labels.translate(marks).encode()
+        wanted = labels.translate(self._wanted).encode()
+        if 1 not in wanted:
+            return
+        self._read = None
+        if 0 in wanted:
             numbers, lines = list(compress(numbers, wanted)), list(compress(lines, wanted))
             labels = "".join(compress(labels, wanted))
-        if lines and max(map(len, lines)) > LONGEST:
+        if max(map(len, lines)) > LONGEST:
             lines = [line if len(line) <= LONGEST else b"" for line in lines]
         while numbers:
             self._window_end = self._window_end or numbers[0] + WHOLE
@@ -105,11 +116,6 @@ class Digest:
         self._labels = ["".join(self._labels)]
         return Lines(self._numbers, self._labels[0], self._lines)
 
-    def _is_wanted(self, label: str) -> bool:
-        group = self._groups[ord(label) >> GROUP_SHIFT]
-        is_unread = group.is_catch_all or group.line.logger == "traceback" or is_array(group)
-        return not (ord(label) & MUTED or is_unread)
-
     def _seen_with(self, window: Lines) -> Counter[int]:
         return self._seen + Counter({ord(x): n for x, n in count_each(window.labels).items()})
 
@@ -137,7 +143,7 @@ class Digest:
         places = places_of(window.labels) if any(finders.values()) else {}
         for label, finder in finders.items():
             if finder:
-                lines = list(map(window.lines.__getitem__, places[label]))
+                lines = picked(window.lines, places[label])
                 kinds[groups[label]] += count_kinds(finder, lines)
         return kinds
 

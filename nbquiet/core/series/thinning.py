@@ -16,7 +16,15 @@ from typing import NamedTuple
 
 from nbquiet.core.line_labels import CONTINUES, GROUP_SHIFT, HIDDEN
 from nbquiet.core.model.records import GroupState
-from nbquiet.core.series.tokens import Column, Sortable, fields_in, places_of, shapes_of, values_of
+from nbquiet.core.series.tokens import (
+    Column,
+    Sortable,
+    fields_in,
+    picked,
+    places_of,
+    shapes_of,
+    values_of,
+)
 from nbquiet.series.curves import Gaps
 from nbquiet.text.numbers.fields import LABELS, STEPS, Form, Role, form_of
 from nbquiet.text.terminal import plain_text
@@ -128,7 +136,7 @@ class Thinning:
 
     def _read(self, track: _Track) -> None:
         indexes, is_coloured = track.indexes, track.group.line.has_measurement
-        lines = list(map(self._log.lines.__getitem__, indexes))
+        lines = picked(self._log.lines, indexes)
         shapes = shapes_of(lines, is_coloured=is_coloured)
         if len(shapes) > _MOST_SHAPES:
             self._inexact.add(track.group.id)

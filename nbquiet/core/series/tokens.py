@@ -29,7 +29,7 @@ _SPREAD, _ESCAPE = re.compile(rb"\+(?<=\d\+)"), re.compile(ESCAPE.pattern.encode
 # Such a number has no more digits than a float tells apart.
 _UNSIGNED = re.compile(rb"0{1,7}(?:\.0{1,8})?")
 _EXPONENT = re.compile(rb"(?<=\d)(?=[-+]\d)")
-_FEW = 20
+_FEW, _LONGEST_TURN = 20, 40
 
 Sortable = list[Any]  # The items are floats, or tokens that sort as their values do.
 
@@ -78,12 +78,19 @@ def shapes_of(lines: list[bytes], *, is_coloured: bool) -> list[Shape]:
 
 
 def places_of(items: Sequence[Any]) -> dict[Any, Any]:
-    """Where each item stands."""
-    if items.count(items[0]) == len(items):
-        return {items[0]: range(len(items))}
+    """Where each item stands. Items that take turns have ranges, which are quick to pick by."""
+    period = len(set(items[:_LONGEST_TURN]))
+    if len(set(items[:period])) == period and items[period:] == items[:-period]:
+        return {items[at]: range(at, len(items), period) for at in range(period)}
     places: dict[Any, list[int]] = defaultdict(list)
     deque(map(list.append, map(places.__getitem__, items), range(len(items))), maxlen=0)
     return places
+
+
+def picked(lines: list[bytes], places: Sequence[int]) -> list[bytes]:
+    if isinstance(places, range):
+        return lines[places.start : places.stop : places.step]
+    return list(map(lines.__getitem__, places))
 
 
 class Located(NamedTuple):

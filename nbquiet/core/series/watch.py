@@ -12,7 +12,7 @@ from nbquiet.core.model.records import RECENT, GroupState, Standing
 from nbquiet.core.series.digest import Digest
 from nbquiet.core.series.outliers import NumberField
 from nbquiet.core.series.thinning import may_be_series
-from nbquiet.core.series.tokens import Column, Located, fields_in, places_of, shapes_of
+from nbquiet.core.series.tokens import Column, Located, fields_in, picked, places_of, shapes_of
 from nbquiet.text.lines.known_tools import WARNING
 from nbquiet.text.numbers.fields import Role, form_of, title_of
 from nbquiet.text.terminal import plain_text
@@ -48,7 +48,7 @@ class NumberWatch:
         self.digest.add(first, labels, lines)
         earlier = self._latest
         self._latest = [*earlier, *zip(labels[-_NEAR:], lines[-_NEAR:], strict=True)][-_NEAR:]
-        if len(labels) == 1 and ord(labels) & CONTINUES:
+        if len(labels) == 1 and not self._is_watched(labels):
             return found
 
         def restarts(index: int) -> bool:
@@ -62,7 +62,7 @@ class NumberWatch:
             )
 
         for group, indexes in self._watched(labels).items():
-            own = lines if len(indexes) == len(lines) else list(map(lines.__getitem__, indexes))
+            own = picked(lines, indexes)
             for index, standing in self._findings(group, own, indexes, restarts):
                 found[first + index].append(standing)
         return found
@@ -70,13 +70,17 @@ class NumberWatch:
     def _watched(self, labels: str) -> dict[GroupState, Sequence[int]]:
         watched: dict[GroupState, Sequence[int]] = {}
         for label, indexes in places_of(labels).items():
-            group = self._groups[ord(label) >> GROUP_SHIFT]
-            if group.recent.most == RECENT and not ord(label) & (CONTINUES | MUTED):
-                if may_be_series(group):  # A group may be on both streams.
-                    watched[group] = (
-                        sorted([*watched[group], *indexes]) if group in watched else indexes
-                    )
+            if self._is_watched(label):
+                group = self._groups[ord(label) >> GROUP_SHIFT]  # It may be on both streams.
+                watched[group] = (
+                    sorted([*watched[group], *indexes]) if group in watched else indexes
+                )
         return watched
+
+    def _is_watched(self, label: str) -> bool:
+        group = self._groups[ord(label) >> GROUP_SHIFT]
+        is_head = not ord(label) & (CONTINUES | MUTED)
+        return is_head and group.recent.most == RECENT and may_be_series(group)
 
     def _findings(
         self,

@@ -28,23 +28,31 @@ Bundle = dict[str, Any]
 
 def split(blocks: Iterable[str]) -> Iterator[str]:
     """The text of each carrier."""
-    lines: list[str] = []
+    parts: list[str] = []
     size = 0
-    for line in (f"{line}\n" for block in blocks for line in block.split("\n")[:-1]):
-        size += (own := saved_size(line))
-        if lines and size > _LARGEST:
-            yield "".join(lines)
-            lines, size = [], own
-        lines.append(line)
-    if lines:
-        yield "".join(lines)
+    for block in filter(None, blocks):
+        whole = saved_size(block)
+        for part in [block] if whole < _LARGEST else re.findall(".*\n", block):
+            size += (own := whole if part is block else saved_size(part))
+            if parts and size > _LARGEST:
+                yield "".join(parts)
+                parts, size = [], own
+            parts.append(part)
+    if parts:
+        yield "".join(parts)
 
 
 def as_script(part: int, text: str, run_id: str) -> Bundle:
     """The first part brings the summary's script."""
-    comments = "".join(f"//{line}\n" for line in text.split("\n")[:-1])
+    comments = "//" + text[:-1].replace("\n", "\n//") + "\n" if text else ""
     data = f"{{part: {part}, log() {{\n{comments}}}}}"
     return {"text/plain": "", _SCRIPT: script().hand_over(run_id, data, with_script=not part)}
+
+
+def size_of(scripts: list[Bundle]) -> int:
+    """About how many bytes these carriers take in a file."""
+    fields = len(json.dumps([{"text/plain": "", _SCRIPT: ""}] * len(scripts)))
+    return fields + sum(saved_size(bundle[_SCRIPT], is_ascii=False) for bundle in scripts)
 
 
 def as_data(part: int, text: str) -> Bundle:

@@ -181,8 +181,7 @@ class FormChooser:
         has_lines = not (log.missing or log.lacks_copies or hidden.replay.widget_lines)
         fields = {"parts": str(kept + len(parts)), "saved": "whole" if has_lines else "part"}
         fields["figures"] = "true" if hidden.outputs.hidden_figures else ""
-        if room < 2 * (log.size + _LARGEST_SUMMARY) + hidden.outputs.size:  # Else there is plenty.
-            room -= _size(parts) + (log.size if kept else 0)
+        room -= carriers.size_of(parts) + (log.size if kept else 0)
         snapshot = self._snapshot(summary, room, {"parts": kept + len(parts)}, fields, charts=0)
         return SavedForm(snapshot, parts, hidden.is_whole(log), has_lines, sent, kept)
 

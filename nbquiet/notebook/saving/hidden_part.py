@@ -42,13 +42,14 @@ from nbquiet.notebook.contents.stock_outputs import END, NEXT_OUTPUT, LineBatch
 from nbquiet.notebook.saving.hidden_outputs import HiddenOutputs
 from nbquiet.packed_log.blocks import Block, pack
 from nbquiet.packed_log.templates import LONGEST_SPLIT
-from nbquiet.text.terminal import ESC
+from nbquiet.text.terminal import ESC, encode
 from nbquiet.view.escaping import row_id
 
 LARGEST_TEXT = 200_000_000  # A page is asked to unpack at most this many bytes.
 # Both ends are saved in at most so many bytes, and one end is taken from so much text.
 _ENDS, _END_TEXT = 1_000_000, 2_000_000
-_PRINTABLE = bytes([9, 10, *range(32, 128)])
+_SHORT = b'\n\t"\\'  # JSON escapes these in two bytes.
+_UNESCAPED = bytes(set(range(32, 128)) - set(_SHORT))
 _FLAGS = (1 << GROUP_SHIFT) - 1
 
 
@@ -243,11 +244,11 @@ def _places_of(wanted: set[int], labels: array[int]) -> list[int]:
     return [found.start() for found in re.finditer(f"[{signs}]", as_text(labels))] if wanted else []
 
 
-def saved_size(text: str) -> int:
-    """Bytes in a notebook or a message, even one whose JSON is all ASCII."""
-    if not text.isascii() or (data := text.encode()).translate(None, _PRINTABLE):
-        return len(json.dumps(text))
-    return 2 * len(data) - len(data.translate(None, b'\n\t"\\')) + 2
+def saved_size(text: str, *, is_ascii: bool = True) -> int:
+    """Bytes in a notebook or a message, whose JSON may be all ASCII."""
+    if not text.isascii() or (rare := text.encode().translate(None, _UNESCAPED)).strip(_SHORT):
+        return len(encode(json.dumps(text, ensure_ascii=is_ascii)))
+    return len(text) + len(rare) + 2
 
 
 def _stock_size(text: bytes) -> int:
