@@ -19,7 +19,7 @@ CONTINUES = 2  # The line is not the first of its record.
 MUTED = 4
 STREAM_SHIFT = 3
 GROUP_SHIFT = 5
-_LONG = 100
+_LONG, _SHARE = 100, 16  # In a long text, a character that is one in so many is counted apart.
 _NATIVE = "utf-32-le" if array("I", [1]).tobytes()[0] else "utf-32-be"
 
 # A packed log keeps each line's number. These stand for lines whose text it leaves out.
@@ -53,7 +53,9 @@ def labels_in(text: str) -> array[int]:
 def count_each(text: str) -> dict[str, int]:
     """As `Counter` does, but five times as fast where a few characters make up most of the text."""
     counts = {}
-    while len(text) > _LONG and 4 * (found := text.count(sign := text[len(text) // 2])) > len(text):
+    while len(text) > _LONG and _SHARE * (found := text.count(sign := text[len(text) // 2])) > len(
+        text
+    ):
         counts[sign], text = found, text.replace(sign, "")
     return counts | Counter(text)
 

@@ -169,10 +169,7 @@ def _values(columns: list[bytes]) -> list[bytes]:
 
 
 def _without_repeats(lines: list[bytes]) -> tuple[list[bytes], list[int]]:
-    distinct = len(set(lines))
-    if distinct == len(lines):
-        return lines, [0] * len(lines)
-    if distinct == 1:
+    if lines and lines.count(lines[0]) == len(lines):
         return lines[:1], [0] + [1] * (len(lines) - 1)
     number_of: dict[bytes, int] = {}
     # Each line is looked up just after the dictionary's size is taken, which numbers a new one.

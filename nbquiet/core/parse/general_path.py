@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import re
 from itertools import compress, count
-from operator import indexOf
 
 from nbquiet.core.line_labels import (
     CONTINUES,
@@ -39,6 +38,7 @@ from nbquiet.core.parse.line_codes import (
     length_of_record,
 )
 from nbquiet.core.rules import Match
+from nbquiet.core.series.tokens import picked, places_of
 
 _FIRST_LOOK = 128
 _TRACEBACK = re.compile(
@@ -109,14 +109,15 @@ class GeneralPath:
     def _up_to_stranger(self, keys: list[bytes], codes: str) -> str:
         """A key continues a record only if it has continued one of the same group before."""
         cache = self._builder.cache
-        for code, key in dict.fromkeys(zip(codes, keys, strict=False)):
-            label = ord(code)
-            if label & HIDDEN and label & CONTINUES and key in cache.routine[stream_of(label)]:
-                group = self._group(code)
-                if (group.id, key) not in cache.followers and group.line.logger != "traceback":
-                    end = indexOf(zip(codes, keys, strict=False), (code, key))
-                    return codes[:end] + CAREFUL
-        return codes
+        strangers = []
+        for code, places in places_of(codes).items():
+            if ord(code) & HIDDEN and ord(code) & CONTINUES:
+                group, own = self._group(code), picked(keys, places)
+                known = cache.routine[stream_of(ord(code))].keys() & own
+                new = [key for key in known if (group.id, key) not in cache.followers]
+                if group.line.logger != "traceback":
+                    strangers += [places[own.index(key)] for key in new]
+        return codes[: min(strangers)] + CAREFUL if strangers else codes
 
     def _ruled(self, code: str, written: bytes, line: bytes) -> str:
         match, label = match_of(self._transcript.rules, written, line), ord(code)
