@@ -165,3 +165,6 @@ def test_the_log_viewer_renders(lab):
     lab.run(2)
     press(lab.cell(2), "Last")
     expect(lab.cell(2).locator("pre", has_text="step 299")).to_be_visible()
+    with lab.page.expect_download() as download:
+        press(lab.cell(2), "Download")
+    assert download.value.path().read_text().count("\n") == 300

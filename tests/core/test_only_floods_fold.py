@@ -278,7 +278,6 @@ def test_nested_bars_do_not_stack_up():
     )
     folded = fold(text)
     assert [line.strip() for line in on_screen(folded.shown).splitlines()] == [
-        "outer 0%|  | 0/50",
         "outer 100%|##| 50/50",
         "done",
     ]

@@ -1,7 +1,7 @@
 """A record that spans lines is shown or hidden whole."""
 
 import pytest
-from drivers.core import fold, fold_writes
+from drivers.core import fold, fold_live, fold_writes
 
 WARNING = (
     "/lib/fit.py:{0}: ConvergenceWarning: no convergence (status={0}):\nSTOP: LIMIT REACHED.\n\n"
@@ -132,3 +132,10 @@ def test_nested_bars_end_before_the_text_that_follows_them():
     bars = "\r 0%| | 0/2\n\r 0%| | 0/9\x1b[A\r100%|#| 2/2\n"
     seen = fold_writes([(1, bars), (0, "done\n")]).seen
     assert seen[-3:] == ["100%|#| 2/2", " 0%| | 0/9", "done"]
+
+
+def test_no_frame_of_three_nested_bars_stays_on_a_live_screen():
+    writes = ["\ra 0%| | 0/2", "\n\rb 0%| | 0/2", "\x1b[A", "\n\n\rc 0%| | 0/9", "\x1b[A\x1b[A"]
+    writes += "\n\n\r           \x1b[A\x1b[A", "\n\r           \x1b[A", "\ra 100%|#| 2/2\n"
+    seen = fold_live([(1, text) for text in writes]).seen
+    assert [line.strip() for line in seen] == ["a 100%|#| 2/2"]

@@ -56,16 +56,30 @@ class NestedBars:
         self.bars: dict[int, str] = {}
         self.height = 0
         self.frames = 0
+        self._has_stepped_down = False
 
     def take(self, data: bytes) -> bool:
         """Take a finished line if it only moves between bars."""
         bars, height, last = self._after(data)
+        is_step_down = bool(self.bars) and not (height or without_escapes(last).strip())
+        if is_step_down and not self._has_stepped_down:  # It makes room for a further bar.
+            self.bars = {above + 1: text for above, text in bars.items()}
+            self.height, self._has_stepped_down = 0, True
+            return True
         if not height or (without_escapes(last).strip() and not _BAR.search(last)):
             self.height = 0
             return False
-        self.bars, self.height = bars, height - 1
+        self.bars, self.height, self._has_stepped_down = bars, height - 1, False
         self.frames += 1
         return True
+
+    def adopt(self, above: bytes) -> bool:
+        """Take the line above the first nested bar for the outer one, if it is a bar."""
+        text = decode(above[-_KEPT_END:])
+        is_bar = len(self.bars) == 1 and bool(_BAR.search(text))
+        if is_bar:
+            self.bars.setdefault(self.height + 1, text)
+        return is_bar
 
     def side_by_side(self, unfinished: bytes | bytearray) -> str:
         """The bars and the unfinished line, as one row."""

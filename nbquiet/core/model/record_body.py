@@ -31,6 +31,7 @@ class Body:
     omitted: frozenset[int] = frozenset()  # These are the indexes of muted lines.
     brief: list[Part] | None = None
     shrunk = False  # Only the brief is left.
+    is_overdrawn = False  # The line has turned out to be one frame of the outermost of nested bars.
 
     def __init__(self, data: bytes) -> None:
         self.lines = [data]

@@ -150,7 +150,7 @@ class Transcript:
         store, rhythm = self.store, self.rhythm
         group = record.group = record.group.root
         is_routine = not captions and self.is_routine(record)
-        is_bar = record.output and record.output.is_done
+        is_bar = record.output and record.output.is_done  # A bar is no evidence either way.
         if not (store.past_ceiling or record.is_counted or is_bar or isinstance(record, FullText)):
             rhythm.rows = min(rhythm.rows + record.body.rows, SCREEN + 1)
             self.flood_detector.weigh(record)

@@ -64,7 +64,7 @@ class CarefulPath:
     def continues(self, line: WholeLine) -> bool:
         """Take a line if it is a frame, or part of the latest record."""
         record, nested = self._transcript.latest, self.nested_bars[line.stream]
-        may_be_frame = nested.height or (line.shown is not line.written and ESC in line.written)
+        may_be_frame = nested.bars or (line.shown is not line.written and ESC in line.written)
         if may_be_frame and self._is_frame(line):
             return True
         if record is None or record.stream != line.stream or nested.bars:
@@ -190,8 +190,11 @@ class CarefulPath:
     def _is_frame(self, line: WholeLine) -> bool:
         if self._transcript.rules.mutes(line.written):
             return False
-        if not self.nested_bars[line.stream].take(line.written):
+        nested, above = self.nested_bars[line.stream], self._transcript.latest
+        if not nested.take(line.written):
             return False
+        if above and above.stream == line.stream and above.length == 1 and not above.muted:
+            above.body.is_overdrawn = nested.adopt(above.body.lines[0])
         self.close()
         group = self._builder.patterns.frames_group()
         group.count += 1

@@ -120,6 +120,10 @@ class Appender:
         self.drawing.records.append(DrawnRecord(entry, record.length))
         if record.output:
             self._write_output(entry, record.output)
+        elif record.body.is_overdrawn:
+            self.drawing.records[-1].is_left_out = True
+            self._write(record, [(STAND_IN, data) for data in record.body.above])
+            self.drawing.note_lines([0])
         else:
             above = [(STAND_IN, data) for data in record.body.above]
             self._write(record, [*above, *record.body.parts(abridged=entry.abridged)])

@@ -20,6 +20,7 @@ class DrawnRecord:
     entry: Entry
     length: int  # The record had this length when it was last drawn.
     lines: int = 0  # So many of its lines are there in full.
+    is_left_out: bool = False  # It was known to be an overdrawn frame in time.
 
     @property
     def is_whole(self) -> bool:
@@ -79,6 +80,10 @@ class Drawing:
     def end(self) -> int:
         """The position after the last record that is drawn."""
         return self.records[-1].entry.record.end if self.records else self.start
+
+    @property
+    def has_dead_frame(self) -> bool:
+        return any(r.entry.record.body.is_overdrawn and not r.is_left_out for r in self.records)
 
     def may_resend(self, *more: Output) -> bool:
         """Whether a redraw could send all the outputs that are drawn, and these."""

@@ -181,6 +181,8 @@ class Screen:
     def _wants_redraw(self, *, is_final: bool) -> bool:
         drawing, layout, live = self.drawing, self.layout, self.live_lines
         needs_final_redraw = live.needs_final_redraw or any(map(live.is_on_screen, range(DISPLAY)))
+        if is_final and drawing.has_dead_frame:
+            return True
         if not (drawing.has_summary or (layout.hides and (drawing.records or needs_final_redraw))):
             return False
         if not is_final:

@@ -23,6 +23,8 @@ _MOST_GROUPS, _MOST_OPTIONS = 200, 5000
 _LARGEST_PLAIN, _LARGEST_LOG = 2_000_000, 50_000_000
 # A display of more characters shows only its ends, and one of more lines shows as text that scrolls.
 _LARGEST_DISPLAY, _LONGEST_DISPLAY = 2_000_000, 200
+# A viewer that is only drawn again, as after a reload, lacks the focus, and so downloads nothing.
+_FOLLOW_LINK = "if (this.closest('.widget-vbox:focus-within')) this.previousSibling.click()"
 _STYLE = (
     "max-height:26em;overflow:auto;margin:0;font-size:12px;line-height:1.5;white-space:pre-wrap"
 )
@@ -82,7 +84,7 @@ class LogViewer:
         self._turn(0)
 
     def _offer(self, run_id: str) -> None:
-        """A widget can start no download, so it gets a link that holds the log."""
+        """A widget can start no download, so it gets a link that holds the log and follows itself."""
         if self._index.reader.text_bytes > _LARGEST_LOG:
             command = f"nbquiet log {run_id} &gt; run.log"
             self.link.value = f"This log is too large for a browser. Run <code>{command}</code>."
@@ -92,9 +94,9 @@ class LogViewer:
         if len(data) > _LARGEST_PLAIN:
             data, name = gzip.compress(data, 1), f"{name}.gz"
         address = f"data:application/octet-stream;base64,{base64.b64encode(data).decode()}"
-        self.link.value = (
-            f'<a download="{name}" href="{address}" style="color:#3d85e0">Save {name}</a>'
-        )
+        link = f'<a download="{name}" href="{address}" style="color:#3d85e0">Save {name}</a>'
+        self.link.value = ""  # The same value again would not be drawn again.
+        self.link.value = f'{link}<img hidden src="data:," onerror="{_FOLLOW_LINK}">'
 
     def _turn(self, offset: int) -> None:
         page = self._pages.page(Query(row=self.group.value or None, text=self.search.value), offset)
