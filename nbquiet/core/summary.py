@@ -113,6 +113,28 @@ class TableLines(NamedTuple):
     header: str
 
 
+class Turn(NamedTuple):
+    """An entry of the outline. It stands for one turn, or for several that there is no room to list."""
+
+    first: int  # The turns are counted from 1.
+    last: int
+    start: int  # The entry has the lines from this number up to `stop`.
+    stop: int
+    heading: str = ""
+    words: str = ""
+
+    def joined(self, later: Turn) -> Turn:
+        return Turn(self.first, later.last, self.start, later.stop)
+
+
+def with_fewer_turns(outline: tuple[Turn, ...], most: int) -> tuple[Turn, ...]:
+    """An outline whose middle is one entry, so that it has at most so many."""
+    if len(outline) <= most:
+        return outline
+    head, tail = most // 2, len(outline) - (most - 1) // 2
+    return (*outline[:head], outline[head].joined(outline[tail - 1]), *outline[tail:])
+
+
 class Excerpt(NamedTuple):
     """The first few lines of a hidden record, and the number of the first."""
 
@@ -181,6 +203,9 @@ class Summary:
     figures_size: int = 0
     tables: tuple[TableLines, ...] = ()
     results: tuple[Result, ...] = ()  # The most important comes first.
+    outline: tuple[Turn, ...] = ()
+    folded_turns: int = 0
+    listed_turns: int = 9  # The text form has room for so many entries.
     compared: str = ""  # A row compares with the run that has this id.
     notices: tuple[str, ...] = ()
     whereabouts: Whereabouts = field(default_factory=Whereabouts)
@@ -197,7 +222,9 @@ class Summary:
         rows = {name: tuple(map(Row.from_stored, stored[name])) for name in ("rows", "extra_rows")}
         tables = tuple(map(TableLines._make, stored.get("tables", ())))
         results = tuple(map(Result.from_stored, stored.get("results", ())))
-        return cls(**_frozen(stored) | rows | {"tables": tables, "results": results})
+        outline = tuple(map(Turn._make, stored.get("outline", ())))
+        typed = {"tables": tables, "results": results, "outline": outline}
+        return cls(**_frozen(stored) | rows | typed)
 
     def located(self, **changes: Any) -> Summary:
         """The same summary, with these changes to its whereabouts."""
@@ -222,7 +249,9 @@ class Summary:
     def facts(self) -> str:
         """The heading, but for the run's home and its status."""
         parts = [f"{self.figures} folded"] if self.figures else []
-        if self.lines:
+        if self.folded_turns:
+            parts += f"{plural(self.folded_turns, 'turn')} folded", plural(self.lines, "line")
+        elif self.lines:
             parts.append(f"{plural(self.lines, 'line')} folded")
         if size := self.figures_size + (self.size if self.lines else 0):
             parts.append(size_in_words(size))

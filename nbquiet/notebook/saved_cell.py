@@ -92,9 +92,9 @@ class SavedCell:
             raise InputError(f"{lacking} of the outputs that held the log {self.run} are gone")
         hidden = HiddenPart("".join(parts[part] for part in range(int(count))))
         if "rows" in self.data:
-            hidden.take_back(
-                html.lists_in(saved.html_of(self.summary)), str(self.data["rows"]).split()
-            )
+            rows, turns = (str(self.data.get(name, "")).split() for name in ("rows", "turns"))
+            starts = [int(start) for start in turns if start.isdecimal()]
+            hidden.take_back(html.lists_in(saved.html_of(self.summary)), rows, starts)
         return hidden
 
 
@@ -127,14 +127,17 @@ class HiddenPart:
             for first, block in sorted(self._blocks["lines"].items())
         ]
 
-    def take_back(self, lists: list[list[bytes]], rows: list[str]) -> None:
+    def take_back(self, lists: list[list[bytes]], rows: list[str], turns: list[int]) -> None:
         """Put the lines of a plain summary's lists in their places. A list with none is left out."""
-        places: dict[str, list[tuple[LineBatch, int]]] = {row: [] for row in (*rows, html.OTHERS)}
+        keys = *(html.list_of(start, "", rows, turns) for start in turns), *rows, html.OTHERS
+        places: dict[str, list[tuple[LineBatch, int]]] = {key: [] for key in keys}
         for batch in self.batches:
             for place, label in enumerate(batch.labels):
                 if label & (HIDDEN | MUTED) == HIDDEN:
                     row = self.index["rows"][label >> GROUP_SHIFT][0]
-                    places.get(row, places[html.OTHERS]).append((batch, place))
+                    places[html.list_of(batch.first + place, row, rows, turns)].append(
+                        (batch, place)
+                    )
         wanted = [own for own in places.values() if own]
         if len(wanted) != len(lists):
             raise InputError("a list of hidden lines has been taken out of its summary")

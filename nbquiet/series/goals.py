@@ -76,7 +76,7 @@ def _said_goal(curve: Curve, bests: list[Curve]) -> str:
         if not (is_namesake or (best.name == "best" and best.groups & curve.groups)):
             continue
         ways = [way for way, value in ((LOWEST, low), (HIGHEST, high)) if value in best.values]
-        way = ways[0] if len(ways) == 1 else _way_of(best.values)
+        way = _side_of(best, curve) or (ways[0] if len(ways) == 1 else _way_of(best.values))
         if ways and way:
             curve.is_confirmed = True
             return way
@@ -91,6 +91,17 @@ def _said_goal(curve: Curve, bests: list[Curve]) -> str:
         return "" if _way_of(curve.values) == LOWEST else curve.goal
     line = curve.lines[0]  # A library's score may be anything, unless it is a fold's or a trial's.
     return curve.goal if line.is_own or line.form.roles & {Role.FOLD, Role.TRIAL} else ""
+
+
+def _side_of(best: Curve, curve: Curve) -> str:
+    """The side on which a running best stays of the values in its own lines, if it keeps to one."""
+    values = {line.number: value for line, value in zip(curve.lines, curve.values, strict=True)}
+    gaps = [
+        own - values.get(line.number, own)
+        for line, own in zip(best.lines, best.values, strict=True)
+    ]
+    sides = {HIGHEST if gap > 0 else LOWEST for gap in gaps if gap > 0 or gap < 0}
+    return sides.pop() if len(sides) == 1 else ""
 
 
 def _way_of(values: list[float], least: int = 2) -> str:

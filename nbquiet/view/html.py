@@ -10,11 +10,23 @@ so that its styles are saved only once.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, repeat
 from typing import Any
 
-from nbquiet.core.summary import LEVEL_NAMES, LISTED_RANKS, Excerpt, Row, State, Summary, Trend
+from nbquiet.core.summary import (
+    LEVEL_NAMES,
+    LISTED_RANKS,
+    Excerpt,
+    Row,
+    State,
+    Summary,
+    Trend,
+    Turn,
+    with_fewer_turns,
+)
 from nbquiet.packed_log.blocks import Block, pack
 from nbquiet.text.lines.known_tools import ERROR, WARNING
 from nbquiet.text.terminal import decode, encode, last_frame
@@ -29,11 +41,12 @@ from nbquiet.view.escaping import (
 )
 from nbquiet.view.script_bundle import script
 from nbquiet.view.svg_chart import still_charts
-from nbquiet.view.text import name_width, summary_text
+from nbquiet.view.text import name_width, outline_entries, summary_text
 
 VERSION = 3  # The outputs' metadata has this version.
 OTHERS = ""  # The list with this key has the lines of the groups that have no row.
 
+_RUNNING_TURNS = 60
 _LINES = "font:12px/1.6 monospace;background:none;color:inherit;white-space:pre-wrap;word-break:break-word;margin:0;padding:2px 8px"
 _OPENER = '<summary style="cursor:pointer">'
 _DIM = "opacity:.75"
@@ -60,13 +73,14 @@ class Detail:
     origins: bool = True
     ranks: bool = True  # The open row lists the segments that the closed one does not.
     rules: bool = True  # Only a script can offer them.
-    # Every hidden line is here, after its row's id, if the rows are to list them.
-    lines: list[tuple[str, bytes]] | None = None
+    lines: dict[str, list[bytes]] | None = (
+        None  # A summary that lists its hidden lines has them here.
+    )
 
     @property
     def joins(self) -> bool:
-        lines = self.lines or []
-        return len(lines) <= _JOINED_LINES and sum(len(x) for _, x in lines) < _SHORT * len(lines)
+        sizes = [len(line) for own in (self.lines or {}).values() for line in own]
+        return len(sizes) <= _JOINED_LINES and sum(sizes) < _SHORT * len(sizes)
 
 
 def anchor_bundle(run_id: str) -> dict[str, str]:
@@ -87,7 +101,8 @@ def running_bundle(summary: Summary, blocks: str, **fields: str) -> dict[str, st
     text = f'<pre style="{_LINES}">{_in_one_block(escape_lines(summary_text(unfinished)))}</pre>'
     if summary.folds:
         text += escape(summary.whereabouts.advice)
-    pieces = _TAGS.split(_summary(summary, Detail()))
+    listed = replace(summary, outline=with_fewer_turns(summary.outline, _RUNNING_TURNS))
+    pieces = _TAGS.split(_summary(listed, Detail()))
     said = [encode(piece.replace("\n", "&#10;")) for piece in pieces[::2]]
     blocks += pack(Block("view", said, {"tags": pieces[1::2]}))
     name, data = script().element, _data(summary, {**fields, "updated": summary.updated})
@@ -167,11 +182,13 @@ def _summary(summary: Summary, detail: Detail) -> str:
         parts.append(
             f'<div class="{kind}" style="{_DIM}">{_with_code(summary.whereabouts.figures_advice)}</div>'
         )
+    if summary.outline:
+        parts.append(_outline(summary, detail))
     charted = [row.key for row in summary.rows if row.series][: detail.charts]
     for row in summary.rows:
         charts = detail.charts // len(charted) if row.key in charted else 0
         parts.append(_row(row, summary, digits, replace(detail, charts=charts)))
-    if summary.more or _lines_of(OTHERS, summary, detail):
+    if summary.more or _lines_of(OTHERS, detail):
         parts.append(_more(summary, digits, detail))
     if summary.ending:
         parts.append(
@@ -201,9 +218,27 @@ def _summary(summary: Summary, detail: Detail) -> str:
     )
 
 
+def outline_html(outline: Sequence[Turn], lists: Sequence[str] = ()) -> str:
+    """An entry's key is the number of its first line, and it ends where the next one begins."""
+    entries = zip(outline, outline_entries(outline), chain(lists, repeat("")), strict=False)
+    return "".join(
+        f'<details data-key="{turn.start}"><summary>{escape(entry)}</summary>{own}</details>'
+        for turn, entry, own in entries
+    )
+
+
+def _outline(summary: Summary, detail: Detail) -> str:
+    owners = (f"turn {turn.start}" for turn in summary.outline) if detail.lines else ()
+    lists = [_list(_lines_of(own, detail), is_joined=detail.joins, style="") for own in owners]
+    markup = f'<div class="nbq-turns" style="max-height:22em;overflow:auto">{outline_html(summary.outline, lists)}</div>'
+    if lists or summary.updated:
+        return markup
+    return f'{markup}<div class="nbq-unread" style="{_DIM}">{_with_code(summary.whereabouts.advice)}</div>'
+
+
 def _more(summary: Summary, digits: int, detail: Detail) -> str:
     if detail.lines is not None:
-        body = _list(_lines_of(OTHERS, summary, detail), is_joined=detail.joins)
+        body = _list(_lines_of(OTHERS, detail), is_joined=detail.joins)
     else:
         has_room = detail.width > 100 or summary.updated
         most = None if has_room else max(detail.width // 8, 3 if detail.rules else 0)
@@ -273,7 +308,8 @@ def _body(row: Row, summary: Summary, digits: int, detail: Detail) -> str:
     if detail.charts and row.series:
         body = f'<div class="nbq-still" style="overflow:hidden">{still_charts(row.series, detail.charts)}</div>{body}'
     if detail.lines is not None:
-        return body + _list(_lines_of(row_id(row.key), summary, detail), is_joined=detail.joins)
+        body += "Its lines are in the turns above." if summary.outline else ""
+        return body + _list(_lines_of(row_id(row.key), detail), is_joined=detail.joins)
     if summary.updated:
         return body
     return (
@@ -282,9 +318,15 @@ def _body(row: Row, summary: Summary, digits: int, detail: Detail) -> str:
     )
 
 
-def _lines_of(own: str, summary: Summary, detail: Detail) -> list[bytes]:
-    rows = {row_id(row.key) for row in summary.rows}
-    return [line for row, line in detail.lines or () if (row if row in rows else OTHERS) == own]
+def _lines_of(own: str, detail: Detail) -> list[bytes]:
+    return (detail.lines or {}).get(own, [])
+
+
+def list_of(number: int, row: str, rows: Container[str], turns: Sequence[int]) -> str:
+    """The key of the list that has a hidden line: that of its turn, or else that of its row."""
+    if at := bisect_right(turns, number):
+        return f"turn {turns[at - 1]}"
+    return row if row in rows else OTHERS
 
 
 def _list(
@@ -297,7 +339,8 @@ def _list(
         ("&#10;" if is_joined and index % _LINES_JOINED else "\n") + line
         for index, line in enumerate(others, 1)
     )
-    return f'<div class="nbq-list" style="{style}">{_in_one_block(text)}</div>'
+    styled = f' style="{style}"' if style else ""
+    return f'<div class="nbq-list"{styled}>{_in_one_block(text)}</div>'
 
 
 def _origin(row: Row) -> str:

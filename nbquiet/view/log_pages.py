@@ -30,6 +30,8 @@ class Query:
     level: int = 0  # Only lines of at least this level count.
     text: str = ""  # The text is found without regard to case.
     whole: bool = False  # The text is found only as whole words.
+    start: int = 0  # Only the lines from this number up to `stop` count, unless there is a text.
+    stop: int | None = None
 
 
 class LogPages:
@@ -40,16 +42,20 @@ class LogPages:
     def page(self, query: Query, offset: int = 0, line: int | None = None) -> dict[str, Any]:
         """The page with the result at `offset` (the last if negative), or with line number `line`."""
         selection, matches = self._results(query)
-        total = len(matches) if query.text else selection.size
+        skipped = selection.offset_of(query.start) if query.start else 0
+        end = selection.size if query.stop is None else selection.offset_of(query.stop)
+        total = len(matches) if query.text else end - skipped
         if line is not None:
-            offset = bisect_left(matches, line) if query.text else selection.offset_of(line)
+            offset = (
+                bisect_left(matches, line) if query.text else selection.offset_of(line) - skipped
+            )
         offset = (
             max(0, min(offset, total - 1) if offset >= 0 else total - 1) // PAGE_LINES * PAGE_LINES
         )
         numbers = (
             list(matches[offset : offset + PAGE_LINES])
             if query.text
-            else selection.numbers(offset, PAGE_LINES)
+            else selection.numbers(skipped + offset, min(PAGE_LINES, total - offset))
         )
         texts = {
             n: clip(readable(data), _LONGEST_LINE)

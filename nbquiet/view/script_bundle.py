@@ -13,7 +13,7 @@ from importlib.resources import files
 
 _MODULES = """
     log/text log/packed_blocks log/log log/sources summary/patch summary/log_viewer summary/chart
-    summary/figure_viewer summary/view summary/reload summary/custom_element
+    summary/figure_viewer summary/outline summary/view summary/reload summary/custom_element
 """.split()
 # The modules share one scope, and their types are only for the checker.
 _NOT_NEEDED = re.compile(

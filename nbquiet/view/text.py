@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from nbquiet.core.summary import LEVEL_NAMES, LISTED_RANKS, Summary, Trend
+from nbquiet.core.summary import LEVEL_NAMES, LISTED_RANKS, Summary, Trend, Turn, with_fewer_turns
+from nbquiet.text.phrases import plural
 from nbquiet.view.escaping import visible
 
 _SIGNS = str.maketrans(
@@ -22,6 +23,8 @@ def summary_text(summary: Summary) -> str:
     if not (summary.heading or summary.notices):
         return ""
     lines = [f"▾ {summary.heading}"] if summary.heading else []
+    listed = with_fewer_turns(summary.outline, summary.listed_turns)
+    lines += (f"  ▸ {entry}" for entry in outline_entries(listed))
     width = max((len(f"{row.count:,}") for row in summary.rows), default=0)
     for row in summary.rows:
         said = " ".join(filter(None, [row.lead, "".join(text for text, _ in row.latest)]))
@@ -37,6 +40,20 @@ def summary_text(summary: Summary) -> str:
     lines += (f"  {'' if at else 'Ends with':9}  {line}" for at, line in enumerate(summary.ending))
     lines += (f"  {note}" for note in [*summary.notes, *summary.notices])
     return "\n".join(map(visible, lines))
+
+
+def outline_entries(outline: Sequence[Turn]) -> Iterator[str]:
+    numbers = [str(t.first) if t.first == t.last else f"{t.first}-{t.last}" for t in outline]
+    digits = len(str(outline[-1].last)) if outline else 0
+    headings = max((len(turn.heading) for turn in outline), default=0)
+    words = max((len(turn.words) for turn in outline), default=0)
+    for number, turn in zip(numbers, outline, strict=True):
+        said = f"{number:>{digits}}   {turn.heading:{headings}}   {turn.words:{words}}"
+        if turn.first < turn.last:
+            said = f"{number}   {turn.last - turn.first + 1:,} turns".ljust(
+                len(said) - len(number) + digits
+            )
+        yield f"{said}   {plural(turn.stop - turn.start, 'line')}"
 
 
 def name_width(ranks: Sequence[Trend]) -> int:

@@ -96,6 +96,7 @@ def test_any_cell_restores_to_the_stock_outputs_and_holds_nothing_erased(kernels
 
 FLOOD = "for i in range({}): print('step', i, 'loss', 1 / (i + 1))\n"
 CASES = {
+    "an outline": "for i in range(30): say(f'== job {chr(65 + i)}\\n' + ''.join(f'{hex(7919 * (40 * i + k)).translate(dict(zip(range(48, 58), range(103, 113))))}!\\n' for k in range(40)))",
     "a true overwrite": FLOOD.format(300) + "print('abcdef\\rXY')",
     "a bar that is only thinned": "for i in range(3000): say('\\r' + 'zqlongerframe' * (i == 1500) + str(i))",
     "a bar between prints": "for i in range(3000):\n    say(f'\\r{i} of all', 'stderr')\n    if i % 500 == 0: say(f'passed {chr(97 + i // 500)}\\n')",

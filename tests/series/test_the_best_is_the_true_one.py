@@ -184,3 +184,13 @@ def test_test_values_stay_out_of_the_training_column():
     frame = nbquiet.fold(text).to_frame()
     assert list(frame) == ["epoch", "step", "loss", "test_accuracy", "test_loss"]
     assert (frame.loss.max(), list(frame.test_loss.dropna())) == (0.57, [9.1, 9.2, 9.3, 9.4, 9.5])
+
+
+def test_a_best_that_fell_between_printed_steps_still_gives_the_direction():
+    lines = [
+        f"{step}00:\tlearn: {1 / (step + 2):.4f}\ttest: {test:.4f}\tbest: {test - (step > 0) / 999:.4f} ({step}00)"
+        for model in range(30)
+        for step in range(5)
+        if (test := 1 / (step + 1.5) + model / 1000)
+    ]
+    assert "lowest 0.1818" in fold_writes([(0, "\n".join(lines))]).summary

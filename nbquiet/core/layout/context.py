@@ -6,14 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from nbquiet.core.layout.entries import LONG, Entry, entry_in_flood, hole_between
+from nbquiet.core.layout.entries import LONG, Entry, entry_in_flood, rows_with_marks
 from nbquiet.core.layout.reasons import FOLDED, HIDING, Reason, reason_when_folding
 from nbquiet.core.layout.shared_rows import MOST_ROWS, WIDEST_ROW, block_leaders, row_of
 from nbquiet.core.model.record_store import NEAR
 from nbquiet.core.model.records import GroupState, Record, Standing
 from nbquiet.core.model.transcript import Transcript
 from nbquiet.core.rules import SCREEN
-from nbquiet.text.lines.known_tools import WARNING, Kind
+from nbquiet.text.lines.known_tools import ERROR, WARNING, Kind
 from nbquiet.text.lines.value_masking import VALUE
 from nbquiet.text.terminal import ROW_WIDTH
 
@@ -89,15 +89,13 @@ class LayoutBuilder:
 
     def _rows(self, entries: list[Entry]) -> int:
         """The rows that these entries take, with their marks and the summary."""
-        records = [entry.record for entry in entries]
-        marks = sum(map(bool, map(hole_between, records, records[1:])))
         hidden = [*self._hidden(), *(entry.record for entry in entries if entry.abridged)]
         widths: Counter[str] = Counter()
         for record in hidden:
             row = row_of(record.group.root, self._leaders)
             widths[row] = max(widths[row], min(record.body.size, WIDEST_ROW) + ROW_WIDTH // 2)
         summary = sum(-(-width // ROW_WIDTH) for _, width in widths.most_common(MOST_ROWS + 1))
-        return sum(entry.rows for entry in entries) + marks + summary + 2
+        return rows_with_marks(entries) + summary + 2
 
     def _adjoins(self, index: int) -> bool:
         """Whether the record at `index` comes right after the one before it."""
@@ -113,7 +111,7 @@ class LayoutBuilder:
             # A table's border has joined the line above it.
             has_border = before.length > 1 and not record.output
             is_heading = record.table.heading and record.group.root is record.table.heading.root
-            return has_border or (bool(before.table) and not is_heading)
+            return not is_heading if before.table else has_border
         group = record.group.root
         follows = group.in_layout.follows and group.in_layout.follows.root
         return self._leaders.get(group, group) is not group and before.group.root is follows
@@ -133,6 +131,8 @@ class LayoutBuilder:
             return self._caption(index) if record.output and record.output.takes_caption else []
         if record.table and not record.table.is_reprinted:
             return [index]
+        if record.head.level >= ERROR and self._is_cause(index + 1):
+            return [index, index + 1]
         block = self._block(index)
         last, stop = self.records[block[-1]], block.stop
         while stop - block.stop < NEAR and self._is_under(stop, last):
@@ -147,6 +147,11 @@ class LayoutBuilder:
         ):
             stop = self._block(stop).stop
         return [*block, *range(block.stop, stop)]
+
+    def _is_cause(self, index: int) -> bool:
+        """Whether a record is the traceback of the logged error before it."""
+        is_traceback = self._adjoins(index) and self.records[index].head.logger == "traceback"
+        return is_traceback and self.records[index - 1].head.logger != "traceback"
 
     def _is_under(self, index: int, above: Record) -> bool:
         if not (above.is_own and self._adjoins(index)):
@@ -221,7 +226,7 @@ class LayoutBuilder:
 
         Among the user's own steps they need a measurement. Among a library's noise they do not.
         """
-        own = [group for group in self._groups if group.line.kind is Kind.PLAIN]
+        own = [group for group in self._groups if group.line.is_the_users]
         busiest = max(group.in_layout.count for group in self._groups)
         noisiest = max(
             (group.in_layout.count for group in self._groups if group not in own), default=0
@@ -259,7 +264,11 @@ class LayoutBuilder:
         shown = [index for index, reason in enumerate(self.reasons) if reason not in HIDING]
         for before, after in pairwise(shown):
             hole = self.records[before + 1 : after] if after - before <= 3 else []
-            if hole and all(map(self._adjoins, range(before + 1, after + 1))):
+            if (
+                hole
+                and not self.records[before].asked_for
+                and all(map(self._adjoins, range(before + 1, after + 1)))
+            ):
                 if sum(r.body.rows for r in hole) <= 2 and all(r.is_own for r in hole):
                     is_end = Reason.END in (self.reasons[before], self.reasons[after])
                     self._show(range(before + 1, after), Reason.END if is_end else Reason.CONTEXT)

@@ -57,8 +57,15 @@ def hole_between(earlier: Record, later: Record) -> int:
     """How many lines to mark as missing between two records that show."""
     own_between = later.before.own - earlier.before.own - (earlier.length if earlier.is_own else 0)
     is_noise = not own_between and (earlier.is_own or later.is_own)
+    is_noise |= earlier.asked_for or later.asked_for
     lines = later.position - earlier.end - figures_between(earlier, later)
     # A mark is an output too, and one between every two figures would double a cell's outputs.
     if earlier.is_figure and later.is_figure:
         is_noise |= later.before.html - earlier.before.html == lines
     return 0 if is_noise else lines
+
+
+def rows_with_marks(entries: list[Entry]) -> int:
+    records = [entry.record for entry in entries]
+    marks = sum(map(bool, map(hole_between, records, records[1:])))
+    return sum(entry.rows for entry in entries) + marks

@@ -26,6 +26,8 @@ def block_leaders(groups: Iterable[GroupState]) -> dict[GroupState, GroupState]:
             continue
         if before.line.kind is not Kind.PLAIN or group.line.kind is not Kind.PLAIN:
             continue
+        if not group.line.may_share_row(before.line):
+            continue
         if abs(before.in_layout.count - group.in_layout.count) <= 1 + group.in_layout.count // 20:
             ends = {record.end for record in before.recent.records()}
             if 2 * sum(record.position in ends for record in group.recent.records()) > len(

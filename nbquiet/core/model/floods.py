@@ -11,7 +11,7 @@ from nbquiet.core.model.records import GroupState, Record, Table
 
 FEW = 5  # Only a pattern's records after this many are repeats.
 _STRICT_FEW = 2
-_PROOF, _STRICT_PROOF = 110, 6  # The proof is in rows. People read two screens of a loop.
+PROOF, _STRICT_PROOF = 110, 6  # The proof is in rows. People read two screens of a loop.
 _DISTINCT_WEIGHT = 4
 _STRICT_TABLE = 30  # In strict mode, a table of more rows than this is a flood.
 
@@ -19,7 +19,7 @@ _STRICT_TABLE = 30  # In strict mode, a table of more rows than this is a flood.
 class FloodDetector:
     def __init__(self, *, strict: bool) -> None:
         self._strict = strict
-        self._proof = _STRICT_PROOF if strict else _PROOF
+        self._proof = _STRICT_PROOF if strict else PROOF
         self._evidence = 0
         self._stretch: list[GroupState] = []  # These groups flood once the evidence is a proof.
         self.table: Table | None = None  # The next record may be a further row of this table.
@@ -34,10 +34,11 @@ class FloodDetector:
         self.table = None
         if not head.tabular or not record.is_own:
             return
-        if table is None or (head.is_heading and group.in_layout.count > 1):
+        if table is None or _begins_again(table, record):
             if group.since_clear.floods_as_rows:
                 return
-            table = Table(group if head.is_heading else None)
+            table = Table.begun(group if head.is_heading or head.is_in_box else None)
+        table.latest = group
         record.table = table
         table.rows += 1
         if self._strict and table.rows > _STRICT_TABLE and group.in_layout.count > FEW:
@@ -67,6 +68,15 @@ class FloodDetector:
                 for member in self._stretch:
                     member.root.since_clear.floods = True
                 self._stretch = []
+
+
+def _begins_again(table: Table, record: Record) -> bool:
+    """A box may have several headings inside it, so it begins again only with its own first row."""
+    group, heading = record.group.root, table.heading and table.heading.root
+    if record.head.is_in_box and heading and heading.in_layout.printings > 1:
+        return group is heading and table.latest is not group
+    is_first_row = group is heading and table.latest is not group
+    return is_first_row or (record.head.is_heading and group.in_layout.count > 1)
 
 
 def floods(record: Record) -> bool:

@@ -56,10 +56,17 @@ class Table:
     heading: GroupState | None
     rows: int = 0
     overlong: bool = False
+    latest: GroupState | None = None  # The latest row is of this group.
+
+    @classmethod
+    def begun(cls, heading: GroupState | None) -> Table:
+        if heading:
+            heading.root.in_layout.printings += 1
+        return cls(heading)
 
     @property
     def is_reprinted(self) -> bool:
-        return self.heading is not None and self.heading.root.in_layout.count > _REPRINTS
+        return self.heading is not None and self.heading.root.in_layout.printings > _REPRINTS
 
 
 class Record:
@@ -121,8 +128,9 @@ class Record:
         """Note the options under which the record was written, since they may change."""
         if rules.strict:
             self.strict = True
-        if rules.keep_own:  # That option asks for all but a library's log records and warnings.
-            origin, is_own = self.head.origin, self.is_own or self.head.logger == "traceback"
+        if rules.keep_own:  # That option asks for all but a library's output and bars.
+            origin = self.head.origin
+            is_own = self.head.is_the_users or self.head.logger == "traceback"
             self.asked_for = origin.is_own if origin else is_own
 
     def add(self, data: bytes, written: int) -> None:
@@ -185,6 +193,7 @@ class InLayout:
     """What a group has done since the layout began."""
 
     count: int = 0
+    printings: int = 0  # So many tables have begun with this group.
     details: int = 0  # So many records were news because of a continuation line.
     pending_rows: int = 0  # These rows become evidence of a flood once the group proves to repeat.
     follows: GroupState | None = None  # That group came just before this one's first record.
@@ -255,6 +264,7 @@ class GroupState:
         self.since_clear.count += other.since_clear.count
         self.since_clear.floods |= other.since_clear.floods
         self.since_clear.floods_as_rows |= other.since_clear.floods_as_rows
+        self.in_layout.printings += other.in_layout.printings
         self.in_layout.count += other.in_layout.count
         self.in_layout.pending_rows += other.in_layout.pending_rows
         self.novelty.absorb(other.novelty, self.count)

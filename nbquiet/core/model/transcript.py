@@ -24,6 +24,7 @@ from nbquiet.core.model.records import (
     SinceClear,
     Table,
 )
+from nbquiet.core.model.turns import TurnFinder
 from nbquiet.core.rules import SCREEN, Match, Rules
 from nbquiet.text.lines.known_tools import ERROR
 
@@ -87,7 +88,7 @@ class Transcript:
             group.root.in_layout = InLayout()
         self.store = RecordStore(self.rules, self.position, self.counts)
         self.flood_detector = FloodDetector(strict=self.rules.strict)
-        self.rhythm = Rhythm(self.position)
+        self.rhythm, self.turn_finder = Rhythm(self.position), TurnFinder()
 
     def change_rules(self, rules: Rules) -> None:
         if rules.strict != self.rules.strict:
@@ -132,7 +133,7 @@ class Transcript:
         if group.recent.most < RECENT and group.count > 1 and self._detailed < _MOST_DETAILED:
             group.recent.most, self._detailed = RECENT, self._detailed + 1
         if record.stream == DISPLAY:  # A table in a display is a whole printing.
-            record.table = Table(group) if record.head.is_boxed else None
+            record.table = Table.begun(group) if record.head.is_boxed else None
             self.flood_detector.table = None
         elif not self.store.past_ceiling and (
             self.flood_detector.table or record.head.starts_table

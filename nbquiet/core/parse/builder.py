@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from array import array
+from itertools import chain, repeat
 
 from nbquiet.core.layout.layout import drop_unneeded
 from nbquiet.core.line_labels import CONTINUES, HIDDEN, MUTED, make_label
@@ -33,10 +34,12 @@ class RecordBuilder:
         transcript, self.budget = self.transcript, Budget()
         self.numbers = NumberWatch(self.patterns.groups, lambda: transcript.rules.metric)
         self.labels = array("I")  # The journal has yet to take these labels.
+        self._labels_taken = 0
         self.number = 0  # The next line gets this number.
         # The general path reads numbers ahead. It has made these findings, up to this line.
         self.findings: Findings = {}
         self.read_to = 0
+        self._unread: tuple[int, list[bytes]] = 0, []
         self.no_group = GroupState(-1, NO_TEXT, b"")
 
     @property
@@ -94,7 +97,23 @@ class RecordBuilder:
         if self.transcript.latest:
             self.transcript.close(captions=captions)
             if self.transcript.store.is_crowded:
+                self.find_turns()
                 drop_unneeded(self.transcript)
+
+    def expect(self, lines: list[bytes]) -> None:
+        """Announce the next lines, of which `find_turns` reads those that have been taken."""
+        self._unread = self.number, lines
+
+    def find_turns(self, *, is_display: bool = False) -> None:
+        (first, unread), transcript = self._unread, self.transcript
+        if unread and transcript.turn_finder.is_looking and (taken := self.number - first):
+            lines = unread[:taken]
+            if transcript.rules.mute:
+                # The lines of an open traceback have no labels yet, and may turn out to be muted.
+                labels = chain(self.labels[first - self._labels_taken :], repeat(MUTED))
+                lines = [b"" if x & MUTED else y for x, y in zip(labels, lines, strict=False)]
+            transcript.turn_finder.read(first, lines, is_display=is_display)
+            self._unread = self.number, unread[taken:]
 
     def label(self, group: GroupState, stream: int, flags: int, lines: int = 1) -> None:
         """Give the next lines their label."""
@@ -107,6 +126,7 @@ class RecordBuilder:
 
     def take_labels(self) -> array[int]:
         labels, self.labels = self.labels, array("I")
+        self._labels_taken += len(labels)
         return labels
 
     def read_numbers(self, labels: str, lines: list[bytes]) -> None:

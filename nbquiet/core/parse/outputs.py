@@ -78,10 +78,12 @@ class OutputParser:
         builder, lines, line = self._builder, text.split(b"\n"), self._head_of(output, text)
         match = Match.NONE if output.is_error else self._transcript.rules.match(text)
         said = lines[-1] if output.is_error else lines[0]
+        builder.expect([b""] * len(lines) if output.is_error else lines)
         record = builder.begin(DISPLAY, line, builder.group_of(line, said), said, match)
         record.body.lines[0] = b"" if record.muted else lines[0]
         for data in lines[1:]:
             builder.extend(record, data, len(data) + 1, muted=record.muted)
+        builder.find_turns(is_display=True)
         if output.is_error:
             self._transcript.totals.figure_quota.error = record
         return record

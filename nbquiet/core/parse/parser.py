@@ -141,6 +141,12 @@ class Parser:
         self._take_batch(Batch(text, streams), may_wait=may_wait)
 
     def _take_batch(self, batch: Batch, *, may_wait: bool) -> None:
+        self.builder.expect(batch.lines)
+        self._take_lines(batch, may_wait=may_wait)
+        self.builder.find_turns()
+        self.builder.expect([])
+
+    def _take_lines(self, batch: Batch, *, may_wait: bool) -> None:
         builder, careful, transcript, at = self.builder, self.careful, self.transcript, 0
         while at < len(batch.lines):
             if builder.budget.window <= 0:

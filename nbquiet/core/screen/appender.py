@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from nbquiet.core.commands import Command, Marker
-from nbquiet.core.layout.entries import Entry, figures_between, hole_between
+from nbquiet.core.layout.entries import LONG, Entry, figures_between, hole_between
 from nbquiet.core.layout.layout import Layout
 from nbquiet.core.layout.reasons import Reason
 from nbquiet.core.line_labels import DISPLAY, STDOUT
@@ -21,6 +21,8 @@ from nbquiet.core.screen.live_lines import LiveLines
 from nbquiet.core.screen.on_screen import RESERVE, Drawing, DrawnRecord
 
 _NOT_A_LINE = -1
+_ALTERNATING = 20  # So many rows may alternate with marks, which makes at most a screen.
+_NO_MORE_MARKS = b", and more from between the lines below"
 _OPTIONAL = (Reason.END, Reason.RARE)
 
 # Each output has the unfinished lines that were written before it, with their sizes at that time.
@@ -118,7 +120,9 @@ class Appender:
                 True  # The line has begun, so no mark can go before it.
             )
         self.drawing.records.append(DrawnRecord(entry, record.length))
-        if record.output:
+        if record.output and entry.abridged and record.length > LONG and self.layout.is_fitted:
+            self._write(record, [(STAND_IN, data) for _, data in record.body.parts(abridged=True)])
+        elif record.output:
             self._write_output(entry, record.output)
         elif record.body.is_overdrawn:
             self.drawing.records[-1].is_left_out = True
@@ -133,9 +137,19 @@ class Appender:
         lines = hole_between(last, record) if last else record.position - self.drawing.start
         # Below the ceiling only finished bars fold. They are noise, which needs only the summary.
         figures = figures_between(last, record) if last and self.layout.figures_past_ceiling else 0
-        if lines or figures:
+        if not (lines or figures):
+            return
+        row, said = (
+            self.drawing.extent.rows,
+            mark(lines, figures, self.transcript.totals.figure_quota.noun),
+        )
+        start, latest = self.drawing.alternation or (row, row)
+        if row - latest > LONG or record.is_figure or (last and last.is_figure):
+            start = latest = row
+        self.drawing.alternation = start, row
+        if latest - start < _ALTERNATING:
+            said += _NO_MORE_MARKS if row - start >= _ALTERNATING else b""
             stream = STDOUT if record.stream == DISPLAY else record.stream
-            said = mark(lines, figures, self.transcript.totals.figure_quota.noun)
             self.live_lines.write(stream, _NOT_A_LINE, said, None, b"\n")
 
     def _write_output(self, entry: Entry, output: Output) -> None:
@@ -161,7 +175,11 @@ class Appender:
             is_unended = not record.body.ended and index == record.length - 1 and index != STAND_IN
             as_written = None if self.layout.folds else frames.get(index)
             self.live_lines.write(
-                record.stream, number, data, as_written, b"" if is_unended else b"\n"
+                STDOUT if record.output else record.stream,
+                number,
+                data,
+                as_written,
+                b"" if is_unended else b"\n",
             )
         self.drawing.note_lines([index for index, _ in parts if index != STAND_IN])
         self.drawing.extent.add(len(parts), len(parts), sum(len(data) + 1 for _, data in parts))

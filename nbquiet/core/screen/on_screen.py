@@ -64,6 +64,8 @@ class Drawing:
     lines: int = 0
     figures: int = 0
     extent: Extent = field(default_factory=Extent)
+    # Lines and holes have alternated since this row, and the latest hole was at that one.
+    alternation: tuple[int, int] | None = None
 
     def __post_init__(self) -> None:
         self.in_sight = [(0, self.first_line)]  # These ranges of lines are drawn or cleared away.

@@ -87,6 +87,7 @@ class Screen:
         groups = self._parser.builder.patterns.groups
         leaders = block_leaders(groups)
         past_ceiling = self.is_past_ceiling or self._transcript.store.past_ceiling
+        past_ceiling |= self.layout.is_fitted
         return [row_of(group.root, leaders, past_ceiling=past_ceiling) for group in groups]
 
     @property

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from nbquiet.core.layout.layout import Layout
 from nbquiet.core.layout.shared_rows import CEILING_ROW, MOST_ROWS, WIDEST_ROW
 from nbquiet.core.model.records import Record
 from nbquiet.core.model.transcript import Transcript
@@ -22,6 +23,8 @@ from nbquiet.core.summarize.hidden_records import (
     lines_of_excerpt,
 )
 from nbquiet.core.summarize.numbers import with_numbers
+from nbquiet.core.summarize.outline import count_folded, outline_of
+from nbquiet.core.summarize.room import within_rows
 from nbquiet.core.summarize.row import headliners, row_for, without_header
 from nbquiet.core.summarize.suggested_rules import RuleSuggester
 from nbquiet.core.summary import Earlier, Row, Summary
@@ -47,12 +50,17 @@ def summarize(
 ) -> Summary:
     """While a flood is `running`, its rows show where it is, and it has no ending yet."""
     totals, builder = parser.transcript.totals, parser.builder
-    with_ending = screen.is_past_ceiling or not running
+    layout = screen.layout
+    with_ending = screen.is_past_ceiling or layout.is_fitted or not running
     hidden = hidden_records(parser.transcript, screen, with_ending=with_ending)
     keys, members = screen.rows_of_groups(), defaultdict[str, list[HiddenGroup]](list)
     for each in sorted(hidden.by_group, key=lambda each: each.last_number):
         members[keys[each.group.id]].append(each)
-    listed, others = _ranked(members)
+    turns = layout.turns if screen.hidden_lines else None
+    beyond = members.get(CEILING_ROW, [])
+    listed, others = _ranked(
+        {key: own for key, own in members.items() if not turns or _tells_more(key, own)}
+    )
     # A rule is made from all of a run's lines, so it could repeat what is erased or muted.
     suggester = RuleSuggester(builder) if with_rules and not hidden.muted else None
     width = WIDEST_ROW if len(listed) <= _FEW_ROWS else _ONE_ROW
@@ -60,7 +68,12 @@ def summarize(
     def detailed_row(key: str) -> Row:
         row = row_for(key, members[key], width, is_detailed=True)
         if key == CEILING_ROW:
-            row = _at_the_limit(row, parser.transcript)
+            row = replace(row, count=screen.hidden_lines) if len(members) == 1 else row
+            row = (
+                replace(row, lead="Other lines. Last:")
+                if layout.is_fitted
+                else _at_the_limit(row, parser.transcript)
+            )
         names_words = not with_rules and "message=" in row.silence_code
         regex = suggester.rule_for([each.group for each in members[key]]) if suggester else ""
         return replace(row, regex=regex, silence_code="" if names_words else row.silence_code)
@@ -87,15 +100,21 @@ def summarize(
         ),
         unlisted=len(others[_MOST_EXTRA_ROWS:]),
         ending=_last_lines(hidden.ending, quoted),
-        remarks=tuple(
-            _remarks(hidden, members.get(CEILING_ROW, []), totals.muted_errors, builder.budget)
-        ),
+        remarks=tuple(_remarks(hidden, beyond, totals.muted_errors, builder.budget, layout)),
+        outline=outline_of(turns, builder.number) if turns else (),
+        folded_turns=count_folded(turns, builder.number, screen.drawing.in_sight) if turns else 0,
     )
-    if not with_charts:
-        return summary
-    groups = [[each.group for each in members[key]] for key in listed]
-    shown = [each.entry.record for each in screen.drawing.records if each.is_whole]
-    return with_numbers(summary, groups, builder, shown, earlier, running=running)
+    if with_charts:
+        groups = [[each.group for each in members[key]] for key in listed]
+        shown = [each.entry.record for each in screen.drawing.records if each.is_whole]
+        summary = with_numbers(summary, groups, builder, shown, earlier, running=running)
+    return within_rows(summary, layout.summary_rows, at_any_cost=rules.strict)
+
+
+def _tells_more(key: str, members: list[HiddenGroup]) -> bool:
+    """Beside an outline, a row must be a library's, or have measurements."""
+    lines = [each.group.line for each in members]
+    return key != CEILING_ROW and any(x.kind is not Kind.PLAIN or x.has_measurement for x in lines)
 
 
 def _at_the_limit(row: Row, transcript: Transcript) -> Row:
@@ -132,17 +151,22 @@ def _ranked(members: dict[str, list[HiddenGroup]]) -> tuple[list[str], list[str]
 
 
 def _remarks(
-    hidden: HiddenRecords, past_ceiling: list[HiddenGroup], errors: int, budget: Budget
+    hidden: HiddenRecords,
+    past_ceiling: list[HiddenGroup],
+    errors: int,
+    budget: Budget,
+    layout: Layout,
 ) -> Iterator[str]:
     counts = {
         "error": sum(each.records for each in past_ceiling if each.group.line.level >= ERROR),
         "warning": sum(each.records for each in past_ceiling if each.group.line.level == WARNING),
         "kept line": hidden.kept,
     }
+    where = "among them" if layout.is_fitted else "past the limit"
     for noun, count in counts.items():
         if count:
             is_uncertain = budget.has_skipped_alarms and noun != "kept line"
-            yield f"{'at least ' if is_uncertain else ''}{plural(count, noun)} past the limit"
+            yield f"{'at least ' if is_uncertain else ''}{plural(count, noun)} {where}"
     if hidden.muted:
         yield f"{hidden.muted:,} muted" + (f", with {plural(errors, 'error')}" if errors else "")
 

@@ -28,6 +28,7 @@ from nbquiet.text.word_boundaries import measurements
 _MOST_PATTERNS, _MOST_PLACES = 12, 3
 _LEAST_WIDTH = 30
 _BLOCK_GAP = " … "
+_LONG_RULE = re.compile(r"([-=*#~─━═])\1{9,}(?= |$)")
 _WORD = re.compile(r"\S+")
 
 
@@ -35,6 +36,7 @@ def row_for(key: str, members: list[HiddenGroup], width: int, *, is_detailed: bo
     groups, named = [each.group for each in members], headliners(key, members)
     records, lead = sum(each.records for each in members), _lead(key, members, named[-1].group)
     origins = [group.line.origin for group in groups if group.line.origin]
+    writers = [*origins, *(group.line.printer for group in groups if group.line.printer)]
     can_be_silenced = len(origins) == len(groups) and key != CEILING_ROW
     first = sorted((r for each in members for r in each.first), key=by_number)
     last = sorted((r for each in members[-LAST_KEPT:] for r in each.last), key=by_number)
@@ -46,7 +48,7 @@ def row_for(key: str, members: list[HiddenGroup], width: int, *, is_detailed: bo
         level=(min if any(g.is_catch_all for g in groups) else max)(g.line.level for g in groups),
         lead=lead,
         latest=tuple(_latest(named, lead, width, marks_changes=is_detailed and key != CEILING_ROW)),
-        where="; ".join(list(dict.fromkeys(origin.where for origin in origins))[:_MOST_PLACES]),
+        where="; ".join(list(dict.fromkeys(each.where for each in writers))[:_MOST_PLACES]),
         silence_code=_silence_code(origins) if can_be_silenced else "",
         patterns=tuple(
             (each.records, abbreviate(plain_text(each.group.latest).strip(), 160))
@@ -119,7 +121,10 @@ def _samples(group: GroupState) -> list[str]:
 
 def _headline(record: Record) -> str:
     lines = lines_of_excerpt(record)
-    text = plain_text(lines[0])
+    text = next(
+        (x for x in map(plain_text, lines) if any(map(str.isalnum, x))), plain_text(lines[0])
+    )
+    text = _LONG_RULE.sub(r"\1\1\1", text) if len(text) > _LEAST_WIDTH else text
     if record.is_html:
         text = without_tags(text)
     if text.endswith((":", "{", "[", "(", "]")) and len(lines) > 1:

@@ -91,7 +91,7 @@ class QuietMagics(Magics):
 
         --keep RE   Always show lines that match. May be given several times.
         --mute RE   Never show lines that match; only count them. May be given several times.
-        --keep-own  Fold only libraries' log records and warnings.
+        --keep-own  Fold only bars, and what libraries log, warn and print.
         --metric NAME:min|max  Rank by this number, with the lowest or the highest as the best.
         --off       Leave this cell's output alone.
         """

@@ -14,6 +14,7 @@ from nbquiet.run import Run, index_of, summary_of
 from nbquiet.run_catalog import CATALOG
 from nbquiet.text.shortening import clip
 from nbquiet.view.escaping import row_id, visible
+from nbquiet.view.html import outline_html
 from nbquiet.view.live_push import charts_block
 from nbquiet.view.log_pages import LogPages, Query
 from nbquiet.view.script_bundle import script, static_file
@@ -115,6 +116,9 @@ class PageServer:
                 return {
                     row_id(row.key): {"regex": row.regex, "cure": row.silence_code} for row in rows
                 }
+            if request["want"] == "outline":
+                summary = summary_of(CATALOG.find(run_id))
+                return {"markup": outline_html(summary.outline) if summary else ""}
             if request["want"] == "changes":
                 return _changes(CATALOG.find(run_id))
             version = run_id, [each.text_bytes for each in journals if each.id == run_id]

@@ -1,12 +1,13 @@
-"""Finds the log record or the warning behind a write, in the frames of its caller.
+"""Finds the log record, the warning or the module behind a write, in the frames of its caller.
 
-A bare frame says nothing: `pprint` writes what the user asked for from a library's frame. Only log
-records and warnings have an origin. This runs in the writer's thread, and calls none of its code.
+`pprint` and its like write what the user asked for, so their frames say nothing. This runs in the
+writer's thread, and calls none of its code.
 """
 
 from __future__ import annotations
 
 import logging
+import os
 import re
 import sys
 import warnings
@@ -21,7 +22,7 @@ from nbquiet.text.lines.known_tools import ERROR, WARNING
 from nbquiet.text.lines.origin import Origin
 from nbquiet.text.lines.value_masking import DIGITS
 from nbquiet.text.shortening import clip
-from nbquiet.text.terminal import encode, without_escapes
+from nbquiet.text.terminal import encode, last_frame, without_escapes
 from nbquiet.text.tracebacks import library_of
 from nbquiet.text.word_boundaries import start_of
 
@@ -33,6 +34,12 @@ _HOLDERS = {"emit": "record", "_showwarnmsg_impl": "msg"}
 # So many texts are remembered. A text of more characters goes by its form alone.
 _MOST_KNOWN, _LONGEST = 2000, 2000
 _MOST_NOTES = 300  # The core learns a template from fewer distinct texts of one place than this.
+_FIRST_LINES = 20  # So many lines of one print get a note.
+# These packages write what others give them.
+_MESSENGERS = sys.stdlib_module_names | set(
+    "IPython ipykernel rich tqdm click colorama termcolor wandb nbquiet".split()
+)
+_WORD = re.compile(rb"[A-Za-z\x80-\xff]{3}")
 _FIELD = re.compile(r"%(?:\([^)]*\))?[-#+ \d.]*[a-z]|\{[^{}]*\}")
 _SPECIAL = re.compile(r"[\\^$*+?}\]|()]")
 _FIXED_START = re.compile(r"[^\d\n'\"`/\[{<]{12,60}")
@@ -43,23 +50,50 @@ class LogOrigins:
 
     def __init__(self) -> None:
         self._told: dict[bytes, object] = {}
-        self.printing_code: CodeType | None = None  # What this code writes needs no note.
+        self.unwatched: dict[int, CodeType] = {}  # What this code writes needs no note.
+        self._begun = ""  # A `print` of several values has written this much.
         self._notes: Counter[object] = Counter()  # Each place in the code has had so many notes.
         # These texts, without their digits, name their own level, so their frames need no look.
         self._evident: set[bytes] = set()
 
-    def note(self, text: str, frame: FrameType, parent: Parent) -> OriginNote | None:
+    def notes(self, text: str, frame: FrameType, parent: Parent) -> list[OriginNote]:
         """What the cell has yet to learn about a text that `frame` writes."""
-        if len(text) < _LONGEST and encode(text).translate(None, DIGITS) in self._evident:
-            return None
-        if (source := source_behind(frame)) is None:
-            if frame.f_globals.get("__name__") == "__main__" and frame.f_code.co_name != "emit":
-                self.printing_code = frame.f_code
-            return None
+        if text.endswith("\n"):  # `print` writes its newline apart, and no log record does.
+            if len(text) < _LONGEST and encode(text).translate(None, DIGITS) in self._evident:
+                return []
+            if source := source_behind(frame):
+                return list(filter(None, [self._on_source(source, text, frame, parent)]))
+        code, package = frame.f_code, str(frame.f_globals.get("__name__")).partition(".")[0]
+        if package in _MESSENGERS or code.co_name == "emit":
+            return []
+        self._notes[id(code)] += "\r" not in text
+        if package == "__main__" or self._notes[id(code)] > _MOST_NOTES:
+            self.unwatched[id(code)] = code
+            return []
+        return self._on_print(text, frame, package, parent)
+
+    def _on_print(
+        self, text: str, frame: FrameType, package: str, parent: Parent
+    ) -> list[OriginNote]:
+        goes_on = text == " " or self._begun.endswith(" ")
+        self._begun = text = (self._begun * goes_on + text[:_LONGEST])[:_LONGEST]
+        path, notes = frame.f_code.co_filename, []
+        for line in map(encode, map(last_frame, text.split("\n")[:_FIRST_LINES])):
+            key = line.translate(None, DIGITS)
+            if _WORD.search(key) and key not in self._told and len(self._told) < _MOST_KNOWN:
+                self._told[key] = package
+                where = f"{package}, {_place(path, frame.f_lineno)}"
+                origin = Origin(0, package, "", "", 0, not library_of(path), where, "")
+                notes.append(OriginNote(line, origin, parent))
+        return notes
+
+    def _on_source(
+        self, source: Source, text: str, frame: FrameType, parent: Parent
+    ) -> OriginNote | None:
         site = source.filename, source.lineno, getattr(source, "levelno", 0)
         if self._notes[site] >= _MOST_NOTES:
             if frame.f_globals is vars(warnings):  # A warning's own text says nearly as much.
-                self.printing_code = frame.f_code
+                self.unwatched[id(frame.f_code)] = frame.f_code
             return None
         line, _, rest = text.lstrip("\n").partition("\n")
         data, lines = encode(line), rest.count("\n") + 1
@@ -82,7 +116,7 @@ class LogOrigins:
         return OriginNote(data, origin_of(source, frame, lines), parent)
 
     def forget(self) -> None:
-        self.printing_code = None
+        self.unwatched.clear()
         self._told.clear()
         self._notes.clear()
         self._evident.clear()
@@ -117,7 +151,6 @@ def _of_record(record: logging.LogRecord, lines: int) -> Origin:
     # The user's words count for themselves, and so do those that only fill a bare "%s".
     has_template = isinstance(template, str) and record.args and not is_own
     above = "WARNING" if record.levelno < WARNING else "ERROR" if record.levelno < ERROR else ""
-    logger = "" if name == "root" else _literal(name)
     return Origin(
         level,
         name,
@@ -126,9 +159,23 @@ def _of_record(record: logging.LogRecord, lines: int) -> Origin:
         lines,
         is_own,
         where=f"the logger {name}, {_place(path, record.lineno)}",
-        silence_code=above
-        and f"import logging; logging.getLogger({logger}).setLevel(logging.{above})",
+        silence_code=above and f"import logging; {_silencing(name, path, above, is_own=is_own)}",
     )
+
+
+def _silencing(name: str, path: str, above: str, *, is_own: bool) -> str:
+    """A level will not do on the root logger, which is the user's too, or where a library sets it."""
+    if name == "root" and "-packages" in path:
+        package = f"{os.sep}{library_of(path)}"
+        test = (
+            f"r.levelno >= logging.{above} or {_literal('-packages' + package)} not in r.pathname"
+        )
+        return f"logging.getLogger().addFilter(lambda r: {test})"
+    logger = f"logging.getLogger({'' if name == 'root' else _literal(name)})"
+    known = logging.root.manager.loggerDict.get(name)
+    if not is_own and isinstance(known, logging.Logger) and known.level:
+        return f"{logger}.addFilter(lambda r: r.levelno >= logging.{above})"
+    return f"{logger}.setLevel(logging.{above})"
 
 
 def _of_warning(warning: warnings.WarningMessage, frame: FrameType, lines: int) -> Origin:

@@ -119,6 +119,7 @@ class StreamHooks:
 
     def _make_hooks(self, stream: Stream) -> tuple[Callable[..., Any], Callable[[], None]]:
         index, queue, headers = stream.index, self.queue, self._frontend.header_source(stream)
+        unwatched = self.origins.unwatched
         extend, thread, own_header = (
             queue.fields.extend,
             _ThreadSource(index),
@@ -138,8 +139,7 @@ class StreamHooks:
                     return self._write_direct(thread.source[0], text)
                 text = str.__str__(text)
             size = len(text)
-            # `print` writes its newline apart, and so is spared the look at its caller.
-            if size > 1 and text[size - 1] == "\n":
+            if id(sys._getframe(1).f_code) not in unwatched:
                 self._note_origin(text, parent)
             extend((thread.source, parent, text))
             queue.room = room = queue.room - size - _COST_OF_A_WRITE
@@ -170,10 +170,7 @@ class StreamHooks:
 
     def _note_origin(self, text: str, parent: Parent) -> None:
         try:
-            origins, caller = self.origins, sys._getframe(2)
-            if caller.f_code is origins.printing_code:
-                return
-            if note := origins.note(text, caller, parent):
+            for note in self.origins.notes(text, sys._getframe(2), parent):
                 self.queue.put(note)
         except Exception as error:  # An odd log record only goes without an origin.
             if may_be_the_users(error):

@@ -12,13 +12,14 @@ The form follows from the sizes of the lines. The summary then has as much detai
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from nbquiet.core.summary import Row, Summary
+from nbquiet.core.summary import Row, Summary, with_fewer_turns
 from nbquiet.notebook.saving import carriers
 from nbquiet.notebook.saving.carriers import MIME, Bundle
-from nbquiet.notebook.saving.hidden_part import Copies, HiddenPartWriter, Log
+from nbquiet.notebook.saving.hidden_part import Copies, HiddenPartWriter, Listed, Log
 from nbquiet.text.phrases import plural
 from nbquiet.text.terminal import encode
 from nbquiet.view import html
@@ -40,16 +41,16 @@ _TO_SEE = "The notebook holds them. To see them, {}have nbquiet restore put them
 _OR_TRUST = "open it in Jupyter and trust it, or "
 
 _BRIEF = Detail(0, origins=False, ranks=False, rules=False)
-# A summary has the first of these that fits: so many rows and ranks, with this in each row.
+# A summary has the first of these that fits: so many rows, ranks and turns, with this in each row.
 _DETAILS = (
-    (8, None, Detail(300, charts=2)),
-    (8, None, Detail(120, charts=1)),
-    (8, None, Detail(40)),
-    (8, None, Detail(0)),
-    (8, None, Detail(0, ranks=False)),
-    *((rows, None, _BRIEF) for rows in (8, 4, 2)),
-    (2, 3, _BRIEF),
-    (2, 1, _BRIEF),
+    (8, None, 201, Detail(300, charts=2)),
+    (8, None, 201, Detail(120, charts=1)),
+    (8, None, 201, Detail(40)),
+    (8, None, 201, Detail(0)),
+    *((8, None, turns, Detail(0, ranks=False)) for turns in (201, 60, 30, 18)),
+    *((rows, None, turns, _BRIEF) for rows, turns in ((8, 13), (4, 9), (2, 9), (2, 7))),
+    (2, 3, 5, _BRIEF),
+    (2, 1, 3, _BRIEF),
 )
 
 
@@ -148,7 +149,7 @@ class FormChooser:
         self, summary: Summary, hidden: HiddenPartWriter, room: int, allowed: float
     ) -> SavedForm | None:
         """The plain form, or None if even its least summary outgrows what is `allowed`."""
-        lines: list[tuple[str, bytes]] = []
+        lines: list[Listed] = []
         log = hidden.log(Copies.HIDDEN, lines)
         text = "".join([*hidden.blocks(log), hidden.index_block(log)])
         first, *parts = (carriers.as_data(*each) for each in enumerate(carriers.split([text])))
@@ -160,9 +161,9 @@ class FormChooser:
         snapshot = self._snapshot(
             summary, room - _size(parts), data, fields, lines=lines, rules=False
         )
-        # In a file, each line of a display stands further in than a stream's line does.
-        indents = snapshot["text/html"].count("\n") - 12 * snapshot["text/html"].count("&#10;")
-        is_allowed = _size([snapshot, parts]) + max(0, indents) <= allowed + _FIELDS - _LEAST_FIELDS
+        is_allowed = (
+            _size([snapshot, parts]) + _indents(snapshot) <= allowed + _FIELDS - _LEAST_FIELDS
+        )
         return SavedForm(snapshot, parts, is_whole=True, has_lines=True) if is_allowed else None
 
     def _scripted(
@@ -202,6 +203,7 @@ class FormChooser:
         room: int,
         data: dict[str, Any],
         fields: dict[str, str],
+        lines: list[Listed] | None = None,
         **fixed: Any,
     ) -> Bundle:
         """`data` is for Python, `fields` are for a script, and `fixed` overrides each `Detail`."""
@@ -211,31 +213,56 @@ class FormChooser:
         fields = {"pager": self.pager, **fields}
         # In a file that is all ASCII, the summary's signs take more room in each of its forms.
         room -= 3 * (len(json.dumps(text)) - _size(text))
-        room = min(room, _LARGEST_SUMMARY + _size(data) + (room if "lines" in fixed else 0))
-        for rows, ranks, detail in _DETAILS:
+        room = min(room, _LARGEST_SUMMARY + _size(data) + (0 if lines is None else room))
+        for rows, ranks, turns, detail in _DETAILS:
             # Excerpts serve only a page that cannot run the script, so they get little room.
             is_costly = "saved" in fields and detail.width
             extra_rows = summary.rows[rows:] + summary.extra_rows
             listed = tuple(_with_ranks(row, ranks) for row in summary.rows[:rows])
             shown = replace(summary, rows=listed, extra_rows=extra_rows)
+            shown = replace(shown, outline=with_fewer_turns(summary.outline, turns))
             text = summary_text(shown)
             brief = text if detail.origins else text.partition("\n")[0]
+            if lines is not None:
+                fixed["lines"], owners = _in_lists(lines, shown)
+                data = {**data, **owners}
             markup = html.saved_html(shown, replace(detail, **fixed), brief, **fields)
-            if "lines" in fixed:
-                data = {**data, "rows": " ".join(row_id(row.key) for row in shown.rows)}
             bundle: Bundle = {"text/plain": text, "text/html": markup, MIME: data}
             if self.with_latex:
                 bundle["text/latex"] = as_latex(brief)
             slack = _FIELDS - _LEAST_FIELDS if rows == 2 else 0  # Ranks go only if they must.
-            if _size(bundle) <= (min(room, _WITH_EXCERPTS) if is_costly else room + slack):
+            if _size(bundle) + _indents(bundle) <= (
+                min(room, _WITH_EXCERPTS) if is_costly else room + slack
+            ):
                 break
         return bundle
+
+
+def _in_lists(
+    lines: list[Listed], summary: Summary
+) -> tuple[dict[str, list[bytes]], dict[str, Any]]:
+    """The lists of a plain summary, and the fields by which a reader puts their lines back."""
+    rows, turns = (
+        [row_id(row.key) for row in summary.rows],
+        [turn.start for turn in summary.outline],
+    )
+    lists = defaultdict(list)
+    for number, row, line in lines:
+        lists[html.list_of(number, row, rows, turns)].append(line)
+    fields = {"turns": " ".join(map(str, turns))} if turns else {}
+    return lists, {"rows": " ".join(rows), **fields}
 
 
 def _with_ranks(row: Row, most: int | None) -> Row:
     """So few ranks also go without their bars."""
     ranks = tuple(rank._replace(bars="") for rank in row.ranking[:most])
     return replace(row, ranking=ranks) if most else row
+
+
+def _indents(snapshot: Bundle) -> int:
+    """In a file, each line of a display stands further in than a stream's line does."""
+    markup: str = snapshot["text/html"]
+    return max(0, markup.count("\n") - 12 * markup.count("&#10;"))
 
 
 def _script_size() -> int:

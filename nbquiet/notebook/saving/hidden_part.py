@@ -52,6 +52,8 @@ _SHORT = b'\n\t"\\'  # JSON escapes these in two bytes.
 _UNESCAPED = bytes(set(range(32, 128)) - set(_SHORT))
 _FLAGS = (1 << GROUP_SHIFT) - 1
 
+Listed = tuple[int, str, bytes]  # A hidden line comes after its number and its row's id.
+
 
 class SaveLimits(NamedTuple):
     """In bytes. The log counts as it is saved."""
@@ -110,8 +112,8 @@ class HiddenPartWriter:
             number = self._rows.setdefault((row, group.level), len(self._rows))
             self._labels[label] = number << GROUP_SHIFT | label & _FLAGS
 
-    def log(self, copies: Copies, listed: list[tuple[str, bytes]] | None = None) -> Log:
-        """The packed lines. Hidden ones are moved to `listed`, each after its row's id."""
+    def log(self, copies: Copies, listed: list[Listed] | None = None) -> Log:
+        """The packed lines. Hidden ones are moved to `listed`."""
         log = Log(list(map(Claims, self._items[:OUTPUTS])))
         text_size, stop = 0, self.replay.first
         for batch in self.replay.batches(pause=self._pause):
@@ -196,11 +198,15 @@ class HiddenPartWriter:
                 batch.lines[place], batch.labels[place] = b"", LEFT_OUT | label & NO_STREAM
                 log.lacks_copies = True
 
-    def _take_hidden(self, batch: LineBatch) -> Iterator[tuple[str, bytes]]:
+    def _take_hidden(self, batch: LineBatch) -> Iterator[Listed]:
         rows = list(self._rows)
         for place, label in enumerate(batch.labels):
             if label & (HIDDEN | MUTED) == HIDDEN:
-                yield rows[self._labels[label] >> GROUP_SHIFT][0], batch.lines[place]
+                yield (
+                    batch.first + place,
+                    rows[self._labels[label] >> GROUP_SHIFT][0],
+                    batch.lines[place],
+                )
                 batch.lines[place] = b""
 
     def _packed(self, batch: LineBatch) -> str:

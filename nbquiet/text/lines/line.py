@@ -30,6 +30,7 @@ _COLUMNS = re.compile(r"\s*[|│┃┆]\s*|  +|\t")
 _LABELLED = re.compile(r"[^\W\d] ?[:=] ?\s*\S|[^\W\d]\.  ")
 _NUMBERS_ONLY = re.compile(r"(?:[a-z]+\()?[\[( ]*[-+.\de]+(?:[ ,;]+[-+.\de]+)+[\]), ]*$")
 _MAY_BE_ROW = re.compile(r"[^\w ]|  |^\S \S ")
+_BAR = re.compile(r"0%\|.*\|")
 _BOX = re.compile("[│┃┌┏╭]")
 _CSV = re.compile(r"[^\s,]{0,80}(?:,(?! )[^,]{0,80}){2}")
 _GRID = re.compile(r"(?:\S {1,2}){5}|[^\w\s]{8}[^a-z]*$")
@@ -65,7 +66,9 @@ class Line:
         if len(text) > _PARSED:
             text = without_like_items(text)[:_PARSED]
         self.text = text = without_escapes(text).rstrip()
-        self.origin = origin
+        # A line that a module has printed is read from its text, as any other is.
+        self.printer = origin if origin and not origin.level else None
+        self.origin = origin = None if self.printer else origin
         header = find_header(text)
         self.level, self.logger, self.from_warn = header.level, header.logger, header.from_warn
         self.start = header.end
@@ -115,7 +118,11 @@ class Line:
         if self.form in (LineForm.LOG, LineForm.RULE) or _LABELLED.search(text) or "%|" in text:
             return False
         cells = [cell for cell in _COLUMNS.split(text) if cell]
-        if len(cells) > 2 or (len(cells) == 2 and all(cell.count(" ") < 3 for cell in cells)):
+        if (
+            len(cells) > 2
+            or (cells and self.is_in_box)
+            or (len(cells) == 2 and all(cell.count(" ") < 3 for cell in cells))
+        ):
             return True
         return bool(_NUMBERS_ONLY.match(text[:300]) or _CSV.match(text) or _GRID.match(text))
 
@@ -130,6 +137,27 @@ class Line:
         if not self.tabular or _COUNTER_AND_VALUES.match(self.text):
             return False
         return self.is_heading or self.text.lstrip()[0] in "|│┃" or not _WORD.search(self.word_text)
+
+    @cached_property
+    def is_the_users(self) -> bool:
+        """Whether the line is no log record, no bar, and not known to be printed by a library."""
+        is_librarys = self.printer and not self.printer.is_own
+        return self.kind is Kind.PLAIN and not (is_librarys or self.is_bar)
+
+    @cached_property
+    def is_bar(self) -> bool:
+        return bool(_BAR.search(self.text))
+
+    def may_share_row(self, other: Line) -> bool:
+        """A rule for one writer's lines must spare another's. Nobody knows whose a bar is."""
+        one, two = (each.printer.logger if each.printer else each.source for each in (self, other))
+        return one == two or self.is_bar or other.is_bar
+
+    @cached_property
+    def is_in_box(self) -> bool:
+        """Whether the line has a box's side at either end."""
+        text = self.text.strip()
+        return len(text) > 2 and text[0] == text[-1] and text[0] in "|│┃"
 
     @cached_property
     def is_boxed(self) -> bool:

@@ -1,4 +1,4 @@
-"""What a kernel knows of a log record or a warning, which its text need not say."""
+"""What a kernel knows of a log record, a warning or a module's print, which its text need not say."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 
 class Origin(NamedTuple):
-    level: int
-    logger: str  # A warning has no logger.
+    level: int  # A print has the level 0.
+    logger: str  # A warning has no logger, and a print has its package.
     # Records of one message share a template. Without one, only their words can tell.
     template: str
     message: str  # This is the message's first line, without any header.

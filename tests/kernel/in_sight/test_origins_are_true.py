@@ -12,6 +12,9 @@ class Careful(FutureWarning): pass
 def fetch(names):
     for name in names: log.info("fetched %s from the cache", name)
 def say(level, text): log.log(level, text)
+def work(step): print("working on", "shard", step)
+def shout(step): logging.info("busy with %d", step)
+def start(step): (own := logging.getLogger("chatty.own")).setLevel("INFO"); own.info("started %d", step)
 def warn(text, stacklevel=1): warnings.warn(text, Careful, stacklevel)
 """
 SET_UP = """import logging, sys, warnings
@@ -62,6 +65,8 @@ for i in range(200): chatty.say(30 if i == 150 else 20, f"reply {i}")""")
 def test_each_offered_line_turns_its_noise_off_as_pasted(chatty):
     for noise in (
         "chatty.fetch(NAMES)",
+        "for i in range(400): chatty.shout(i)",
+        "for i in range(400): chatty.start(i)",
         "for i in range(50): chatty.say(30, f'slow {i}')",
         "for name in NAMES: chatty.warn(f'{name} is odd')",
         "for i in range(50): chatty.warn(f'the axis (of {i}) will change', stacklevel=2)",
@@ -70,6 +75,7 @@ def test_each_offered_line_turns_its_noise_off_as_pasted(chatty):
         chatty.check("del logging, warnings")
         chatty.check(silence_code + "\nimport logging, warnings")
         assert chatty.check(noise).messages == []
+    assert "mine" in chatty.check("logging.info('mine')").visible
     assert "still heard" in chatty.check("warnings.warn('still heard', FutureWarning)").visible
 
 
@@ -84,6 +90,15 @@ def test_the_users_own_logger_is_the_users_output(chatty):
         result.stream("stderr").count("fetched a"),
         result.stream("stderr").count("Careful: w"),
     ) == (1, 1)
+
+
+def test_a_librarys_prints_have_their_own_row_and_fold_under_keep_own(chatty):
+    loop = "for i in range(300): chatty.work(i); print('mine', i)"
+    rows = re.findall("▸ .*", chatty.check(loop).visible)
+    assert [("working" in row, "mine" in row) for row in rows] == [(True, False), (False, True)]
+    kept = chatty.check(f"%%quiet --keep-own\n{loop}").stream()
+    assert kept.count("mine") == 300
+    assert kept.count("working") < 8
 
 
 def test_what_a_library_prints_for_the_user_has_no_origin(kernel):

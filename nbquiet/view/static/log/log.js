@@ -3,7 +3,7 @@
 
 import { grouped, withoutEscapes } from "./text.js";
 
-/** @typedef {{row: string | null, level: number, text: string, whole?: boolean}} Query */
+/** @typedef {{row: string | null, level: number, text: string, whole?: boolean, start?: number, stop?: number}} Query */
 /** @typedef {{total: number, offset: number, partial?: boolean, lacks?: string, lines: [number, string, boolean][]}} Page */
 /** @typedef {{first: number, labels: Uint32Array, text: string, leftOut: number}} Part */
 /**
@@ -148,7 +148,7 @@ export class Log {
       found = part.labels.map((_, place) => place).filter((place) => {
         const label = part.labels[place];
         if (needle && !has(lines[place] ?? "")) return false;
-        if (label & MUTED) return false;
+        if (label & MUTED || part.first + place < (query.start ?? 0) || part.first + place >= (query.stop ?? Infinity)) return false;
         const [row, level] = this.rows[label >> GROUP_SHIFT] ?? ["", 0];
         const inRow = query.row === null || (row === query.row && (seen ? this.isHidden(part, place) : label & HIDDEN));
         return inRow && level >= query.level;

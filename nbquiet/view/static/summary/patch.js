@@ -32,7 +32,7 @@ export function patch(live, fresh) {
     previous = match ?? child;
   }
   for (const gone of old.values()) {
-    const inUse = gone.matches(".nbq-row[open]") || (gone.matches(".nbq-row") && holdsSelection(gone));
+    const inUse = gone.matches(".nbq-row[open], .nbq-turns > [open]") || (gone.matches(".nbq-row") && holdsSelection(gone));
     if (!inUse) gone.remove();
   }
 }

@@ -5,6 +5,7 @@ import { Gallery } from "./figure_viewer.js";
 import { Log } from "../log/log.js";
 import { unpack } from "../log/packed_blocks.js";
 import { PagedLines, WholeLog, copy } from "./log_viewer.js";
+import { Outline } from "./outline.js";
 import { holdsSelection, patch } from "./patch.js";
 import { ask, channelTo, pause, savedBlocks, savedLog, sourceFor } from "../log/sources.js";
 import { button, make } from "../log/text.js";
@@ -63,6 +64,7 @@ export class View {
     this.open = (tell) => sourceFor(anchor, this.state, this.pushed, tell);
     this.log = new WholeLog(this.open, () => this.state);
     this.log.element.hidden = true;
+    this.outline = new Outline(anchor, this.open, () => this.state);
     this.toggler = button("Whole log", () => this.showLog(!!this.log.element.hidden));
     this.toggler.ariaExpanded = "false";
     const search = button("Search", () => {
@@ -141,7 +143,7 @@ export class View {
 
   /** An element that is moved loses its focus, its selection and its scrolling. */
   restorePlace() {
-    for (const list of this.anchor.querySelectorAll(".nbq-lines")) list.scrollTop = /** @type {any} */ (list).place ?? 0;
+    for (const list of this.anchor.querySelectorAll(".nbq-lines, .nbq-turns")) list.scrollTop = /** @type {any} */ (list).place ?? 0;
     this.focused?.focus({ preventScroll: true });
     if (this.selected) getSelection()?.setBaseAndExtent(...this.selected);
   }
@@ -236,7 +238,8 @@ export class View {
     this.gallery.hidden = !figures;
     this.gallery.textContent = this.gallery.ariaLabel = /table/.test(this.anchor.querySelector(".nbq-opener")?.textContent ?? "") ? "Tables" : "Figures";
     for (const kind of canRead ? this.anchor.querySelectorAll(".nbq-kind") : []) Object.assign(kind, { tabIndex: 0, role: "button" });
-    for (const row of this.anchor.querySelectorAll(".nbq-row[open]")) this.fillRow(row);
+    for (const row of this.anchor.querySelectorAll(".nbq-row[open], .nbq-turns > [open]")) this.fillRow(row);
+    this.outline.complete();
     if (!this.log.element.hidden) this.log.pages.refresh();
   }
 
@@ -269,7 +272,7 @@ export class View {
 
   /** @param {Element} row */
   async fillRow(row) {
-    if (!row.matches(".nbq-row[open]")) return;
+    if (!row.matches(".nbq-row[open]")) return this.outline.fill(row);
     const key = row.getAttribute("data-key") ?? "";
     const body = /** @type {HTMLElement} */ (row.querySelector(".nbq-body"));
     let own = this.rows.get(row);
