@@ -4,6 +4,7 @@ python scripts/dev.py tour         open the tour in JupyterLab; further argument
 python scripts/dev.py test         run the tests; further arguments go to pytest, as --quick does
 python scripts/dev.py lint         run the linters and type checkers (needs Node.js too)
 python scripts/dev.py benchmark    run the benchmarks; further arguments name the parts
+python scripts/dev.py hosts        run the tests of further hosts; arguments go to pytest
 python scripts/dev.py windows      run the tests on Windows CPython under Wine; arguments go to pytest
 """
 
@@ -18,6 +19,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 # The kernels that tests start beside the newest, and the Python that each prefers.
 STACKS = {"ipython8": "3.10", "colab": "3.13"}
+HOSTS = {"hosts": "3.13", "collaboration": "3.13", "colabtools": "3.13"}
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
 
@@ -44,8 +46,8 @@ def install(group: str, environment: str = ".venv") -> None:
     run(tool("uv"), "pip", "install", "--quiet", "--python", python, "-e", ".", "--group", group)
 
 
-def install_stacks() -> None:
-    for name, version in STACKS.items():
+def install_stacks(stacks: dict[str, str] = STACKS) -> None:
+    for name, version in stacks.items():
         environment = f".venv-{name}"
         if not tool("python", environment).exists():
             create = [str(tool("uv")), "venv", "--quiet", "--no-python-downloads", environment]
@@ -94,6 +96,13 @@ def benchmark(*arguments: str) -> None:
     run(tool("python"), "-m", "benchmarks", *arguments)
 
 
+def hosts(*arguments: str) -> None:
+    install("test")
+    install_stacks(HOSTS)
+    install_browser()
+    run(tool("python", ".venv-hosts"), "-m", "pytest", "tests/hosts", *arguments)
+
+
 def windows(*arguments: str) -> None:
     install("test")
     run(tool("python"), "scripts/windows.py", *arguments)
@@ -102,7 +111,7 @@ def windows(*arguments: str) -> None:
 if __name__ == "__main__":
     if sys.version_info < (3, 10):  # noqa: UP036 - this script runs before anything checks
         sys.exit("nbquiet needs Python 3.10 or later.")
-    tasks = {"tour": tour, "test": test, "lint": lint, "benchmark": benchmark, "windows": windows}
+    tasks = {task.__name__: task for task in (tour, test, lint, benchmark, hosts, windows)}
     if len(sys.argv) < 2 or sys.argv[1] not in tasks:
         sys.exit(__doc__)
     try:

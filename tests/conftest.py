@@ -11,6 +11,7 @@ from hypothesis import settings
 
 ROOT = Path(__file__).parent.parent
 SLOW_FIXTURES = {"python_of", "browser", "nbquiet", "call"}  # Each of these starts processes.
+collect_ignore = ["hosts"]  # These run only when they are named.
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=120

@@ -19,7 +19,7 @@ if __import__("importlib.util").util.find_spec("nbquiet"):
         getattr(_application.instance(), "default_extensions", []).append("nbquiet")
 %s
 """ % (_START, _END)
-_FOUND = re.compile(rb"(?:\r?\n)?%s\r?\n.*?%s(?:\r?\n)?" % (_START, _END), re.DOTALL)
+_FOUND = re.compile(rb"(\r?\n)?%s\r?\n.*?%s(?:\r?\n)?" % (_START, _END), re.DOTALL)
 
 
 def config_file() -> Path:
@@ -28,10 +28,16 @@ def config_file() -> Path:
     return Path(get_ipython_dir(), "profile_default", "ipython_config.py")
 
 
+def _between_lines(block: re.Match[bytes]) -> bytes:
+    """The newline before the block stays if it now parts two lines of the user's."""
+    above, below = block.string[: block.start()], block.string[block.end() :]
+    return block[1] if above and below and not above.endswith(b"\n") else b""
+
+
 def set_enabled(path: Path, enabled: bool) -> bool:
     """Add or remove the block, and say whether that changed anything."""
     before = path.read_bytes() if path.exists() else b""
-    after = _FOUND.sub(b"", before)
+    after = _FOUND.sub(_between_lines, before)
     if enabled:
         try:
             ast.parse(after)

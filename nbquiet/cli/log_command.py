@@ -62,6 +62,10 @@ def run_text(run: Run, *, follow: bool) -> Iterator[str]:
     for problem in reader.problems:
         terminal.complain(problem)
     if reader.ending is None:
+        if reader.path and store.is_cut_short(reader.path):
+            raise InputError(
+                f"only the first {plural(reader.line_count, 'line')} of this run fit on the disk"
+            )
         is_running = reader.path and store.is_running(reader.path)
         terminal.complain(
             f"this run is unfinished: {'it is still going' if is_running else 'its writer died'}"

@@ -159,6 +159,11 @@ def has_tail(path: Path) -> bool:
     return path.with_suffix(fmt.TAIL_SUFFIX).exists()
 
 
+def is_cut_short(path: Path) -> bool:
+    """Whether a journal that has no end ran out of room. A copy that lies elsewhere cannot tell."""
+    return path.parent in (default_directory(), *registered()) and not has_tail(path)
+
+
 def is_running(path: Path) -> bool:
     """Whether a live process is still writing this journal."""
     try:

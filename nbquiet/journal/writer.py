@@ -85,6 +85,11 @@ class Journal:
         return self._newest.lost if self._newest else range(0)
 
     @property
+    def is_all_on_disk(self) -> bool:
+        """Whether all that could be stored is in the file."""
+        return bool(self._disk) and not (self._newest and self._newest.frames)
+
+    @property
     def has_lost_outputs(self) -> bool:
         return bool(self._newest and self._newest.has_lost_outputs)
 
@@ -196,6 +201,9 @@ class Journal:
                 if self._newest and self._newest.frames:
                     disk.append_last(b"".join(self._newest.frames))
                     self._newest.empty()
+            with suppress(
+                OSError
+            ):  # A file with neither an end nor a tail is known to be cut short.
                 disk.path.with_suffix(fmt.TAIL_SUFFIX).unlink()
 
     def discard(self) -> None:

@@ -312,7 +312,7 @@ class Recording:
         summary = None if running else self._ending
         summary = summary or self._summarize(running=running, with_charts=with_charts)
         run = self.journal.id
-        if self.journal.path:
+        if self.journal.is_all_on_disk:
             advice = f"To read all its lines, run nbquiet log {run} in a terminal where it ran."
         else:
             advice = (

@@ -53,7 +53,7 @@ def is_inert(data: Mapping[str, Any]) -> bool:
     A type that is not known here may have a renderer that does any of those.
     """
     return all(
-        isinstance(value, str) and not _ACTIVE.search(value)
+        isinstance(value, str) and not _ACTIVE.search(_without_buttons(value))
         if kind in _MARKUP
         else _INERT.fullmatch(kind)
         for kind, value in data.items()
@@ -102,7 +102,7 @@ def extent_of(data: Mapping[str, Any]) -> tuple[int, int] | None:
     if not data.keys() <= {"text/plain", *_TEXTS, *_ECHOES}:
         return None
     kind = _shown_kind(data)
-    text = data.get(kind, "")
+    text = _without_buttons(value) if isinstance(value := data.get(kind, ""), str) else value
     if kind == "application/json":  # The viewer of JSON starts closed.
         return 0, size_of({kind: text})
     if not isinstance(text, str) or (kind in _MARKUP and _is_figure(text)):
@@ -139,7 +139,8 @@ def shortened_display(data: Mapping[str, Any], unmuted: Callable[[str], str]) ->
 
 
 def _table_of(data: Mapping[str, Any]) -> Table | None:
-    return table_in(markup) if isinstance(markup := data.get("text/html"), str) else None
+    markup = data.get("text/html")
+    return table_in(_without_buttons(markup)) if isinstance(markup, str) else None
 
 
 def whole_text(data: Mapping[str, Any]) -> str:
@@ -162,6 +163,11 @@ def whole_text(data: Mapping[str, Any]) -> str:
         return html.unescape(_NOT_SAID.sub("", _ROW_END.sub("\n", value)))
     value = " ".join(value.split()).replace("</td>", "\t").replace("</th>", "\t")
     return html.unescape(re.sub("\n +", "\n", _NOT_SAID.sub("", _ROW_END.sub("\n", value))))
+
+
+def _without_buttons(markup: str) -> str:
+    """Colab puts buttons with a script after every DataFrame, which is a plain table all the same."""
+    return markup.partition('<div class="colab-df-buttons">')[0]
 
 
 def _shown_kind(data: Mapping[str, Any]) -> str:

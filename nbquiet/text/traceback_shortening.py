@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
+from collections.abc import Iterator
 from itertools import groupby
 
 from nbquiet.text.phrases import plural
@@ -19,7 +21,7 @@ _QUOTED_SCRIPT = re.compile(r"(Command 'b?['\"]).{60,}(['\"]' (?:returned|died))
 _MAGIC_CALL = re.compile(r"(get_ipython\(\)\.run_cell_magic\('\w+', ).{80,}")
 _LONG_MESSAGE_ROWS = 20
 _HEAD_ROWS, _END_ROWS = 7, 5
-_LONGEST_LINE = 360
+_LONGEST_LINE, _FEW_REPEATS = 360, 2
 
 
 def shortened(traceback: list[str]) -> list[str] | None:
@@ -48,7 +50,21 @@ def _stack(entries: list[str], failed_script: bool) -> list[str]:
     for run, note in library_runs([library_of(path) for _, path in frames]):
         start, stop = frames[run.start][0], frames[run.stop][0]
         short[start:stop] = [f"  {note}\n", *[None] * (stop - start - 1)]
-    return [entry for entry in short if entry is not None]
+    return list(_without_recursion([entry for entry in short if entry is not None]))
+
+
+def _without_recursion(entries: list[str]) -> Iterator[str]:
+    """A frame that has come twice is only counted from then on."""
+    seen: Counter[str] = Counter()
+
+    def is_repeat(entry: str) -> bool:
+        seen[entry] += 1
+        return seen[entry] > 2
+
+    for are_repeats, run in groupby(entries, is_repeat):
+        own = list(run)
+        is_long = are_repeats and len(own) > _FEW_REPEATS
+        yield from [f"  ⋮ {plural(len(own), 'more frame')} like those above\n"] if is_long else own
 
 
 def _frame(entry: str, failed_script: bool) -> str:

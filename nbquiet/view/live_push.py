@@ -42,7 +42,15 @@ class LivePush:
         self._rows: dict[int, list[Any]] = {}  # Each group was last sent with this row and level.
         self._last_charts = ""
 
-    def push(self, summary: Summary, now: float, *, last: bool = False) -> str:
+    def push(
+        self,
+        summary: Summary,
+        now: float,
+        *,
+        last: bool = False,
+        with_charts: bool = True,
+        with_start: bool = True,
+    ) -> str:
         """Blocks for static/summary/view.js."""
         outline, first = self._recording.outline(), self._recent_lines.first
         since, self.sent = max(self.sent, first), outline.labelled
@@ -54,14 +62,21 @@ class LivePush:
             self._ratio = min(size / len(logs[-1]), 20) if size > _GLIMPSE else self._ratio
         charts = charts_block(summary)
         may_repeat = self._repeats.refill(now) >= 0 and not last
-        if charts != self._last_charts and (self._charts.refill(now) > 0 or last):
+        if not (with_charts or last):
+            charts = ""
+        elif charts != self._last_charts and (self._charts.refill(now) > 0 or last):
             self._charts.spend(len(charts))
             self._last_charts = charts
         elif may_repeat:
             self._repeats.spend(len(charts))
         else:
             charts = ""
-        if may_repeat and self.sent > first and not (spans and spans[0].first == first):
+        if (
+            may_repeat
+            and with_start
+            and self.sent > first
+            and not (spans and spans[0].first == first)
+        ):
             spans.append(self._recent_lines.start())
             logs.append(_packed(spans[-1], outline))
             self._repeats.spend(len(logs[-1]))

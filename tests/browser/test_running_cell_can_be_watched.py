@@ -6,7 +6,7 @@ import signal
 
 import nbformat
 import pytest
-from drivers.lab import Lab, click, open_row, press
+from drivers.lab import Lab, click, open_row, press, serve
 from playwright.sync_api import expect
 
 # It goes on until a file appears, and runs whatever Python is put in another.
@@ -149,6 +149,33 @@ def test_a_failure_while_the_tab_was_closed_shows_on_reopening(lab, tmp_path):
     lab.reload()
     expect(summary.locator(".nbq-state")).to_have_text("failed")
     expect(lab.cell(1)).to_contain_text("ValueError: the loss diverged")
+
+
+def test_a_cell_that_was_cleared_in_mid_run_gets_its_summary_and_its_log(lab, tmp_path):
+    summary = train(lab, tmp_path)
+    lab.page.wait_for_timeout(3000)
+    lab.js("void nb.content.widgets[1].model.outputs.clear()")
+    (tmp_path / "stop").touch()
+    expect(summary.locator(".nbq-state")).to_have_text("finished")
+    assert "log saved in the notebook" in str(lab.save().cells[1].outputs)
+
+
+def test_a_tab_that_reconnects_to_more_than_the_server_passes_on_gets_the_ending(page, tmp_path):
+    with serve(tmp_path, ["--ZMQChannelsWebsocketConnection.iopub_msg_rate_limit=20"]) as server:
+        summary = train(lab := Lab(page, server), tmp_path)
+        lab.page.wait_for_timeout(3000)
+        lab.js("void nb.sessionContext.session.kernel._clearSocket()")
+        lab.page.wait_for_timeout(500)
+        burst = "for n in range(200): update_display(n, display_id=str(n)); time.sleep(0.002)"
+        do(
+            tmp_path,
+            f"from IPython.display import update_display\n{burst}\n(folder / 'stop').touch()",
+        )
+        lab.until((tmp_path / "stop").exists)
+        lab.page.wait_for_timeout(2000)
+        lab.js("void nb.sessionContext.session.kernel.reconnect()")
+        expect(summary.locator(".nbq-state")).to_have_text("finished", timeout=25_000)
+        expect(lab.cell(1).locator(".jp-OutputArea")).to_contain_text("result 42")
 
 
 def test_what_comes_too_fast_is_admitted(lab, tmp_path):

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from nbquiet.cli.enable_command import set_enabled
+
 TEXT = "".join(f"\x1b[32mpasso\x1b[0m {i} concluído\n" for i in range(500))
 LINES = TEXT.splitlines(keepends=True)
 FOLD = [sys.executable, "-m", "nbquiet", "fold"]
@@ -152,3 +154,32 @@ def test_an_expression_is_not_taken_for_a_files_pattern(nbquiet, tmp_path):
 def test_log_says_that_a_run_is_unfinished(nbquiet):
     crashed = Path(__file__).parent.parent / "fixtures" / "crashed-1.nbq"
     assert "this run is unfinished" in nbquiet("log", crashed).stderr
+
+
+def test_disable_keeps_the_lines_around_its_block_apart(tmp_path):
+    (config := tmp_path / "config.py").write_bytes(b"a = 1")
+    set_enabled(config, True)
+    config.write_bytes(config.read_bytes() + b"b = 2\n")
+    set_enabled(config, False)
+    assert config.read_bytes() == b"a = 1\nb = 2\n"
+
+
+def test_a_run_in_another_folder_is_purged_by_its_id(nbquiet, new_kernel, tmp_path):
+    kernel = new_kernel()
+    kernel.check("%config Quiet.journal_dir = 'elsewhere'")
+    kernel.check("print('step 1\\n' * 500)")
+    nbquiet("log", "--purge", kernel.value("__import__('nbquiet').last().id"))
+    assert not list(tmp_path.rglob("*.nbq"))
+
+
+def test_a_run_that_filled_the_disk_says_where_its_lines_are(nbquiet, new_kernel):
+    kernel = new_kernel()
+    kernel.check("%config Quiet.embed_kb = 0")
+    result = kernel.check("""import errno, time, nbquiet.journal.sinks as sinks
+def full(*_): raise OSError(errno.ENOSPC, "No space left on device")
+for i in range(60_000):
+    print("step", i, "of a long run that says a lot")
+    if i == 30_000: time.sleep(1); sinks._append_whole = full""")
+    assert "only in the kernel's memory" in result.snapshots[-1]
+    assert kernel.text().count("\n") == 60_000
+    assert "lines of this run fit on the disk" in nbquiet("log", status=2).stderr

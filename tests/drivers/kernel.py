@@ -168,7 +168,7 @@ class Kernel:
 
 
 @contextmanager
-def start_kernel(python, home, *, load=True):
+def start_kernel(python, home, *, load=True, arguments=()):
     """A kernel that works in the folder `home`, and keeps its journals there."""
     # With this variable set, ipykernel does not capture file descriptors.
     env = {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
@@ -177,7 +177,7 @@ def start_kernel(python, home, *, load=True):
     if os.name == "posix":  # Kernels that start at the same moment may be given the same port.
         manager.transport, manager.ip = "ipc", os.path.join(tempfile.gettempdir(), uuid.uuid4().hex)
     argv = [str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}", "--log-level=ERROR"]
-    manager._kernel_spec = KernelSpec(argv=argv, language="python")
+    manager._kernel_spec = KernelSpec(argv=[*argv, *arguments], language="python")
     with (home / "kernel.log").open("ab") as log:
         manager.start_kernel(cwd=home, env=env, stdout=log, stderr=log)
     kernel = None

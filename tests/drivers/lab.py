@@ -73,7 +73,7 @@ class Server:
 
 
 @contextmanager
-def serve(home, arguments=(), kernels=None):
+def serve(home, arguments=(), kernels=None, server_python=sys.executable):
     """`kernels` are further Pythons, by name."""
     root, token = home / "notebooks", secrets.token_hex(16)
     root.mkdir(exist_ok=True)
@@ -96,7 +96,7 @@ def serve(home, arguments=(), kernels=None):
         "NBQUIET_JOURNAL_DIR": str(home / "journals"),
     }
     command = [
-        *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1"),
+        *(server_python, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1"),
         f"--port={20_000 + secrets.randbelow(10_000)}",
         "--LabApp.expose_app_in_browser=True",
         "--JupyterNotebookApp.expose_app_in_browser=True",

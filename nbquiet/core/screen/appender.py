@@ -19,6 +19,7 @@ from nbquiet.core.rules import SCREEN
 from nbquiet.core.screen.latest_display import LatestDisplay
 from nbquiet.core.screen.live_lines import LiveLines
 from nbquiet.core.screen.on_screen import RESERVE, Drawing, DrawnRecord
+from nbquiet.core.screen.redraw_policy import is_first_hole_out_of_sight
 
 _NOT_A_LINE = -1
 _ALTERNATING = 20  # So many rows may alternate with marks, which makes at most a screen.
@@ -60,6 +61,8 @@ class Appender:
         # While the cell runs, a flood's end is only known where something else follows it.
         while not final and entries and entries[-1].reason is Reason.END:
             entries.pop()
+        if is_empty and is_first_hole_out_of_sight(self.layout, end):
+            self._place_summary_here()
         others = [e.record.position for e in entries if e.reason in (Reason.TEXT, Reason.OUTPUT)]
         for entry in entries:
             record = entry.record
@@ -79,8 +82,12 @@ class Appender:
     def place_summary(self, before: Record | None = None) -> None:
         """Place the summary if there is none yet, and something is hidden before that record."""
         if not self.drawing.has_summary and self.drawing.hides_anything(self.transcript, before):
+            self._place_summary_here()
+
+    def _place_summary_here(self) -> None:
+        if not self.drawing.has_summary:
             for stream in range(DISPLAY):
-                if self.live_lines.is_ended(stream):
+                if self.live_lines.is_ended(stream) and self.live_lines.is_wipeable(stream):
                     self.live_lines.wipe(stream)
             self._emit(Marker.SUMMARY)
             self.drawing.summary_at = len(self.drawing.records)

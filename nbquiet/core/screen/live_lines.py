@@ -79,6 +79,9 @@ class LiveLines:
         line = self._drawn_lines[stream].line
         return line is not None and line.number is not None
 
+    def is_wipeable(self, stream: int) -> bool:
+        return self._drawn_lines[stream].wipeable
+
     def is_behind(self, line: OpenLine, nested: NestedBars) -> bool:
         has_new_bars = bool(nested.bars) and nested.frames != self._frames[line.stream]
         return line.size > self.sent(line) or has_new_bars

@@ -6,7 +6,7 @@ between only to save a screenful.
 
 from __future__ import annotations
 
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from nbquiet.core.layout.context import WORTHWHILE
 from nbquiet.core.layout.layout import Layout
@@ -17,6 +17,7 @@ from nbquiet.core.screen.latest_display import LatestDisplay
 from nbquiet.core.screen.on_screen import Drawing
 
 _STALE_FIGURES = 20  # JupyterLab shows a cell's first 50 outputs, and a running bar must be there.
+_DRAWN_OUTPUTS = 44  # The summary needs a few of those 50.
 _SPARE_MESSAGES = 10
 
 
@@ -50,6 +51,18 @@ def can_append(drawing: Drawing, layout: Layout, *, has_muted: bool) -> bool:
     above = entries[at - 1] if at else None  # The summary must still stand in a hole.
     end = above.record.end if above else drawing.start
     return entries[at].record.position > end or bool(above and above.abridged)
+
+
+def is_first_hole_out_of_sight(layout: Layout, start: int) -> bool:
+    """If so, the summary stands at the top of the cell."""
+    records = []
+    for entry in layout.entries if layout.hides else ():
+        if entry.record.position > start:
+            break
+        records.append(entry.record)
+        start = entry.record.end
+    outputs = groupby(records, lambda record: record.output or record.stream)
+    return sum(1 for _ in outputs) > _DRAWN_OUTPUTS
 
 
 def is_safe(drawing: Drawing, layout: Layout, latest: LatestDisplay) -> bool:

@@ -184,6 +184,9 @@ class Screen:
         needs_final_redraw = live.needs_final_redraw or any(map(live.is_on_screen, range(DISPLAY)))
         if is_final and drawing.has_dead_frame:
             return True
+        if drawing.records and redraw_policy.is_first_hole_out_of_sight(layout, drawing.start):
+            if drawing.summary_at != 0:
+                return True
         if not (drawing.has_summary or (layout.hides and (drawing.records or needs_final_redraw))):
             return False
         if not is_final:

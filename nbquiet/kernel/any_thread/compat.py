@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass
 from time import monotonic
 from typing import Any
 
@@ -106,3 +107,23 @@ def await_descriptor_text(stream: Any) -> None:
         with suppress(OSError, ValueError):
             while select.select([descriptor], [], [], 0)[0] and monotonic() < deadline:
                 time.sleep(0.002)
+
+
+@dataclass
+class DeafComm:
+    """Stands among a kernel's comms, and takes what a page sends there. No page asks for its target."""
+
+    comm_id: str
+    target_name = "nbquiet"
+
+    def handle_msg(self, message: object) -> None:
+        pass
+
+    handle_close = handle_msg
+
+
+def comms_of_kernel() -> dict[str, Any]:
+    from IPython.core.getipython import get_ipython
+
+    kernel = getattr(get_ipython(), "kernel", None)
+    return getattr(getattr(kernel, "comm_manager", None), "comms", {})

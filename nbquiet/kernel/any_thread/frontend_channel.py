@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import gc
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
 from nbquiet.core.line_labels import STREAMS
-from nbquiet.kernel.any_thread.compat import foreign_method, writing_to
+from nbquiet.kernel.any_thread.compat import DeafComm, comms_of_kernel, foreign_method, writing_to
 from nbquiet.kernel.any_thread.queue_items import Alternation, Message, Parent, Unsent
 from nbquiet.kernel.any_thread.rate_limit import ServerLimit
 from nbquiet.kernel.any_thread.waits import may_wait_for, wait_for
 from nbquiet.text.terminal import without_surrogates
+
+_MOST_WIDGETS = 2000  # A day of a running cell opens about so many.
 
 
 class Stream:
@@ -66,6 +69,9 @@ class Frontend:
         with writing_to(stream.file, header):
             stream.write(text)
 
+    def expect_close(self, comm_id: str) -> None:
+        """Note that a page may close a widget that the kernel has no object for."""
+
     def send_plainly(self, message: Message) -> None:
         """Send a message behind the text that `write_plainly` has written."""
 
@@ -98,6 +104,7 @@ class KernelFrontend(Frontend):
         super().__init__(files)
         self.session, self.io_thread = files[0].session, files[0].pub_thread
         self._send = self.session.send
+        self._widgets: deque[str] = deque(maxlen=_MOST_WIDGETS)
 
     def header_source(self, stream: Stream) -> Any:
         return stream.file
@@ -116,6 +123,14 @@ class KernelFrontend(Frontend):
         super().await_delivery()
         if may_wait_for(thread := self.io_thread.thread.ident):
             wait_for(thread, self.io_thread.schedule)
+
+    def expect_close(self, comm_id: str) -> None:
+        """A page with no widget manager closes each widget, and the kernel would log that it has none."""
+        comms = comms_of_kernel()
+        if len(self._widgets) == self._widgets.maxlen:
+            comms.pop(self._widgets[0], None)
+        self._widgets.append(comm_id)
+        comms[comm_id] = DeafComm(comm_id)
 
     def send_plainly(self, message: Message) -> None:
         for stream in self.streams:

@@ -57,11 +57,11 @@ def without_numbers(source: str) -> str:
 
 
 def host_of(shell: Any, request: dict[str, Any]) -> Host:
+    cell_id = cell_id_of(request)
+    if cell_id.startswith(_VS_CODE):  # VS Code can run Colab's kernel too.
+        return Host.VS_CODE
     if is_colab(shell):
         return Host.COLAB
-    cell_id = cell_id_of(request)
-    if cell_id.startswith(_VS_CODE):
-        return Host.VS_CODE
     is_attended = (request.get("content") or {}).get("allow_stdin")
     return Host.OTHER if not is_attended else Host.LAB if cell_id else Host.CONSOLE
 

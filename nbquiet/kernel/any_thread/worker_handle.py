@@ -48,8 +48,8 @@ class Worker:
         self._thread.start()
         self.ident = self._thread.ident or 0
 
-    def wake(self) -> None:
-        self._jobs.put((None, None))
+    def wake(self, job: Job | None = None) -> None:
+        self._jobs.put((job, None))
 
     def call(self, job: Job) -> bool:
         """Run `job` after all queued text, and say whether it was done by the time this returns."""

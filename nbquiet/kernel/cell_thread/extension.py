@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import itertools
+import signal
 import sys
 import threading
 from collections.abc import Iterator
@@ -34,12 +35,15 @@ from nbquiet.kernel.any_thread.frontend_detection import (
 from nbquiet.kernel.any_thread.queue_items import Parent
 from nbquiet.kernel.cell_thread.config import Quiet, problems_in
 from nbquiet.kernel.cell_thread.magic_options import Options, options_of
+from nbquiet.kernel.cell_thread.own_frames import hide_own_frames
 from nbquiet.kernel.cell_thread.page_server import PageServer
 from nbquiet.kernel.io_thread.forked_children import ForkedChildren
 from nbquiet.kernel.worker.router import Router
 from nbquiet.kernel.writing_threads.message_hook import MessageHook
 from nbquiet.kernel.writing_threads.stream_hooks import StreamHooks
 from nbquiet.run_catalog import CATALOG
+
+_STOPPED = (-signal.SIGINT, 128 + signal.SIGINT)
 
 
 class Extension:
@@ -78,6 +82,7 @@ class Extension:
         undo.callback(self._page_server.close)
         self.hooks.hook()
         undo.callback(compat.bypass_tee(shell))
+        undo.callback(hide_own_frames(shell))
         if isinstance(frontend, KernelFrontend):
             messages = MessageHook(frontend, self.hooks, self.router, self._on_reply)
             self._children = ForkedChildren(
@@ -238,7 +243,7 @@ class Extension:
         if execution is None:
             return
         if execution.source is None or info is None or info.raw_cell == execution.source:
-            execution.outcome = _outcome(result)
+            execution.outcome = _outcome(result, self.shell.user_ns.get("_exit_code"))
         if execution.outcome is State.INTERRUPTED:
             self.hooks.worker.note_interrupt()
         # This cell loaded the extension, so in a kernel its reply ends it.
@@ -308,9 +313,13 @@ def _name_of(execution: Execution) -> str:
     return execution.cell.cell_id or without_numbers(execution.source or "")
 
 
-def _outcome(result: Any) -> State:
+def _outcome(result: Any, exit_code: object) -> State:
     if result is None:
         return State.UNKNOWN
     if isinstance(result.error_in_exec, KeyboardInterrupt | asyncio.CancelledError):
+        return State.INTERRUPTED
+    # IPython swallows the interrupt of a shell command, and leaves only the command's exit code.
+    last_line = getattr(result.info, "raw_cell", "").rstrip().rpartition("\n")[2]
+    if last_line.lstrip().startswith("!") and type(exit_code) is int and exit_code in _STOPPED:
         return State.INTERRUPTED
     return State.FINISHED if result.success else State.FAILED

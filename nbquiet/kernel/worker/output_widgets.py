@@ -177,9 +177,9 @@ class OutputWidgets:
         return True
 
     def forget(self, keys: list[str]) -> None:
-        """Note that a message which did not come this way has cleared these targets."""
+        """Note that a message which did not come this way has cleared the targets with all these tags."""
         for own, target in self._targets.items():
-            if not own.isdisjoint(keys):
+            if keys and own.issuperset(keys):
                 self._empty(target)
 
     def deliver(self, key: str) -> None:

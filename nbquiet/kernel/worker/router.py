@@ -159,6 +159,7 @@ class Router:
             header = (
                 execution.header if execution else {**switch.on.parent, "msg_id": switch.request}
             )
+            self.updates.send(switch.key)
             if is_on:
                 if switch.key not in self.live_displays.copy():
                     self.executions.note_unseen_output(header)
@@ -189,6 +190,11 @@ class Router:
             if cell.activity is Activity.ONLY_UPDATED:
                 cell.finish(now)
         self.updates.send_last()
+
+    def say_busy(self) -> None:
+        for cell in self._active():
+            if widget := cell.summary.reload_widget:
+                widget.say_busy()
 
     def end_all(self) -> None:
         for request in list(self.cells):

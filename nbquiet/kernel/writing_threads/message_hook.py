@@ -26,6 +26,7 @@ from nbquiet.kernel.writing_threads.progress_widget_detection import (
 )
 from nbquiet.kernel.writing_threads.stream_hooks import StreamHooks
 
+_FEW_OUTPUTS = 20
 _DEPTH = 100  # So many frames above a display are looked at.
 _OUTPUTS = ("display_data", "execute_result", "error", "clear_output")
 _NO_OUTPUT = (*UNCOUNTED, "comm_close", "debug_event")
@@ -62,6 +63,7 @@ class MessageHook:
         own_threads = (hooks.worker.ident, self._frontend.io_thread.thread.ident)
 
         def send(stream: Any, *args: Any, **kwargs: Any) -> Any:
+            sent = None
             if not hooks.queue.is_retired:
                 try:
                     sent = _opened(*args, **kwargs)
@@ -71,7 +73,10 @@ class MessageHook:
                         return None
                 except Exception as error:
                     hooks.report(error)
-            return stock(stream, *args, **kwargs)
+            message = stock(stream, *args, **kwargs)
+            if sent and _ends_subshell_request(sent):
+                hooks.worker.wake(self._router.say_busy)
+            return message
 
         return override(session, "send", send)
 
@@ -176,10 +181,12 @@ class MessageHook:
         if kind == "update_display_data":
             return bool(display_id_of(content)) and (folds or router.has_display(content))
         if kind == "comm_msg":
-            may_wait = folds and not self._frontend.limit.has_room_for_frames
-            return (may_wait or content.get("comm_id") in router.updates.held) and _is_update(
-                content
-            )
+            if (state := _new_state(content)) is None:
+                return False
+            if "outputs" in state:  # Each addition to an `Output` widget sends all that it has.
+                return folds and len(state["outputs"] or ()) > _FEW_OUTPUTS
+            is_held = content.get("comm_id") in router.updates.held
+            return is_held or (folds and not self._frontend.limit.has_room_for_frames)
         # %tb replays an error, and should show it whole.
         is_replay = kind == "error" and sys.exc_info()[0] is None
         if kind not in _OUTPUTS or is_replay or content.get("output_tags"):
@@ -206,11 +213,16 @@ class MessageHook:
         self._router.settle(now)
 
 
-def _is_update(content: dict[str, Any]) -> bool:
-    """Whether a widget's state is updated. New outputs don't count, since they must keep their order."""
+def _ends_subshell_request(sent: _Sent) -> bool:
+    is_idle = sent.kind == "status" and sent.content.get("execution_state") == "idle"
+    return is_idle and "subshell" in str(sent.parent.get("msg_type"))
+
+
+def _new_state(content: dict[str, Any]) -> dict[str, Any] | None:
+    """What a message changes of a widget's state, if it is an update."""
     data = content.get("data")
     state = data.get("state") if isinstance(data, dict) and data.get("method") == "update" else None
-    return isinstance(state, dict) and "outputs" not in state
+    return state if isinstance(state, dict) else None
 
 
 def _opened(

@@ -213,3 +213,21 @@ for i in range(8000): display({"image/png": "AAAA" * 500, "text/plain": str(i)},
 found = held()""")
     outputs, with_content = kernel.value("found")
     assert (outputs < 4000, with_content < 10) == (True, True)
+
+
+def test_a_huge_error_message_is_in_no_one_message(kernel):
+    result = kernel.run("raise ValueError('too long ' * 600_000)")
+    assert max(len(str(message["content"])) for message in result.messages) < 4_000_000
+
+
+def test_appending_to_an_output_widget_is_thinned_and_ends_whole(kernel):
+    result = kernel.check("""import ipywidgets; display(out := ipywidgets.Output())
+for i in range(600): out.append_stdout(f"step {i} of the training loop is done\\n")""")
+    states = [m["content"]["data"]["state"] for m in result.messages if m["msg_type"] == "comm_msg"]
+    assert len(states[-1]["outputs"]) == 600
+    assert len(states) < 300
+
+
+def test_an_unfinished_line_before_many_displays_shows_once(kernel):
+    result = kernel.check("print('Loading... ', end='')\nfor i in range(150): display(i)")
+    assert result.visible.count("Loading") == 1

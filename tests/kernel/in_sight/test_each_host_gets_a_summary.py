@@ -1,6 +1,12 @@
 """Front ends and tools that use the kernel in their own ways."""
 
+from itertools import pairwise
+
 import pytest
+from drivers.core import distinct_line
+from drivers.frontend import FakeKernel
+
+from nbquiet.kernel.any_thread.frontend_detection import Host, host_of
 
 FLOOD = "for i in range(1000): print('step', i)"
 
@@ -125,3 +131,76 @@ def test_colabs_echo_of_a_string_does_not_stop_it_folding(kernel):
             f"for i in range(300): display({{'text/plain': f'step {{i}}', {echo}}}, raw=True)"
         ).visible
     )
+
+
+def test_a_subshell_for_widgets_does_not_make_a_running_cell_look_idle(new_kernel, tmp_path):
+    kernel, stop = new_kernel(), tmp_path / "stop"
+    running = kernel.start(
+        f"{FLOOD}\nimport os, time\nwhile not os.path.exists({str(stop)!r}): time.sleep(0.02)"
+    )
+    kernel.until(lambda: "comm_open" in str(running.messages))
+    kernel.client.control_channel.send(kernel.client.session.msg("create_subshell_request"))
+    states = []
+    while states[-2:] != ["idle", "busy"]:
+        states += filter(
+            None, [kernel.client.get_iopub_msg(timeout=30)["content"].get("execution_state")]
+        )
+    stop.touch()
+    assert kernel.finish(running).status == "ok"
+
+
+def test_a_page_may_close_the_reload_widget(new_kernel, stack, tmp_path):
+    kernel = new_kernel(stack)
+    kernel.check(
+        "import logging; heard = []; logging.Logger.warning = lambda _, *said: heard.append(said)"
+    )
+    messages = kernel.check(f"{FLOOD}\nimport time; time.sleep(2)").messages
+    opened = next(each["content"] for each in messages if each["msg_type"] == "comm_open")
+    kernel.client.shell_channel.send(
+        kernel.client.session.msg("comm_close", {"comm_id": opened["comm_id"]})
+    )
+    assert kernel.value("str(heard)") == "[]"
+
+
+def test_vs_code_is_known_whatever_its_kernel():
+    shell = type("Shell", (), {"__module__": "google.colab._shell"})()
+    assert host_of(shell, {}) is Host.COLAB
+    assert host_of(shell, {"metadata": {"cellId": "vscode-notebook-cell:/a"}}) is Host.VS_CODE
+
+
+def test_vs_code_gets_no_update_that_would_replace_a_whole_cell(tmp_path):
+    kernel = FakeKernel(journal_dir=str(tmp_path))
+    result = kernel.begin(Host.VS_CODE, max_outputs=5)
+    for turn in range(20):
+        kernel.display({"text/plain": "x", ("image/png", "text/html")[turn % 2]: "<table>"})
+        kernel.wait(2)
+    kernel.end()
+    own = [
+        m for m in result.messages if m["content"].get("transient") and not m["content"]["metadata"]
+    ]
+    updates = [(a["content"], b["content"]) for a, b in pairwise(own) if "update" in b["msg_type"]]
+    assert len(updates) > 5
+    assert all(len(a["data"]) != len(b["data"]) for a, b in updates)
+    after_clears = [b for a, b in pairwise(result.messages) if a["msg_type"] == "clear_output"]
+    assert {each["msg_type"] for each in after_clears} == {"display_data"}
+
+
+def test_a_summary_is_among_the_outputs_that_jupyterlab_draws(tmp_path):
+    kernel = FakeKernel(journal_dir=str(tmp_path))
+    result = kernel.begin()
+    for figure in range(30):
+        kernel.write(f"{distinct_line(figure)}\n")
+        kernel.display({"image/png": "AAAA", "text/plain": "a figure"})
+    kernel.write("".join(f"step {n}\n" for n in range(3000)))
+    kernel.end()
+    assert "lines folded" in str(result.outputs[:5])
+    assert result.visible.count("a figure") == 30
+
+
+def test_colabs_buttons_do_not_make_a_table_a_figure(tmp_path):
+    kernel = FakeKernel(journal_dir=str(tmp_path))
+    result, rows = kernel.begin(), "".join(f"<tr><td>{n}</td></tr>" for n in range(5000))
+    buttons = '<div class="colab-df-buttons"><svg></svg><script></script></div>'
+    kernel.display({"text/html": f"<div><table>{rows}</table>{buttons}</div>", "text/plain": ""})
+    kernel.end()
+    assert len(result.outputs[0]["data"]["text/html"]) < 5000

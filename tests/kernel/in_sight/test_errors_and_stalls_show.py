@@ -114,3 +114,20 @@ def test_what_was_flushed_survives_a_crash(new_kernel, stack, tmp_path, death):
         "import os; os.mkdir('elsewhere' + str(os.getpid())); os.chdir('elsewhere' + str(os.getpid()))"
     )
     assert "LookupError" in kernel.run("__import__('nbquiet').last()").traceback
+
+
+def test_a_recursion_that_prints_has_a_short_traceback_of_the_users_frames(kernel):
+    result = kernel.run("def deeper(n): print('depth', n); deeper(n + 1)\ndeeper(0)")
+    assert result.traceback.count("\n") < 40
+    assert "stream_hooks" not in str(result.outputs)
+
+
+@pytest.mark.parametrize(
+    "loop", ["while True: print('step', flush=True)", pytest.param("!yes", marks=pytest.mark.posix)]
+)
+def test_a_stopped_flood_says_so_without_nbquiets_frames(kernel, loop):
+    running = kernel.start(loop)
+    kernel.until(lambda: running.snapshots)
+    kernel.manager.interrupt_kernel()
+    assert "· interrupted" in kernel.finish(running).snapshots[-1]
+    assert "nbquiet" not in str([output.get("traceback") for output in running.outputs])

@@ -57,7 +57,10 @@ class Cell:
         self._sender = OutputSender(execution, frontend, shell)
         self.summary = SummarySender(execution, frontend, self.recording, self._sender, shell)
         self._clears = UserClears(FrameGate(frontend.limit), self._sender)
-        self.line_assembler, self.displays = LineAssembler(execution.thread), Displays()
+        self.line_assembler, self.displays = (
+            LineAssembler(execution.thread),
+            Displays(execution.cell.host),
+        )
         self.activity = Activity.ACTIVE
         self.captured = False  # An `Output` widget is on, and would swallow the summary.
         self.unflushed_since: dict[int, float] = {}  # Each stream with unflushed text has its time.
@@ -304,7 +307,7 @@ class Cell:
             self._clears.begin_frame(now)
 
     def _forget_output(self) -> None:
-        self.displays, self._undrawn = Displays(), []
+        self.displays, self._undrawn = Displays(self.execution.cell.host), []
         self.recording.clear()
         self._sender.forget_output()
         self.summary.note_clear()

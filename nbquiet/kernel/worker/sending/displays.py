@@ -8,19 +8,24 @@ from dataclasses import replace
 
 from nbquiet.core.output import Output
 from nbquiet.journal.format import display_id_of
+from nbquiet.kernel.any_thread.frontend_detection import Host
 from nbquiet.kernel.any_thread.queue_items import Message
 from nbquiet.notebook.saving import full_traceback
 from nbquiet.recording.answer_types import KeptOutputs
 from nbquiet.text.mime_bundles import is_inert
+from nbquiet.text.shortening import clip
 from nbquiet.view import html
 
 _MOST_NAMES = 100_000
+_PADDING = "application/x-nbquiet-padding"
+_LONGEST_MESSAGE = 10_000  # The hidden part has the rest of an error's message.
 
 
 class LatestSlot:
     """Where the latest display goes, past the ceiling. Updates to folded displays go there too."""
 
-    def __init__(self) -> None:
+    def __init__(self, host: Host) -> None:
+        self._host, self._types = host, 0  # The slot has so many MIME types.
         self.name = ""  # The slot gets a display id once it is on screen.
         self._folded: set[int] = set()
 
@@ -37,17 +42,24 @@ class LatestSlot:
             self._folded.add(hash(name))
 
     def holding(self, message: Message) -> Message:
-        kind = "update_display_data" if self.name else "display_data"
+        is_update = bool(self.name)
         self.name = self.name or os.urandom(8).hex()
         content = {**message.content, "transient": {"display_id": self.name}}
-        return replace(message, kind=kind, content=content)
+        # VS Code replaces all of a cell's outputs for an update that has other metadata, or gains or
+        # loses an image, unless its count of MIME types differs too.
+        if self._host is Host.VS_CODE and is_update and len(content["data"]) == self._types:
+            content["data"] = {**content["data"], _PADDING: ""}
+        self._types = len(content["data"])
+        return replace(
+            message, kind="update_display_data" if is_update else "display_data", content=content
+        )
 
 
 class Displays:
     """The user's clear replaces this object."""
 
-    def __init__(self) -> None:
-        self.slot = LatestSlot()
+    def __init__(self, host: Host) -> None:
+        self.slot = LatestSlot(host)
         self._by_id: dict[
             str, list[Output]
         ] = {}  # A redraw could send these, so they take updates.
@@ -102,13 +114,16 @@ def output_of(message: Message) -> Output:
 def messages_of(output: Output) -> list[Message]:
     message: Message = output.source
     if output.short_data is not None:
-        content = {**message.content, "data": output.short_data, "metadata": {}}
+        content = {**message.content, "data": output.short_data}
         return [replace(message, content=content, size=output.size)]
     if output.short_traceback:
         whole = full_traceback.bundle_of(output.content["traceback"])
         content = {"data": whole, "metadata": html.metadata(""), "transient": {}}
+        short = {**message.content, "traceback": output.short_traceback}
+        if not full_traceback.is_held_whole(output.content["traceback"]):
+            short["evalue"] = clip(str(short.get("evalue")), _LONGEST_MESSAGE)
         return [
-            replace(message, content={**message.content, "traceback": output.short_traceback}),
+            replace(message, content=short),
             replace(message, kind="display_data", content=content),
         ]
     return [message]

@@ -43,8 +43,7 @@ class OutputSender:
         lines = lines if stream == text.stream else 0
         if self._execution.cell.host is Host.VS_CODE and is_short_form and lines >= VS_CODE_LINES:
             self.text.send(again=again)
-            blank = {"data": {"text/plain": ""}, "metadata": html.metadata(""), "transient": {}}
-            self._send(Message("display_data", blank, self._execution.header, {}, 0), None)
+            self._send_blank()
             lines = 0
         self._stream_lines = text.stream, lines + text.data.count(b"\n")
         self.text.add(text.stream, decode(text.data))
@@ -61,9 +60,10 @@ class OutputSender:
         ):  # A page would say that it cannot find the widget.
             return
         is_stand_in = output.is_in_widget or bool(slot and slot.may_change)
+        whole = first
         if slot:
             first, others = slot.holding(first), []
-        whole = first
+            is_stand_in |= first.content["data"] is not whole.content["data"]
         if output.short_traceback and is_held_whole(output.content["traceback"]):
             whole = output.source  # The output under the traceback has the rest of it.
         elif output.is_shortened:
@@ -92,6 +92,9 @@ class OutputSender:
     def begin_redraw(self) -> None:
         self.forget_output()
         self.send_clear(Message("clear_output", {"wait": True}, self._execution.header, _REDRAW, 0))
+        if self._execution.cell.host is Host.VS_CODE:
+            # Text after a clear has VS Code report an empty cell late, and then forget a display's id.
+            self._send_blank()
         compat.clear_history(self._shell, self._execution.cell.number)
 
     def postpone(self, send_summary: Callable[[], object]) -> None:
@@ -109,6 +112,10 @@ class OutputSender:
             all_of_them.callback(self.sent.hold_place_for_summary, holds=False)
             for send in reversed(sends):
                 all_of_them.callback(send)
+
+    def _send_blank(self) -> None:
+        blank = {"data": {"text/plain": ""}, "metadata": html.metadata(""), "transient": {}}
+        self._send(Message("display_data", blank, self._execution.header, {}, 0), None)
 
     def _send(self, message: Message, item: DrawnItem | None) -> None:
         self.sent.add(message.kind, message.content, item)

@@ -2,11 +2,12 @@
 
 Such a page still gets every message, but no longer knows whose they are. A newly opened widget
 does reach it, and gives static/summary/reload.js the kernel's connection. So a hidden one is opened every
-few seconds, in place of the last. It exists only as messages: the kernel keeps no object for it.
+few seconds, in place of the last. It exists only as messages.
 """
 
 from __future__ import annotations
 
+import json
 import math
 import os
 from typing import Any
@@ -17,10 +18,11 @@ from nbquiet.kernel.worker.sending.output_sender import OutputSender
 from nbquiet.kernel.worker.sending.sent_outputs import role_of
 from nbquiet.view.script_bundle import script, static_file
 
-_FIRST, _EVERY = 1.0, 7.0  # The widget is first opened after one second, and then every seven.
+_FIRST, _SOON, _LATER = 1.0, 7.0, 45.0  # The widget is opened after so many seconds.
 # One widget in so many brings the script. A tab that has run it keeps it through a reload.
 _SCRIPT_EVERY = 8
 _MOST_OUTPUT = 5000  # A widget carries at most this many characters of the cell's outputs.
+_CLOSING = 800  # The message that closes a widget takes about so many bytes.
 _MODEL = {
     "_model_module": "anywidget",
     "_model_module_version": "*",
@@ -48,9 +50,12 @@ class ReloadWidget:
         if not self.count and self._execution.running:
             self.due = min(self.due, now + _FIRST)
 
-    def reopen(self, now: float) -> None:
-        self.close()
-        self._comm, self.due, self.count = os.urandom(16).hex(), now + _EVERY, self.count + 1
+    def reopen(self, now: float, *, is_soon: bool) -> int:
+        """The next one `is_soon` or later. Returns the bytes that this one took."""
+        earlier = self._comm
+        self._comm, self.count = os.urandom(16).hex(), self.count + 1
+        self.due = now + (_SOON if is_soon else _LATER)
+        self._frontend.expect_close(self._comm)
         state = self.state(_MOST_OUTPUT)
         # The next update brings the snapshot, and a log must not become a widget's saved state.
         state["outputs"] = [
@@ -64,6 +69,8 @@ class ReloadWidget:
         }
         content = {"comm_id": self._comm, "target_name": "jupyter.widget", "data": data}
         self._frontend.send("comm_open", content, self._execution.header, {"version": "2.1.0"})
+        self._close(earlier)  # Without any widget, JupyterLab would delete its subshell for them.
+        return len(json.dumps(content)) + _CLOSING
 
     def state(self, *most: int) -> dict[str, Any]:
         """What static/summary/reload.js needs to take up the cell."""
@@ -87,8 +94,14 @@ class ReloadWidget:
         )
 
     def close(self) -> None:
-        if self._comm:
-            self._frontend.send(
-                "comm_close", {"comm_id": self._comm, "data": {}}, self._execution.header
-            )
+        self._close(self._comm)
         self._comm, self.due = "", math.inf
+
+    def say_busy(self) -> None:
+        """Some JupyterLabs make a subshell for the first widget, and take its idle for the cell's."""
+        if self._comm and self._execution.running:
+            self._frontend.send("status", {"execution_state": "busy"}, self._execution.header)
+
+    def _close(self, comm: str) -> None:
+        if comm:
+            self._frontend.send("comm_close", {"comm_id": comm, "data": {}}, self._execution.header)

@@ -26,7 +26,11 @@ def saved_form(
     execution: Execution, recording: Recording, drawn: DrawnPart, outputs: SummaryOutputs
 ) -> SavedForm:
     journal, earlier = recording.journal, outputs.large_log
-    home = "only on the machine that ran it" if journal.path else "only in the kernel's memory"
+    home = (
+        "only on the machine that ran it"
+        if journal.is_all_on_disk
+        else "only in the kernel's memory"
+    )
     summary = replace(recording.summary(), state=execution.outcome).located(home=home)
     chooser = partial(
         FormChooser,
@@ -36,10 +40,10 @@ def saved_form(
     )
     if not (execution.settings.embed_kb and recording.needs_journal):
         until = time.localtime(time.time() + store.MOST_DAYS * 24 * 3600)
-        expiry = f", until {time.strftime('%Y-%m-%d', until)}" if journal.path else ""
+        expiry = f", until {time.strftime('%Y-%m-%d', until)}" if journal.is_all_on_disk else ""
         form = chooser(summary.located(home=f"log {home}{expiry}")).without_log()
         return replace(form, is_whole=not recording.needs_journal)
-    if journal.path:
+    if journal.is_all_on_disk:
         advice = f"{summary.whereabouts.advice} There, nbquiet pack puts them in the notebook."
         summary = summary.located(advice=advice)
     replay, limits = (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import json
 import math
 import time
 from collections.abc import Callable
@@ -28,6 +29,7 @@ from nbquiet.view.text import summary_text
 
 # Most runs of over so many lines in their first so many seconds end within a moment.
 _BURST_LINES, _BURST_SECONDS = 5000, 2.0
+_LOOK_AGAIN = 1.0  # An update that waits for the allowance is tried again after so many seconds.
 
 
 class Phase(enum.Enum):
@@ -97,8 +99,9 @@ class SummarySender:
             state, notice, delay = watch(execution, now, self._shell.user_global_ns)
         if not execution.running:
             delay = LATE_QUIET / 2
+        schedule.earn(now, self._recording.journal.text_bytes)
         if self.is_displayed and widget and now >= widget.due:
-            widget.reopen(now)
+            schedule.spend(widget.reopen(now, is_soon=schedule.has_plenty))
             schedule.note_page_may_join(now)
         if self.is_displayed:
             is_due = self._sent != self._facts(state, notice) or now >= schedule.heartbeat
@@ -106,8 +109,9 @@ class SummarySender:
             is_due = bool(notice) or self._recording.status().has_summary
         if is_due:
             # The start and the end of a stall or a prompt are worth an update at once.
-            if now < schedule.next_update and state is self._sent[0]:
-                return min(schedule.next_update, self._next_sign_of_life) - now
+            if not schedule.is_ready(now) and state is self._sent[0]:
+                wait = min(schedule.next_update, self._next_sign_of_life) - now
+                return wait if wait > 0 else _LOOK_AGAIN
             catch_up()
             (self.update if self.is_displayed else self.display)(now, state, notice)
         return min(delay, self._next_sign_of_life - now)
@@ -208,9 +212,17 @@ class SummarySender:
         """The blocks of lines and charts that go with a running snapshot."""
         if not (self._push and summary.lines and now >= self._schedule.first_push):
             return ""
-        blocks = self._push.push(summary, now, last=last)
+        schedule = self._schedule
+        blocks = self._push.push(
+            summary,
+            now,
+            last=last,
+            with_charts=not schedule.is_in_debt,
+            with_start=schedule.has_plenty,
+        )
         if self.reload_widget and self._is_private:
             self.reload_widget.tell(blocks)
+            schedule.spend(len(blocks))
             return ""
         return blocks
 
@@ -222,4 +234,7 @@ class SummarySender:
         if not self._push:
             fields["withheld"] = "true"
         self._outputs.snapshots += 1
-        return self._outputs.send("snapshot", html.running_bundle(summary, pushed, **fields))
+        fields["silence"] = f"{self._schedule.promise_silence():.0f}"
+        bundle = html.running_bundle(summary, pushed, **fields)
+        self._schedule.spend(len(json.dumps(bundle)))
+        return self._outputs.send("snapshot", bundle)

@@ -14,6 +14,7 @@ export const incomplete = new Set();
 const connections = new WeakMap();
 /** The runs that this page has heard of, by request. @type {Map<string, string>} */
 const requests = new Map();
+const ENDING_MS = 4000; // An ending is drawn sooner than this, and a server has forgotten a burst.
 const AWAITED = "nbquiet-awaited";
 /** Kept from when this script started. @type {{text: string}} */
 export const ownSource = { text: "" };
@@ -82,12 +83,13 @@ class Follower {
 }
 
 /** @param {any} manager of the notebook's widgets @param {CellState} state */
+const cellOf = (manager, state) => [...(manager.context?.model?.cells ?? [])].find((each) => each.id === state.cell);
+
+/** @param {any} manager @param {CellState} state */
 function follow(manager, state) {
-  const notebook = manager.context?.model;
+  const cell = cellOf(manager, state);
   // In a shared document every page would add each output once more.
-  if (!notebook?.cells || notebook.collaborative) return;
-  const cell = [...notebook.cells].find((each) => each.id === state.cell);
-  if (!cell?.outputs) return;
+  if (!cell?.outputs || manager.context.model.collaborative) return;
   const follower = new Follower(cell, state);
   follower.adopt(state);
   return follower;
@@ -114,7 +116,7 @@ function listenTo(kernel) {
   kernel.iopubMessage.connect((/** @type {unknown} */ _, /** @type {any} */ { header, parent_header, content, metadata }) => {
     const run = requests.get(parent_header.msg_id) ?? "";
     if (metadata?.nbquiet === "redraw") running.get(run)?.holdStill();
-    if (run && content.execution_state === "idle") noteAwaited((runs) => runs.filter((each) => each !== run));
+    if (run && content.execution_state === "idle") awaitEnding(run);
     const fields = content.data?.content?.nbquiet;
     const view = fields && running.get(fields.run);
     view?.later(() => view.take(fields.blocks).then(() => view.refresh()));
@@ -132,13 +134,27 @@ function listenTo(kernel) {
   return followers;
 }
 
-/** Ask for the cell's ending once its kernel is idle, in case it came while the page was away. @param {View} view */
-export async function catchUp(view) {
-  for (const { received } = view; received === view.received && view.anchor.isConnected; await pause(1000)) {
+/**
+ * A server drops part of what it has stored for a tab that was away long, and a cell that was cleared or
+ * moved takes no more updates.
+ * @param {string} run
+ */
+async function awaitEnding(run) {
+  noteAwaited((runs) => runs.filter((each) => each !== run));
+  await pause(ENDING_MS);
+  const view = running.get(run);
+  if (view?.state.updated) catchUp(view, true);
+}
+
+/** Ask for the cell's ending once its kernel is idle. @param {View} view @param {boolean} [hasEnded] as this page has seen */
+export async function catchUp(view, hasEnded) {
+  for (const { received } = view; received === view.received && (hasEnded || view.anchor.isConnected); await pause(1000)) {
     const channel = channelTo(view.state);
+    if (hasEnded && !channel) return;
     if (channel?.manager && channel.status?.() === "idle") {
       const state = await answerTo(channel, { want: "ending", run: view.state.run });
-      if (!state.error && received === view.received) follow(channel.manager, state)?.receive("status", { execution_state: "idle" });
+      const isRerun = hasEnded && cellOf(channel.manager, state)?.executionCount !== state.count;
+      if (!state.error && !isRerun && received === view.received) follow(channel.manager, state)?.receive("status", { execution_state: "idle" });
       return;
     }
   }

@@ -12,7 +12,6 @@ import { button, make } from "../log/text.js";
 
 /** @typedef {import("../log/sources.js").State} State */
 
-const SILENT_MS = 35000; // A running cell sends something twice as often as this.
 const SAVED_MS = 2000; // A running cell follows its first snapshot with another much sooner.
 const HELD_MS = 2000; // A redraw takes less time than this.
 const ALL = { row: null, level: 0, text: "" };
@@ -210,7 +209,7 @@ export class View {
     this.warning.textContent = this.wasAway ? "This page was away for part of the run, and may lack some of the cell's other output." : "";
     clearTimeout(this.timer);
     this.received++;
-    if (state.updated) this.timer = setTimeout(() => this.lose(), this.isLive ? SILENT_MS : SAVED_MS);
+    if (state.updated) this.timer = setTimeout(() => this.lose(), this.isLive ? 2000 * Number(state.silence) + 5000 : SAVED_MS);
     this.watchPrompt();
     this.refresh();
   }

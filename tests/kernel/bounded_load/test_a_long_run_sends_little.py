@@ -1,0 +1,39 @@
+"""Over an hour, what a running cell sends costs no more than its text and 2 MB."""
+
+import json
+import random
+import re
+
+import pytest
+from drivers.frontend import FakeKernel
+
+from nbquiet.kernel.any_thread.frontend_detection import Host
+
+HOUR, ENVELOPE = 3600, 600
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("lines_a_minute", [2, 90])
+def test_an_hour_of_updates_is_small_and_keeps_its_promises(lines_a_minute, tmp_path):
+    sent, due = [], []
+
+    def receive(request, message):
+        sent.append(len(content := json.dumps(message["content"])) + ENVELOPE)
+        if silence := re.search(r'data-silence=\\"(\d+)', content):
+            assert not due or kernel.now <= due[-1] + 5
+            due.append(kernel.now + int(silence[1]))
+
+    kernel, rng = FakeKernel(receive, journal_dir=str(tmp_path), stall_seconds=0), random.Random(1)
+    kernel.begin(Host.LAB)
+    steps = text = 0
+    for second in range(0, HOUR, 3):
+        first, steps = steps, 300 + second * lines_a_minute // 60
+        lines = "".join(
+            f"step {n} loss {rng.random():.4f} acc {rng.random():.3f}\n"
+            for n in range(first, steps)
+        )
+        text += len(lines)
+        kernel.write(lines)
+        kernel.wait(3)
+    assert len(due) > HOUR / 60
+    assert sum(sent) < text + 2_000_000
