@@ -75,7 +75,8 @@ def test_a_run_is_searched_charted_resumed_and_known_to_be_dead(lab, tmp_path, k
     assert loss == f"{1 / (int(step) + 1):.6f}"
     do(tmp_path, "while not (folder / 'go').exists(): time.sleep(0.05)")
     lab.page.wait_for_timeout(3000)
-    spike = re.search(r"L([\d.]+) 0\.00h", plot.locator("path").first.get_attribute("d"))
+    topmost = plot.locator("path").last  # The first series is drawn over the others.
+    spike = re.search(r"L([\d.]+) 0\.00h", topmost.get_attribute("d"))
     plot.hover(position={"x": plot.bounding_box()["width"] * float(spike[1]) / 100, "y": 1})
     expect(reading).to_contain_text("line 78: step 77 loss 900.000000")
     (tmp_path / "go").touch()

@@ -74,8 +74,14 @@ def test_pack_and_purge(new_kernel, nbquiet, after_a_month, tmp_path):
     assert list((tmp_path / "journals").iterdir()) == []
 
 
-def test_once_they_are_large_one_notice_says_how_to_free_them(new_kernel):
+def test_once_they_are_large_one_notice_says_how_to_free_them(new_kernel, tmp_path):
     kernel = new_kernel()
-    kernel.check(f"{SMALL}\nimport nbquiet.journal.store as store; store.MOST_BYTES = 200_000")
-    told = ["nbquiet log --purge --all" in kernel.check(FLOOD).visible for _ in range(3)]
-    assert told == [False, True, False]
+    kernel.check(SMALL)
+
+    def is_told():
+        return "nbquiet log --purge --all" in kernel.check(FLOOD).visible
+
+    assert not is_told()
+    one = max(path.stat().st_size for path in (tmp_path / "journals").iterdir())
+    kernel.check(f"import nbquiet.journal.store as store; store.MOST_BYTES = {one * 2.5}")
+    assert [is_told() for _ in range(3)] == [False, True, False]

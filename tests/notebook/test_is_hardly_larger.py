@@ -121,16 +121,15 @@ def test_past_the_limit_the_notebook_has_both_ends_and_says_so(new_kernel, nbqui
 def test_past_32_mb_of_figures_the_first_and_the_last_stay_until_pack(
     new_kernel, nbquiet, tmp_path
 ):
-    figure = "{'image/png': f'{i:04}' + os.urandom(250_000).hex(), 'text/plain': f'figure {i} .'}"
+    figure = "{'image/png': f'Z{i:03}' + os.urandom(250_000).hex(), 'text/plain': f'figure {i} .'}"
     result = new_kernel().check(f"import os\nfor i in range(90): display({figure}, raw=True)")
     assert (
         "86 figures folded · 43.5 MB · 23 figures only on the machine that ran it" in result.visible
     )
     assert largest_message(result) < 4_000_000
     held = save(path := tmp_path / "a.ipynb", result).read_text()
-    assert [i for i in range(90) if not re.search(rf'["`|]{i:04}\w{{200}}', held)] == list(
-        range(34, 57)
-    )
+    missing = set(range(90)) - set(map(int, re.findall(r"Z(\d{3})[\da-f]{200}", held)))
+    assert missing == set(range(34, 57))
     assert "packed 1 cell" in nbquiet("pack", path).stdout
     nbquiet("restore", path)
     outputs = nbformat.read(path, 4).cells[0].outputs

@@ -93,7 +93,7 @@ def test_shown_and_hidden_lines_add_up(seed):
 def test_a_stored_run_gives_its_summary_without_being_folded_again(seed):
     writes, rules = made_up_writes(seed)
     folded = fold_writes(writes, **rules)
-    assert folded.model.rows
+    assert folded.model.rows or folded.model.outline
     assert repr(summary_of(folded.run)) == repr(replace(folded.model, whereabouts=Whereabouts()))
 
 

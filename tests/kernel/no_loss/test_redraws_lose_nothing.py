@@ -21,7 +21,9 @@ def clears(result):
 
 
 def times_sent(result, text):
-    return sum(text in str(message["content"]) for message in result.messages)
+    """As an output. A cell of some seconds also leaves its ending for a tab that was reloaded."""
+    outputs = (message for message in result.messages if not message["msg_type"].startswith("comm"))
+    return sum(text in str(message["content"]) for message in outputs)
 
 
 def test_a_slow_flood_is_redrawn_once_and_a_fast_one_never(kernel):
