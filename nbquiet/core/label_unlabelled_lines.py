@@ -17,8 +17,7 @@ def relabel(
 ) -> array[int]:
     """The labels of the lines in `texts`. Any pattern that the stored `groups` lack is added to them."""
     parser = Parser(rules)
-    for stream, text in texts:
-        parser.feed(stream, text)
+    parser.feed_runs(list(texts))
     parser.finish()
     known = {(info.pattern, info.level): id for id, info in groups.items() if info.joined is None}
     ids = []

@@ -17,6 +17,7 @@ FRAMES = [
     "╭──── {name} ────╮",
     "### Round {n} ###",
     "Sample {n}:",
+    "Attempt #{n} of 150",
     "-" * 60,
 ]
 

@@ -74,12 +74,12 @@ def _is_list_of_objects(value: object) -> bool:
 
 def _carry_trust(before: str, after: str) -> None:
     """Sign the new text if Jupyter trusts the old, as a Jupyter server would read each."""
-    import nbformat
     from jupyter_core.paths import jupyter_data_dir
-    from nbformat.sign import NotebookNotary
 
     if not (Path(jupyter_data_dir()) / "nbsignatures.db").exists():
         return
+    import nbformat  # It takes a second to import.
+    from nbformat.sign import NotebookNotary
 
     def read(text: str) -> Any:
         return nbformat.convert(nbformat.reader.reads(text), 4)

@@ -17,7 +17,7 @@ LONGEST_FRAME = 1000
 # This is a quick test of a line's bytes. Every frame passes it.
 may_be_frame = re.compile(
     rb"(?:\x1b\[[\d;]*m| ){0,9}(?:[-=*#_~>]{2}|> \w|\xe2[\x94\x95]"
-    rb"|\w[\w .()/\x1b\[;-]{0,60}(?::|\d\W*$|\d\x1b))"
+    rb"|[A-Za-z]+ ?#?\d+(?: ?(?:/|of) ?\d+)?\W*$|[A-Z][A-Za-z ]{0,60}:|\w+ \(to |\w[^\x1b]{0,60}\x1b)"
 ).match
 _SIGNS = "-=*#_~─━═"
 _RULE = re.compile(rf"([{_SIGNS}])\1{{9,}}$")
