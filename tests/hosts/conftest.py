@@ -11,10 +11,11 @@ from drivers.saving import outputs_of
 from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=60_000)
-TRAINING = """import io, PIL.Image, time; from IPython.display import Image
+TRAINING = """import time
 for step in range(3000): print(f"step {step} loss {1 / (step + 1):.6f}"); time.sleep(0.001)
 print("done")"""
-FIGURES = """for i in range(250):
+FIGURES = """import io, PIL.Image; from IPython.display import Image
+for i in range(250):
     print("picture", i)
     PIL.Image.new("RGB", (i + 1, 9), "teal").save(png := io.BytesIO(), "png"); display(Image(png.getvalue()))"""
 

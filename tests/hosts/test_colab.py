@@ -19,7 +19,12 @@ def colab(python_of, missing, tmp_path, monkeypatch):
     if not (source := os.environ.get("COLABTOOLS")):
         missing("name a clone of googlecolab/colabtools in the variable COLABTOOLS")
     copy = shutil.copytree(Path(source, "google/colab"), tmp_path / "tools/google/colab")
-    for name in ("auth", "drive", "_serverextension/__init__"):  # These need Google's services.
+    for name in (
+        "auth",
+        "drive",
+        "runtime",
+        "_serverextension/__init__",
+    ):  # These need Google's services.
         (copy / f"{name}.py").write_text("")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "tools"))
     with start_kernel(python_of("colabtools"), tmp_path, arguments=KERNEL) as kernel:
@@ -49,7 +54,7 @@ def test_each_saved_cell_works_on_its_own(colab, chromium, cells, tmp_path):
     expect(open_row(lines, "step").locator(".nbq-plot")).to_be_visible()
     press(lines, "Search")
     lines.get_by_role("searchbox").fill("step 1234 ")
-    expect(lines.locator(".nbq-log .nbq-text")).to_have_text("step 1234 loss 0.000810")
+    expect(lines.locator(".nbq-log .nbq-text")).to_have_text(["step 1234 loss 0.000810"])
     press(figures, "Figures")
     expect(figures.locator(".nbq-thumbnail img").first).to_be_visible()
 

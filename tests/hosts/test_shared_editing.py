@@ -1,5 +1,6 @@
 """JupyterLab with jupyter-collaboration."""
 
+import re
 import sqlite3
 
 from drivers.lab import Lab, open_row, serve
@@ -9,22 +10,26 @@ WAIT = "\nimport os\nwhile not os.path.exists('stop'): print('step 0 loss 0.5');
 
 
 def test_two_tabs_agree_and_the_shared_history_stays_small(chromium, python_of, cells, tmp_path):
-    with serve(tmp_path, server_python=python_of("collaboration")) as server:
+    python = python_of("collaboration")
+    with serve(tmp_path, kernels={"python3": python}, server_python=python) as server:
         one, two = (Lab(chromium.new_page(), server) for _ in range(2))
         one.open(cells[0] + WAIT)
         two.show(one.path)
         one.start(1)
-        for lab in (one, two):
-            expect(lab.summary(1).locator(".nbq-state")).to_contain_text("running")
+        expect(one.summary(1).locator(".nbq-state")).to_contain_text("running")
+        # JupyterLab trusts only what its own tab has run, so the other tab runs no script.
+        expect(two.cell(1)).to_contain_text(re.compile(r"3,\d+ lines folded .* unfinished as of"))
         one.page.wait_for_timeout(60_000)
+        two.page.screenshot(path=tmp_path / "running.png")
         (server.root / "stop").touch()
-        for lab in (one, two):
-            expect(lab.summary(1).locator(".nbq-state")).to_have_text("finished")
-            expect(open_row(lab.summary(1), "step")).to_contain_text("step 50 loss")
-        two.page.screenshot(path=tmp_path / "second.png")
+        expect(one.summary(1).locator(".nbq-state")).to_have_text("finished")
+        heading = one.summary(1).locator(".nbq-heading").inner_text()
+        expect(two.cell(1).locator("summary").first).to_have_text(heading)
+        expect(open_row(one.summary(1), "step")).to_contain_text("step 50 loss")
+        two.page.screenshot(path=tmp_path / "ended.png")
         outputs = [lab.js("nb.content.widgets[1].model.outputs.toJSON()") for lab in (one, two)]
         assert outputs[0] == outputs[1]
+        one.page.screenshot(path=tmp_path / "first.png")
     with sqlite3.connect(server.root / ".jupyter_ystore.db") as history:
         (size,) = history.execute("select sum(length(yupdate)) from yupdates").fetchone()
-    print(size)
     assert 0 < size < 600_000

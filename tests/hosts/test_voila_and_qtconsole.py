@@ -40,9 +40,9 @@ def test_qtconsole(cells, monkeypatch):
 
     application, manager = QApplication([]), QtKernelManager()
     manager.start_kernel()
-    console = RichJupyterWidget()
-    console.kernel_manager, console.kernel_client = manager, manager.client()
-    console.kernel_client.start_channels()
+    console, client = RichJupyterWidget(), manager.client()
+    client.start_channels()
+    console.kernel_manager, console.kernel_client = manager, client
 
     def text_at_prompt(number):
         for _ in range(600):
@@ -57,7 +57,6 @@ def test_qtconsole(cells, monkeypatch):
             text_at_prompt(number)
             console.execute(code)
         text = text_at_prompt(3)
-        print(text)
     finally:
         console.kernel_client.stop_channels()
         manager.shutdown_kernel(now=True)

@@ -5,7 +5,9 @@ from __future__ import annotations
 import enum
 import os
 import re
+from functools import cache
 from hashlib import sha256
+from importlib.util import find_spec
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -26,6 +28,16 @@ class Host(enum.Enum):
     def has_page(self) -> bool:
         """Whether it is sure to show display updates."""
         return self not in (Host.CONSOLE, Host.OTHER)
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether other tabs may follow the cell. They put each updated output last, until a clear."""
+        return self is Host.LAB and _has_collaboration()
+
+
+@cache
+def _has_collaboration() -> bool:
+    return find_spec("jupyter_server_ydoc") is not None
 
 
 def cell_id_of(request: dict[str, Any]) -> str:

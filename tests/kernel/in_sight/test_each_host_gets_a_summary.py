@@ -185,6 +185,21 @@ def test_vs_code_gets_no_update_that_would_replace_a_whole_cell(tmp_path):
     assert {each["msg_type"] for each in after_clears} == {"display_data"}
 
 
+def test_a_shared_notebook_gets_an_ending_that_updates_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(Host, "is_shared", True)
+    kernel = FakeKernel(journal_dir=str(tmp_path))
+    result = kernel.begin()
+    for turn in range(10):
+        kernel.write("".join(f"step {100 * turn + n}\n" for n in range(100)))
+        kernel.wait(1)
+    kernel.end()
+    kinds = [message["msg_type"] for message in result.messages]
+    assert "update_display_data" in kinds
+    assert "update_display_data" not in kinds[-kinds[::-1].index("clear_output") - 1 :]
+    assert "995 lines folded" in result.visible
+    assert result.visible.endswith("step 999\n")
+
+
 def test_a_summary_is_among_the_outputs_that_jupyterlab_draws(tmp_path):
     kernel = FakeKernel(journal_dir=str(tmp_path))
     result = kernel.begin()

@@ -242,7 +242,8 @@ class Cell:
         host, is_late = execution.cell.host, execution.stage is Stage.ENDED
         must_be_fresh = self.summary.is_displayed and not (host.has_page or is_late)
         is_cut = host is Host.VS_CODE and status.shown_lines > VS_CODE_LINES
-        if (must_be_fresh or is_cut) and self._frontend.is_live:
+        is_jumbled = host.is_shared and self.summary.is_displayed
+        if (must_be_fresh or is_cut or is_jumbled) and self._frontend.is_live:
             recording.request_final_redraw()
         why = DrawReason.LATE if is_late and status.has_summary else DrawReason.FINAL
         commands = recording.finish(now, self._may_redraw(), why)

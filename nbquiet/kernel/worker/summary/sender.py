@@ -84,7 +84,8 @@ class SummarySender:
         if self.is_displayed:
             return
         self.is_displayed = True
-        page_has_view = self._push and self._push.sent and self._execution.cell.host.has_page
+        host = self._execution.cell.host
+        page_has_view = self._push and self._push.sent and host.has_page and not host.is_shared
         if self._phase is not Phase.RUNNING and not page_has_view:
             self._send_last(now)
         elif self._frontend.is_live:
