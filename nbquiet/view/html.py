@@ -73,9 +73,9 @@ class Detail:
     origins: bool = True
     ranks: bool = True  # The open row lists the segments that the closed one does not.
     rules: bool = True  # Only a script can offer them.
-    lines: dict[str, list[bytes]] | None = (
-        None  # A summary that lists its hidden lines has them here.
-    )
+    words: bool = True  # A turn has its first words beside a heading of its own.
+    # A summary that lists its hidden lines has them here.
+    lines: dict[str, list[bytes]] | None = None
 
     @property
     def joins(self) -> bool:

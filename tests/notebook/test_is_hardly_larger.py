@@ -8,6 +8,7 @@ import uuid
 import nbformat
 import pytest
 from drivers.core import distinct_line, word
+from drivers.frontend import FakeKernel
 from drivers.logs import made_up_writes
 from drivers.saving import log_of, outputs_of, restored, save
 
@@ -134,3 +135,14 @@ def test_past_32_mb_of_figures_the_first_and_the_last_stay_until_pack(
     nbquiet("restore", path)
     outputs = nbformat.read(path, 4).cells[0].outputs
     assert [output.data["text/plain"] for output in outputs] == [f"figure {i} ." for i in range(90)]
+
+
+@pytest.mark.parametrize("length", range(100, 260, 20))
+def test_a_tight_outline_loses_its_first_words_before_any_heading(tmp_path, length):
+    kernel = FakeKernel(journal_dir=str(tmp_path))
+    result = kernel.begin(strict=True)
+    for turn in range(6):
+        body = lines(length, lambda n, turn=turn: distinct_line(turn * length + n))
+        kernel.write(f"== job {word(turn)}\n{body}")
+    kernel.end()
+    assert all(f"== job {word(turn)}" in result.snapshots[-1] for turn in range(6))

@@ -16,7 +16,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from nbquiet.core.summary import Row, Summary, with_fewer_turns
+from nbquiet.core.summary import Row, Summary, Turn, with_fewer_turns
 from nbquiet.notebook.saving import carriers
 from nbquiet.notebook.saving.carriers import MIME, Bundle
 from nbquiet.notebook.saving.hidden_part import Copies, HiddenPartWriter, Listed, Log
@@ -41,6 +41,7 @@ _TO_SEE = "The notebook holds them. To see them, {}have nbquiet restore put them
 _OR_TRUST = "open it in Jupyter and trust it, or "
 
 _BRIEF = Detail(0, origins=False, ranks=False, rules=False)
+_TERSE = replace(_BRIEF, words=False)
 # A summary has the first of these that fits: so many rows, ranks and turns, with this in each row.
 _DETAILS = (
     (8, None, 201, Detail(300, charts=2)),
@@ -48,9 +49,10 @@ _DETAILS = (
     (8, None, 201, Detail(40)),
     (8, None, 201, Detail(0)),
     *((8, None, turns, Detail(0, ranks=False)) for turns in (201, 60, 30, 18)),
-    *((rows, None, turns, _BRIEF) for rows, turns in ((8, 13), (4, 9), (2, 9), (2, 7))),
-    (2, 3, 5, _BRIEF),
-    (2, 1, 3, _BRIEF),
+    *((rows, None, turns, _BRIEF) for rows, turns in ((8, 13), (4, 9), (2, 9))),
+    *((2, None, turns, _TERSE) for turns in (13, 9, 7)),
+    (2, 3, 5, _TERSE),
+    (2, 1, 3, _TERSE),
 )
 
 
@@ -220,7 +222,8 @@ class FormChooser:
             extra_rows = summary.rows[rows:] + summary.extra_rows
             listed = tuple(_with_ranks(row, ranks) for row in summary.rows[:rows])
             shown = replace(summary, rows=listed, extra_rows=extra_rows)
-            shown = replace(shown, outline=with_fewer_turns(summary.outline, turns))
+            outline = summary.outline if detail.words else _by_headings(summary.outline)
+            shown = replace(shown, outline=with_fewer_turns(outline, turns))
             text = summary_text(shown)
             brief = text if detail.origins else text.partition("\n")[0]
             if lines is not None:
@@ -251,6 +254,12 @@ def _in_lists(
         lists[html.list_of(number, row, rows, turns)].append(line)
     fields = {"turns": " ".join(map(str, turns))} if turns else {}
     return lists, {"rows": " ".join(rows), **fields}
+
+
+def _by_headings(outline: tuple[Turn, ...]) -> tuple[Turn, ...]:
+    """The turns without their first words, if their headings tell them apart."""
+    are_distinct = len({turn.heading for turn in outline}) == len(outline)
+    return tuple(turn._replace(words="") for turn in outline) if are_distinct else outline
 
 
 def _with_ranks(row: Row, most: int | None) -> Row:

@@ -17,11 +17,16 @@ SOURCES = {
     "joblib": "import functools, joblib\njoblib.Parallel(2)(joblib.delayed(functools.partial(print, end='', flush=True))(f'item {i}\\n') for i in range(1000));",
     "tasks": "import asyncio\nasync def say(i): print('item', i)\nawait asyncio.gather(*map(say, range(1000)));",
 }  # fmt: skip
+# The others need a POSIX program, or file descriptors, which ipykernel does not watch on Windows.
+PORTABLE = ("loguru", "absl", "warnings", "tasks")
 
 
-@pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.parametrize(
+    "source", [x if x in PORTABLE else pytest.param(x, marks=pytest.mark.posix) for x in SOURCES]
+)
 def test_each_line_arrives_once_and_folds(kernel, source):
     result = kernel.check("%%quiet\n" + SOURCES[source])
+    assert result.snapshots
     numbers = [
         line.split("item ")[1].split("\x1b")[0].strip()
         for line in kernel.text().splitlines()
