@@ -212,8 +212,10 @@ def test_version_1_notebooks_open_whole(nbquiet, tmp_path):
 
 
 def test_a_side_file_that_is_missing_or_left_out_of_a_commit_is_an_error(
-    nbquiet, tmp_path, monkeypatch
+    nbquiet, tmp_path, monkeypatch, missing
 ):
+    if not shutil.which("git"):
+        missing("git is not on PATH")
     write(tmp_path / "a.ipynb", stream(HUGE))
     subprocess.run(["git", "init", "--quiet"], cwd=tmp_path, check=True)
     nbquiet("clean", "a.ipynb")

@@ -97,6 +97,7 @@ def test_detect_secrets_finds_a_token_and_nothing_else(shared_kernels, tmp_path)
         notebook_commands.clean(path, path, Rules())
         command = [
             sys.executable,
+            "-Xutf8",  # On Windows it would skip a file that the code page cannot read.
             "-m",
             "detect_secrets",
             "scan",

@@ -57,7 +57,8 @@ class Frontend:
 
     def send_text(self, index: int, text: str, header: Parent, again: bool = False) -> None:
         """Text is sent `again` by a redraw."""
-        self.write_plainly(index, text, header)
+        encoding = self.streams[index].file.encoding or "utf-8"
+        self.write_plainly(index, text.encode(encoding, "replace").decode(encoding), header)
         self.streams[index].flush()
 
     def await_delivery(self) -> None:
@@ -93,8 +94,7 @@ class Frontend:
         self, kind: str, content: dict[str, Any], header: Parent, metadata: Any = None
     ) -> None:
         if text := content["data"]["text/plain"]:
-            encoding = self.streams[0].file.encoding or "utf-8"
-            self.send_text(0, text.encode(encoding, "replace").decode(encoding) + "\n", header)
+            self.send_text(0, text + "\n", header)
 
 
 class KernelFrontend(Frontend):

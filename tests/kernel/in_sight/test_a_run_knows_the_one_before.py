@@ -27,7 +27,7 @@ def test_a_rerun_compares_across_an_edit_a_failure_and_a_restart(new_kernel, sta
     kernel.run("undefined", cell_id="a")
     second = kernel.check(TRAIN.format(0.3502), cell_id="a")
     assert "lowest 0.3502, epoch 60   previous run 0.3711" in second.visible
-    assert kernel.value(f"[{LAST}.previous.source, str({LAST}.notebook)]") == ["undefined", "/project/a.ipynb"]  # fmt: skip
+    assert kernel.value(f"[{LAST}.previous.source, {LAST}.notebook.as_posix()]") == ["undefined", "/project/a.ipynb"]  # fmt: skip
     saved = save(tmp_path / "a.ipynb", second).read_text("utf-8")
     assert "secret-remark" not in saved
     assert "banner 0.3711" not in saved
@@ -78,7 +78,8 @@ def test_the_list_has_this_folders_runs_and_a_result_outlives_its_log(
 def test_a_note_of_version_1_is_read(nbquiet, tmp_path):
     from nbquiet.run_catalog import CATALOG
 
-    shutil.copytree(Path(__file__).parents[2] / "fixtures/note-1", tmp_path / "journals")
+    fixture = Path(__file__).parents[2] / "fixtures/note-1"
+    shutil.copytree(fixture, tmp_path / "journals", copy_function=shutil.copyfile)
     listed = nbquiet("log", "--list").stdout
     assert "a.ipynb In[3]  1 min 30 s  finished, log expired  val_loss 0.25  /project" in listed
     best = CATALOG.find("r0123456789").best()

@@ -85,7 +85,8 @@ ipywidgets.interactive_output(flood, {});""")
     assert (callback.kinds, callback.stream().count("row")) == (["stdout"], 50)
 
 
-def test_tqdm_bars_stay_live_and_do_not_stack_up(kernel):
+def test_tqdm_bars_stay_live_and_do_not_stack_up(new_kernel, stack):
+    kernel = new_kernel(stack)  # A bar that another test has left open would move these down.
     result = kernel.check(
         "from tqdm import trange\nfor i in trange(20, mininterval=0):\n    for j in trange(50, leave=False, mininterval=0): pass"
     )
@@ -124,16 +125,18 @@ def test_another_tools_wrapper_still_sees_the_shown_text(new_kernel, order):
 
 
 @pytest.mark.slow
-def test_terminal_ipython_prints_the_summary_as_text(python_of, stack):
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_terminal_ipython_prints_the_summary_as_text(python_of, stack, monkeypatch, encoding):
+    monkeypatch.setenv("PYTHONIOENCODING", encoding)
     script = "%load_ext nbquiet\nfor i in range(1000): print('step', i)\n\nimport nbquiet; print('read', len(list(nbquiet.last().lines())))\n"
     done = subprocess.run(
         [python_of(stack), "-m", "IPython", "--simple-prompt", "--no-banner"],
         input=script,
         capture_output=True,
-        encoding="utf-8",
+        encoding=encoding,
     )
     assert done.stdout.count("step") == 6
-    assert "step 1\n⋮ 995 lines\nstep 997\n" in done.stdout
+    assert f"step 1\n{'⋮' if encoding == 'utf-8' else '?'} 995 lines\nstep 997\n" in done.stdout
     assert "995 ×  step 996" in done.stdout
     assert "read 1000" in done.stdout
 
@@ -149,7 +152,7 @@ def test_papermill_saves_a_finished_summary(tmp_path):
     metadata = {"kernelspec": {"name": "python3", "display_name": "Python", "language": "python"}}
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=metadata), tmp_path / "in.ipynb")
     log = subprocess.run(
-        [sys.executable, "-m", "papermill", "--log-output", "in.ipynb", "out.ipynb"],
+        [sys.executable, "-Xutf8", "-m", "papermill", "--log-output", "in.ipynb", "out.ipynb"],
         cwd=tmp_path,
         check=True,
         capture_output=True,
