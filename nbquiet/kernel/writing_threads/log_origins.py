@@ -39,6 +39,7 @@ _FIRST_LINES = 20  # So many lines of one print get a note.
 _MESSENGERS = sys.stdlib_module_names | set(
     "IPython ipykernel rich tqdm click colorama termcolor wandb nbquiet".split()
 )
+_PRINTERS = ("traceback", "pprint", "json")  # These messengers never write a log record.
 _WORD = re.compile(rb"[A-Za-z\x80-\xff]{3}")
 _FIELD = re.compile(r"%(?:\([^)]*\))?[-#+ \d.]*[a-z]|\{[^{}]*\}")
 _SPECIAL = re.compile(r"[\\^$*+?}\]|()]")
@@ -64,6 +65,8 @@ class LogOrigins:
             if source := source_behind(frame):
                 return list(filter(None, [self._on_source(source, text, frame, parent)]))
         code, package = frame.f_code, str(frame.f_globals.get("__name__")).partition(".")[0]
+        if package in _PRINTERS:
+            self.unwatched[id(code)] = code
         if package in _MESSENGERS or code.co_name == "emit":
             return []
         self._notes[id(code)] += "\r" not in text

@@ -108,12 +108,12 @@ class Replay:
     def _pieces(self, start: int, pause: int) -> Iterator[tuple[int, int, list[bytes], bool]]:
         edges = sorted({*self.index.reader.widget_edges, pause})
         for number, stream, lines, ended in self.index.reader.pieces(start):
+            if len(lines) == 1:  # Streams that take turns give nothing else.
+                yield number, stream, lines, ended
+                continue
             stop = number + len(lines)
             inside = edges[bisect_right(edges, number) : bisect_right(edges, stop - 1)]
             inside = sorted({*inside, *range(number + _MOST_LINES, stop, _MOST_LINES)})
-            if not inside:
-                yield number, stream, lines, ended
-                continue
             for first, last in pairwise([number, *inside, stop]):
                 yield first, stream, lines[first - number : last - number], ended
 
