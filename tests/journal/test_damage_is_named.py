@@ -11,6 +11,7 @@ import warnings
 import zipfile
 from contextlib import suppress
 from pathlib import Path
+from zlib import adler32
 
 import nbformat
 import pytest
@@ -85,6 +86,12 @@ def test_a_damaged_journal_gives_only_what_was_written(tmp_path, name):
             text, is_admitted = read_all(path)
         except JournalError:
             continue
+        if (
+            name.endswith("-1")
+            and text != whole
+            and adler32(text.encode()) == adler32(whole.encode())
+        ):
+            continue  # Version 1 has only this check, so no reader could tell.
         assert whole.startswith(text), seed
         assert text == whole or is_admitted, seed
         longest = max(longest, len(text))
