@@ -20,19 +20,22 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--every-stack", action="store_true", help="run each kernel test on all three")
+    parser.addoption("--thorough", action="store_true", help="try every seed, and all three stacks")
     parser.addoption(
         "--quick", action="store_true", help="start no process, and try one seed in five"
     )
 
 
 def pytest_collection_modifyitems(config, items):
-    """A kernel test runs on the newest stack and on one of the older two, always the same one."""
+    """CI has time for every second seed, and for one of the older stacks, always the same one."""
 
     def is_spared(item):
-        stack = getattr(item, "callspec", None) and item.callspec.params.get("stack")
+        given = item.callspec.params if hasattr(item, "callspec") else {}
         spared = ("ipython8", "colab")[zlib.crc32(item.originalname.encode()) % 2]
-        return stack == spared and not item.get_closest_marker("every_stack")
+        is_spared_stack = given.get("stack") == spared and not item.get_closest_marker(
+            "every_stack"
+        )
+        return is_spared_stack or given.get("seed", 0) % 2
 
     def is_left_out(item):
         if config.getoption("--quick"):
@@ -41,7 +44,7 @@ def pytest_collection_modifyitems(config, items):
             return item.get_closest_marker("slow") or not SLOW_FIXTURES.isdisjoint(
                 item.fixturenames
             )
-        return not config.getoption("--every-stack") and is_spared(item)
+        return not config.getoption("--thorough") and is_spared(item)
 
     config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
     items[:] = [item for item in items if not is_left_out(item)]

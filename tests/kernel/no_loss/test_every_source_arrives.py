@@ -12,7 +12,8 @@ SOURCES = {
     "subprocess": "import subprocess; subprocess.run('seq -f \"item %g\" 0 999', shell=True);",
     "bang": "!seq -f 'item %g' 0 999",
     "bash": "%%bash\nseq -f 'item %g' 0 999",
-    "wurlitzer": "import ctypes, wurlitzer\nwith wurlitzer.sys_pipes():\n    for i in range(1000): ctypes.CDLL(None).printf(b'item %d\\n', i)",
+    # A sink with a file descriptor, as sys.stdout, would lead past the notebook, in a stock kernel too.
+    "wurlitzer": "import ctypes, sys, types, wurlitzer\nwith wurlitzer.pipes(types.SimpleNamespace(write=sys.stdout.write), None):\n    for i in range(1000): ctypes.CDLL(None).printf(b'item %d\\n', i)",
     "spawn": "import multiprocessing\nwith multiprocessing.get_context('spawn').Pool(1) as pool:\n    pool.map(print, [f'item {i}' for i in range(1000)]); pool.close(); pool.join()",
     "joblib": "import functools, joblib\njoblib.Parallel(2)(joblib.delayed(functools.partial(print, end='', flush=True))(f'item {i}\\n') for i in range(1000));",
     "tasks": "import asyncio\nasync def say(i): print('item', i)\nawait asyncio.gather(*map(say, range(1000)));",
