@@ -57,8 +57,11 @@ class Frontend:
 
     def send_text(self, index: int, text: str, header: Parent, again: bool = False) -> None:
         """Text is sent `again` by a redraw."""
-        encoding = self.streams[index].file.encoding or "utf-8"
-        self.write_plainly(index, text.encode(encoding, "replace").decode(encoding), header)
+        try:
+            self.write_plainly(index, text, header)
+        except UnicodeEncodeError:  # The terminal may lack the signs of a mark or a summary.
+            encoding = self.streams[index].file.encoding
+            self.write_plainly(index, text.encode(encoding, "replace").decode(encoding), header)
         self.streams[index].flush()
 
     def await_delivery(self) -> None:

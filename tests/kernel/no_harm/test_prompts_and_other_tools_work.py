@@ -128,7 +128,7 @@ def test_another_tools_wrapper_still_sees_the_shown_text(new_kernel, order):
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_terminal_ipython_prints_the_summary_as_text(python_of, stack, monkeypatch, encoding):
     monkeypatch.setenv("PYTHONIOENCODING", encoding)
-    script = "%load_ext nbquiet\nfor i in range(1000): print('step', i)\n\nimport nbquiet; print('read', len(list(nbquiet.last().lines())))\n"
+    script = "%load_ext nbquiet\nimport sys; print(chr(0x4E2D), file=sys.stderr)\nfor i in range(1000): print('step', i)\n\nimport nbquiet; print('read', len(list(nbquiet.last().lines())))\n"
     done = subprocess.run(
         [python_of(stack), "-m", "IPython", "--simple-prompt", "--no-banner"],
         input=script,
@@ -139,6 +139,7 @@ def test_terminal_ipython_prints_the_summary_as_text(python_of, stack, monkeypat
     assert f"step 1\n{'⋮' if encoding == 'utf-8' else '?'} 995 lines\nstep 997\n" in done.stdout
     assert "995 ×  step 996" in done.stdout
     assert "read 1000" in done.stdout
+    assert ("中" if encoding == "utf-8" else "\\u4e2d") in done.stderr
 
 
 @pytest.mark.slow
