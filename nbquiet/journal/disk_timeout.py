@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import _thread
 import errno
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import TypeVar
 
 T = TypeVar("T")
+
+# Each thread that is waiting for a disk has the thread that asks for it here.
+askers: dict[int, int] = {}
 
 
 def call_with_timeout(seconds: float, ask: Callable[[], T]) -> T:
@@ -21,9 +24,11 @@ def call_with_timeout(seconds: float, ask: Callable[[], T]) -> T:
         except Exception as error:
             answer.set_exception(error)
 
-    thread = threading.Thread(target=work, name="nbquiet disk", daemon=True)
-    thread.start()
-    thread.join(seconds)
-    if not answer.done():
-        raise TimeoutError(errno.ETIMEDOUT, "its folder does not answer")
-    return answer.result()
+    # `Thread.start` would wait for the new thread without a limit, and a finalizer can block that.
+    askers[_thread.get_ident()] = _thread.start_new_thread(work, ())
+    try:
+        if not wait([answer], seconds).done:
+            raise TimeoutError(errno.ETIMEDOUT, "its folder does not answer")
+        return answer.result()
+    finally:
+        askers.pop(_thread.get_ident(), None)

@@ -14,8 +14,10 @@ from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
+from nbquiet.journal.disk_timeout import askers
+
 _GLANCE = 0.02  # A waiter checks after so many seconds that the other thread is not waiting for it.
-_MOST_GLANCES = 6000
+_LONGEST_WAIT = 120.0
 _LONGEST_FINALIZER = 2.0  # A thread that stays in a finalizer for so many seconds counts as stuck.
 
 # Each thread that was seen in a finalizer has its time here.
@@ -33,21 +35,23 @@ def wait_for(
     done = threading.Lock()
     done.acquire()
     ask(done.release)
-    for _ in range(_MOST_GLANCES):
-        if done.acquire(timeout=_GLANCE):
-            _finalizing_since.pop(thread, None)
-            return True
-        if gives_up() or _is_stuck(thread):
-            break
-    return False
+    deadline = monotonic() + _LONGEST_WAIT
+    while not done.acquire(timeout=_GLANCE):
+        if gives_up() or _is_stuck(thread) or monotonic() > deadline:
+            return False
+    _finalizing_since.pop(thread, None)
+    return True
 
 
 def _is_stuck(thread: int) -> bool:
     """The collector runs finalizers in any thread, and one may want a lock that the waiter holds.
 
     One that logs most likely does. Others get time: a closed `!cmd`, for one, only sleeps.
+    A thread that waits for a disk is stuck if the one that asks for it is.
     """
     stack, now = stack_of(thread), monotonic()
+    if asker := askers.get(thread):
+        stack += stack_of(asker)
     modules = {frame.f_globals.get("__name__") for frame in stack}
     if modules & {"logging", "weakref"} or any(f.f_code.co_name == "__del__" for f in stack):
         longest = _GLANCE if "logging" in modules else _LONGEST_FINALIZER

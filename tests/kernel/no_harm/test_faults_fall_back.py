@@ -112,6 +112,25 @@ with lock:
     assert (result.status, result.stream().count("step"), result.stream("stderr")) == ("ok", 30, "")
 
 
+def test_a_finalizer_in_the_thread_that_asks_the_disk_costs_neither_the_cell_nor_its_journal(
+    new_kernel, tmp_path
+):
+    """The finalizer wants the lock that `logging` holds while its flush waits for the worker."""
+    kernel = new_kernel()
+    result = kernel.check("""%%quiet
+import logging, nbquiet.journal.store as store
+log = logging.Logger("app"); log.addHandler(handler := logging.StreamHandler())
+class Logs:
+    def __del__(self): log.warning("finalized")
+def create(*args, create=store.create): Logs(); return create(*args)
+store.create = create
+with handler.lock:
+    for i in range(300): log.warning("step %d", i)
+print("after", flush=True)""")
+    assert "does not answer" not in result.visible
+    assert kernel.text().count("finalized") == len(list(tmp_path.rglob("*.nbq"))) == 1
+
+
 def test_a_slow_finalizer_in_the_worker_does_not_make_output_late(new_kernel):
     result = new_kernel().check(f"""import threading, time
 class Slow:
