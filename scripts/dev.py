@@ -3,6 +3,7 @@
 python scripts/dev.py tour         open the tour in JupyterLab; further arguments go to Jupyter
 python scripts/dev.py test         run the tests; further arguments go to pytest, as --quick does
 python scripts/dev.py lint         run the linters and type checkers (needs Node.js too)
+python scripts/dev.py bundle       build the summary's script after a change to it (needs Node.js too)
 python scripts/dev.py benchmark    run the benchmarks; further arguments name the parts
 python scripts/dev.py hosts        run the tests of further hosts; arguments go to pytest
 python scripts/dev.py windows      run the tests on Windows CPython under Wine; arguments go to pytest
@@ -86,7 +87,12 @@ def lint() -> None:
     run(tool("lint-imports"))
     npx = shutil.which("npx") or sys.exit("Checking the JavaScript needs Node.js, for npx.")
     run(npx, "--yes", "--package=typescript@5", "tsc", "--project", ".")
-    run(npx, "--yes", "@biomejs/biome@2", "lint", "--error-on-warnings")
+    run(npx, "--yes", "@biomejs/biome@2", "lint", "--error-on-warnings", "nbquiet/view/static")
+    run(sys.executable, "scripts/bundle.py", "--check")
+
+
+def bundle() -> None:
+    run(sys.executable, "scripts/bundle.py")
 
 
 def benchmark(*arguments: str) -> None:
@@ -111,7 +117,7 @@ def windows(*arguments: str) -> None:
 if __name__ == "__main__":
     if sys.version_info < (3, 10):  # noqa: UP036 - this script runs before anything checks
         sys.exit("nbquiet needs Python 3.10 or later.")
-    tasks = {task.__name__: task for task in (tour, test, lint, benchmark, hosts, windows)}
+    tasks = {task.__name__: task for task in (tour, test, lint, bundle, benchmark, hosts, windows)}
     if len(sys.argv) < 2 or sys.argv[1] not in tasks:
         sys.exit(__doc__)
     try:

@@ -1,1 +1,1 @@
-"""Packs lines into text in which every word stays plain. static/packed.js reads it too."""
+"""Packs lines into text in which every word stays plain. static/log/packed_blocks.js reads it."""

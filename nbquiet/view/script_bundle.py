@@ -1,4 +1,4 @@
-"""The summary's script, as it travels to the browser."""
+"""The summary's script, as it travels to the browser. scripts/bundle.py builds it from static/."""
 
 from __future__ import annotations
 
@@ -6,19 +6,10 @@ import base64
 import gzip
 import hashlib
 import json
-import re
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-_MODULES = """
-    log/text log/packed_blocks log/log log/sources summary/patch summary/log_viewer summary/chart
-    summary/figure_viewer summary/outline summary/view summary/reload summary/custom_element
-""".split()
-# The modules share one scope, and their types are only for the checker.
-_NOT_NEEDED = re.compile(
-    r"(?m)/\*\*(?s:.*?)\*/ ?|^import .*;$|^export (?!default)|(?:^| +)// .*$|^ +"
-)
 # Hosts run a JavaScript output with its own `element`, but for Colab, where each has a frame.
 _OUTPUT = 'typeof element=="undefined"?document.body:element[0]??element'
 
@@ -37,17 +28,16 @@ class Script:
 
 
 @cache
-def static_file(name: str) -> str:
-    return _NOT_NEEDED.sub("", (files(__package__) / "static" / name).read_text("utf-8")).strip()
+def built_file(name: str) -> str:
+    return (files(__package__) / "built" / name).read_text("utf-8").strip()
 
 
 @cache
 def script() -> Script:
-    source = "\n".join(static_file(f"{module}.js") for module in _MODULES)
-    style = static_file("summary/style.css")
+    source, style = built_file("summary.js"), built_file("style.css")
     # Old and new outputs share a page, and an element cannot be defined twice.
     name = "nbquiet-" + hashlib.sha256((source + style).encode()).hexdigest()[:8]
-    whole = f'(()=>{{{source}\ndefine("{name}",{json.dumps(style)})}})()'
+    whole = f'((element,style)=>{{{source}}})("{name}",{json.dumps(style)})'
     packed = base64.b64encode(gzip.compress(whole.encode(), mtime=0)).decode()
     # Secret scanners take base64 for a key if it stands between quotes.
-    return Script(name, f'(()=>{{{static_file("loader.js")}\nload("{name}",`{packed}`)}})()')
+    return Script(name, f'((element,base64)=>{{{built_file("loader.js")}}})("{name}",`{packed}`)')

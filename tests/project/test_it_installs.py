@@ -20,8 +20,7 @@ def test_the_wheel_is_pure_and_upgrades_none_of_colabs_pins(clone, uv, python_of
     uv("build", "--wheel", "--out-dir", tmp_path, clone)
     (wheel,) = tmp_path.glob("nbquiet-*-py3-none-any.whl")
     names = {
-        f"nbquiet/{name}"
-        for name in ("py.typed", "view/static/summary/view.js", "view/static/summary/style.css")
+        f"nbquiet/{name}" for name in ("py.typed", "view/built/summary.js", "view/built/style.css")
     }
     assert names <= set(zipfile.ZipFile(wheel).namelist())
     python = tmp_path / "env" / "bin" / "python"

@@ -17,7 +17,7 @@ from nbquiet.view.escaping import row_id, visible
 from nbquiet.view.html import outline_html
 from nbquiet.view.live_push import charts_block
 from nbquiet.view.log_pages import LogPages, Query
-from nbquiet.view.script_bundle import script, static_file
+from nbquiet.view.script_bundle import built_file, script
 
 _MOST_ENDINGS = 5
 _ENDINGS_SIZE = 50_000_000  # The endings of earlier cells may take this many characters.
@@ -71,7 +71,7 @@ class PageServer:
         import traitlets
 
         class NbquietPageServer(anywidget.AnyWidget):
-            _esm = static_file("widgets/page_server_widget.js")
+            _esm = built_file("page_server_widget.js")
             channel = traitlets.Unicode(page_server_channel(Host.LAB)).tag(sync=True)
             loader = traitlets.Unicode(script().loader).tag(sync=True)
 

@@ -16,7 +16,7 @@ from nbquiet.kernel.any_thread.execution import Execution
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
 from nbquiet.kernel.worker.sending.output_sender import OutputSender
 from nbquiet.kernel.worker.sending.sent_outputs import role_of
-from nbquiet.view.script_bundle import script, static_file
+from nbquiet.view.script_bundle import built_file, script
 
 _FIRST, _SOON, _LATER = 1.0, 7.0, 45.0  # The widget is opened after so many seconds.
 # One widget in so many brings the script. A tab that has run it keeps it through a reload.
@@ -64,9 +64,7 @@ class ReloadWidget:
         state["element"] = script().element
         if not self.count % _SCRIPT_EVERY:
             state["loader"] = script().loader
-        data = {
-            "state": {**_MODEL, "_esm": static_file("widgets/reload_widget.js"), "nbquiet": state}
-        }
+        data = {"state": {**_MODEL, "_esm": built_file("reload_widget.js"), "nbquiet": state}}
         content = {"comm_id": self._comm, "target_name": "jupyter.widget", "data": data}
         self._frontend.send("comm_open", content, self._execution.header, {"version": "2.1.0"})
         self._close(earlier)  # Without any widget, JupyterLab would delete its subshell for them.

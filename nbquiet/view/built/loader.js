@@ -1,0 +1,1 @@
+async function t(n,o){if(customElements.get(n))return;let r=Uint8Array.from(atob(o),a=>a.charCodeAt(0)),e=document.createElement("script");e.textContent=await new Response(new Blob([r]).stream().pipeThrough(new DecompressionStream("gzip"))).text(),document.head.append(e)}t(element,base64);

@@ -1,0 +1,1 @@
+var a={initialize({model:t}){let e=t.get("nbquiet"),n=!customElements.get(e.element)&&(e.loader??sessionStorage.getItem(e.element));n&&document.head.append(Object.assign(document.createElement("script"),{textContent:n})),customElements.whenDefined(e.element).then(s=>s.hear(t.widget_manager,e))}};export{a as default};
