@@ -31,6 +31,11 @@ def test_the_closed_row_gives_the_best_value_and_where_it_came():
         (lambda i: f"step {i} lr {1 / (i + 5):.2e} reward {i * 0.37:.2f} took {i % 9}.1s", "reward"),
         (lambda i: f"copied item {i * 7919 % 1000} to slot {i % 13}", None),
         (lambda i: f"made object {i * 2654435761 % 2**32:08x}", None),
+        (lambda i: f"[10:{i // 60:02}:{i % 60:02}] started the next job", None),
+        (lambda i: f"Trying {{'max_depth': {i % 7}, 'eta0': 0.{i % 9}, 'colsample': 0.{i * 37 % 100}}}", None),
+        (lambda i: f"fit.py:9: UserWarning: y is poorly spread, at 0.{i * 37 % 100}", None),
+        (lambda i: f"Requirement already satisfied: a in /lib (from b>={i % 7}.{i % 3}) ({i % 5}.1)" if i % 9 else "Collecting six", None),
+        (lambda i: f"at {i}.5s, a's best error=0.{900 - i}, best estimator's best error=0.{900 - i}", "best_error"),
     ],
 )  # fmt: skip
 def test_the_trend_follows_the_number_that_matters(line, name):

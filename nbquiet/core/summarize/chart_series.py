@@ -134,11 +134,12 @@ def _uniquely_named(series: list[Series]) -> list[Series]:
 
 
 def is_drawn(curve: Curve) -> bool:
-    """A number that only counts up, or that is a step, is no series."""
+    """A number that only counts up, or that is a step or a time stamp, is no series."""
     if len(curve.lines) < 2 or not curve.varies:
         return False
     if curve.goal:
         return True
     counts_up = curve.is_whole and all(a <= b for a, b in pairwise(curve.values))
     is_step = curve.role is Role.COUNTER and any(s.name == curve.name for s in curve.course.steps)
-    return len(curve.lines) > 2 and not (counts_up or is_step)
+    is_stamp = ":" in curve.texts[0] and curve.fields[0].span.start <= 1
+    return len(curve.lines) > 2 and not (counts_up or is_step or is_stamp)

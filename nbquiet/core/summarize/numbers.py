@@ -104,14 +104,15 @@ def _curves_for(
     tells its story there.
     """
     ids = {group.id for group in groups}
-    own = [curve for curve in curves if not ids.isdisjoint(curve.groups)]
+    # A tool's chatter and a warning are full of versions and sizes, so only a metric counts there.
+    reports = {group.id for group in groups if group.line.kind in (Kind.PLAIN, Kind.INFO)}
+    own = [c for c in curves if c.groups & (ids if c.goal or "scale" in c.name else reports)]
     own = [curve for curve in own if curve.role is not Role.TIMING] or own
     families = {family_of(curve.name) for curve in own if curve.goal}
     names = {curve.name for curve in own}
     relatives = [c for c in curves if family_of(c.name) in families and c.name not in names]
-    is_chatter = all(group.line.kind in (Kind.CHATTER, Kind.SPAM) for group in groups)
     candidates = own + [curve for curve in relatives if listed.isdisjoint(curve.groups)]
-    telling = [curve for curve in candidates if has_trend(curve, is_chatter=is_chatter)]
+    telling = list(filter(has_trend, candidates))
     return (max(telling or own, key=weight), own + relatives, bool(telling)) if own else None
 
 

@@ -21,12 +21,11 @@ _RATIO_FOR_LOG = 8
 _MOST_RANKS, _WIDEST_BEST, _WIDEST_NAME = 100, 240, 70
 
 
-def has_trend(curve: Curve, *, is_chatter: bool) -> bool:
+def has_trend(curve: Curve) -> bool:
     """Settings have none, and a whole number that is no metric is most likely an index."""
     if curve.goal or "scale" in curve.name:
         return True
-    is_measured = curve.role is Role.TIMING or (curve.role is Role.VALUE and not curve.is_whole)
-    return is_measured and not is_chatter
+    return curve.role is Role.TIMING or (curve.role is Role.VALUE and not curve.is_whole)
 
 
 def trend_of(curve: Curve, ranking: Ranking) -> Trend:

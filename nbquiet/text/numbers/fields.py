@@ -247,18 +247,23 @@ def _in_context(fields: list[Field], text: str) -> list[Field]:
     metric = next((at for at, each in enumerate(fields) if each.goal), 0)
     step = next((at for at, each in enumerate(fields) if each.role is Role.STEP), None)
     is_counted = any(each.role in (*STEPS, *LABELS[:2]) for each in fields)
+    has_result = step is not None or any(each.goal for each in fields)
+    lists_settings = not has_result and sum(each.role is Role.SETTING for each in fields) > 1
     uses, seen, result = Counter(each.name for each in fields), Counter[str](), []
     for at, field in enumerate(fields):
         if field.role is Role.VALUE and not field.goal:
             is_whole, is_assigned = text[field.span].isdigit(), text[field.span.start - 1] == "="
-            if (is_assigned and at < metric and step is None) or (is_whole and at < (step or 0)):
+            is_label = (is_assigned and at < metric and step is None) or (
+                is_whole and at < (step or 0)
+            )
+            if is_label or lists_settings:
                 field = replace(field, role=Role.SETTING)
             elif is_whole and not at and not is_counted and len(fields) > 1:
                 field = replace(field, role=Role.COUNTER)
         if field.name in ("r2", "f1") and uses.keys() & {"r1", "r3", "f0", "f3"}:
             field = replace(field, goal="")  # It is only one of some numbered variables.
         name = field.name
-        if uses[name] > 1 and field.qualifier and field.name_span:
+        if uses[name] > 1 and field.name_span and not name.startswith(field.qualifier):
             name = f"{field.qualifier}_{name}"  # The word before tells "D loss" from "G loss".
         seen[name] += 1
         result.append(replace(field, name=name if seen[name] == 1 else f"{name}_{seen[name]}"))
