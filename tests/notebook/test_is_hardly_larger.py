@@ -63,6 +63,17 @@ def test_no_cell_outgrows_stock_by_more_than_5_kb_or_5_percent(shared_kernels, t
     assert_hardly_larger(sum(each.stat().st_size for each in tmp_path.glob("a.ipynb*")), before)
 
 
+@pytest.mark.parametrize("floods", range(380, 540, 40))
+def test_a_cell_that_was_watched_is_hardly_larger_too(shared_kernels, tmp_path, floods):
+    """These sizes are near the largest that the plain form may have, and an anchor is left over."""
+    text = lines(1500, distinct_line) + lines(floods, "step {}".format)
+    (source := tmp_path / "text").write_text(text)
+    code = f"%%quiet\nimport time; print(open({str(source)!r}).read(), end='', flush=True); time.sleep(0.3)"
+    ours = outputs_of(shared_kernels("newest").check(code))
+    path = tmp_path / "a.ipynb"
+    assert_hardly_larger(size_of(path, ours), size_of(path, stream(text)))
+
+
 @pytest.mark.parametrize(("count", "most"), [(400, 1.15), (5000, 0.5)])
 @pytest.mark.parametrize("more", ["", "accuracy {random.random():.4f}"])
 def test_training_logs(shared_kernels, tmp_path, count, most, more):

@@ -30,8 +30,8 @@ from nbquiet.view.script_bundle import script
 from nbquiet.view.text import as_latex, summary_text
 
 MOST_GROWTH, SHARE_OF_GROWTH = 5000, 0.05  # A cell may grow by the larger of these.
-# The outputs' own fields take at most, and as a rule, so many bytes. All sizes here are in bytes.
-_FIELDS, _LEAST_FIELDS = 800, 400
+# The outputs' own fields take at most so many bytes, the least of them, and the anchor's.
+_FIELDS, _LEAST_FIELDS, _ANCHOR_FIELDS = 800, 450, 230
 _LEAST_SUMMARY, _LARGEST_SUMMARY = 2500, 45_000
 _WITH_EXCERPTS = 5500  # A scripted summary has excerpts only while it stays this small.
 _LARGEST_PLAIN = 500_000  # A click draws all the lines of a plain summary.
@@ -83,6 +83,12 @@ class FormChooser:
     with_latex: bool = True
     with_script: bool = True
     earlier: SentLog | None = None
+    has_anchor: bool = False  # A cell that was watched keeps that output, even if it is empty.
+
+    @property
+    def _slack(self) -> int:
+        """The bytes that were set aside for fields, and that the least summary may take."""
+        return _FIELDS - _LEAST_FIELDS - _ANCHOR_FIELDS * self.has_anchor
 
     def without_log(self) -> SavedForm:
         """The user wants no hidden line and no chart in the notebook."""
@@ -163,9 +169,7 @@ class FormChooser:
         snapshot = self._snapshot(
             summary, room - _size(parts), data, fields, lines=lines, rules=False
         )
-        is_allowed = (
-            _size([snapshot, parts]) + _indents(snapshot) <= allowed + _FIELDS - _LEAST_FIELDS
-        )
+        is_allowed = _size([snapshot, parts]) + _indents(snapshot) <= allowed + self._slack
         return SavedForm(snapshot, parts, is_whole=True, has_lines=True) if is_allowed else None
 
     def _scripted(
@@ -233,7 +237,7 @@ class FormChooser:
             bundle: Bundle = {"text/plain": text, "text/html": markup, MIME: data}
             if self.with_latex:
                 bundle["text/latex"] = as_latex(brief)
-            slack = _FIELDS - _LEAST_FIELDS if rows == 2 else 0  # Ranks go only if they must.
+            slack = self._slack if rows == 2 else 0  # Ranks go only if they must.
             if _size(bundle) + _indents(bundle) <= (
                 min(room, _WITH_EXCERPTS) if is_costly else room + slack
             ):

@@ -37,6 +37,7 @@ def saved_form(
         pager=page_server_channel(execution.cell.host),
         with_latex=execution.cell.host is not Host.CONSOLE,
         earlier=earlier,
+        has_anchor="anchor" in outputs.ids,
     )
     if not (execution.settings.embed_kb and recording.needs_journal):
         until = time.localtime(time.time() + store.MOST_DAYS * 24 * 3600)
