@@ -31,6 +31,7 @@ class Limits:
     newest: int = 8_000_000
     left_free: int = 1_000_000_000
     compression: int = 1  # This is zlib's level.
+    uncompressed: int = 4_000_000  # So much of a run's text takes more time to deflate than room.
 
 
 class DiskSink:

@@ -143,7 +143,8 @@ class Journal:
         frames, level = [], self._limits.compression
         if chunks := _merged(self._text.chunks):
             position = self._text.last.following(chunks, self._text.carried)
-            frames.append(fmt.text_frame(position, chunks, level))
+            is_small = position.offset < self._limits.uncompressed
+            frames.append(fmt.text_frame(position, chunks, 0 if is_small else level))
             self._text = _Unsealed(position, position.carried_after(chunks))
         if groups:
             frames.append(fmt.json_frame(fmt.GROUPS, groups))

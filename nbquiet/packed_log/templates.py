@@ -7,14 +7,16 @@ and the digits are moved a column at a time, so no step loops over lines in Pyth
 from __future__ import annotations
 
 import re
+from array import array
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from heapq import nlargest
 from itertools import accumulate, chain, compress, repeat, tee
 from operator import contains, sub
 from typing import NamedTuple
 
 from nbquiet.text.lines.value_masking import DIGITS, ZEROS
+from nbquiet.text.lines.whole_texts import repeated_block
 from nbquiet.text.terminal import decode
 from nbquiet.text.word_boundaries import measurements
 
@@ -22,6 +24,7 @@ _SAMPLE = 1000
 _ONLY_DIGITS = bytes(byte if byte in DIGITS else 32 for byte in range(256))
 _ZERO, _ZEROS = ord("0"), re.compile(b"0+")
 _LEAST_LINES, _MOST_KEYS = 3, 500  # Finding the holes of rarer keys would not pay.
+_LONGEST_BLOCK = 20  # Lines that take turns in a block of up to so many have a family each.
 LONGEST_SPLIT = 5000  # A longer line is kept whole.
 # In a large text, packing more distinct columns of decimals than this takes too long.
 _LARGE, _MOST_DECIMALS = 500_000, 400
@@ -34,20 +37,25 @@ class Family(NamedTuple):
     """The lines of one key, or all lines whose keys are rare."""
 
     templates: list[bytes]  # Each distinct one comes once, in order of first appearance.
-    ages: list[int]  # Each line has 0 for a new template, 1 for the latest new one, and so on.
+    ages: Sequence[int]  # Each line has 0 for a new template, 1 for the latest new one, and so on.
     holes: list[list[bytes]]  # Each hole has a column for each of its digits, padded on the left.
 
 
-def split(lines: list[bytes], text: bytes, hole: bytes) -> tuple[list[int], list[Family]]:
+def split(lines: list[bytes], text: bytes, hole: bytes) -> tuple[Sequence[int], list[Family]]:
     """Each line's family, and the families. `text` is the lines joined, and it lacks the sign `hole`."""
     if not _is_worth_splitting(lines, len(text)):
-        return [0] * len(lines), [Family(*_without_repeats(lines), [])]
-    zeroed, first = text.translate(ZEROS), lines[0].translate(ZEROS)
-    is_even = len(lines) >= _LEAST_LINES and len(text) + 1 == (len(first) + 1) * len(lines)
-    if (
-        is_even and len(first) <= LONGEST_SPLIT and zeroed + b"\n" == (first + b"\n") * len(lines)
-    ):  # Most floods have one form.
-        return [0] * len(lines), [_family(_ZEROS.sub(b"0", first), [first], text, len(lines), hole)]
+        return array("I", [0]) * len(lines), [Family(*_without_repeats(lines), [])]
+    block = repeated_block(zeroed := text.translate(ZEROS))
+    if 0 < len(block) <= _LONGEST_BLOCK and max(map(len, block)) <= LONGEST_SPLIT:
+        by_turns = (lines[at :: len(block)] for at in range(len(block)))
+        numbers: Sequence[int] = (array("I", range(len(block))) * -(-len(lines) // len(block)))[
+            : len(lines)
+        ]
+        if len(lines) >= _LEAST_LINES * len(block):
+            return numbers, [
+                _family(_ZEROS.sub(b"0", form), [form], b"\n".join(own), len(own), hole)
+                for form, own in zip(block, by_turns, strict=True)
+            ]
     forms = zeroed.split(b"\n")
     uses = Counter(forms)
     short = [form for form in uses if len(form) <= LONGEST_SPLIT] or [b""]
@@ -60,7 +68,7 @@ def split(lines: list[bytes], text: bytes, hole: bytes) -> tuple[list[int], list
         key for key in nlargest(_MOST_KEYS, sizes, sizes.__getitem__) if sizes[key] >= _LEAST_LINES
     ]
     if keys and sizes[keys[0]] == len(lines):
-        return [0] * len(lines), [_family(keys[0], list(uses), text, len(lines), hole)]
+        return array("I", [0]) * len(lines), [_family(keys[0], list(uses), text, len(lines), hole)]
     number_of = dict.fromkeys(uses, 0)
     for number, key in enumerate(keys, 1):
         number_of.update(zip(forms_of[key], repeat(number)))
@@ -120,7 +128,7 @@ def _family(key: bytes, forms: list[bytes], text: bytes, lines: int, hole: bytes
     fixed = key.replace(b"%", b"%%").split(b"0")
     template = b"".join(chain.from_iterable(zip(fixed, [*parts, b""], strict=True)))
     if not words:
-        return Family([template % ()], [0] + [1] * (lines - 1), holes)
+        return Family([template % ()], _ages_of_one(lines), holes)
     return Family(*_without_repeats(list(map(template.__mod__, zip(*words, strict=True)))), holes)
 
 
@@ -168,14 +176,20 @@ def _values(columns: list[bytes]) -> list[bytes]:
     return bytes(rows).split()
 
 
-def _without_repeats(lines: list[bytes]) -> tuple[list[bytes], list[int]]:
-    if lines and lines.count(lines[0]) == len(lines):
-        return lines[:1], [0] + [1] * (len(lines) - 1)
+def _without_repeats(lines: list[bytes]) -> tuple[list[bytes], Sequence[int]]:
+    if lines and lines[0] == lines[-1] and lines.count(lines[0]) == len(lines):
+        return lines[:1], _ages_of_one(len(lines))
+    if len(set(lines[-_SAMPLE:])) > 0.99 * _SAMPLE and len(set(lines)) > 0.99 * len(lines):
+        return lines, array("I", [0]) * len(lines)
     number_of: dict[bytes, int] = {}
     # Each line is looked up just after the dictionary's size is taken, which numbers a new one.
     before, new_number = tee(map(len, repeat(number_of)))
     ages = list(map(sub, before, map(number_of.setdefault, lines, new_number)))
     return list(number_of), ages
+
+
+def _ages_of_one(lines: int) -> Sequence[int]:
+    return array("I", [0]) + array("I", [1]) * (lines - 1)
 
 
 def _as_format(template: bytes, hole: bytes, holes: int) -> bytes:

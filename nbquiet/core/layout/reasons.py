@@ -155,7 +155,10 @@ def reason_when_folding(transcript: Transcript, record: Record, earlier: int) ->
 
 
 def _first_that_applies(policy: _Policy, case: _Case) -> Reason:
-    return next(reason for applies, reason in policy if applies(case))
+    for applies, reason in policy:
+        if applies(case):
+            return reason
+    raise AssertionError("the last row of each table always applies")
 
 
 def leading_room(transcript: Transcript, record: Record) -> int:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from itertools import compress, count, pairwise
 
 from nbquiet.text.lines.frames import LONGEST_FRAME, Frame, FrameKind, frames_of, may_be_frame
+from nbquiet.text.lines.value_masking import ZEROS
 from nbquiet.text.shortening import first_words
 
 # A frame must recur within so many lines, so that a flood with none is not searched to its end.
@@ -101,7 +102,7 @@ class TurnFinder:
         self._unfinished = [each for each in self._unfinished if len(each) < _OPENING_LINES]
         for at in compress(count(), [True] if is_display and lines else map(may_be_frame, lines)):
             if len(lines[at]) <= LONGEST_FRAME:
-                for frame in frames_of(lines[at], begins_display=is_display):
+                for frame in frames_of(lines[at].translate(ZEROS), begins_display=is_display):
                     if learns and frame not in self._frames and len(self._frames) < _MOST_FRAMES:
                         self._frames[frame] = Turns()
                     if frame in self._frames:

@@ -11,6 +11,7 @@ from nbquiet.core.model.records import GroupState, Record
 from nbquiet.core.model.transcript import Transcript
 from nbquiet.core.parse.budget import Budget
 from nbquiet.core.parse.grouping.patterns import Patterns
+from nbquiet.core.parse.keys.batch import readable_numbers
 from nbquiet.core.parse.keys.line_cache import LineCache
 from nbquiet.core.parse.line_codes import code_of
 from nbquiet.core.rules import Match, Rules
@@ -72,7 +73,7 @@ class RecordBuilder:
         if not is_muted:
             if group.first_number < 0:
                 group.note_first(record.number)
-            self.read_numbers(code_of(group, stream), [shown])
+            self.read_numbers(code_of(group, stream), [readable_numbers(shown)])
             self.note_findings(record)
         # Every line is labelled as hidden. The journal stores apart which lines are in sight.
         self.label(group, stream, HIDDEN | MUTED if is_muted else HIDDEN)
@@ -90,7 +91,9 @@ class RecordBuilder:
             record.body.omitted |= {record.length}
         record.add(b"" if muted else shown, written)
         if not muted:
-            self.read_numbers(code_of(record.group, record.stream, CONTINUES), [shown])
+            self.read_numbers(
+                code_of(record.group, record.stream, CONTINUES), [readable_numbers(shown)]
+            )
         self.label(record.group, record.stream, CONTINUES | (HIDDEN | MUTED if muted else HIDDEN))
 
     def close(self, *, captions: bool = False) -> None:

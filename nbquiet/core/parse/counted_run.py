@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from functools import partial
 
-from nbquiet.core.line_labels import GROUP_SHIFT, MUTED, count_each, stream_of
+from nbquiet.core.line_labels import GROUP_SHIFT, MUTED, count_each, stream_of, translated
 from nbquiet.core.model.records import GroupState, Record
 from nbquiet.core.parse.builder import RecordBuilder, match_of
 from nbquiet.core.parse.keys.batch import Batch
@@ -27,7 +27,7 @@ class CountedRun:
         self._counts = count_each(labels)
         distinct = sorted(self._counts)
         self._groups = {x: builder.patterns.groups[ord(x) >> GROUP_SHIFT] for x in distinct}
-        self._kinds = labels.translate({ord(label): self._kind(label) for label in distinct})
+        self._kinds = translated(labels, {ord(label): self._kind(label) for label in distinct})
 
     def record_at(self, index: int) -> Record:
         label, lines = self._labels[index], self._lines

@@ -19,7 +19,9 @@ from nbquiet.core.line_labels import (
     STREAMS,
     count_each,
     labels_in,
+    places_of,
     stream_of,
+    translated,
 )
 from nbquiet.core.model.records import GroupState, Record
 from nbquiet.core.parse.budget import KNOWN, UNKNOWN
@@ -38,7 +40,7 @@ from nbquiet.core.parse.line_codes import (
     length_of_record,
 )
 from nbquiet.core.rules import Match
-from nbquiet.core.series.tokens import picked, places_of
+from nbquiet.core.series.tokens import picked
 
 _FIRST_LOOK = 128
 _TRACEBACK = re.compile(
@@ -109,14 +111,14 @@ class GeneralPath:
     def _up_to_stranger(self, keys: list[bytes], codes: str) -> str:
         """A key continues a record only if it has continued one of the same group before."""
         cache = self._builder.cache
-        strangers = []
-        for code, places in places_of(codes).items():
-            if ord(code) & HIDDEN and ord(code) & CONTINUES:
-                group, own = self._group(code), picked(keys, places)
-                known = cache.routine[stream_of(ord(code))].keys() & own
-                new = [key for key in known if (group.id, key) not in cache.followers]
-                if group.line.logger != "traceback":
-                    strangers += [places[own.index(key)] for key in new]
+        strangers, distinct = [], set(keys)
+        for code in (x for x in count_each(codes) if ord(x) & HIDDEN and ord(x) & CONTINUES):
+            group, table = self._group(code), cache.routine[stream_of(ord(code))]
+            known = (key for key in table.keys() & distinct if table[key] in CONTINUATION)
+            new = {key for key in known if (group.id, key) not in cache.followers}
+            if new and group.line.logger != "traceback":
+                own = picked(keys, places := places_of(code, codes))
+                strangers += [places[own.index(key)] for key in new.intersection(own)]
         return codes[: min(strangers)] + CAREFUL if strangers else codes
 
     def _ruled(self, code: str, written: bytes, line: bytes) -> str:
@@ -134,8 +136,8 @@ class GeneralPath:
         builder = self._builder
         if not self._transcript.counts_everything:
             return codes.translate(dict.fromkeys(map(ord, NO_KEY), CAREFUL)), KNOWN * len(codes)
-        marks = codes.translate(
-            {ord(code): UNKNOWN if code in NO_KEY else KNOWN for code in count_each(codes)}
+        marks = translated(
+            codes, {ord(code): UNKNOWN if code in NO_KEY else KNOWN for code in count_each(codes)}
         )
         if (end := builder.budget.first_to_parse(keys[: len(marks)], marks)) < len(codes):
             codes = codes[:end] + CAREFUL
@@ -146,7 +148,7 @@ class GeneralPath:
     def _up_to_news(self, batch: Batch, at: int, codes: str) -> str:
         """Read the lines' numbers, and end the run with the first record that has news in them."""
         builder, first = self._builder, self._builder.number
-        builder.read_numbers(codes, batch.lines[at : at + len(codes)])
+        builder.read_numbers(codes, batch.with_numbers[at : at + len(codes)])
         found = (number + 1 for number in builder.findings if number >= first)
         return codes[: min(found, default=builder.read_to) - first]
 

@@ -11,11 +11,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
-from nbquiet.core.line_labels import CONTINUES, GROUP_SHIFT, HIDDEN, MUTED, count_each
+from nbquiet.core.line_labels import (
+    CONTINUES,
+    GROUP_SHIFT,
+    HIDDEN,
+    MUTED,
+    count_each,
+    places_of,
+    translated,
+)
 from nbquiet.core.model.records import GroupState
 from nbquiet.core.series.kinds import MOST_KINDS, count_kinds, kind_finder
-from nbquiet.core.series.thinning import LONGEST, Lines, Thinning, is_array
-from nbquiet.core.series.tokens import picked, places_of
+from nbquiet.core.series.thinning import Lines, Thinning, is_array
+from nbquiet.core.series.tokens import picked
 from nbquiet.series.curves import Gaps
 from nbquiet.text.lines.known_tools import Kind
 from nbquiet.text.lines.value_masking import ZEROS
@@ -57,15 +65,13 @@ class Digest:
 
     def add(self, first: int, labels: str, lines: list[bytes]) -> None:
         numbers: Sequence[int] = range(first, first + len(lines))
-        wanted = labels.translate(self._wanted).encode()
+        wanted = translated(labels, self._wanted).encode()
         if 1 not in wanted:
             return
         self._read = None
         if 0 in wanted:
             numbers, lines = list(compress(numbers, wanted)), list(compress(lines, wanted))
             labels = "".join(compress(labels, wanted))
-        if max(map(len, lines)) > LONGEST:
-            lines = [line if len(line) <= LONGEST else b"" for line in lines]
         while numbers:
             self._window_end = self._window_end or numbers[0] + WHOLE
             stop = bisect_left(numbers, self._window_end)
@@ -88,7 +94,9 @@ class Digest:
         reader, roots = NumberReader(), [group.root for group in self._groups]
         lines, inexact = [], {roots[id].id for id in gaps.inexact}
         forms, room, nameless = set[int](), _MOST_NAMELESS, set[int]()
-        for number, label, line in zip(*_joined(self._kept, log), strict=True):
+        log = _joined(self._kept, log)
+        has_digits = b"0" in b"".join(log.lines).translate(ZEROS)
+        for number, label, line in zip(*log, strict=True) if has_digits else ():
             root = roots[ord(label) >> GROUP_SHIFT]
             if room < 0 and root.id in nameless:
                 inexact.add(root.id)
@@ -140,10 +148,9 @@ class Digest:
         labels = [label for label in count_each(window.labels) if not ord(label) & CONTINUES]
         groups = {label: self._groups[ord(label) >> GROUP_SHIFT] for label in labels}
         finders = {label: kind_finder(group.example) for label, group in groups.items()}
-        places = places_of(window.labels) if any(finders.values()) else {}
         for label, finder in finders.items():
             if finder:
-                lines = picked(window.lines, places[label])
+                lines = picked(window.lines, places_of(label, window.labels))
                 kinds[groups[label]] += count_kinds(finder, lines)
         return kinds
 

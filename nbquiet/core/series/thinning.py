@@ -14,17 +14,9 @@ from itertools import compress, count, islice, pairwise
 from operator import lt
 from typing import NamedTuple
 
-from nbquiet.core.line_labels import CONTINUES, GROUP_SHIFT, HIDDEN
+from nbquiet.core.line_labels import CONTINUES, GROUP_SHIFT, HIDDEN, count_each, places_of
 from nbquiet.core.model.records import GroupState
-from nbquiet.core.series.tokens import (
-    Column,
-    Sortable,
-    fields_in,
-    picked,
-    places_of,
-    shapes_of,
-    values_of,
-)
+from nbquiet.core.series.tokens import Column, Sortable, fields_in, picked, shapes_of
 from nbquiet.series.curves import Gaps
 from nbquiet.text.numbers.fields import LABELS, STEPS, Form, Role, form_of
 from nbquiet.text.terminal import plain_text
@@ -110,7 +102,8 @@ class Thinning:
     def _tracks(self, seen: dict[int, int]) -> list[_Track]:
         """The busiest groups with measurements are followed. Rare results stay as they are."""
         found, continued, room = [], [], _MOST_RARE
-        for label, indexes in places_of(self._log.labels).items():
+        labels = self._log.labels
+        for label in sorted(count_each(labels), key=labels.find):
             group = self._groups[ord(label) >> GROUP_SHIFT]
             if not ord(label) & HIDDEN:
                 continue
@@ -119,10 +112,10 @@ class Thinning:
             elif (
                 may_be_series(group) and group.line.has_measurement and seen[ord(label)] <= 5 < room
             ):
-                self._kept.update(indexes)
+                self._kept.update(indexes := places_of(label, labels))
                 room -= len(indexes)
             elif may_be_series(group) and (seen[ord(label)] > 1 or group.line.counts_steps):
-                found.append((group, indexes))
+                found.append((group, places_of(label, labels)))
             else:
                 self._inexact.add(group.id)
         self._inexact.update(group.id for group in continued if not group.line.has_measurement)
@@ -141,7 +134,7 @@ class Thinning:
         if len(shapes) > _MOST_SHAPES:
             self._inexact.add(track.group.id)
             shapes = shapes[:1] if track.group.line.has_words else []
-        steps: dict[str, list[tuple[Sequence[int], list[float]]]] = {}
+        steps: dict[str, list[tuple[Sequence[int], Sortable]]] = {}
         for _, places, tokens_at in shapes:
             own = list(map(indexes.__getitem__, places)) if len(places) < len(indexes) else indexes
             found = fields_in(lines[places[0]], is_coloured=is_coloured)
@@ -161,18 +154,18 @@ class Thinning:
             track.shapes.append((own, [Column(each).sortable for each in varying]))
             for each in found:
                 if each.field.role in STEPS and each.token is not None:
-                    values = values_of(tokens_at(each.token))
+                    values = Column(tokens_at(each.token)).sortable
                     steps.setdefault(each.field.name, []).append((own, values))
         self._cut_at_falls(steps)
 
-    def _cut_at_falls(self, steps: dict[str, list[tuple[Sequence[int], list[float]]]]) -> None:
+    def _cut_at_falls(self, steps: dict[str, list[tuple[Sequence[int], Sortable]]]) -> None:
         """Only the step that falls least can be the outermost."""
         falls: dict[str, list[tuple[int, int]]] = {}
         for name, parts in steps.items():
             indexes, values = parts[0]
             if len(parts) > 1:
                 pairs = sorted(pair for part in parts for pair in zip(*part, strict=True))
-                indexes, values = [at for at, _ in pairs], [value for _, value in pairs]
+                indexes, values = [at for at, _ in pairs], [float(value) for _, value in pairs]
             if values.count(values[0]) < len(values):
                 is_rising = sorted(values) == values
                 places = () if is_rising else compress(count(), map(lt, values[1:], values))

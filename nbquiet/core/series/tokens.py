@@ -8,12 +8,13 @@ from __future__ import annotations
 import math
 import re
 import string
-from collections import defaultdict, deque
+from array import array
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from nbquiet.core.line_labels import as_text, places_of
 from nbquiet.text.lines.value_masking import ZEROS
 from nbquiet.text.numbers.fields import Field, Role, form_of
 from nbquiet.text.numbers.finding import floats_in
@@ -29,7 +30,7 @@ _SPREAD, _ESCAPE = re.compile(rb"\+(?<=\d\+)"), re.compile(ESCAPE.pattern.encode
 # Such a number has no more digits than a float tells apart.
 _UNSIGNED = re.compile(rb"0{1,7}(?:\.0{1,8})?")
 _EXPONENT = re.compile(rb"(?<=\d)(?=[-+]\d)")
-_FEW, _LONGEST_TURN = 20, 40
+_FEW = 20
 
 Sortable = list[Any]  # The items are floats, or tokens that sort as their values do.
 
@@ -71,20 +72,12 @@ def shapes_of(lines: list[bytes], *, is_coloured: bool) -> list[Shape]:
         return [Shape(step - 1, range(len(lines)), lambda index: tokens[index::step])]
     rows = list(map(bytes.split, numeric.split(_END)[:-1]))
 
-    def tokens_at(own: list[int]) -> Callable[[int], list[bytes]]:
+    def tokens_at(own: Sequence[int]) -> Callable[[int], list[bytes]]:
         return lambda index: [rows[place][index] for place in own]
 
-    return [Shape(n, own, tokens_at(own)) for n, own in places_of(list(map(len, rows))).items()]
-
-
-def places_of(items: Sequence[Any]) -> dict[Any, Any]:
-    """Where each item stands. Items that take turns have ranges, which are quick to pick by."""
-    period = len(set(items[:_LONGEST_TURN]))
-    if len(set(items[:period])) == period and items[period:] == items[:-period]:
-        return {items[at]: range(at, len(items), period) for at in range(period)}
-    places: dict[Any, list[int]] = defaultdict(list)
-    deque(map(list.append, map(places.__getitem__, items), range(len(items))), maxlen=0)
-    return places
+    widths = as_text(array("I", map(len, rows)))
+    places = {ord(width): places_of(width, widths) for width in dict.fromkeys(widths)}
+    return [Shape(width, own, tokens_at(own)) for width, own in places.items()]
 
 
 def picked(lines: list[bytes], places: Sequence[int]) -> list[bytes]:

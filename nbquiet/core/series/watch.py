@@ -7,12 +7,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from nbquiet.core.line_labels import CONTINUES, GROUP_SHIFT, MUTED
+from nbquiet.core.line_labels import CONTINUES, GROUP_SHIFT, MUTED, count_each, places_of
 from nbquiet.core.model.records import RECENT, GroupState, Standing
 from nbquiet.core.series.digest import Digest
 from nbquiet.core.series.outliers import NumberField
 from nbquiet.core.series.thinning import may_be_series
-from nbquiet.core.series.tokens import Column, Located, fields_in, picked, places_of, shapes_of
+from nbquiet.core.series.tokens import Column, Located, fields_in, picked, shapes_of
 from nbquiet.text.lines.known_tools import WARNING
 from nbquiet.text.numbers.fields import Role, form_of, title_of
 from nbquiet.text.terminal import plain_text
@@ -69,12 +69,10 @@ class NumberWatch:
 
     def _watched(self, labels: str) -> dict[GroupState, Sequence[int]]:
         watched: dict[GroupState, Sequence[int]] = {}
-        for label, indexes in places_of(labels).items():
-            if self._is_watched(label):
-                group = self._groups[ord(label) >> GROUP_SHIFT]  # It may be on both streams.
-                watched[group] = (
-                    sorted([*watched[group], *indexes]) if group in watched else indexes
-                )
+        for label in filter(self._is_watched, count_each(labels)):
+            group, indexes = self._groups[ord(label) >> GROUP_SHIFT], places_of(label, labels)
+            # A group may be on both streams.
+            watched[group] = sorted([*watched[group], *indexes]) if group in watched else indexes
         return watched
 
     def _is_watched(self, label: str) -> bool:

@@ -72,6 +72,8 @@ class WriteQueue:
         if all(column.count(column[0]) == len(column) for column in (sources, parents)):
             return [_item(bytes([sources[0][0]]), sources[0][1], parents[0], texts)]
         streams, writers = bytes(map(itemgetter(0), sources)), list(map(itemgetter(1), sources))
+        if all(column.count(column[0]) == len(column) for column in (writers, parents)):
+            return [_item(streams, writers[0], parents[0], texts)]
         changes = map(or_, map(ne, writers, writers[1:]), map(is_not, parents, parents[1:]))
         return [
             _item(streams[start:stop], writers[start], parents[start], texts[start:stop])

@@ -33,6 +33,7 @@ from nbquiet.core.line_labels import (
     as_text,
     labels_in,
     stream_of,
+    translated,
 )
 from nbquiet.core.summary import Summary
 from nbquiet.journal.format import count_labels
@@ -42,14 +43,14 @@ from nbquiet.notebook.contents.stock_outputs import END, NEXT_OUTPUT, LineBatch
 from nbquiet.notebook.saving.hidden_outputs import HiddenOutputs
 from nbquiet.packed_log.blocks import Block, pack
 from nbquiet.packed_log.templates import LONGEST_SPLIT
-from nbquiet.text.terminal import ESC, encode
+from nbquiet.text.terminal import encode
 from nbquiet.view.escaping import row_id
 
 LARGEST_TEXT = 200_000_000  # A page is asked to unpack at most this many bytes.
 # Both ends are saved in at most so many bytes, and one end is taken from so much text.
 _ENDS, _END_TEXT = 1_000_000, 2_000_000
-_SHORT = b'\n\t"\\'  # JSON escapes these in two bytes.
-_UNESCAPED = bytes(set(range(32, 128)) - set(_SHORT))
+# JSON takes so many more bytes for each of these. A block has no other control characters.
+_ESCAPED = {"\n": 1, "\t": 1, '"': 1, "\\": 1, "\x1b": 5}
 _FLAGS = (1 << GROUP_SHIFT) - 1
 
 Listed = tuple[int, str, bytes]  # A hidden line comes after its number and its row's id.
@@ -118,10 +119,11 @@ class HiddenPartWriter:
         text_size, stop = 0, self.replay.first
         for batch in self.replay.batches(pause=self._pause):
             is_after_gap = batch.first != stop  # The journal ran out of room.
-            if is_after_gap or _least_size(batch) > self.limits.log + self._drawn_size:
+            size, room = _stock_size(batch.lines), self.limits.log + self._drawn_size
+            if is_after_gap or (size > room and _least_size(batch) > room):
                 return self._ends()
             stop += len(batch.lines)
-            text_size += (size := _stock_size(b"\n".join(batch.lines)))
+            text_size += size
             log.stock_size += size
             self._find_copies(batch, log, copies)
             if listed is not None:
@@ -178,7 +180,7 @@ class HiddenPartWriter:
     def _find_copies(self, batch: LineBatch, log: Log, kept: Copies) -> None:
         table = count_labels(batch.labels)
         labels = dict(zip(table[::2], table[1::2], strict=True))
-        log.stock_size -= _stock_size(b"") * sum(n for x, n in labels.items() if x & MUTED)
+        log.stock_size -= _stock_size([b""]) * sum(n for x, n in labels.items() if x & MUTED)
         candidates = {
             x for x in labels if not x & MUTED and (not x & HIDDEN or stream_of(x) == DISPLAY)
         }
@@ -191,7 +193,7 @@ class HiddenPartWriter:
                 claims, cuts = log.claims[stream_of(label)], self.replay.cuts.get(number, [])
                 is_copy = claims.take_line(number, line, cuts, is_ended=number not in unended)
             if is_copy:
-                log.stock_size -= (size := _stock_size(line))
+                log.stock_size -= (size := _stock_size([line]))
                 log.copies += size
                 log.hidden_copies += size if label & HIDDEN else 0
             if is_copy and (kept is Copies.NONE or (kept is Copies.HIDDEN and not label & HIDDEN)):
@@ -210,7 +212,7 @@ class HiddenPartWriter:
                 batch.lines[place] = b""
 
     def _packed(self, batch: LineBatch) -> str:
-        labels = labels_in(as_text(batch.labels).translate(self._labels))
+        labels = labels_in(translated(as_text(batch.labels), self._labels))
         fields = {"first": batch.first, "unended": batch.unended}
         return pack(Block("lines", batch.lines, fields, labels))
 
@@ -251,16 +253,17 @@ def _places_of(wanted: set[int], labels: array[int]) -> list[int]:
 
 
 def saved_size(text: str, *, is_ascii: bool = True) -> int:
-    """Bytes in a notebook or a message, whose JSON may be all ASCII."""
-    if not text.isascii() or (rare := text.encode().translate(None, _UNESCAPED)).strip(_SHORT):
+    """Bytes of blocks in a notebook or a message, whose JSON may be all ASCII."""
+    if not text.isascii():
         return len(encode(json.dumps(text, ensure_ascii=is_ascii)))
-    return len(text) + len(rare) + 2
+    return len(text) + 2 + sum(n * text.count(sign) for sign, n in _ESCAPED.items() if sign in text)
 
 
-def _stock_size(text: bytes) -> int:
+def _stock_size(lines: list[bytes]) -> int:
     """Nearly what these lines take in JSON, and never more."""
-    escaped = len(text) - len(text.translate(None, b'\n"\\'))
-    return len(text) + escaped + 2 + (5 * text.count(ESC) if ESC in text else 0)
+    text = b"".join(lines)
+    found = (sign for sign in _ESCAPED if ord(sign) in text)
+    return len(text) + 2 * len(lines) + sum(_ESCAPED[x] * text.count(ord(x)) for x in found)
 
 
 def _joined(batches: list[LineBatch]) -> LineBatch | None:

@@ -27,12 +27,16 @@ def alarming(keys: list[bytes], known: Alarms = NO_ALARMS) -> Iterator[int]:
     """The index of each key that has an alarming word other than those `known`, in order."""
     text = b"\n".join([b"", *keys, b""])
     searches = [_search_for(_WORDS - known)(text.translate(_LETTERS))] if _WORDS - known else []
-    searches += (re.finditer(part, text) for part in _PARTS - known if part.lstrip()[0] in text)
+    searches += (re.finditer(part, text) for part in _PARTS - known if _is_in(part, text))
     index, at = -1, 0
     for start in merge(*(map(re.Match.start, search) for search in searches)):
         if newlines := text.count(b"\n", at, start + 1):
             index, at = index + newlines, start + 1
             yield index
+
+
+def _is_in(part: bytes, text: bytes) -> bool:
+    return part.lstrip()[0] in text and part in text  # One byte is found far sooner.
 
 
 @lru_cache(64)

@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 
 from nbquiet.core.parse.keys.line_cache import keys_of
+from nbquiet.core.series.thinning import LONGEST
+from nbquiet.text.lines.whole_texts import cycled, may_have_longer_line, repeated_block
 from nbquiet.text.terminal import BS, CR, CURSOR_UP, ESC, decode, encode, last_frame, redraws
 
 _CURSOR_UP = re.compile(CURSOR_UP.pattern.encode())
@@ -22,7 +24,12 @@ class Batch:
         if _may_redraw(text):  # The `lines` are as they read, and so have only their last frames.
             self.lines = list(map(_as_it_reads, self.written))
             text = b"\n".join(self.lines)
-        self.keys = _split(keys_of(text))
+        # In a block that repeats, each key is one object, which is hashed only once.
+        block = repeated_block(keys := keys_of(text))
+        self.keys = cycled(block, len(self.lines)) if block else keys.split(b"\n")
+        self.with_numbers = self.lines  # A line that is too long to be read is blank here.
+        if may_have_longer_line(text, LONGEST):
+            self.with_numbers = list(map(readable_numbers, self.lines))
         self.moves_cursor = self.lines is not self.written and any(map(moves_cursor, self.written))
 
 
@@ -39,9 +46,5 @@ def _as_it_reads(data: bytes) -> bytes:
     return encode(last_frame(CURSOR_UP.sub("\r", decode(data)))) if redraws(data) else data
 
 
-def _split(keys: bytes) -> list[bytes]:
-    """Most floods have one key, and then one object serves for every line."""
-    first = keys[: keys.find(b"\n") + 1]
-    if first and first * (before := len(keys) // len(first)) + first[:-1] == keys:
-        return [first[:-1]] * (before + 1)
-    return keys.split(b"\n")
+def readable_numbers(line: bytes) -> bytes:
+    return line if len(line) <= LONGEST else b""

@@ -1,0 +1,26 @@
+"""Answers about all the lines of a large text that take no step for each line."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_LOOK = 1000  # A text may begin again where so many of its first bytes come again.
+
+
+def repeated_block(text: bytes) -> list[bytes]:
+    """The lines that make the whole text by coming again and again, as in most floods. Else none."""
+    block = text[: text.find(b"\n" + text[:_LOOK]) + 1]
+    is_whole = block and (block * (len(text) // len(block) + 1)).startswith(text + b"\n")
+    return block.split(b"\n")[:-1] if is_whole else []
+
+
+def cycled(items: list[T], length: int) -> list[T]:
+    turns, rest = divmod(length, len(items))
+    return items * turns + items[:rest]
+
+
+def may_have_longer_line(text: bytes, most: int) -> bool:
+    half = most // 2
+    return any(text.find(b"\n", at, at + half) < 0 for at in range(0, len(text) - half + 1, half))
