@@ -19,12 +19,11 @@ class Script:
     element: str  # The script defines a custom element of this name.
     loader: str  # This JavaScript unpacks the script and runs it.
 
-    def hand_over(self, run_id: str, part: str, *, with_script: bool) -> str:
+    def hand_over(self, run_id: str, *part: str, with_script: bool) -> str:
         """JavaScript that leaves a part of a saved log on the page, for its summary to find."""
-        marker = (
-            f'document.createElement("{self.element}"),{{run:{json.dumps(run_id)},saved:{part}}}'
-        )
-        return f"{self.loader if with_script else ''};({_OUTPUT}).append(Object.assign({marker}))"
+        start = f"{self.loader if with_script else ''};({_OUTPUT}).append(Object.assign("
+        marker = f'document.createElement("{self.element}"),{{run:{json.dumps(run_id)},saved:'
+        return "".join([start, marker, *part, "}))"])
 
 
 @cache

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from nbquiet.text.phrases import plural
 from nbquiet.text.shortening import clip, head_and_tail
-from nbquiet.text.terminal import ROW_WIDTH, decode, encode, screen_rows, without_escapes
+from nbquiet.text.terminal import ESC, LF, ROW_WIDTH, decode, encode, screen_rows, without_escapes
 
 STAND_IN = -1  # Text that shows instead of some lines has this index.
 Part = tuple[int, bytes]  # A part is a line's index in its record, and the line's text.
@@ -14,7 +14,9 @@ _CLIPPED = 3 * ROW_WIDTH
 
 
 def rows_of(data: bytes) -> int:
-    return 1 if len(data) <= ROW_WIDTH else screen_rows(decode(data))
+    if len(data) <= ROW_WIDTH or (data.isascii() and ESC not in data and LF not in data):
+        return -(-len(data) // ROW_WIDTH) or 1
+    return screen_rows(decode(data))
 
 
 def mark(lines: int, outputs: int = 0, noun: str = "") -> bytes:

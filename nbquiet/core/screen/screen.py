@@ -13,6 +13,7 @@ from nbquiet.core.layout.layout import Layout, admit, lay_out
 from nbquiet.core.layout.shared_rows import block_leaders, row_of
 from nbquiet.core.line_labels import DISPLAY
 from nbquiet.core.model.records import Record
+from nbquiet.core.model.transcript import Transcript
 from nbquiet.core.output import Output
 from nbquiet.core.parse.parser import Parser
 from nbquiet.core.screen import redraw_policy
@@ -32,6 +33,7 @@ class _Progress:
 
     considered: int  # The records before this position have been drawn or passed over.
     laid_out: int  # The `layout` was made at this position.
+    open_lines: int | None = None  # The record that could still grow had so many lines then.
     layout: Layout = field(default_factory=lambda: Layout([]))
     retry_at: float | None = None
     has_redrawn: bool = False
@@ -68,8 +70,8 @@ class Screen:
         return self._progress.layout
 
     def current_layout(self) -> Layout:
-        transcript = self._transcript
-        is_current = self._progress.laid_out == transcript.position and not transcript.latest
+        transcript, progress = self._transcript, self._progress
+        is_current = (progress.laid_out, progress.open_lines) == _extent_of(transcript)
         return self.layout if is_current else lay_out(transcript)
 
     @property
@@ -122,7 +124,8 @@ class Screen:
         self.live_lines.advance(now)
         is_final = why is DrawReason.FINAL
         if is_final or self._is_layout_due(fresh, now):
-            progress.layout, progress.laid_out = lay_out(transcript), transcript.position
+            progress.layout = lay_out(transcript)
+            progress.laid_out, progress.open_lines = _extent_of(transcript)
             entries, progress.retry_at = self.layout.entries, None
             if may_redraw and self._wants_redraw(is_final=is_final):
                 self._redraw_if(may_redraw, now)
@@ -209,3 +212,7 @@ class Screen:
         self._latest.erase()
         self.drawing = Drawing(self.drawing.first_line, self.drawing.start)
         self._progress.has_redrawn = True
+
+
+def _extent_of(transcript: Transcript) -> tuple[int, int | None]:
+    return transcript.position, transcript.latest.length if transcript.latest else None

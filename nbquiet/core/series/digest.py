@@ -64,10 +64,10 @@ class Digest:
         self._read: tuple[list[ReadLine], Gaps] | None = None
 
     def add(self, first: int, labels: str, lines: list[bytes]) -> None:
-        numbers: Sequence[int] = range(first, first + len(lines))
         wanted = translated(labels, self._wanted).encode()
         if 1 not in wanted:
             return
+        numbers: Sequence[int] = range(first, first + len(lines))
         self._read = None
         if 0 in wanted:
             numbers, lines = list(compress(numbers, wanted)), list(compress(lines, wanted))

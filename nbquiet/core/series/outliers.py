@@ -72,8 +72,10 @@ class NumberField:
             values = column.sortable[
                 at : at + min(self._left, _WARM_UP + self._count - self._event.stop)
             ]
-            unusual = self._first_unusual(values)
-            self._widen(values[:unusual])
+            extremes = [min(values), max(values)]
+            unusual = self._first_unusual(values, extremes)
+            is_all = unusual is None and values[0] == values[0]
+            self._widen(extremes if is_all else values[:unusual])
             values = values if unusual is None else values[: unusual + 1]
             at, self._count = at + len(values), self._count + len(values)
             self._left -= len(values)
@@ -107,9 +109,9 @@ class NumberField:
         is_rare = self._codes is not None and self._codes[code] * _RARE_SHARE <= self._count
         return Standing.ODD if is_rare else Standing.USUAL
 
-    def _first_unusual(self, values: Sortable) -> int | None:
+    def _first_unusual(self, values: Sortable, extremes: Sortable) -> int | None:
         low, high = self._near
-        if low <= float(min(values)) and float(max(values)) <= high:
+        if low <= float(extremes[0]) and float(extremes[1]) <= high:
             return None
         outside = (at for at, value in enumerate(map(float, values)) if value < low or value > high)
         return next(outside, None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -28,7 +28,7 @@ Findings = dict[int, list[Callable[[], Standing]]]  # The keys are the numbers o
 class NumberWatch:
     def __init__(self, groups: list[GroupState], chosen: Callable[[], str]) -> None:
         self._groups, self._chosen, self.digest = groups, chosen, Digest(groups, chosen)
-        self._latest: list[tuple[str, bytes]] = []  # These are the last few labels and lines.
+        self._latest: deque[tuple[str, bytes]] = deque(maxlen=_NEAR)  # The last labels and lines.
         # Each group has fields for each count of tokens, with their tokens' indexes and their units.
         self._fields: dict[GroupState, dict[int, list[tuple[int, str, NumberField]]]] = {}
 
@@ -44,12 +44,13 @@ class NumberWatch:
 
     def take(self, first: int, labels: str, lines: list[bytes]) -> Findings:
         """Take the lines from number `first` on."""
-        found: Findings = defaultdict(list)
         self.digest.add(first, labels, lines)
-        earlier = self._latest
-        self._latest = [*earlier, *zip(labels[-_NEAR:], lines[-_NEAR:], strict=True)][-_NEAR:]
         if len(labels) == 1 and not self._is_watched(labels):
-            return found
+            self._latest.append((labels, lines[0]))
+            return {}
+        found: Findings = defaultdict(list)
+        earlier = list(self._latest)
+        self._latest += zip(labels[-_NEAR:], lines[-_NEAR:], strict=True)
 
         def restarts(index: int) -> bool:
             start = max(0, index + 1 - _NEAR)
