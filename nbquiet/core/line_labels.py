@@ -20,7 +20,7 @@ CONTINUES = 2  # The line is not the first of its record.
 MUTED = 4
 STREAM_SHIFT = 3
 GROUP_SHIFT = 5
-_LONG, _SAMPLE = 300, 12  # In a text this long, so many characters are taken to be its usual ones.
+_LONG, _SAMPLE = 100, 12  # In a text this long, so many characters are taken to be its usual ones.
 _NATIVE = "utf-32-le" if array("I", [1]).tobytes()[0] else "utf-32-be"
 
 # A packed log keeps each line's number. These stand for lines whose text it leaves out.

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from nbquiet.core.line_labels import as_text, count_each
+from nbquiet.text.lines.whole_texts import occurrences
 
 VERSION = 3
 SIGNATURE = b"nbquiet journal "
@@ -61,9 +62,7 @@ class Position(NamedTuple):
         """The position of the next segment, given its chunks."""
         lines = size = 0
         for stream, data in chunks:
-            # This is twice as fast as `count`.
-            newlines = len(data) - len(data.replace(b"\n", b""))
-            lines += newlines + (stream >= BREAK)
+            lines += occurrences(b"\n", data) + (stream >= BREAK)
             size += len(data)
         return Position(self.first_line + self.lines, lines, self.offset + self.size, size, carried)
 

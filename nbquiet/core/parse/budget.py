@@ -12,8 +12,9 @@ Each window of lines adds a little to all of these, so that a flood whose words 
 
 from __future__ import annotations
 
+from contextlib import suppress
 from itertools import compress, count, islice
-from operator import eq
+from operator import eq, indexOf
 
 from nbquiet.core.parse.keys.alarm_search import NO_ALARMS, Alarms, alarming, alarms_in
 
@@ -62,7 +63,8 @@ class Budget:
         earlier = [*self._recent, *unknown]
         may_repeat = self._repeats and len(set(earlier)) < len(set(self._recent)) + end
         for start in range(_LOOK_BACK if may_repeat else 0):
-            end = next(compress(range(end), map(eq, unknown, earlier[start:])), end)
+            with suppress(ValueError):
+                end = indexOf(map(eq, unknown[:end], earlier[start:]), True)
         end = next(alarming(unknown[:end], self._usual_alarms), end)
         found = next(islice(compress(count(), is_unknown), end, None), len(keys))
         after_calm = (KNOWN * self._calm + marks).find(KNOWN * _CALM + UNKNOWN)

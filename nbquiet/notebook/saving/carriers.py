@@ -44,8 +44,8 @@ def split(blocks: Iterable[str]) -> Iterator[str]:
 
 def as_script(part: int, text: str, run_id: str) -> Bundle:
     """The first part brings the summary's script."""
-    comments = text.replace("\n", "\n//", max(0, text.count("\n") - 1))
-    data = f"{{part: {part}, log() {{\n", "//" if text else "", comments, "}}"
+    comments = ["//", text[:-1].replace("\n", "\n//"), "\n"] if text else []
+    data = f"{{part: {part}, log() {{\n", *comments, "}}"
     return {"text/plain": "", _SCRIPT: script().hand_over(run_id, *data, with_script=not part)}
 
 

@@ -43,6 +43,7 @@ from nbquiet.notebook.contents.stock_outputs import END, NEXT_OUTPUT, LineBatch
 from nbquiet.notebook.saving.hidden_outputs import HiddenOutputs
 from nbquiet.packed_log.blocks import Block, pack
 from nbquiet.packed_log.templates import LONGEST_SPLIT
+from nbquiet.text.lines.whole_texts import occurrences
 from nbquiet.text.terminal import encode
 from nbquiet.view.escaping import row_id
 
@@ -50,7 +51,7 @@ LARGEST_TEXT = 200_000_000  # A page is asked to unpack at most this many bytes.
 # Both ends are saved in at most so many bytes, and one end is taken from so much text.
 _ENDS, _END_TEXT = 1_000_000, 2_000_000
 # JSON takes so many more bytes for each of these. A block has no other control characters.
-_ESCAPED = {"\n": 1, "\t": 1, '"': 1, "\\": 1, "\x1b": 5}
+_ESCAPED = {b"\n": 1, b"\t": 1, b'"': 1, b"\\": 1, b"\x1b": 5}
 _FLAGS = (1 << GROUP_SHIFT) - 1
 
 Listed = tuple[int, str, bytes]  # A hidden line comes after its number and its row's id.
@@ -256,14 +257,16 @@ def saved_size(text: str, *, is_ascii: bool = True) -> int:
     """Bytes of blocks in a notebook or a message, whose JSON may be all ASCII."""
     if not text.isascii():
         return len(encode(json.dumps(text, ensure_ascii=is_ascii)))
-    return len(text) + 2 + sum(n * text.count(sign) for sign, n in _ESCAPED.items() if sign in text)
+    return _escaped_size(text.encode()) + 2
 
 
 def _stock_size(lines: list[bytes]) -> int:
     """Nearly what these lines take in JSON, and never more."""
-    text = b"".join(lines)
-    found = (sign for sign in _ESCAPED if ord(sign) in text)
-    return len(text) + 2 * len(lines) + sum(_ESCAPED[x] * text.count(ord(x)) for x in found)
+    return _escaped_size(b"".join(lines)) + 2 * len(lines)
+
+
+def _escaped_size(text: bytes) -> int:
+    return len(text) + sum(more * occurrences(sign, text) for sign, more in _ESCAPED.items())
 
 
 def _joined(batches: list[LineBatch]) -> LineBatch | None:

@@ -21,6 +21,11 @@ def cycled(items: list[T], length: int) -> list[T]:
     return items * turns + items[:rest]
 
 
+def occurrences(sign: bytes, text: bytes) -> int:
+    """This is several times as fast as `count`, unless the sign is very common."""
+    return len(text) - len(text.replace(sign, b""))
+
+
 def may_have_longer_line(text: bytes, most: int) -> bool:
     half = most // 2
     return any(text.find(b"\n", at, at + half) < 0 for at in range(0, len(text) - half + 1, half))

@@ -13,6 +13,7 @@ An alarming word such as `failed` never passes as one more value, item or option
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import compress, count
 from operator import itemgetter, ne
 
 from nbquiet.core.model.records import RECENT, WILD, GroupState
@@ -130,16 +131,17 @@ class Patterns:
 
     def _learn(self, new: GroupState, family: Family) -> GroupState:
         words = new.words
-        near: dict[GroupState, set[int]] = {}
+        others: list[GroupState] = []
         for index in {0, len(words) // 2, len(words) - 1}:
             neighbours = self._neighbours.setdefault((family, index, words[index]), [])
-            for other in neighbours:
-                if not other.joined and 2 * sum(map(ne, words, other.words)) <= len(words):
-                    near[other] = {
-                        i for i, w in enumerate(other.words) if w not in (words[i], WILD)
-                    }
+            others += neighbours
             neighbours.append(new)
             del neighbours[:-_NEIGHBOURS]
+        near: dict[GroupState, set[int]] = {}
+        for other in dict.fromkeys(others):
+            slots = list(compress(count(), map(ne, words, other.words)))
+            if not other.joined and 2 * len(slots) <= len(words):
+                near[other] = {i for i in slots if other.words[i] != WILD}
         if near and len(new.line.settings) > 2:
             values = {word for value in new.line.settings for word in words_of(value)[0]}
             if alike := [other for other in near if all(words[i] in values for i in near[other])]:

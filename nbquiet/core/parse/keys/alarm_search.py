@@ -16,22 +16,27 @@ _WORDS = frozenset(word.encode() for word in (*ALARMS, "severe", "nan", "inf"))
 _LETTERS = bytes(c | 32 if c < 128 and chr(c).isalpha() else 32 for c in range(256))
 # These stand inside names, as in KeyError, or are the one-letter levels of a header.
 _PARTS = frozenset({b"Error", b"Warning", b"Exception", b"Fail", b"\nE ", b"\nW ", b"\nF "})
+_ANY_PART = re.compile(b"|".join(sorted(_PARTS)))
 
 
 def alarms_in(key: bytes) -> Alarms:
-    parts = (part for part in _PARTS if part in b"\n" + key)
+    parts = _ANY_PART.findall(b"\n" + key)
     return _WORDS.intersection(key.translate(_LETTERS).split()).union(parts)
 
 
-def alarming(keys: list[bytes], known: Alarms = NO_ALARMS) -> Iterator[int]:
-    """The index of each key that has an alarming word other than those `known`, in order."""
+def alarming(keys: list[bytes], known: Alarms = NO_ALARMS, start: bytes = b"") -> Iterator[int]:
+    """The index of each key that has an alarming word other than those `known`, in order.
+
+    The words of a `start` that all the keys share are not searched.
+    """
     text = b"\n".join([b"", *keys, b""])
+    text = text.replace(b"\n" + start, b"\n ") if start else text
     searches = [_search_for(_WORDS - known)(text.translate(_LETTERS))] if _WORDS - known else []
     searches += (re.finditer(part, text) for part in _PARTS - known if _is_in(part, text))
     index, at = -1, 0
-    for start in merge(*(map(re.Match.start, search) for search in searches)):
-        if newlines := text.count(b"\n", at, start + 1):
-            index, at = index + newlines, start + 1
+    for place in merge(*(map(re.Match.start, search) for search in searches)):
+        if newlines := text.count(b"\n", at, place + 1):
+            index, at = index + newlines, place + 1
             yield index
 
 

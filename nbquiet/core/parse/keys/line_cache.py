@@ -29,7 +29,7 @@ _RELEARN_EVERY, _MOST_RELEARNINGS = 8, 8  # A template is learnt again after so 
 
 def keys_of(data: bytes) -> bytes:
     """The key of one line. For many lines, the keys with the newlines still between them."""
-    if b"x"[0] in data:
+    if b"x"[0] in data and b"0"[0] in data:
         data = _ADDRESS.sub(b"x", data)
     return data.translate(None, DIGITS)
 

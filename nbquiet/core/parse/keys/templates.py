@@ -8,6 +8,7 @@ they have had many. So a new message still stands out.
 from __future__ import annotations
 
 import re
+import string
 from collections import Counter
 from collections.abc import Sequence
 from itertools import filterfalse, takewhile
@@ -24,9 +25,10 @@ _MOST_GAPS = 12
 
 
 class Template:
-    def __init__(self, pattern: bytes, samples: list[bytes]) -> None:
+    def __init__(self, pattern: bytes, start: bytes, samples: list[bytes]) -> None:
         self._misfits = re.compile(rb"\n(?!%s\n)(?P<key>.*)(?=\n)" % pattern)
         self._alarms = frozenset.intersection(*map(alarms_in, samples))
+        self._start = start.rstrip(string.ascii_letters.encode())  # It must not end inside a word.
 
     def fits(self, key: bytes) -> bool:
         return not self._misfits.match(b"\n%s\n" % key) and alarms_in(key) <= self._alarms
@@ -38,7 +40,7 @@ class Template:
             found = list(map(itemgetter(-1), found))
         if len(found) < len(keys):
             fitting = list(filterfalse(set(found).__contains__, keys)) if found else keys
-            found += map(fitting.__getitem__, alarming(fitting, self._alarms))
+            found += map(fitting.__getitem__, alarming(fitting, self._alarms, self._start))
         return found
 
 
@@ -71,7 +73,7 @@ def template_of(samples: list[bytes]) -> Template | None:
             parts.append(b"(?=(%s?%s))(?:\\%d)" % (_gap(tokens), re.escape(text), groups))
         else:
             parts += _gap(tokens), re.escape(text)
-    return Template(b"".join(parts), samples)
+    return Template(b"".join(parts), fixed[0], samples)
 
 
 def _shared_words(lines: list[list[bytes]]) -> list[bytes]:
