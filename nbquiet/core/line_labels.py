@@ -53,9 +53,9 @@ def labels_in(text: str) -> array[int]:
 
 def count_each(text: str) -> dict[str, int]:
     """As `Counter` does, but ten times as fast where a few characters make up most of the text."""
-    if len(text) < _LONG:
+    if len(text) < _LONG or 2 * len(usual := dict.fromkeys(text[-_SAMPLE:])) > _SAMPLE:
         return Counter(text)
-    counts = {sign: text.count(sign) for sign in dict.fromkeys(text[-_SAMPLE:])}
+    counts = {sign: text.count(sign) for sign in usual}
     if sum(counts.values()) < len(text):
         counts |= Counter(translated(text, dict.fromkeys(map(ord, counts))))
     return counts

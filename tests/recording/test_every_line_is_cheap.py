@@ -36,6 +36,9 @@ SHAPES = {
     "lists": lambda i: str([i / 7] * (i % 30)),
     "csv": lambda i: f"{i},{word(i)},{i / 7},{word(7 * i)}",
     "nothing": lambda i: "",
+    "many loggers": lambda i: (
+        f"{('INFO', 'DEBUG', 'WARNING')[i % 3]}:{word(i % 11)}:got {word(i)} at {i}"
+    ),
 }
 OF_ONE_MESSAGE = ["a blank line after each", "blocks", "dicts", "errors", "warnings", "tracebacks"]
 
@@ -65,6 +68,46 @@ def test_twice_the_lines_take_hardly_more_care(shape, monkeypatch):
     assert calls[24_000] - calls[12_000] < 300
 
 
+# No key or template of these can be settled, or their records are long and each has a new heading.
+UNRULY = {
+    "dumps": lambda i: f"{distinct_line(i)} {{" if i % 150 == 0 else f'  "{word(i % 150)}": {i},' if i % 150 < 149 else "}",
+    "details": lambda i: f"  {distinct_line(i)}" if i % 5 else "WARNING:lib:a row was skipped:",
+    "frames": lambda i: (TRACEBACK, f'  File "a", line 1, in {word(i)}', f"    {distinct_line(i)}", "KeyError: 1")[i % 4],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("shape", UNRULY)
+@pytest.mark.slow
+def test_lines_that_never_settle_are_skimmed_and_an_alarm_still_shows(shape, monkeypatch):
+    lines = list(map(UNRULY[shape], range(60_000)))
+    lines.insert(55_500, "the upload failed")
+    late, look_up = [], CarefulPath.look_up
+    monkeypatch.setattr(
+        CarefulPath,
+        "look_up",
+        lambda self, *a: late.append(self._builder.number > 30_000) or look_up(self, *a),
+    )
+    folded = fold_writes([(0, text := "\n".join(lines))])
+    assert sum(late) < 30_000 / 5
+    assert "the upload failed" in folded.seen
+    assert folded.run.text() == text
+
+
+def test_a_higher_ceiling_is_not_cut_short_by_skimming():
+    lines = list(map(distinct_line, range(20_000)))
+    assert fold_writes([(0, "\n".join(lines))], max_lines=30_000, max_kb=9000).seen == lines
+
+
+def test_frames_that_are_cleared_do_not_use_up_the_steps(monkeypatch):
+    monkeypatch.setattr(budget, "_STEPS_A_SHOWN_LINE", 1)
+    folding = start()
+    for frame in range(30):
+        folding.recording.clear()
+        lines = [distinct_line(100 * frame + i) for i in range(100)]
+        folding.recording.write(0, "\n".join([*lines, ""]).encode())
+    assert folding.finish().seen[-100:] == lines
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("needle", ["WARNING:lib:the disk is full", "the upload failed"])
 def test_an_alarm_shows_however_late_it_comes(shape, needle):
@@ -86,6 +129,7 @@ def test_a_nan_and_the_extremes_are_found_where_words_vary():
 
 def by_both_paths(monkeypatch, writes, rules):
     monkeypatch.setattr(budget, "_FULL", 1e9)
+    monkeypatch.setattr(budget, "_STEPS_PAST_CEILING", 1e9)
     writes.append((0, "INFO:tensorflow:saved 1\n" * 300))
     taken, take = [], GeneralPath.take
     monkeypatch.setattr(
@@ -123,9 +167,12 @@ def test_a_line_that_once_continued_a_record_is_not_muted_with_another():
 def test_past_the_budget_the_result_does_not_depend_on_how_writes_are_cut(seed, monkeypatch):
     monkeypatch.setattr(budget, "_FULL", 300)
     monkeypatch.setattr(budget, "_WINDOW", 700)
+    monkeypatch.setattr(budget, "_STEPS_A_SHOWN_LINE", 0.2 if seed % 3 else 8)
     rng, (writes, rules) = random.Random(seed), made_up_writes(seed)
     for shape in rng.sample(list(SHAPES), 3):
         writes.insert(rng.randrange(len(writes)), (rng.randrange(2), text_of(shape, 600)))
+    for shape in UNRULY.values() if seed % 3 else ():
+        writes.insert(rng.randrange(len(writes)), (0, "".join(f"{shape(i)}\n" for i in range(900))))
     cut, runs = start(**rules), []
     for stream, text in writes:
         while text:

@@ -40,10 +40,10 @@ class Body:
         self.size = self.written = len(data) + 1  # `written` also counts overwritten frames.
         self.rows = 1 if self.size <= ROW_WIDTH else rows_of(data)
 
-    def add(self, data: bytes, written: int) -> None:
-        self.lines.append(data)
-        self.rows += rows_of(data)
-        self.size += len(data) + 1
+    def add(self, lines: list[bytes], written: int) -> None:
+        self.lines += lines
+        self.rows += sum(map(rows_of, lines))
+        self.size += sum(map(len, lines)) + len(lines)
         self.written += written
 
     def parts(self, *, abridged: bool = False) -> list[Part]:

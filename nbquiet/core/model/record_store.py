@@ -31,7 +31,8 @@ class RecordStore:
 
     def keep(self, record: Record) -> None:
         self.records.append(record)
-        self._lines_left -= len(record.body.lines) or 1
+        lines = len(record.body.lines) or 1  # In a flood, a long record seldom shows whole.
+        self._lines_left -= min(lines, SCREEN) if self.has_dropped_records else lines
         self._bytes_left -= record.body.size
 
     def note_routine(self, group: GroupState) -> None:

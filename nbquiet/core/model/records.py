@@ -30,6 +30,9 @@ _LONGEST_LATEST = 600
 _FULL_FRAME = 100
 _LONG_EXAMPLES = 200  # Later groups keep only a short example, which bounds memory.
 
+# Before Python 3.12, reading an enum's member costs more than all the rest of a property.
+_KEEP, _MUTE, _PLAIN = Match.KEEP, Match.MUTE, Kind.PLAIN
+
 by_number = attrgetter("number")
 
 
@@ -95,16 +98,16 @@ class Record:
 
     @property
     def kept(self) -> bool:
-        return self.match is Match.KEEP
+        return self.match is _KEEP
 
     @property
     def muted(self) -> bool:
-        return self.match is Match.MUTE
+        return self.match is _MUTE
 
     @property
     def is_own(self) -> bool:
         """Whether the record is the user's output, and no library's log."""
-        return self.head.kind is Kind.PLAIN
+        return self.head.kind is _PLAIN
 
     @property
     def standing(self) -> Standing:
@@ -122,7 +125,7 @@ class Record:
     @property
     def end(self) -> int:
         """The position of the next record."""
-        return self.position + (0 if self.match is Match.MUTE else self.length or 1)
+        return self.position + (0 if self.match is _MUTE else self.length or 1)
 
     def note_mode(self, rules: Rules) -> None:
         """Note the options under which the record was written, since they may change."""
@@ -133,9 +136,9 @@ class Record:
             is_own = self.head.is_the_users or self.head.logger == "traceback"
             self.asked_for = origin.is_own if origin else is_own
 
-    def add(self, data: bytes, written: int) -> None:
-        self.body.add(data, written)
-        self.length += 1
+    def add(self, lines: list[bytes], written: int) -> None:
+        self.body.add(lines, written)
+        self.length += len(lines)
 
     def shrink_if_large(self) -> None:
         self.body.frames = None

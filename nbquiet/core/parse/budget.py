@@ -8,6 +8,10 @@ a line with an unknown key is parsed only if it *earns* it:
 - It has an alarming word, while those are rare, or the first of that word.
 
 Each window of lines adds a little to all of these, so that a flood whose words vary is still learnt.
+
+A record's further lines, and lines whose keys are not settled, get care even when it is not paid for.
+So they also use up *steps*. A cell with no step left counts as past its ceiling, and is *skimmed* until
+the next window: only an alarming word or one of a few new messages earns care.
 """
 
 from __future__ import annotations
@@ -26,17 +30,36 @@ _FULL, _BYTES_A_LINE = 2400.0, 200
 _WINDOW, _SHORT_WINDOW = 8192, 100
 _EACH_WINDOW, _KNOWN_LINES_A_LINE = 80, 50
 _CALM, _LOOK_BACK = 100, 4
-_REPEATS, _FIRST_ALARMS, _ALARMS = 16, 100, 8  # So many lines may earn care in each window.
+# So many lines may earn care in each window. The last are new messages among skimmed lines.
+_REPEATS, _FIRST_ALARMS, _ALARMS, _SKIMMED_NEWS = 16, 100, 8, 8
+# A cell has so many steps for each line under its ceiling, and at most so many once it is past it.
+_STEPS_A_SHOWN_LINE, _STEPS_PAST_CEILING = 8, 1500
+_LINES_A_STEP = 10  # So many lines earn a further step.
 
 
 class Budget:
-    def __init__(self) -> None:
+    def __init__(self, max_lines: int) -> None:
         self._left, self.window = _FULL, _WINDOW  # So many lines are left in the `window`.
         self.has_skipped_alarms = False  # Some warnings or errors may not have been recognised.
         self._counted = self._calm = 0
         self._recent = [b"\n"] * _LOOK_BACK
         self._repeats, self._alarms = _REPEATS, _FIRST_ALARMS
         self._alarm_words = NO_ALARMS
+        self.restart(max_lines)
+
+    def restart(self, max_lines: int) -> None:
+        """Give a new layout all of its steps."""
+        self._steps = self._most_steps = _STEPS_A_SHOWN_LINE * max(max_lines, _STEPS_PAST_CEILING)
+        self._lines, self._skimmed_news = 0, _SKIMMED_NEWS
+
+    @property
+    def skims(self) -> bool:
+        return self._steps <= 0
+
+    def take_steps(self, steps: int, *, past_ceiling: bool) -> None:
+        self._steps = min(self._steps, _STEPS_PAST_CEILING if past_ceiling else self._steps) - steps
+        if self.skims:
+            self._left = self._repeats = 0
 
     @property
     def is_spent(self) -> bool:
@@ -53,7 +76,9 @@ class Budget:
         earned = _EACH_WINDOW + self._counted // _KNOWN_LINES_A_LINE
         self._left = min(self._left + earned, _FULL)
         self._repeats, self._alarms = _REPEATS, min(self._alarms + _ALARMS, _FIRST_ALARMS)
-        self.window, self._counted = _WINDOW, 0
+        self._steps = min(max(self._steps, 0) + self._lines // _LINES_A_STEP + 1, self._most_steps)
+        self.window, self._counted, self._lines = _WINDOW, 0, 0
+        self._skimmed_news = _SKIMMED_NEWS
 
     def first_to_parse(self, keys: list[bytes], marks: str) -> int:
         """The index of the first unknown line that earns care, or else the number of lines."""
@@ -68,7 +93,8 @@ class Budget:
         end = next(alarming(unknown[:end], self._usual_alarms), end)
         found = next(islice(compress(count(), is_unknown), end, None), len(keys))
         after_calm = (KNOWN * self._calm + marks).find(KNOWN * _CALM + UNKNOWN)
-        return found if after_calm < 0 else min(found, after_calm + _CALM - self._calm)
+        is_news = after_calm >= 0 and self._skimmed_news > 0
+        return min(found, after_calm + _CALM - self._calm) if is_news else found
 
     def earns_care(self, key: bytes) -> bool:
         """Whether one unknown line does. If so, it pays for that."""
@@ -78,11 +104,13 @@ class Budget:
         if words:
             self._alarms, self._alarm_words = max(self._alarms - 1, 0), self._alarm_words | words
             self.has_skipped_alarms |= not self._alarms
-        return is_repeat or bool(words) or self._calm >= _CALM
+        is_news = self._calm >= _CALM and self._skimmed_news > 0
+        self._skimmed_news -= is_news and self.skims
+        return is_repeat or bool(words) or is_news
 
     def note(self, keys: list[bytes], marks: str, *, were_counted: bool) -> None:
         """Note the lines that were taken, by either path."""
-        self.window -= len(marks)
+        self.window, self._lines = self.window - len(marks), self._lines + len(marks)
         self._counted += marks.count(KNOWN) if were_counted else 0
         last = index = marks.rfind(UNKNOWN)
         self._calm = min(len(marks) - last - 1 + (self._calm if last < 0 else 0), _CALM)

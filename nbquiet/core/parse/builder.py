@@ -32,7 +32,7 @@ class RecordBuilder:
     def __init__(self, rules: Rules) -> None:
         self.transcript = Transcript(rules)
         self.patterns, self.cache = Patterns(), LineCache()
-        transcript, self.budget = self.transcript, Budget()
+        transcript, self.budget = self.transcript, Budget(rules.max_lines)
         self.numbers = NumberWatch(self.patterns.groups, lambda: transcript.rules.metric)
         self.labels = array("I")  # The journal has yet to take these labels.
         self._labels_taken = 0
@@ -85,16 +85,16 @@ class RecordBuilder:
         self.transcript.begin(record)
         return record
 
-    def extend(self, record: Record, shown: bytes, written: int, *, muted: bool) -> None:
-        """Add a further line to the latest record."""
+    def extend(self, record: Record, shown: list[bytes], written: int, *, muted: bool) -> None:
+        """Add further lines to the latest record. Those that a rule mutes alone come one at a time."""
         if muted and not record.muted:
             record.body.omitted |= {record.length}
-        record.add(b"" if muted else shown, written)
-        if not muted:
-            self.read_numbers(
-                code_of(record.group, record.stream, CONTINUES), [readable_numbers(shown)]
-            )
-        self.label(record.group, record.stream, CONTINUES | (HIDDEN | MUTED if muted else HIDDEN))
+        record.add([b""] * len(shown) if muted else shown, written)
+        if not muted and self.number >= self.read_to:
+            code = code_of(record.group, record.stream, CONTINUES)
+            self.read_numbers(code * len(shown), list(map(readable_numbers, shown)))
+        flags = CONTINUES | (HIDDEN | MUTED if muted else HIDDEN)
+        self.label(record.group, record.stream, flags, len(shown))
 
     def close(self, *, captions: bool = False) -> None:
         if self.transcript.latest:

@@ -5,6 +5,7 @@ This path also *settles* keys: once a line is routine, the general path may take
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -24,11 +25,13 @@ from nbquiet.text.lines.known_tools import WARNING
 from nbquiet.text.lines.line import Line, LineForm
 from nbquiet.text.terminal import ESC
 
+_CAREFUL_LINES = 12  # So many lines of a record that is begun with care all get it.
+_HAS_BRACKET = re.compile(rb"[][(){}]").search
 _MOST_BODIES = 50_000
 _MOST_DETAILS = 3  # A new continuation line brings one warning back at most this often.
 # A template is learnt from so many keys of one message, or from so many messages of one logger.
 _KEYS_OF_A_MESSAGE, _MESSAGES_OF_A_LOGGER = 64, 200
-_COST_OF_A_TEMPLATE, _COST_OF_A_BREAK = 40, 4
+_COST_OF_A_TEMPLATE, _COST_OF_A_BREAK, _STEPS_TO_PARSE = 40, 4, 4
 
 
 class WholeLine(NamedTuple):
@@ -38,6 +41,12 @@ class WholeLine(NamedTuple):
     key: bytes
     parsed: Parsed | None  # A line that the budget has no room for is not parsed.
     is_new: bool  # The cache did not know the line's key.
+    code: str | None  # Only a line whose key is settled has a code.
+
+    @property
+    def batch_key(self) -> bytes:
+        """The key as a `Batch` has it, without the newline that the cache may add."""
+        return self.key.removesuffix(b"\n")
 
 
 class CarefulPath:
@@ -46,9 +55,8 @@ class CarefulPath:
         self.nested_bars = [NestedBars() for _ in STREAMS]
         self.traceback: TracebackRecord | None = None  # Its error line has yet to come.
         self._continuation: Continuation | None = None
-        self.counted_lines: list[
-            bytes
-        ] = []  # The general path has added these to the latest record.
+        # The general path has added these to the latest record, since this path last saw it.
+        self.counted_lines: list[bytes] = []
         self._keys: list[bytes] = []  # The open traceback has had these keys.
         self._bodies: set[int] = set()  # Each continuation line is here, hashed with its group.
 
@@ -56,10 +64,16 @@ class CarefulPath:
     def has_bars(self) -> bool:
         return any(nested.bars or nested.height for nested in self.nested_bars)
 
+    @property
+    def has_long_record(self) -> bool:
+        """Whether the general path may add the latest record's usual further lines."""
+        record = self._transcript.latest
+        return bool(record and self._continuation and record.length >= _CAREFUL_LINES)
+
     def look_up(self, stream: int, written: bytes, shown: bytes) -> WholeLine:
-        key = self._builder.cache.key_of(shown)
-        parsed = self._builder.cache.get(key)
-        return WholeLine(stream, written, shown, key, parsed, parsed is None)
+        parsed = self._builder.cache.get(key := self._builder.cache.key_of(shown))
+        code = self._builder.cache.routine[stream].get(parsed.key) if parsed else None
+        return WholeLine(stream, written, shown, key, parsed, parsed is None, code)
 
     def continues(self, line: WholeLine) -> bool:
         """Take a line if it is a frame, or part of the latest record."""
@@ -69,8 +83,8 @@ class CarefulPath:
             return True
         if record is None or record.stream != line.stream or nested.bars:
             return False
-        if record.is_counted:
-            self._continuation = self._continuation_of(record)
+        if record.is_counted or (self.counted_lines and self._continuation):
+            self._catch_up(record)
         continuation = self._continuation
         if line.parsed is None:
             is_detail = record.head.level and line.shown[:1].isspace()
@@ -92,8 +106,10 @@ class CarefulPath:
         continuation, parsed = self._continuation if follows else None, line.parsed
         if record and record.is_counted:
             budget.spend(_COST_OF_A_BREAK)
-        if parsed is None and (not budget.is_spent or budget.earns_care(line.key)):
-            parsed = builder.cache.parse(line.shown)
+            self._take_steps(line, _COST_OF_A_BREAK)
+        if parsed is None or budget.skims:
+            has_earned = not budget.is_spent or budget.earns_care(line.batch_key)
+            parsed = parsed or (builder.cache.parse(line.shown) if has_earned else None)
         if parsed is None:
             builder.cache.is_whole = False
             self._start(line, Parsed(line.key, builder.other_lines.line), builder.other_lines, 0)
@@ -128,14 +144,25 @@ class CarefulPath:
                 self._settle(
                     record, [(self._keys[0], code_of(record.group, record.stream)), *codes]
                 )
-        self._continuation = None
+        self._continuation, self.counted_lines = None, []
         self._builder.close(captions=captions)
 
     def _pay(self, line: WholeLine, cost: float) -> None:
         budget, transcript = self._builder.budget, self._transcript
-        budget.spend(cost, len(line.shown), shows_text=not transcript.store.past_ceiling)
-        budget.note([line.key], UNKNOWN if line.is_new else KNOWN, were_counted=False)
+        self._take_steps(line, _STEPS_TO_PARSE if line.is_new and cost else 1)
+        may_show = not (transcript.store.past_ceiling or line.code)
+        budget.spend(cost, len(line.shown), shows_text=may_show)
+        budget.note([line.batch_key], UNKNOWN if line.is_new else KNOWN, were_counted=False)
         transcript.is_hurried = budget.is_spent
+
+    def _take_steps(self, line: WholeLine, steps: int) -> None:
+        """The general path cannot take lines among nested bars, so it would not help to skim."""
+        budget, store = self._builder.budget, self._transcript.store
+        if not (budget.skims or self.has_bars or (line.code and not store.past_ceiling)):
+            budget.take_steps(steps, past_ceiling=store.past_ceiling)
+            if budget.skims:
+                store.past_ceiling = self._transcript.is_hurried = True
+                self._builder.cache.settle_all()
 
     def _learn(
         self, line: WholeLine, parsed: Parsed, record: Record, *, is_new_message: bool
@@ -173,19 +200,20 @@ class CarefulPath:
         ):
             del table[codes[0][0]]
 
-    def _continuation_of(self, record: Record) -> Continuation | None:
-        """The state after a record that the general path has made."""
+    def _catch_up(self, record: Record) -> None:
+        """Bring the continuation up to the lines that the general path has taken."""
+        cache, lines, self.counted_lines = self._builder.cache, self.counted_lines, []
+        continuation = self._continuation = self._continuation or Continuation(record.head)
         if record.group is self._builder.patterns.overflow:
-            return Continuation(record.head)
-        cache, continuation = self._builder.cache, Continuation(record.head)
-        if record.head.logger == "traceback":
+            self._continuation = Continuation(record.head)
+        elif record.head.logger == "traceback":
             continuation.chain_rows = record.body.rows
-            return continuation
-        for data in self.counted_lines:
-            if parsed := cache.get(cache.key_of(data)):
+        else:
+            middle = slice(_CAREFUL_LINES, -_CAREFUL_LINES)  # There, only brackets change anything.
+            lines[middle] = filter(_HAS_BRACKET, lines[middle])
+            for parsed in filter(None, map(cache.get, map(cache.key_of, lines))):
                 continuation.take(parsed.line)
-        continuation.length = record.length
-        return continuation
+            continuation.length = record.length
 
     def _is_frame(self, line: WholeLine) -> bool:
         if self._transcript.rules.mutes(line.written):
@@ -281,7 +309,7 @@ class CarefulPath:
             _note_news(record, parsed.line, is_new_detail=is_new and join is Join.DETAIL)
         if line.shown is not line.written and match is not Match.MUTE:
             record.body.frames = {**(record.body.frames or {}), record.length: line.written}
-        self._builder.extend(record, line.shown, len(line.written) + 1, muted=is_muted)
+        self._builder.extend(record, [line.shown], len(line.written) + 1, muted=is_muted)
         parsed.folds = is_muted or self._transcript.is_routine(record)
         if not begins_record(self._builder.cache.routine[line.stream].get(parsed.key, CAREFUL)):
             self._settle(record, [(parsed.key, CONTINUATION[line.stream])])

@@ -37,8 +37,8 @@ class CountedRun:
         head = parsed.line if parsed and is_own_head else group.line
         record = Record(self._number + index, stream_of(ord(label)), head, group, lines[index])
         record.match = match_of(self._rules, self._written[index], lines[index])
-        for line in lines[index + 1 : stop]:
-            record.add(b"" if record.muted else line, 0)
+        if stop > index + 1:
+            record.add([b""] * (stop - index - 1) if record.muted else lines[index + 1 : stop], 0)
         if record.muted:
             record.body.lines[0] = b""
         record.body.written = sum(map(len, self._written[index:stop])) + record.length

@@ -42,7 +42,7 @@ from nbquiet.core.parse.line_codes import (
 from nbquiet.core.rules import Match
 from nbquiet.core.series.tokens import picked
 
-_FIRST_LOOK = 128
+_FIRST_LOOK = 16
 _TRACEBACK = re.compile(
     "|".join(f"{a}{b}*(.?)" for a, b in zip(TRACEBACK, CONTINUATION, strict=True)), re.DOTALL
 )
@@ -52,9 +52,9 @@ _INCOMPLETE = "\x0e"  # This code stands for a traceback whose end has yet to co
 class GeneralPath:
     def __init__(self, builder: RecordBuilder, careful: CarefulPath) -> None:
         self._builder, self._careful, self._transcript = builder, careful, builder.transcript
-        # So many lines have come since one needed care. A run is no longer than this, so that a run
-        # that ends early has cost few lookups beyond its end.
-        self._streak = 0
+        # So many lines have come since one needed care, and so many before that. A run is not much
+        # longer than these, so that a run that ends early has cost few lookups beyond its end.
+        self._streak = self._last_streak = 0
 
     def take(self, batch: Batch, at: int, *, may_wait: bool) -> int | None:
         """Take lines from `at` on, and return how many.
@@ -62,7 +62,7 @@ class GeneralPath:
         None means that the batch ends in the start of a known traceback, which should wait for more.
         """
         budget, rest = self._builder.budget, len(batch.lines) - at
-        size = min(rest, budget.window, max(_FIRST_LOOK, self._streak))
+        size = min(rest, budget.window, max(_FIRST_LOOK, 2 * self._streak, self._last_streak))
         codes, marks, why = self._codes(batch, at, at + size)
         if why == _INCOMPLETE and not codes:  # A traceback stays whole, even across a window's end.
             codes, marks, why = self._codes(batch, at, at + min(rest, MOST_LINES))
@@ -72,7 +72,9 @@ class GeneralPath:
         if codes := codes and self._up_to_news(batch, at, codes):
             self._add(batch, at, codes)
             budget.note(batch.keys[at : at + len(codes)], marks[: len(codes)], were_counted=True)
-        self._streak = 0 if why == CAREFUL else self._streak + len(codes)
+        self._streak += len(codes)
+        if why == CAREFUL:
+            self._streak, self._last_streak = 0, self._streak
         return len(codes)
 
     def _codes(self, batch: Batch, start: int, stop: int) -> tuple[str, str, str]:
@@ -81,22 +83,32 @@ class GeneralPath:
         keys = batch.keys[start:stop]
         if own_keys := builder.cache.own_keys:
             keys = list(map(own_keys.get, batch.lines[start:stop], keys))
-        codes = self._looked_up(keys, batch.streams[start:stop])
+        streams, rules, skims = (
+            batch.streams[start:stop],
+            self._transcript.rules,
+            builder.budget.skims,
+        )
+        codes = self._looked_up(keys, streams)
+        codes = _as_unknown(codes, streams) if skims else codes
+        if rules.keep or rules.mute:
+            lines = batch.written[start:stop], batch.lines[start:stop]
+            codes = _with_tracebacks_joined("".join(map(self._ruled, codes, *lines)))
+        else:
+            codes = _with_tracebacks_joined(codes)
+            codes = _as_unknown(codes, streams) if skims else codes
         if batch.moves_cursor:
-            moves = compress(count(), map(moves_cursor, batch.written[start:stop]))
+            moves = compress(count(), map(moves_cursor, batch.written[start : start + len(codes)]))
             if (first := next(moves, None)) is not None:
                 codes = codes[:first] + CAREFUL
-        if self._transcript.rules.keep or self._transcript.rules.mute:
-            codes = "".join(
-                map(self._ruled, codes, batch.written[start:stop], batch.lines[start:stop])
-            )
-        codes = _with_tracebacks_joined(codes)
         marks = KNOWN * len(codes)
         if any(code in codes for code in NO_KEY):
-            codes, marks = self._with_other_lines(keys, codes)
+            codes, marks = self._with_other_lines(batch.keys[start:stop], codes)
         if any(code in codes for code in CONTINUATION):
-            codes = _with_continuations(codes, latest if latest and latest.is_counted else None)
-            codes = self._up_to_stranger(keys, codes)
+            if latest and not latest.is_counted and codes[0] in CONTINUATION:
+                rest = codes.lstrip(codes[0])  # What follows such a record may be its context.
+                codes = codes.removesuffix(rest) + CAREFUL * bool(rest)
+            codes = _with_continuations(codes, latest)
+            codes = codes if skims else self._up_to_stranger(keys, codes)
         ends = [index for code in (CAREFUL, _INCOMPLETE) if (index := codes.find(code)) >= 0]
         return (codes[: min(ends)], marks, codes[min(ends)]) if ends else (codes, marks, "")
 
@@ -154,13 +166,13 @@ class GeneralPath:
 
     def _add(self, batch: Batch, at: int, codes: str) -> None:
         builder, transcript = self._builder, self._transcript
-        start = 0
-        while start < len(codes) and not begins_record(codes[start]):
+        start = 0 if begins_record(codes[0]) else len(codes) - len(codes.lstrip(codes[0]))
+        if start:
             assert transcript.latest
-            line, written = batch.lines[at + start], len(batch.written[at + start]) + 1
-            builder.extend(transcript.latest, line, written, muted=transcript.latest.muted)
-            self._careful.counted_lines.append(line)
-            start += 1
+            lines, written = batch.lines[at : at + start], batch.written[at : at + start]
+            size = sum(map(len, written)) + start
+            builder.extend(transcript.latest, lines, size, muted=transcript.latest.muted)
+            self._careful.counted_lines += lines
         if not (codes := codes[start:]):
             return
         self._careful.close()
@@ -176,6 +188,13 @@ class GeneralPath:
 
     def _group(self, code: str) -> GroupState:
         return self._builder.patterns.groups[ord(code) >> GROUP_SHIFT]
+
+
+def _as_unknown(codes: str, streams: bytes) -> str:
+    """The lines that would need care are taken as those of unknown keys."""
+    if streams.count(streams[0]) == len(streams):
+        return codes.replace(CAREFUL, NO_KEY[streams[0]])
+    return "".join(NO_KEY[y] if x == CAREFUL else x for x, y in zip(codes, streams, strict=False))
 
 
 def _with_tracebacks_joined(codes: str) -> str:

@@ -81,8 +81,8 @@ class OutputParser:
         builder.expect([b""] * len(lines) if output.is_error else lines)
         record = builder.begin(DISPLAY, line, builder.group_of(line, said), said, match)
         record.body.lines[0] = b"" if record.muted else lines[0]
-        for data in lines[1:]:
-            builder.extend(record, data, len(data) + 1, muted=record.muted)
+        if lines[1:]:
+            builder.extend(record, lines[1:], len(text) - len(lines[0]), muted=record.muted)
         builder.find_turns(is_display=True)
         if output.is_error:
             self._transcript.totals.figure_quota.error = record

@@ -102,6 +102,7 @@ class Parser:
             self.builder.numbers.clear()
         else:
             self.transcript.restart()
+        self.builder.budget.restart(self.transcript.rules.max_lines)
         self.builder.cache.forget_verdicts()
 
     def change_rules(self, rules: Rules) -> None:
@@ -157,6 +158,8 @@ class Parser:
             line = careful.look_up(batch.streams[at], batch.written[at], batch.lines[at])
             # After a counted record the general path goes first. Otherwise the line may continue one.
             is_counting = bool(transcript.latest and transcript.latest.is_counted)
+            is_counting |= careful.has_long_record and line.code == CONTINUATION[line.stream]
+            is_counting |= builder.budget.skims and not careful.traceback
             taken: int | None = 0
             if not is_counting and careful.continues(line):
                 taken = 1
@@ -174,13 +177,13 @@ class Parser:
             at += taken or 1
 
     def _may_be_counted(self, line: WholeLine, *, begins: bool) -> bool:
-        transcript = self.transcript
-        if line.parsed is None:
+        transcript, code = self.transcript, line.code
+        if line.parsed is None or self.builder.budget.skims:
             return transcript.counts_everything and not self.careful.has_bars
-        code = self.builder.cache.routine[line.stream].get(line.parsed.key)
         if code is None or self.careful.has_bars or (begins and code in CONTINUATION):
             return False
         if not begins or (ord(code) & HIDDEN and ord(code) & MUTED):
             return True
         latest = transcript.latest  # An unusual record needs the next ones as its context.
-        return transcript.is_in_flood and (not latest or transcript.is_routine(latest))
+        is_context = latest and not (transcript.is_routine(latest) or transcript.is_hurried)
+        return transcript.is_in_flood and not is_context

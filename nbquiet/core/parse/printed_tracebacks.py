@@ -31,7 +31,7 @@ class TracebackRecord:
         """Add the next line, unless it is no part of the traceback."""
         if not self.traceback.take(line, data):
             return False
-        self._record.add(data, len(data) + 1)
+        self._record.add([data], len(data) + 1)
         self._note(data)
         return True
 

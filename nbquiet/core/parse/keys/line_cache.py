@@ -11,9 +11,10 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from itertools import filterfalse, repeat
 
+from nbquiet.core.line_labels import DISPLAY
 from nbquiet.core.model.records import GroupState
 from nbquiet.core.parse.keys.templates import Template, template_of
-from nbquiet.core.parse.line_codes import CAREFUL, NO_KEY
+from nbquiet.core.parse.line_codes import CAREFUL, NO_KEY, code_of
 from nbquiet.text.lines.line import Line
 from nbquiet.text.lines.origin import Origin
 from nbquiet.text.lines.value_masking import DIGITS
@@ -23,7 +24,7 @@ _ADDRESS = re.compile(rb"x(?<=0x)[0-9a-fA-F]+")
 _HASH = re.compile(rb"[a-f](?<![A-Za-z].)[a-f-]{5,}(?![A-Za-z])")
 _HAS_LETTER = re.compile(rb"[A-Za-z]").search
 _MOST_LINES, _MOST_BYTES = 6_000, 1_500_000
-_MOST_TEMPLATES, _LONGEST_SAMPLE = 24, 2000
+_MOST_TEMPLATES, _LONGEST_SAMPLE = 120, 2000
 _RELEARN_EVERY, _MOST_RELEARNINGS = 8, 8  # A template is learnt again after so many keys missed it.
 
 
@@ -98,15 +99,16 @@ class LineCache:
     def _by_template(
         self, keys: list[bytes], table: dict[bytes, str], no_key: str
     ) -> tuple[str, dict[bytes, str]]:
-        """The code of the first template that takes any of the keys, and the other keys' codes."""
-        usual, others = "", dict[bytes, str]()
-        for template, parsed in self._templates.values():
-            if len(misfits := template.misfits(keys)) < len(keys):
-                code = table.get(parsed.key, CAREFUL)
-                others.update(zip(keys if usual else (), repeat(code)))
-                usual, keys = usual or code, misfits
-        others.update(zip(keys if usual else (), repeat(no_key)))
-        return usual or no_key, others
+        """The code that most of the keys have by a template, and the other keys' codes."""
+        (template, parsed), *later = self._templates.values()
+        misfits = template.misfits(keys)
+        others = dict.fromkeys(misfits, no_key)
+        ordered = sorted(others) if later else []
+        for template, own in reversed(later):  # An earlier template overrules a later one.
+            if candidates := template.candidates(ordered):
+                fitting = set(candidates).difference(template.misfits(candidates))
+                others.update(dict.fromkeys(fitting, table.get(own.key, CAREFUL)))
+        return table.get(parsed.key, CAREFUL), others
 
     def parse(self, data: bytes) -> Parsed:
         """Parse a line, unless one that differs from it only in a hash is cached."""
@@ -149,17 +151,20 @@ class LineCache:
         if len(self._origins) >= _MOST_LINES:
             self._origins.clear()
         self._origins[key] = origin
-        self._lines.pop(key, None)
-        for table in self.routine:
-            table.pop(key, None)
+        self._forget(key)
 
     def forget_distinct_text(self) -> None:
         """Forget the plain lines that came once, so that a chance repeat of one needs no care."""
-        self._lines = {
-            key: each
-            for key, each in self._lines.items()
-            if not (each.group and each.group.count == 1) or each.line.level or each.line.alarms
-        }
+        for key, each in list(self._lines.items()):
+            if each.group and each.group.count == 1 and not (each.line.level or each.line.alarms):
+                self._forget(key)
+
+    def settle_all(self) -> None:
+        """Let the general path count every line that is known to begin a record, however rare."""
+        for parsed in (*self._lines.values(), *(each for _, each in self._templates.values())):
+            if parsed.group and parsed.begins_records:
+                for stream, table in enumerate(self.routine[:DISPLAY]):
+                    table.setdefault(parsed.key, code_of(parsed.group.root, stream))
 
     def forget_routine(self) -> None:
         for table in self.routine:
@@ -175,6 +180,11 @@ class LineCache:
         *lines, rest = data.split(b"\n")
         found = (self.get(self.key_of(x)) or self._lines.get(self._parsed_key(x)) for x in lines)
         return not rest and all(parsed and parsed.folds for parsed in found)
+
+    def _forget(self, key: bytes) -> None:
+        self._lines.pop(key, None)
+        for table in self.routine:
+            table.pop(key, None)
 
     def _parsed_key(self, data: bytes) -> bytes:
         key = _HASH.sub(b"0", keys_of(data))

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 import string
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from itertools import filterfalse, takewhile
@@ -28,10 +29,19 @@ class Template:
     def __init__(self, pattern: bytes, start: bytes, samples: list[bytes]) -> None:
         self._misfits = re.compile(rb"\n(?!%s\n)(?P<key>.*)(?=\n)" % pattern)
         self._alarms = frozenset.intersection(*map(alarms_in, samples))
-        self._start = start.rstrip(string.ascii_letters.encode())  # It must not end inside a word.
+        self.start = start.rstrip(string.ascii_letters.encode())  # It must not end inside a word.
 
     def fits(self, key: bytes) -> bool:
-        return not self._misfits.match(b"\n%s\n" % key) and alarms_in(key) <= self._alarms
+        is_like = key.startswith(self.start) and not self._misfits.match(b"\n%s\n" % key)
+        return is_like and alarms_in(key) <= self._alarms
+
+    def candidates(self, ordered: list[bytes]) -> list[bytes]:
+        """Those of some sorted keys that begin as the template does."""
+        first = bisect_left(ordered, self.start)
+        return ordered[first : bisect_right(ordered, self.start, first, key=self._beginning)]
+
+    def _beginning(self, key: bytes) -> bytes:
+        return key[: len(self.start)]
 
     def misfits(self, keys: list[bytes]) -> list[bytes]:
         """The keys that do not fit. A key with an alarming word of its own never does."""
@@ -40,7 +50,7 @@ class Template:
             found = list(map(itemgetter(-1), found))
         if len(found) < len(keys):
             fitting = list(filterfalse(set(found).__contains__, keys)) if found else keys
-            found += map(fitting.__getitem__, alarming(fitting, self._alarms, self._start))
+            found += map(fitting.__getitem__, alarming(fitting, self._alarms, self.start))
         return found
 
 
