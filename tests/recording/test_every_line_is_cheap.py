@@ -93,6 +93,12 @@ def test_lines_that_never_settle_are_skimmed_and_an_alarm_still_shows(shape, mon
     assert folded.run.text() == text
 
 
+@pytest.mark.parametrize(("shape", "lines"), [("details", 5), ("frames", 4)])
+def test_skimmed_records_are_counted_exactly(shape, lines):
+    folded = fold_writes([(0, "\n".join(map(UNRULY[shape], range(20_000))))])
+    assert folded.run.groups[0].count == 20_000 // lines
+
+
 def test_a_higher_ceiling_is_not_cut_short_by_skimming():
     lines = list(map(distinct_line, range(20_000)))
     assert fold_writes([(0, "\n".join(lines))], max_lines=30_000, max_kb=9000).seen == lines

@@ -43,9 +43,10 @@ from nbquiet.core.rules import Match
 from nbquiet.core.series.tokens import picked
 
 _FIRST_LOOK = 16
-_TRACEBACK = re.compile(
-    "|".join(f"{a}{b}*(.?)" for a, b in zip(TRACEBACK, CONTINUATION, strict=True)), re.DOTALL
-)
+_CODES = list(zip(TRACEBACK, CONTINUATION, NO_KEY, strict=True))
+_TRACEBACK = re.compile("|".join(f"{a}{b}*(.?)" for a, b, _ in _CODES), re.DOTALL)
+# A traceback that is skimmed may have any frames.
+_SKIMMED = re.compile("|".join(f"{a}[{b}{c}]*(.?)" for a, b, c in _CODES), re.DOTALL)
 _INCOMPLETE = "\x0e"  # This code stands for a traceback whose end has yet to come.
 
 
@@ -92,10 +93,11 @@ class GeneralPath:
         codes = _as_unknown(codes, streams) if skims else codes
         if rules.keep or rules.mute:
             lines = batch.written[start:stop], batch.lines[start:stop]
-            codes = _with_tracebacks_joined("".join(map(self._ruled, codes, *lines)))
+            codes = _with_tracebacks_joined("".join(map(self._ruled, codes, *lines)), _TRACEBACK)
+        elif skims:
+            codes = _as_unknown(_with_tracebacks_joined(codes, _SKIMMED), streams)
         else:
-            codes = _with_tracebacks_joined(codes)
-            codes = _as_unknown(codes, streams) if skims else codes
+            codes = _with_tracebacks_joined(codes, _TRACEBACK)
         if batch.moves_cursor:
             moves = compress(count(), map(moves_cursor, batch.written[start : start + len(codes)]))
             if (first := next(moves, None)) is not None:
@@ -197,7 +199,7 @@ def _as_unknown(codes: str, streams: bytes) -> str:
     return "".join(NO_KEY[y] if x == CAREFUL else x for x, y in zip(codes, streams, strict=False))
 
 
-def _with_tracebacks_joined(codes: str) -> str:
+def _with_tracebacks_joined(codes: str, traceback: re.Pattern[str]) -> str:
     """A traceback takes its label from its last line. An error line elsewhere needs care."""
 
     def joined(match: re.Match[str]) -> str:
@@ -210,7 +212,7 @@ def _with_tracebacks_joined(codes: str) -> str:
 
     errors = {code for code in count_each(codes) if ord(code) & HIDDEN and ord(code) & CONTINUES}
     if any(code in codes for code in TRACEBACK):
-        codes = _TRACEBACK.sub(joined, codes)
+        codes = traceback.sub(joined, codes)
     return codes.translate(dict.fromkeys(map(ord, errors), CAREFUL)) if errors else codes
 
 
