@@ -14,7 +14,7 @@ from functools import partial
 from itertools import pairwise
 
 from nbquiet.core.model.records import Standing
-from nbquiet.core.series.tokens import Column, Sortable, values_of
+from nbquiet.core.series.tokens import Sortable, sortable, values_of
 from nbquiet.text.numbers.vocabulary import HIGHEST, LOWEST
 
 _MOST_CODES = 12  # A field with up to this many values holds a status. With more it is a series.
@@ -62,16 +62,15 @@ class NumberField:
         self._first: list[_Event] = []
         self._worst: tuple[float, object] = 0.0, None
 
-    def take(self, column: Column, is_expected: Callable[[int], bool]) -> Iterator[Finding]:
+    def take(self, tokens: list[bytes], is_expected: Callable[[int], bool]) -> Iterator[Finding]:
         """The surprises among the next values. A jump that `is_expected` begins the series again."""
         at = 0
         if self._codes is not None:
-            at, codes = self._take_codes(self._codes, column.tokens)
+            at, codes = self._take_codes(self._codes, tokens)
             yield from codes
-        while at < len(column.tokens) and not self.is_counter:
-            values = column.sortable[
-                at : at + min(self._left, _WARM_UP + self._count - self._event.stop)
-            ]
+        column = sortable(tokens) if at < len(tokens) and not self.is_counter else []
+        while at < len(column):
+            values = column[at : at + min(self._left, _WARM_UP + self._count - self._event.stop)]
             extremes = [min(values), max(values)]
             unusual = self._first_unusual(values, extremes)
             is_all = unusual is None and values[0] == values[0]

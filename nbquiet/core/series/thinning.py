@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from nbquiet.core.line_labels import CONTINUES, GROUP_SHIFT, HIDDEN, count_each, places_of
 from nbquiet.core.model.records import GroupState
-from nbquiet.core.series.tokens import Column, Sortable, fields_in, picked, shapes_of
+from nbquiet.core.series.tokens import Sortable, fields_in, picked, shapes_of, sortable
 from nbquiet.series.curves import Gaps
 from nbquiet.text.numbers.fields import LABELS, STEPS, Form, Role, form_of
 from nbquiet.text.terminal import plain_text
@@ -151,10 +151,10 @@ class Thinning:
                 self._inexact.add(track.group.id)
             tokens = [tokens_at(e.token) for e in followed[:_MOST_COLUMNS] if e.token is not None]
             varying = [each for each in tokens if each.count(each[0]) < len(each)]
-            track.shapes.append((own, [Column(each).sortable for each in varying]))
+            track.shapes.append((own, list(map(sortable, varying))))
             for each in found:
                 if each.field.role in STEPS and each.token is not None:
-                    values = Column(tokens_at(each.token)).sortable
+                    values = sortable(tokens_at(each.token))
                     steps.setdefault(each.field.name, []).append((own, values))
         self._cut_at_falls(steps)
 

@@ -11,7 +11,6 @@ import string
 from array import array
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from nbquiet.core.line_labels import as_text, places_of
@@ -35,22 +34,14 @@ _FEW = 20
 Sortable = list[Any]  # The items are floats, or tokens that sort as their values do.
 
 
-class Column:
-    """The tokens that one field has in many lines."""
-
-    def __init__(self, tokens: list[bytes]) -> None:
-        self.tokens = tokens
-
-    @cached_property
-    def sortable(self) -> Sortable:
-        """Numbers of one fixed format are compared as text, which spares reading them."""
-        tokens, form = self.tokens, self.tokens[0].translate(ZEROS)
-        is_fixed = (
-            len(tokens) > _FEW
-            and _UNSIGNED.fullmatch(form)
-            and b" ".join(tokens).translate(ZEROS) == (form + b" ") * (len(tokens) - 1) + form
-        )
-        return tokens if is_fixed else values_of(tokens)
+def sortable(tokens: list[bytes]) -> Sortable:
+    """One field's values in many lines. Those of one fixed format stay text, which spares reading them."""
+    is_fixed = (
+        len(tokens) > _FEW
+        and _UNSIGNED.fullmatch(form := tokens[0].translate(ZEROS))
+        and b" ".join(tokens).translate(ZEROS) == (form + b" ") * (len(tokens) - 1) + form
+    )
+    return tokens if is_fixed else values_of(tokens)
 
 
 class Shape(NamedTuple):
@@ -118,9 +109,10 @@ def fields_in(line: bytes, *, is_coloured: bool) -> list[Located]:
 
 def values_of(tokens: list[bytes]) -> list[float]:
     """Tokens have no letters, so `1-05` is 1e-05. One that is no number gives `nan`."""
-    with suppress(ValueError):
+    try:
         return list(map(float, tokens))
-    mended = _EXPONENT.sub(b"e", b" ".join(tokens) + b" ").replace(b". ", b" ").split(b" ")[:-1]
+    except ValueError:
+        mended = _EXPONENT.sub(b"e", b" ".join(tokens) + b" ").replace(b". ", b" ").split(b" ")[:-1]
     with suppress(ValueError):
         return list(map(float, mended))
     return [math.nan] if len(tokens) == 1 else [values_of([token])[0] for token in tokens]

@@ -12,7 +12,7 @@ from nbquiet.core.model.records import RECENT, GroupState, Standing
 from nbquiet.core.series.digest import Digest
 from nbquiet.core.series.outliers import NumberField
 from nbquiet.core.series.thinning import may_be_series
-from nbquiet.core.series.tokens import Column, Located, fields_in, picked, shapes_of
+from nbquiet.core.series.tokens import Located, fields_in, picked, shapes_of
 from nbquiet.text.lines.known_tools import WARNING
 from nbquiet.text.numbers.fields import Role, form_of, title_of
 from nbquiet.text.terminal import plain_text
@@ -70,7 +70,7 @@ class NumberWatch:
 
     def _watched(self, labels: str) -> dict[GroupState, Sequence[int]]:
         watched: dict[GroupState, Sequence[int]] = {}
-        for label in filter(self._is_watched, count_each(labels)):
+        for label in filter(self._is_watched, count_each(labels) if labels[1:] else labels):
             group, indexes = self._groups[ord(label) >> GROUP_SHIFT], places_of(label, labels)
             # A group may be on both streams.
             watched[group] = sorted([*watched[group], *indexes]) if group in watched else indexes
@@ -108,7 +108,7 @@ class NumberWatch:
             for index, unit, field in known.get(width, ()):
                 if not field.is_counter:
                     expected = partial(is_expected, places, index, unit)
-                    for nth, standing in field.take(Column(tokens_at(index)), expected):
+                    for nth, standing in field.take(tokens_at(index), expected):
                         yield indexes[places[nth]], standing
 
     def _is_first_step(self, label: str, line: bytes) -> bool:

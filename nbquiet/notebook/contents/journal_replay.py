@@ -26,10 +26,8 @@ from nbquiet.notebook.contents.stock_outputs import (
 )
 from nbquiet.text.terminal import BS, CR, decode, encode, overwritten, without_surrogates
 
-_BATCH, _MOST_LINES = (
-    1_000_000,
-    60_000,
-)  # A batch has about so many bytes, or fewer in so many lines.
+# A batch has about so many bytes, or fewer in so many lines. More lines at once are slower to pack.
+_BATCH, _MOST_LINES = 1_000_000, 16_000
 _FIELDS = ("data", "ename", "evalue", "execution_count", "metadata", "output_type", "traceback")
 _SURROGATE = 0xED  # In UTF-8, each surrogate starts with this byte.
 
