@@ -46,16 +46,9 @@ def split(lines: list[bytes], text: bytes, hole: bytes) -> tuple[Sequence[int], 
     if not _is_worth_splitting(lines, len(text)):
         return array("I", [0]) * len(lines), [Family(*_without_repeats(lines), [])]
     block = repeated_block(zeroed := text.translate(ZEROS))
-    if 0 < len(block) <= _LONGEST_BLOCK and max(map(len, block)) <= LONGEST_SPLIT:
-        by_turns = (lines[at :: len(block)] for at in range(len(block)))
-        numbers: Sequence[int] = (array("I", range(len(block))) * -(-len(lines) // len(block)))[
-            : len(lines)
-        ]
-        if len(lines) >= _LEAST_LINES * len(block):
-            return numbers, [
-                _family(_ZEROS.sub(b"0", form), [form], b"\n".join(own), len(own), hole)
-                for form, own in zip(block, by_turns, strict=True)
-            ]
+    is_regular = 0 < len(block) <= min(_LONGEST_BLOCK, len(lines) // _LEAST_LINES)
+    if is_regular and max(map(len, block)) <= LONGEST_SPLIT:
+        return _by_turns(lines, block, hole)
     forms = zeroed.split(b"\n")
     uses = Counter(forms)
     short = [form for form in uses if len(form) <= LONGEST_SPLIT] or [b""]
@@ -92,6 +85,19 @@ def join(numbers: Iterable[int], families: list[Family], hole: bytes) -> list[by
         values = zip(*map(_values, holes), strict=True) if holes else repeat(())
         lines.append(map(bytes.__mod__, map(formats.__getitem__, indexes), values))
     return list(map(next, map(lines.__getitem__, numbers)))
+
+
+def _by_turns(
+    lines: list[bytes], forms: list[bytes], hole: bytes
+) -> tuple[Sequence[int], list[Family]]:
+    """Split lines that have these forms again and again."""
+    members = (lines[at :: len(forms)] for at in range(len(forms)))
+    families = [
+        _family(_ZEROS.sub(b"0", form), [form], b"\n".join(own), len(own), hole)
+        for form, own in zip(forms, members, strict=True)
+    ]
+    turns = array("I", range(len(forms))) * (len(lines) // len(forms) + 1)
+    return turns[: len(lines)], families
 
 
 def _is_worth_splitting(lines: list[bytes], size: int) -> bool:

@@ -158,7 +158,7 @@ class CarefulPath:
     def _take_steps(self, line: WholeLine, steps: int) -> None:
         """The general path cannot take lines among nested bars, so it would not help to skim."""
         budget, store = self._builder.budget, self._transcript.store
-        if not (budget.skims or self.has_bars or (line.code and not store.past_ceiling)):
+        if not (budget.skims or (line.code and not store.past_ceiling) or self.has_bars):
             budget.take_steps(steps, past_ceiling=store.past_ceiling)
             if budget.skims:
                 store.past_ceiling = self._transcript.is_hurried = True
