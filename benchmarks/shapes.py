@@ -18,6 +18,7 @@ word, x = lambda i: WORDS[i % 20011], random.random
 def fail(i):
     try: {{}}[word(i)]
     except KeyError: traceback.print_exc()
+LEVELS = "DEBUG", "INFO", "WARNING"
 @contextlib.contextmanager
 def to_null():
     with open(os.devnull, "w") as null, contextlib.redirect_stdout(null):
@@ -39,6 +40,8 @@ LOOPS = {
     "lists": (10_000, "print([x() for _ in range(random.randint(1, 40))])"),
     "distinct errors": (60_000, "print(f'Error: cannot parse {word(i)} {word(-i)}: invalid {word(i * 3)}')"),
     "distinct warnings": (20_000, "warnings.warn(f'column {word(i)}_{word(random.getrandbits(20))} is odd')"),
+    "27 loggers": (60_000, "print(f'{random.choice(LEVELS)}:{word(i % 9)}:loaded {word(i)} in {i % 97} ms')"),
+    "small tables": (5_000, r"print(word(i), *(f'{k:4} {x():8.2f} {x():8.2f}' for k in range(8)), sep='\n')"),
     "tracebacks": (6_000, "fail(i)"),
 }  # fmt: skip
 WRITES = {

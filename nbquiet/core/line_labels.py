@@ -9,6 +9,7 @@ from array import array
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ CONTINUES = 2  # The line is not the first of its record.
 MUTED = 4
 STREAM_SHIFT = 3
 GROUP_SHIFT = 5
-_LONG, _SAMPLE = 100, 12  # In a text this long, so many characters are taken to be its usual ones.
+_LONG, _FEW_SIGNS = 100, 24  # A text this long is searched for each of so many usual characters.
 _NATIVE = "utf-32-le" if array("I", [1]).tobytes()[0] else "utf-32-be"
 
 # A packed log keeps each line's number. These stand for lines whose text it leaves out.
@@ -51,10 +52,11 @@ def labels_in(text: str) -> array[int]:
     return array("I", text.encode(_NATIVE, "surrogatepass"))
 
 
-def count_each(text: str) -> dict[str, int]:
-    """As `Counter` does, but ten times as fast where a few characters make up most of the text."""
-    if len(text) < _LONG or 2 * len(usual := dict.fromkeys(text[-_SAMPLE:])) > _SAMPLE:
-        return Counter(text)
+@lru_cache(2)  # Several steps ask about one run of lines.
+def count_each(text: str) -> Mapping[str, int]:
+    """As `Counter` does, but several times as fast where a few characters make up most of the text."""
+    if len(text) < _LONG or len(usual := dict.fromkeys(text[-_LONG:])) > _FEW_SIGNS:
+        return dict(Counter(text))
     counts = {sign: text.count(sign) for sign in usual}
     if sum(counts.values()) < len(text):
         counts |= Counter(translated(text, dict.fromkeys(map(ord, counts))))

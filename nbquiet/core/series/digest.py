@@ -27,13 +27,16 @@ from nbquiet.core.series.tokens import picked
 from nbquiet.series.curves import Gaps
 from nbquiet.text.lines.known_tools import Kind
 from nbquiet.text.lines.value_masking import ZEROS
+from nbquiet.text.numbers.fields import Role
 from nbquiet.text.numbers.reader import NumberReader, ReadLine, Source
 from nbquiet.text.terminal import plain_text
 
 WHOLE, WINDOW = 3000, 16_384  # So many lines are kept whole, and then so many are thinned at once.
 _MOST_KEPT = 2000  # With more kept lines than this, all are thinned again.
-# Each new form of a line takes time. Lines of many numbers and no metric may have so many in all.
+# Each new form of a line takes time. Lines of many numbers and no metric may have so many in all,
+# together with a library's lines that have only timings and ids.
 _FEW_FIELDS, _MOST_NAMELESS = 4, 1500
+_IN_CHATTER = frozenset({Role.TIMING, Role.DETAIL})
 
 Kinds = dict[GroupState, Counter[bytes]]
 
@@ -104,11 +107,12 @@ class Digest:
             is_own, is_context = root.line.kind is Kind.PLAIN, not ord(label) & HIDDEN
             lines.append(reader.read(Source(number, root.id, plain_text(line), is_own, is_context)))
             form = lines[-1].form
-            if len(form.fields) > _FEW_FIELDS and not form.metrics:
+            is_chatter = not is_own and form.fields and form.roles <= _IN_CHATTER
+            if is_chatter or (len(form.fields) > _FEW_FIELDS and not form.metrics):
                 nameless.add(root.id)
                 if (key := hash(line.translate(ZEROS))) not in forms:
                     forms.add(key)
-                    room -= len(form.fields)
+                    room -= max(len(form.fields), _FEW_FIELDS)
         return lines, Gaps({roots[id].id for id in gaps.thinned}, inexact, gaps.steps)
 
     def kinds(self) -> Kinds:

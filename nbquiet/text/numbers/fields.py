@@ -25,7 +25,7 @@ _HASH = re.compile(r"\d{2,}[eE]\d+|\d[eE]\d{3,}")
 # An example is "loss after epoch 3: ".
 _METRIC_PHRASE = re.compile(r"(?i)([^\W\d]\w*) (?:of|on|for|at|after|with) [^:;|]+(?::| =| is) +$")
 _JOINED = re.compile(r"[^\W\d][\w./@'-]*$")
-_DIGITS_IN_NAMES = re.compile(r"(?<=[^\W\d]|@)\d+")
+_DIGITS_IN_NAMES = re.compile(r"\d(?<=[^\W\d]\d|@\d)\d*")
 _CELLS = [re.compile(each) for each in (r"[^|│┃]+", r"\S+(?: \S+)*", r"[^,;]+", r"\S+")]
 _MOST_FORMS, _REACH, _PHRASE = 4000, 300, 80
 
