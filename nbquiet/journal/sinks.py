@@ -24,14 +24,13 @@ _LOOK_EVERY = 1.0  # The free space is asked for again after so many seconds.
 
 @dataclass(frozen=True)
 class Limits:
-    """All sizes are in bytes, as they are stored."""
+    """All sizes are in compressed bytes."""
 
     on_disk: int = 1_000_000_000
     in_memory: int = 32_000_000
     newest: int = 8_000_000
     left_free: int = 1_000_000_000
     compression: int = 1  # This is zlib's level.
-    uncompressed: int = 4_000_000  # So much of a run's text is not worth the time to deflate.
 
 
 class DiskSink:

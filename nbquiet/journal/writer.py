@@ -143,8 +143,7 @@ class Journal:
         frames, level = [], self._limits.compression
         if chunks := _merged(self._text.chunks):
             position = self._text.last.following(chunks, self._text.carried)
-            is_small = position.offset < self._limits.uncompressed
-            frames.append(fmt.text_frame(position, chunks, 0 if is_small else level))
+            frames.append(fmt.text_frame(position, chunks, level))
             self._text = _Unsealed(position, position.carried_after(chunks))
         if groups:
             frames.append(fmt.json_frame(fmt.GROUPS, groups))
