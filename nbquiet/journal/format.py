@@ -123,9 +123,7 @@ def text_frame(position: Position, chunks: Iterable[Chunk], level: int) -> bytes
     start = TEXT_START.pack(*position[:4], *position.carried)
     text = b"".join([CHUNK.pack(stream, len(data)) + data for stream, data in chunks])
     sample = text[len(text) // 2 : len(text) // 2 + _SAMPLE]
-    is_dense = (
-        level and len(sample) == _SAMPLE and len(zlib.compress(sample, level)) > _DENSE * _SAMPLE
-    )
+    is_dense = len(sample) == _SAMPLE and len(zlib.compress(sample, level)) > _DENSE * _SAMPLE
     return frame(TEXT, start + zlib.compress(text, 0 if is_dense else level))
 
 

@@ -115,7 +115,7 @@ def test_the_preprocessor_puts_a_large_log_in_the_page(new_kernel, save):
     path = save(kernel.check(LARGE))
     page, _ = HTMLExporter(preprocessors=["nbquiet.preprocessor.Fold"]).from_filename(path)
     assert 'data-saved="whole"' in page
-    assert len(re.search(r"//@ 3 (.+)", page)[1]) > 200_000
+    assert len("".join(re.findall(r"//@ 3 (.+)", page))) > 200_000
 
 
 @pytest.mark.parametrize("version", [1, 2, 3])
