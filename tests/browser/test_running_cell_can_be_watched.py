@@ -186,7 +186,8 @@ def test_what_comes_too_fast_is_admitted(lab, tmp_path):
     expect(log).to_contain_text(re.compile(r"This page lacks .*lines [\d,]+ to [\d,]+\. To read"))
     expect(log.locator(".nbq-text").first).to_contain_text("step 31 loss 0.031250")
     (tmp_path / "stop").touch()
-    expect(search(summary, "step 150000 ").locator(".nbq-text")).to_have_count(1)
+    summary.get_by_role("searchbox").fill("step 150000 ")
+    expect(log.locator(".nbq-text")).to_have_text([re.compile("step 150000 ")])
     expect(log).not_to_contain_text("lacks")
 
 
