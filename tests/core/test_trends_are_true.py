@@ -6,6 +6,7 @@ from itertools import pairwise
 import pytest
 from drivers.core import fold, fold_writes
 
+from nbquiet.text.numbers.fields import form_of
 from nbquiet.view.chart_panels import chart_data
 
 
@@ -105,3 +106,12 @@ def test_a_chart_does_not_depend_on_how_its_lines_were_batched(seed):
     ]
     assert 100 < len(charts[0]["points"]) < 450
     assert charts[0] == charts[1] == charts[2]
+
+
+def test_a_word_that_a_name_merely_begins_with_still_tells_it_from_its_namesake():
+    series = row(f"step {i} A acc {i / 400:.3f} B acc {i / 900:.3f}" for i in range(300)).series
+    assert [field.name for field in form_of("step 1 A acc 0.1 B acc 0.2").fields[1:]] == [
+        "a_acc",
+        "b_acc",
+    ]
+    assert len(series) == 2

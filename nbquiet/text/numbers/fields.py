@@ -263,7 +263,11 @@ def _in_context(fields: list[Field], text: str) -> list[Field]:
         if field.name in ("r2", "f1") and uses.keys() & {"r1", "r3", "f0", "f3"}:
             field = replace(field, goal="")  # It is only one of some numbered variables.
         name = field.name
-        if uses[name] > 1 and field.name_span and not name.startswith(field.qualifier):
+        if (
+            uses[name] > 1
+            and field.name_span
+            and field.qualifier not in ("", name.partition("_")[0])
+        ):
             name = f"{field.qualifier}_{name}"  # The word before tells "D loss" from "G loss".
         seen[name] += 1
         result.append(replace(field, name=name if seen[name] == 1 else f"{name}_{seen[name]}"))
