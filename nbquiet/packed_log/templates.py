@@ -16,7 +16,7 @@ from operator import contains, sub
 from typing import NamedTuple
 
 from nbquiet.text.lines.value_masking import DIGITS, ZEROS
-from nbquiet.text.lines.whole_texts import repeated_block
+from nbquiet.text.lines.whole_texts import cycled, repeated_block
 from nbquiet.text.terminal import decode
 from nbquiet.text.word_boundaries import measurements
 
@@ -96,8 +96,7 @@ def _by_turns(
         _family(_ZEROS.sub(b"0", form), [form], b"\n".join(own), len(own), hole)
         for form, own in zip(forms, members, strict=True)
     ]
-    turns = array("I", range(len(forms))) * (len(lines) // len(forms) + 1)
-    return turns[: len(lines)], families
+    return cycled(list(range(len(forms))), len(lines)), families
 
 
 def _is_worth_splitting(lines: list[bytes], size: int) -> bool:

@@ -99,7 +99,7 @@ class LineCache:
     def _by_template(
         self, keys: list[bytes], table: dict[bytes, str], no_key: str
     ) -> tuple[str, dict[bytes, str]]:
-        """The code that most of the keys have by a template, and the other keys' codes."""
+        """The code of the first template, and the codes of the keys that do not fit it."""
         (template, parsed), *later = self._templates.values()
         misfits = template.misfits(keys)
         others = dict.fromkeys(misfits, no_key)
