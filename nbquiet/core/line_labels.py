@@ -55,6 +55,8 @@ def labels_in(text: str) -> array[int]:
 @lru_cache(2)  # Several steps ask about one run of lines.
 def count_each(text: str) -> Mapping[str, int]:
     """As `Counter` does, but several times as fast where a few characters make up most of the text."""
+    if len(text) == 1:
+        return {text: 1}
     if len(text) < _LONG or len(usual := dict.fromkeys(text[-_LONG:])) > _FEW_SIGNS:
         return dict(Counter(text))
     counts = {sign: text.count(sign) for sign in usual}

@@ -8,6 +8,7 @@ from nbquiet.text.word_boundaries import ESCAPE
 
 BS, LF, CR, ESC = b"\b\n\r\x1b"  # These are numbers, which `in` finds fastest in bytes.
 CURSOR_UP = re.compile(r"\x1b\[(\d{0,3})[AF]")
+_ESCAPE_BYTES = re.compile(ESCAPE.pattern.encode())
 _REDRAW = re.compile(rb"[\r\x08]+|\x1b\[\d{0,3}[AF]")
 _BACKSPACES = re.compile(r"(\x08+)")
 _MOVES = re.compile(r"(\x08+|\r+)")
@@ -35,6 +36,10 @@ def without_surrogates(text: str) -> str:
 
 def without_escapes(text: str) -> str:
     return ESCAPE.sub("", text) if "\x1b" in text else text
+
+
+def without_escape_bytes(data: bytes) -> bytes:
+    return _ESCAPE_BYTES.sub(b"", data) if ESC in data else data
 
 
 def redraws(data: bytes | bytearray) -> int:

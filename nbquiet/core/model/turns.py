@@ -9,9 +9,9 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import compress, count, pairwise
+from itertools import count, pairwise
 
-from nbquiet.text.lines.frames import LONGEST_FRAME, Frame, FrameKind, frames_of, may_be_frame
+from nbquiet.text.lines.frames import LONGEST_FRAME, Frame, FrameKind, frame_candidates, frames_of
 from nbquiet.text.lines.value_masking import ZEROS
 from nbquiet.text.shortening import first_words
 
@@ -69,7 +69,8 @@ class TurnFinder:
                 for frame, turns in self._frames.items()
                 if 1 < turns.seen <= _SURVEY // _LEAST_LINES
             }
-            self._read(first + cut, lines[cut:], is_display=False, learns=False)
+            if self._frames:
+                self._read(first + cut, lines[cut:], is_display=False, learns=False)
         else:
             self._read(first, lines, is_display=is_display, learns=len(self._span) < _SURVEY)
         self._span = range(start, first + len(lines))
@@ -100,7 +101,7 @@ class TurnFinder:
         for opening in self._unfinished:
             opening += _opening(lines[: _OPENING_LINES - len(opening)])
         self._unfinished = [each for each in self._unfinished if len(each) < _OPENING_LINES]
-        for at in compress(count(), [True] if is_display and lines else map(may_be_frame, lines)):
+        for at in [0] if is_display and lines else frame_candidates(lines):
             if len(lines[at]) <= LONGEST_FRAME:
                 for frame in frames_of(lines[at].translate(ZEROS), begins_display=is_display):
                     if learns and frame not in self._frames and len(self._frames) < _MOST_FRAMES:

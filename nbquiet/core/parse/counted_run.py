@@ -79,7 +79,7 @@ class CountedRun:
         if self._rules.keep:
             totals.kept += list(map(self._rules.match, self._lines[:last])).count(Match.KEEP)
         own, muted = (self._kinds.count(kind, 0, last) for kind in (_OWN, _MUTED))
-        transcript.advance(last, own, muted, sum(map(len, self._written[:last])) + last)
+        transcript.advance(last, own, muted, len(b"".join(self._written[:last])) + last)
 
     def _kind(self, label: str) -> str:
         if ord(label) & MUTED:

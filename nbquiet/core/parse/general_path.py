@@ -41,6 +41,7 @@ from nbquiet.core.parse.line_codes import (
 )
 from nbquiet.core.rules import Match
 from nbquiet.core.series.tokens import picked
+from nbquiet.text.lines.whole_texts import cycled
 
 _FIRST_LOOK = 16
 _CODES = list(zip(TRACEBACK, CONTINUATION, NO_KEY, strict=True))
@@ -81,15 +82,16 @@ class GeneralPath:
     def _codes(self, batch: Batch, start: int, stop: int) -> tuple[str, str, str]:
         """The labels of the lines that can be counted, their marks, and the code that ended them."""
         builder, latest = self._builder, self._transcript.latest
-        keys = batch.keys[start:stop]
-        if own_keys := builder.cache.own_keys:
-            keys = list(map(own_keys.get, batch.lines[start:stop], keys))
-        streams, rules, skims = (
-            batch.streams[start:stop],
+        rules, skims, streams = (
             self._transcript.rules,
             builder.budget.skims,
+            batch.streams[start:stop],
         )
-        codes = self._looked_up(keys, streams)
+        block = slice(start, min(stop, start + batch.period))
+        keys = batch.keys[block]
+        if own_keys := builder.cache.own_keys:
+            keys = list(map(own_keys.get, batch.lines[block], keys))
+        codes = cycled(self._looked_up(keys, batch.streams[block]), stop - start)
         codes = _as_unknown(codes, streams) if skims else codes
         if rules.keep or rules.mute:
             lines = batch.written[start:stop], batch.lines[start:stop]
@@ -131,7 +133,7 @@ class GeneralPath:
             known = (key for key in table.keys() & distinct if table[key] in CONTINUATION)
             new = {key for key in known if (group.id, key) not in cache.followers}
             if new and group.line.logger != "traceback":
-                own = picked(keys, places := places_of(code, codes))
+                own = picked(cycled(keys, len(codes)), places := places_of(code, codes))
                 strangers += [places[own.index(key)] for key in new.intersection(own)]
         return codes[: min(strangers)] + CAREFUL if strangers else codes
 

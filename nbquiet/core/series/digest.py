@@ -9,7 +9,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import chain, compress
 
 from nbquiet.core.line_labels import (
     CONTINUES,
@@ -60,31 +60,28 @@ class Digest:
         self._kept, self._gaps, self._most_kept = Lines([], "", []), Gaps(), _MOST_KEPT
         self._seen: Counter[int] = Counter()  # Each label has had so many lines before the window.
         self._kinds: Kinds = defaultdict(Counter)
-        self._numbers: list[int] = []  # These three hold the window, which is not thinned yet.
-        self._labels: list[str] = []
-        self._lines: list[bytes] = []
+        self._parts: list[Lines] = []  # These make the window, which is not thinned yet.
         self._window_end, self._wanted = 0, _Wanted(groups)
         self._read: tuple[list[ReadLine], Gaps] | None = None
 
     def add(self, first: int, labels: str, lines: list[bytes]) -> None:
-        wanted = translated(labels, self._wanted).encode()
-        if 1 not in wanted:
+        wanted = [self._wanted[ord(label)] for label in count_each(labels)]
+        if not any(wanted):
             return
         numbers: Sequence[int] = range(first, first + len(lines))
         self._read = None
-        if 0 in wanted:
-            numbers, lines = list(compress(numbers, wanted)), list(compress(lines, wanted))
-            labels = "".join(compress(labels, wanted))
-        while numbers:
-            self._window_end = self._window_end or numbers[0] + WHOLE
+        if not all(wanted):
+            each = translated(labels, self._wanted).encode()
+            numbers, lines = list(compress(numbers, each)), list(compress(lines, each))
+            labels = "".join(compress(labels, each))
+        self._window_end = self._window_end or numbers[0] + WHOLE
+        while numbers[-1] >= self._window_end:
             stop = bisect_left(numbers, self._window_end)
-            self._numbers += numbers[:stop]
-            self._labels.append(labels[:stop])
-            self._lines += lines[:stop]
+            self._parts.append(Lines(numbers[:stop], labels[:stop], lines[:stop]))
             numbers, labels, lines = numbers[stop:], labels[stop:], lines[stop:]
-            if numbers:
-                self._thin_window()
-                self._window_end = numbers[0] + WINDOW
+            self._thin_window()
+            self._window_end = numbers[0] + WINDOW
+        self._parts.append(Lines(numbers, labels, lines))
 
     def read(self) -> tuple[list[ReadLine], Gaps]:
         self._read = self._read or self._read_anew()
@@ -125,8 +122,8 @@ class Digest:
 
     @property
     def _window(self) -> Lines:
-        self._labels = ["".join(self._labels)]
-        return Lines(self._numbers, self._labels[0], self._lines)
+        self._parts = [_joined(*self._parts)]
+        return self._parts[0]
 
     def _seen_with(self, window: Lines) -> Counter[int]:
         return self._seen + Counter({ord(x): n for x, n in count_each(window.labels).items()})
@@ -142,7 +139,7 @@ class Digest:
                 self._kinds[group] += own
         thinned, self._gaps = self._thinned(window, self._seen)
         self._kept = _joined(self._kept, thinned)
-        self._numbers, self._labels, self._lines = [], [], []
+        self._parts = []
         if len(self._kept.lines) > self._most_kept:
             self._kept, self._gaps = self._thinned(self._kept, self._seen)
             self._most_kept = max(_MOST_KEPT, 2 * len(self._kept.lines))
@@ -159,5 +156,11 @@ class Digest:
         return kinds
 
 
-def _joined(one: Lines, other: Lines) -> Lines:
-    return Lines(one.numbers + other.numbers, one.labels + other.labels, one.lines + other.lines)
+def _joined(*parts: Lines) -> Lines:
+    """Numbers with no gap among them stay a range, which spares making each."""
+    lines, own = list[bytes](), [part.numbers for part in parts if part.lines]
+    for part in parts:
+        lines += part.lines
+    span = range(own[0][0], own[-1][-1] + 1) if own else range(0)
+    numbers = span if len(span) == len(lines) else list(chain.from_iterable(own))
+    return Lines(numbers, "".join([part.labels for part in parts]), lines)

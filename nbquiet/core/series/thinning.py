@@ -34,7 +34,7 @@ _FOLLOWED = (Role.VALUE, Role.BEST, Role.COUNTER, Role.TIMING, Role.SETTING)
 class Lines(NamedTuple):
     """Some of a log's lines. The label of one that is only context lacks `HIDDEN`."""
 
-    numbers: list[int]
+    numbers: Sequence[int]
     labels: str
     lines: list[bytes]
 

@@ -17,15 +17,14 @@ from nbquiet.core.line_labels import as_text, places_of
 from nbquiet.text.lines.value_masking import ZEROS
 from nbquiet.text.numbers.fields import Field, Role, form_of
 from nbquiet.text.numbers.finding import floats_in
-from nbquiet.text.terminal import ESC, decode, without_escapes
-from nbquiet.text.word_boundaries import ESCAPE
+from nbquiet.text.terminal import decode, without_escape_bytes, without_escapes
 
 # Letters are deleted and other signs become blanks, but for a newline, which becomes a token.
 _END = b"|"
 _LETTERS = string.ascii_letters.encode()
 _NUMERIC = bytes(_END[0] if c == 10 else c if c in b"0123456789.+-" else 32 for c in range(256))
 _TOKEN = re.compile(r"[\d.+-](?:[A-Za-z]*[\d.+-])*", re.ASCII)  # This finds the same in a line.
-_SPREAD, _ESCAPE = re.compile(rb"\+(?<=\d\+)"), re.compile(ESCAPE.pattern.encode())
+_SPREAD = re.compile(rb"\+(?<=\d\+)")
 # Such a number has no more digits than a float tells apart.
 _UNSIGNED = re.compile(rb"0{1,7}(?:\.0{1,8})?")
 _EXPONENT = re.compile(rb"(?<=\d)(?=[-+]\d)")
@@ -55,7 +54,7 @@ class Shape(NamedTuple):
 def shapes_of(lines: list[bytes], *, is_coloured: bool) -> list[Shape]:
     """Where colours may differ from line to line, their codes must not count as tokens."""
     data = b" \n ".join([*lines, b""])
-    data = _ESCAPE.sub(b"", data) if is_coloured and ESC in data else data
+    data = without_escape_bytes(data) if is_coloured else data
     numeric = (_SPREAD.sub(b" ", data) if b"+" in data else data).translate(_NUMERIC, _LETTERS)
     tokens = numeric.split()
     step = len(tokens) // len(lines)

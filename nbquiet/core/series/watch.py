@@ -70,7 +70,7 @@ class NumberWatch:
 
     def _watched(self, labels: str) -> dict[GroupState, Sequence[int]]:
         watched: dict[GroupState, Sequence[int]] = {}
-        for label in filter(self._is_watched, count_each(labels) if labels[1:] else labels):
+        for label in filter(self._is_watched, count_each(labels)):
             group, indexes = self._groups[ord(label) >> GROUP_SHIFT], places_of(label, labels)
             # A group may be on both streams.
             watched[group] = sorted([*watched[group], *indexes]) if group in watched else indexes

@@ -7,18 +7,20 @@ from __future__ import annotations
 
 import enum
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from nbquiet.text.lines.value_masking import ALARMS, STEP_WORDS
-from nbquiet.text.terminal import plain_text
+from nbquiet.text.terminal import plain_text, without_escape_bytes
 
 LONGEST_FRAME = 1000
-# This is a quick test of a line's bytes. Every frame passes it.
-may_be_frame = re.compile(
-    rb"(?:\x1b\[[\d;]*m| ){0,9}(?:[-=*#_~>]{2}|> \w|\xe2[\x94\x95]"
-    rb"|[A-Za-z]+ ?#?\d+(?: ?(?:/|of) ?\d+)?\W*$|[A-Z][A-Za-z ]{0,60}:|\w+ \(to |\w[^\x1b]{0,60}\x1b)"
-).match
+# This is a quick search of many lines' bytes. It finds the newline before every frame.
+_CANDIDATE = re.compile(
+    rb"\n {0,9}(?:[-=*#_~>]{2}|> \w|\xe2[\x94\x95]|[A-Z][A-Za-z ]{0,60}:"
+    rb"|\w+ \(to |[A-Za-z]+ ?#?\d+(?: ?(?:/|of) ?\d+)?:?[ \t\r]*$)",
+    re.MULTILINE,
+)
 _SIGNS = "-=*#_~─━═"
 _RULE = re.compile(rf"([{_SIGNS}])\1{{9,}}$")
 _BANNER = re.compile(
@@ -32,7 +34,7 @@ _NO_SPEAKERS = ALARMS | {"info", "debug", "note", "trace"}
 _TITLE = re.compile(r"[^\W\d_]+")
 
 
-class FrameKind(enum.Enum):
+class FrameKind(enum.IntEnum):
     RULE = enum.auto()
     BANNER = enum.auto()  # The line is a rule with a title, or the top of a box.
     HEADING = enum.auto()  # The line numbers a step, or names a speaker.
@@ -42,6 +44,14 @@ class Frame(NamedTuple):
     kind: FrameKind
     sign: str
     word: str = ""  # Among banners of one sign, this first word may tell the outer ones.
+
+
+def frame_candidates(lines: list[bytes]) -> Iterator[int]:
+    """The index of each line that may be a frame."""
+    text, index, at = without_escape_bytes(b"\n".join([b"", *lines])), -1, 0
+    for end in map(re.Match.end, _CANDIDATE.finditer(text)):
+        index, at = index + text.count(b"\n", at, end), end
+        yield index
 
 
 @lru_cache(2000)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TypeVar
 
-T = TypeVar("T")
+Items = TypeVar("Items", str, list[bytes], list[int])
 
 _LOOK = 1000  # A text may begin again where so many of its first bytes come again.
 
@@ -16,7 +16,7 @@ def repeated_block(text: bytes) -> list[bytes]:
     return block.split(b"\n")[:-1] if is_whole else []
 
 
-def cycled(items: list[T], length: int) -> list[T]:
+def cycled(items: Items, length: int) -> Items:
     turns, rest = divmod(length, len(items))
     return items * turns + items[:rest]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from nbquiet.core.parse.keys.line_cache import keys_of
+from nbquiet.core.parse.keys.line_cache import has_letter, keys_of
 from nbquiet.core.series.thinning import LONGEST
 from nbquiet.text.lines.whole_texts import cycled, may_have_longer_line, repeated_block
 from nbquiet.text.terminal import BS, CR, CURSOR_UP, ESC, decode, encode, last_frame, redraws
@@ -17,7 +17,6 @@ class Batch:
     def __init__(self, text: bytes, streams: int | Sequence[int]) -> None:
         """`text` lacks its last newline. `streams` is that of all lines, or has one for each."""
         self.written = self.lines = text.split(b"\n")
-        self.is_mixed = not isinstance(streams, int)
         self.streams = (
             bytes([streams]) * len(self.lines) if isinstance(streams, int) else bytes(streams)
         )
@@ -27,10 +26,21 @@ class Batch:
         # In a block that repeats, each key is one object, which is hashed only once.
         block = repeated_block(keys := keys_of(text))
         self.keys = cycled(block, len(self.lines)) if block else keys.split(b"\n")
+        # After so many lines, all that decides a line's code comes again.
+        self.period = len(block) if block and self._repeats(block) else len(self.lines)
         self.with_numbers = self.lines  # A line that is too long to be read is blank here.
         if may_have_longer_line(text, LONGEST):
             self.with_numbers = list(map(readable_numbers, self.lines))
         self.moves_cursor = self.lines is not self.written and any(map(moves_cursor, self.written))
+
+    def _repeats(self, block: list[bytes]) -> bool:
+        """Lines of one key may differ in their stream, or in whether they have any digits."""
+        period = len(block)
+        signs = (at for at, key in enumerate(block) if not has_letter(key))
+        columns = ((block[at], self.lines[at::period]) for at in signs)
+        return self.streams[period:] == self.streams[:-period] and all(
+            column.count(key) in (0, len(column)) for key, column in columns
+        )
 
 
 def moves_cursor(data: bytes) -> bool:

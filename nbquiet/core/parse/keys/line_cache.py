@@ -22,7 +22,7 @@ from nbquiet.text.lines.value_masking import DIGITS
 _ADDRESS = re.compile(rb"x(?<=0x)[0-9a-fA-F]+")
 # A hash has lost its digits here.
 _HASH = re.compile(rb"[a-f](?<![A-Za-z].)[a-f-]{5,}(?![A-Za-z])")
-_HAS_LETTER = re.compile(rb"[A-Za-z]").search
+has_letter = re.compile(rb"[A-Za-z]").search
 _MOST_LINES, _MOST_BYTES = 6_000, 1_500_000
 _MOST_TEMPLATES, _LONGEST_SAMPLE = 120, 2000
 _RELEARN_EVERY, _MOST_RELEARNINGS = 8, 8  # A template is learnt again after so many keys missed it.
@@ -80,8 +80,6 @@ class LineCache:
     def codes_of(self, keys: list[bytes], stream: int) -> str:
         """Each key's code, which is that of its template if it has no code of its own."""
         table, no_key = self.routine[stream], NO_KEY[stream]
-        if len(keys) > 1 and keys.count(keys[0]) == len(keys):
-            return self.codes_of(keys[:1], stream) * len(keys)
         codes = "".join(map(table.get, keys, repeat(no_key)))
         if no_key not in codes:
             return codes
@@ -120,7 +118,7 @@ class LineCache:
             self._lines, self.own_keys, self._bytes, self.is_whole = {}, {}, len(key), False
             self.followers.clear()
             self.forget_routine()
-        if not _HAS_LETTER(key):
+        if not has_letter(key):
             self.own_keys[key.rstrip(b"\n")] = key.rstrip(b"\n") + b"\n"
         parsed = self._lines[key] = Parsed(key, Line(data, self._origins.get(key)))
         return parsed
@@ -188,4 +186,4 @@ class LineCache:
 
     def _parsed_key(self, data: bytes) -> bytes:
         key = _HASH.sub(b"0", keys_of(data))
-        return key + b"\n" if key == data and not _HAS_LETTER(key) else key
+        return key + b"\n" if key == data and not has_letter(key) else key
