@@ -10,6 +10,7 @@ from nbquiet.core.line_labels import GROUP_SHIFT, StoredGroup
 from nbquiet.core.parse.grouping.pattern_text import pattern_of
 from nbquiet.core.parse.parser import Parser
 from nbquiet.core.rules import Rules
+from nbquiet.text.lines.interleaving import joined
 
 
 def relabel(
@@ -17,7 +18,8 @@ def relabel(
 ) -> array[int]:
     """The labels of the lines in `texts`. Any pattern that the stored `groups` lack is added to them."""
     parser = Parser(rules)
-    parser.feed_runs(list(texts))
+    for streams, text in joined(list(texts)):
+        parser.feed(streams, text)
     parser.finish()
     known = {(info.pattern, info.level): id for id, info in groups.items() if info.joined is None}
     ids = []

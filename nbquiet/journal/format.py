@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import struct
 import sys
 import zlib
@@ -10,7 +11,8 @@ from array import array
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from nbquiet.core.line_labels import as_text, count_each
+from nbquiet.core.line_labels import STDERR, as_text, count_each
+from nbquiet.text.lines.interleaving import Streams, apart
 from nbquiet.text.lines.whole_texts import occurrences
 
 VERSION = 3
@@ -31,11 +33,16 @@ TAIL_CHUNK = struct.Struct("<BII")
 TAIL_START = struct.Struct("<Q")
 # With this added to its stream, a chunk ends its line although no newline was written.
 BREAK = 0x80
+# These two chunks come as a pair: the stream of each line, and then those lines.
+ORDER, MIXED = 3, 4
+_STREAMS = frozenset([*range(MIXED + 1), *range(BREAK, BREAK + ORDER)])
 # A writer's segments unpack to far less than this, so a larger one is damaged.
 LARGEST_SEGMENT = 64 << 20
 LARGEST_OUTPUT = 2 << 30
 
 _SAMPLE, _DENSE = 8000, 0.33  # Text is dense if so many of its bytes deflate to over this share.
+
+_LINE = re.compile(rb".*\n|.+")
 
 Chunk = tuple[int, bytes]
 
@@ -63,7 +70,7 @@ class Position(NamedTuple):
         lines = size = 0
         for stream, data in chunks:
             lines += occurrences(b"\n", data) + (stream >= BREAK)
-            size += len(data)
+            size += len(data) if stream != ORDER else 0
         return Position(self.first_line + self.lines, lines, self.offset + self.size, size, carried)
 
     def carried_after(self, chunks: Iterable[Chunk]) -> tuple[int, ...]:
@@ -71,6 +78,8 @@ class Position(NamedTuple):
         for stream, data in chunks:
             if stream >= BREAK:
                 carried[stream - BREAK] = 0
+            elif stream >= ORDER:
+                continue
             elif (last := data.rfind(b"\n")) >= 0:
                 carried[stream] = len(data) - last - 1
             else:
@@ -154,12 +163,38 @@ def labels_frame(first_line: int, labels: array[int], level: int) -> bytes:
     return frame(LABELS, start + table + zlib.compress(label_bytes(labels), level))
 
 
+def as_mixed(streams: bytes, text: bytes) -> list[Chunk]:
+    return [(ORDER, streams), (MIXED, text)]
+
+
+def with_streams(chunks: Iterable[Chunk]) -> Iterator[tuple[Streams, bytes]]:
+    """Each text with its stream, or with those of its lines."""
+    order = b""
+    for stream, data in chunks:
+        if stream == ORDER:
+            order = data
+        else:
+            yield order if stream == MIXED else stream, data
+
+
+def unmixed(chunks: Iterable[Chunk]) -> list[Chunk]:
+    """The same text in chunks of one stream each. The chunks may be cut off, and unchecked."""
+    result: list[Chunk] = []
+    for streams, data in with_streams(chunks):
+        if isinstance(streams, int):
+            result.append((streams, data))
+        else:
+            runs = apart(streams, _LINE.findall(data))
+            result += ((stream & STDERR, b"".join(lines)) for stream, lines in runs)
+    return result
+
+
 def split_chunks(data: bytes) -> list[Chunk]:
     """The chunks in `data`, up to wherever it is cut, or to five zero bytes."""
     chunks, at = [], 0
     while at + CHUNK.size <= len(data):
         stream, size = CHUNK.unpack_from(data, at)
-        if stream & ~BREAK > 2 or not (stream or size):
+        if stream not in _STREAMS or not (stream or size):
             break
         at += CHUNK.size + size
         chunks.append((stream, data[at - size : at]))
@@ -173,7 +208,7 @@ def split_tail(data: bytes) -> list[Chunk]:
         stream, size, check = TAIL_CHUNK.unpack_from(data, at)
         at += TAIL_CHUNK.size + size
         text = data[at - size : at]
-        if stream & ~BREAK > 2 or not (stream or size) or zlib.crc32(text, stream + 1) != check:
+        if stream not in _STREAMS or not (stream or size) or zlib.crc32(text, stream + 1) != check:
             break
         chunks.append((stream, text))
     return chunks

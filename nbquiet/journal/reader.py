@@ -16,6 +16,7 @@ from zlib import crc32
 from nbquiet.journal import format as fmt
 from nbquiet.journal.format import Chunk, Flush, JournalError, Position, display_id_of
 from nbquiet.journal.write_ahead_file import read_tail
+from nbquiet.text.lines.interleaving import Streams, apart
 
 
 class _Span(NamedTuple):
@@ -163,20 +164,28 @@ class Reader:
         for index, (position, _) in enumerate(self._segments):
             at = position.offset
             if at + position.size > offset:
-                for stream, data in self._chunks(index):
+                for stream, data in fmt.unmixed(self._chunks(index)):
                     if data and at + len(data) > offset:
                         yield stream, data[max(0, offset - at) :]
                     at += len(data)
 
     def pieces(self, start: int = 0) -> Iterator[tuple[int, int, list[bytes], bool]]:
         """The lines from number `start` on, as (first number, stream, lines, had newlines)."""
+        for number, streams, lines, ended in self.mixed_pieces(start):
+            for stream, own in apart(streams, lines):
+                yield number, stream, own, ended
+                number += len(own)
+
+    def mixed_pieces(self, start: int) -> Iterator[tuple[int, Streams, list[bytes], bool]]:
+        """As `pieces`, but streams that take turns may share one."""
         first = max(0, bisect_right(self._segments, start, key=lambda b: b.position.first_line) - 1)
         for index in range(first, len(self._segments)):
             number = self._segments[index].position.first_line
             for stream, lines, ended in self._split(index):
                 if number + len(lines) > start:
                     skip = max(0, start - number)
-                    yield number + skip, stream, lines[skip:] if skip else lines, ended
+                    own = stream if isinstance(stream, int) else stream[skip:]
+                    yield number + skip, own, lines[skip:] if skip else lines, ended
                 number += len(lines)
 
     def lines_at(self, numbers: list[int]) -> Iterator[tuple[int, bytes]]:
@@ -271,7 +280,8 @@ class Reader:
             self.ending = None
             with suppress(JournalError, struct.error):
                 position = fmt.position_of(payload)
-                chunks = fmt.split_chunks(fmt.inflate(payload[fmt.TEXT_START.size :].rstrip(b"\0")))
+                data = fmt.inflate(payload[fmt.TEXT_START.size :].rstrip(b"\0"))
+                chunks = fmt.unmixed(fmt.split_chunks(data))
                 if position == self._next_position([])._replace(
                     lines=position.lines, size=position.size
                 ):
@@ -351,7 +361,7 @@ class Reader:
         if self.version > 1:
             return fmt.split_tail(data)
         # These chunks have no checksum, and zeros at their end may be from a power loss.
-        chunks = fmt.split_chunks(data)
+        chunks = fmt.unmixed(fmt.split_chunks(data))
         return chunks[:-1] + [(stream, text.rstrip(b"\0")) for stream, text in chunks[-1:]]
 
     def _read(self, span: _Span) -> bytes:
@@ -371,11 +381,14 @@ class Reader:
             self._unpacked[index] = chunks
         return chunks
 
-    def _split(self, index: int) -> Iterator[tuple[int, list[bytes], bool]]:
+    def _split(self, index: int) -> Iterator[tuple[Streams, list[bytes], bool]]:
         """The lines that end in a segment, in the order in which they end."""
         carried = list(self._segments[index].position.carried)
         open_lines: list[list[bytes]] = [[], [], []]
-        for marked, data in self._chunks(index):
+        for marked, data in fmt.with_streams(self._chunks(index)):
+            if isinstance(marked, bytes):
+                yield marked, data[:-1].split(b"\n"), True
+                continue
             stream, ended = marked & ~fmt.BREAK, marked < fmt.BREAK
             lines = data.split(b"\n")
             rest = lines.pop() if ended else b""

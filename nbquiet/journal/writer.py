@@ -23,6 +23,7 @@ from nbquiet.journal import run_notes, store
 from nbquiet.journal.disk_timeout import call_with_timeout
 from nbquiet.journal.reader import Reader
 from nbquiet.journal.sinks import DISK_TIMEOUT, DiskSink, Limits, NewestSink
+from nbquiet.text.lines.interleaving import Streams
 
 SEGMENT_BYTES = 512_000
 LIMITS = Limits()
@@ -93,15 +94,16 @@ class Journal:
     def has_lost_outputs(self) -> bool:
         return bool(self._newest and self._newest.has_lost_outputs)
 
-    def append(self, chunks: list[fmt.Chunk], *, written_ahead: bool = False) -> None:
+    def append(self, streams: Streams, data: bytes, *, written_ahead: bool = False) -> None:
         text = self._text
+        chunks = [(streams, data)] if isinstance(streams, int) else fmt.as_mixed(streams, data)
         if written_ahead and text.synced == len(text.chunks):
             text.synced += len(chunks)
         text.chunks += chunks
-        text.size += sum(map(len, map(itemgetter(1), chunks)))
+        text.size += len(data)
 
     def break_line(self, stream: int) -> None:
-        self.append([(stream + fmt.BREAK, b"")])
+        self.append(stream + fmt.BREAK, b"")
 
     def open_streams(self) -> list[int]:
         """The streams whose last line has not ended."""
@@ -263,11 +265,9 @@ class Journal:
 
 
 def _merged(chunks: list[fmt.Chunk]) -> list[fmt.Chunk]:
-    """The same text in fewer chunks, unless its stream changes too often for that to pay."""
-    if 3 * bytes(map(itemgetter(0), chunks)).count(b"\0\1") > len(chunks):
-        return chunks
+    """The same text in fewer chunks."""
     merged: list[fmt.Chunk] = []
-    for stream, run in groupby(chunks, key=lambda chunk: chunk[0]):
+    for stream, run in groupby(chunks, itemgetter(0)):
         if stream >= fmt.BREAK:
             merged.extend(run)
         else:

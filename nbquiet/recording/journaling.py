@@ -15,6 +15,7 @@ from nbquiet.journal import format as fmt
 from nbquiet.journal.writer import SEGMENT_BYTES, Journal
 from nbquiet.recording.recent_lines import RecentLines
 from nbquiet.recording.replay_events import ReplayEvents
+from nbquiet.text.lines.interleaving import Streams, joined, sizes_by_stream
 from nbquiet.text.terminal import LF
 
 
@@ -45,24 +46,21 @@ class Journaling:
     def write(self, runs: list[tuple[int, bytes]], *, written_ahead: bool) -> None:
         """Store runs of text, each with its stream, and parse them."""
         parser = self._parser
-        for part in _in_segments(runs):
-            for stream in {stream for stream, _ in part}:
-                self.order.note_text(
-                    stream, sum([len(data) for own, data in part if own == stream])
-                )
-            self._journal.append(part, written_ahead=written_ahead)
-            if self.recent_lines:
-                self.recent_lines.add_runs(
-                    parser.number, [line.data for line in parser.open_lines], part
-                )
-            parser.feed_runs(part)
+        for streams, data in _in_segments(runs):
+            for stream, size in sizes_by_stream(streams, data):
+                self.order.note_text(stream, size)
+            self._journal.append(streams, data, written_ahead=written_ahead)
+            if self.recent_lines and (end := data.rfind(b"\n") + 1):
+                begun = parser.open_lines[streams].data if isinstance(streams, int) else b""
+                self.recent_lines.add_text(parser.number, bytes(begun) + data[:end])
+            parser.feed(streams, data)
             if not written_ahead:
                 self.seal_if_full()
 
     def append_lines(self, stream: int, data: bytes) -> None:
         """Store whole lines that the caller labels next. A last line with no newline ends here."""
         self._parser.stop_waiting()
-        self._journal.append([(stream, data)])
+        self._journal.append(stream, data)
         if data[-1] != LF:
             self._journal.break_line(stream)
             data += b"\n"
@@ -152,19 +150,8 @@ class Journaling:
         return StoredGroup(pattern, group.line.level, self._rows[group.id], joined)
 
 
-def _in_segments(runs: list[tuple[int, bytes]]) -> Iterator[list[tuple[int, bytes]]]:
-    """The same text in parts of about one segment, so that memory does not follow a write's size."""
-    part: list[tuple[int, bytes]] = []
-    room = SEGMENT_BYTES
-    for run in runs:
-        if part and len(run[1]) > room:
-            yield part
-            part, room = [], SEGMENT_BYTES
-        stream, data = run
-        if len(data) > SEGMENT_BYTES:
-            yield from ([(stream, data[at : at + room])] for at in range(0, len(data), room))
-        elif data:
-            part.append(run)
-            room -= len(data)
-    if part:
-        yield part
+def _in_segments(runs: list[tuple[int, bytes]]) -> Iterator[tuple[Streams, bytes]]:
+    """The same text in parts of at most a segment, so that memory does not follow a write's size."""
+    for streams, data in joined(runs) if len(runs) > 1 else runs:
+        size = SEGMENT_BYTES if isinstance(streams, int) else len(data)
+        yield from ((streams, data[at : at + size]) for at in range(0, len(data), size))

@@ -5,9 +5,7 @@ from __future__ import annotations
 from array import array
 from collections import deque
 from collections.abc import Callable
-from typing import Any, NamedTuple
-
-from nbquiet.text.terminal import LF
+from typing import NamedTuple
 
 # So many bytes of the start, and of the newest lines, are kept.
 _START, _NEWEST = 256_000, 2_000_000
@@ -43,20 +41,6 @@ class RecentLines:
         self._size = 0
         # The start moves here once the texts no longer begin with it.
         self._start: Span | None = None
-
-    def add_runs(self, number: int, begun: list[bytearray], runs: list[tuple[int, bytes]]) -> None:
-        """Add the lines that end in these runs. Each stream has `begun` a line before them."""
-        starts, texts = list[Any](begun), []
-        for stream, data in runs:
-            if not starts[stream] and data[-1] == LF:
-                texts.append(data)
-            elif end := data.rfind(b"\n") + 1:
-                texts += starts[stream], data[:end]
-                starts[stream] = data[end:]
-            elif len(runs) > 1:
-                starts[stream] = starts[stream] + data
-        if texts:
-            self.add_text(number, b"".join(texts))
 
     def add_text(self, number: int, data: bytes) -> None:
         self._texts.append((number, data))

@@ -84,6 +84,44 @@ def test_a_journal_cut_at_any_byte_opens_up_to_the_cut(tmp_path):
     assert longest == 1500
 
 
+def by_turns(lines):
+    return [(i % 2, b"%s %d\n" % ((b"step", b"note")[i % 2], i) * (1 + (i % 7 == 0))) for i in range(lines)]  # fmt: skip
+
+
+@pytest.mark.parametrize("is_sealed", [False, True])
+def test_streams_that_take_turns_read_back_exactly(tmp_path, is_sealed):
+    runs = [
+        (1, b"begun, "),
+        *by_turns(90_000 if is_sealed else 500),
+        (0, b"half a "),
+        *by_turns(50),
+    ]
+    recording = record(tmp_path, "", finish=False)
+    recording.write_runs(runs)
+    recording.seal() if is_sealed else recording.sync()
+    run = opened(recording.journal.path)
+    assert run.text() == b"".join(data for _, data in runs).decode()
+    for stream, name in enumerate(["stdout", "stderr"]):
+        assert run.text(name) == b"".join(data for own, data in runs if own == stream).decode()
+    lines = list(run.lines())
+    assert lines[2:4] == ["begun, note 1", "step 2"]
+    assert list(index_of(run).reader.lines_at([301])) == [(301, lines[301].encode())]
+
+
+def test_streams_that_take_turns_open_up_to_any_cut(tmp_path):
+    recording, cut = record(tmp_path, "", finish=False), tmp_path / "cut.nbq"
+    recording.journal.persist()
+    recording.write_runs(runs := by_turns(40))
+    recording.seal()
+    whole, texts = recording.journal.path.read_bytes(), []
+    for size in range(len(whole) + 1):
+        cut.write_bytes(whole[:size])
+        texts.append(opened(cut).text("stderr"))
+    assert texts[-1] == b"".join(data for _, data in runs[1::2]).decode()
+    assert all(map(str.startswith, texts[1:], texts))
+    assert len(set(texts)) > 10
+
+
 def test_synced_text_is_readable_before_it_is_sealed(tmp_path):
     run = opened(record(tmp_path, TEXT + "half a li", finish=False).journal.path)
     assert (run.text(), run.finished) == (TEXT + "half a li", False)

@@ -14,6 +14,7 @@ from nbquiet.core.parse.general_path import GeneralPath
 from nbquiet.core.parse.keys.batch import Batch
 from nbquiet.core.parse.line_codes import CONTINUATION
 from nbquiet.core.rules import Rules
+from nbquiet.text.lines.interleaving import Streams
 from nbquiet.text.terminal import redraws
 
 _SLICE = 512_000  # So many bytes are parsed at a time. That must be less than `LONGEST_LINE`.
@@ -38,7 +39,10 @@ class Parser:
         latest = self.transcript.latest
         return latest.number if self.careful.traceback and latest else self.builder.number
 
-    def feed(self, stream: int, data: bytes) -> None:
+    def feed(self, stream: Streams, data: bytes) -> None:
+        if isinstance(stream, bytes):
+            self._take(data[:-1], stream)
+            return
         for start in range(0, len(data), _SLICE):
             stop = min(start + _SLICE, len(data))
             if (last := data.rfind(b"\n", start, stop)) >= 0:
@@ -50,25 +54,6 @@ class Parser:
                     self._take(data[start:last], stream)
                 start = last + 1
             self.open_lines[stream].add(data[start:stop])
-
-    def feed_runs(self, runs: list[tuple[int, bytes]]) -> None:
-        """Take text that keeps changing its stream. Runs of whole lines are parsed together."""
-        at = 0
-        ended = bytes([data[-1:] == b"\n" for _, data in runs]) + b"\0"
-        while at < len(runs):
-            stop = ended.find(0, at)
-            is_open = [bool(line.size) for line in self.open_lines]
-            if any(is_open):
-                stop = next((n for n in range(at, stop) if is_open[runs[n][0]]), stop)
-            if stop - at < 2:
-                self.feed(*runs[at])
-                at += 1
-                continue
-            streams = b"".join(
-                [bytes([stream]) * data.count(b"\n") for stream, data in runs[at:stop]]
-            )
-            self._take(b"".join([data for _, data in runs[at:stop]])[:-1], streams)
-            at = stop
 
     def close(self, *, captions: bool = False) -> None:
         """End the latest record. It `captions` a figure if one comes next."""
@@ -132,7 +117,7 @@ class Parser:
             record.body.shrink()  # The middle of the line is only in the journal.
         return record
 
-    def _take(self, text: bytes, streams: int | bytes, *, may_wait: bool = True) -> None:
+    def _take(self, text: bytes, streams: Streams, *, may_wait: bool = True) -> None:
         (lines, earlier), self._waiting = self._waiting, ([], b"")
         if lines:
             own = (

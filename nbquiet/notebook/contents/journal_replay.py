@@ -9,7 +9,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any
 
 from nbquiet.core.line_labels import DISPLAY, ERASED, MUTED, leave_out_widgets, stream_of
@@ -24,6 +24,7 @@ from nbquiet.notebook.contents.stock_outputs import (
     OutputEntry,
     Step,
 )
+from nbquiet.text.lines.interleaving import Streams, sizes_by_stream
 from nbquiet.text.terminal import BS, CR, decode, encode, overwritten, without_surrogates
 
 # A batch has about so many bytes, or fewer in so many lines. More lines at once are slower to pack.
@@ -91,8 +92,10 @@ class Replay:
                     yield self._batch(first, lines, unended, erased)
                 first, size, lines, unended, erased = number, 0, [], [], []
             text = b"\n".join(own)
-            if stream != DISPLAY and bisect_right(reader.widget_edges, number) % 2:
-                streams[stream].skip(len(text) + ended)
+            is_in_widget = stream != DISPLAY and bisect_right(reader.widget_edges, number) % 2
+            if isinstance(stream, bytes) or is_in_widget:
+                for each, skipped in sizes_by_stream(stream, text + b"\n" * ended):
+                    streams[each].skip(skipped)
             elif stream != DISPLAY and not (own := streams[stream].take(number, own, text, ended)):
                 own = [b""]  # The line goes on later, and has the later number.
                 erased.append(number)
@@ -103,17 +106,22 @@ class Replay:
         if lines:
             yield self._batch(first, lines, unended, erased)
 
-    def _pieces(self, start: int, pause: int) -> Iterator[tuple[int, int, list[bytes], bool]]:
+    def _pieces(self, start: int, pause: int) -> Iterator[tuple[int, Streams, list[bytes], bool]]:
+        """Streams that take turns stay together unless their text changes. No flush falls among them."""
         edges = sorted({*self.index.reader.widget_edges, pause})
-        for number, stream, lines, ended in self.index.reader.pieces(start):
-            if len(lines) == 1:  # Streams that take turns give nothing else.
-                yield number, stream, lines, ended
-                continue
+        for number, streams, lines, ended in self.index.reader.mixed_pieces(start):
             stop = number + len(lines)
             inside = edges[bisect_right(edges, number) : bisect_right(edges, stop - 1)]
             inside = sorted({*inside, *range(number + _MOST_LINES, stop, _MOST_LINES)})
             for first, last in pairwise([number, *inside, stop]):
-                yield first, stream, lines[first - number : last - number], ended
+                part = slice(first - number, last - number)
+                if isinstance(streams, int):
+                    yield first, streams, lines[part], ended
+                elif not _may_change(b"".join(lines[part])):
+                    yield first, streams[part], lines[part], ended
+                else:
+                    for at, stream, line in zip(count(first), streams[part], lines[part]):
+                        yield at, stream, [line], ended
 
     def _batch(
         self, first: int, lines: list[bytes], unended: list[int], erased: list[int]
@@ -160,6 +168,10 @@ def as_saved(output: dict[str, Any]) -> dict[str, Any]:
     return {name: output[name] for name in _FIELDS if name in output}
 
 
+def _may_change(text: bytes) -> bool:
+    return CR in text or BS in text or _SURROGATE in text
+
+
 class _Stream:
     """Applies `\\r` and `\\b` to one stream. Neither reaches back into an earlier output."""
 
@@ -204,7 +216,7 @@ class _Stream:
         return lines
 
     def _changes(self, text: bytes) -> bool:
-        return not self._is_exact and (CR in text or BS in text or _SURROGATE in text)
+        return not self._is_exact and _may_change(text)
 
     def _kept(self, text: bytes) -> bytes:
         return (

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 
 from nbquiet.core.parse.keys.line_cache import has_letter, keys_of
 from nbquiet.core.series.thinning import LONGEST
+from nbquiet.text.lines.interleaving import Streams
 from nbquiet.text.lines.whole_texts import cycled, may_have_longer_line, repeated_block
 from nbquiet.text.terminal import BS, CR, CURSOR_UP, ESC, decode, encode, last_frame, redraws
 
@@ -14,12 +14,10 @@ _CURSOR_UP = re.compile(CURSOR_UP.pattern.encode())
 
 
 class Batch:
-    def __init__(self, text: bytes, streams: int | Sequence[int]) -> None:
+    def __init__(self, text: bytes, streams: Streams) -> None:
         """`text` lacks its last newline. `streams` is that of all lines, or has one for each."""
         self.written = self.lines = text.split(b"\n")
-        self.streams = (
-            bytes([streams]) * len(self.lines) if isinstance(streams, int) else bytes(streams)
-        )
+        self.streams = bytes([streams]) * len(self.lines) if isinstance(streams, int) else streams
         if _may_redraw(text):  # The `lines` are as they read, and so have only their last frames.
             self.lines = list(map(_as_it_reads, self.written))
             text = b"\n".join(self.lines)
