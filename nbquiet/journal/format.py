@@ -40,7 +40,8 @@ _STREAMS = frozenset([*range(MIXED + 1), *range(BREAK, BREAK + ORDER)])
 LARGEST_SEGMENT = 64 << 20
 LARGEST_OUTPUT = 2 << 30
 
-_SAMPLE, _DENSE = 8000, 0.33  # Text is dense if so many of its bytes deflate to over this share.
+# Text is dense if so many of its bytes deflate to over this share. In a run's first bytes, less will do.
+_SAMPLE, _DENSE, _DENSE_AT_FIRST, _FIRST_BYTES = 4000, 0.36, 0.18, 8_000_000
 
 _LINE = re.compile(rb".*\n|.+")
 
@@ -132,7 +133,8 @@ def text_frame(position: Position, chunks: Iterable[Chunk], level: int) -> bytes
     start = TEXT_START.pack(*position[:4], *position.carried)
     text = b"".join([CHUNK.pack(stream, len(data)) + data for stream, data in chunks])
     sample = text[len(text) // 2 : len(text) // 2 + _SAMPLE]
-    is_dense = len(sample) == _SAMPLE and len(zlib.compress(sample, level)) > _DENSE * _SAMPLE
+    share = _DENSE if position.offset > _FIRST_BYTES else _DENSE_AT_FIRST
+    is_dense = len(sample) == _SAMPLE and len(zlib.compress(sample, level)) > share * _SAMPLE
     return frame(TEXT, start + zlib.compress(text, 0 if is_dense else level))
 
 

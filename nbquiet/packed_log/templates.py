@@ -184,7 +184,8 @@ def _values(columns: list[bytes]) -> list[bytes]:
 def _without_repeats(lines: list[bytes]) -> tuple[list[bytes], Sequence[int]]:
     if lines and lines[0] == lines[-1] and lines.count(lines[0]) == len(lines):
         return lines[:1], _ages_of_one(len(lines))
-    if len(set(lines[-_SAMPLE:])) > 0.99 * _SAMPLE and len(set(lines)) > 0.99 * len(lines):
+    last = set(lines[-_SAMPLE:])
+    if len(last) > 0.99 * _SAMPLE and len(last.difference(lines[:-_SAMPLE])) > 0.97 * _SAMPLE:
         return lines, array("I", [0]) * len(lines)
     number_of: dict[bytes, int] = {}
     # Each line is looked up just after the dictionary's size is taken, which numbers a new one.

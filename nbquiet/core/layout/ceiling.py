@@ -14,6 +14,7 @@ from nbquiet.text.lines.known_tools import ERROR, WARNING
 
 _CEILING_START, _CEILING_END = 15, 10  # Past the ceiling, so many rows of either end stay.
 _MOST_AMONG_FIGURES = 20  # So many records of distinct text may stay among folded figures.
+_ABOVE_THE_CEILING = Reason.OUTPUT, Reason.LATEST, Reason.KEPT
 
 
 def exceeds_ceiling(transcript: Transcript, entries: list[Entry]) -> bool:
@@ -25,7 +26,7 @@ def exceeds_ceiling(transcript: Transcript, entries: list[Entry]) -> bool:
 
 
 def outranks_ceiling(record: Record, reason: Reason) -> bool:
-    if reason in (Reason.OUTPUT, Reason.LATEST, Reason.KEPT):
+    if reason in _ABOVE_THE_CEILING:
         return True
     is_first = record.group.root.in_layout.count == 1 or record.news
     return (

@@ -4,10 +4,17 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import pairwise
 
 from nbquiet.core.layout.entries import LONG, Entry, entry_in_flood, rows_with_marks
-from nbquiet.core.layout.reasons import FOLDED, HIDING, Reason, reason_when_folding
+from nbquiet.core.layout.reasons import (
+    FOLDED,
+    HIDING,
+    Reason,
+    reason_when_folding,
+    reason_when_not_folding,
+)
 from nbquiet.core.layout.shared_rows import MOST_ROWS, WIDEST_ROW, block_leaders, row_of
 from nbquiet.core.model.record_store import NEAR
 from nbquiet.core.model.records import GroupState, Record, Standing
@@ -49,6 +56,12 @@ class LayoutBuilder:
         self._leaders = block_leaders(self._groups)
         self._room = 0
 
+    @cached_property
+    def whole(self) -> list[Entry]:
+        """What shows if no flood folds."""
+        plain = ((each, reason_when_not_folding(self._transcript, each)) for each in self.records)
+        return [Entry(r, reason, r.body.shrunk) for r, reason in plain if reason not in HIDING]
+
     def folded(self) -> list[Entry]:
         if self._groups:
             shown = [index for index, reason in enumerate(self.reasons) if reason not in HIDING]
@@ -66,10 +79,11 @@ class LayoutBuilder:
             self._close_small_holes()
         return self._entries()
 
-    def pays(self, whole: list[Entry], entries: list[Entry]) -> bool:
+    def pays(self, entries: list[Entry]) -> bool:
         hidden = [*self._hidden(), *(entry.record for entry in entries if entry.abridged)]
         if not hidden:
             return False
+        whole = self.whole
         rows = sum(entry.rows for entry in whole) - self._rows(entries)
         size = sum(e.extent[1] for e in whole) - sum(e.extent[1] for e in entries)
         if any(record.strict for record in hidden):

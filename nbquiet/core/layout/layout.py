@@ -50,30 +50,35 @@ class Layout:
         return self.past_ceiling or self.is_fitted
 
 
-def lay_out(transcript: Transcript, *, may_fit: bool = True) -> Layout:
+def lay_out(transcript: Transcript) -> Layout:
     """This takes time in proportion to the records that are remembered, and changes none of them."""
-    builder, store = LayoutBuilder(transcript), transcript.store
-    few = transcript.totals.figure_quota.is_past_ceiling
-    plain = ((record, reason_when_not_folding(transcript, record)) for record in builder.records)
-    whole = [Entry(r, reason, r.body.shrunk) for r, reason in plain if reason not in HIDING]
+    builder = LayoutBuilder(transcript)
+    layout = _chosen(transcript, builder, may_fit=True)
+    if not layout.folds:
+        return layout
+    is_long = transcript.store.has_dropped_records
+    most = SCREEN if is_long else min(SCREEN, _text_rows(builder.whole))
+    return replace(layout, summary_rows=most - _text_rows(layout.entries))
+
+
+def _chosen(transcript: Transcript, builder: LayoutBuilder, *, may_fit: bool) -> Layout:
+    store, few = transcript.store, transcript.totals.figure_quota.is_past_ceiling
     entries = builder.folded()
-    folds = few or store.has_dropped_records or builder.pays(whole, entries)
+    folds = few or store.has_dropped_records or builder.pays(entries)
     if few:
         entries = past_figure_ceiling(transcript, entries)
-    shown = entries if folds else whole
+    shown = entries if folds else builder.whole
     past_ceiling = store.past_ceiling or exceeds_ceiling(transcript, shown)
     layout = Layout(shown, True, True, past_ceiling, few)
     if may_fit or past_ceiling:
         layout = _fitting_a_screen(transcript, layout, builder.records, entries, folds=folds)
     if not (folds or past_ceiling or layout.is_fitted):
-        return Layout(whole, hides=len(whole) < len(builder.records))
+        return Layout(shown, hides=len(shown) < len(builder.records))
     if past_ceiling and not layout.is_fitted:
-        layout = replace(layout, entries=within_ceiling(transcript, entries))
-    elif past_ceiling and exceeds_ceiling(transcript, layout.entries):
-        layout = replace(layout, entries=within_ceiling(transcript, layout.entries))
-    most = SCREEN if store.has_dropped_records else min(SCREEN, _text_rows(whole))
-    left = most - _text_rows(layout.entries)
-    return replace(layout, summary_rows=left)
+        return replace(layout, entries=within_ceiling(transcript, entries))
+    if past_ceiling and exceeds_ceiling(transcript, layout.entries):
+        return replace(layout, entries=within_ceiling(transcript, layout.entries))
+    return layout
 
 
 def _fitting_a_screen(
@@ -105,7 +110,7 @@ def _text_rows(entries: list[Entry]) -> int:
 
 def drop_unneeded(transcript: Transcript) -> None:
     """Have a crowded transcript forget the records that no later layout will show."""
-    layout = lay_out(transcript, may_fit=False)
+    layout = _chosen(transcript, LayoutBuilder(transcript), may_fit=False)
     transcript.store.drop_all_but({entry.record for entry in layout.entries}, transcript.rules)
     transcript.store.past_ceiling |= layout.past_ceiling
 

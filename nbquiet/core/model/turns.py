@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count, pairwise
 
-from nbquiet.text.lines.frames import LONGEST_FRAME, Frame, FrameKind, frame_candidates, frames_of
+from nbquiet.text.lines.frames import LONGEST_FRAME, Frame, FrameKind, frames_in, frames_of
 from nbquiet.text.lines.value_masking import ZEROS
 from nbquiet.text.shortening import first_words
 
@@ -19,6 +19,7 @@ from nbquiet.text.shortening import first_words
 _SURVEY = 5000
 _MOST_FRAMES, _MOST_TURNS = 300, 5000
 _LEAST_TURNS, _LEAST_LINES = 3, 4
+_MOST_SEEN = _SURVEY // _LEAST_LINES
 _LARGEST_SHARE = 0.6  # With more of a cell in one turn, or before the first, the cell is one text.
 _FIRST_OPENINGS, _LAST_OPENINGS, _OPENING_LINES = 100, 100, 8
 _NEAR = 2  # A frame within so many lines of another is the same one, as around a title.
@@ -67,7 +68,7 @@ class TurnFinder:
             self._frames = {
                 frame: turns
                 for frame, turns in self._frames.items()
-                if 1 < turns.seen <= _SURVEY // _LEAST_LINES
+                if 1 < turns.seen <= _MOST_SEEN
             }
             if self._frames:
                 self._read(first + cut, lines[cut:], is_display=False, learns=False)
@@ -101,13 +102,17 @@ class TurnFinder:
         for opening in self._unfinished:
             opening += _opening(lines[: _OPENING_LINES - len(opening)])
         self._unfinished = [each for each in self._unfinished if len(each) < _OPENING_LINES]
-        for at in [0] if is_display and lines else frame_candidates(lines):
-            if len(lines[at]) <= LONGEST_FRAME:
-                for frame in frames_of(lines[at].translate(ZEROS), begins_display=is_display):
-                    if learns and frame not in self._frames and len(self._frames) < _MOST_FRAMES:
-                        self._frames[frame] = Turns()
-                    if frame in self._frames:
-                        self._add(frame, first + at, lines[at : at + _OPENING_LINES])
+        found = frames_in(lines)
+        if is_display:
+            starts = (line.translate(ZEROS) for line in lines[:1] if len(line) <= LONGEST_FRAME)
+            found = ((0, frames_of(line, begins_display=True)) for line in starts)
+        for at, frames in found:
+            for frame in frames if len(lines[at]) <= LONGEST_FRAME else ():
+                if learns and frame not in self._frames and len(self._frames) < _MOST_FRAMES:
+                    self._frames[frame] = Turns()
+                # A frame that comes this often during the survey is dropped at its end.
+                if (turns := self._frames.get(frame)) and not (learns and turns.seen > _MOST_SEEN):
+                    self._add(frame, first + at, lines[at : at + _OPENING_LINES])
             if not (self._frames or learns):
                 return
 

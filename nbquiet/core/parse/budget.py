@@ -16,9 +16,7 @@ the next window: only an alarming word or one of a few new messages earns care.
 
 from __future__ import annotations
 
-from contextlib import suppress
 from itertools import compress, count, islice
-from operator import eq, indexOf
 
 from nbquiet.core.parse.keys.alarm_search import NO_ALARMS, Alarms, alarming, alarms_in
 
@@ -29,7 +27,7 @@ LINE, NEW_KEY, NEW_LOG_MESSAGE, NEW_TEXT = 1.0, 0.5, 4.0, 8.0
 _FULL, _BYTES_A_LINE = 2400.0, 200
 _WINDOW, _SHORT_WINDOW = 8192, 100
 _EACH_WINDOW, _KNOWN_LINES_A_LINE = 80, 50
-_CALM, _LOOK_BACK = 100, 4
+_CALM, _LOOK_BACK, _STRETCH = 100, 4, 128
 # So many lines may earn care in each window. The last are new messages among skimmed lines.
 _REPEATS, _FIRST_ALARMS, _ALARMS, _SKIMMED_NEWS = 16, 100, 8, 8
 # A cell has so many steps for each line under its ceiling, and at most so many once it is past it.
@@ -84,12 +82,7 @@ class Budget:
         """The index of the first unknown line that earns care, or else the number of lines."""
         is_unknown = marks.replace(KNOWN, "\0").encode()
         unknown = list(compress(keys, is_unknown))
-        end = len(unknown)
-        earlier = [*self._recent, *unknown]
-        may_repeat = self._repeats and len(set(earlier)) < len(set(self._recent)) + end
-        for start in range(_LOOK_BACK if may_repeat else 0):
-            with suppress(ValueError):
-                end = indexOf(map(eq, unknown[:end], earlier[start:]), True)
+        end = _first_repeat([*self._recent, *unknown]) if self._repeats else len(unknown)
         end = next(alarming(unknown[:end], self._usual_alarms), end)
         found = next(islice(compress(count(), is_unknown), end, None), len(keys))
         after_calm = (KNOWN * self._calm + marks).find(KNOWN * _CALM + UNKNOWN)
@@ -108,10 +101,18 @@ class Budget:
         self._skimmed_news -= is_news and self.skims
         return is_repeat or bool(words) or is_news
 
-    def note(self, keys: list[bytes], marks: str, *, were_counted: bool) -> None:
-        """Note the lines that were taken, by either path."""
+    def note_line(self, unknown_key: bytes | None) -> None:
+        """Note a line that the careful path has taken."""
+        self.window, self._lines = self.window - 1, self._lines + 1
+        if unknown_key is None:
+            self._calm += self._calm < _CALM
+        else:
+            self._calm, self._recent = 0, [*self._recent[1:], unknown_key]
+
+    def note(self, keys: list[bytes], marks: str) -> None:
+        """Note the lines that the general path has taken."""
         self.window, self._lines = self.window - len(marks), self._lines + len(marks)
-        self._counted += marks.count(KNOWN) if were_counted else 0
+        self._counted += marks.count(KNOWN)
         last = index = marks.rfind(UNKNOWN)
         self._calm = min(len(marks) - last - 1 + (self._calm if last < 0 else 0), _CALM)
         newest: list[bytes] = []
@@ -124,3 +125,14 @@ class Budget:
     @property
     def _usual_alarms(self) -> Alarms:
         return NO_ALARMS if self._alarms else self._alarm_words
+
+
+def _first_repeat(keys: list[bytes]) -> int:
+    """How many keys, beyond the first few, come before one that is among the few before it."""
+    for start in range(0, len(keys) - _LOOK_BACK, _STRETCH):
+        part = keys[start : start + _STRETCH + _LOOK_BACK]
+        if len(set(part)) < len(part):
+            for at, key in enumerate(part[_LOOK_BACK:]):
+                if key in part[at : at + _LOOK_BACK]:
+                    return start + at
+    return len(keys) - _LOOK_BACK

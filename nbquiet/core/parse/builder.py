@@ -23,7 +23,7 @@ NO_TEXT = Line(b"an output")
 
 def match_of(rules: Rules, written: bytes, shown: bytes) -> Match:
     match = rules.match(shown)
-    if match in (Match.NONE, Match.HIDE) and shown is not written and rules.mutes(written):
+    if shown is not written and match in (Match.NONE, Match.HIDE) and rules.mutes(written):
         return Match.MUTE  # An earlier frame of the line holds what is muted.
     return match
 

@@ -6,17 +6,17 @@ This path also *settles* keys: once a line is routine, the general path may take
 from __future__ import annotations
 
 import re
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from nbquiet.core.line_labels import CONTINUES, MUTED, STREAMS
 from nbquiet.core.model.floods import FEW
 from nbquiet.core.model.open_lines import NestedBars
 from nbquiet.core.model.records import GroupState, Record
-from nbquiet.core.parse.budget import KNOWN, LINE, NEW_KEY, NEW_LOG_MESSAGE, NEW_TEXT, UNKNOWN
+from nbquiet.core.parse.budget import LINE, NEW_KEY, NEW_LOG_MESSAGE, NEW_TEXT
 from nbquiet.core.parse.builder import RecordBuilder, match_of
 from nbquiet.core.parse.continuation import Continuation, Join
 from nbquiet.core.parse.grouping.patterns import FREQUENT, RECURRING
+from nbquiet.core.parse.keys.batch import Batch
 from nbquiet.core.parse.keys.line_cache import Parsed
 from nbquiet.core.parse.line_codes import CAREFUL, CONTINUATION, TRACEBACK, begins_record, code_of
 from nbquiet.core.parse.printed_tracebacks import TracebackRecord
@@ -34,7 +34,8 @@ _KEYS_OF_A_MESSAGE, _MESSAGES_OF_A_LOGGER = 64, 200
 _COST_OF_A_TEMPLATE, _COST_OF_A_BREAK, _STEPS_TO_PARSE = 40, 4, 4
 
 
-class WholeLine(NamedTuple):
+@dataclass(slots=True)
+class WholeLine:
     stream: int
     written: bytes
     shown: bytes  # A line that redraws itself shows its last frame.
@@ -53,6 +54,7 @@ class CarefulPath:
     def __init__(self, builder: RecordBuilder) -> None:
         self._builder, self._transcript = builder, builder.transcript
         self.nested_bars = [NestedBars() for _ in STREAMS]
+        self._may_have_bars = False
         self.traceback: TracebackRecord | None = None  # Its error line has yet to come.
         self._continuation: Continuation | None = None
         # The general path has added these to the latest record, since this path last saw it.
@@ -62,7 +64,7 @@ class CarefulPath:
 
     @property
     def has_bars(self) -> bool:
-        return any(nested.bars or nested.height for nested in self.nested_bars)
+        return self._may_have_bars and any(each.bars or each.height for each in self.nested_bars)
 
     @property
     def has_long_record(self) -> bool:
@@ -70,10 +72,11 @@ class CarefulPath:
         record = self._transcript.latest
         return bool(record and self._continuation and record.length >= _CAREFUL_LINES)
 
-    def look_up(self, stream: int, written: bytes, shown: bytes) -> WholeLine:
-        parsed = self._builder.cache.get(key := self._builder.cache.key_of(shown))
-        code = self._builder.cache.routine[stream].get(parsed.key) if parsed else None
-        return WholeLine(stream, written, shown, key, parsed, parsed is None, code)
+    def look_up(self, batch: Batch, at: int) -> WholeLine:
+        cache, stream, shown = self._builder.cache, batch.streams[at], batch.lines[at]
+        parsed = cache.get(key := cache.own_keys.get(shown) or batch.keys[at])
+        code = cache.routine[stream].get(parsed.key) if parsed else None
+        return WholeLine(stream, batch.written[at], shown, key, parsed, parsed is None, code)
 
     def continues(self, line: WholeLine) -> bool:
         """Take a line if it is a frame, or part of the latest record."""
@@ -93,7 +96,7 @@ class CarefulPath:
             )
             if self._builder.budget.is_spent and not (is_expected and not record.is_counted):
                 return False
-            line = line._replace(parsed=self._builder.cache.parse(line.shown))
+            line = replace(line, parsed=self._builder.cache.parse(line.shown))
         assert line.parsed
         if self.traceback:
             return self._extends_traceback(self.traceback, line, line.parsed)
@@ -112,6 +115,7 @@ class CarefulPath:
             parsed = parsed or (builder.cache.parse(line.shown) if has_earned else None)
         if parsed is None:
             builder.cache.is_whole = False
+            self.close()
             self._start(line, Parsed(line.key, builder.other_lines.line), builder.other_lines, 0)
             self._pay(line, 0)
         elif parsed.line.form is LineForm.TRACEBACK:
@@ -152,7 +156,7 @@ class CarefulPath:
         self._take_steps(line, _STEPS_TO_PARSE if line.is_new and cost else 1)
         may_show = not (transcript.store.past_ceiling or line.code)
         budget.spend(cost, len(line.shown), shows_text=may_show)
-        budget.note([line.batch_key], UNKNOWN if line.is_new else KNOWN, were_counted=False)
+        budget.note_line(line.batch_key if line.is_new else None)
         transcript.is_hurried = budget.is_spent
 
     def _take_steps(self, line: WholeLine, steps: int) -> None:
@@ -221,6 +225,7 @@ class CarefulPath:
         nested, above = self.nested_bars[line.stream], self._transcript.latest
         if not nested.take(line.written):
             return False
+        self._may_have_bars = True
         if above and above.stream == line.stream and above.length == 1 and not above.muted:
             above.body.is_overdrawn = nested.adopt(above.body.lines[0])
         self.close()
@@ -262,7 +267,6 @@ class CarefulPath:
         return True
 
     def _start(self, line: WholeLine, parsed: Parsed, group: GroupState, depth: int) -> Record:
-        self.close()
         match = match_of(self._transcript.rules, line.written, line.shown)
         record = self._builder.begin(line.stream, parsed.line, group, line.shown, match)
         self._continuation = Continuation(parsed.line, depth)

@@ -73,7 +73,7 @@ class GeneralPath:
             codes = codes[: length_of_record(codes, 0)] if codes else ""
         if codes := codes and self._up_to_news(batch, at, codes):
             self._add(batch, at, codes)
-            budget.note(batch.keys[at : at + len(codes)], marks[: len(codes)], were_counted=True)
+            budget.note(batch.keys[at : at + len(codes)], marks[: len(codes)])
         self._streak += len(codes)
         if why == CAREFUL:
             self._streak, self._last_streak = 0, self._streak

@@ -140,7 +140,7 @@ class Parser:
                     builder.cache.forget_distinct_text()
                 builder.budget.renew()
                 transcript.is_hurried = builder.budget.is_spent
-            line = careful.look_up(batch.streams[at], batch.written[at], batch.lines[at])
+            line = careful.look_up(batch, at)
             # After a counted record the general path goes first. Otherwise the line may continue one.
             is_counting = bool(transcript.latest and transcript.latest.is_counted)
             is_counting |= careful.has_long_record and line.code == CONTINUATION[line.stream]
@@ -154,7 +154,7 @@ class Parser:
                 self._waiting = batch.written[at:], batch.streams[at:]
                 return
             if not (taken or (is_counting and careful.continues(line))):
-                for stream, nested in enumerate(careful.nested_bars):
+                for stream, nested in enumerate(careful.nested_bars) if careful.has_bars else ():
                     is_over = not (nested.height or self.open_lines[stream].size)
                     if nested.bars and is_over and stream != line.stream:
                         self._end_bars(stream)

@@ -22,7 +22,7 @@ from nbquiet.core.line_labels import (
 )
 from nbquiet.core.model.records import GroupState
 from nbquiet.core.series.kinds import MOST_KINDS, count_kinds, kind_finder
-from nbquiet.core.series.thinning import Lines, Thinning, is_array
+from nbquiet.core.series.thinning import Lines, Thinning
 from nbquiet.core.series.tokens import picked
 from nbquiet.series.curves import Gaps
 from nbquiet.text.lines.known_tools import Kind
@@ -49,7 +49,7 @@ class _Wanted(dict[int, bool]):
 
     def __missing__(self, label: int) -> bool:
         group = self.groups[label >> GROUP_SHIFT]
-        is_unread = group.is_catch_all or group.line.logger == "traceback" or is_array(group)
+        is_unread = group.is_catch_all or group.line.logger == "traceback" or group.line.is_array
         return self.setdefault(label, not (label & MUTED or is_unread))
 
 

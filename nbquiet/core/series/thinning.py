@@ -39,15 +39,8 @@ class Lines(NamedTuple):
     lines: list[bytes]
 
 
-def is_array(group: GroupState) -> bool:
-    return group.line.text.lstrip()[:1] in ("[", "{") and not group.line.has_words
-
-
 def may_be_series(group: GroupState) -> bool:
-    """A known tool's account of its work has none, and neither has data."""
-    line = group.line
-    is_data = line.is_data or is_array(group)
-    return "0" in line.text and len(group.example) < LONGEST and not (line.pattern or is_data)
+    return group.line.may_be_series and len(group.example) < LONGEST
 
 
 @dataclass

@@ -52,6 +52,7 @@ class LogOrigins:
     def __init__(self) -> None:
         self._told: dict[bytes, object] = {}
         self.unwatched: dict[int, CodeType] = {}  # What this code writes needs no note.
+        self.last_unwatched: CodeType | None = None  # Testing for this one spares a call of `id`.
         self._begun = ""  # A `print` of several values has written this much.
         self._notes: Counter[object] = Counter()  # Each place in the code has had so many notes.
         # These texts, without their digits, name their own level, so their frames need no look.
@@ -119,7 +120,7 @@ class LogOrigins:
         return OriginNote(data, origin_of(source, frame, lines), parent)
 
     def forget(self) -> None:
-        self.unwatched.clear()
+        self.unwatched, self.last_unwatched = {}, None
         self._told.clear()
         self._notes.clear()
         self._evident.clear()

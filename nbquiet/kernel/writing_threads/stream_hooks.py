@@ -119,7 +119,7 @@ class StreamHooks:
 
     def _make_hooks(self, stream: Stream) -> tuple[Callable[..., Any], Callable[[], None]]:
         index, queue, headers = stream.index, self.queue, self._frontend.header_source(stream)
-        unwatched = self.origins.unwatched
+        origins = self.origins
         extend, thread, own_header = (
             queue.fields.extend,
             _ThreadSource(index),
@@ -139,10 +139,13 @@ class StreamHooks:
                     return self._write_direct(thread.source[0], text)
                 text = str.__str__(text)
             size = len(text)
-            if id(sys._getframe(1).f_code) not in unwatched:
-                self._note_origin(text, parent)
+            if (code := sys._getframe(1).f_code) is not origins.last_unwatched:
+                if id(code) in origins.unwatched:
+                    origins.last_unwatched = code
+                else:
+                    self._note_origin(text, parent)
             extend((thread.source, parent, text))
-            queue.room = room = queue.room - size - _COST_OF_A_WRITE
+            queue.room = room = queue.room - (size + _COST_OF_A_WRITE)
             # A writer that waited in mid-line would leave the others' lines mixed with its own.
             if room < 0 and (queue.is_worker_dozing or text[-1:] == "\n" or room < -ROOM):
                 self._make_room()

@@ -10,6 +10,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from nbquiet.notebook import outputs as saved
@@ -44,7 +45,7 @@ def split(blocks: Iterable[str]) -> Iterator[str]:
 
 def as_script(part: int, text: str, run_id: str) -> Bundle:
     """The first part brings the summary's script."""
-    comments = ["//", text[:-1].replace("\n", "\n//"), "\n"] if text else []
+    comments = chain.from_iterable(("//", line, "\n") for line in text.split("\n")[:-1])
     data = f"{{part: {part}, log() {{\n", *comments, "}}"
     return {"text/plain": "", _SCRIPT: script().hand_over(run_id, *data, with_script=not part)}
 

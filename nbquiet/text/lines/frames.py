@@ -11,14 +11,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from nbquiet.text.lines.value_masking import ALARMS, STEP_WORDS
+from nbquiet.text.lines.value_masking import ALARMS, STEP_WORDS, ZEROS
 from nbquiet.text.terminal import plain_text, without_escape_bytes
 
 LONGEST_FRAME = 1000
-# This is a quick search of many lines' bytes. It finds the newline before every frame.
+# This is a quick search of many lines' bytes. It finds as much of every frame as decides its form.
 _CANDIDATE = re.compile(
-    rb"\n {0,9}(?:[-=*#_~>]{2}|> \w|\xe2[\x94\x95]|[A-Z][A-Za-z ]{0,60}:"
-    rb"|\w+ \(to |[A-Za-z]+ ?#?\d+(?: ?(?:/|of) ?\d+)?:?[ \t\r]*$)",
+    rb"\n( {0,9}(?:(?:[-=*#_~>]{2}|> \w|\xe2[\x94\x95]|\w+ \(to ).*|[A-Z][A-Za-z ]{0,60}:.?"
+    rb"|[A-Za-z]+ ?#?\d+(?: ?(?:/|of) ?\d+)?:?[ \t\r]*$))",
     re.MULTILINE,
 )
 _SIGNS = "-=*#_~─━═"
@@ -46,12 +46,13 @@ class Frame(NamedTuple):
     word: str = ""  # Among banners of one sign, this first word may tell the outer ones.
 
 
-def frame_candidates(lines: list[bytes]) -> Iterator[int]:
-    """The index of each line that may be a frame."""
+def frames_in(lines: list[bytes]) -> Iterator[tuple[int, tuple[Frame, ...]]]:
+    """The index and the forms of each line that is a frame."""
     text, index, at = without_escape_bytes(b"\n".join([b"", *lines])), -1, 0
-    for end in map(re.Match.end, _CANDIDATE.finditer(text)):
-        index, at = index + text.count(b"\n", at, end), end
-        yield index
+    for found in _CANDIDATE.finditer(text):
+        if len(found[1]) <= LONGEST_FRAME and (frames := frames_of(found[1].translate(ZEROS))):
+            index, at = index + text.count(b"\n", at, found.end()), found.end()
+            yield index, frames
 
 
 @lru_cache(2000)

@@ -171,6 +171,15 @@ class Line:
         return self.words == (VALUE,) and bool(_ONE_NAME.match(self.text))
 
     @cached_property
+    def is_array(self) -> bool:
+        return self.text.lstrip()[:1] in ("[", "{") and not self.has_words
+
+    @cached_property
+    def may_be_series(self) -> bool:
+        """A known tool's account of its work has none, and neither has data."""
+        return "0" in self.text and not (self.pattern or self.is_data or self.is_array)
+
+    @cached_property
     def has_measurement(self) -> bool:
         """Whether the message holds a fraction or a percentage that is no time or size."""
         return bool(_MEASUREMENT.search(self.text, self.start))

@@ -18,11 +18,12 @@ class Batch:
         """`text` lacks its last newline. `streams` is that of all lines, or has one for each."""
         self.written = self.lines = text.split(b"\n")
         self.streams = bytes([streams]) * len(self.lines) if isinstance(streams, int) else streams
-        if _may_redraw(text):  # The `lines` are as they read, and so have only their last frames.
+        keys = keys_of(text)
+        if _may_redraw(text, keys):  # The `lines` are as they read, with only their last frames.
             self.lines = list(map(_as_it_reads, self.written))
-            text = b"\n".join(self.lines)
+            keys = keys_of(text := b"\n".join(self.lines))
         # In a block that repeats, each key is one object, which is hashed only once.
-        block = repeated_block(keys := keys_of(text))
+        block = repeated_block(keys)
         self.keys = cycled(block, len(self.lines)) if block else keys.split(b"\n")
         # After so many lines, all that decides a line's code comes again.
         self.period = len(block) if block and self._repeats(block) else len(self.lines)
@@ -45,9 +46,9 @@ def moves_cursor(data: bytes) -> bool:
     return ESC in data and bool(_CURSOR_UP.search(data))
 
 
-def _may_redraw(text: bytes) -> bool:
+def _may_redraw(text: bytes, keys: bytes) -> bool:
     has_return = CR in text and text.count(b"\r") > text.count(b"\r\n") + text.endswith(b"\r")
-    return has_return or BS in text or moves_cursor(text)
+    return has_return or BS in text or (ESC in keys and (b"\x1b[A" in keys or b"\x1b[F" in keys))
 
 
 def _as_it_reads(data: bytes) -> bytes:

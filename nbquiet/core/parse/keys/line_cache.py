@@ -88,7 +88,9 @@ class LineCache:
         if self.own_keys:
             found = dict.fromkeys(set(self.own_keys.values()).intersection(rest), no_key) | found
         usual = no_key  # Most keys have this code, and the others are in `found`.
-        if self._templates and (rest := list(filterfalse(found.__contains__, rest))):
+        if found and self._templates:
+            rest = list(filterfalse(found.__contains__, rest))
+        if rest and self._templates:
             usual, others = self._by_template(rest, table, no_key)
             found |= others
         codes = codes.replace(no_key, usual)
