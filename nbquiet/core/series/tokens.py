@@ -56,6 +56,10 @@ def shapes_of(lines: list[bytes], *, is_coloured: bool) -> list[Shape]:
     data = b" \n ".join([*lines, b""])
     data = without_escape_bytes(data) if is_coloured else data
     numeric = (_SPREAD.sub(b" ", data) if b"+" in data else data).translate(_NUMERIC, _LETTERS)
+    first = numeric[: numeric.find(_END) + 2]
+    if numeric == first * len(lines):  # The same warning has the same numbers.
+        tokens = first.split()
+        return [Shape(len(tokens) - 1, range(len(lines)), lambda at: [tokens[at]] * len(lines))]
     tokens = numeric.split()
     step = len(tokens) // len(lines)
     if len(tokens) == step * len(lines) and tokens[step - 1 :: step].count(_END) == len(lines):

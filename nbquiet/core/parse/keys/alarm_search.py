@@ -24,13 +24,9 @@ def alarms_in(key: bytes) -> Alarms:
     return _WORDS.intersection(key.translate(_LETTERS).split()).union(parts)
 
 
-def alarming(keys: list[bytes], known: Alarms = NO_ALARMS, start: bytes = b"") -> Iterator[int]:
-    """The index of each key that has an alarming word other than those `known`, in order.
-
-    The words of a `start` that all the keys share are not searched.
-    """
+def alarming(keys: list[bytes], known: Alarms = NO_ALARMS) -> Iterator[int]:
+    """The index of each key that has an alarming word other than those `known`, in order."""
     text = b"\n".join([b"", *keys, b""])
-    text = text.replace(b"\n" + start, b"\n ") if start else text
     searches = [_search_for(_WORDS - known)(text.translate(_LETTERS))] if _WORDS - known else []
     searches += (re.finditer(part, text) for part in _PARTS - known if _is_in(part, text))
     index, at = -1, 0

@@ -26,10 +26,13 @@ _MOST_GAPS = 12
 
 
 class Template:
-    def __init__(self, pattern: bytes, start: bytes, samples: list[bytes]) -> None:
+    def __init__(self, pattern: bytes, start: bytes, end: bytes, samples: list[bytes]) -> None:
         self._misfits = re.compile(rb"\n(?!%s\n)(?P<key>.*)(?=\n)" % pattern)
         self._alarms = frozenset.intersection(*map(alarms_in, samples))
         self.start = start.rstrip(string.ascii_letters.encode())  # It must not end inside a word.
+        # Only this part of a key can have words of its own.
+        last = len(end.lstrip(string.ascii_letters.encode()))
+        self._middle = itemgetter(slice(max(len(self.start) - 1, 0), -last or None))
 
     def fits(self, key: bytes) -> bool:
         is_like = key.startswith(self.start) and not self._misfits.match(b"\n%s\n" % key)
@@ -50,7 +53,8 @@ class Template:
             found = list(map(itemgetter(-1), found))
         if len(found) < len(keys):
             fitting = list(filterfalse(set(found).__contains__, keys)) if found else keys
-            found += map(fitting.__getitem__, alarming(fitting, self._alarms, self.start))
+            middles = list(map(self._middle, fitting))
+            found += map(fitting.__getitem__, alarming(middles, self._alarms))
         return found
 
 
@@ -83,7 +87,7 @@ def template_of(samples: list[bytes]) -> Template | None:
             parts.append(b"(?=(%s?%s))(?:\\%d)" % (_gap(tokens), re.escape(text), groups))
         else:
             parts += _gap(tokens), re.escape(text)
-    return Template(b"".join(parts), fixed[0], samples)
+    return Template(b"".join(parts), fixed[0], fixed[-1] if varying else b"", samples)
 
 
 def _shared_words(lines: list[list[bytes]]) -> list[bytes]:
