@@ -210,9 +210,11 @@ class GroupState:
     def __init__(self, id: int, line: Line, example: bytes) -> None:
         self.id, self.line, self.words = id, line, line.words
         self.example = example[: 20_000 if id < _LONG_EXAMPLES else 300]
+        # Such a group has no pattern, but takes lines that there was no room to tell apart.
+        self.is_catch_all = not example and line.form is not LineForm.BLANK
         self.count = 0  # This counts all records of the run.
         self.joined: GroupState | None = None
-        self.first = self.latest = b""
+        self.first = self._latest = b""
         self.first_number = -1
         self.novelty, self.recent = Novelty(line), RecentRecords(_LEAST_RECENT)
         self.since_clear, self.in_layout = SinceClear(), InLayout()
@@ -226,9 +228,9 @@ class GroupState:
         return group
 
     @property
-    def is_catch_all(self) -> bool:
-        """Whether the group has no pattern, but takes lines that there was no room to tell apart."""
-        return not self.example and self.line.form is not LineForm.BLANK
+    def latest(self) -> bytes:
+        """The start of its latest record."""
+        return first_words(self._latest, _LONGEST_LATEST)
 
     @property
     def is_loose(self) -> bool:
@@ -247,12 +249,14 @@ class GroupState:
 
     def forget_text(self) -> None:
         """Let go of lines that the user has erased, so that no summary quotes or charts them."""
-        self.first = self.latest = b""
+        self.first = self._latest = b""
         self.first_number = -1
 
     def note(self, data: bytes, count: int = 1) -> None:
         """Count records, shown or hidden. The last of them begins with `data`."""
-        self.latest = first_words(data, _LONGEST_LATEST)
+        self._latest = (
+            data if len(data) < 4 * _LONGEST_LATEST else first_words(data, _LONGEST_LATEST)
+        )
         self.count += count
 
     def note_first(self, number: int) -> None:

@@ -254,12 +254,13 @@ class Transcript:
 
     def _is_usual(self, record: Record) -> bool:
         """Whether a record is one of very many, and tells nothing new."""
-        least = (FEW if self.is_hurried else RARE) + self.rules.showings(strict=self.rules.strict)
-        is_kept = record.kept and not self.counts_everything
-        if record.group.in_layout.count <= least or record.news or is_kept:
+        count, is_past_ceiling = record.group.in_layout.count, self.store.past_ceiling
+        if record.news or not (is_past_ceiling or self._floods(record)):
             return False
-        if self.store.past_ceiling:
-            return True
+        least = (FEW if self.is_hurried else RARE) + self.rules.showings(strict=self.rules.strict)
+        return count > least and (not record.kept or self.counts_everything)
+
+    def _floods(self, record: Record) -> bool:
         if record.surprises or record.asked_for:
             return False
         return not record.is_own or ((record.table is None or self.is_hurried) and floods(record))

@@ -133,7 +133,8 @@ class CarefulPath:
             is_new_message = not group.count or group.is_catch_all
             record = self._start(line, parsed, group, depth)
             parsed.begins_records = True
-            self._settle(record, [(parsed.key, code_of(group, line.stream))])
+            if parsed.folds or line.code:  # Otherwise there is nothing to settle or to undo.
+                self._settle(record, [(parsed.key, code_of(group, line.stream))])
             self._learn(line, parsed, record, is_new_message=is_new_message)
 
     def close(self, *, captions: bool = False) -> None:
@@ -162,7 +163,7 @@ class CarefulPath:
     def _take_steps(self, line: WholeLine, steps: int) -> None:
         """The general path cannot take lines among nested bars, so it would not help to skim."""
         budget, store = self._builder.budget, self._transcript.store
-        if not (budget.skims or (line.code and not store.past_ceiling) or self.has_bars):
+        if not ((line.code and not store.past_ceiling) or budget.skims or self.has_bars):
             budget.take_steps(steps, past_ceiling=store.past_ceiling)
             if budget.skims:
                 store.past_ceiling = self._transcript.is_hurried = True

@@ -64,13 +64,16 @@ class Digest:
         self._window_end, self._wanted = 0, _Wanted(groups)
         self._read: tuple[list[ReadLine], Gaps] | None = None
 
+    def wants(self, label: str) -> bool:
+        return self._wanted[ord(label)]
+
     def add(self, first: int, labels: str, lines: list[bytes]) -> None:
-        wanted = [self._wanted[ord(label)] for label in count_each(labels)]
-        if not any(wanted):
+        wanted = set(map(self.wants, count_each(labels)))
+        if True not in wanted:
             return
         numbers: Sequence[int] = range(first, first + len(lines))
         self._read = None
-        if not all(wanted):
+        if False in wanted:
             each = translated(labels, self._wanted).encode()
             numbers, lines = list(compress(numbers, each)), list(compress(lines, each))
             labels = "".join(compress(labels, each))

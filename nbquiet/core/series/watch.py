@@ -44,7 +44,8 @@ class NumberWatch:
 
     def take(self, first: int, labels: str, lines: list[bytes]) -> Findings:
         """Take the lines from number `first` on."""
-        self.digest.add(first, labels, lines)
+        if len(labels) > 1 or self.digest.wants(labels):
+            self.digest.add(first, labels, lines)
         if len(labels) == 1 and not self._is_watched(labels):
             self._latest.append((labels, lines[0]))
             return {}
