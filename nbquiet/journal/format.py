@@ -134,8 +134,13 @@ def text_frame(position: Position, chunks: Iterable[Chunk], level: int) -> bytes
     text = b"".join([CHUNK.pack(stream, len(data)) + data for stream, data in chunks])
     sample = text[len(text) // 2 : len(text) // 2 + _SAMPLE]
     share = _DENSE if position.offset > _FIRST_BYTES else _DENSE_AT_FIRST
-    is_dense = len(sample) == _SAMPLE and len(zlib.compress(sample, level)) > share * _SAMPLE
+    is_dense = len(sample) == _SAMPLE and _deflated_size(sample, level) > share * _SAMPLE
     return frame(TEXT, start + zlib.compress(text, 0 if is_dense else level))
+
+
+def _deflated_size(sample: bytes, level: int) -> int:
+    packer = zlib.compressobj(level, wbits=12, memLevel=4)  # Setting up a full one would cost more.
+    return len(packer.compress(sample) + packer.flush())
 
 
 def position_of(start: bytes) -> Position:

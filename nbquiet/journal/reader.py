@@ -9,14 +9,15 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 from zlib import crc32
 
 from nbquiet.journal import format as fmt
 from nbquiet.journal.format import Chunk, Flush, JournalError, Position, display_id_of
+from nbquiet.journal.passage import Passage
 from nbquiet.journal.write_ahead_file import read_tail
-from nbquiet.text.lines.interleaving import Streams, apart
 
 
 class _Span(NamedTuple):
@@ -171,22 +172,15 @@ class Reader:
 
     def pieces(self, start: int = 0) -> Iterator[tuple[int, int, list[bytes], bool]]:
         """The lines from number `start` on, as (first number, stream, lines, had newlines)."""
-        for number, streams, lines, ended in self.mixed_pieces(start):
-            for stream, own in apart(streams, lines):
-                yield number, stream, own, ended
-                number += len(own)
+        return chain.from_iterable(map(Passage.runs, self.passages(start)))
 
-    def mixed_pieces(self, start: int) -> Iterator[tuple[int, Streams, list[bytes], bool]]:
-        """As `pieces`, but streams that take turns may share one."""
+    def passages(self, start: int) -> Iterator[Passage]:
+        """The lines from number `start` on."""
         first = max(0, bisect_right(self._segments, start, key=lambda b: b.position.first_line) - 1)
         for index in range(first, len(self._segments)):
-            number = self._segments[index].position.first_line
-            for stream, lines, ended in self._split(index):
-                if number + len(lines) > start:
-                    skip = max(0, start - number)
-                    own = stream if isinstance(stream, int) else stream[skip:]
-                    yield number + skip, own, lines[skip:] if skip else lines, ended
-                number += len(lines)
+            for each in self._passages_in(index):
+                if each.stop > start:
+                    yield each.parted(start)[1] if each.first < start else each
 
     def lines_at(self, numbers: list[int]) -> Iterator[tuple[int, bytes]]:
         """The lines with these ascending numbers, leaving out any that are lost."""
@@ -200,7 +194,7 @@ class Reader:
                 if index < 0:
                     continue
                 first = self._segments[index].position.first_line
-                lines = [line for _, run, _ in self._split(index) for line in run]
+                lines = [x for each in self._passages_in(index) for x in each.text.split(b"\n")]
             if number < first + len(lines):
                 yield number, lines[number - first]
 
@@ -381,25 +375,26 @@ class Reader:
             self._unpacked[index] = chunks
         return chunks
 
-    def _split(self, index: int) -> Iterator[tuple[Streams, list[bytes], bool]]:
+    def _passages_in(self, index: int) -> Iterator[Passage]:
         """The lines that end in a segment, in the order in which they end."""
-        carried = list(self._segments[index].position.carried)
+        position = self._segments[index].position
+        number, carried = position.first_line, list(position.carried)
         open_lines: list[list[bytes]] = [[], [], []]
         for marked, data in fmt.with_streams(self._chunks(index)):
             if isinstance(marked, bytes):
-                yield marked, data[:-1].split(b"\n"), True
-                continue
-            stream, ended = marked & ~fmt.BREAK, marked < fmt.BREAK
-            lines = data.split(b"\n")
-            rest = lines.pop() if ended else b""
-            if lines:
-                earlier = (
-                    self._carried_text(index, stream, carried[stream]) if carried[stream] else b""
-                )
-                lines[0] = b"".join([earlier, *open_lines[stream], lines[0]])
-                carried[stream], open_lines[stream] = 0, []
-                yield stream, lines, ended
-            open_lines[stream].append(rest)
+                passage = Passage.of(number, marked, data[:-1])
+            else:
+                stream, is_ended = marked & ~fmt.BREAK, marked < fmt.BREAK
+                text, newline, rest = data.rpartition(b"\n") if is_ended else (data, b"\n", b"")
+                if not newline:
+                    open_lines[stream].append(rest)
+                    continue
+                earlier = self._carried_text(index, stream, carried[stream])
+                text = b"".join(filter(None, [earlier, *open_lines[stream], text]))
+                carried[stream], open_lines[stream] = 0, [rest]
+                passage = Passage.of(number, stream, text, is_ended=is_ended)
+            yield passage
+            number = passage.stop
 
     def _carried_text(self, index: int, stream: int, size: int) -> bytes:
         parts = []

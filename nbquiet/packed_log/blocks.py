@@ -41,7 +41,7 @@ _LEAST_COLUMN = 200  # A shorter column is not worth a way of deflating of its o
 @dataclass
 class Block:
     kind: str
-    lines: list[bytes] = field(default_factory=list)
+    lines: list[bytes] = field(default_factory=list)  # For `pack`, several may be joined already.
     fields: dict[str, Any] = field(default_factory=dict)  # These hold none of the user's words.
     labels: array[int] = field(default_factory=lambda: array("I"))
 
@@ -50,9 +50,7 @@ def pack(block: Block) -> str:
     text = b"\n".join(block.lines)
     signs = chain(_SIGNS, map(chr, count(0x2801)))
     between, hole, escape = islice((sign for sign in signs if encode(sign) not in text), 3)
-    numbers, families = (
-        templates.split(block.lines, text, encode(hole)) if block.lines else ([], [])
-    )
+    numbers, families = templates.split(text, encode(hole)) if block.lines else ([], [])
     header = {
         "kind": block.kind,
         "marks": between + hole + escape,

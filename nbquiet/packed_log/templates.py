@@ -16,11 +16,11 @@ from operator import contains, sub
 from typing import NamedTuple
 
 from nbquiet.text.lines.value_masking import DIGITS, ZEROS
-from nbquiet.text.lines.whole_texts import cycled, repeated_block
+from nbquiet.text.lines.whole_texts import cycled, occurrences, repeated_block
 from nbquiet.text.terminal import decode
 from nbquiet.text.word_boundaries import measurements
 
-_SAMPLE = 1000
+_SAMPLE, _PLACES = 1000, 20  # So many lines of a large text are looked at, in so many places.
 _ONLY_DIGITS = bytes(byte if byte in DIGITS else 32 for byte in range(256))
 _ZERO, _ZEROS = ord("0"), re.compile(b"0+")
 _LEAST_LINES, _MOST_KEYS = 3, 500  # Finding the holes of rarer keys would not pay.
@@ -41,14 +41,15 @@ class Family(NamedTuple):
     holes: list[list[bytes]]  # Each hole has a column for each of its digits, padded on the left.
 
 
-def split(lines: list[bytes], text: bytes, hole: bytes) -> tuple[Sequence[int], list[Family]]:
-    """Each line's family, and the families. `text` is the lines joined, and it lacks the sign `hole`."""
-    if not _is_worth_splitting(lines, len(text)):
-        return array("I", [0]) * len(lines), [Family(*_without_repeats(lines), [])]
+def split(text: bytes, hole: bytes) -> tuple[Sequence[int], list[Family]]:
+    """Each line's family, and the families. `text` is lines, and it lacks the sign `hole`."""
+    count = occurrences(b"\n", text) + 1
+    if not _is_worth_splitting(text, count):
+        return array("I", [0]) * count, [Family(*_without_repeats(text.split(b"\n")), [])]
     block = repeated_block(zeroed := text.translate(ZEROS))
-    is_regular = 0 < len(block) <= min(_LONGEST_BLOCK, len(lines) // _LEAST_LINES)
+    is_regular = 0 < len(block) <= min(_LONGEST_BLOCK, count // _LEAST_LINES)
     if is_regular and max(map(len, block)) <= LONGEST_SPLIT:
-        return _by_turns(lines, block, hole)
+        return _by_turns(text, count, block, hole)
     forms = zeroed.split(b"\n")
     uses = Counter(forms)
     short = [form for form in uses if len(form) <= LONGEST_SPLIT] or [b""]
@@ -60,16 +61,17 @@ def split(lines: list[bytes], text: bytes, hole: bytes) -> tuple[Sequence[int], 
     keys = [
         key for key in nlargest(_MOST_KEYS, sizes, sizes.__getitem__) if sizes[key] >= _LEAST_LINES
     ]
-    if keys and sizes[keys[0]] == len(lines):
-        return array("I", [0]) * len(lines), [_family(keys[0], list(uses), text, len(lines), hole)]
+    if keys and sizes[keys[0]] == count:
+        runs = _runs_of_digits(list(uses), text)
+        return array("I", [0]) * count, [_family(keys[0], runs, count, hole)]
     number_of = dict.fromkeys(uses, 0)
     for number, key in enumerate(keys, 1):
         number_of.update(zip(forms_of[key], repeat(number)))
     numbers = list(map(number_of.__getitem__, forms))
     members: list[list[bytes]] = [[] for _ in range(len(keys) + 1)]
-    _distribute(lines, numbers, members)
+    _distribute(text.split(b"\n"), numbers, members)
     families = [
-        _family(key, forms_of[key], b"\n".join(own), len(own), hole)
+        _family(key, _runs_of_digits(forms_of[key], b"\n".join(own)), len(own), hole)
         for key, own in zip(keys, members[1:], strict=True)
     ]
     return numbers, [Family(*_without_repeats(members[0]), []), *families]
@@ -88,25 +90,37 @@ def join(numbers: Iterable[int], families: list[Family], hole: bytes) -> list[by
 
 
 def _by_turns(
-    lines: list[bytes], forms: list[bytes], hole: bytes
+    text: bytes, count: int, forms: list[bytes], hole: bytes
 ) -> tuple[Sequence[int], list[Family]]:
-    """Split lines that have these forms again and again."""
-    members = (lines[at :: len(forms)] for at in range(len(forms)))
+    """Split so many lines that have these forms again and again."""
+    *starts, step = accumulate((len(form) + 1 for form in forms), initial=0)
     families = [
-        _family(_ZEROS.sub(b"0", form), [form], b"\n".join(own), len(own), hole)
-        for form, own in zip(forms, members, strict=True)
+        _family(
+            _ZEROS.sub(b"0", form),
+            _runs_in_place(form, text, start, step),
+            len(range(place, count, len(forms))),
+            hole,
+        )
+        for place, (form, start) in enumerate(zip(forms, starts, strict=True))
     ]
-    return cycled(list(range(len(forms))), len(lines)), families
+    return cycled(array("I", range(len(forms))), count), families
 
 
-def _is_worth_splitting(lines: list[bytes], size: int) -> bool:
+def _is_worth_splitting(text: bytes, count: int) -> bool:
     """Looking for holes does not pay in prose, in a list of ids, or in arrays of many lengths."""
-    sample = {line[:LONGEST_SPLIT] for line in lines[:: len(lines) // _SAMPLE + 1]}
+    lines = text.split(b"\n") if count <= _SAMPLE else _some_lines(text, count)
+    sample = {line[:LONGEST_SPLIT] for line in lines}
     uses = Counter(line.translate(None, DIGITS) for line in sample)
-    if len(lines) > _SAMPLE and len(uses) > 0.99 * len(sample):
+    if count > _SAMPLE and len(uses) > 0.99 * len(sample):
         return False
     decimals = sum(key.count(b".") for key, found in uses.items() if found >= _LEAST_LINES)
-    return size < _LARGE or decimals <= _MOST_DECIMALS
+    return len(text) < _LARGE or decimals <= _MOST_DECIMALS
+
+
+def _some_lines(text: bytes, count: int) -> Iterable[bytes]:
+    step = len(text) // _PLACES
+    parts = (text[at : at + step * _SAMPLE // count] for at in range(0, _PLACES * step, step))
+    return chain.from_iterable(part.split(b"\n")[1:-1] for part in parts)
 
 
 def _distribute(
@@ -117,8 +131,7 @@ def _distribute(
     deque(map(list.append, map(lists.__getitem__, indexes), items), maxlen=0)  # type: ignore[arg-type]
 
 
-def _family(key: bytes, forms: list[bytes], text: bytes, lines: int, hole: bytes) -> Family:
-    runs = _runs_of_digits(forms, text)
+def _family(key: bytes, runs: list[list[bytes]], lines: int, hole: bytes) -> Family:
     parts, words, holes = [], [], []
     for columns, is_whole in zip(runs, _kinds(key, list(map(len, runs))), strict=True):
         is_code = is_whole and len(columns) >= _CODE_WIDTH
@@ -140,11 +153,16 @@ def _family(key: bytes, forms: list[bytes], text: bytes, lines: int, hole: bytes
 def _runs_of_digits(forms: list[bytes], text: bytes) -> list[list[bytes]]:
     """For each run of digits in these lines, a column for each of its digits."""
     if len(forms) == 1:
-        spans = (range(*run.span()) for run in _ZEROS.finditer(forms[0]))
-        return [[text[index :: len(forms[0]) + 1] for index in span] for span in spans]
+        return _runs_in_place(forms[0], text, 0, len(forms[0]) + 1)
     values = text.translate(_ONLY_DIGITS).split()
     widths = [max(map(len, each)) for each in zip(*map(_ZEROS.findall, forms), strict=True)]
     return [_columns(values[index :: len(widths)], width) for index, width in enumerate(widths)]
+
+
+def _runs_in_place(form: bytes, text: bytes, start: int, step: int) -> list[list[bytes]]:
+    """The same for lines of one form, which stand at even steps in the text."""
+    spans = (range(*run.span()) for run in _ZEROS.finditer(form))
+    return [[text[start + index :: step] for index in span] for span in spans]
 
 
 def _kinds(key: bytes, widths: list[int]) -> list[bool | None]:

@@ -6,15 +6,15 @@ last updated. The lines come in batches, so memory does not follow the size of t
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import count, pairwise
 from typing import Any
 
 from nbquiet.core.line_labels import DISPLAY, ERASED, MUTED, leave_out_widgets, stream_of
 from nbquiet.journal.format import Flush
 from nbquiet.journal.label_index import Index
+from nbquiet.journal.passage import Passage
 from nbquiet.notebook.contents.stock_outputs import (
     BOTH_STREAMS,
     END,
@@ -24,7 +24,7 @@ from nbquiet.notebook.contents.stock_outputs import (
     OutputEntry,
     Step,
 )
-from nbquiet.text.lines.interleaving import Streams, sizes_by_stream
+from nbquiet.text.lines.interleaving import sizes_by_stream
 from nbquiet.text.terminal import BS, CR, decode, encode, overwritten, without_surrogates
 
 # A batch has about so many bytes, or fewer in so many lines. More lines at once are slower to pack.
@@ -83,61 +83,63 @@ class Replay:
             _Stream(offset, ends if start is None else [], self.cuts, is_exact=self.is_exact)
             for offset, ends in zip(offsets, self._ends, strict=True)
         ]
-        first, size = start or self.first, 0
-        lines, unended, erased = list[bytes](), list[int](), list[int]()
-        for number, stream, own, ended in self._pieces(first, pause):
-            is_full = size > _BATCH or len(lines) >= _MOST_LINES
-            if is_full or number != first + len(lines) or number == pause:
-                if lines:
-                    yield self._batch(first, lines, unended, erased)
-                first, size, lines, unended, erased = number, 0, [], [], []
-            text = b"\n".join(own)
+        first = stop = start or self.first
+        texts, unended, erased, size = list[bytes](), list[int](), list[int](), 0
+        for passage in self._passages(first, pause):
+            number, _, stream, text, ended = passage
+            if size > _BATCH or stop - first >= _MOST_LINES or number != stop or number == pause:
+                if texts:
+                    yield self._batch(range(first, stop), texts, unended, erased)
+                first, size, texts, unended, erased = number, 0, [], [], []
+            size, stop = size + len(text) + 1, passage.stop
             is_in_widget = stream != DISPLAY and bisect_right(reader.widget_edges, number) % 2
             if isinstance(stream, bytes) or is_in_widget:
                 for each, skipped in sizes_by_stream(stream, text + b"\n" * ended):
                     streams[each].skip(skipped)
-            elif stream != DISPLAY and not (own := streams[stream].take(number, own, text, ended)):
-                own = [b""]  # The line goes on later, and has the later number.
-                erased.append(number)
-            lines += own
-            size += len(text) + 1
+                texts.append(text)
+            else:
+                own = [text] if stream == DISPLAY else streams[stream].take(number, text, ended)
+                texts += own or [b""]
+                if not own:  # The line goes on later, and has the later number.
+                    erased.append(number)
             if not ended:
                 unended.append(number)
-        if lines:
-            yield self._batch(first, lines, unended, erased)
+        if texts:
+            yield self._batch(range(first, stop), texts, unended, erased)
 
-    def _pieces(self, start: int, pause: int) -> Iterator[tuple[int, Streams, list[bytes], bool]]:
+    def _passages(self, start: int, pause: int) -> Iterator[Passage]:
         """Streams that take turns stay together unless their text changes. No flush falls among them."""
         edges = sorted({*self.index.reader.widget_edges, pause})
-        for number, streams, lines, ended in self.index.reader.mixed_pieces(start):
-            stop = number + len(lines)
-            inside = edges[bisect_right(edges, number) : bisect_right(edges, stop - 1)]
-            inside = sorted({*inside, *range(number + _MOST_LINES, stop, _MOST_LINES)})
-            for first, last in pairwise([number, *inside, stop]):
-                part = slice(first - number, last - number)
-                if isinstance(streams, int):
-                    yield first, streams, lines[part], ended
-                elif not _may_change(b"".join(lines[part])):
-                    yield first, streams[part], lines[part], ended
+        for rest in self.index.reader.passages(start):
+            parts = []
+            for edge in edges[bisect_right(edges, rest.first) : bisect_left(edges, rest.stop)]:
+                head, rest = rest.parted(edge)
+                parts.append(head)
+            for part in (*parts, rest):
+                if isinstance(part.streams, int) or not _may_change(part.text):
+                    yield from part.in_parts(_MOST_LINES)
                 else:
-                    for at, stream, line in zip(count(first), streams[part], lines[part]):
-                        yield at, stream, [line], ended
+                    runs = part.runs()
+                    yield from (Passage.of(at, own, b"\n".join(x)) for at, own, x, _ in runs)
 
     def _batch(
-        self, first: int, lines: list[bytes], unended: list[int], erased: list[int]
+        self, numbers: range, texts: list[bytes], unended: list[int], erased: list[int]
     ) -> LineBatch:
-        stop, index = first + len(lines), self.index
-        labels = index.labels_between(first, stop)
+        first, index = numbers.start, self.index
+        batch = LineBatch(
+            first, texts, labels := index.labels_between(first, numbers.stop), unended
+        )
         if any(label & MUTED or stream_of(label) == DISPLAY for label in index.stored_labels):
             for place, label in enumerate(labels):
                 if stream_of(label) not in index.streams or first + place in self._replaced:
                     erased.append(first + place)
                 elif label & MUTED:
-                    lines[place] = b""
+                    batch.lines[place] = b""
         for number in erased:
-            lines[number - first], labels[number - first] = b"", ERASED
-        leave_out_widgets(first, lines, labels, index.reader.widget_edges)
-        return LineBatch(first, lines, labels, unended)
+            batch.lines[number - first], labels[number - first] = b"", ERASED
+        if index.reader.widget_edges:
+            leave_out_widgets(first, batch.lines, labels, index.reader.widget_edges)
+        return batch
 
     def _stored(self) -> Iterator[OutputEntry | Flush]:
         reader = self.index.reader
@@ -185,14 +187,14 @@ class _Stream:
     def skip(self, size: int) -> None:
         self._at += size
 
-    def take(self, number: int, lines: list[bytes], text: bytes, ended: bool) -> list[bytes]:
+    def take(self, number: int, text: bytes, ended: bool) -> list[bytes]:
         """The same lines as the notebook has them, or none for a line that goes on later."""
         start, ends = self._at, self._ends
         stop = self._at = start + len(text) + ended
         goes_on = not ended and bool(ends) and ends[-1][0] > stop
         is_cut = bool(self._settled or self._open or (ends and ends[0][0] < stop))
         if not (is_cut or goes_on or self._changes(text)):
-            return lines
+            return [text]
         text, at, taken = text + b"\n" if ended else text, 0, list[bytes]()
         while ends and ends[0][0] < stop:
             offset, step = ends.popleft()

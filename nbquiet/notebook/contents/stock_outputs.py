@@ -54,13 +54,24 @@ class OutputEntry:
         return bool(data) and not self.lines and not saved.is_widget(data)
 
 
-class LineBatch(NamedTuple):
+@dataclass
+class LineBatch:
     """Lines that follow one another, without their newlines."""
 
     first: int
-    lines: list[bytes]
+    texts: list[bytes]  # Each is one line, or several that nobody has needed apart yet.
     labels: array[int]
     unended: list[int]  # These lines had no newline.
+
+    @property
+    def lines(self) -> list[bytes]:
+        if len(self.texts) < len(self.labels):
+            self.texts = b"\n".join(self.texts).split(b"\n")
+        return self.texts
+
+    @property
+    def stop(self) -> int:
+        return self.first + len(self.labels)
 
 
 Place = tuple[str, int]  # It is ("start", 0), ("line", number), ("output", index) or ("end", 0).

@@ -120,10 +120,10 @@ class HiddenPartWriter:
         text_size, stop = 0, self.replay.first
         for batch in self.replay.batches(pause=self._pause):
             is_after_gap = batch.first != stop  # The journal ran out of room.
-            size, room = _stock_size(batch.lines), self.limits.log + self._drawn_size
+            size, room = _stock_size(b"\n".join(batch.texts)), self.limits.log + self._drawn_size
             if is_after_gap or (size > room and _least_size(batch) > room):
                 return self._ends()
-            stop += len(batch.lines)
+            stop = batch.stop
             text_size += size
             log.stock_size += size
             self._find_copies(batch, log, copies)
@@ -181,7 +181,7 @@ class HiddenPartWriter:
     def _find_copies(self, batch: LineBatch, log: Log, kept: Copies) -> None:
         table = count_labels(batch.labels)
         labels = dict(zip(table[::2], table[1::2], strict=True))
-        log.stock_size -= _stock_size([b""]) * sum(n for x, n in labels.items() if x & MUTED)
+        log.stock_size -= _stock_size(b"") * sum(n for x, n in labels.items() if x & MUTED)
         candidates = {
             x for x in labels if not x & MUTED and (not x & HIDDEN or stream_of(x) == DISPLAY)
         }
@@ -194,7 +194,7 @@ class HiddenPartWriter:
                 claims, cuts = log.claims[stream_of(label)], self.replay.cuts.get(number, [])
                 is_copy = claims.take_line(number, line, cuts, is_ended=number not in unended)
             if is_copy:
-                log.stock_size -= (size := _stock_size([line]))
+                log.stock_size -= (size := _stock_size(line))
                 log.copies += size
                 log.hidden_copies += size if label & HIDDEN else 0
             if is_copy and (kept is Copies.NONE or (kept is Copies.HIDDEN and not label & HIDDEN)):
@@ -215,13 +215,13 @@ class HiddenPartWriter:
     def _packed(self, batch: LineBatch) -> str:
         labels = labels_in(translated(as_text(batch.labels), self._labels))
         fields = {"first": batch.first, "unended": batch.unended}
-        return pack(Block("lines", batch.lines, fields, labels))
+        return pack(Block("lines", batch.texts, fields, labels))
 
     def _ends(self) -> Log:
         """As much of the log's start and end as fits."""
         replay, reader = self.replay, self.replay.index.reader
         start = self._fitted(next(replay.batches(), None), from_end=False)
-        first = start.first + len(start.lines) if start else replay.first
+        first = start.stop if start else replay.first
         last = deque(replay.batches(max(first, reader.line_near_end(_END_TEXT))), 2)
         end = self._fitted(_joined(list(last)), from_end=True)
         blocks = [self._packed(batch) for batch in (start, end) if batch]
@@ -260,9 +260,9 @@ def saved_size(text: str, *, is_ascii: bool = True) -> int:
     return _escaped_size(text.encode()) + 2
 
 
-def _stock_size(lines: list[bytes]) -> int:
-    """Nearly what these lines take in JSON, and never more."""
-    return _escaped_size(b"".join(lines)) + 2 * len(lines)
+def _stock_size(lines: bytes) -> int:
+    """Nearly what these lines and a last newline take in JSON, and never more."""
+    return _escaped_size(lines) + 2
 
 
 def _escaped_size(text: bytes) -> int:
@@ -270,7 +270,7 @@ def _escaped_size(text: bytes) -> int:
 
 
 def _joined(batches: list[LineBatch]) -> LineBatch | None:
-    if len(batches) == 2 and batches[0].first + len(batches[0].lines) == batches[1].first:
+    if len(batches) == 2 and batches[0].stop == batches[1].first:
         a, b = batches
         return LineBatch(a.first, a.lines + b.lines, a.labels + b.labels, a.unended + b.unended)
     return batches[-1] if batches else None

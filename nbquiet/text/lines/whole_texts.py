@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from array import array
 from typing import TypeVar
 
-Items = TypeVar("Items", str, list[bytes], list[int])
+Items = TypeVar("Items", str, list[bytes], "array[int]")
 
 _LOOK = 1000  # A text may begin again where so many of its first bytes come again.
 
