@@ -16,7 +16,7 @@ from operator import contains, sub
 from typing import NamedTuple
 
 from nbquiet.text.lines.value_masking import DIGITS, ZEROS
-from nbquiet.text.lines.whole_texts import cycled, occurrences, repeated_block
+from nbquiet.text.lines.whole_texts import cycled, occurrences, repeated_block, words_in_columns
 from nbquiet.text.terminal import decode
 from nbquiet.text.word_boundaries import measurements
 
@@ -84,7 +84,7 @@ def join(numbers: Iterable[int], families: list[Family], hole: bytes) -> list[by
         known = accumulate(map((0).__eq__, ages))
         indexes = (latest - max(age, 1) for latest, age in zip(known, ages, strict=True))
         formats = [_as_format(template, hole, len(holes)) for template in templates]
-        values = zip(*map(_values, holes), strict=True) if holes else repeat(())
+        values = zip(*map(words_in_columns, holes), strict=True) if holes else repeat(())
         lines.append(map(bytes.__mod__, map(formats.__getitem__, indexes), values))
     return list(map(next, map(lines.__getitem__, numbers)))
 
@@ -139,7 +139,7 @@ def _family(key: bytes, runs: list[list[bytes]], lines: int, hole: bytes) -> Fam
             parts.append(b"".join(column[:1] for column in columns))
         elif is_whole is None or (is_code and _has_few_values(columns)):
             parts.append(b"%s")
-            words.append(_values(columns))
+            words.append(words_in_columns(columns))
         else:
             parts.append(hole.replace(b"%", b"%%"))
             holes.append(columns)
@@ -181,7 +181,7 @@ def _kinds(key: bytes, widths: list[int]) -> list[bool | None]:
 
 def _has_few_values(columns: list[bytes]) -> bool:
     samples = ([column[::step] for column in columns] for step in (100, 1))
-    return all(len(set(_values(sample))) <= _FEW_VALUES for sample in samples)
+    return all(len(set(words_in_columns(sample))) <= _FEW_VALUES for sample in samples)
 
 
 def _columns(values: list[bytes], width: int) -> list[bytes]:
@@ -189,14 +189,6 @@ def _columns(values: list[bytes], width: int) -> list[bytes]:
     if len(rows) < width * len(values):
         rows = b"%%%ds" % width * len(values) % tuple(values)
     return [rows[index::width] for index in range(width)]
-
-
-def _values(columns: list[bytes]) -> list[bytes]:
-    step = len(columns) + 1
-    rows = bytearray(b" " * step * len(columns[0]))
-    for index, column in enumerate(columns):
-        rows[index::step] = column
-    return bytes(rows).split()
 
 
 def _without_repeats(lines: list[bytes]) -> tuple[list[bytes], Sequence[int]]:

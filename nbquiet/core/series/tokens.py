@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from nbquiet.core.line_labels import as_text, places_of
 from nbquiet.text.lines.value_masking import ZEROS
+from nbquiet.text.lines.whole_texts import words_in_columns
 from nbquiet.text.numbers.fields import Field, Role, form_of
 from nbquiet.text.numbers.finding import floats_in
 from nbquiet.text.terminal import decode, without_escape_bytes, without_escapes
@@ -28,19 +29,23 @@ _SPREAD = re.compile(rb"\+(?<=\d\+)")
 # Such a number has no more digits than a float tells apart.
 _UNSIGNED = re.compile(rb"0{1,7}(?:\.0{1,8})?")
 _EXPONENT = re.compile(rb"(?<=\d)(?=[-+]\d)")
-_FEW = 20
+_FEW, _MANY = 20, 100
 
 Sortable = list[Any]  # The items are floats, or tokens that sort as their values do.
 
 
+class _OfOneForm(list[bytes]):
+    """Tokens that differ only in their digits."""
+
+
 def sortable(tokens: list[bytes]) -> Sortable:
     """One field's values in many lines. Those of one fixed format stay text, which spares reading them."""
-    is_fixed = (
-        len(tokens) > _FEW
-        and _UNSIGNED.fullmatch(form := tokens[0].translate(ZEROS))
-        and b" ".join(tokens).translate(ZEROS) == (form + b" ") * (len(tokens) - 1) + form
-    )
-    return tokens if is_fixed else values_of(tokens)
+    if len(tokens) > _FEW and _UNSIGNED.fullmatch(form := tokens[0].translate(ZEROS)):
+        if isinstance(tokens, _OfOneForm):
+            return tokens
+        if b" ".join([*tokens, b""]).translate(ZEROS) == (form + b" ") * len(tokens):
+            return tokens
+    return values_of(tokens)
 
 
 class Shape(NamedTuple):
@@ -57,9 +62,12 @@ def shapes_of(lines: list[bytes], *, is_coloured: bool) -> list[Shape]:
     data = without_escape_bytes(data) if is_coloured else data
     numeric = (_SPREAD.sub(b" ", data) if b"+" in data else data).translate(_NUMERIC, _LETTERS)
     first = numeric[: numeric.find(_END) + 2]
-    if numeric == first * len(lines):  # The same warning has the same numbers.
-        tokens = first.split()
-        return [Shape(len(tokens) - 1, range(len(lines)), lambda at: [tokens[at]] * len(lines))]
+    is_even = len(lines) > _MANY and len(numeric) == len(first) * len(lines)
+    if is_even and numeric.translate(ZEROS) == first.translate(ZEROS) * len(lines):
+        *spans, _ = (range(*token.span()) for token in re.finditer(rb"\S+", first))
+        return [
+            Shape(len(spans), range(len(lines)), lambda at: _cut(numeric, spans[at], len(first)))
+        ]
     tokens = numeric.split()
     step = len(tokens) // len(lines)
     if len(tokens) == step * len(lines) and tokens[step - 1 :: step].count(_END) == len(lines):
@@ -72,6 +80,14 @@ def shapes_of(lines: list[bytes], *, is_coloured: bool) -> list[Shape]:
     widths = as_text(array("I", map(len, rows)))
     places = {ord(width): places_of(width, widths) for width in dict.fromkeys(widths)}
     return [Shape(width, own, tokens_at(own)) for width, own in places.items()]
+
+
+def _cut(text: bytes, span: range, step: int) -> list[bytes]:
+    """The tokens that stand at even steps in a text. All others are never made."""
+    columns = [text[at::step] for at in span]
+    if all(column == column[:1] * len(column) for column in columns):
+        return _OfOneForm([text[span.start : span.stop]] * len(columns[0]))
+    return _OfOneForm(words_in_columns(columns))
 
 
 def picked(lines: list[bytes], places: Sequence[int]) -> list[bytes]:

@@ -32,7 +32,7 @@ _DEPTH = 16  # So many frames are searched. rich's handler is a dozen above the 
 # Each of these functions has the source in this variable.
 _HOLDERS = {"emit": "record", "_showwarnmsg_impl": "msg"}
 # So many texts are remembered. A text of more characters goes by its form alone.
-_MOST_KNOWN, _LONGEST = 2000, 2000
+_MOST_KNOWN, LONGEST_NOTED = 2000, 2000
 _MOST_NOTES = 300  # The core learns a template from fewer distinct texts of one place than this.
 _FIRST_LINES = 20  # So many lines of one print get a note.
 # These packages write what others give them.
@@ -56,13 +56,11 @@ class LogOrigins:
         self._begun = ""  # A `print` of several values has written this much.
         self._notes: Counter[object] = Counter()  # Each place in the code has had so many notes.
         # These texts, without their digits, name their own level, so their frames need no look.
-        self._evident: set[bytes] = set()
+        self.evident: set[bytes] = set()
 
     def notes(self, text: str, frame: FrameType, parent: Parent) -> list[OriginNote]:
         """What the cell has yet to learn about a text that `frame` writes."""
         if text.endswith("\n"):  # `print` writes its newline apart, and no log record does.
-            if len(text) < _LONGEST and encode(text).translate(None, DIGITS) in self._evident:
-                return []
             if source := source_behind(frame):
                 return list(filter(None, [self._on_source(source, text, frame, parent)]))
         code, package = frame.f_code, str(frame.f_globals.get("__name__")).partition(".")[0]
@@ -80,7 +78,7 @@ class LogOrigins:
         self, text: str, frame: FrameType, package: str, parent: Parent
     ) -> list[OriginNote]:
         goes_on = text == " " or self._begun.endswith(" ")
-        self._begun = text = (self._begun * goes_on + text[:_LONGEST])[:_LONGEST]
+        self._begun = text = (self._begun * goes_on + text[:LONGEST_NOTED])[:LONGEST_NOTED]
         path, notes = frame.f_code.co_filename, []
         for line in map(encode, map(last_frame, text.split("\n")[:_FIRST_LINES])):
             key = line.translate(None, DIGITS)
@@ -106,24 +104,24 @@ class LogOrigins:
             identity: object = source.levelno, source.name, lines, parent
         else:
             identity = source.category, source.lineno, lines, parent
-        if self._told.get(key) == identity or not 0 < len(line) < _LONGEST:
+        if self._told.get(key) == identity or not 0 < len(line) < LONGEST_NOTED:
             return None
         if len(self._told) >= _MOST_KNOWN:
             self._told.clear()
-            self._evident.clear()
+            self.evident.clear()
         self._told[key] = identity
         self._notes[site] += 1
         if lines == 1 and isinstance(source, logging.LogRecord) and source.levelname in line:
-            self._evident.add(key + b"\n")
+            self.evident.add(key + b"\n")
         else:
-            self._evident.discard(key + b"\n")
+            self.evident.discard(key + b"\n")
         return OriginNote(data, origin_of(source, frame, lines), parent)
 
     def forget(self) -> None:
         self.unwatched, self.last_unwatched = {}, None
         self._told.clear()
         self._notes.clear()
-        self._evident.clear()
+        self.evident.clear()
 
 
 def source_behind(innermost: FrameType) -> Source | None:

@@ -22,7 +22,7 @@ from nbquiet.kernel.any_thread.worker_handle import Job, Worker, may_be_the_user
 from nbquiet.kernel.any_thread.write_queue import FIELDS, ROOM, WriteMode, WriteQueue
 from nbquiet.kernel.worker.loop import Loop
 from nbquiet.kernel.worker.router import Router
-from nbquiet.kernel.writing_threads.log_origins import LogOrigins
+from nbquiet.kernel.writing_threads.log_origins import LONGEST_NOTED, LogOrigins
 from nbquiet.text.lines.value_masking import DIGITS
 
 _COST_OF_A_WRITE = (
@@ -142,7 +142,11 @@ class StreamHooks:
             if (code := sys._getframe(1).f_code) is not origins.last_unwatched:
                 if id(code) in origins.unwatched:
                     origins.last_unwatched = code
-                else:
+                elif (
+                    size > LONGEST_NOTED
+                    or text.encode("utf-8", "surrogatepass").translate(None, DIGITS)
+                    not in origins.evident
+                ):
                     self._note_origin(text, parent)
             extend((thread.source, parent, text))
             queue.room = room = queue.room - (size + _COST_OF_A_WRITE)

@@ -22,6 +22,15 @@ def cycled(items: Items, length: int) -> Items:
     return items * turns + items[:rest]
 
 
+def words_in_columns(columns: list[bytes]) -> list[bytes]:
+    """Each column has one character of every word. Blanks may pad a word."""
+    step = len(columns) + 1
+    rows = bytearray(b" " * step * len(columns[0]))
+    for index, column in enumerate(columns):
+        rows[index::step] = column
+    return bytes(rows).split()
+
+
 def occurrences(sign: bytes, text: bytes) -> int:
     """This is several times as fast as `count`, unless the sign is very common."""
     return len(text) - len(text.replace(sign, b""))
