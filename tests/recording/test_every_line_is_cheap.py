@@ -99,6 +99,12 @@ def test_skimmed_records_are_counted_exactly(shape, lines):
     assert folded.run.groups[0].count == 20_000 // lines
 
 
+@pytest.mark.parametrize("shape", ["paths", "lists", "sentences", "blocks", "errors"])
+def test_only_text_that_the_ceiling_hides_says_how_to_raise_it(shape):
+    summary = fold_writes([(0, text_of(shape, 4000))]).summary
+    assert summary.count("To raise that limit") == (shape not in OF_ONE_MESSAGE)
+
+
 def test_a_higher_ceiling_is_not_cut_short_by_skimming():
     lines = list(map(distinct_line, range(20_000)))
     assert fold_writes([(0, "\n".join(lines))], max_lines=30_000, max_kb=9000).seen == lines
@@ -190,6 +196,44 @@ def test_past_the_budget_the_result_does_not_depend_on_how_writes_are_cut(seed, 
                 runs = []
     cut.recording.write_runs(runs)
     assert outcome(cut.finish()) == outcome(fold_writes(writes, **rules))
+
+
+def distinct_writes(seed):
+    """Stretches of text that shows, which floods, frames, blanks and the other stream break up."""
+    rng, writes = random.Random(seed), []
+    breaks = [
+        "\n",
+        "-----\n",
+        "a 1%\rb 2%\n",
+        "it failed\n",
+        "step 1\n" * 200,
+        "{\n",
+        "  0.5  nan  3\n",
+    ]
+    for shape in rng.choices(["words", "sentences", "paths", "lists", "csv", "rows"], k=3):
+        line = SHAPES.get(shape, lambda i: f"  {i}  {i % 7 / 8 + 900 * (i == 333):.3f}  {i % 5}")
+        lines = [f"{line(i)}\n" for i in range(rng.choice([200, 500, 900]))]
+        for at in range(0, len(lines), 90):
+            writes += (
+                (int(rng.random() < 0.1), "".join(lines[at : at + 90])),
+                (0, rng.choice(breaks)),
+            )
+    return writes, {"strict": seed % 4 == 0, "max_lines": rng.choice([700, 2000]), "max_kb": rng.choice([40, 1000])}  # fmt: skip
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_distinct_text_shows_the_same_by_either_path_and_however_it_is_cut(seed, monkeypatch):
+    (writes, rules), taken, take = distinct_writes(seed), [], GeneralPath.take_text
+    monkeypatch.setattr(GeneralPath, "take_text", lambda *a: taken.append(take(*a)) or taken[-1])
+    whole, rng = fold_writes(writes, **rules), random.Random(seed)
+    assert sum(taken) > 50 or rules["strict"]
+    sizes = ((stream, text, rng.choice([37, 200])) for stream, text in writes)
+    cut = [(s, text[at : at + size]) for s, text, size in sizes for at in range(0, len(text), size)]
+    assert outcome(fold_writes(cut, **rules)) == outcome(whole)
+    monkeypatch.setattr(budget.Budget, "spend", lambda *a, **k: None)
+    general = fold_writes(writes, **rules)
+    monkeypatch.setattr(GeneralPath, "take_text", lambda *a: 0)
+    assert outcome(fold_writes(writes, **rules)) == outcome(general)
 
 
 def test_streams_that_take_turns_fold_as_they_would_line_by_line():

@@ -54,8 +54,7 @@ class FloodDetector:
         if record.is_own and not floods(record):
             is_text = record.table or record.distinct or record.head.is_data or not record.length
             if is_text or counts.count == 1:
-                self._evidence = max(0, self._evidence - _DISTINCT_WEIGHT * rows)
-                self._stretch = self._stretch if self._evidence else []
+                self.weigh_text(rows)
             if is_text:
                 return
             if repeats:
@@ -68,6 +67,10 @@ class FloodDetector:
                 for member in self._stretch:
                     member.root.since_clear.floods = True
                 self._stretch = []
+
+    def weigh_text(self, rows: int) -> None:
+        self._evidence = max(0, self._evidence - _DISTINCT_WEIGHT * rows)
+        self._stretch = self._stretch if self._evidence else []
 
 
 def _begins_again(table: Table, record: Record) -> bool:

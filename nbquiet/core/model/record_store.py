@@ -29,6 +29,11 @@ class RecordStore:
     def is_crowded(self) -> bool:
         return self._lines_left < 0 or self._bytes_left < 0
 
+    @property
+    def room(self) -> tuple[int, int]:
+        """So many more lines and bytes do not crowd it."""
+        return self._lines_left, self._bytes_left
+
     def keep(self, record: Record) -> None:
         self.records.append(record)
         lines = len(record.body.lines) or 1  # In a flood, a long record seldom shows whole.

@@ -181,6 +181,36 @@ class Transcript:
             )
         )
 
+    def is_text(self, record: Record) -> bool:
+        """Whether a record is one of very many that show, and is nothing else."""
+        rules, head, group = self.rules, record.head, record.group
+        if group.in_layout.count <= RARE or self.store.past_ceiling or not record.is_own:
+            return False
+        is_distinct = group.is_catch_all or group.is_loose or head.is_data
+        is_distinct = not head.is_heading if record.table else is_distinct
+        is_ruled = rules.keep or rules.mute or rules.hide
+        return is_distinct and not (is_ruled or record.news or floods(record))
+
+    def add_copies(self, model: Record, lines: list[bytes]) -> None:
+        """Add a record for each line. They follow the `model`, which `is_text` and is closed."""
+        group, (own, figures, html), records = model.group, self.counts, []
+        is_distinct = group.is_catch_all or group.is_loose
+        for at, line in enumerate(lines):
+            record = Record(model.number + 1 + at, model.stream, model.head, group, line)
+            record.position, record.before = self.position + at, Counts(own + at, figures, html)
+            record.distinct, record.table = is_distinct, model.table
+            record.note_mode(self.rules)
+            self.store.keep(record)
+            records.append(record)
+        group.note(lines[-1], len(lines))
+        group.in_layout.count += len(lines)
+        group.since_clear.count += len(lines)
+        group.recent.merge(records[-RECENT:])
+        if model.table:
+            model.table.rows += len(lines)
+        self.flood_detector.weigh_text(sum([record.body.rows for record in records]))
+        self.advance(len(lines), len(lines), 0, sum(map(len, lines)) + len(lines))
+
     def add_routine(self, runs: dict[GroupState, tuple[int, Callable[[], list[Record]]]]) -> None:
         """Add many routine records. `advance` must follow.
 

@@ -137,6 +137,10 @@ class CarefulPath:
                 self._settle(record, [(parsed.key, code_of(group, line.stream))])
             self._learn(line, parsed, record, is_new_message=is_new_message)
 
+    def go_on_with(self, record: Record) -> None:
+        """Let further lines continue a record that was begun elsewhere."""
+        self._continuation = Continuation(record.head)
+
     def close(self, *, captions: bool = False) -> None:
         """End the latest record. It `captions` a figure if one comes next."""
         if traceback := self.traceback:

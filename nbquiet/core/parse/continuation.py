@@ -126,5 +126,12 @@ class Continuation:
         return detail if _JAVA_TRACE.match(text) else None
 
 
+def stands_alone(line: Line) -> bool:
+    """Whether, among lines like it, a line neither continues a record nor is continued."""
+    return line.form in (LineForm.TEXT, LineForm.INDENTED) and not (
+        line.origin or _opens_dump(line)
+    )
+
+
 def _opens_dump(line: Line) -> bool:
     return line.form is not LineForm.LOG and line.text.endswith(("{", "[", "("))

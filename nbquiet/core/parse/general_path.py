@@ -1,9 +1,11 @@
-"""Takes a run of lines at once, whatever their shape, and only counts them.
+"""Takes a run of lines at once, whatever their shape, and counts them.
 
 These are lines whose keys the careful path has found routine. Past the ceiling, and once the budget
 is spent, they are also lines with unknown keys, which join `other lines`. The run's numbers are all
 read. Its last record is a real one, so that the next line can continue it. How the lines are cut into
 runs changes nothing.
+
+Below the ceiling it also takes long stretches of distinct text, whose records `distinct_text.py` makes.
 """
 
 from __future__ import annotations
@@ -29,6 +31,7 @@ from nbquiet.core.parse.builder import RecordBuilder, match_of
 from nbquiet.core.parse.careful_path import CarefulPath
 from nbquiet.core.parse.continuation import MOST_LINES
 from nbquiet.core.parse.counted_run import CountedRun
+from nbquiet.core.parse.distinct_text import DistinctText
 from nbquiet.core.parse.keys.batch import Batch, moves_cursor
 from nbquiet.core.parse.line_codes import (
     CAREFUL,
@@ -43,7 +46,7 @@ from nbquiet.core.rules import Match
 from nbquiet.core.series.tokens import picked
 from nbquiet.text.lines.whole_texts import cycled
 
-_FIRST_LOOK = 16
+_FIRST_LOOK, _LOOK_AT_TEXT = 16, 100
 _CODES = list(zip(TRACEBACK, CONTINUATION, NO_KEY, strict=True))
 _TRACEBACK = re.compile("|".join(f"{a}{b}*(.?)" for a, b, _ in _CODES), re.DOTALL)
 # A traceback that is skimmed may have any frames.
@@ -57,6 +60,7 @@ class GeneralPath:
         # So many lines have come since one needed care, and so many before that. A run is not much
         # longer than these, so that a run that ends early has cost few lookups beyond its end.
         self._streak = self._last_streak = 0
+        self.text = DistinctText(builder, careful)
 
     def take(self, batch: Batch, at: int, *, may_wait: bool) -> int | None:
         """Take lines from `at` on, and return how many.
@@ -78,6 +82,18 @@ class GeneralPath:
         if why == CAREFUL:
             self._streak, self._last_streak = 0, self._streak
         return len(codes)
+
+    def take_text(self, batch: Batch, at: int) -> int:
+        """Take the lines from `at` on that go on with distinct text, and return how many."""
+        budget = self._builder.budget
+        size = self.text.reach(batch, at, min(budget.window, _LOOK_AT_TEXT))
+        keys, mark = batch.keys[at : at + size], KNOWN if self.text.is_parsed else UNKNOWN
+        if size and mark == UNKNOWN:
+            size = budget.first_to_parse(keys, mark * size)
+        if size := size and len(self._up_to_news(batch, at, self.text.label * size)):
+            self.text.add(batch.lines[at : at + size])
+            budget.note(keys[:size], mark * size)
+        return size
 
     def _codes(self, batch: Batch, start: int, stop: int) -> tuple[str, str, str]:
         """The labels of the lines that can be counted, their marks, and the code that ended them."""

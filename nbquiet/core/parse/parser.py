@@ -148,6 +148,8 @@ class Parser:
             taken: int | None = 0
             if not is_counting and careful.continues(line):
                 taken = 1
+            elif self._general.text.goes_on_with(line):
+                taken = self._general.take_text(batch, at)
             elif self._may_be_counted(line, begins=not is_counting):
                 taken = self._general.take(batch, at, may_wait=may_wait)
             if taken is None:
@@ -159,6 +161,7 @@ class Parser:
                     if nested.bars and is_over and stream != line.stream:
                         self._end_bars(stream)
                 careful.begin(line)
+                self._general.text.note(line)
             at += taken or 1
 
     def _may_be_counted(self, line: WholeLine, *, begins: bool) -> bool:

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from nbquiet.core.layout.layout import Layout
 from nbquiet.core.layout.shared_rows import CEILING_ROW, MOST_ROWS, WIDEST_ROW
+from nbquiet.core.model.floods import floods
 from nbquiet.core.model.records import Record
 from nbquiet.core.model.transcript import Transcript
 from nbquiet.core.parse.budget import Budget
@@ -65,6 +66,10 @@ def summarize(
     suggester = RuleSuggester(builder) if with_rules and not hidden.muted else None
     width = WIDEST_ROW if len(listed) <= _FEW_ROWS else _ONE_ROW
 
+    # A long listing has a pattern and so a row of its own, but only the ceiling hides it.
+    is_unsaid = layout.past_ceiling and not layout.is_fitted and CEILING_ROW not in listed
+    cut_off = next((key for key in listed if is_unsaid and _is_text(members[key][-1])), None)
+
     def detailed_row(key: str) -> Row:
         row = row_for(key, members[key], width, is_detailed=True)
         if key == CEILING_ROW:
@@ -74,6 +79,8 @@ def summarize(
                 if layout.is_fitted
                 else _at_the_limit(row, parser.transcript)
             )
+        elif key == cut_off:
+            row = _at_the_limit(row, parser.transcript)
         names_words = not with_rules and "message=" in row.silence_code
         regex = suggester.rule_for([each.group for each in members[key]]) if suggester else ""
         return replace(row, regex=regex, silence_code="" if names_words else row.silence_code)
@@ -115,6 +122,10 @@ def _tells_more(key: str, members: list[HiddenGroup]) -> bool:
     """Beside an outline, a row must be a library's, or have measurements."""
     lines = [each.group.line for each in members]
     return key != CEILING_ROW and any(x.kind is not Kind.PLAIN or x.has_measurement for x in lines)
+
+
+def _is_text(hidden: HiddenGroup) -> bool:
+    return any(record.is_own and not floods(record) for record in hidden.last[-1:])
 
 
 def _at_the_limit(row: Row, transcript: Transcript) -> Row:

@@ -61,6 +61,8 @@ class LineCache:
         self._templates: dict[Hashable, tuple[Template, Parsed]] = {}
         # Each stream has the codes of its settled keys.
         self.routine: tuple[dict[bytes, str], ...] = {}, {}, {}
+        # It also has those of the keys that are distinct text.
+        self.text: tuple[dict[bytes, str], ...] = {}, {}, {}
         self.followers: set[tuple[int, bytes]] = (
             set()
         )  # Each key has continued a record of that group.
@@ -77,9 +79,9 @@ class LineCache:
         fitting = (own for each, own in self._templates.values() if each.fits(key))
         return next(fitting, None)
 
-    def codes_of(self, keys: list[bytes], stream: int) -> str:
+    def codes_of(self, keys: list[bytes], stream: int, *, of_text: bool = False) -> str:
         """Each key's code, which is that of its template if it has no code of its own."""
-        table, no_key = self.routine[stream], NO_KEY[stream]
+        table, no_key = (self.text if of_text else self.routine)[stream], NO_KEY[stream]
         codes = "".join(map(table.get, keys, repeat(no_key)))
         if no_key not in codes:
             return codes
@@ -167,7 +169,7 @@ class LineCache:
                     table.setdefault(parsed.key, code_of(parsed.group.root, stream))
 
     def forget_routine(self) -> None:
-        for table in self.routine:
+        for table in self.routine + self.text:
             table.clear()
 
     def forget_verdicts(self) -> None:
@@ -183,7 +185,7 @@ class LineCache:
 
     def _forget(self, key: bytes) -> None:
         self._lines.pop(key, None)
-        for table in self.routine:
+        for table in self.routine + self.text:
             table.pop(key, None)
 
     def _parsed_key(self, data: bytes) -> bytes:
