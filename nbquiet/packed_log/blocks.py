@@ -41,16 +41,18 @@ _LEAST_COLUMN = 200  # A shorter column is not worth a way of deflating of its o
 @dataclass
 class Block:
     kind: str
-    lines: list[bytes] = field(default_factory=list)  # For `pack`, several may be joined already.
+    lines: list[bytes] = field(default_factory=list)
     fields: dict[str, Any] = field(default_factory=dict)  # These hold none of the user's words.
     labels: array[int] = field(default_factory=lambda: array("I"))
+    count: int = 0  # If some of the `lines` are joined already, there are so many in all.
 
 
 def pack(block: Block) -> str:
     text = b"\n".join(block.lines)
     signs = chain(_SIGNS, map(chr, count(0x2801)))
     between, hole, escape = islice((sign for sign in signs if encode(sign) not in text), 3)
-    numbers, families = templates.split(text, encode(hole)) if block.lines else ([], [])
+    lines = block.count or len(block.lines)
+    numbers, families = templates.split(text, lines, encode(hole)) if lines else ([], [])
     header = {
         "kind": block.kind,
         "marks": between + hole + escape,
@@ -64,7 +66,7 @@ def pack(block: Block) -> str:
     columns = [column for family in families for own in family.holes for column in own]
     joined = encode(between).join(chain.from_iterable(family.templates for family in families))
     words = decode(joined)
-    if joined.translate(None, _SAFE):
+    if _may_be_unsafe(joined):
         words = _UNSAFE.sub(lambda sign: f"{escape}{ord(sign[0]):x}{escape}", words)
     digits = base64.b64encode(_deflated(b"".join(parts), columns)).decode()
     opening = _OPENING + _LIKE_A_KEY.sub(r"\g<0> ", digits)
@@ -105,6 +107,13 @@ def _block(data: bytes, words: str) -> Block:
         families.append(Family(list(islice(unused, own.count(0))), own, holes))
     lines = templates.join(numbers, families, encode(hole))
     return Block(header["kind"], lines, dict(header["fields"]), labels)
+
+
+def _may_be_unsafe(words: bytes) -> bool:
+    """This is many times as quick as the search for what is."""
+    signs = words.translate(None, _SAFE)
+    is_markup = signs and (b"--" in words or b"script" in words.lower())
+    return bool(is_markup or signs.translate(None, b"<>"))
 
 
 def _planes(numbers: Sequence[int]) -> bytes:

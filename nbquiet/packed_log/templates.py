@@ -16,11 +16,11 @@ from operator import contains, sub
 from typing import NamedTuple
 
 from nbquiet.text.lines.value_masking import DIGITS, ZEROS
-from nbquiet.text.lines.whole_texts import cycled, occurrences, repeated_block, words_in_columns
+from nbquiet.text.lines.whole_texts import cycled, repeated_block, words_in_columns
 from nbquiet.text.terminal import decode
 from nbquiet.text.word_boundaries import measurements
 
-_SAMPLE, _PLACES = 1000, 20  # So many lines of a large text are looked at, in so many places.
+_SAMPLE, _PLACES = 500, 10  # So many lines of a large text are looked at, in so many places.
 _ONLY_DIGITS = bytes(byte if byte in DIGITS else 32 for byte in range(256))
 _ZERO, _ZEROS = ord("0"), re.compile(b"0+")
 _LEAST_LINES, _MOST_KEYS = 3, 500  # Finding the holes of rarer keys would not pay.
@@ -41,9 +41,8 @@ class Family(NamedTuple):
     holes: list[list[bytes]]  # Each hole has a column for each of its digits, padded on the left.
 
 
-def split(text: bytes, hole: bytes) -> tuple[Sequence[int], list[Family]]:
-    """Each line's family, and the families. `text` is lines, and it lacks the sign `hole`."""
-    count = occurrences(b"\n", text) + 1
+def split(text: bytes, count: int, hole: bytes) -> tuple[Sequence[int], list[Family]]:
+    """Each line's family, and the families. `text` has so many lines, and lacks the sign `hole`."""
     if not _is_worth_splitting(text, count):
         return array("I", [0]) * count, [Family(*_without_repeats(text.split(b"\n")), [])]
     block = repeated_block(zeroed := text.translate(ZEROS))

@@ -46,7 +46,7 @@ from nbquiet.core.rules import Match
 from nbquiet.core.series.tokens import picked
 from nbquiet.text.lines.whole_texts import cycled
 
-_FIRST_LOOK, _LOOK_AT_TEXT = 16, 100
+_FIRST_LOOK, _LOOK_AT_TEXT = 48, 100
 _CODES = list(zip(TRACEBACK, CONTINUATION, NO_KEY, strict=True))
 _TRACEBACK = re.compile("|".join(f"{a}{b}*(.?)" for a, b, _ in _CODES), re.DOTALL)
 # A traceback that is skimmed may have any frames.
@@ -80,7 +80,7 @@ class GeneralPath:
             budget.note(batch.keys[at : at + len(codes)], marks[: len(codes)])
         self._streak += len(codes)
         if why == CAREFUL:
-            self._streak, self._last_streak = 0, self._streak
+            self._streak, self._last_streak = 0, max(self._streak, self._last_streak // 4)
         return len(codes)
 
     def take_text(self, batch: Batch, at: int) -> int:

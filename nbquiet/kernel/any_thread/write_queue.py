@@ -23,9 +23,8 @@ from nbquiet.kernel.any_thread.queue_items import (
 )
 
 FIELDS = 3
-ROOM = (
-    400_000  # After so many characters a writer wakes the worker, and after as many more it waits.
-)
+# After so many characters a writer wakes the worker, and after as many more it waits.
+ROOM = 1_200_000
 
 QueueItem = Unsent | OriginNote
 

@@ -33,7 +33,8 @@ _DEPTH = 16  # So many frames are searched. rich's handler is a dozen above the 
 _HOLDERS = {"emit": "record", "_showwarnmsg_impl": "msg"}
 # So many texts are remembered. A text of more characters goes by its form alone.
 _MOST_KNOWN, LONGEST_NOTED = 2000, 2000
-_MOST_NOTES = 300  # The core learns a template from fewer distinct texts of one place than this.
+# The core learns a template from fewer distinct texts of one place than this, or of one warning.
+_MOST_NOTES, _MOST_OF_A_WARNING = 300, 80
 _FIRST_LINES = 20  # So many lines of one print get a note.
 # These packages write what others give them.
 _MESSENGERS = sys.stdlib_module_names | set(
@@ -93,8 +94,9 @@ class LogOrigins:
         self, source: Source, text: str, frame: FrameType, parent: Parent
     ) -> OriginNote | None:
         site = source.filename, source.lineno, getattr(source, "levelno", 0)
-        if self._notes[site] >= _MOST_NOTES:
-            if frame.f_globals is vars(warnings):  # A warning's own text says nearly as much.
+        is_warning = frame.f_globals is vars(warnings)
+        if self._notes[site] >= (_MOST_OF_A_WARNING if is_warning else _MOST_NOTES):
+            if is_warning:  # A warning's own text says nearly as much.
                 self.unwatched[id(frame.f_code)] = frame.f_code
             return None
         line, _, rest = text.lstrip("\n").partition("\n")

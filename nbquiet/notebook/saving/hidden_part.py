@@ -50,8 +50,8 @@ from nbquiet.view.escaping import row_id
 LARGEST_TEXT = 200_000_000  # A page is asked to unpack at most this many bytes.
 # Both ends are saved in at most so many bytes, and one end is taken from so much text.
 _ENDS, _END_TEXT = 1_000_000, 2_000_000
-# JSON takes so many more bytes for each of these. A block has no other control characters.
-_ESCAPED = {b"\n": 1, b"\t": 1, b'"': 1, b"\\": 1, b"\x1b": 5}
+# JSON takes one more byte for a newline, and so many for these. A block has no other control characters.
+_ESCAPED = {b"\t": 1, b'"': 1, b"\\": 1, b"\x1b": 5}
 _FLAGS = (1 << GROUP_SHIFT) - 1
 
 Listed = tuple[int, str, bytes]  # A hidden line comes after its number and its row's id.
@@ -120,7 +120,10 @@ class HiddenPartWriter:
         text_size, stop = 0, self.replay.first
         for batch in self.replay.batches(pause=self._pause):
             is_after_gap = batch.first != stop  # The journal ran out of room.
-            size, room = _stock_size(b"\n".join(batch.texts)), self.limits.log + self._drawn_size
+            size, room = (
+                _stock_size(batch.texts, len(batch.labels)),
+                self.limits.log + self._drawn_size,
+            )
             if is_after_gap or (size > room and _least_size(batch) > room):
                 return self._ends()
             stop = batch.stop
@@ -181,7 +184,7 @@ class HiddenPartWriter:
     def _find_copies(self, batch: LineBatch, log: Log, kept: Copies) -> None:
         table = count_labels(batch.labels)
         labels = dict(zip(table[::2], table[1::2], strict=True))
-        log.stock_size -= _stock_size(b"") * sum(n for x, n in labels.items() if x & MUTED)
+        log.stock_size -= _stock_size([b""], 1) * sum(n for x, n in labels.items() if x & MUTED)
         candidates = {
             x for x in labels if not x & MUTED and (not x & HIDDEN or stream_of(x) == DISPLAY)
         }
@@ -194,7 +197,7 @@ class HiddenPartWriter:
                 claims, cuts = log.claims[stream_of(label)], self.replay.cuts.get(number, [])
                 is_copy = claims.take_line(number, line, cuts, is_ended=number not in unended)
             if is_copy:
-                log.stock_size -= (size := _stock_size(line))
+                log.stock_size -= (size := _stock_size([line], 1))
                 log.copies += size
                 log.hidden_copies += size if label & HIDDEN else 0
             if is_copy and (kept is Copies.NONE or (kept is Copies.HIDDEN and not label & HIDDEN)):
@@ -215,7 +218,7 @@ class HiddenPartWriter:
     def _packed(self, batch: LineBatch) -> str:
         labels = labels_in(translated(as_text(batch.labels), self._labels))
         fields = {"first": batch.first, "unended": batch.unended}
-        return pack(Block("lines", batch.texts, fields, labels))
+        return pack(Block("lines", batch.texts, fields, labels, len(labels)))
 
     def _ends(self) -> Log:
         """As much of the log's start and end as fits."""
@@ -257,12 +260,13 @@ def saved_size(text: str, *, is_ascii: bool = True) -> int:
     """Bytes of blocks in a notebook or a message, whose JSON may be all ASCII."""
     if not text.isascii():
         return len(encode(json.dumps(text, ensure_ascii=is_ascii)))
-    return _escaped_size(text.encode()) + 2
+    data = text.encode()
+    return _escaped_size(data) + occurrences(b"\n", data) + 2
 
 
-def _stock_size(lines: bytes) -> int:
-    """Nearly what these lines and a last newline take in JSON, and never more."""
-    return _escaped_size(lines) + 2
+def _stock_size(texts: list[bytes], lines: int) -> int:
+    """Nearly what so many lines take in JSON, and never more. Some may be joined in the `texts`."""
+    return _escaped_size(b"\n".join(texts)) + lines + 1
 
 
 def _escaped_size(text: bytes) -> int:
