@@ -41,7 +41,7 @@ LARGEST_SEGMENT = 64 << 20
 LARGEST_OUTPUT = 2 << 30
 
 # Text is dense if so many of its bytes deflate to over this share. In a run's first bytes, less will do.
-_SAMPLE, _DENSE, _DENSE_AT_FIRST, _FIRST_BYTES = 4000, 0.36, 0.18, 8_000_000
+_SAMPLE, _DENSE, _DENSE_AT_FIRST, _FIRST_BYTES = 2000, 0.38, 0.2, 8_000_000
 
 _LINE = re.compile(rb".*\n|.+")
 

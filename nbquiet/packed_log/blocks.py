@@ -64,7 +64,8 @@ def pack(block: Block) -> str:
     parts = [json.dumps(header, separators=(",", ":")).encode() + b"\n"]
     parts += map(_planes, (block.labels, numbers, *(family.ages for family in families)))
     columns = [column for family in families for own in family.holes for column in own]
-    joined = encode(between).join(chain.from_iterable(family.templates for family in families))
+    joined = b"\n".join(chain.from_iterable(family.templates for family in families))
+    joined = joined.replace(b"\n", encode(between))
     words = decode(joined)
     if _may_be_unsafe(joined):
         words = _UNSAFE.sub(lambda sign: f"{escape}{ord(sign[0]):x}{escape}", words)

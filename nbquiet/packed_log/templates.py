@@ -36,15 +36,16 @@ _CODE_WIDTH, _FEW_VALUES = 4, 16
 class Family(NamedTuple):
     """The lines of one key, or all lines whose keys are rare."""
 
-    templates: list[bytes]  # Each distinct one comes once, in order of first appearance.
+    templates: list[bytes]  # They are in order of first appearance. Some may be joined.
     ages: Sequence[int]  # Each line has 0 for a new template, 1 for the latest new one, and so on.
     holes: list[list[bytes]]  # Each hole has a column for each of its digits, padded on the left.
 
 
 def split(text: bytes, count: int, hole: bytes) -> tuple[Sequence[int], list[Family]]:
     """Each line's family, and the families. `text` has so many lines, and lacks the sign `hole`."""
-    if not _is_worth_splitting(text, count):
-        return array("I", [0]) * count, [Family(*_without_repeats(text.split(b"\n")), [])]
+    sample = _sample_of(text, count)
+    if not _is_worth_splitting(sample, count, len(text)):
+        return _zeros(count), [_as_it_is(text, count, sample)]
     block = repeated_block(zeroed := text.translate(ZEROS))
     is_regular = 0 < len(block) <= min(_LONGEST_BLOCK, count // _LEAST_LINES)
     if is_regular and max(map(len, block)) <= LONGEST_SPLIT:
@@ -62,7 +63,7 @@ def split(text: bytes, count: int, hole: bytes) -> tuple[Sequence[int], list[Fam
     ]
     if keys and sizes[keys[0]] == count:
         runs = _runs_of_digits(list(uses), text)
-        return array("I", [0]) * count, [_family(keys[0], runs, count, hole)]
+        return _zeros(count), [_family(keys[0], runs, count, hole)]
     number_of = dict.fromkeys(uses, 0)
     for number, key in enumerate(keys, 1):
         number_of.update(zip(forms_of[key], repeat(number)))
@@ -105,21 +106,30 @@ def _by_turns(
     return cycled(array("I", range(len(forms))), count), families
 
 
-def _is_worth_splitting(text: bytes, count: int) -> bool:
+def _sample_of(text: bytes, count: int) -> list[bytes]:
+    if count <= _SAMPLE:
+        return text.split(b"\n")
+    step = len(text) // _PLACES
+    parts = (text[at : at + step * _SAMPLE // count] for at in range(0, _PLACES * step, step))
+    return [line for part in parts for line in part.split(b"\n")[1:-1]]
+
+
+def _is_worth_splitting(lines: list[bytes], count: int, size: int) -> bool:
     """Looking for holes does not pay in prose, in a list of ids, or in arrays of many lengths."""
-    lines = text.split(b"\n") if count <= _SAMPLE else _some_lines(text, count)
     sample = {line[:LONGEST_SPLIT] for line in lines}
     uses = Counter(line.translate(None, DIGITS) for line in sample)
     if count > _SAMPLE and len(uses) > 0.99 * len(sample):
         return False
     decimals = sum(key.count(b".") for key, found in uses.items() if found >= _LEAST_LINES)
-    return len(text) < _LARGE or decimals <= _MOST_DECIMALS
+    return size < _LARGE or decimals <= _MOST_DECIMALS
 
 
-def _some_lines(text: bytes, count: int) -> Iterable[bytes]:
-    step = len(text) // _PLACES
-    parts = (text[at : at + step * _SAMPLE // count] for at in range(0, _PLACES * step, step))
-    return chain.from_iterable(part.split(b"\n")[1:-1] for part in parts)
+def _as_it_is(text: bytes, count: int, sample: list[bytes]) -> Family:
+    """Repeats are left out if the sample has some, or if the text seems to come again as a whole."""
+    probes = (b"\n%s\n" % line for line in (*sample[:1], *sample[-1:]))
+    if len(set(sample)) > 0.98 * len(sample) and all(text.count(each) < 2 for each in probes):
+        return Family([text], _zeros(count), [])
+    return Family(*_without_repeats(text.split(b"\n")), [])
 
 
 def _distribute(
@@ -193,14 +203,15 @@ def _columns(values: list[bytes], width: int) -> list[bytes]:
 def _without_repeats(lines: list[bytes]) -> tuple[list[bytes], Sequence[int]]:
     if lines and lines[0] == lines[-1] and lines.count(lines[0]) == len(lines):
         return lines[:1], _ages_of_one(len(lines))
-    last = set(lines[-_SAMPLE:])
-    if len(last) > 0.99 * _SAMPLE and len(last.difference(lines[:-_SAMPLE])) > 0.97 * _SAMPLE:
-        return lines, array("I", [0]) * len(lines)
     number_of: dict[bytes, int] = {}
     # Each line is looked up just after the dictionary's size is taken, which numbers a new one.
     before, new_number = tee(map(len, repeat(number_of)))
     ages = list(map(sub, before, map(number_of.setdefault, lines, new_number)))
     return list(number_of), ages
+
+
+def _zeros(lines: int) -> array[int]:
+    return array("I", [0]) * lines
 
 
 def _ages_of_one(lines: int) -> Sequence[int]:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from itertools import repeat
 
 from nbquiet.text.word_boundaries import ESCAPE
 
@@ -20,6 +22,10 @@ ROW_WIDTH = 120
 def encode(text: str) -> bytes:
     """UTF-8 that also carries lone surrogates, so that `decode` returns any `str` exactly."""
     return text.encode("utf-8", "surrogatepass")
+
+
+def encode_each(texts: list[str]) -> Iterator[bytes]:
+    return map(str.encode, texts, repeat("utf-8"), repeat("surrogatepass"))
 
 
 def decode(data: bytes | bytearray) -> str:

@@ -91,7 +91,9 @@ def _item(streams: bytes, writer: Any, parent: Parent, texts: list[str]) -> Queu
         return writer
     if streams.count(streams[0]) == len(streams):
         return Writes(streams[0], "".join(texts), parent, writer, len(texts))
-    starts = [0, *compress(count(1), map(ne, streams, streams[1:]))]
+    # As two huge numbers, all the streams are compared with the next ones at once.
+    changes = int.from_bytes(streams[1:], "big") ^ int.from_bytes(streams[:-1], "big")
+    starts = [0, *compress(count(1), changes.to_bytes(len(streams) - 1, "big"))]
     runs = map(texts.__getitem__, map(slice, starts, [*starts[1:], None]))
     own = bytes(map(streams.__getitem__, starts))
     return Alternation(own, list(map("".join, runs)), parent, writer, len(texts))

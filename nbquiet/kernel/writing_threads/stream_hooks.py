@@ -33,13 +33,6 @@ _UNKNOWN: Any = None, None
 _QUEUED, _NEWLINE = WriteMode.QUEUED, "\n"
 
 
-class _ThreadSource(threading.local):
-    """Each thread has one source object for a stream, so that the worker compares by identity."""
-
-    def __init__(self, stream: int) -> None:
-        self.source = stream, threading.get_ident()
-
-
 class StreamHooks:
     def __init__(self, frontend: Frontend, router: Router) -> None:
         self._frontend, self._router = frontend, router
@@ -120,23 +113,25 @@ class StreamHooks:
     def _make_hooks(self, stream: Stream) -> tuple[Callable[..., Any], Callable[[], None]]:
         index, queue, headers = stream.index, self.queue, self._frontend.header_source(stream)
         origins = self.origins
-        extend, thread, own_header = (
-            queue.fields.extend,
-            _ThreadSource(index),
-            header_in_context(headers),
-        )
+        extend, own_header = queue.fields.extend, header_in_context(headers)
+        # Each thread has one source object for a stream, so that the worker compares by identity.
+        thread = threading.local()
 
         def write(text: str) -> Any:
             # Python copies each name from the enclosing function at every call, so this uses few.
             parent = (own_header and own_header(None)) or headers.parent_header
+            try:
+                source = thread.source
+            except AttributeError:
+                source = thread.source = index, threading.get_ident()
             if text is _NEWLINE and queue.mode is _QUEUED:  # Half of all writes are this one.
-                extend((thread.source, parent, text))
+                extend((source, parent, text))
                 if queue.room < 0:
                     self._make_room()
                 return 1
             if queue.mode is not _QUEUED or type(text) is not str:
                 if queue.is_direct or not isinstance(text, str):
-                    return self._write_direct(thread.source[0], text)
+                    return self._write_direct(index, text)
                 text = str.__str__(text)
             size = len(text)
             if (code := sys._getframe(1).f_code) is not origins.last_unwatched:
@@ -148,7 +143,7 @@ class StreamHooks:
                     not in origins.evident
                 ):
                     self._note_origin(text, parent)
-            extend((thread.source, parent, text))
+            extend((source, parent, text))
             queue.room = room = queue.room - (size + _COST_OF_A_WRITE)
             # A writer that waited in mid-line would leave the others' lines mixed with its own.
             if room < 0 and (queue.is_worker_dozing or text[-1:] == "\n" or room < -ROOM):
@@ -164,7 +159,7 @@ class StreamHooks:
                     if not self._frontend.unflushed:
                         return
                 else:
-                    self.worker.call(partial(self._flush, *thread.source))
+                    self.worker.call(partial(self._flush, index, threading.get_ident()))
             except Exception as error:
                 self.report(error)
             if queue.mode is not _QUEUED:

@@ -27,7 +27,7 @@ from nbquiet.kernel.worker.summary.schedule import LATE_QUIET
 from nbquiet.kernel.worker.summary.sender import SummarySender
 from nbquiet.recording.recording import Recording
 from nbquiet.run_catalog import CATALOG
-from nbquiet.text.terminal import decode, encode, without_escapes
+from nbquiet.text.terminal import decode, encode, encode_each, without_escapes
 
 TICK = 0.05  # All times here are in seconds.
 _BATCH = 0.1  # Unflushed text waits this long for more.
@@ -106,7 +106,7 @@ class Cell:
     def write_alternation(self, item: Alternation, now: float) -> None:
         self._note_output(now)
         self._note_undrawn(item, set(item.streams), now)
-        self.recording.write_runs(list(zip(item.streams, map(encode, item.texts), strict=True)))
+        self.recording.write_runs(list(zip(item.streams, encode_each(item.texts), strict=True)))
 
     def add(self, message: Message, now: float) -> None:
         """Take a display, a result, an error, or the user's own `clear_output`."""
