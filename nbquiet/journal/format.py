@@ -41,7 +41,7 @@ LARGEST_SEGMENT = 64 << 20
 LARGEST_OUTPUT = 2 << 30
 
 # Text is dense if so many of its bytes deflate to over this share. In a run's first bytes, less will do.
-_SAMPLE, _DENSE, _DENSE_AT_FIRST, _FIRST_BYTES = 2000, 0.38, 0.2, 8_000_000
+_DENSE, _DENSE_AT_FIRST, _FIRST_BYTES = (8000, 0.33), (2000, 0.2), 8_000_000
 
 _LINE = re.compile(rb".*\n|.+")
 
@@ -132,15 +132,14 @@ def text_frame(position: Position, chunks: Iterable[Chunk], level: int) -> bytes
     """Text that does not shrink much is also the slowest to deflate, so it is stored as it is."""
     start = TEXT_START.pack(*position[:4], *position.carried)
     text = b"".join([CHUNK.pack(stream, len(data)) + data for stream, data in chunks])
-    sample = text[len(text) // 2 : len(text) // 2 + _SAMPLE]
-    share = _DENSE if position.offset > _FIRST_BYTES else _DENSE_AT_FIRST
-    is_dense = len(sample) == _SAMPLE and _deflated_size(sample, level) > share * _SAMPLE
+    is_dense = _is_dense(text, *_DENSE if position.offset > _FIRST_BYTES else _DENSE_AT_FIRST)
     return frame(TEXT, start + zlib.compress(text, 0 if is_dense else level))
 
 
-def _deflated_size(sample: bytes, level: int) -> int:
-    packer = zlib.compressobj(level, wbits=12, memLevel=4)  # Setting up a full one would cost more.
-    return len(packer.compress(sample) + packer.flush())
+def _is_dense(text: bytes, size: int, share: float) -> bool:
+    sample = text[len(text) // 2 : len(text) // 2 + size]
+    packer = zlib.compressobj(1, wbits=13, memLevel=5)  # Setting up a full one would cost more.
+    return len(sample) == size and len(packer.compress(sample) + packer.flush()) > share * size
 
 
 def position_of(start: bytes) -> Position:
