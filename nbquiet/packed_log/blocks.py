@@ -147,11 +147,13 @@ class _Bytes:
 
 def _deflated(start: bytes, columns: list[bytes]) -> bytes:
     """One zlib stream. A search for repeats in random digits would take ten times as long."""
+    is_large = sum(map(len, columns)) > 2 * _LARGE
 
     def has_repeats(part: bytes) -> bool:
         middle = len(part) // 2
-        is_short = part is start or len(part) < _LEAST_COLUMN
-        return is_short or part.find(part[middle : middle + 24], middle + 1, middle + 30_000) > 0
+        if part is start or len(part) < _LEAST_COLUMN:
+            return part is start or not is_large
+        return part.find(part[middle : middle + 24], middle + 1, middle + 30_000) > 0
 
     stream, check = [b"\x78\x9c"], 1
     for repeats, parts in groupby([start, *columns], has_repeats):

@@ -13,7 +13,9 @@ _KINDS = [
         rb"HTTP/[\d.]+\"? [1-5]\d\d\b(?:%s)?" % _PHRASE,
         rb"(?<![\w./-])[1-5]\d\d(?= (?:OK|Created|No|Not|Bad|Too|Unauth|Forbid|Internal|Service))"
         + _PHRASE,
-        rb"(?i)\b(?:status(?:[ _]?code)?|(?:exit|return)[ _]?code|HTTP|Response)"
+        # A search is four times as quick if its pattern begins with a set of letters.
+        rb"[sSeErRhH](?<!\w.)(?i:(?<=s)tatus(?:[ _]?code)?|(?:(?<=e)xit|(?<=r)eturn)[ _]?code"
+        rb"|(?<=h)ttp|(?<=r)esponse)"
         rb"['\"]?[ :=\[]{1,3}\d{1,3}\b(?![./]\d)",
         rb"(?i)\blevel(?:name)?['\"]?[ :=]{1,2}['\"]?(?:debug|info|warn(?:ing)?|error|critical)\b",
         rb"(?i)(?<![\w./-])(?:ok|pass(?:ed)?|fail(?:ed|ure)?|skip(?:ped)?|succe(?:ss|eded)|error"
