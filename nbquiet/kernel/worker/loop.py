@@ -15,11 +15,13 @@ from nbquiet.core.line_labels import STDERR
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
 from nbquiet.kernel.any_thread.queue_items import Unsent, Writes
 from nbquiet.kernel.any_thread.worker_handle import Job
-from nbquiet.kernel.any_thread.write_queue import ROOM, WriteMode, WriteQueue
+from nbquiet.kernel.any_thread.write_queue import FIELDS, ROOM, WriteMode, WriteQueue
 from nbquiet.kernel.worker.cell.cell import TICK
 from nbquiet.kernel.worker.router import Router
 
 _DOZE_AFTER = 0.2  # After so many seconds without text, the worker sleeps until it is woken.
+# After so many writes that were sure to fold, it looks again only after so many seconds.
+_MANY_WRITES, _IN_A_FLOOD = 200, 0.2
 
 
 class Loop:
@@ -31,6 +33,7 @@ class Loop:
         """Returns the seconds until the next step, or None to wait until the worker is woken."""
         queue, delay = self._queue, math.inf
         queue.sure_to_fold.clear()
+        is_in_flood = queue.written_ahead > FIELDS * _MANY_WRITES
         try:
             now = monotonic()
             if queue.fields:
@@ -49,7 +52,7 @@ class Loop:
             self.fall_back(error)
         if queue.fields or not queue.is_worker_dozing:
             delay = min(delay, TICK)
-        return None if delay == math.inf else max(delay, 0.001)
+        return None if delay == math.inf else max(delay, _IN_A_FLOOD if is_in_flood else 0.001)
 
     def fall_back(self, error: BaseException) -> None:
         queue = self._queue
