@@ -220,3 +220,16 @@ threading.Thread(target=late).start()""")
     ((back,),) = restored(save(tmp_path / "a.ipynb", result))
     assert back.text == kernel.text()
     assert back.text.count("\n") == 40_300
+
+
+@pytest.mark.parametrize("note", ["'note'", "'zqerased\\rrewritten'", "'note\\nmore'"])
+def test_streams_that_take_turns_restore_to_the_stock_text(kernels, tmp_path, note):
+    code = f"""for i in range(20_000):
+    print('step', i); print({note}, i, file=sys.stderr)
+    if i % 7000 == 0: say('half a ')"""
+    ours, stock = kernels[0].check(code), outputs_of(kernels[1].check(code))
+    (back,) = restored(save(tmp_path / "a.ipynb", ours))
+    for name in ("stdout", "stderr"):
+        mine, theirs = ("".join(o["text"] for o in x if o["name"] == name) for x in (back, stock))
+        assert mine.split("\n") == theirs.split("\n")
+    assert "zqerased" not in all_held(outputs_of(ours))
