@@ -175,7 +175,8 @@ def test_a_line_that_once_continued_a_record_is_not_muted_with_another():
     assert fold_writes([(0, text)], mute=(Rule("noise"),)).model.muted == 300
 
 
-@pytest.mark.parametrize("seed", range(15))
+# With the last seed, the general path takes over from a traceback that has been broken off.
+@pytest.mark.parametrize("seed", [*range(15), 96])
 def test_past_the_budget_the_result_does_not_depend_on_how_writes_are_cut(seed, monkeypatch):
     monkeypatch.setattr(budget, "_FULL", 300)
     monkeypatch.setattr(budget, "_WINDOW", 700)
@@ -221,7 +222,7 @@ def distinct_writes(seed):
     return writes, {"strict": seed % 4 == 0, "max_lines": rng.choice([700, 2000]), "max_kb": rng.choice([40, 1000])}  # fmt: skip
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(30, 46))
 def test_distinct_text_shows_the_same_by_either_path_and_however_it_is_cut(seed, monkeypatch):
     (writes, rules), taken, take = distinct_writes(seed), [], GeneralPath.take_text
     monkeypatch.setattr(GeneralPath, "take_text", lambda *a: taken.append(take(*a)) or taken[-1])

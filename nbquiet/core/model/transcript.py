@@ -187,7 +187,8 @@ class Transcript:
         if group.in_layout.count <= RARE or self.store.past_ceiling or not record.is_own:
             return False
         is_distinct = group.is_catch_all or group.is_loose or head.is_data
-        is_distinct = not head.is_heading if record.table else is_distinct
+        if record.table:  # In strict mode, a table soon becomes a flood.
+            is_distinct = not (head.is_heading or rules.strict)
         is_ruled = rules.keep or rules.mute or rules.hide
         return is_distinct and not (is_ruled or record.news or floods(record))
 

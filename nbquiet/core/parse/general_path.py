@@ -237,7 +237,7 @@ def _with_tracebacks_joined(codes: str, traceback: re.Pattern[str]) -> str:
 def _with_continuations(codes: str, latest: Record | None) -> str:
     """Each continuation takes the label of its record, which may be the `latest`."""
     first, earlier = CAREFUL, ""
-    if latest:
+    if latest and latest.group.id >= 0:  # A traceback that has been broken off has no group yet.
         first = code_of(latest.group, latest.stream, MUTED if latest.muted else 0)
         earlier = CONTINUATION[latest.stream] * (latest.length - 1)
     for code in CONTINUATION:
