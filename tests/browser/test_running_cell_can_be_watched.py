@@ -186,9 +186,19 @@ def test_what_comes_too_fast_is_admitted(lab, tmp_path):
     expect(log).to_contain_text(re.compile(r"This page lacks .*lines [\d,]+ to [\d,]+\. To read"))
     expect(log.locator(".nbq-text").first).to_contain_text("step 31 loss 0.031250")
     (tmp_path / "stop").touch()
-    summary.get_by_role("searchbox").fill("step 150000 ")
-    expect(log.locator(".nbq-text")).to_have_text([re.compile("step 150000 ")])
+    found = search(summary, "step 150000 ").locator(".nbq-text")
+    expect(found).to_have_text([re.compile("step 150000 ")])
     expect(log).not_to_contain_text("lacks")
+
+
+def test_a_click_that_lasts_while_the_cell_ends_is_not_lost(lab, tmp_path):
+    summary = train(lab, tmp_path)
+    summary.get_by_role("button", name="Search", exact=True).hover()
+    lab.page.mouse.down()
+    (tmp_path / "stop").touch()
+    expect(lab.cell(1).locator(".nbq-saved .nbq-anchor")).to_have_count(1)
+    lab.page.mouse.up()
+    expect(summary.get_by_role("searchbox")).to_be_focused()
 
 
 def test_with_embed_kb_0_the_page_has_the_log_and_the_file_never(lab, tmp_path):

@@ -18,9 +18,9 @@ import math
 import re
 from array import array
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 from nbquiet.core.line_labels import (
@@ -49,7 +49,7 @@ from nbquiet.view.escaping import row_id
 
 LARGEST_TEXT = 200_000_000  # A page is asked to unpack at most this many bytes.
 # Both ends are saved in at most so many bytes, and one end is taken from so much text.
-_ENDS, _END_TEXT = 1_000_000, 2_000_000
+_ENDS, _END_TEXT, _END_BATCHES = 1_000_000, 2_000_000, 3
 # JSON takes one more byte for a newline, and so many for these. A block has no other control characters.
 _ESCAPED = {b"\t": 1, b'"': 1, b"\\": 1, b"\x1b": 5}
 _FLAGS = (1 << GROUP_SHIFT) - 1
@@ -223,10 +223,10 @@ class HiddenPartWriter:
     def _ends(self) -> Log:
         """As much of the log's start and end as fits."""
         replay, reader = self.replay, self.replay.index.reader
-        start = self._fitted(next(replay.batches(), None), from_end=False)
+        start = self._fitted(_in_one(islice(replay.batches(), _END_BATCHES), 0), from_end=False)
         first = start.stop if start else replay.first
-        last = deque(replay.batches(max(first, reader.line_near_end(_END_TEXT))), 2)
-        end = self._fitted(_joined(list(last)), from_end=True)
+        last = deque(replay.batches(max(first, reader.line_near_end(_END_TEXT))), _END_BATCHES)
+        end = self._fitted(_in_one(last, -1), from_end=True)
         blocks = [self._packed(batch) for batch in (start, end) if batch]
         missing = range(first, max(end.first if end else replay.stop, first + 1))
         return Log([], blocks, sum(map(saved_size, blocks)), reader.text_bytes, missing=missing)
@@ -273,8 +273,14 @@ def _escaped_size(text: bytes) -> int:
     return len(text) + sum(more * occurrences(sign, text) for sign, more in _ESCAPED.items())
 
 
-def _joined(batches: list[LineBatch]) -> LineBatch | None:
-    if len(batches) == 2 and batches[0].stop == batches[1].first:
-        a, b = batches
-        return LineBatch(a.first, a.lines + b.lines, a.labels + b.labels, a.unended + b.unended)
-    return batches[-1] if batches else None
+def _in_one(batches: Iterable[LineBatch], which: int) -> LineBatch | None:
+    """Join the batches that have no gap between them, and give the first or the last result."""
+    joined: list[LineBatch] = []
+    for batch in batches:
+        if joined and (before := joined[-1]).stop == batch.first:
+            before.texts += batch.texts
+            before.labels += batch.labels
+            before.unended += batch.unended
+        else:
+            joined.append(batch)
+    return joined[which] if joined else None

@@ -14,9 +14,6 @@ from nbquiet.token_bucket import TokenBucket
 LATE_QUIET = 2.0  # A silence of this length ends the output that came after its cell.
 _FASTEST, _SETTLED, _LONGEST_GAP = 0.25, 2.0, 5.0
 _SETTLING = 20  # The gap between updates grows by a second for each so many seconds of the run.
-_REST = (
-    40  # The gap is also so many times as long as an update took, which the user's code waited for.
-)
 _BYTES_A_SECOND = 1_000  # A long run sends snapshots at about this rate.
 _HEARTBEAT, _SLOW_HEARTBEAT = 15.0, 60.0  # A page has lost contact when it misses two of these.
 _ALLOWANCE_RATE, _ALLOWANCE, _PLENTY = 450, 300_000, 100_000  # These make under 2 MB in an hour.
@@ -75,7 +72,7 @@ class Schedule:
         self, now: float, size: int, took: float, *, folds: bool, is_first: bool
     ) -> None:
         gap = min((now - self.first_sent) / _SETTLING, max(_SETTLED, size / _BYTES_A_SECOND))
-        self.next_update = now + max(_FASTEST, min(gap, _LONGEST_GAP), _REST * took)
+        self.next_update = now + max(_FASTEST, min(gap, _LONGEST_GAP), 20 * took)
         self._last_update = now
         self.heartbeat = now + self._silence if folds else math.inf
         if now < self.first_push:

@@ -98,7 +98,7 @@ export class View {
       event.preventDefault();
       this.showFigures(!!this.figures.element.hidden);
     });
-    anchor.addEventListener("pointerdown", () => this.hold());
+    anchor.addEventListener("pointerdown", (event) => this.hold(event));
     anchor.addEventListener("focusin", ({ target }) => { this.focused = /** @type {HTMLElement} */ (target); });
     anchor.addEventListener("focusout", async ({ target }) => {
       await pause(0); // By then it is plain whether the focus or the anchor has moved.
@@ -153,13 +153,24 @@ export class View {
     return this.queue;
   }
 
-  // A click is lost if what it began on is replaced or moved before it ends.
-  hold() {
+  /**
+   * A click is lost if what it began on is replaced or moved before it ends. Updates wait for it.
+   * A move cannot, so a click that has not come although the mouse stood still is made up for.
+   * @param {PointerEvent} down
+   */
+  hold(down) {
+    /** @type {Promise<any>} */
     const released = new Promise((resolve) => {
       for (const type of ["pointerup", "pointercancel"]) addEventListener(type, resolve, { capture: true, once: true });
       setTimeout(resolve, 5000);
     });
-    this.held = released.then(() => pause(0));
+    /** @type {HTMLElement | null} */
+    let due = down.pointerType === "mouse" && !down.button ? /** @type {Element} */ (down.target).closest("button, summary") : null;
+    due?.addEventListener("click", () => { due = null; }, { once: true });
+    this.held = released.then(async (up) => {
+      await pause(0);
+      if (up?.type === "pointerup" && Math.hypot(up.x - down.x, up.y - down.y) < 4) due?.click();
+    });
   }
 
   /** Take the lines and charts that have come, and return the snapshot's markup. @param {string} text */
