@@ -52,3 +52,9 @@ def test_a_journal_of_version_3_gives_its_cells_contents():
     assert [{**o, "text": "".join(o.get("text", ""))} for o in outputs] == [
         {"text": "", **o} for o in stock
     ]
+
+
+def test_a_journal_of_version_3_keeps_apart_streams_that_took_turns():
+    run = Run("test", lambda: Reader(FIXTURES / "two-streams-3.nbq"))
+    assert run.text() == "".join(f"line {i}\n" for i in range(200))
+    assert run.text("stderr") == "".join(f"line {i}\n" for i in range(1, 200, 2))
