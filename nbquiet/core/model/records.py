@@ -237,6 +237,11 @@ class GroupState:
         """Whether so much of the pattern varies that its lines share a form, but no message."""
         return self.words is not self.line.words and 3 * self.words.count(WILD) > len(self.words)
 
+    @property
+    def has_distinct_lines(self) -> bool:
+        """Whether its records are no repeats of one another."""
+        return self.is_catch_all or self.is_loose
+
     def clear(self) -> None:
         """A group that floods frame after frame goes on folding, or each would grow and shrink."""
         frames = self.since_clear.flooded_frames + (self.since_clear.count > _FULL_FRAME)

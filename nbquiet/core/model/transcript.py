@@ -186,7 +186,7 @@ class Transcript:
         rules, head, group = self.rules, record.head, record.group
         if group.in_layout.count <= RARE or self.store.past_ceiling or not record.is_own:
             return False
-        is_distinct = group.is_catch_all or group.is_loose or head.is_data
+        is_distinct = group.has_distinct_lines or head.is_data
         if record.table:  # In strict mode, a table soon becomes a flood.
             is_distinct = not (head.is_heading or rules.strict)
         is_ruled = rules.keep or rules.mute or rules.hide
@@ -195,7 +195,7 @@ class Transcript:
     def add_copies(self, model: Record, lines: list[bytes]) -> None:
         """Add a record for each line. They follow the `model`, which `is_text` and is closed."""
         group, (own, figures, html), records = model.group, self.counts, []
-        is_distinct = group.is_catch_all or group.is_loose
+        is_distinct = group.has_distinct_lines
         for at, line in enumerate(lines):
             record = Record(model.number + 1 + at, model.stream, model.head, group, line)
             record.position, record.before = self.position + at, Counts(own + at, figures, html)

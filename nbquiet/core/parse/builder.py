@@ -59,7 +59,7 @@ class RecordBuilder:
     ) -> Record:
         """Begin a record whose first line reads as `shown`."""
         record = Record(self.number, stream, line, group, shown)
-        if group.is_catch_all or group.is_loose:
+        if group.has_distinct_lines:
             record.distinct = True
         elif group.novelty.is_news(line, group.count):
             record.news = True

@@ -46,7 +46,7 @@ class CountedRun:
         record.before = self._before._replace(
             own=self._before.own + self._kinds.count(_OWN, 0, index)
         )
-        record.is_counted, record.distinct = True, group.is_catch_all or group.is_loose
+        record.is_counted, record.distinct = True, group.has_distinct_lines
         if (table := group.in_layout.table) and (table.overlong or table.is_reprinted):
             record.table = table
         record.note_mode(self._rules)

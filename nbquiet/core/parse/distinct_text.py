@@ -64,7 +64,7 @@ class DistinctText:
         lines_left, bytes_left = self._transcript.store.room
         own = slice(at, at + max(0, min(most, lines_left)))
         lines = batch.lines[own]
-        keys = list(map(cache.own_keys.get, lines, batch.keys[own]))
+        keys = cache.with_own_keys(lines, batch.keys[own])
         codes = cache.codes_of(keys, stream, of_text=True)
         sizes = accumulate(map((1).__add__, map(len, lines)), initial=self._last.body.size)
         return min(

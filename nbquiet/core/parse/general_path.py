@@ -104,9 +104,7 @@ class GeneralPath:
             batch.streams[start:stop],
         )
         block = slice(start, min(stop, start + batch.period))
-        keys = batch.keys[block]
-        if own_keys := builder.cache.own_keys:
-            keys = list(map(own_keys.get, batch.lines[block], keys))
+        keys = builder.cache.with_own_keys(batch.lines[block], batch.keys[block])
         codes = cycled(self._looked_up(keys, batch.streams[block]), stop - start)
         codes = _as_unknown(codes, streams) if skims else codes
         if rules.keep or rules.mute:

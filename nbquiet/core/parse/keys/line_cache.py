@@ -73,6 +73,10 @@ class LineCache:
     def key_of(self, data: bytes) -> bytes:
         return self.own_keys.get(data) or keys_of(data)
 
+    def with_own_keys(self, lines: list[bytes], keys: list[bytes]) -> list[bytes]:
+        """A batch's keys, as `key_of` would give them."""
+        return list(map(self.own_keys.get, lines, keys)) if self.own_keys else keys
+
     def get(self, key: bytes) -> Parsed | None:
         if (parsed := self._lines.get(key)) or key.endswith(b"\n"):
             return parsed
