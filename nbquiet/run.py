@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import warnings
 from collections import Counter
@@ -31,6 +30,7 @@ from nbquiet.text.numbers.reader import NumberReader, ReadLine, Source, table_of
 from nbquiet.text.numbers.vocabulary import ChosenMetric
 from nbquiet.text.phrases import plural
 from nbquiet.text.terminal import decode, encode, plain_text, without_escapes
+from nbquiet.unpatched import os
 
 if TYPE_CHECKING:
     import pandas

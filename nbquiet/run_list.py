@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
@@ -17,6 +16,7 @@ from nbquiet.run import index_of
 from nbquiet.run_catalog import CATALOG
 from nbquiet.text.shortening import clip
 from nbquiet.text.terminal import decode, without_escapes
+from nbquiet.unpatched import time
 
 if TYPE_CHECKING:
     from regex import Pattern
@@ -49,7 +49,7 @@ class RunList:
         is_expired = not (path or CATALOG.holds(note.id))
         is_open = note.ended is None and (not path or store.has_tail(path))
         is_running = is_open and (store.is_running(path) if path else not is_expired)
-        state = "running" if is_running else "unfinished" if is_open else note.outcome or "finished"
+        state = "running" if is_running else "unfinished" if is_open else note.outcome or "ended"
         if is_expired or (path in self._only_copies and not is_running):
             state += ", log expired" if is_expired else ", the only copy"
         source = store.header_of(path).get("source") if path and with_code else None

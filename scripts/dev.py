@@ -5,6 +5,7 @@ python scripts/dev.py test         run the tests; further arguments go to pytest
 python scripts/dev.py lint         run the linters and type checkers (needs Node.js too)
 python scripts/dev.py bundle       build the summary's script after a change to it (needs Node.js too)
 python scripts/dev.py benchmark    run the benchmarks; further arguments name the parts
+python scripts/dev.py pictures     draw every state of a cell on one sheet, pictures/sheet.png
 python scripts/dev.py hosts        run the tests of further hosts; arguments go to pytest
 python scripts/dev.py windows      run the tests on Windows CPython under Wine; arguments go to pytest
 """
@@ -102,6 +103,12 @@ def benchmark(*arguments: str) -> None:
     run(tool("python"), "-m", "benchmarks", *arguments)
 
 
+def pictures(*arguments: str) -> None:
+    install("test")
+    install_browser()
+    run(tool("python"), "-m", "benchmarks.sheet", *arguments)
+
+
 def hosts(*arguments: str) -> None:
     install("test")
     install_stacks(HOSTS)
@@ -117,7 +124,10 @@ def windows(*arguments: str) -> None:
 if __name__ == "__main__":
     if sys.version_info < (3, 10):  # noqa: UP036 - this script runs before anything checks
         sys.exit("nbquiet needs Python 3.10 or later.")
-    tasks = {task.__name__: task for task in (tour, test, lint, bundle, benchmark, hosts, windows)}
+    tasks = {
+        task.__name__: task
+        for task in (tour, test, lint, bundle, benchmark, pictures, hosts, windows)
+    }
     if len(sys.argv) < 2 or sys.argv[1] not in tasks:
         sys.exit(__doc__)
     try:

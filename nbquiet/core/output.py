@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nbquiet.text.lines.origin import Origin
+from nbquiet.text.mime_bundles import is_for_a_tool
 
 
 @dataclass(eq=False)
@@ -36,6 +37,11 @@ class Output:
     def data(self) -> dict[str, Any]:
         data: dict[str, Any] = self.content.get("data", {})
         return data
+
+    @property
+    def is_data(self) -> bool:
+        """Whether a tool will read it back. It then never folds, and counts toward no ceiling."""
+        return is_for_a_tool(self.content)
 
     @property
     def is_error(self) -> bool:

@@ -27,6 +27,7 @@ class State(enum.Enum):
     WAITING = "waiting for input"
     SILENT = "silent"
     LATE = "ended, but a thread is writing"
+    ENDED = "ended"  # Something may have failed on the way, and nbquiet cannot tell.
     FINISHED = "finished"
     FAILED = "failed"
     INTERRUPTED = "interrupted"

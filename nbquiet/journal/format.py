@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 import struct
 import sys
@@ -14,6 +13,7 @@ from typing import Any, NamedTuple
 from nbquiet.core.line_labels import STDERR, as_text, count_each
 from nbquiet.text.lines.interleaving import Streams, apart
 from nbquiet.text.lines.whole_texts import occurrences
+from nbquiet.unpatched import json
 
 VERSION = 3
 SIGNATURE = b"nbquiet journal "

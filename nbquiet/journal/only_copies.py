@@ -9,6 +9,7 @@ from pathlib import Path
 from nbquiet.journal import store
 from nbquiet.journal.disk_timeout import call_with_timeout
 from nbquiet.text.phrases import size_in_words
+from nbquiet.unpatched import os
 
 # A folder that takes more seconds than this to answer only keeps its runs for longer.
 _TIMEOUT = 0.3
@@ -62,7 +63,7 @@ class OnlyCopies:
         for folder in {path.parent for path in self._cells.copy()}:
             for path in store.only_copies(folder):
                 with suppress(OSError):
-                    size += path.stat().st_size
+                    size += os.stat(path).st_size
         return size
 
 

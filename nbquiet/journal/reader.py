@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import json
 import struct
 from array import array
 from bisect import bisect_right
@@ -18,6 +17,7 @@ from nbquiet.journal import format as fmt
 from nbquiet.journal.format import Chunk, Flush, JournalError, Position, display_id_of
 from nbquiet.journal.passage import Passage
 from nbquiet.journal.write_ahead_file import read_tail
+from nbquiet.unpatched import json
 
 
 class _Span(NamedTuple):
@@ -207,7 +207,7 @@ class Reader:
     def _open(self) -> BinaryIO:
         assert self.path
         try:
-            return self.path.open("rb")
+            return io.BufferedReader(io.FileIO(self.path))
         except OSError as error:
             raise JournalError(f"{self.path}: {error.strerror}") from None
 

@@ -6,16 +6,17 @@ earlier runs are found without opening a file.
 
 from __future__ import annotations
 
-import json
-import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from hashlib import sha256
+from io import BufferedReader, FileIO
 from pathlib import Path
 from typing import Any
 
+from nbquiet.journal.private_files import make_folder, names_in, open_private, remove, write_all
 from nbquiet.text.terminal import encode
+from nbquiet.unpatched import json
 
 VERSION = 1
 FOLDER = "runs"
@@ -56,15 +57,15 @@ def write(directory: Path, note: Note) -> None:
     text = "\n".join(map(json.dumps, [brief | {"results": []}, note.results]))
     path = directory / FOLDER / note.name
     with suppress(OSError):
-        path.parent.mkdir(mode=0o700, exist_ok=True)
-        with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(text)
+        make_folder(path.parent)
+        with open_private(path) as file:
+            write_all(file, text.encode())
 
 
 def read(directory: Path, name: str, *, with_results: bool = True) -> Note | None:
     """None for a note that is cut off, or that a newer nbquiet wrote."""
     with suppress(OSError, ValueError, TypeError, LookupError):
-        with open(os.path.join(directory, FOLDER, name), "rb") as file:
+        with BufferedReader(FileIO(f"{directory}/{FOLDER}/{name}")) as file:
             brief = json.loads(file.readline())
             brief["results"] = json.loads(file.read()) if with_results else []
         if brief["version"] <= VERSION:
@@ -77,10 +78,7 @@ _FIELDS = fields(Note)
 
 def names(directory: Path) -> list[str]:
     """The names of a folder's notes, oldest first."""
-    try:
-        return sorted(name for name in os.listdir(directory / FOLDER) if "-r" in name)
-    except OSError:
-        return []
+    return [name for name in names_in(directory / FOLDER) if "-r" in name]
 
 
 def id_in(name: str) -> str:
@@ -95,6 +93,4 @@ def earlier_runs(note: Note, among: Iterable[str]) -> list[str]:
 
 
 def delete(directory: Path, doomed: Iterable[str]) -> None:
-    for name in doomed:
-        with suppress(OSError):
-            (directory / FOLDER / name).unlink()
+    remove(*(directory / FOLDER / name for name in doomed))

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import math
-import os
-import shutil
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from io import FileIO
 from pathlib import Path
-from time import monotonic
+from shutil import disk_usage
 
 from nbquiet.journal import format as fmt
-from nbquiet.journal import store
 from nbquiet.journal.disk_timeout import call_with_timeout
+from nbquiet.journal.private_files import make_folder, open_private, write_all
 from nbquiet.journal.write_ahead_file import Tail, open_tail
+from nbquiet.unpatched import os, time
 
 DISK_TIMEOUT = 3.0  # A folder that takes more seconds than this to answer is not used.
 _LOOK_EVERY = 1.0  # The free space is asked for again after so many seconds.
@@ -74,20 +73,20 @@ class DiskSink:
         self._file = self.tail = None
 
     def _write_anew(self, deleted: FileIO) -> None:
-        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with store.open_private(self.path) as copy:
+        make_folder(self.path.parent)
+        with open_private(self.path) as copy:
             deleted.seek(0)
             while part := deleted.read(1 << 19):
-                store.write_all(copy, part)
+                write_all(copy, part)
         self.close()
 
     def _check_room(self, size: int) -> None:
-        if monotonic() >= self._next_look:
+        if time.monotonic() >= self._next_look:
             self._next_look = math.inf  # A disk that is slow to answer is not asked again.
             with suppress(TimeoutError):
-                usage = partial(shutil.disk_usage, self.path.parent)
+                usage = partial(disk_usage, self.path.parent)
                 self._free = call_with_timeout(DISK_TIMEOUT / 10, usage).free
-                self._next_look = monotonic() + _LOOK_EVERY
+                self._next_look = time.monotonic() + _LOOK_EVERY
         self._free -= size
         if self._free < self._limits.left_free + self._limits.newest * 2:
             raise OSError(f"the disk has under {self._limits.left_free / 1e9:g} GB free")
@@ -123,7 +122,7 @@ def _append_whole(file: FileIO, data: bytes) -> None:
     """Append all of `data` or none of it."""
     end = file.seek(0, os.SEEK_END)
     try:
-        store.write_all(file, data)
+        write_all(file, data)
     except OSError:
         file.truncate(end)
         raise

@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 import fnmatch
-import json
-import os
-import socket
 import struct
 import sys
-import time
 from contextlib import suppress
 from io import FileIO
 from pathlib import Path
@@ -16,6 +12,15 @@ from typing import Any
 
 from nbquiet.journal import format as fmt
 from nbquiet.journal import run_notes
+from nbquiet.journal.private_files import (
+    make_folder,
+    names_in,
+    open_private,
+    read_all,
+    remove,
+    write_all,
+)
+from nbquiet.unpatched import json, os, socket, time
 
 MOST_DAYS = 14
 MOST_BYTES = 2_000_000_000
@@ -58,18 +63,9 @@ def new_header(title: str) -> dict[str, Any]:
 _HOME = working_folder()  # nbquiet was loaded in this folder, and a cell may have left it since.
 
 
-def open_private(path: Path, mode: str = "w") -> FileIO:
-    return FileIO(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600))
-
-
-def write_all(file: FileIO, data: bytes) -> None:
-    while (written := file.write(data)) < len(data):
-        data = data[written:]
-
-
 def create(directory: Path, header: dict[str, Any]) -> Path:
     """Make an empty journal file. Names sort by age."""
-    directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_folder(directory)
     _register(directory)
     if time.monotonic() - _last_pruned.get(directory, -_PRUNE_EVERY) >= _PRUNE_EVERY:
         _last_pruned[directory] = time.monotonic()
@@ -83,14 +79,14 @@ def _register(directory: Path) -> None:
     """Note a folder of journals in the default one, so that a run is found there by its id."""
     with suppress(OSError):
         if directory != (home := default_directory()) and directory not in registered():
-            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_folder(home)
             with open_private(home / _REGISTER, "a") as file:
                 write_all(file, os.fsencode(directory) + b"\n")
 
 
 def registered() -> list[Path]:
     try:
-        names = (default_directory() / _REGISTER).read_bytes().splitlines()
+        names = read_all(default_directory() / _REGISTER).splitlines()
     except OSError:
         return []
     return [Path(os.fsdecode(name)) for name in names[-_MOST_FOLDERS:]]
@@ -98,11 +94,8 @@ def registered() -> list[Path]:
 
 def paths(directory: Path) -> list[Path]:
     """The stored journals, oldest first."""
-    try:
-        names = fnmatch.filter(os.listdir(directory), f"[0-9]*-r*{fmt.SUFFIX}")
-        return [directory / name for name in sorted(names)]
-    except OSError:
-        return []
+    names = fnmatch.filter(names_in(directory), f"[0-9]*-r*{fmt.SUFFIX}")
+    return [directory / name for name in names]
 
 
 def find(run_id: str) -> Path | None:
@@ -121,9 +114,7 @@ def started(path: Path) -> float:
 
 
 def delete(path: Path) -> None:
-    for file in (path, path.with_suffix(fmt.TAIL_SUFFIX), path.with_suffix(_ONLY_COPY)):
-        with suppress(OSError):
-            file.unlink()
+    remove(path, path.with_suffix(fmt.TAIL_SUFFIX), path.with_suffix(_ONLY_COPY))
 
 
 def protect(path: Path) -> None:
@@ -133,20 +124,17 @@ def protect(path: Path) -> None:
 
 
 def release(path: Path) -> None:
-    with suppress(OSError):
-        path.with_suffix(_ONLY_COPY).unlink()
+    remove(path.with_suffix(_ONLY_COPY))
 
 
 def only_copies(directory: Path) -> set[Path]:
-    try:
-        return {mark.with_suffix(fmt.SUFFIX) for mark in directory.glob(f"*{_ONLY_COPY}")}
-    except OSError:
-        return set()
+    marks = (directory / name for name in names_in(directory) if name.endswith(_ONLY_COPY))
+    return {mark.with_suffix(fmt.SUFFIX) for mark in marks}
 
 
 def header_of(path: Path) -> dict[str, Any]:
     """A journal's header, or nothing if it has none that can be read."""
-    with suppress(OSError, ValueError, TypeError, struct.error), path.open("rb") as file:
+    with suppress(OSError, ValueError, TypeError, struct.error), FileIO(path) as file:
         file.readline(40)
         kind, size = fmt.FRAME.unpack(file.read(fmt.FRAME.size))
         if kind == fmt.HEADER and size < 1 << 20:
@@ -167,7 +155,7 @@ def is_cut_short(path: Path) -> bool:
 def is_running(path: Path) -> bool:
     """Whether a live process is still writing this journal."""
     try:
-        touched = path.with_suffix(fmt.TAIL_SUFFIX).stat().st_mtime
+        touched = os.stat(path.with_suffix(fmt.TAIL_SUFFIX)).st_mtime
     except OSError:
         return False
     header = header_of(path)
@@ -225,7 +213,7 @@ def prune(directory: Path) -> None:
     doomed = []
     for path in (path for path in stored if path not in protected):
         with suppress(OSError):
-            stat = path.stat()
+            stat = os.stat(path)
             total += stat.st_size
             if total > MOST_BYTES or now - stat.st_mtime > MOST_DAYS * _DAY:
                 doomed.append(path)

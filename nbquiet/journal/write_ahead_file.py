@@ -8,7 +8,6 @@ mapped only where blocks that were written once stay reserved.
 from __future__ import annotations
 
 import mmap
-import os
 import sys
 from contextlib import suppress
 from functools import cache
@@ -17,7 +16,9 @@ from pathlib import Path
 from zlib import crc32
 
 from nbquiet.journal.format import TAIL_CHUNK, TAIL_START
-from nbquiet.journal.store import hold_lock, open_private, write_all
+from nbquiet.journal.private_files import open_private, read_all, write_all
+from nbquiet.journal.store import hold_lock
+from nbquiet.unpatched import os
 
 _OVERWRITE_IN_PLACE = ("ext4", "xfs", "tmpfs")
 _REMOTE = ("nfs", "fuse", "cifs", "smb", "9p", "lustre", "ceph", "gpfs", "beegfs", "afs")
@@ -78,7 +79,7 @@ class MappedTail(Tail):
 def open_tail(path: Path) -> Tail:
     file = open_private(path, "w+")
     hold_lock(file)
-    system = _file_system(path.parent) if sys.platform == "linux" else ""
+    system = _file_system(os.fstat(file.fileno()).st_dev) if sys.platform == "linux" else ""
     if system in _OVERWRITE_IN_PLACE:
         with suppress(OSError):
             return MappedTail(file)
@@ -98,9 +99,11 @@ def read_tail(path: Path) -> bytes:
 
 
 @cache
-def _file_system(folder: Path) -> str:
-    """The type of the file system that holds a folder."""
-    import psutil
-
-    types = {Path(each.mountpoint): each.fstype for each in psutil.disk_partitions(all=True)}
-    return next((types[each] for each in (folder / "-").resolve().parents if each in types), "")
+def _file_system(device: int) -> str:
+    """The type of a device's file system. psutil would ask with `open`, which may be mocked."""
+    name = f"{os.major(device)}:{os.minor(device)}"
+    with suppress(OSError):
+        for mount in read_all(Path("/proc/self/mountinfo")).decode("latin-1").splitlines():
+            if mount.split()[2] == name:
+                return mount.partition(" - ")[2].split()[0]
+    return ""

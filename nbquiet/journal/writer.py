@@ -8,7 +8,6 @@ memory, where they push out the ones between.
 
 from __future__ import annotations
 
-import time
 from array import array
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -21,9 +20,11 @@ from typing import Any
 from nbquiet.journal import format as fmt
 from nbquiet.journal import run_notes, store
 from nbquiet.journal.disk_timeout import call_with_timeout
+from nbquiet.journal.private_files import read_all, remove
 from nbquiet.journal.reader import Reader
 from nbquiet.journal.sinks import DISK_TIMEOUT, DiskSink, Limits, NewestSink
 from nbquiet.text.lines.interleaving import Streams
+from nbquiet.unpatched import time
 
 SEGMENT_BYTES = 512_000
 LIMITS = Limits()
@@ -203,17 +204,15 @@ class Journal:
                 if self._newest and self._newest.frames:
                     disk.append_last(b"".join(self._newest.frames))
                     self._newest.empty()
-            with suppress(
-                OSError
-            ):  # A file with neither an end nor a tail is known to be cut short.
-                disk.path.with_suffix(fmt.TAIL_SUFFIX).unlink()
+            # A file with neither an end nor a tail is known to be cut short.
+            remove(disk.path.with_suffix(fmt.TAIL_SUFFIX))
 
     def discard(self) -> None:
         """Undo `persist`."""
         if disk := self._disk:
             disk.close()
             with suppress(OSError):
-                self._start = [disk.path.read_bytes()[len(fmt.MAGIC) :]]
+                self._start = [read_all(disk.path)[len(fmt.MAGIC) :]]
             store.delete(disk.path)
             run_notes.delete(disk.path.parent, [self.note.name])
         self.persisted, self._disk = False, None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -20,6 +19,7 @@ from nbquiet.notebook.saved_cell import SavedCell
 from nbquiet.notebook.saving.forms import MOST_GROWTH, SHARE_OF_GROWTH, FormChooser
 from nbquiet.notebook.saving.hidden_part import Copies
 from nbquiet.text.terminal import encode
+from nbquiet.unpatched import json
 
 # Thinning must save this many bytes of frames, since a summary has a size too.
 _WORTH_THINNING = 50_000

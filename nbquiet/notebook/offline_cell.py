@@ -75,7 +75,11 @@ class OfflineCell:
 
     def _add(self, output: Saved) -> None:
         data = saved.data_of(output)
-        content = {"data": data, "traceback": saved.traceback_of(output)}
+        content = {
+            "data": data,
+            "metadata": output.get("metadata"),
+            "traceback": saved.traceback_of(output),
+        }
         record = Output(str(output.get("output_type")), content, output)
         if is_saved_bar(data):
             record.is_done = lambda: True

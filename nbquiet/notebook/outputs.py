@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
 from nbquiet.core.line_labels import STREAMS
 from nbquiet.text.mime_bundles import WIDGET
+from nbquiet.unpatched import json
 
 Saved = dict[str, Any]
 _KINDS = {

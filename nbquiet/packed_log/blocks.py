@@ -8,7 +8,6 @@ inside a script's comments and inside an HTML comment.
 from __future__ import annotations
 
 import base64
-import json
 import re
 import zlib
 from array import array
@@ -22,6 +21,7 @@ from nbquiet.packed_log import templates
 from nbquiet.packed_log.templates import Family
 from nbquiet.text.terminal import decode, encode
 from nbquiet.text.word_boundaries import word_around
+from nbquiet.unpatched import json
 
 VERSION = 3
 _OPENING = f"@ {VERSION} "

@@ -42,6 +42,8 @@ class OutputIntake:
         full_text = None
         if output.is_error:
             self._add_error(output, output.content.get("traceback") or [])
+        elif output.is_data:
+            self._add_with_text(output, None)
         elif long := self._shorten(output, adds_up=True):
             self._parser.add(output, None)
             text, full_text = long.whole, self._store_full_text(long)
@@ -56,7 +58,7 @@ class OutputIntake:
 
     def update(self, output: Output) -> None:
         self._retract(display_id_of(output.content))
-        if long := self._shorten(output, adds_up=False):
+        if not output.is_data and (long := self._shorten(output, adds_up=False)):
             output.short_data = long.with_advice(self._journal.id)
 
     @property

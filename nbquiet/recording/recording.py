@@ -75,7 +75,9 @@ class Recording:
     def add(self, output: Output) -> None:
         """Take a display, a result or an error."""
         size = output.size = output.size or size_of(output.data)
-        output.takes_caption = WIDGET not in output.data and not has_heading(output.data)
+        output.takes_caption = not (
+            WIDGET in output.data or has_heading(output.data) or output.is_data
+        )
         self.flush()
         self._journaling.set_destination(to_widget=self.is_in_widget)
         self._screen.expect(output)
@@ -115,7 +117,7 @@ class Recording:
             journaling.order.outputs.add(_stored(what, is_muted=False), what.size)
             journaling.seal()
 
-    def learn_origin(self, line: bytes, origin: Origin) -> None:
+    def learn_origin(self, line: bytes, origin: Origin | None) -> None:
         """From here on, lines like this one have this origin."""
         self._parser.builder.cache.learn_origin(line, origin)
 

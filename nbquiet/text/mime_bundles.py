@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import html
-import json
 import re
 from collections.abc import Callable, Mapping
+from json import dumps
 from typing import Any, NamedTuple
 
 from nbquiet.text.shortening import start_and_end
@@ -29,6 +29,12 @@ _INERT = re.compile(
     r"text/(?:plain|latex)|image/(?:png|jpeg|gif|webp)|application/(?:json|vnd\.dataresource\+json"
     r"|vnd\.jupyter\.widget-view\+json|vnd\.google\.colaboratory\.intrinsic\+json)"
 )
+_TOOLS = {"scrapbook", "papermill"}  # myst-nb's `glue` uses the first of these tags too.
+# A type that only a further extension draws comes with `text/plain`, unless it is among these.
+_DRAWN = re.compile(
+    r"text/|image/|audio/|video/|application/(?:json|javascript|pdf|geo\+json|vdom|vnd\.(?:jupyter"
+    r"|plotly|vega|bokeh|holoviews|dataresource|google|code|databricks))"
+)
 _MARKUP = ("text/html", "text/markdown", "image/svg+xml")
 _ACTIVE = re.compile(
     r"<(?:script|i?frame|video|audio|object|embed|form|input|textarea|select)\b|\son(?:load|error)\s*=",
@@ -47,12 +53,19 @@ _SAVED_BAR = re.compile(
 _LARGEST_INDENTED = 5_000_000
 
 
+def is_for_a_tool(content: Mapping[str, Any]) -> bool:
+    """Whether a display is data: tagged for a tool to read back, or of no type that a page draws."""
+    data, metadata = content.get("data"), content.get("metadata")
+    is_tagged = isinstance(metadata, dict) and not _TOOLS.isdisjoint(metadata)
+    return is_tagged or (bool(data) and not any(map(_DRAWN.match, data or ())))
+
+
 def is_inert(data: Mapping[str, Any]) -> bool:
     """Whether showing a display again runs nothing, plays nothing and loses nothing typed into it.
 
-    A type that is not known here may have a renderer that does any of those.
+    A type that is not known here may have a renderer that does any of those, unless it is data.
     """
-    return all(
+    return is_for_a_tool({"data": data}) or all(
         isinstance(value, str) and not _ACTIVE.search(_without_buttons(value))
         if kind in _MARKUP
         else _INERT.fullmatch(kind)
@@ -94,7 +107,7 @@ def is_saved_bar(data: Mapping[str, Any]) -> bool:
 
 
 def size_of(data: Mapping[str, Any]) -> int:
-    return sum(len(v if isinstance(v, str) else json.dumps(v, default=str)) for v in data.values())
+    return sum(len(v if isinstance(v, str) else dumps(v, default=str)) for v in data.values())
 
 
 def extent_of(data: Mapping[str, Any]) -> tuple[int, int] | None:
@@ -150,10 +163,10 @@ def whole_text(data: Mapping[str, Any]) -> str:
     kind, plain = _shown_kind(data), data.get("text/plain")
     value = data.get(kind, "")
     if kind == "application/json":
-        text = json.dumps(value, ensure_ascii=False, default=str)
+        text = dumps(value, ensure_ascii=False, default=str)
         if len(text) > _LARGEST_INDENTED:
             return text
-        return json.dumps(value, ensure_ascii=False, default=str, indent=1)
+        return dumps(value, ensure_ascii=False, default=str, indent=1)
     if kind != "text/html":
         return str(value)
     rows = _ROW_END.subn("", value)[1]

@@ -4,11 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from nbquiet.text.terminal import ROW_WIDTH, decode, encode, screen_rows, without_escapes
 from nbquiet.text.word_boundaries import end_of, start_of
 
 _ITEM_BREAK = re.compile(r"(, ?|; )")
+# Java, .NET and JavaScript announce a cause. Python only names an exception at the start of a line.
+_CAUSE = re.compile(
+    r"(?i:\W*(?:caused by|suppressed:|root cause|original error|\[cause\])|\s*--->)"
+    r"|(?:\[\w+\]:)?[\s|:]*[\w.$]*(?:Error|Exception|Interrupt|Exit|Timeout)(?:\(\w+\))?(?::|$)"
+    r"|[\s|:]*(?:\w+\.)+[A-Z][\w$]*: "
+)
+_STACK = re.compile(r"[\s|]*(?:at |File |Traceback |\.\.\. |(?:frame )?#\d|@ +0x)")
+_MOST_CAUSES, _LINES_OF_A_CAUSE = 40, 3
 _DETAIL = re.compile(r"0x[\da-fA-F]+|\d[\d.e+-]*")
 
 
@@ -26,6 +35,30 @@ def head_and_tail(lines: Sequence[str], first: int, last: int) -> tuple[list[str
 
     head = leading(lines, first)
     return head, leading(reversed(lines[len(head) :]), last)[::-1]
+
+
+def ends_and_causes(lines: Sequence[str], first: int, last: int) -> list[int]:
+    """The places of the lines that a shortened message keeps: so many rows of each end, and its causes.
+
+    A cause comes with the lines that go on with it, up to its own frames.
+    """
+    head, tail = map(len, head_and_tail(lines, first, last))
+    causes: dict[str, int] = {}  # One that differs from an earlier one only in its numbers is none.
+    for place in range(head, len(lines) - tail):
+        if _CAUSE.match(line := without_escapes(lines[place][:2000])):
+            causes.setdefault(_DETAIL.sub("", line), place)
+    places = list(causes.values())
+    del places[_MOST_CAUSES // 2 : -_MOST_CAUSES // 2]
+    kept = {*range(head), *range(len(lines) - tail, len(lines))}
+    for place in places:
+        further = takewhile(_goes_on, lines[place + 1 : place + _LINES_OF_A_CAUSE])
+        kept.update(range(place, place + 1 + len(list(further))))
+    return sorted(kept)
+
+
+def _goes_on(line: str) -> bool:
+    line = without_escapes(line[:2000])
+    return bool(line.strip(' "')) and not (_STACK.match(line) or _CAUSE.match(line))
 
 
 def start_and_end(text: str, first: int = 15, last: int = 10) -> str:

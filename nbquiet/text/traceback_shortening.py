@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from nbquiet.text.phrases import plural
-from nbquiet.text.shortening import clip, head_and_tail
+from nbquiet.text.shortening import clip, ends_and_causes
 from nbquiet.text.terminal import screen_rows, without_escapes
 from nbquiet.text.tracebacks import LONG_ROWS, library_of, library_runs
 
@@ -90,8 +90,10 @@ def _message(entry: str) -> str:
     )
     if screen_rows(entry) <= _LONG_MESSAGE_ROWS:
         return entry
-    lines = entry.split("\n")
-    head, end = head_and_tail(list(map(_line, lines)), _HEAD_ROWS, _END_ROWS)
-    if left_out := len(lines) - len(head) - len(end):
-        head.append(f"\x1b[0m  ⋮ {plural(left_out, 'more line')} of the message")
-    return "\n".join([*head, *end])
+    lines = list(map(_line, entry.split("\n")))
+    short = []
+    for before, place in pairwise([-1, *ends_and_causes(lines, _HEAD_ROWS, _END_ROWS)]):
+        if left_out := place - before - 1:
+            short.append(f"\x1b[0m  ⋮ {plural(left_out, 'more line')} of the message")
+        short.append(lines[place])
+    return "\n".join(short)

@@ -7,7 +7,6 @@ An autosave takes whatever was pushed last, so nothing that is muted or erased i
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
 from nbquiet.core.line_labels import GROUP_SHIFT, MUTED, leave_out_widgets
@@ -19,6 +18,7 @@ from nbquiet.recording.recording import Recording
 from nbquiet.text.shortening import clip
 from nbquiet.text.terminal import decode, encode, overwritten
 from nbquiet.token_bucket import TokenBucket
+from nbquiet.unpatched import json
 from nbquiet.view.chart_panels import chart_data
 from nbquiet.view.escaping import row_id
 

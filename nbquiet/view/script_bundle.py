@@ -5,10 +5,12 @@ from __future__ import annotations
 import base64
 import gzip
 import hashlib
-import json
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
+
+from nbquiet.journal.private_files import read_all
+from nbquiet.unpatched import json
 
 # Hosts run a JavaScript output with its own `element`, but for Colab, where each has a frame.
 _OUTPUT = 'typeof element=="undefined"?document.body:element[0]??element'
@@ -28,7 +30,7 @@ class Script:
 
 @cache
 def built_file(name: str) -> str:
-    return (files(__package__) / "built" / name).read_text("utf-8").strip()
+    return read_all(Path(__file__).parent / "built" / name).decode().strip()
 
 
 @cache

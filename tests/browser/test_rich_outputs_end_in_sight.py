@@ -47,3 +47,17 @@ def test_animations_end_on_their_last_frames_and_the_error_gets_through(lab):
     for text in ("200/200", "bar 199: 100%", "196 progress bars folded"):
         expect(lab.cell(2)).to_contain_text(text)
     expect(lab.page.get_by_text("rate exceeded")).to_have_count(0)
+
+
+def test_every_line_printed_inside_a_rich_progress_stays(lab):
+    """The stock kernel loses a few, which the bar's widget swallows."""
+    code = """%%quiet --keep file
+import time; from rich.progress import Progress
+with Progress(refresh_per_second=50) as progress:
+    for i in progress.track(range(200)): print("file", i); time.sleep(0.01)"""
+    lab.open(code)
+    lab.run(1)
+    outputs = lab.save().cells[1].outputs
+    texts = [output.data["text/plain"] for output in outputs]
+    assert [text for text in texts if "file" in text] == [f"file {i}\n" for i in range(200)]
+    expect(lab.cell(1).locator(".widget-output")).to_contain_text("100%")

@@ -4,7 +4,6 @@ import gc
 import os
 import random
 import shutil
-import socket
 import subprocess
 import sys
 import warnings
@@ -16,7 +15,7 @@ from zlib import adler32
 import nbformat
 import pytest
 
-from nbquiet import Run
+from nbquiet import Run, unpatched
 from nbquiet.cli import log_command, notebook_commands
 from nbquiet.core.rules import Rules
 from nbquiet.journal import store
@@ -150,7 +149,7 @@ def test_log_gives_the_start_of_a_zero_filled_journal_and_says_so(tmp_path):
 def test_after_a_change_of_host_name_only_a_live_run_is_running(tmp_path, monkeypatch):
     recording = Recording(Rules(), Journal("test", tmp_path))
     recording.journal.persist()
-    monkeypatch.setattr(socket, "gethostname", lambda: "renamed")
+    monkeypatch.setattr(unpatched.socket, "gethostname", lambda: "renamed")
     assert store.is_running(recording.journal.path)
     path = recording.journal.path
     del recording  # Its files close, as in a crash.

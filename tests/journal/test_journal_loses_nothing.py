@@ -251,7 +251,7 @@ def test_a_run_is_searched_and_saved_exactly(tmp_path):
 @pytest.mark.posix
 @pytest.mark.parametrize("file_system", ["ext4", "overlay"])
 def test_a_tail_holds_what_is_not_sealed_whether_mapped_or_not(tmp_path, monkeypatch, file_system):
-    monkeypatch.setattr(write_ahead_file, "_file_system", lambda folder: file_system)
+    monkeypatch.setattr(write_ahead_file, "_file_system", lambda device: file_system)
     recording, rng, text = record(tmp_path, finish=False), random.Random(0), TEXT
     assert isinstance(recording.journal._disk.tail, write_ahead_file.MappedTail) == (
         file_system == "ext4"

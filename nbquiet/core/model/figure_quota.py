@@ -85,7 +85,13 @@ class FigureQuota:
 
     def has_room_for(self, record: Record) -> bool:
         output = record.output
-        if not self.is_past_ceiling or output is None or output.is_done or record in self.first:
+        if (
+            not self.is_past_ceiling
+            or output is None
+            or output.is_done
+            or output.is_data
+            or record in self.first
+        ):
             return True
         return (
             record in (self.display, self.result, self.error) and output.size <= MOST_OUTPUT_BYTES

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from nbquiet.text.phrases import plural
-from nbquiet.text.shortening import clip, head_and_tail
+from nbquiet.text.shortening import clip, ends_and_causes
 from nbquiet.text.terminal import ESC, LF, ROW_WIDTH, decode, encode, screen_rows, without_escapes
 
 STAND_IN = -1  # Text that shows instead of some lines has this index.
@@ -62,13 +64,14 @@ class Body:
 
 
 def _abridged(parts: list[Part]) -> list[Part]:
-    ends = [_clipped(*part) for part in parts[:_FIRST_ROWS] + parts[_FIRST_ROWS:][-_LAST_ROWS:]]
-    head, tail = map(
-        len, head_and_tail([decode(data) for _, data in ends], _FIRST_ROWS, _LAST_ROWS)
-    )
-    left_out = len(parts) - head - tail
-    hole = [(STAND_IN, mark(left_out))] if left_out else []
-    return [*ends[:head], *hole, *ends[len(ends) - tail :]]
+    parts = [_clipped(*part) for part in parts]
+    kept = ends_and_causes([decode(data) for _, data in parts], _FIRST_ROWS, _LAST_ROWS)
+    short: list[Part] = []
+    for before, place in pairwise([-1, *kept]):
+        if left_out := place - before - 1:
+            short.append((STAND_IN, mark(left_out)))
+        short.append(parts[place])
+    return short
 
 
 def _clipped(index: int, data: bytes) -> Part:

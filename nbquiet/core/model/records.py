@@ -119,6 +119,10 @@ class Record:
         return self.output is not None and not self.length
 
     @property
+    def is_data(self) -> bool:
+        return self.output is not None and self.output.is_data
+
+    @property
     def is_html(self) -> bool:
         return self.output is not None and "text/html" in self.output.data
 

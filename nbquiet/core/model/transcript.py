@@ -274,7 +274,7 @@ class Transcript:
             own += record.length
         if record.is_html:
             html += record.length
-        if record.output and record.is_figure:
+        if record.output and record.is_figure and not record.is_data:
             figures += 1
             is_captioned = self.rhythm.previous and self.rhythm.previous_end == record.position
             caption = self.rhythm.previous.root if self.rhythm.previous and is_captioned else None

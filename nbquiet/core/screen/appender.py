@@ -104,7 +104,7 @@ class Appender:
         record, outputs = entry.record, self.transcript.totals.figure_quota
         most = self.transcript.rules.max_outputs
         room = most * RESERVE + 3 if outputs.is_past_ceiling else most + outputs.count
-        is_full = self.drawing.figures >= room
+        is_full = self.drawing.figures >= room and not record.is_data
         if is_full and record.output and record.output.kind == "display_data":
             entry = entry._replace(reason=Reason.LATEST)
         is_put_off = is_full and not final
@@ -120,7 +120,8 @@ class Appender:
         record = entry.record
         if record.stream == DISPLAY or not self.live_lines.has_begun(record.stream, record.number):
             self.place_summary(before=record)
-            if self.summary_comes_last or self.drawing.summary_at != len(self.drawing.records):
+            is_below_summary = self.drawing.summary_at == len(self.drawing.records)
+            if not record.is_data and (self.summary_comes_last or not is_below_summary):
                 self._mark_hole(record)
         elif record.position > self.drawing.end:
             self.live_lines.needs_final_redraw = (
@@ -140,7 +141,8 @@ class Appender:
             self._write(record, [*above, *record.body.parts(abridged=entry.abridged)])
 
     def _mark_hole(self, record: Record) -> None:
-        last = self.drawing.last
+        drawn = (each.entry.record for each in reversed(self.drawing.records))
+        last = next((each for each in drawn if not each.is_data), self.drawing.last)
         lines = hole_between(last, record) if last else record.position - self.drawing.start
         # Below the ceiling only finished bars fold. They are noise, which needs only the summary.
         figures = figures_between(last, record) if last and self.layout.figures_past_ceiling else 0
@@ -171,7 +173,7 @@ class Appender:
         else:
             self._emit(output)
             self.drawing.outputs.append(output)
-        self.drawing.figures += record.is_figure
+        self.drawing.figures += record.is_figure and not record.is_data
         self.drawing.note_lines(range(record.length))
         self.drawing.extent.add(record.body.rows, record.length, record.body.size)
 

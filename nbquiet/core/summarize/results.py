@@ -39,7 +39,7 @@ def compared(row: Row, lead: Curve, earlier: Earlier) -> Row | None:
     same = (each for each in earlier.results if (each.metric, each.goal) == (lead.name, lead.goal))
     if not (result := next(same, None)):
         return None
-    is_whole = earlier.outcome in (State.FINISHED.value, State.UNKNOWN.value)
+    is_whole = earlier.outcome in (State.FINISHED.value, State.ENDED.value, State.UNKNOWN.value)
     said = f"previous run {result.text}" + ("" if is_whole else f" ({earlier.outcome})")
     series = (
         each._replace(earlier=result.points)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import select
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
-from time import monotonic
+from types import MethodType
 from typing import Any
+
+from nbquiet.unpatched import time
 
 Undo = Callable[[], None]
 _MISSING = object()
@@ -38,15 +39,21 @@ def foreign_method(stream: Any, name: str) -> Any:
     while getattr(method, "__qualname__", "").startswith("InteractiveShell._tee."):
         cells = dict(zip(method.__code__.co_freevars, method.__closure__, strict=True))
         method = cells["original_write"].cell_contents if "original_write" in cells else None
-    is_stock = getattr(method, "__self__", None) is stream
-    return None if is_stock or getattr(method, "is_retired", lambda: False)() else method
+    is_retired = getattr(method, "is_retired", lambda: False)()
+    return None if is_retired or is_stock_method(stream, name, method) else method
+
+
+def is_stock_method(stream: Any, name: str, method: Any) -> bool:
+    """Whether `method` is the class's own, which IPython 9 sets on the stream after each cell."""
+    stock = getattr(type(stream), name, None)
+    return hasattr(stock, "__get__") and bool(method == stock.__get__(stream))  # type: ignore[union-attr]
 
 
 def bypass_tee(shell: Any) -> Undo:
     """IPython 9 wraps `write` in every cell to keep all text, a flood included, in memory."""
     if not hasattr(shell, "_tee"):
         return lambda: None
-    return override(shell, "_tee", lambda channel: nullcontext())
+    return override(shell, "_tee", MethodType(lambda _, channel: nullcontext(), shell))
 
 
 def add_to_history(shell: Any, count: int, name: str, text: str) -> None:
@@ -103,9 +110,9 @@ def detach_thread(stream: Any) -> None:
 def await_descriptor_text(stream: Any) -> None:
     """Let text that is already in ipykernel's pipe reach the cell before it ends."""
     if (descriptor := getattr(stream, "_fid", None)) is not None:
-        deadline = monotonic() + 0.25
+        deadline = time.monotonic() + 0.25
         with suppress(OSError, ValueError):
-            while select.select([descriptor], [], [], 0)[0] and monotonic() < deadline:
+            while select.select([descriptor], [], [], 0)[0] and time.monotonic() < deadline:
                 time.sleep(0.002)
 
 

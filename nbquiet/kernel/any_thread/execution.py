@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
-from time import monotonic, time
 from typing import NamedTuple
 
 from nbquiet.core.rules import Rules
@@ -16,6 +15,7 @@ from nbquiet.core.summary import State
 from nbquiet.kernel.any_thread.frontend_detection import Host
 from nbquiet.kernel.any_thread.queue_items import Parent, request_of
 from nbquiet.settings import Settings
+from nbquiet.unpatched import time
 
 _MOST_EXECUTIONS = 200
 
@@ -51,7 +51,7 @@ class Execution:
     mode: FoldMode
     cell: CellIdentity = field(default_factory=CellIdentity)
     source: str | None = None  # The source is known while it runs, unless it loaded nbquiet.
-    started: float = field(default_factory=time)
+    started: float = field(default_factory=time.time)
     thread: int = 0
     stage: Stage = Stage.PLANNED
     outcome: State = State.UNKNOWN
@@ -97,7 +97,7 @@ class Executions:
         return list(self.by_request.values())
 
     def add(self, execution: Execution) -> None:
-        execution.last_output = execution.last_output or monotonic()
+        execution.last_output = execution.last_output or time.monotonic()
         self.by_request[execution.request] = execution
         if execution.request in self._unseen.copy():
             execution.saw_all_output = False

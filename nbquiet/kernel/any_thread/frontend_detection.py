@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import enum
-import os
 import re
 from functools import cache
 from hashlib import sha256
@@ -12,6 +11,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from nbquiet.text.terminal import encode
+from nbquiet.unpatched import os
 
 _VS_CODE = "vscode-notebook-cell:"
 _KERNEL, _CHANNEL = os.urandom(8).hex(), os.urandom(6).hex()

@@ -37,10 +37,10 @@ class Message:
 
 @dataclass(eq=False)
 class OriginNote:
-    """Lines like `line` have this origin."""
+    """Lines like `line` have this origin, or with none are the user's own prints."""
 
     line: bytes
-    origin: Origin
+    origin: Origin | None
     parent: Parent
 
 

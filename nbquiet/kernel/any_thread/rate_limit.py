@@ -7,9 +7,8 @@ large, and refill at a third of the rate. Whatever fits in them is well within t
 
 from __future__ import annotations
 
-from time import monotonic, sleep
-
 from nbquiet.token_bucket import TokenBucket
+from nbquiet.unpatched import time
 
 _MESSAGES, _BYTES = 1500, 1_500_000
 _SECONDS_TO_REFILL, _WINDOW = 5.0, 3.0
@@ -46,9 +45,9 @@ class ServerLimit:
 
     def await_room(self, messages: int) -> None:
         """Wait until the server will pass these on. After its window it has forgotten all else."""
-        deadline = monotonic() + _WINDOW
-        while not self.has_room(messages, 0) and monotonic() < deadline:
-            sleep(0.02)
+        deadline = time.monotonic() + _WINDOW
+        while not self.has_room(messages, 0) and time.monotonic() < deadline:
+            time.sleep(0.02)
 
     @property
     def has_room_for_frames(self) -> bool:
@@ -57,5 +56,5 @@ class ServerLimit:
         return 2 * message_room > _MESSAGES and 2 * byte_room > _BYTES
 
     def _room(self) -> tuple[float, float]:
-        now = monotonic()
+        now = time.monotonic()
         return self._messages.refill(now), self._bytes.refill(now)

@@ -9,12 +9,12 @@ from collections.abc import Callable
 from functools import partial
 from itertools import accumulate, repeat, takewhile
 from operator import methodcaller
-from time import monotonic
 from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
 from nbquiet.journal.disk_timeout import askers
+from nbquiet.unpatched import time
 
 _GLANCE = 0.02  # A waiter checks after so many seconds that the other thread is not waiting for it.
 _LONGEST_WAIT = 120.0
@@ -35,9 +35,9 @@ def wait_for(
     done = threading.Lock()
     done.acquire()
     ask(done.release)
-    deadline = monotonic() + _LONGEST_WAIT
+    deadline = time.monotonic() + _LONGEST_WAIT
     while not done.acquire(timeout=_GLANCE):
-        if gives_up() or _is_stuck(thread) or monotonic() > deadline:
+        if gives_up() or _is_stuck(thread) or time.monotonic() > deadline:
             return False
     _finalizing_since.pop(thread, None)
     return True
@@ -49,7 +49,7 @@ def _is_stuck(thread: int) -> bool:
     One that logs most likely does. Others get time: a closed `!cmd`, for one, only sleeps.
     A thread that waits for a disk is stuck if the one that asks for it is.
     """
-    stack, now = stack_of(thread), monotonic()
+    stack, now = stack_of(thread), time.monotonic()
     if asker := askers.get(thread):
         stack += stack_of(asker)
     modules = {frame.f_globals.get("__name__") for frame in stack}

@@ -14,12 +14,12 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from time import monotonic, process_time, thread_time
 from traceback import walk_tb
 from types import FrameType
 from typing import Any
 
 from nbquiet.kernel.any_thread.waits import may_wait_for, wait_for
+from nbquiet.unpatched import time
 
 Job = Callable[[], Any]
 _PATIENCE = 10  # After an interrupt, a worker that moves gets so many more glances in all.
@@ -95,9 +95,9 @@ class Worker:
 
     def _seconds_still(self) -> float:
         """Only some systems tell one thread's processor time to another, so all others' counts."""
-        if abs((work := process_time() - thread_time()) - self._work) > _MOVING / 4:
-            self._work, self._moved_at = work, monotonic()
-        return monotonic() - self._moved_at
+        if abs((work := time.process_time() - time.thread_time()) - self._work) > _MOVING / 4:
+            self._work, self._moved_at = work, time.monotonic()
+        return time.monotonic() - self._moved_at
 
     def stop(self) -> None:
         self._jobs.put(None)
@@ -125,7 +125,9 @@ class Worker:
 
 
 def may_be_the_users(error: BaseException) -> bool:
-    """Whether a signal handler or a timeout raised `error`, so that nbquiet is not at fault."""
+    """Whether `error` is from a signal handler, a timeout or a deep recursion, and no fault of ours."""
+    if isinstance(error, RecursionError):
+        return True
     if not error.args and not isinstance(error, AssertionError | MemoryError | StopIteration):
         return True  # An exception from PyThreadState_SetAsyncExc can have no arguments.
     handlers = [signal.getsignal(number) for number in signal.valid_signals()]

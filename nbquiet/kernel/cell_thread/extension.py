@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import asyncio
 import itertools
-import signal
 import sys
 import threading
 from collections.abc import Iterator
@@ -12,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from time import monotonic
+from types import FrameType
 from typing import Any
 
 from nbquiet import project_settings
@@ -35,6 +33,7 @@ from nbquiet.kernel.any_thread.frontend_detection import (
 from nbquiet.kernel.any_thread.queue_items import Parent
 from nbquiet.kernel.cell_thread.config import Quiet, problems_in
 from nbquiet.kernel.cell_thread.magic_options import Options, options_of
+from nbquiet.kernel.cell_thread.outcome import OutcomeWatch
 from nbquiet.kernel.cell_thread.own_frames import hide_own_frames
 from nbquiet.kernel.cell_thread.page_server import PageServer
 from nbquiet.kernel.io_thread.forked_children import ForkedChildren
@@ -42,8 +41,7 @@ from nbquiet.kernel.worker.router import Router
 from nbquiet.kernel.writing_threads.message_hook import MessageHook
 from nbquiet.kernel.writing_threads.stream_hooks import StreamHooks
 from nbquiet.run_catalog import CATALOG
-
-_STOPPED = (-signal.SIGINT, 128 + signal.SIGINT)
+from nbquiet.unpatched import time
 
 
 class Extension:
@@ -66,6 +64,7 @@ class Extension:
         self._page_server = PageServer(shell, self.router)
         self._children: ForkedChildren | None = None
         self._journaled: set[str] = set()  # The cells with these names have had a journal.
+        self._watches: dict[int, OutcomeWatch] = {}  # Each thread has that of its latest cell.
         self._terminal_cells = itertools.count()
         self._undo = ExitStack()
 
@@ -82,7 +81,7 @@ class Extension:
         undo.callback(self._page_server.close)
         self.hooks.hook()
         undo.callback(compat.bypass_tee(shell))
-        undo.callback(hide_own_frames(shell))
+        undo.callback(hide_own_frames(shell, self._note_traceback))
         if isinstance(frontend, KernelFrontend):
             messages = MessageHook(frontend, self.hooks, self.router, self._on_reply)
             self._children = ForkedChildren(
@@ -155,7 +154,7 @@ class Extension:
             if cell := self.router.cells.get(execution.request):
                 cell.recording.change_rules(rules)
                 if not folds:
-                    cell.step_aside(monotonic(), for_good=True)
+                    cell.step_aside(time.monotonic(), for_good=True)
 
         self.hooks.worker.call(switch)
         if execution.running:
@@ -220,8 +219,9 @@ class Extension:
 
     def _start(self, execution: Execution) -> None:
         execution.thread = threading.get_ident()
+        self._watches[execution.thread] = OutcomeWatch(self.shell)
         execution.advance(Stage.RUNNING)
-        execution.last_output = monotonic()
+        execution.last_output = time.monotonic()
         self._executions.add(execution)
         self.hooks.origins.forget()
         self._executions.running[execution.thread] = execution
@@ -235,6 +235,10 @@ class Extension:
         if execution.rules.strict:
             self.hooks.worker.wake()
 
+    def _note_traceback(self, error: BaseException | None, caller: FrameType) -> None:
+        if watch := self._watches.get(threading.get_ident()):
+            watch.note_traceback(error, caller)
+
     def _end(self, result: Any) -> None:
         execution, info = (
             self._executions.running.get(threading.get_ident()),
@@ -243,7 +247,7 @@ class Extension:
         if execution is None:
             return
         if execution.source is None or info is None or info.raw_cell == execution.source:
-            execution.outcome = _outcome(result, self.shell.user_ns.get("_exit_code"))
+            execution.outcome = self._watches[execution.thread].outcome(result)
         if execution.outcome is State.INTERRUPTED:
             self.hooks.worker.note_interrupt()
         # This cell loaded the extension, so in a kernel its reply ends it.
@@ -301,7 +305,7 @@ class Extension:
                 return
 
     def _finish(self, request: str) -> None:
-        self.router.finish(request, monotonic())
+        self.router.finish(request, time.monotonic())
 
     def _catch_up(self) -> None:
         if not self.hooks.queue.is_retired:
@@ -311,15 +315,3 @@ class Extension:
 def _name_of(execution: Execution) -> str:
     """What a cell keeps when it is edited and run again: its id, or all but its numbers."""
     return execution.cell.cell_id or without_numbers(execution.source or "")
-
-
-def _outcome(result: Any, exit_code: object) -> State:
-    if result is None:
-        return State.UNKNOWN
-    if isinstance(result.error_in_exec, KeyboardInterrupt | asyncio.CancelledError):
-        return State.INTERRUPTED
-    # IPython swallows the interrupt of a shell command, and leaves only the command's exit code.
-    last_line = getattr(result.info, "raw_cell", "").rstrip().rpartition("\n")[2]
-    if last_line.lstrip().startswith("!") and type(exit_code) is int and exit_code in _STOPPED:
-        return State.INTERRUPTED
-    return State.FINISHED if result.success else State.FAILED

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,6 +12,7 @@ from nbquiet.kernel.any_thread.frontend_channel import Unsupported
 from nbquiet.kernel.cell_thread.extension import Extension
 from nbquiet.kernel.cell_thread.magic_options import Options
 from nbquiet.kernel.cell_thread.magics import add_magics
+from nbquiet.unpatched import os
 
 _extension: Extension | None = None
 _magics = ExitStack()

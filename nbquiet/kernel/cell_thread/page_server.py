@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import json
 import sys
 from contextlib import suppress
 from typing import Any
@@ -13,6 +12,7 @@ from nbquiet.kernel.worker.router import Router
 from nbquiet.run import Run, index_of, summary_of
 from nbquiet.run_catalog import CATALOG
 from nbquiet.text.shortening import clip
+from nbquiet.unpatched import json
 from nbquiet.view.escaping import row_id, visible
 from nbquiet.view.html import outline_html
 from nbquiet.view.live_push import charts_block

@@ -7,7 +7,6 @@ Their ids count up, which is enough to put them back in order.
 from __future__ import annotations
 
 import heapq
-import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ from typing import Any
 
 from nbquiet.kernel.any_thread.compat import Undo
 from nbquiet.kernel.any_thread.queue_items import Parent
+from nbquiet.unpatched import json
 
 _WAIT = 0.2  # A message waits so many seconds for those before it.
 _MOST_WAITS = 50  # While the pipe has a backlog, a message waits up to this many times.

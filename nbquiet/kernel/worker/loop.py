@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 from contextlib import suppress
 from operator import attrgetter
-from time import monotonic
 
 from nbquiet.core.line_labels import STDERR
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
@@ -18,6 +17,7 @@ from nbquiet.kernel.any_thread.worker_handle import Job
 from nbquiet.kernel.any_thread.write_queue import FIELDS, ROOM, WriteMode, WriteQueue
 from nbquiet.kernel.worker.cell.cell import TICK
 from nbquiet.kernel.worker.router import Router
+from nbquiet.unpatched import time
 
 _DOZE_AFTER = 0.2  # After so many seconds without text, the worker sleeps until it is woken.
 # After so many writes that were sure to fold, it looks again only after so many seconds.
@@ -35,7 +35,7 @@ class Loop:
         queue.sure_to_fold.clear()
         is_in_flood = queue.written_ahead > FIELDS * _MANY_WRITES
         try:
-            now = monotonic()
+            now = time.monotonic()
             if queue.fields:
                 self._last_text, queue.is_worker_dozing = now, False
             self._drain(now)
@@ -66,7 +66,7 @@ class Loop:
     def _pending(self) -> list[Unsent]:
         unsent = self._queue.take_all()
         with suppress(Exception):
-            unsent = [*self._router.salvage(monotonic()), *unsent]
+            unsent = [*self._router.salvage(time.monotonic()), *unsent]
         return unsent
 
     def _drain(self, now: float) -> None:

@@ -10,7 +10,6 @@ import threading
 from collections import deque
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
-from time import monotonic
 from typing import Any
 
 from nbquiet.journal.format import display_id_of
@@ -27,12 +26,13 @@ from nbquiet.kernel.any_thread.queue_items import (
 )
 from nbquiet.kernel.any_thread.write_queue import QueueItem
 from nbquiet.kernel.worker.cell.cell import TICK, Activity, Cell
-from nbquiet.kernel.worker.output_widget_detection import Switch
+from nbquiet.kernel.worker.output_widget_detection import Switch, switches_in
 from nbquiet.kernel.worker.output_widgets import OutputWidgets
 from nbquiet.kernel.worker.sending.displays import LatestSlot
 from nbquiet.kernel.worker.sending.text_buffer import TextBuffer
 from nbquiet.kernel.worker.sending.updates import Updates
 from nbquiet.recording.recording import Recording
+from nbquiet.unpatched import time
 
 _UPDATES = ("update_display_data", "comm_msg")
 _MAIN = threading.main_thread().ident
@@ -170,6 +170,15 @@ class Router:
                 self._frontend.forward(switch.off)
         self._note_captured()
 
+    def take_frame(self, messages: list[Message], now: float) -> None:
+        """Take outputs, and the messages that turn their widget on and off, with nothing between."""
+        for message in messages:
+            if switches := switches_in(message):
+                self.switch(switches, now)
+            else:
+                self.accept([message])
+                self.route(now)
+
     def end_widgets(self, request: str) -> None:
         if widgets := self.widgets.get(request):
             widgets.release()
@@ -198,7 +207,7 @@ class Router:
 
     def end_all(self) -> None:
         for request in list(self.cells):
-            self.finish(request, monotonic())
+            self.finish(request, time.monotonic())
 
     def tick(self, now: float, *, timed: bool) -> float:
         """End a step, and return how soon the next one is due."""

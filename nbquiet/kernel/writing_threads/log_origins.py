@@ -7,7 +7,6 @@ writer's thread, and calls none of its code.
 from __future__ import annotations
 
 import logging
-import os
 import re
 import sys
 import warnings
@@ -25,6 +24,7 @@ from nbquiet.text.shortening import clip
 from nbquiet.text.terminal import encode, last_frame, without_escapes
 from nbquiet.text.tracebacks import library_of
 from nbquiet.text.word_boundaries import start_of
+from nbquiet.unpatched import os
 
 Source = logging.LogRecord | warnings.WarningMessage
 
@@ -54,7 +54,8 @@ class LogOrigins:
         self._told: dict[bytes, object] = {}
         self.unwatched: dict[int, CodeType] = {}  # What this code writes needs no note.
         self.last_unwatched: CodeType | None = None  # Testing for this one spares a call of `id`.
-        self._begun = ""  # A `print` of several values has written this much.
+        # The latest `print` was made at this place, has this much text, and last wrote this.
+        self._latest_print: tuple[object, str, str] = None, "", ""
         self._notes: Counter[object] = Counter()  # Each place in the code has had so many notes.
         # These texts, without their digits, name their own level, so their frames need no look.
         self.evident: set[bytes] = set()
@@ -69,8 +70,8 @@ class LogOrigins:
             self.unwatched[id(code)] = code
         if package in _MESSENGERS or code.co_name == "emit":
             return []
-        self._notes[id(code)] += "\r" not in text
-        if package == "__main__" or self._notes[id(code)] > _MOST_NOTES:
+        self._notes[code] += "\r" not in text
+        if self._notes[code] > _MOST_NOTES:
             self.unwatched[id(code)] = code
             return []
         return self._on_print(text, frame, package, parent)
@@ -78,17 +79,31 @@ class LogOrigins:
     def _on_print(
         self, text: str, frame: FrameType, package: str, parent: Parent
     ) -> list[OriginNote]:
-        goes_on = text == " " or self._begun.endswith(" ")
-        self._begun = text = (self._begun * goes_on + text[:LONGEST_NOTED])[:LONGEST_NOTED]
+        """A line that both a library and the user have printed is the user's."""
         path, notes = frame.f_code.co_filename, []
-        for line in map(encode, map(last_frame, text.split("\n")[:_FIRST_LINES])):
+        printed = self._printed_so_far(text, frame)
+        for line in map(encode, map(last_frame, printed.split("\n")[:_FIRST_LINES])):
             key = line.translate(None, DIGITS)
-            if _WORD.search(key) and key not in self._told and len(self._told) < _MOST_KNOWN:
+            if not _WORD.search(key) or len(self._told) >= _MOST_KNOWN:
+                continue
+            if package == "__main__":
+                if self._told.get(key, package) != package:
+                    notes.append(OriginNote(line, None, parent))
+                self._told[key] = package
+            elif key not in self._told:
                 self._told[key] = package
                 where = f"{package}, {_place(path, frame.f_lineno)}"
                 origin = Origin(0, package, "", "", 0, not library_of(path), where, "")
                 notes.append(OriginNote(line, origin, parent))
         return notes
+
+    def _printed_so_far(self, text: str, frame: FrameType) -> str:
+        """`print` writes each of its values apart, with a blank between them."""
+        call, (earlier_call, earlier, last) = (frame.f_code, frame.f_lasti), self._latest_print
+        goes_on = call == earlier_call and " " in (text, last)
+        whole = (earlier * goes_on + text[:LONGEST_NOTED])[:LONGEST_NOTED]
+        self._latest_print = call, whole, text[:2]
+        return whole
 
     def _on_source(
         self, source: Source, text: str, frame: FrameType, parent: Parent

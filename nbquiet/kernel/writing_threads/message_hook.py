@@ -7,8 +7,8 @@ import threading
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
-from time import monotonic
 from traceback import walk_stack
+from types import MethodType
 from typing import Any, NamedTuple
 
 from nbquiet.journal.format import display_id_of
@@ -25,6 +25,7 @@ from nbquiet.kernel.writing_threads.progress_widget_detection import (
     widget_in,
 )
 from nbquiet.kernel.writing_threads.stream_hooks import StreamHooks
+from nbquiet.unpatched import json, time
 
 _FEW_OUTPUTS = 20
 _DEPTH = 100  # So many frames above a display are looked at.
@@ -50,19 +51,17 @@ class MessageHook:
         router: Router,
         on_reply: Callable[[Parent], None],
     ) -> None:
-        self._frontend, self._hooks, self._router, self._on_reply = (
-            frontend,
-            hooks,
-            router,
-            on_reply,
-        )
+        self._frontend, self._hooks, self._router = frontend, hooks, router
+        self._on_reply = on_reply
+        # Each thread that is drawing one of rich's live displays has the messages of that frame here.
+        self._frames: dict[int, list[Message]] = {}
 
     def hook(self) -> Undo:
         session, hooks = self._frontend.session, self._hooks
         stock = session.send
         own_threads = (hooks.worker.ident, self._frontend.io_thread.thread.ident)
 
-        def send(stream: Any, *args: Any, **kwargs: Any) -> Any:
+        def send(_: Any, stream: Any, *args: Any, **kwargs: Any) -> Any:
             sent = None
             if not hooks.queue.is_retired:
                 try:
@@ -78,7 +77,7 @@ class MessageHook:
                 hooks.worker.wake(self._router.say_busy)
             return message
 
-        return override(session, "send", send)
+        return override(session, "send", MethodType(send, session))
 
     def admit_from_child(self, kind: str, parent: Parent, content: Any, child: str) -> bool:
         """The I/O thread calls this, so it waits for nothing."""
@@ -105,11 +104,13 @@ class MessageHook:
             self._make_way(sent)
         if kind not in _NO_OUTPUT and not kind.endswith("_reply"):
             if execution := router.executions.of(parent):
-                execution.last_output = monotonic()
+                execution.last_output = time.monotonic()
+            if self._joins_frame(sent):
+                return False
             if switches := switches_in(Message(kind, content, parent, sent.metadata, 0)):
                 is_stalled = hooks.worker.is_stalled
                 if not is_stalled:
-                    hooks.worker.call(lambda: router.switch(switches, monotonic()))
+                    hooks.worker.call(lambda: router.switch(switches, time.monotonic()))
                 return is_stalled
             if message := self._for_the_queue(sent):
                 if kind == "display_data":
@@ -119,6 +120,27 @@ class MessageHook:
             self._make_way(sent)
         self._note_passing(sent)
         return True
+
+    def _joins_frame(self, sent: _Sent) -> bool:
+        """Collect a frame of rich's `Live`, and have the worker take all of it in one step.
+
+        rich draws from a thread of its own. While its widget is on, that would swallow whatever the
+        cell prints, and the next frame would erase it.
+        """
+        kind, parent, content = sent[:3]
+        thread, message = threading.get_ident(), Message(kind, content, parent, sent.metadata, 0)
+        switches = switches_in(message)
+        if thread not in self._frames:
+            is_live = content.get("comm_id") in self._router.live_displays.copy()
+            if is_live and switches and switches[0][1] and not self._hooks.queue.is_direct:
+                self._frames[thread] = [message]
+            return thread in self._frames
+        if kind in _OUTPUTS and (output := self._for_the_queue(sent)):
+            self._frames[thread].append(output)
+            return True
+        frame = self._frames.pop(thread) + [message] * bool(switches)
+        self._hooks.worker.call(lambda: self._router.take_frame(frame, time.monotonic()))
+        return bool(switches)
 
     def _look_into(self, display: Message) -> None:
         """Find out what only the user's thread can."""
@@ -145,12 +167,12 @@ class MessageHook:
         elif (sent.metadata or {}).get("colab_request_type") == "cell_javascript_eval":
             # The script may read the page, and draw on it.
             router.executions.note_unseen_output(parent)
-            hooks.worker.call(lambda: router.step_aside(request, monotonic()))
+            hooks.worker.call(lambda: router.step_aside(request, time.monotonic()))
             hooks.worker.call(router.release)
         elif kind in _OUTPUTS and (request in router.cells or request in router.widgets):
             # Colab clears only the output under these tags.
             tags = content.get("output_tags") or ()
-            hooks.worker.call(lambda: router.step_aside(request, monotonic(), tags))
+            hooks.worker.call(lambda: router.step_aside(request, time.monotonic(), tags))
             if kind == "clear_output" and not tags:
                 hooks.worker.call(
                     lambda: router.note_clear(request, wait=bool(content.get("wait")))
@@ -159,7 +181,7 @@ class MessageHook:
             if router.widgets or content.get("comm_id") in router.updates.held:
                 hooks.worker.call(lambda: router.deliver_to(content.get("comm_id", "")))
         elif not hooks.queue.is_direct and hooks.pending:
-            hooks.worker.call(lambda: router.settle(monotonic()))
+            hooks.worker.call(lambda: router.settle(time.monotonic()))
 
     def _for_the_queue(self, sent: _Sent) -> Message | None:
         """A copy of a message that the worker must see."""
@@ -171,7 +193,9 @@ class MessageHook:
             packed = session.pack(content)
         except (TypeError, ValueError):  # The stock way raises the error again, in the user's code.
             return None
-        return Message(kind, session.unpack(packed), parent, sent.metadata, len(packed))
+        return Message(
+            kind, json.loads(packed.decode("utf-8", "replace")), parent, sent.metadata, len(packed)
+        )
 
     def _is_wanted(self, sent: _Sent) -> bool:
         router, (kind, parent, content) = self._router, sent[:3]
@@ -206,7 +230,7 @@ class MessageHook:
             self._router.executions.note_unseen_output(parent)
 
     def _prompt(self, parent: Parent, prompt: str, thread: int) -> None:
-        now = monotonic()
+        now = time.monotonic()
         self._router.release()
         if cell := self._router.cell_for(parent):
             cell.prompt(prompt, thread, now)

@@ -12,10 +12,10 @@ import sys
 import threading
 from collections.abc import Callable
 from functools import partial
-from time import monotonic
+from types import MethodType
 from typing import Any
 
-from nbquiet.kernel.any_thread.compat import Undo, header_in_context, override
+from nbquiet.kernel.any_thread.compat import Undo, header_in_context, is_stock_method, override
 from nbquiet.kernel.any_thread.frontend_channel import Frontend, Stream
 from nbquiet.kernel.any_thread.queue_items import Message, Parent, request_of
 from nbquiet.kernel.any_thread.worker_handle import Job, Worker, may_be_the_users
@@ -24,6 +24,7 @@ from nbquiet.kernel.worker.loop import Loop
 from nbquiet.kernel.worker.router import Router
 from nbquiet.kernel.writing_threads.log_origins import LONGEST_NOTED, LogOrigins
 from nbquiet.text.lines.value_masking import DIGITS
+from nbquiet.unpatched import time
 
 _COST_OF_A_WRITE = (
     32  # A write takes this much room beside its text, with the newline that may follow.
@@ -55,7 +56,7 @@ class StreamHooks:
         for stream, write, flush in self._hooks:
             for name, method in (("write", write), ("flush", flush)):
                 current = vars(stream.file).get(name)
-                is_stock = getattr(current, "__self__", None) is stream.file
+                is_stock = is_stock_method(stream.file, name, current)
                 if is_stock or current is stream.foreign[name] or is_first_time:
                     self._undo.append(override(stream.file, name, method, stream.foreign[name]))
 
@@ -117,40 +118,40 @@ class StreamHooks:
         # Each thread has one source object for a stream, so that the worker compares by identity.
         thread = threading.local()
 
-        def write(text: str) -> Any:
+        def write(_: Any, string: str) -> Any:
             # Python copies each name from the enclosing function at every call, so this uses few.
             parent = (own_header and own_header(None)) or headers.parent_header
             try:
                 source = thread.source
             except AttributeError:
                 source = thread.source = index, threading.get_ident()
-            if text is _NEWLINE and queue.mode is _QUEUED:  # Half of all writes are this one.
-                extend((source, parent, text))
+            if string is _NEWLINE and queue.mode is _QUEUED:  # Half of all writes are this one.
+                extend((source, parent, string))
                 if queue.room < 0:
                     self._make_room()
                 return 1
-            if queue.mode is not _QUEUED or type(text) is not str:
-                if queue.is_direct or not isinstance(text, str):
-                    return self._write_direct(index, text)
-                text = str.__str__(text)
-            size = len(text)
+            if queue.mode is not _QUEUED or type(string) is not str:
+                if queue.is_direct or not isinstance(string, str):
+                    return self._write_direct(index, string)
+                string = str.__str__(string)
+            size = len(string)
             if (code := sys._getframe(1).f_code) is not origins.last_unwatched:
                 if id(code) in origins.unwatched:
                     origins.last_unwatched = code
                 elif (
                     size > LONGEST_NOTED
-                    or text.encode("utf-8", "surrogatepass").translate(None, DIGITS)
+                    or string.encode("utf-8", "surrogatepass").translate(None, DIGITS)
                     not in origins.evident
                 ):
-                    self._note_origin(text, parent)
-            extend((source, parent, text))
+                    self._note_origin(string, parent)
+            extend((source, parent, string))
             queue.room = room = queue.room - (size + _COST_OF_A_WRITE)
             # A writer that waited in mid-line would leave the others' lines mixed with its own.
-            if room < 0 and (queue.is_worker_dozing or text[-1:] == "\n" or room < -ROOM):
+            if room < 0 and (queue.is_worker_dozing or string[-1:] == "\n" or room < -ROOM):
                 self._make_room()
             return size
 
-        def flush() -> None:
+        def flush(_: Any) -> None:
             if queue.mode is not _QUEUED:
                 stream.flush()
                 return
@@ -168,7 +169,8 @@ class StreamHooks:
                 self._await_delivery()
 
         write.is_retired = flush.is_retired = lambda: queue.is_retired  # type: ignore[attr-defined]
-        return write, flush
+        # Like the stock methods, these do not bind again when a class takes them as attributes.
+        return MethodType(write, stream.file), MethodType(flush, stream.file)
 
     def _note_origin(self, text: str, parent: Parent) -> None:
         try:
@@ -255,10 +257,10 @@ class StreamHooks:
     # The worker runs these three as jobs.
 
     def _flush(self, stream: int, writer: int) -> None:
-        self._router.flush(stream, writer, monotonic())
+        self._router.flush(stream, writer, time.monotonic())
 
     def _send_all(self) -> None:
-        self._router.settle(monotonic())
+        self._router.settle(time.monotonic())
         self._router.release()
 
     def _end_all(self) -> None:

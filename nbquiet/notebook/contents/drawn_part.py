@@ -8,7 +8,6 @@ from added ones, and never refuse an edit.
 
 from __future__ import annotations
 
-import json
 import re
 import unicodedata
 from collections import defaultdict, deque
@@ -21,6 +20,7 @@ from zlib import crc32
 from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.outputs import Saved
 from nbquiet.text.terminal import decode, encode, overwritten, without_surrogates
+from nbquiet.unpatched import json
 
 OUTPUTS = 2  # This sequence follows those of the two streams.
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")

@@ -6,7 +6,6 @@ called. Nothing in a comment needs an escape, or can break it, but a newline.
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -16,6 +15,7 @@ from typing import Any
 from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.outputs import Saved
 from nbquiet.notebook.saving.hidden_part import saved_size
+from nbquiet.unpatched import json
 from nbquiet.view.script_bundle import script
 
 MIME = "application/vnd.nbquiet+json"

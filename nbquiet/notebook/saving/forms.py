@@ -11,7 +11,6 @@ The form follows from the sizes of the lines. The summary then has as much detai
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -22,6 +21,7 @@ from nbquiet.notebook.saving.carriers import MIME, Bundle
 from nbquiet.notebook.saving.hidden_part import Copies, HiddenPartWriter, Listed, Log
 from nbquiet.text.phrases import plural
 from nbquiet.text.terminal import encode
+from nbquiet.unpatched import json
 from nbquiet.view import html
 from nbquiet.view.escaping import row_id
 from nbquiet.view.html import Detail

@@ -6,7 +6,6 @@ string has given way to its number of lines, and those follow. The script reads 
 
 from __future__ import annotations
 
-import json
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -22,6 +21,7 @@ from nbquiet.notebook.outputs import Saved
 from nbquiet.packed_log.blocks import Block, pack
 from nbquiet.text.mime_bundles import extent_of, whole_text
 from nbquiet.text.terminal import decode, encode
+from nbquiet.unpatched import json
 
 _BLOCK = 1_000_000  # A block has about this many bytes.
 _AS_LINES = "+"  # It follows the number if the file had the text as a list of its lines.

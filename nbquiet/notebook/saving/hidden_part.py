@@ -13,7 +13,6 @@ The *recipe* says how the drawn part and the hidden part make the cell's content
 from __future__ import annotations
 
 import enum
-import json
 import math
 import re
 from array import array
@@ -45,6 +44,7 @@ from nbquiet.packed_log.blocks import Block, pack
 from nbquiet.packed_log.templates import LONGEST_SPLIT
 from nbquiet.text.lines.whole_texts import occurrences
 from nbquiet.text.terminal import encode
+from nbquiet.unpatched import json
 from nbquiet.view.escaping import row_id
 
 LARGEST_TEXT = 200_000_000  # A page is asked to unpack at most this many bytes.

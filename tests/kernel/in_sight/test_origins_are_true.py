@@ -104,3 +104,19 @@ def test_a_librarys_prints_have_their_own_row_and_fold_under_keep_own(chatty):
 def test_what_a_library_prints_for_the_user_has_no_origin(kernel):
     result = kernel.check("import pprint\nfor i in range(80): pprint.pprint({'a': i})")
     assert result.kinds == ["stdout"]
+
+
+def test_the_users_prints_are_theirs_whatever_a_library_printed_before(kernel):
+    library = """library = {"__name__": "shardlib"}
+exec(compile('''
+def index(count):
+    for shard in range(count): print("indexed shard", shard)
+def load(name): print("Already on disk:", name)
+''', "/site-packages/shardlib.py", "exec"), library)
+"""
+    kernel.check(library)
+    for count in (149, 150, 151):  # The library's last noted write may be any part of a print.
+        code = f"%%quiet --keep-own\nlibrary['index']({count})\nfor i in range(200): library['load'](i)"
+        assert kernel.check(code).stream().count("Already on disk") < 5
+    code = "%%quiet --keep-own\nlibrary['index'](150)\nfor i in range(500, 530): print('indexed shard', i)"
+    assert kernel.check(code).stream().count("indexed shard 5") == 30

@@ -53,7 +53,7 @@ class LineCache:
         self._lines: dict[bytes, Parsed] = {}
         self._bytes = 0
         self.is_whole = True  # The cache has every form of line that was written.
-        self._origins: dict[bytes, Origin] = {}
+        self._origins: dict[bytes, Origin | None] = {}
         # Without digits, "12 34" would have the key of a line with one blank. So a line that has
         # neither letters nor digits has a newline added to its key.
         self.own_keys: dict[bytes, bytes] = {}
@@ -151,7 +151,7 @@ class LineCache:
         self._templates = self._templates | entry if is_loose else entry | self._templates | entry
         self.is_whole = False
 
-    def learn_origin(self, data: bytes, origin: Origin) -> None:
+    def learn_origin(self, data: bytes, origin: Origin | None) -> None:
         """From here on, lines like `data` have this origin."""
         key = self._parsed_key(data)
         if len(self._origins) >= _MOST_LINES:

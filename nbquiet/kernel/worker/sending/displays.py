@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,6 +13,7 @@ from nbquiet.notebook.saving import full_traceback
 from nbquiet.recording.answer_types import KeptOutputs
 from nbquiet.text.mime_bundles import is_inert
 from nbquiet.text.shortening import clip
+from nbquiet.unpatched import os
 from nbquiet.view import html
 
 _MOST_NAMES = 100_000

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import time
 from dataclasses import replace
 
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
 from nbquiet.kernel.any_thread.queue_items import Message
 from nbquiet.kernel.worker.sending.frame_gate import FrameGate
+from nbquiet.unpatched import time
 
 _MOST_GATES = 1000
 # At a cell's end, so many updates a second and so many in all may go past a full bucket.

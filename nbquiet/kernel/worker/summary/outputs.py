@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
-
 from nbquiet.kernel.any_thread.execution import Execution
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
 from nbquiet.kernel.worker.sending.output_sender import OutputSender
 from nbquiet.notebook.saving import carriers
 from nbquiet.notebook.saving.carriers import Bundle
 from nbquiet.notebook.saving.forms import SavedForm, SentLog
+from nbquiet.unpatched import os
 from nbquiet.view import html
 
 NOTHING = {"text/plain": ""}

@@ -7,15 +7,14 @@ few seconds, in place of the last. It exists only as messages.
 
 from __future__ import annotations
 
-import json
 import math
-import os
 from typing import Any
 
 from nbquiet.kernel.any_thread.execution import Execution
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
 from nbquiet.kernel.worker.sending.output_sender import OutputSender
 from nbquiet.kernel.worker.sending.sent_outputs import role_of
+from nbquiet.unpatched import json, os
 from nbquiet.view.script_bundle import built_file, script
 
 _FIRST, _SOON, _LATER = 1.0, 7.0, 45.0  # The widget is opened after so many seconds.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from dataclasses import replace
 from functools import partial
 
@@ -18,6 +17,7 @@ from nbquiet.notebook.contents.stock_outputs import END
 from nbquiet.notebook.saving.forms import FormChooser, SavedForm
 from nbquiet.notebook.saving.hidden_part import Copies, HiddenPartWriter, SaveLimits
 from nbquiet.recording.recording import Recording
+from nbquiet.unpatched import time
 
 _SAVED_OUTPUTS = 32_000_000  # A cell saves at most this many bytes of hidden outputs.
 

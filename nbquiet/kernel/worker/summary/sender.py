@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import enum
-import json
 import math
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from time import monotonic
 from typing import Any, NamedTuple
 
 from nbquiet.core.summary import State, Summary
@@ -23,6 +20,7 @@ from nbquiet.kernel.worker.summary.saved_form import saved_form
 from nbquiet.kernel.worker.summary.schedule import LATE_QUIET, Schedule
 from nbquiet.kernel.worker.summary.stalls import watch
 from nbquiet.recording.recording import Recording
+from nbquiet.unpatched import json, time
 from nbquiet.view import html
 from nbquiet.view.live_push import LivePush
 from nbquiet.view.text import summary_text
@@ -121,7 +119,7 @@ class SummarySender:
         self._sent = self._facts(state, notice)
         if not self._frontend.is_live:
             return
-        began, outputs, journal = monotonic(), self._outputs, self._recording.journal
+        began, outputs, journal = time.monotonic(), self._outputs, self._recording.journal
         if "anchor" in outputs.ids and not outputs.has_anchor:  # A thread writes to an ended cell.
             also_sent += outputs.send_anchor()
         if not (self._is_private or journal.is_only_copy):
@@ -138,7 +136,7 @@ class SummarySender:
         size = self._send_running(summary, state, pushed) - len(pushed) + also_sent
         if self.reload_widget and summary.folds:
             self.reload_widget.begin(now)
-        took, is_first = monotonic() - began, outputs.snapshots == 1
+        took, is_first = time.monotonic() - began, outputs.snapshots == 1
         self._schedule.note_update(now, size, took, folds=summary.folds, is_first=is_first)
 
     def may_end_again(self, now: float, quiet: float) -> bool:

@@ -96,7 +96,7 @@ class Marker extends HTMLElement {
   /** @param {View} view */
   handTo(view) {
     const { run = "" } = this.dataset;
-    const hide = () => this.parentElement?.toggleAttribute("hidden", true);
+    const hide = () => this.closest(".nbq-snapshot")?.toggleAttribute("hidden", true);
     this.isUsed = true;
     running.set(run, view);
     view.wasAway = incomplete.has(run);
