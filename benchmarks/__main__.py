@@ -15,6 +15,7 @@ PARTS = {
     "clean": cleaning.measure,
     "browser": browser.measure,
     "reopening": browser.reopening,
+    "hour": long_run.an_hour,
     "long-run": long_run.measure,
 }
 for suffix, python in (("", sys.executable), ("-colab", COLAB)):

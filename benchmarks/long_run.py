@@ -18,11 +18,12 @@ from .browser import tab_bytes
 
 HOURS, RATE = 10, 200
 ENVELOPE = 600  # bytes of a message's headers
-SHOW = """async ([role, html]) => {
-    const fragment = document.createRange().createContextualFragment(html);
-    const snapshot = fragment.querySelector(".nbq-snapshot");
-    document.getElementById(role).replaceChildren(fragment);
-    while (snapshot && !snapshot.hidden) await new Promise((done) => setTimeout(done));
+SHOW = """async ([id, data]) => {
+    if (!window[id]) document.body.append(Object.assign(document.createElement("div"), {id}));
+    const element = document.getElementById(id);
+    element.replaceChildren(document.createRange().createContextualFragment(data["text/html"] ?? ""));
+    new Function("element", data["application/javascript"] ?? "")(element);
+    await new Promise((done) => setTimeout(done));
 }"""
 
 
@@ -33,15 +34,33 @@ class Wire:
     def receive(self, request, message):
         content = message["content"]
         self.size += len(json.dumps(content)) + ENVELOPE
-        if role := content.get("metadata", {}).get("nbquiet", {}).get("role"):
-            self.page.evaluate(SHOW, [role, content["data"]["text/html"]])
+        if self.page and "nbquiet" in content.get("metadata", {}):
+            self.page.evaluate(SHOW, [content["transient"]["display_id"], content["data"]])
+
+
+def an_hour():
+    """What one line a second sends in an hour, with no browser."""
+    figures = {}
+    for host in (Host.LAB, Host.COLAB):
+        with tempfile.TemporaryDirectory() as folder:
+            wire, rng, size = Wire(None), random.Random(1), 0
+            kernel = FakeKernel(wire.receive, journal_dir=folder)
+            kernel.begin(host)
+            for step in range(3600):
+                kernel.write(
+                    line := f"step {step} loss {rng.random():.4f} acc {rng.random():.3f}\n"
+                )
+                kernel.wait(1)
+                size += len(line)
+            kernel.end()
+        figures[host.name] = {"MB sent": wire.size / 1e6, "MB of text": size / 1e6}
+    return figures
 
 
 def measure():
     rng, sent, memory, heap = random.Random(1), {}, {}, {}
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
         page = launch_chromium(playwright).new_page()
-        page.set_content('<div id="anchor"></div><div id="snapshot"></div>')
         wire, tools = Wire(page), page.context.new_cdp_session(page)
         kernel = FakeKernel(wire.receive, journal_dir=folder)
         kernel.begin(Host.LAB)

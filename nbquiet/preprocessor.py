@@ -10,13 +10,15 @@ from nbconvert.preprocessors import Preprocessor
 from nbformat.v4.rwbase import rejoin_lines
 from traitlets import Bool
 
+from nbquiet import project_settings
 from nbquiet.core.rules import Rules
 from nbquiet.journal.format import JournalError
-from nbquiet.notebook import outputs as saved
+from nbquiet.notebook import carriers
 from nbquiet.notebook.clean import fold_outputs
 from nbquiet.notebook.file.safe_writing import InputError
+from nbquiet.notebook.folded_cells import summaries_in
 from nbquiet.notebook.pack import Private, packed_outputs
-from nbquiet.notebook.saved_cell import summaries_in
+from nbquiet.text import saved_outputs as saved
 from nbquiet.view.text import in_ascii_signs
 
 
@@ -33,10 +35,11 @@ class Fold(Preprocessor):
             getattr(self.parent, "sanitize_html", False),
         )
         runs_scripts = suffix in (None, ".html", ".ipynb") and not is_sanitised
-        folded = fold_outputs(cell.outputs, Rules(strict=self.strict), with_script=runs_scripts)
-        cell.outputs = folded or cell.outputs
+        folder = Path((resources.get("metadata") or {}).get("path") or "")
+        rules = project_settings.rules_in(folder, self.log.warning, strict=self.strict)
+        cell.outputs = fold_outputs(cell.outputs, rules) or cell.outputs
         if runs_scripts:
-            self._pack(cell, Path((resources.get("metadata") or {}).get("path") or "", "-"), index)
+            self._pack(cell, folder / "-", index, rules)
         else:
             cell.outputs = _for_a_document(cell.outputs, suffix)
         cell.outputs = nbformat.from_dict(cell.outputs)
@@ -44,11 +47,11 @@ class Fold(Preprocessor):
         rejoin_lines(nbformat.NotebookNode(cells=[cell]))
         return cell, resources
 
-    def _pack(self, cell: Any, notebook: Path, index: int) -> None:
+    def _pack(self, cell: Any, notebook: Path, index: int, rules: Rules) -> None:
         try:
             for summary in summaries_in(notebook, cell):
                 summary.outputs = cell.outputs
-                cell.outputs = packed_outputs(summary) or cell.outputs
+                cell.outputs = packed_outputs(summary, rules) or cell.outputs
         except Private:
             pass
         except (InputError, JournalError) as error:
@@ -62,7 +65,7 @@ def _for_a_document(outputs: list[saved.Saved], suffix: str | None) -> list[save
     for output in outputs:
         if stream := saved.stream_text(output):
             output = {**output, "text": stream[1].replace("⋮", signs("⋮"))}
-        elif saved.marker_of(output) and not (
+        elif (saved.marker_of(output) or carriers.is_own(output)) and not (
             suffix == ".md" and 'class="nbq-list"' in saved.html_of(output)
         ):
             if not (text := saved.data_of(output).get("text/plain")):

@@ -7,11 +7,13 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nbquiet.core.rules import compiled
-from nbquiet.settings import SETTINGS, ProjectRules
+from nbquiet.core.rules import Rules, compiled
+from nbquiet.settings import SETTINGS, ProjectRules, Settings
 from nbquiet.text.numbers.vocabulary import ChosenMetric
 
 if sys.version_info >= (3, 11):
@@ -87,3 +89,16 @@ def _checked(name: str, value: Any) -> Any:
     for pattern in value if is_list else ():
         compiled(pattern)
     return tuple(value) if is_list else value
+
+
+def rules_in(folder: Path, complain: Callable[[str], object], *, strict: bool) -> Rules:
+    """The rules for the notebooks in a folder. A wrong file gets its complaints once."""
+    return Rules.of(_settings_in(nearest(folder), complain), strict=strict)
+
+
+@cache
+def _settings_in(file: Path | None, complain: Callable[[str], object]) -> Settings:
+    project = read(file)
+    for problem in project.problems:
+        complain(problem)
+    return Settings(**project.values, project=project.rules)

@@ -40,6 +40,7 @@ class FoldSettings:
     max_kb: int = _setting(500, "The ceiling on a cell's shown text.", min=1)
     max_outputs: int = _setting(200, "The ceiling on a cell's figures, tables and widgets.", min=1)
     metric: str = _setting("", "The number that matters, as NAME:min or NAME:max.")
+    output_bytes: int = 30_000_000  # The host decides this ceiling on a cell's figures and tables.
 
     @property
     def max_bytes(self) -> int:

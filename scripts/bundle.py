@@ -17,6 +17,7 @@ ENTRIES = {
     "summary.js": 'import { define } from "./summary/custom_element.js"; define(element, style);',
     "style.css": '@import "./summary/style.css";',
     "loader.js": 'import { load } from "./loader.js"; load(element, base64);',
+    "words.js": 'import { fillWords } from "./words.js"; fillWords(document);',
     "page_server_widget.js": 'export { default } from "./widgets/page_server_widget.js";',
     "reload_widget.js": 'export { default } from "./widgets/reload_widget.js";',
 }

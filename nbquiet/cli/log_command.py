@@ -14,14 +14,13 @@ from nbquiet.cli import terminal
 from nbquiet.cli.notebook_commands import noting, summaries
 from nbquiet.journal import run_notes, store
 from nbquiet.journal.format import SUFFIX
+from nbquiet.journal.private_files import remove
 from nbquiet.journal.reader import Reader
 from nbquiet.notebook.file import side_file as side_files
 from nbquiet.notebook.file.ipynb import Notebook
 from nbquiet.notebook.file.safe_writing import InputError
-from nbquiet.notebook.legacy import saved_log as legacy
-from nbquiet.notebook.legacy.packed_log import unpack
-from nbquiet.notebook.restore import restored
-from nbquiet.notebook.saved_cell import HiddenPart, SavedCell
+from nbquiet.notebook.legacy.folded_cell import text_beside
+from nbquiet.notebook.saved_cell import SavedLog
 from nbquiet.run import Run, index_of
 from nbquiet.run_catalog import CATALOG
 from nbquiet.run_list import RunList, aligned
@@ -86,31 +85,11 @@ def notebook_text(path: Path, wanted: int | None, problems: list[str]) -> Iterat
     for number, _, summary in folded:
         if wanted in (None, number):
             with noting(problems, number):
-                yield from _saved_text(summary)
+                yield from summary.texts()
 
 
 class NothingFolded(InputError):
     """A notebook has no summary, which is no fault in one of a folder's many."""
-
-
-def _saved_text(summary: SavedCell) -> Iterator[str]:
-    """Yield what the notebook holds of a log, and then raise if that is not all of it."""
-    if summary.is_legacy:
-        if log := legacy.log_of(summary):
-            yield log.as_text()
-            return
-    elif summary.hidden.recipe:
-        contents, _, problem = restored(summary)
-        yield contents.text(with_displays=summary.hidden.recipe["displays"])
-        if problem:
-            raise InputError(problem)
-        return
-    else:
-        yield from summary.hidden.texts()
-        if summary.hidden.has_every_line and not summary.is_running:
-            return
-    if not summary.is_empty:
-        raise InputError(f"{summary.what_is_missing}; nbquiet log {summary.run} reads its journal")
 
 
 def text_by_name(name: str | None, *, follow: bool) -> Iterator[str]:
@@ -130,13 +109,15 @@ def _saved_here(name: str) -> Iterator[str] | None:
         with suppress(InputError, OSError):
             for _, _, summary in summaries(Notebook(path), []):
                 if summary.run == name:
-                    return _saved_text(summary)
-    if not (side_file := side_files.side_file_with(name, Path())):
+                    return summary.texts()
+    if not (
+        side_file := side_files.side_file_with(name, Path()) or side_files.set_aside_with(name)
+    ):
         return None
-    log = side_files.read_from(side_file, name)
-    if side_files.is_legacy(side_file):
-        return iter([unpack(log).as_text()])
-    return HiddenPart(decode(log)).texts()
+    log, is_zipped = side_files.read_from(side_file, name), side_files.is_legacy(side_file)
+    if not is_zipped and "version" in (saved := SavedLog(decode(log))).index:
+        return saved.texts()
+    return text_beside(log, is_zipped=is_zipped)
 
 
 def matching(texts: Iterable[str], regex: Pattern[str]) -> Iterator[str]:
@@ -182,6 +163,9 @@ def purge(run: Run | None, *, only_copies_too: bool) -> Iterator[str]:
         with suppress(OSError):
             (folder / run_notes.FOLDER).rmdir()
     report = f"deleted {plural(sum(not path.exists() for path in paths), 'journal')}"
+    if only_copies_too and (old := list(side_files.folder_of_old_logs().glob("*"))):
+        remove(*old)
+        report += f" and {plural(len(old), 'log')} from side files"
     yield f"{report}; {len(running)} still running" if running else report
     if kept:
         runs = plural(len(kept), "run")

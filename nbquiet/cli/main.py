@@ -8,7 +8,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
-from functools import cache
 from glob import glob
 from pathlib import Path
 from typing import Any
@@ -22,7 +21,6 @@ from nbquiet.cli.notebook_commands import Report
 from nbquiet.core.rules import Rule, Rules, compiled
 from nbquiet.journal.format import SUFFIX, JournalError
 from nbquiet.notebook.file.safe_writing import InputError
-from nbquiet.settings import Settings
 
 _WOULD_CHANGE, _FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 
@@ -87,15 +85,7 @@ def _about(path: Path) -> Iterator[None]:
 
 
 def _rules(folder: Path, *, strict: bool) -> Rules:
-    return Rules.of(_settings_in(project_settings.nearest(folder)), strict=strict)
-
-
-@cache
-def _settings_in(file: Path | None) -> Settings:
-    project = project_settings.read(file)
-    for problem in project.problems:
-        terminal.complain(problem)
-    return Settings(**project.values, project=project.rules)
+    return project_settings.rules_in(folder, terminal.complain, strict=strict)
 
 
 def _rule(text: str) -> Rule:
@@ -175,7 +165,11 @@ def restore(notebooks: tuple[Path, ...], output: Path | None) -> None:
 @_output
 def pack(notebooks: tuple[Path, ...], output: Path | None) -> None:
     """Put in each notebook whatever it lacks of its cells, from their journals and side files."""
-    _for_each(notebooks, output, notebook_commands.pack)
+
+    def work(path: Path, target: Path) -> Report:
+        return notebook_commands.pack(path, target, _rules(path.parent, strict=False))
+
+    _for_each(notebooks, output, work)
 
 
 @main.command()
@@ -205,7 +199,7 @@ def log(
     is_file = bool(
         source
         and not source.endswith(SUFFIX)
-        and not re.fullmatch(r"r[\da-f]+|[cn][\da-f]{16}|-?\d+", source)
+        and not re.fullmatch(r"r[\da-f]{10}|[cn][\da-f]{16}|-?\d+", source)
     )
     if (cell and not is_file) or (is_file and (follow or purge)):
         raise click.UsageError("--cell is for notebooks, and --follow and --purge are for runs.")

@@ -19,12 +19,8 @@ from nbquiet.notebook.clean import fold_outputs, moved_out
 from nbquiet.notebook.file import side_file as side_files
 from nbquiet.notebook.file.ipynb import Notebook
 from nbquiet.notebook.file.safe_writing import InputError, replacing
-from nbquiet.notebook.legacy.restore import original_outputs
-from nbquiet.notebook.outputs import Saved
+from nbquiet.notebook.folded_cells import FoldedCell, summaries_in, with_whole_tracebacks
 from nbquiet.notebook.pack import Private, packed_outputs
-from nbquiet.notebook.restore import stock_outputs
-from nbquiet.notebook.saved_cell import SavedCell, summaries_in
-from nbquiet.notebook.saving.full_traceback import unfolded
 from nbquiet.text.phrases import plural, size_in_words
 from nbquiet.text.terminal import decode
 
@@ -40,7 +36,7 @@ def notebooks_in(paths: tuple[Path, ...]) -> Iterator[tuple[Path, Path]]:
         for folder, folders, names in os.walk(path):
             folders[:] = sorted(name for name in folders if not name.startswith("."))
             for name in sorted(names):
-                if name.lower().endswith(".ipynb") and not name.startswith("._"):
+                if _is_notebook(name):
                     yield Path(folder, name), Path(folder, name).relative_to(path)
 
 
@@ -62,42 +58,75 @@ def clean(path: Path, target: Path | None, rules: Rules) -> Report:
                 cell["outputs"], changed = outputs, changed + 1
     earlier_logs = _logs_beside(earlier, missing)
     for holder in set(earlier_logs.values()):
-        side_files.check_committed(holder)
+        if holder.parent != side_files.folder_of_old_logs():
+            side_files.check_committed(holder)
+    ends = notebook.mixed_line_ends()
     with _progress(path, len(notebook.original)) as advance:
         for number, cell in enumerate(notebook.cells(), 1):
             with in_cell(number):
-                outputs = fold_outputs(cell.get("outputs"), rules, side_file, advance=advance)
+                outputs = fold_outputs(
+                    cell.get("outputs"),
+                    rules,
+                    side_file,
+                    advance,
+                    **{"line-ends": ends.get(number - 1, "")},
+                )
             if outputs:
                 cell["outputs"], changed = outputs, changed + 1
     nothing = "nothing more to fold" if earlier else "nothing to fold"
+    unused = _unused_logs(notebook, target or path, side_file)
+    moved = f"{plural(len(unused), 'unused log')} out of {side_file.path.name}"
     if target is None:
+        said = f"would fold {plural(changed, 'cell')}" if changed else nothing
         return Report(
-            changed > 0, f"would fold {plural(changed, 'cell')}" if changed else nothing, missing
+            bool(changed or unused), said + f"; would move {moved}" * bool(unused), missing
         )
-    if target.resolve() != path.resolve():
-        _bring_along(earlier_logs, side_file, target)
+    _bring_along(earlier_logs, side_file, target)
     # The side file goes first, so that no notebook refers to a log that is not there.
     side_file.save(like=path)
     said = _written(notebook, target, "folded", changed, nothing)
     if side_file.logs and changed:
         said += f"; keep {side_file.path.name} ({size_in_words(side_file.path.stat().st_size)}) beside it"
-    return Report(changed > 0, said, missing)
+    if unused:
+        side_file.set_aside(unused)
+        said += f"; moved {moved}, to the journal folder"
+    return Report(bool(changed or unused), said, missing)
+
+
+def _unused_logs(notebook: Notebook, target: Path, side_file: side_files.SideFile) -> set[str]:
+    """The side file's logs that no notebook in its folder refers to. In doubt there are none."""
+    problems: list[str] = []
+    unused = side_file.unused({summary.run for *_, summary in summaries(notebook, problems)})
+    for path in target.parent.iterdir() if unused else ():
+        if _is_notebook(path.name) and path.name != target.name:
+            try:
+                unused -= {summary.run for *_, summary in summaries(Notebook(path), problems)}
+            except (InputError, OSError):
+                return set()
+    return set() if problems else unused
+
+
+def _is_notebook(name: str) -> bool:
+    return name.lower().endswith(".ipynb") and not name.startswith("._")
 
 
 def restore(path: Path, target: Path) -> Report:
     notebook, changed, problems, skipped = Notebook(path), set[int](), list[str](), []
     for number, cell, summary in summaries(notebook, problems):
         with noting(problems, number):
-            if reason := _why_not_restored(summary):
+            if reason := summary.why_not_restored:
                 skipped.append(f"; skipped cell {number}, since {reason}")
                 continue
-            cell["outputs"], problem = _restored(summary)
+            cell["outputs"], problem = summary.restored()
+            notebook.line_ends[number - 1] = summary.fields.get("line-ends", "")
             changed.add(number)
             if problem:
                 raise InputError(problem)
     for number, cell in enumerate(notebook.cells(), 1):
         outputs = cell.get("outputs")
-        if isinstance(outputs, list) and len(whole := unfolded(outputs)) < len(outputs):
+        if isinstance(outputs, list) and len(whole := with_whole_tracebacks(outputs)) < len(
+            outputs
+        ):
             cell["outputs"] = whole
             changed.add(number)
     nothing = "nothing restored" if problems or skipped else "nothing to restore"
@@ -105,28 +134,12 @@ def restore(path: Path, target: Path) -> Report:
     return Report(bool(changed), said + "".join(skipped), problems)
 
 
-def _why_not_restored(summary: SavedCell) -> str:
-    if summary.marker.get("private"):
-        return "embed_kb kept its log out"
-    if summary.is_legacy and not summary.marker.get("cleaned"):
-        return "an earlier nbquiet saved only its log"
-    return ""
-
-
-def _restored(summary: SavedCell) -> tuple[list[Saved], str]:
-    if summary.is_legacy:
-        return original_outputs(summary)
-    if summary.is_running or not summary.hidden.recipe:
-        raise InputError(f"{summary.what_is_missing}; run nbquiet pack first, where the cell ran")
-    return stock_outputs(summary)
-
-
-def pack(path: Path, target: Path) -> Report:
+def pack(path: Path, target: Path, rules: Rules) -> Report:
     notebook, packed, problems, private = Notebook(path), list[str](), list[str](), []
     for number, cell, summary in summaries(notebook, problems):
         try:
             with noting(problems, number):
-                if outputs := packed_outputs(summary):
+                if outputs := packed_outputs(summary, rules):
                     cell["outputs"] = outputs
                     packed.append(summary.run)
         except Private:
@@ -148,7 +161,7 @@ def in_cell(number: int) -> Iterator[None]:
 
 def summaries(
     notebook: Notebook, problems: list[str]
-) -> Iterator[tuple[int, dict[str, Any], SavedCell]]:
+) -> Iterator[tuple[int, dict[str, Any], FoldedCell]]:
     """Each summary, after its cell's number and its cell. Each sees what was done to the last."""
     for number, cell in enumerate(notebook.cells(), 1):
         found = []
@@ -169,11 +182,11 @@ def noting(problems: list[str], number: int) -> Iterator[None]:
         problems.append(str(error))
 
 
-def _logs_beside(folded: list[SavedCell], problems: list[str]) -> dict[str, Path]:
+def _logs_beside(folded: list[FoldedCell], problems: list[str]) -> dict[str, Path]:
     """The side file of each log that an earlier cleaning moved out."""
     holders = {}
     for summary in folded:
-        if name := summary.marker.get("side_file"):
+        if name := summary.fields.get("side-file"):
             try:
                 holder = side_files.find(summary.notebook, str(name), summary.run)
                 side_files.read_from(holder, summary.run)
@@ -184,8 +197,10 @@ def _logs_beside(folded: list[SavedCell], problems: list[str]) -> dict[str, Path
 
 
 def _bring_along(logs: dict[str, Path], side_file: side_files.SideFile, target: Path) -> None:
-    """A notebook that is written elsewhere needs the logs that it already had beside it."""
+    """A notebook needs its logs beside it, wherever it is written and they have been."""
     for run, holder in logs.items():
+        if holder.parent.resolve() == target.parent.resolve():
+            continue
         if not side_files.is_legacy(holder):
             side_file.logs[run] = decode(side_files.read_from(holder, run))
         elif not side_files.side_file_with(run, target.parent):

@@ -6,7 +6,6 @@ Bits 0 to 2 are flags, bits 3 and 4 are the stream, and the other bits are the i
 from __future__ import annotations
 
 from array import array
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -24,10 +23,9 @@ GROUP_SHIFT = 5
 _LONG, _FEW_SIGNS = 100, 24  # A text this long is searched for each of so many usual characters.
 _NATIVE = "utf-32-le" if array("I", [1]).tobytes()[0] else "utf-32-be"
 
-# A packed log keeps each line's number. These stand for lines whose text it leaves out.
-NO_STREAM = 3 << STREAM_SHIFT
-ERASED = MUTED | NO_STREAM  # The cell does not contain the line.
-LEFT_OUT = MUTED | CONTINUES  # The line is elsewhere. A muted line differs, by being HIDDEN too.
+ERASED = (
+    MUTED | 3 << STREAM_SHIFT
+)  # A packed log has this for a line that its cell does not contain.
 
 
 class StoredGroup(NamedTuple):
@@ -98,15 +96,3 @@ def stream_of(label: int) -> int:
 def streams_of_run(labels: Iterable[int]) -> range:
     """The streams that a run is made of. Displays count only if some of them folded."""
     return range(DISPLAY + any(stream_of(label) == DISPLAY and label & HIDDEN for label in labels))
-
-
-def leave_out_widgets(first: int, lines: list[bytes], labels: array[int], edges: list[int]) -> None:
-    """Empty the lines that were meant for an `Output` widget, which may have erased them since.
-
-    The lines begin at number `first`. Text begins or stops going to a widget at each of the `edges`.
-    """
-    stop, before = first + len(lines), bisect_right(edges, first)
-    inside = ([first] if before % 2 else []) + edges[before : bisect_right(edges, stop - 1)]
-    for start, end in zip(inside[::2], [*inside[1::2], stop], strict=False):
-        lines[start - first : end - first] = [b""] * (end - start)
-        labels[start - first : end - first] = array("I", [LEFT_OUT | NO_STREAM]) * (end - start)

@@ -28,7 +28,7 @@ class Output:
         None  # This shows in place of data that is past the ceiling.
     )
     takes_caption: bool = True  # A widget takes none, and neither does a table with a heading.
-    is_in_widget: bool = False  # The output was meant for an `Output` widget that had no room.
+    number: int = -1  # The hidden part has its record under this number.
     lines: range = range(0)  # The journal has the output's text as these lines.
     # If those lines are one of the output's values, this is that MIME type and what follows them.
     text_field: tuple[str, str] | None = None

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from regex import Pattern
 
 SCREEN = 50  # A reader takes in this many rows without scrolling.
-MOST_OUTPUT_BYTES = 30_000_000  # This is the ceiling on the size of a cell's figures and tables.
+
 _KINDS = "keep", "mute", "hide"
 _SECONDS_FOR_A_LINE = 1.0
 _ESCAPE_OR_BARE_BRACE = re.compile(r"\\[NpP]\{[^}]*\}|\\.|(\{)(?!\d*,?\d*\})")

@@ -15,7 +15,7 @@ from nbquiet.text.lines.interleaving import Streams, apart
 from nbquiet.text.lines.whole_texts import occurrences
 from nbquiet.unpatched import json
 
-VERSION = 3
+VERSION = 4
 SIGNATURE = b"nbquiet journal "
 MAGICS = {version: SIGNATURE + b"%d\n" % version for version in range(1, VERSION + 1)}
 MAGIC = MAGICS[VERSION]
@@ -23,7 +23,7 @@ SUFFIX, TAIL_SUFFIX = ".nbq", ".tail"
 
 HEADER, TEXT, LABELS, GROUPS, TRACEBACK, END = b"H", b"T", b"L", b"G", b"X", b"E"
 SCREEN, OUTPUT, UPDATE, FLUSHES, CLEAR, WIDGETS = b"S", b"O", b"U", b"F", b"C", b"W"
-SUMMARY = b"M"
+SUMMARY, CUTS = b"M", b"K"
 FRAME = struct.Struct("<cI")
 TEXT_START = struct.Struct("<QIQI3Q")
 LABELS_START = struct.Struct("<QII")
@@ -100,8 +100,16 @@ class Cleared(NamedTuple):
     stderr: int = 0
 
 
+class Cut(NamedTuple):
+    """So many further bytes of a stream's next line to end stand in an output of their own."""
+
+    line: int  # That output comes before the line with this number.
+    stream: int
+    size: int
+
+
 class Flush(NamedTuple):
-    """The stock kernel would have sent a stream's text here, up to this many of its bytes."""
+    """In version 3: the stock kernel would have sent a stream's text here, up to this many of its bytes."""
 
     stream: int
     offset: int

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO, NamedTuple
 from zlib import crc32
 
 from nbquiet.journal import format as fmt
-from nbquiet.journal.format import Chunk, Flush, JournalError, Position, display_id_of
+from nbquiet.journal.format import Chunk, Cut, Flush, JournalError, Position, display_id_of
 from nbquiet.journal.passage import Passage
 from nbquiet.journal.write_ahead_file import read_tail
 from nbquiet.unpatched import json
@@ -59,7 +59,7 @@ class Reader:
         self.tracebacks: list[str] = []
         self.label_segments: list[LabelSegment] = []
         self._last_frames: dict[bytes, _Span] = {}  # Of some kinds, only the last frame counts.
-        self._outputs: list[tuple[bytes, _Span]] = []  # The flushes are among them.
+        self._outputs: list[tuple[bytes, _Span]] = []  # The cuts are among them.
         self._updates: list[_Span] = []
         self._segments: list[_Segment] = []
         self._unpacked: dict[int, list[Chunk]] = {}
@@ -104,16 +104,16 @@ class Reader:
     def has_outputs(self) -> bool:
         return any(kind == fmt.OUTPUT for kind, _ in self._outputs)
 
-    def outputs(self, skip: int = 0) -> Iterator[dict[str, Any] | Flush]:
-        """The displays as last updated, the results, the errors and the flushes, in order."""
+    def outputs(self, skip: int = 0) -> Iterator[dict[str, Any] | Cut | Flush]:
+        """The displays as last updated, the results, the errors and the cuts, in order."""
         frames = self._outputs[skip:]
         # In version 2, updates stand among the outputs.
         spans = self._updates if self.version > 2 else [span for _, span in frames]
         updates = {name: each for each in map(self._output, spans) if (name := display_id_of(each))}
         for kind, span in frames:
             value = self._output(span)
-            if kind == fmt.FLUSHES:
-                yield from map(Flush._make, value)
+            if kind != fmt.OUTPUT:
+                yield from (Cut(*each) if kind == fmt.CUTS else Flush(*each) for each in value)
             elif value.get("output_type") != "update_display_data":
                 if last := updates.get(display_id_of(value)):
                     value |= {"data": last.get("data", {}), "metadata": last.get("metadata", {})}
@@ -263,7 +263,7 @@ class Reader:
             raise JournalError("a frame is of no known kind")
         elif kind in (fmt.SCREEN, fmt.SUMMARY):
             self._last_frames[kind] = span
-        elif kind in (fmt.OUTPUT, fmt.FLUSHES):
+        elif kind in (fmt.OUTPUT, fmt.CUTS, fmt.FLUSHES):
             self._outputs.append((kind, span))
         elif kind == fmt.UPDATE:
             self._updates.append(span)

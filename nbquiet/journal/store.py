@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+import re
 import struct
 import sys
 from contextlib import suppress
@@ -227,4 +228,18 @@ def prune(directory: Path) -> None:
     in_use = {path for path, header in latest.values() if writer_lives(header)}
     for path in doomed:
         if path not in in_use and not is_running(path):
-            delete(path)
+            (protect if _is_awaited(path) else delete)(path)
+
+
+def _is_awaited(path: Path) -> bool:
+    """Whether the run's notebook was last saved in mid-run, as it is if its tab was closed."""
+    running = re.compile(rb'data-run=\\"%s\\"[^>]* data-updated=' % id_of(path).encode())
+    header = header_of(path)
+    with suppress(OSError, KeyError, TypeError, ValueError):
+        name = Path(header["notebook"])
+        return bool(
+            running.search(
+                read_all(name if name.is_absolute() else Path(header["home"], name.name))
+            )
+        )
+    return False

@@ -4,24 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from itertools import groupby
-from typing import Any
 
 from nbquiet.core.commands import Marker, ReplaceLatest, Text
 from nbquiet.core.output import Output
 from nbquiet.core.rules import Rules
 from nbquiet.core.summary import Summary
-from nbquiet.journal.format import Flush
-from nbquiet.journal.label_index import Index
-from nbquiet.notebook import outputs as saved
-from nbquiet.notebook.contents.drawn_part import DrawnPart, item_of
-from nbquiet.notebook.contents.journal_replay import Replay
-from nbquiet.notebook.contents.stock_outputs import OutputEntry, form_of
-from nbquiet.notebook.outputs import Saved
-from nbquiet.notebook.saving import full_traceback
-from nbquiet.notebook.saving.forms import SavedForm
-from nbquiet.notebook.saving.hidden_part import NO_LIMITS, HiddenPartWriter
+from nbquiet.notebook import carriers, drawn, full_traceback
+from nbquiet.notebook.forms import Form, FormWriter
+from nbquiet.packed_log.records import form_of
+from nbquiet.recording.hidden_part import Saving
 from nbquiet.recording.recording import in_memory
+from nbquiet.text import saved_outputs as saved
 from nbquiet.text.mime_bundles import is_saved_bar
+from nbquiet.text.saved_outputs import Saved
 from nbquiet.text.terminal import decode, encode, without_surrogates
 from nbquiet.view import html
 
@@ -34,11 +29,8 @@ class OfflineCell:
     ) -> None:
         """`advance` hears of each so many characters that are done."""
         self._advance = advance
-        self.recording = in_memory(rules)
-        self.recording.stores_outputs = False
-        self._given: list[OutputEntry | Flush] = []
-        self._written = [0, 0]
-        self._drawn = DrawnPart([], [], is_exact=True)
+        self.recording = in_memory(rules, Saving(is_exact=True))
+        self._items: list[drawn.Item] = []
         self._above: list[Saved] = []
         self._below: list[Saved] = []
         for output in outputs:
@@ -53,38 +45,33 @@ class OfflineCell:
         """The drawn outputs, without the summary."""
         return self._above + self._below
 
-    def hidden(self, summary: Summary) -> HiddenPartWriter:
-        replay = Replay(Index(self.recording.journal.reader()), self._given)
-        return HiddenPartWriter(replay, self._drawn, summary, NO_LIMITS)
+    def form(self, summary: Summary, *, may_be_plain: bool = True) -> Form:
+        writer = FormWriter(self.recording)
+        return writer.form(summary, self._items, settles=True, is_live=not may_be_plain)
 
-    def with_summary(self, form: SavedForm, run_id: str, **marks: Any) -> list[Saved]:
+    def with_summary(self, form: Form, **fields: str) -> list[Saved]:
         """The drawn outputs, with the summary in the first hole or else at the end."""
-        summary = [
-            saved.new_display(bundle, html.metadata(run_id, role=role, **marks))
-            for role, bundle in (*(("log", c) for c in form.carriers), ("snapshot", form.snapshot))
-        ]
+        has_summary = bool(form.summary.heading)
+        own = [("anchor", html.ANCHOR)] if form.carriers and has_summary else []
+        own += [("snapshot", form.bundle(**fields))] if has_summary else []
+        for part, carrier in enumerate(form.carriers):
+            own.append(("log", carriers.bundle_of(part, carrier, has_summary=has_summary)))
+        summary = [saved.new_display(bundle, html.metadata(role)) for role, bundle in own]
         return self._above + summary + self._below
 
     def _write(self, output: Saved, stream: int, text: str) -> None:
+        self.recording.begin_stream_output({**output, "text": {"form": form_of(output["text"])}})
         for start in range(0, len(text), _SLICE):
-            self.recording.write(stream, data := encode(text[start : start + _SLICE]))
-            self._written[stream] += len(data)
+            self.recording.write(stream, encode(text[start : start + _SLICE]))
             self._advance(min(_SLICE, len(text) - start))
-        fields = {**output, "text": {"form": form_of(output["text"])}}
-        self._given += OutputEntry(fields), Flush(stream, self._written[stream])
 
     def _add(self, output: Saved) -> None:
-        data = saved.data_of(output)
-        content = {
-            "data": data,
-            "metadata": output.get("metadata"),
-            "traceback": saved.traceback_of(output),
-        }
+        data, traceback = saved.data_of(output), saved.traceback_of(output)
+        content = {"data": data, "metadata": output.get("metadata"), "traceback": traceback}
         record = Output(str(output.get("output_type")), content, output)
         if is_saved_bar(data):
             record.is_done = lambda: True
-        self.recording.add(record)
-        self._given.append(OutputEntry(output, record.lines, record.text_field))
+        self.recording.add(record, output)
 
     def _draw(self) -> None:
         pieces = [p.output if isinstance(p, ReplaceLatest) else p for p in self.recording.finish()]
@@ -97,8 +84,12 @@ class OfflineCell:
                 outputs = self._below
             else:
                 data = b"".join(p.data for p in (piece, *more) if isinstance(p, Text))
-                self._drawn.texts.append((piece.stream, text := without_surrogates(decode(data))))
+                self._items += drawn.lines_of(
+                    piece.stream, text := without_surrogates(decode(data))
+                )
                 outputs.append(saved.new_stream(piece.stream, text))
+        assert self.recording.hidden
+        self.recording.hidden.records.drawn = {x.record for x in self._items if x.record >= 0}
 
     def _shown(self, output: Output) -> list[Saved]:
         shown = [output.source]
@@ -111,10 +102,8 @@ class OfflineCell:
             whole = full_traceback.bundle_of(output.content["traceback"])
             shown = [
                 {**output.source, "traceback": output.short_traceback},
-                saved.new_display(whole, html.metadata("")),
+                saved.new_display(whole, html.metadata("traceback")),
             ]
         first = full_traceback.unfolded(shown)[0]
-        self._drawn.outputs.append(
-            item_of(first, is_exact=True, is_stand_in=first != output.source)
-        )
+        self._items.append(drawn.item_of(first, output.number if first == output.source else -1))
         return shown

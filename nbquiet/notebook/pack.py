@@ -2,63 +2,50 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import replace
 
+from nbquiet.core.line_labels import DISPLAY
 from nbquiet.core.rules import Rules
-from nbquiet.core.summary import State, Summary, on_muting
+from nbquiet.core.summary import State, Summary
 from nbquiet.journal import store
+from nbquiet.journal.format import Cut
 from nbquiet.journal.label_index import Index
-from nbquiet.notebook import outputs as saved
-from nbquiet.notebook.contents.journal_replay import Replay
+from nbquiet.journal.reader import Reader
+from nbquiet.notebook.contents import Line, as_jupyter_saves, outputs_of, pieces_of
 from nbquiet.notebook.file.safe_writing import InputError
-from nbquiet.notebook.later_additions import not_from
-from nbquiet.notebook.legacy import saved_log as legacy
-from nbquiet.notebook.legacy.restore import original_outputs
+from nbquiet.notebook.folded_cells import FoldedCell
+from nbquiet.notebook.legacy.folded_cell import OldCell
+from nbquiet.notebook.legacy.version3.journal_replay import Replay
 from nbquiet.notebook.offline_cell import OfflineCell
-from nbquiet.notebook.outputs import Saved
-from nbquiet.notebook.restore import as_jupyter_saves, stock_outputs
-from nbquiet.notebook.saved_cell import SavedCell
-from nbquiet.notebook.saving.forms import FormChooser
-from nbquiet.notebook.saving.hidden_outputs import unmuted
-from nbquiet.notebook.saving.hidden_part import LARGEST_TEXT, Copies
+from nbquiet.packed_log.line_pages import LARGEST_TEXT
+from nbquiet.packed_log.records import Record
+from nbquiet.recording.stock_text import as_stock_keeps
 from nbquiet.run import index_of
 from nbquiet.run_catalog import CATALOG
-from nbquiet.text.terminal import decode
+from nbquiet.text import saved_outputs as saved
+from nbquiet.text.saved_outputs import Saved
 
 
 class Private(Exception):
     """The user chose that this cell's log is saved nowhere."""
 
 
-def packed_outputs(cell: SavedCell) -> list[Saved] | None:
+def packed_outputs(cell: FoldedCell, project: Rules) -> list[Saved] | None:
     """The cell's new outputs, or None if the notebook holds all of it already."""
-    marker = cell.marker
-    if marker.get("private"):
+    if "private" in cell.fields:
         raise Private
-    if marker.get("side_file"):
-        outputs, _ = original_outputs(cell) if cell.is_legacy else stock_outputs(cell)
-        offline = OfflineCell(outputs, Rules(strict=bool(marker.get("strict"))))
-        summary = offline.recording.summary()
-        return _whole(offline, replace(summary, run_id=cell.run), cleaned=True)
-    if _is_whole(cell):
+    if "side-file" in cell.fields:
+        offline = OfflineCell(cell.restored()[0], replace(project, strict="strict" in cell.fields))
+        fields = {name: cell.fields.get(name, "") for name in ("cleaned", "strict", "line-ends")}
+        return _whole(offline, offline.recording.summary(), **fields)
+    if cell.is_whole:
         return None
     index = _journal_of(cell.run)
-    if cell.is_legacy and legacy.was_kept_out(cell, index):
+    if isinstance(cell, OldCell) and cell.was_kept_out(index):
         raise Private
-    return _replayed(cell, index)
-
-
-def _is_whole(cell: SavedCell) -> bool:
-    if cell.is_running:
-        return False
-    if cell.is_legacy:
-        return legacy.is_whole(cell)
-    try:
-        return bool(cell.hidden.recipe) or not cell.data
-    except InputError:  # Some of its outputs never came, or were deleted.
-        if cell.marker.get("cleaned"):
-            raise
-        return False
+    return _replayed(cell, index, project)
 
 
 def _journal_of(run: str) -> Index:
@@ -73,39 +60,55 @@ def _journal_of(run: str) -> Index:
         raise InputError(
             f"the journal {run} lacks some of its output; nbquiet log {run} has the rest"
         )
-    _check_size(run, reader.text_bytes)
+    _check_size(reader.text_bytes)
     return index
 
 
-def _check_size(run: str, size: int) -> None:
+def _check_size(size: int) -> None:
     if size > LARGEST_TEXT:
-        raise InputError(f"the log {run} is over the limit of {LARGEST_TEXT // 1_000_000} MB")
+        raise InputError(f"its log is over the limit of {LARGEST_TEXT // 1_000_000} MB")
 
 
-def _whole(offline: OfflineCell, summary: Summary, **marks: object) -> list[Saved]:
-    _check_size(summary.run_id, offline.recording.journal.text_bytes)
-    hidden = offline.hidden(summary)
-    _check_size(summary.run_id, hidden.outputs.size)
+def _whole(offline: OfflineCell, summary: Summary, **fields: str) -> list[Saved]:
+    hidden = offline.recording.hidden
+    assert hidden
+    _check_size(max(hidden.lines.size, hidden.records.size))
     summary = summary if summary.facts else summary.with_remark("nothing folded")
-    form = FormChooser(summary).with_log(hidden, hidden.log(Copies.ALL))
-    return offline.with_summary(form, summary.run_id, **marks)
+    return offline.with_summary(offline.form(summary), **fields)
 
 
-def _replayed(cell: SavedCell, index: Index) -> list[Saved]:
+def _replayed(cell: FoldedCell, index: Index, project: Rules) -> list[Saved]:
     """The cell as it would have ended, with whatever it holds that the journal does not."""
     rules, ending = Rules.from_stored(index.reader.header), index.reader.ending
-    stock = Replay(index).contents().stock_outputs()
-    stock = as_jupyter_saves([kept for output in stock if (kept := unmuted(output, rules))])
-    offline = OfflineCell(stock, replace(rules, mute=()))
+    stock = stock_outputs_of(index)
+    offline = OfflineCell(stock, replace(rules, hide=project.hide or rules.hide))
     state = State.CUT_OFF if ending is None else State(ending.get("outcome", ""))
-    summary = replace(offline.recording.summary(), run_id=cell.run, muted=index.muted, state=state)
-    if summary.muted:
-        summary = summary.with_remark(f"{summary.muted:,} muted")
-        summary = replace(summary, rules=tuple(map(on_muting, rules.mute)))
-    log = (decode(b"\n".join(lines)) for _, _, lines, _ in index.reader.pieces())
-    known = [*(o for o in index.reader.outputs() if isinstance(o, dict)), *stock, *offline.outputs]
-    others = not_from(cell.outputs, cell.run, log, known)
-    first = next(place for place, o in enumerate(cell.outputs) if saved.run_of(o) == cell.run)
-    above = [output for place, output in others.items() if place < first]
-    below = [output for place, output in others.items() if place > first]
-    return above + _whole(offline, summary, packed=True) + below
+    summary = replace(offline.recording.summary(), state=state)
+    above, below = cell.additions([*stock, *offline.outputs])
+    return above + _whole(offline, summary, packed="true") + below
+
+
+def stock_outputs_of(index: Index) -> list[Saved]:
+    """What a stock kernel would have left in a journal's cell, with the muted lines too."""
+    if index.reader.version < 4:
+        return as_jupyter_saves(Replay(index).contents().stock_outputs())
+    pieces = pieces_of(_lines_in(index.reader), _records_in(index.reader))
+    for piece in pieces:
+        piece.text = as_stock_keeps(piece.text)
+    return as_jupyter_saves(outputs_of(pieces))
+
+
+def _lines_in(reader: Reader) -> Iterator[Line]:
+    edges = reader.widget_edges
+    for first, stream, lines, is_ended in reader.pieces(reader.cleared.lines):
+        for number, line in enumerate(lines, first):
+            if stream != DISPLAY and not bisect_right(edges, number) % 2:
+                yield number, stream, line + b"\n" * is_ended
+
+
+def _records_in(reader: Reader) -> Iterator[Record]:
+    for each in reader.outputs(reader.cleared.frames):
+        if isinstance(each, Cut):
+            yield {"line": each.line, "cut": [each.stream, each.size]}
+        elif isinstance(each, dict) and not each.get("is_in_widget"):
+            yield {"line": each["line"], "output": saved.of(each["output_type"], each)}

@@ -1,205 +1,269 @@
-"""Finds a cell's summaries in a notebook, and reads what the file holds of each one's cell."""
+"""Reads what a notebook holds of one folded cell."""
 
 from __future__ import annotations
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from nbquiet.core.line_labels import GROUP_SHIFT, HIDDEN, MUTED
-from nbquiet.notebook import outputs as saved
-from nbquiet.notebook.contents.stock_outputs import (
-    END,
-    NEXT_OUTPUT,
-    Contents,
-    LineBatch,
-    OutputEntry,
-    Step,
-    ended_lines,
-    in_form,
-)
+from nbquiet.core.line_labels import DISPLAY, MUTED, stream_of
+from nbquiet.journal.format import JournalError
+from nbquiet.notebook import carriers, drawn
+from nbquiet.notebook.contents import Line, Piece, as_jupyter_saves, outputs_of, pieces_of
+from nbquiet.notebook.edits import Found, Pair, as_outputs, pairs_of, with_edits
 from nbquiet.notebook.file.safe_writing import InputError
 from nbquiet.notebook.file.side_file import read_log
-from nbquiet.notebook.outputs import Saved
-from nbquiet.notebook.saving import carriers
-from nbquiet.notebook.saving.hidden_outputs import records_in
+from nbquiet.notebook.full_traceback import unfolded
 from nbquiet.packed_log.blocks import Block, unpack
+from nbquiet.packed_log.records import Record, form_of, in_form, records_in
+from nbquiet.text import saved_outputs as saved
 from nbquiet.text.phrases import plural
-from nbquiet.text.terminal import decode
+from nbquiet.text.saved_outputs import Saved
+from nbquiet.text.terminal import decode, encode, without_escapes
+from nbquiet.text.traceback_shortening import shortened
 from nbquiet.view import html
+from nbquiet.view.exact_html import list_in
 
-_MOST_PARTS = 10_000
+
+class SavedLog:
+    """Where a line, a record or another kind of block comes again, the later one counts."""
+
+    def __init__(self, text: str, listed: list[bytes] | None = None) -> None:
+        self.problem = ""
+        blocks: dict[str, list[Block]] = defaultdict(list)
+        for block in unpack(text):
+            blocks[block.kind].append(block)
+        self.index: dict[str, Any] = blocks["index"][-1].fields if blocks["index"] else {}
+        self.drawn = drawn.items_in(blocks["drawn"][-1]) if blocks["drawn"] else []
+        self._begun = blocks["begun"][-1].lines if blocks["begun"] else []
+        self._pages = sorted({b.fields["first"]: b for b in blocks["lines"]}.items())
+        self._records: dict[int, Record] = {}
+        for block in blocks["records"]:
+            self._records.update(enumerate(records_in(block.lines), block.fields["first"]))
+        if listed is not None and self._pages:
+            self._take_back(self._pages[0][1], listed)
+
+    def _take_back(self, page: Block, listed: list[bytes]) -> None:
+        """Put the lines of a plain summary's list in their places."""
+        places = [place for place, label in enumerate(page.labels) if not label & MUTED]
+        if places and len(places) != len(listed):
+            self.problem = "its lines are more or fewer than they were, so their order may be off"
+            last = len(places) - 1
+            listed = [*listed[:last], b"\n".join(listed[last:])] if listed[last:] else listed
+        for place, line in zip(places, listed, strict=False):
+            page.lines[place] = line
+        for place in places[len(listed) :]:
+            page.labels[place] |= MUTED
+
+    @property
+    def has_every_line(self) -> bool:
+        return bool(self.index) and not self._gaps()
+
+    @property
+    def is_whole(self) -> bool:
+        records = range(self.index.get("records", 0))
+        return self.has_every_line and all(map(self._records.__contains__, records))
+
+    def is_in_sight(self, number: int) -> bool:
+        return any(start <= number < stop for start, stop in self.index["sight"])
+
+    def lines(self) -> Iterator[Line]:
+        """A line whose text is left out is empty."""
+        stop = 0
+        for first, page in self._pages:
+            unended = set(page.fields["unended"])
+            for number, (label, line) in enumerate(
+                zip(page.labels, page.lines, strict=True), first
+            ):
+                if number >= stop:
+                    newline = b"" if number in unended or label & MUTED else b"\n"
+                    yield number, min(stream_of(label), DISPLAY), line + newline
+            stop = max(stop, first + len(page.lines))
+        yield from ((sys.maxsize, stream, begun) for stream, begun in enumerate(self._begun))
+
+    def pieces(self) -> list[Piece]:
+        """It must be whole. An output that the cell draws is None here."""
+        lines, records = list(self.lines()), [self._records[n] for n in range(len(self._records))]
+        for record in records:
+            if kind := record.pop("field", None):
+                start, data = record["line"] - self.index["first"], record["output"]["data"]
+                text = decode(b"".join(line for *_, line in lines[start : start + record["lines"]]))
+                text = text.removesuffix("\n") + "".join(data[kind])
+                data[kind] = in_form(text, form_of(data[kind]))
+        return pieces_of(lines, records)
+
+    def texts(self) -> Iterator[str]:
+        """The lines that it has, with a mark wherever it lacks some."""
+        gaps = {gap.stop: len(gap) for gap in self._gaps()}
+        for number, stream, line in self.lines():
+            if number in gaps:
+                yield f"⋮ {plural(gaps[number], 'line')} that the notebook lacks\n"
+            if stream != DISPLAY or self.index.get("displays"):
+                yield decode(line)
+
+    def _gaps(self) -> list[range]:
+        gaps, stop = [], self.index.get("first", 0)
+        for first, page in self._pages:
+            gaps.append(range(stop, first))
+            stop = max(stop, first + len(page.lines))
+        return [gap for gap in (*gaps, range(stop, self.index.get("lines", 0))) if gap]
 
 
 @dataclass
 class SavedCell:
-    """One summary in a notebook, among the other outputs of its cell."""
+    """A summary and its carriers, among the other `outputs` of their cell.
+
+    A cell that folds nothing may have carriers without a summary.
+    """
 
     notebook: Path
     outputs: list[Saved]
-    summary: Saved
+    markup: str = ""
+    parts: dict[int, str] = field(default_factory=dict)
+    own: list[Saved] = field(default_factory=list)
 
-    @property
-    def marker(self) -> dict[str, Any]:
-        return saved.marker_of(self.summary) or {}
+    @cached_property
+    def fields(self) -> dict[str, str]:
+        return html.fields_in(self.markup)
 
     @property
     def run(self) -> str:
-        return str(self.marker["run"])
-
-    @property
-    def is_legacy(self) -> bool:
-        return bool(self.marker["version"] < 3)
+        return self.fields.get("run", "")
 
     @property
     def is_running(self) -> bool:
         """Whether it was saved before its cell had ended."""
-        return bool(html.field_in(saved.html_of(self.summary), "updated"))
+        return "updated" in self.fields and "late" not in self.fields
+
+    @cached_property
+    def hidden(self) -> SavedLog:
+        if side_file := self.fields.get("side-file"):
+            return SavedLog(decode(read_log(self.notebook, side_file, self.run)))
+        stated = self.fields.get("parts", "0" if self.markup else str(len(self.parts)))
+        # A running cell may have been saved between its summary and its carriers.
+        count = len(self.parts) if self.is_running or not stated.isdecimal() else int(stated)
+        if lacking := count - sum(part < count for part in self.parts):
+            raise InputError(f"{lacking} of the outputs that held the log {self.run} are gone")
+        text = "".join([*(self.parts[part] for part in range(count)), html.blocks_in(self.markup)])
+        with self._reading():
+            return SavedLog(text, list_in(self.markup))
 
     @property
-    def is_empty(self) -> bool:
-        """Whether it folds no lines."""
-        return bool(html.field_in(saved.html_of(self.summary), "empty"))
+    def why_not_restored(self) -> str:
+        return "embed_kb kept its log out" if "private" in self.fields else ""
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.is_running and self.hidden.is_whole
 
     @property
     def what_is_missing(self) -> str:
-        """The reason that the notebook does not hold this cell whole."""
-        if self.marker.get("private"):
+        if "private" in self.fields:
             return f"embed_kb kept the log {self.run} out of the notebook"
         if self.is_running:
             return f"the run {self.run} was saved before it had ended"
         return f"part of the run {self.run} did not fit in the notebook"
 
-    @property
-    def data(self) -> dict[str, Any]:
-        return carriers.data_in(saved.data_of(self.summary))
-
-    @cached_property
-    def hidden(self) -> HiddenPart:
-        if self.is_running:
-            return HiddenPart(html.blocks_in(saved.html_of(self.summary)))
-        if side_file := self.marker.get("side_file"):
-            return HiddenPart(decode(read_log(self.notebook, str(side_file), self.run)))
-        parts = carriers.parts_in(o for o in self.outputs if saved.run_of(o) == self.run)
-        count = self.data.get("parts", 0)
-        if not isinstance(count, int | float) or not 0 <= count < _MOST_PARTS:
-            raise InputError(f"the log {self.run} is damaged (it has {count!r} parts)")
-        if lacking := sum(part not in parts for part in range(int(count))):
-            raise InputError(f"{lacking} of the outputs that held the log {self.run} are gone")
-        hidden = HiddenPart("".join(parts[part] for part in range(int(count))))
-        if "rows" in self.data:
-            rows, turns = (str(self.data.get(name, "")).split() for name in ("rows", "turns"))
-            starts = [int(start) for start in turns if start.isdecimal()]
-            hidden.take_back(html.lists_in(saved.html_of(self.summary)), rows, starts)
-        return hidden
-
-
-def summaries_in(notebook: Path, cell: dict[str, Any]) -> list[SavedCell]:
-    """A cell's summary, whether a kernel or `clean` made it. It seldom has several."""
-    outputs, found = cell.get("outputs"), {}
-    for output in outputs if isinstance(outputs, list) else ():
-        if (marker := saved.marker_of(output)) and marker.get("run"):
-            if marker.get("version") not in range(html.VERSION + 1):
-                raise InputError("folded by a newer nbquiet; upgrade to read it")
-            is_head = "parts" in carriers.data_in(saved.data_of(output))
-            if is_head or "nbq-snapshot" in saved.html_of(output):
-                found[str(marker["run"])] = SavedCell(notebook, outputs or [], output)
-    return list(found.values())
-
-
-class HiddenPart:
-    """Where a kind of block comes again, the later one counts."""
-
-    def __init__(self, text: str) -> None:
-        self.problem = ""
-        self._blocks: dict[str, dict[int, Block]] = defaultdict(dict)
-        for block in unpack(text):
-            place = block.fields["first"] if block.kind in ("lines", "outputs") else 0
-            self._blocks[block.kind][place] = block
-        self.index = self._blocks["index"][0].fields if self._blocks["index"] else {}
-        self.recipe: dict[str, Any] = self.index.get("recipe", {})
-        self.batches = [
-            LineBatch(first, block.lines, block.labels, block.fields["unended"])
-            for first, block in sorted(self._blocks["lines"].items())
-        ]
-
-    def take_back(self, lists: list[list[bytes]], rows: list[str], turns: list[int]) -> None:
-        """Put the lines of a plain summary's lists in their places. A list with none is left out."""
-        keys = *(html.list_of(start, "", rows, turns) for start in turns), *rows, html.OTHERS
-        places: dict[str, list[tuple[LineBatch, int]]] = {key: [] for key in keys}
-        for batch in self.batches:
-            for place, label in enumerate(batch.labels):
-                if label & (HIDDEN | MUTED) == HIDDEN:
-                    row = self.index["rows"][label >> GROUP_SHIFT][0]
-                    places[html.list_of(batch.first + place, row, rows, turns)].append(
-                        (batch, place)
-                    )
-        wanted = [own for own in places.values() if own]
-        if len(wanted) != len(lists):
-            raise InputError("a list of hidden lines has been taken out of its summary")
-        for own, lines in zip(wanted, lists, strict=True):
-            if len(own) != len(lines):
-                self.problem = (
-                    "its hidden lines are more or fewer than they were, so their order may be off"
-                )
-                lines[len(own) - 1 :] = (
-                    [b"\n".join(lines[len(own) - 1 :])] if len(lines) > len(own) else []
-                )
-            for (batch, place), line in zip(own, lines, strict=False):
-                batch.lines[place] = line
-            for batch, place in own[len(lines) :]:
-                batch.labels[place] |= MUTED
-
-    @property
-    def has_every_line(self) -> bool:
-        lines = sum(len(batch.lines) for batch in self.batches)
-        return bool(self.index) and lines == self.index["lines"] - self.index["first"]
+    def restored(self) -> tuple[list[Saved], str]:
+        """The outputs that the cell would have without nbquiet, and what they lack, if anything."""
+        if not self.hidden.is_whole:
+            raise InputError(f"{self.what_is_missing}; run nbquiet pack first, where the cell ran")
+        pieces, problem = self._edited()
+        with self._reading():
+            outputs = list(outputs_of(pieces))
+        return outputs if self.hidden.index["exact"] else as_jupyter_saves(outputs), problem
 
     def texts(self) -> Iterator[str]:
-        """The lines that it has, with a mark wherever it lacks some."""
-        stop = self.index.get("first", 0)
-        for batch in self.batches:  # A running cell may have sent a line twice.
-            if batch.first > stop:
-                yield f"⋮ {plural(batch.first - stop, 'line')} that the notebook lacks\n"
-            yield decode(b"".join(ended_lines(batch)[max(0, stop - batch.first) :]))
-            stop = max(stop, batch.first + len(batch.lines))
+        """Yield what the notebook holds of the log, and then raise if that is not all of it."""
+        hidden = self.hidden
+        if hidden.is_whole:
+            pieces, problem = self._edited()
+            yield _as_log(pieces, with_displays=hidden.index["displays"])
+        else:
+            yield from hidden.texts()
+            is_enough = (hidden.has_every_line and not self.is_running) or "empty" in self.fields
+            problem = "" if is_enough else self._where_to_read
+        if problem:
+            raise InputError(problem)
 
-    def pieces(self) -> dict[int, list[tuple[int, str]]]:
-        """For each line that is drawn in part, its other pieces, each after its place in it."""
-        found = defaultdict(list)
-        for block in self._blocks["pieces"].values():
-            for (number, place, is_ended), text in zip(
-                block.fields["at"], block.lines, strict=True
-            ):
-                found[number].append((place, decode(text) + ("\n" if is_ended else "")))
-        return found
+    def additions(self, stock: list[Saved]) -> tuple[list[Saved], list[Saved]]:
+        """What has been added above and below the summary, beside these outputs of its run."""
+        added = [new for old, new in self._pairs(stock) if new and not old]
+        above, below = ([x for x in added if x.is_below == side] for side in (False, True))
+        return list(as_outputs(above)), list(as_outputs(below))
 
-    def contents(self) -> Contents:
-        """All of the cell's contents, but for what is drawn. It needs the recipe."""
-        recipe, contents = self.recipe, Contents(self.index["first"])
-        for batch in self.batches:
-            contents.add(batch)
-        places = zip(accumulate(recipe["lines"]), recipe["characters"], strict=True)
-        for kind in map(int, recipe["kinds"]):
-            line, characters = (END, 0) if kind == NEXT_OUTPUT else next(places)
-            contents.order.append(Step(kind, line, characters))
-        for _, block in sorted(self._blocks["outputs"].items()):
-            contents.entries += (_entry(record, contents) for record in records_in(block.lines))
-        is_whole = len(contents.entries) == recipe["kinds"].count(str(NEXT_OUTPUT))
-        if not (is_whole and contents.first + len(contents.lines) == self.index["lines"]):
-            raise ValueError("a block is missing")
-        return contents
+    @property
+    def _where_to_read(self) -> str:
+        return f"{self.what_is_missing}; nbquiet log {self.run} reads its journal"
+
+    def _edited(self) -> tuple[list[Piece], str]:
+        with self._reading():
+            pieces = self.hidden.pieces()
+            pairs = self._pairs(list(outputs_of(pieces)) if "updated" in self.fields else [])
+            pieces, gone = with_edits(pieces, pairs, self.hidden.is_in_sight)
+        if gone:
+            return pieces, f"{plural(gone, 'output')} that it showed had been removed"
+        return pieces, self._where_to_read if self.is_running else self.hidden.problem
+
+    def _pairs(self, known: list[Saved]) -> list[Pair]:
+        """A running cell may have drawn more since its last update. None of that is an addition."""
+        pairs = pairs_of(
+            self.hidden.drawn, unfolded([o for o in self.outputs if isinstance(o, dict)])
+        )
+        if "updated" not in self.fields:
+            return pairs
+        texts = filter(None, map(saved.stream_text, known))
+        said = {item.said for stream in texts for item in drawn.lines_of(*stream)}
+        said |= {drawn.item_of(output).said for output in known}
+
+        def is_news(found: Found) -> bool:
+            is_unfinished = found.item.kind != DISPLAY and not found.is_ended
+            return is_unfinished or not (found.item.said in said or found.item.said.startswith("⋮"))
+
+        return [(old, new) for old, new in pairs if old or (new and is_news(new))]
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except JournalError:
+            raise
+        except (LookupError, TypeError, AttributeError, ValueError):
+            raise InputError(f"the log {self.run} is damaged") from None
 
 
-def _entry(record: dict[str, Any], contents: Contents) -> OutputEntry:
-    first, count = record.get("lines", (0, 0))
-    entry = OutputEntry(record.get("output"), range(first, first + count))
-    if entry.output and (kind := record.get("field")):
-        ending = entry.output["data"][kind]
-        text = contents.text_of(entry.lines).removesuffix("\n") + "".join(ending)
-        entry.output["data"][kind] = in_form(text, int(isinstance(ending, list)))
-    return entry
+def cells_in(notebook: Path, outputs: list[Saved]) -> list[SavedCell]:
+    """Carriers belong to the summary above them. A cell seldom has several summaries."""
+    found: list[SavedCell] = []
+    for output in (output for output in outputs if isinstance(output, dict)):
+        markup, carrier = saved.html_of(output), carriers.read(output)
+        version = html.fields_in(markup).get("version", str(carrier[0]) if carrier else "")
+        if not version:
+            continue
+        if version != str(html.VERSION):
+            raise InputError("folded by a newer nbquiet; upgrade to read it")
+        if not (carrier and found):
+            found.append(SavedCell(notebook, outputs, markup))
+        if carrier:
+            found[-1].parts[carrier[1]] = carrier[2]
+        found[-1].own.append(output)
+    return found
+
+
+def _as_log(pieces: list[Piece], *, with_displays: bool) -> str:
+    """The text in order, and then each folded traceback."""
+    texts, tracebacks = [], []
+    for piece, following in zip(pieces, [*pieces[1:], None], strict=False):
+        if piece.kind < DISPLAY + with_displays:
+            texts.append(piece.text)
+        elif piece.output and piece.number < 0 and (stream := saved.stream_text(piece.output)):
+            texts.append(encode(stream[1]))  # The user has added this text.
+        elif shortened(traceback := saved.traceback_of(piece.output or {}) or []):
+            if not (following and following.kind == DISPLAY):  # Those lines would be its text.
+                tracebacks.append(without_escapes("\n".join(traceback).rstrip()) + "\n")
+    return decode(b"".join(texts)) + "".join(tracebacks)

@@ -2,19 +2,20 @@
 
 Its first line holds the fields and all digits, deflated. The others hold the templates in the
 clear, with no checksum, so an edit to a word reaches every line that has it. The text is safe
-inside a script's comments and inside an HTML comment.
+inside a script, as its comments or as its data.
 """
 
 from __future__ import annotations
 
 import base64
+import math
 import re
 import zlib
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, count, groupby, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from nbquiet.journal.format import JournalError, label_array, label_bytes
 from nbquiet.packed_log import templates
@@ -26,10 +27,7 @@ from nbquiet.unpatched import json
 VERSION = 3
 _OPENING = f"@ {VERSION} "
 _SIGNS = "`~^\t{}@!?;$%&"  # The first three that a block's lines lack are its marks.
-_UNSAFE = re.compile(
-    r"[\x00-\x08\x0a-\x1a\x1c-\x1f\x85\u2028\u2029\ud800-\udfff]|<(?=(?i:/?script)|!--)|>(?:(?<=-->)|(?<=--!>))"
-)
-_SAFE = bytes({9, 27, *range(32, 128)} - set(b"<>"))
+_UNSAFE = re.compile(r"[\r\u2028\u2029\ud800-\udfff]|<(?=(?i:/?script))")
 # Even numbers deflate to runs of capitals, which a scanner takes for an AWS key unless a blank ends them.
 _LIKE_A_KEY = re.compile("A[A-Z0-9]{18}")
 _WIDTH, _WIDEST = 2000, 100_000  # A block's lines have about, and at most, so many characters.
@@ -45,6 +43,21 @@ class Block:
     fields: dict[str, Any] = field(default_factory=dict)  # These hold none of the user's words.
     labels: array[int] = field(default_factory=lambda: array("I"))
     count: int = 0  # If some of the `lines` are joined already, there are so many in all.
+
+
+class Packed(NamedTuple):
+    text: str
+    size: int  # It takes so many bytes in a notebook or a message.
+    line: float = math.inf  # A page that is full was so by the line with this number.
+
+
+def packed(block: Block) -> Packed:
+    return Packed(text := pack(block), saved_size(text))
+
+
+def saved_size(text: str) -> int:
+    """The bytes of a text in JSON, which may be all ASCII."""
+    return len(json.dumps(text))
 
 
 def pack(block: Block) -> str:
@@ -80,7 +93,7 @@ def unpack(text: str) -> Iterator[Block]:
         version, _, numbers = opening.partition(" ")
         if version.isdecimal() and int(version) > VERSION:
             raise JournalError("its log was written by a newer nbquiet; upgrade to read it")
-        words = "".join(line.rstrip()[1:-1] for line in body.split("\n"))
+        words = "".join(line.rstrip(" \t\r")[1:-1] for line in body.split("\n"))
         try:
             yield _block(_inflated(base64.b64decode(numbers)), words)
         except JournalError:
@@ -112,9 +125,8 @@ def _block(data: bytes, words: str) -> Block:
 
 def _may_be_unsafe(words: bytes) -> bool:
     """This is many times as quick as the search for what is."""
-    signs = words.translate(None, _SAFE)
-    is_markup = signs and (b"--" in words or b"script" in words.lower())
-    return bool(is_markup or signs.translate(None, b"<>"))
+    has_tag = b"<"[0] in words and b"script" in words.lower()
+    return has_tag or b"\r"[0] in words or not words.isascii()
 
 
 def _planes(numbers: Sequence[int]) -> bytes:

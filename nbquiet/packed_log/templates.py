@@ -6,19 +6,20 @@ and the digits are moved a column at a time, so no step loops over lines in Pyth
 
 from __future__ import annotations
 
+import enum
 import re
 from array import array
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 from heapq import nlargest
 from itertools import accumulate, chain, compress, repeat, tee
-from operator import contains, sub
+from operator import contains, itemgetter, sub
 from typing import NamedTuple
 
 from nbquiet.text.lines.value_masking import DIGITS, ZEROS
 from nbquiet.text.lines.whole_texts import cycled, repeated_block, words_in_columns
 from nbquiet.text.terminal import decode
-from nbquiet.text.word_boundaries import measurements
+from nbquiet.text.word_boundaries import UNITS, measurements
 
 _SAMPLE, _PLACES = 500, 10  # So many lines of a large text are looked at, in so many places.
 _ONLY_DIGITS = bytes(byte if byte in DIGITS else 32 for byte in range(256))
@@ -29,8 +30,20 @@ LONGEST_SPLIT = 5000  # A longer line is kept whole.
 # In a large text, packing more distinct columns of decimals than this takes too long.
 _LARGE, _MOST_DECIMALS = 500_000, 400
 _WIDEST = 24  # No measurement has more digits in a row.
-# A whole number of four digits that takes only a few values may be a PIN, a port or an account.
-_CODE_WIDTH, _FEW_VALUES = 4, 16
+_FEW_VALUES = 16  # A column of so few numbers is cheap as it is, and they may well be codes.
+_STEADY = 0.6  # A counter takes its usual step so often. It may also start again, or skip some.
+# With every digit as a zero: a time of day, a fraction, or a number with a unit.
+_MEASURED = re.compile(
+    rf"0+:00(?::00(?:[.,]0+)?)?|(?<!0)(?:0*\.0+(?:[eE][-+]?0+)?|0+[eE]-0+|0+(?:%| ?(?:{UNITS})\b))"
+)
+
+
+class _Digits(enum.Enum):
+    """What a run of digits is. Any but a measurement or a counter may be a PIN or an account."""
+
+    WORD = enum.auto()
+    WHOLE = enum.auto()
+    MEASURED = enum.auto()
 
 
 class Family(NamedTuple):
@@ -142,11 +155,10 @@ def _distribute(
 
 def _family(key: bytes, runs: list[list[bytes]], lines: int, hole: bytes) -> Family:
     parts, words, holes = [], [], []
-    for columns, is_whole in zip(runs, _kinds(key, list(map(len, runs))), strict=True):
-        is_code = is_whole and len(columns) >= _CODE_WIDTH
+    for columns, kind in zip(runs, _kinds(key, list(map(len, runs))), strict=True):
         if all(column == column[:1] * lines for column in columns):
             parts.append(b"".join(column[:1] for column in columns))
-        elif is_whole is None or (is_code and _has_few_values(columns)):
+        elif kind is _Digits.WORD or (kind is _Digits.WHOLE and not _counts_up(columns)):
             parts.append(b"%s")
             words.append(words_in_columns(columns))
         else:
@@ -174,23 +186,35 @@ def _runs_in_place(form: bytes, text: bytes, start: int, step: int) -> list[list
     return [[text[start + index :: step] for index in span] for span in spans]
 
 
-def _kinds(key: bytes, widths: list[int]) -> list[bool | None]:
-    """For each run of digits: None in a word, True as a whole number, False in another value."""
+def _kinds(key: bytes, widths: list[int]) -> list[_Digits]:
     runs = (b"0" * min(width, _WIDEST + 1) for width in widths)
     widest = decode(re.sub(b"0", lambda _: next(runs), key))
-    spans = deque(measurements(widest))
-    kinds: list[bool | None] = []
+    tokens, measured = deque(measurements(widest)), deque(_MEASURED.finditer(widest))
+    kinds = []
     for run in re.finditer("0+", widest):
-        while spans and spans[0][1] <= run.start():
-            spans.popleft()
-        is_value = spans and spans[0][0] <= run.start() and len(run[0]) <= _WIDEST
-        kinds.append(spans[0] == run.span() if is_value else None)
+        while tokens and tokens[0][1] <= run.start():
+            tokens.popleft()
+        while measured and measured[0].end() <= run.start():
+            measured.popleft()
+        if not (tokens and tokens[0][0] <= run.start() and len(run[0]) <= _WIDEST):
+            kinds.append(_Digits.WORD)
+        elif measured and measured[0].start() <= run.start():
+            kinds.append(_Digits.MEASURED)
+        else:
+            kinds.append(_Digits.WHOLE)
     return kinds
 
 
-def _has_few_values(columns: list[bytes]) -> bool:
-    samples = ([column[::step] for column in columns] for step in (100, 1))
-    return all(len(set(words_in_columns(sample))) <= _FEW_VALUES for sample in samples)
+def _counts_up(columns: list[bytes]) -> bool:
+    """Whether whole numbers mostly rise by one step, and none stands far from the others."""
+    first = list(map(int, words_in_columns([column[:_SAMPLE] for column in columns])))
+    steps = Counter(map(sub, first[1:], first))
+    del steps[0]
+    step, times = max(steps.items(), key=itemgetter(1), default=(0, 0))
+    if step <= 0 or times < steps.total() * _STEADY:
+        return False
+    values = list(map(int, set(words_in_columns(columns))))
+    return len(values) > _FEW_VALUES and max(values) - min(values) <= 2 * step * len(values)
 
 
 def _columns(values: list[bytes], width: int) -> list[bytes]:

@@ -38,9 +38,9 @@ class KeptOutputs(NamedTuple):
 
 
 class Outline(NamedTuple):
-    """What a page needs to know about the lines that it is sent."""
+    """What a page needs to know about a log's lines, and hindsight may change."""
 
     labelled: int  # So many lines have their labels.
     rows: tuple[tuple[str, int], ...]  # Each group has the key of its row, and its level.
     in_sight: tuple[tuple[int, int], ...]
-    widget_edges: tuple[int, ...]
+    may_mute: bool

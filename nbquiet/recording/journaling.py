@@ -1,11 +1,11 @@
-"""Keeps the journal in step with the core. Text goes to the journal first, and its labels follow."""
+"""Keeps the journal and the hidden part in step with the core. Text goes first, and its labels follow."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import Any
 
-from nbquiet.core.line_labels import StoredGroup
+from nbquiet.core.line_labels import DISPLAY, StoredGroup
 from nbquiet.core.model.records import GroupState
 from nbquiet.core.parse.grouping.pattern_text import pattern_of
 from nbquiet.core.parse.parser import Parser
@@ -13,17 +13,20 @@ from nbquiet.core.screen.screen import Screen
 from nbquiet.core.summary import Result
 from nbquiet.journal import format as fmt
 from nbquiet.journal.writer import SEGMENT_BYTES, Journal
-from nbquiet.recording.recent_lines import RecentLines
+from nbquiet.packed_log.line_pages import Labels
+from nbquiet.recording.hidden_part import HiddenPart, Saving
 from nbquiet.recording.replay_events import ReplayEvents
 from nbquiet.text.lines.interleaving import Streams, joined, sizes_by_stream
 from nbquiet.text.terminal import LF
 
 
 class Journaling:
-    def __init__(self, journal: Journal, parser: Parser, screen: Screen) -> None:
+    def __init__(
+        self, journal: Journal, parser: Parser, screen: Screen, saving: Saving | None
+    ) -> None:
         self._journal, self._parser, self._screen = journal, parser, screen
         self.order = ReplayEvents(journal)
-        self.recent_lines: RecentLines | None = None  # A page that watches is sent these.
+        self.hidden = saving and HiddenPart(saving, 0, self._latest_labels)
         self.is_required = False  # Something has been hidden, whatever the screen shows now.
         self._rows: list[str] = []  # Each group was last stored with this row.
         self._parsed = 0  # So many lines had been parsed by then.
@@ -48,11 +51,10 @@ class Journaling:
         parser = self._parser
         for streams, data in _in_segments(runs):
             for stream, size in sizes_by_stream(streams, data):
-                self.order.note_text(stream, size)
+                self.order.written[stream] += size
             self._journal.append(streams, data, written_ahead=written_ahead)
-            if self.recent_lines and (end := data.rfind(b"\n") + 1):
-                begun = parser.open_lines[streams].data if isinstance(streams, int) else b""
-                self.recent_lines.add_text(parser.number, bytes(begun) + data[:end])
+            if self.hidden:
+                self.hidden.write(streams, data)
             parser.feed(streams, data)
             if not written_ahead:
                 self.seal_if_full()
@@ -61,18 +63,37 @@ class Journaling:
         """Store whole lines that the caller labels next. A last line with no newline ends here."""
         self._parser.stop_waiting()
         self._journal.append(stream, data)
-        if data[-1] != LF:
+        if is_unended := data[-1] != LF:
             self._journal.break_line(stream)
             data += b"\n"
-        if self.recent_lines:
-            self.recent_lines.add_text(self._parser.number, data)
+        if self.hidden and stream == DISPLAY:
+            self.hidden.lines.add(data, is_ended=not is_unended)
+        elif self.hidden:  # These lines were meant for a widget.
+            self.hidden.lines.skip(data.count(b"\n"))
+
+    def flush(self, stream: int) -> None:
+        if self.hidden:
+            self.order.outputs.add_cuts(self.hidden.flush(stream))
+
+    def begin_output(self) -> None:
+        """All the text so far stands before the output that comes next."""
+        for stream in range(DISPLAY):
+            self.flush(stream)
+        for stream in range(DISPLAY):
+            self.order.outputs.add_cuts(self.hidden.cut(stream) if self.hidden else [])
 
     def end_lines(self) -> None:
-        begun = [line.data for line in self._parser.open_lines if line.size]
-        if self.recent_lines and begun:
-            self.recent_lines.add_text(self._parser.number, b"\n".join([*begun, b""]))
+        for stream in range(DISPLAY):
+            self.flush(stream)
         for stream in self._parser.finish():
             self._journal.break_line(stream)
+            if self.hidden:
+                self.hidden.end_line(stream)
+
+    def clear(self) -> None:
+        self.end_lines()
+        self.order.note_clear(number := self._parser.number)
+        self.hidden = self.hidden and HiddenPart(self.hidden.saving, number, self._latest_labels)
 
     def set_destination(self, *, to_widget: bool) -> None:
         """Note where the next lines go. No line is partly the cell's and partly a widget's."""
@@ -108,10 +129,10 @@ class Journaling:
     def seal(self, *, with_updates: bool = False) -> None:
         self.persist_if_needed()
         self.order.store_bounds()
+        if self.hidden:
+            self.hidden.lines.add_labels(*self._latest_labels())
         labels = self._parser.builder.take_labels()
         self._journal.seal(labels, self._changed_groups())
-        if self.recent_lines:
-            self.recent_lines.add_labels(labels)
         if self.is_needed:
             self.order.outputs.store(with_updates=with_updates)
 
@@ -128,6 +149,10 @@ class Journaling:
             self._stored_drawing = None
             self.store_drawing()
         journal.close(ending, best=results[0].brief if results else "", results=list(results))
+
+    def _latest_labels(self) -> Labels:
+        labels = self._parser.builder.labels
+        return self._parser.labelled - len(labels), labels
 
     def _changed_groups(self) -> dict[int, StoredGroup]:
         patterns = self._parser.builder.patterns

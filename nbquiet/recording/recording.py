@@ -15,7 +15,6 @@ from dataclasses import replace
 from typing import Any
 
 from nbquiet.core.commands import Command, DrawReason, Marker, MayRedraw, Text
-from nbquiet.core.line_labels import DISPLAY
 from nbquiet.core.output import Output
 from nbquiet.core.parse.parser import Parser
 from nbquiet.core.rules import Rules
@@ -27,11 +26,13 @@ from nbquiet.journal import format as fmt
 from nbquiet.journal.sinks import Limits
 from nbquiet.journal.writer import Journal
 from nbquiet.recording.answer_types import KeptOutputs, Outline, Status, UnfinishedLine
+from nbquiet.recording.hidden_part import HiddenPart, Saving
 from nbquiet.recording.journaling import Journaling
 from nbquiet.recording.output_intake import OutputIntake
-from nbquiet.recording.recent_lines import RecentLines
+from nbquiet.text import saved_outputs as saved
 from nbquiet.text.lines.origin import Origin
 from nbquiet.text.mime_bundles import WIDGET, has_heading, size_of
+from nbquiet.text.saved_outputs import Saved
 from nbquiet.text.terminal import BS, CR, LF
 
 _MOST_PENDING = (
@@ -40,18 +41,22 @@ _MOST_PENDING = (
 
 
 class Recording:
-    def __init__(self, rules: Rules, journal: Journal, *, summary_comes_last: bool = False) -> None:
+    """With `saving`, it also packs the cell's contents for a notebook."""
+
+    def __init__(
+        self,
+        rules: Rules,
+        journal: Journal,
+        saving: Saving | None = None,
+        *,
+        summary_comes_last: bool = False,
+    ) -> None:
         self.journal = journal
-        self.is_in_widget = (
-            False  # The driver sets this while output is meant for an `Output` widget.
-        )
-        self.stores_outputs = True  # A driver that holds the outputs itself turns this off.
-        self.earlier: Callable[[], Earlier | None] = lambda: (
-            None
-        )  # A summary compares with that run.
+        # A summary compares with the run that this gives.
+        self.earlier: Callable[[], Earlier | None] = lambda: None
         self._parser = Parser(rules)
         self._screen = Screen(self._parser, summary_comes_last=summary_comes_last)
-        self._journaling = Journaling(journal, self._parser, self._screen)
+        self._journaling = Journaling(journal, self._parser, self._screen, saving)
         self._intake = OutputIntake(journal, self._journaling, self._parser)
         self._all_rules = rules  # This has every `keep` and `mute` rule that has applied.
         self._ending: Summary | None = None
@@ -64,29 +69,37 @@ class Recording:
 
     def write_runs(self, runs: list[tuple[int, bytes]], *, written_ahead: bool = False) -> None:
         """Take text that may change its stream. Text that is `written_ahead` is in the tail file."""
-        self._journaling.set_destination(to_widget=self.is_in_widget)
+        self._journaling.set_destination(to_widget=False)
         self._journaling.write(runs, written_ahead=written_ahead)
 
-    def flush(self, *streams: int) -> None:
-        """Note that the stock kernel would send its text now, which decides the order of outputs."""
-        for stream in (streams or range(DISPLAY)) if self.stores_outputs else ():
-            self._journaling.order.note_flush(stream)
+    def flush(self, stream: int) -> None:
+        self._journaling.flush(stream)
 
-    def add(self, output: Output) -> None:
-        """Take a display, a result or an error."""
+    def begin_stream_output(self, fields: Saved) -> None:
+        """Note that the next text is a file's stream output, which has these fields."""
+        self._journaling.begin_output()
+        if self.hidden:
+            self.hidden.add_fields(fields)
+
+    def add(self, output: Output, in_file: Saved | None = None) -> None:
+        """Take a display, a result or an error. If it is `in_file`, the journal needs no copy."""
         size = output.size = output.size or size_of(output.data)
         output.takes_caption = not (
             WIDGET in output.data or has_heading(output.data) or output.is_data
         )
-        self.flush()
-        self._journaling.set_destination(to_widget=self.is_in_widget)
+        self._journaling.begin_output()
+        self._journaling.set_destination(to_widget=False)
         self._screen.expect(output)
         self._parser.stop_waiting()
         first, pending = self._parser.number, self._journaling.order.outputs
         text, is_muted = self._intake.add(output)
         output.lines = range(first, self._parser.number)
-        output.text_field, output.is_in_widget = _field_with(text, output.data), self.is_in_widget
-        if self.stores_outputs:
+        output.text_field = _field_with(text, output.data)
+        if self.hidden and not is_muted:
+            self.hidden.add(
+                output, in_file or saved.of(output.kind, output.content), self._all_rules
+            )
+        if not in_file:
             pending.add(_stored(output, is_muted=is_muted), size)
         if pending.size > _MOST_PENDING and self.needs_journal:
             self._journaling.persist_if_needed()
@@ -96,6 +109,8 @@ class Recording:
         """Take the new content of a display."""
         self._journaling.order.outputs.update(output.content)
         self._intake.update(output)
+        if self.hidden:
+            self.hidden.update(output.content, self._all_rules)
 
     def replace_latest(self, output: Output) -> bool:
         """Show an output in place of the latest display, if there is one."""
@@ -110,11 +125,11 @@ class Recording:
         if isinstance(what, Text):
             journaling.end_lines()
             journaling.set_destination(to_widget=True)
-            journaling.order.note_text(what.stream, len(what.data))
+            journaling.order.written[what.stream] += len(what.data)
             self._intake.store_only(*what)
         else:
-            what.lines, what.is_in_widget = range(self._parser.number, 0), True
-            journaling.order.outputs.add(_stored(what, is_muted=False), what.size)
+            what.lines = range(self._parser.number, 0)
+            journaling.order.outputs.add(_stored(what, is_in_widget=True), what.size)
             journaling.seal()
 
     def learn_origin(self, line: bytes, origin: Origin | None) -> None:
@@ -131,10 +146,7 @@ class Recording:
     def clear(self) -> None:
         """Note that the user has cleared the cell."""
         journaling = self._journaling
-        journaling.end_lines()
-        journaling.order.note_clear(self._parser.number)
-        if journaling.recent_lines:
-            journaling.recent_lines.clear(self._parser.number)
+        journaling.clear()
         self._intake = OutputIntake(self.journal, journaling, self._parser)
         self._parser.restart(cleared=True)
         self._screen.clear()
@@ -173,7 +185,6 @@ class Recording:
     ) -> list[Command]:
         """End the run, and draw it a last time. Text that comes later continues it."""
         self._journaling.end_lines()
-        self.flush()
         return self.draw(now, why, may_redraw)
 
     def request_final_redraw(self) -> None:
@@ -189,12 +200,6 @@ class Recording:
     def require_journal(self) -> None:
         """Keep the journal even if nothing folds, since some text may never be drawn."""
         self._journaling.is_required = True
-
-    def keep_recent_lines(self) -> RecentLines:
-        """From here on, keep the start of the log and its newest lines for a page."""
-        journaling, builder = self._journaling, self._parser.builder
-        journaling.recent_lines = journaling.recent_lines or RecentLines(lambda: builder.labels)
-        return journaling.recent_lines
 
     def sync(self) -> None:
         """Make what was written survive a crash, if the journal is needed."""
@@ -230,6 +235,10 @@ class Recording:
         self.journal.close({})
 
     # These questions change nothing.
+
+    @property
+    def hidden(self) -> HiddenPart | None:
+        return self._journaling.hidden
 
     @property
     def needs_journal(self) -> bool:
@@ -307,8 +316,9 @@ class Recording:
     def outline(self) -> Outline:
         levels = (group.line.level for group in self._parser.builder.patterns.groups)
         rows = tuple(zip(self._screen.rows_of_groups(), levels, strict=True))
-        in_sight, edges = self._screen.drawing.in_sight, self._journaling.order.widget_edges
-        return Outline(self._parser.labelled, rows, tuple(in_sight), tuple(edges))
+        drawing, labelled = self._screen.drawing, self._parser.labelled
+        in_sight = tuple(drawing.in_sight)
+        return Outline(labelled, rows, in_sight, bool(self._all_rules.mute))
 
     def summary(self, *, running: bool = False, with_charts: bool = True) -> Summary:
         summary = None if running else self._ending
@@ -347,9 +357,10 @@ class Recording:
         return replace(summary, rules=tuple(said), tables=self._intake.tables)
 
 
-def in_memory(rules: Rules) -> Recording:
+def in_memory(rules: Rules, saving: Saving | None = None) -> Recording:
     """A recording for text that is already in memory, so its journal needs no limit and no packing."""
-    return Recording(rules, Journal("", None, Limits(in_memory=sys.maxsize, compression=0)))
+    journal = Journal("", None, Limits(in_memory=sys.maxsize, compression=0))
+    return Recording(rules, journal, saving)
 
 
 def _losses(journal: Journal) -> Iterator[str]:
@@ -362,10 +373,9 @@ def _losses(journal: Journal) -> Iterator[str]:
         yield f"Only this process holds the newest lines: {cause}."
 
 
-def _stored(output: Output, *, is_muted: bool) -> dict[str, Any]:
+def _stored(output: Output, **flags: bool) -> dict[str, Any]:
     """An output as the journal has it."""
-    notes = {"lines": len(output.lines), "field": output.text_field}
-    notes |= {"is_muted": is_muted, "is_in_widget": output.is_in_widget}
+    notes = {"lines": len(output.lines), "field": output.text_field, **flags}
     stored = {"output_type": output.kind, "line": output.lines.start, **output.content}
     return stored | {name: note for name, note in notes.items() if note}
 

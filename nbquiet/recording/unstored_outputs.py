@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from nbquiet.journal import format as fmt
-from nbquiet.journal.format import Flush, display_id_of
+from nbquiet.journal.format import Cut, display_id_of
 from nbquiet.journal.writer import Journal
 
 Content = dict[str, Any]
@@ -19,16 +19,16 @@ class UnstoredOutputs:
         self._journal = journal
         self._updates: dict[str, Content] = {}
         self._names: set[int] = set()  # The display ids so far are here, hashed.
-        self.stored = 0  # This counts the frames that hold outputs and flushes.
+        self.stored = 0  # This counts the frames that hold outputs and cuts.
         self.clear()
 
     def clear(self) -> None:
-        self._entries: list[Content | Flush] = []
+        self._entries: list[Content | Cut] = []
         self.size = 0
 
     def drop_unnamed(self) -> None:
         """Let go of the outputs that no update can reach."""
-        self._entries = [e for e in self._entries if isinstance(e, Flush) or display_id_of(e)]
+        self._entries = [e for e in self._entries if isinstance(e, Cut) or display_id_of(e)]
 
     def add(self, output: Content, size: int) -> None:
         if name := display_id_of(output):
@@ -38,20 +38,17 @@ class UnstoredOutputs:
         self._entries.append(output)
         self.size += size
 
-    def add_flush(self, flush: Flush) -> None:
-        last = self._entries[-1] if self._entries else None
-        if isinstance(last, Flush) and last.stream == flush.stream:
-            self._entries.pop()
-        self._entries.append(flush)
+    def add_cuts(self, cuts: list[Cut]) -> None:
+        self._entries += cuts
 
     def update(self, content: Content) -> None:
         self._updates[display_id_of(content)] = content
 
     def store(self, *, with_updates: bool) -> None:
         frames: list[tuple[bytes, object]] = []
-        for is_flush, run in groupby(self._entries, lambda entry: isinstance(entry, Flush)):
+        for are_cuts, run in groupby(self._entries, lambda entry: isinstance(entry, Cut)):
             own = list(run)
-            frames += [(fmt.FLUSHES, own)] if is_flush else [(fmt.OUTPUT, each) for each in own]
+            frames += [(fmt.CUTS, own)] if are_cuts else [(fmt.OUTPUT, each) for each in own]
         self.stored += len(frames)
         if with_updates:
             frames += [(fmt.UPDATE, update) for update in self._updates.values()]

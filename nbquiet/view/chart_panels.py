@@ -7,7 +7,12 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from nbquiet.core.summary import Series, wants_log_scale
+from nbquiet.core.summary import Series, Summary, wants_log_scale
+from nbquiet.packed_log.blocks import Block
+from nbquiet.packed_log.records import as_lines
+from nbquiet.text.terminal import encode
+from nbquiet.unpatched import json
+from nbquiet.view.escaping import row_id
 
 
 def panels_of(series: Sequence[Series]) -> list[list[Series]]:
@@ -35,3 +40,15 @@ def chart_data(series: Sequence[Series]) -> dict[str, Any]:
         ],
         "points": [rows[number] for number in sorted(rows)],
     }
+
+
+def charts_block(summary: Summary) -> Block:
+    """Each chart is a line for each point, and then a record with its names."""
+    lines, sizes = list[bytes](), list[tuple[str, int, int]]()
+    for row in (row for row in summary.rows if row.series):
+        chart = chart_data(row.series)
+        points = chart.pop("points")
+        names = as_lines(json.loads(json.dumps(chart))).split(b"\n")
+        lines += *(encode(json.dumps(point)) for point in points), *names
+        sizes.append((row_id(row.key), len(points), len(names)))
+    return Block("charts", lines, {"sizes": sizes})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import re
+from collections.abc import Callable
 from zlib import crc32
 
 from nbquiet.text.shortening import clip
@@ -12,22 +13,15 @@ from nbquiet.text.word_boundaries import ESCAPE
 
 # Mid tones, which read on both light and dark backgrounds. Black and white inherit.
 _COLOURS = ("", "#d9453d", "#2e9b45", "#b5850b", "#3d85e0", "#b65cc9", "#1a9aa5", "")
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MARKUP = re.compile(r"<(?![^A-Za-z/!?])|&#?\w*;?")
-_UNSEEN = re.compile(
-    rf"\x1b\[(?P<code>[0-9;:?]{{0,40}}[A-Za-z])|^.*\r(?=\r*[^\r])|{ESCAPE.pattern}"
-    rf"|{_CONTROL.pattern}|[\u2028\u2029\ud800-\udfff]"
-)
-_IN_A_COMMENT = re.compile("[>\x00-\x08\x0a-\x1a\x1c-\x1f\x85\u2028\u2029\ud800-\udfff]")
-_COMMENT = re.compile(r"(?s)<!--(.*?)-->|<!([^<>]*)>")
-_REFERENCE = re.compile(r"&(?:(amp)|(lt)|#(\d{1,5}));")
 # A line with more redraws than this is a progress bar, and shows only its last frame.
 _MOST_REDRAWS = 3
 
 
 def visible(text: str) -> str:
     """`text` with each control character replaced by a harmless picture of it."""
-    return _CONTROL.sub(_picture, without_surrogates(text))
+    return CONTROL.sub(_picture, without_surrogates(text))
 
 
 def _picture(match: re.Match[str]) -> str:
@@ -36,7 +30,7 @@ def _picture(match: re.Match[str]) -> str:
 
 
 def escape(text: str) -> str:
-    """Text for an element, with no more escapes than keep it text, so that `grep` finds it."""
+    """Text for an element. What a notebook saves goes through `exact_html` instead."""
     return _MARKUP.sub(_as_text, visible(text))
 
 
@@ -55,26 +49,6 @@ def row_id(row: str) -> str:
     return f"{crc32(encode(row)):x}"
 
 
-def exact_html(line: str) -> str:
-    """HTML from which `exact_text` gives the line back. What a screen would not show is a comment."""
-    parts, at = list[str](), 0
-    for unseen in _UNSEEN.finditer(line):
-        comment = _IN_A_COMMENT.sub(lambda m: f"&#{ord(m[0])};", _MARKUP.sub(_as_text, unseen[0]))
-        parts += escape(line[at : unseen.start()]), f"<!{unseen['code'] or f'--{comment}--'}>"
-        at = unseen.end()
-    return "".join([*parts, escape(line[at:])])
-
-
-def exact_text(markup: str) -> str:
-    pieces = _COMMENT.split(markup)
-    pieces[2::3] = (code and f"\x1b[{code}" for code in pieces[2::3])
-    return "".join(_REFERENCE.sub(_character, piece) for piece in pieces if piece)
-
-
-def _character(reference: re.Match[str]) -> str:
-    return "&" if reference[1] else "<" if reference[2] else chr(int(reference[3]))
-
-
 def escape_lines(text: str) -> str:
     return "\n".join(map(escape, text.split("\n")))
 
@@ -85,7 +59,7 @@ def readable(line: bytes) -> str:
     return last_frame(text) if is_bar else text.removesuffix("\r")
 
 
-def coloured(text: str, width: int) -> str:
+def coloured(text: str, width: int, escape: Callable[[str], str] = escape) -> str:
     """HTML for `text`, with colour codes as colours. Over `width` characters, it is clipped."""
     plain = ESCAPE.sub("", text)
     if len(plain) > width or len(text) > 4 * width:

@@ -1,177 +1,127 @@
 """The summary as HTML.
 
-The *snapshot* is a complete view that needs no script, so it uses only what an untrusted
-notebook keeps: `<details>`, classes and literal inline styles. Where scripts run, each new
-snapshot is patched into the *anchor*, which is never replaced, so open rows stay open.
-Captured text only ever goes inside a `<pre>`, which MathJax leaves alone. One holds all the rows,
-so that its styles are saved only once.
+It is a complete view that needs no script, so it uses only what an untrusted notebook keeps:
+`<details>`, classes and literal inline styles. Where scripts run, each new summary is patched into
+the *anchor*, which is never replaced, so open rows stay open. Captured text only ever goes inside a
+`<pre>`, which MathJax leaves alone. One holds all the rows, so that its styles are saved only once.
 """
 
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
-from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain, repeat
+from collections.abc import Iterator, Sequence
+from html import unescape
 from typing import Any
 
-from nbquiet.core.summary import (
-    LEVEL_NAMES,
-    LISTED_RANKS,
-    Excerpt,
-    Row,
-    State,
-    Summary,
-    Trend,
-    Turn,
-    with_fewer_turns,
-)
-from nbquiet.packed_log.blocks import Block, pack
+from nbquiet.core.summary import LEVEL_NAMES, LISTED_RANKS, Excerpt, Row, State, Summary, Trend
 from nbquiet.text.lines.known_tools import ERROR, WARNING
-from nbquiet.text.terminal import decode, encode, last_frame
-from nbquiet.view.escaping import (
-    attribute,
-    coloured,
-    escape,
-    escape_lines,
-    exact_html,
-    exact_text,
-    row_id,
-)
+from nbquiet.text.terminal import last_frame, without_surrogates
+from nbquiet.view.escaping import attribute, coloured, row_id
+from nbquiet.view.exact_html import as_html, in_one_block, list_html, with_words
 from nbquiet.view.script_bundle import script
 from nbquiet.view.svg_chart import still_charts
-from nbquiet.view.text import name_width, outline_entries, summary_text
+from nbquiet.view.text import as_latex, name_width, outline_entries, summary_lines
 
-VERSION = 3  # The outputs' metadata has this version.
-OTHERS = ""  # The list with this key has the lines of the groups that have no row.
+VERSION = 4  # A summary and its carriers state this version.
+OPENING = '<div class="nbq-'  # The HTML of each of nbquiet's outputs begins like this.
 
-_RUNNING_TURNS = 60
+_MOST_CHARTS, _EXCERPT_WIDTH = 2, 200
 _LINES = "font:12px/1.6 monospace;background:none;color:inherit;white-space:pre-wrap;word-break:break-word;margin:0;padding:2px 8px"
 _OPENER = '<summary style="cursor:pointer">'
 _DIM = "opacity:.75"
 _BOX = "border:1px solid rgba(128,128,128,0.3);border-radius:6px;font-size:13px;line-height:1.5;padding:2px 6px"
 _BAD_ENDINGS = (State.FAILED, State.INTERRUPTED, State.CUT_OFF)
 _TINTS = {WARNING: "rgba(224,160,0,0.25)", ERROR: "rgba(230,60,50,0.25)"}
-_LIST = re.compile(r'(?s)<div class="nbq-list"[^<>]*>(.*?)</div>')
 _COMMAND = re.compile(r"((?<=run: )%.*|(?:%quiet show|nbquiet log) \w+|nbquiet (?:pack|restore))")
-_TAGS = re.compile(r"((?:</?[a-z][^<>]*>)+)")
-# In a file, a line of its own costs 13 bytes and "&#10;" costs 5. So a small log of short lines pays for its summary
-# by joining its lines in tens. In a message that costs 3 bytes a line, which a large one is spared.
-_JOINED_LINES, _SHORT, _LINES_JOINED = 500, 50, 10
+_FIELDS = re.compile(r'<div class="nbq-(?:saved|traceback)[^<>]*')
+_BLOCKS = '<script class="nbq-blocks" type="text/plain">\n'
+_IF_STALE = "If that time is long past, this was saved in mid-run, and later lines may be missing."
 # nbconvert's sanitiser prints `<details>` and `<script>` as text, drops styles and keeps classes.
 # Its pages hide this class, and everywhere else the style wins.
 _UNLESS_SANITISED, _IF_SANITISED = 'jp-LastModified-hidden" style="display:block', "display:none"
 
 
-@dataclass(frozen=True)
-class Detail:
-    """How much an open row holds."""
-
-    width: int = 0  # The lines of an excerpt are clipped to this width.
-    charts: int = 0  # The whole summary has so many still charts.
-    origins: bool = True
-    ranks: bool = True  # The open row lists the segments that the closed one does not.
-    rules: bool = True  # Only a script can offer them.
-    words: bool = True  # A turn has its first words beside a heading of its own.
-    # A summary that lists its hidden lines has them here.
-    lines: dict[str, list[bytes]] | None = None
-
-    @property
-    def joins(self) -> bool:
-        sizes = [len(line) for own in (self.lines or {}).values() for line in own]
-        return len(sizes) <= _JOINED_LINES and sum(sizes) < _SHORT * len(sizes)
+ANCHOR = {"text/plain": "", "text/html": '<div class="nbq-anchor"></div>'}
 
 
-def anchor_bundle(run_id: str) -> dict[str, str]:
-    anchor = f'<div class="nbq-anchor" data-run="{run_id}"></div><script>{script().loader}</script>'
-    return {"text/plain": "", "text/html": f'<div class="{_UNLESS_SANITISED}">{anchor}</div>'}
+def metadata(role: str) -> dict[str, Any]:
+    """A page that is reloaded goes by this. No reader of a file does, since some tools empty it."""
+    return {"nbquiet": {"version": VERSION, "role": role}}
 
 
-def metadata(run_id: str, **more: Any) -> dict[str, Any]:
-    return {"nbquiet": {"version": VERSION, "run": run_id, **more}}
-
-
-def running_bundle(summary: Summary, blocks: str, **fields: str) -> dict[str, str]:
-    """There are thousands of these, so each has its markup packed, and text for a page with no script.
-
-    Such a page cannot tell whether the cell is still running, or was saved long ago.
-    """
-    unfinished = replace(summary, state=State.UNFINISHED) if summary.updated else summary
-    text = f'<pre style="{_LINES}">{_in_one_block(escape_lines(summary_text(unfinished)))}</pre>'
-    if summary.folds:
-        text += escape(summary.whereabouts.advice)
-    listed = replace(summary, outline=with_fewer_turns(summary.outline, _RUNNING_TURNS))
-    pieces = _TAGS.split(_summary(listed, Detail()))
-    said = [encode(piece.replace("\n", "&#10;")) for piece in pieces[::2]]
-    blocks += pack(Block("view", said, {"tags": pieces[1::2]}))
-    name, data = script().element, _data(summary, {**fields, "updated": summary.updated})
-    marker = f'<div class="{_UNLESS_SANITISED}"><!--\n{blocks}--><{name}{data}></{name}></div>'
+def summary_bundle(
+    summary: Summary, blocks: str, listed: list[bytes] | None, **fields: str
+) -> dict[str, str]:
+    """The summary holds these `blocks`, and has its log `listed` if that is small."""
+    lines = summary_lines(summary)
+    if summary.updated:
+        lines.append(f"  {_IF_STALE} {summary.whereabouts.advice}")
+    text = without_surrogates("\n".join(lines))
+    # A sanitised export shows only the text.
+    markup, words = with_words(
+        f'<div class="nbq-snapshot {_UNLESS_SANITISED}">{_summary(summary, listed)}</div>'
+        f'<pre style="{_IF_SANITISED}">{in_one_block(as_html(text))}</pre>'
+    )
+    unseen = f"{words}{_BLOCKS}{blocks}</script><{script().element}></{script().element}>"
+    fields = {"version": str(VERSION), "run": summary.run_id, **_fields_of(summary), **fields}
     return {
-        "text/plain": summary_text(summary),
-        "text/html": f'<div class="nbq-snapshot"><div>{text}</div>{marker}</div>',
+        "text/plain": text,
+        "text/html": f'<div class="nbq-saved"{_data(fields)}>{markup}{_unseen(unseen)}</div>',
+        "text/latex": as_latex(text),
     }
 
 
-def field_in(snapshot: str, name: str) -> str:
-    """Captured text cannot begin a tag, so it cannot pass for this."""
-    tag = rf'<(?:div class="nbq-saved"|nbquiet-\w+)[^<>]*? data-{name}="([^"]*)"'
-    match = re.search(tag, re.sub(r"(?s)<!--.*?-->", "", snapshot))
-    return match[1] if match else ""
-
-
-def blocks_in(running: str) -> str:
-    return running.partition("<!--")[2].partition("-->")[0]
-
-
-def saved_html(summary: Summary, detail: Detail, text: str, **fields: str) -> str:
-    """The last snapshot. `text` is all that a sanitised export shows, and `fields` are for a script."""
-    data = _data(summary, {"script": script().element, **fields}, with_advice=detail.lines is None)
+def traceback_html(title: str, lines: list[bytes], **fields: str) -> str:
+    """A whole traceback, one click away."""
+    markup, words = with_words(f'<pre style="{_LINES}">{list_html(lines, "")}</pre>')
     return (
-        f'<div class="nbq-saved"{data}><div class="nbq-snapshot {_UNLESS_SANITISED}">{_summary(summary, detail)}</div>'
-        f'<pre style="{_IF_SANITISED}">{_in_one_block(escape_lines(text))}</pre></div>'
+        f'<div class="nbq-traceback {_UNLESS_SANITISED};{_BOX}"{_data(fields)}>'
+        f"<details>{_OPENER}{title}</summary>{markup}{words}</details></div>"
     )
 
 
-def lists_in(markup: str) -> list[list[bytes]]:
-    """The lines of each list, exactly as they were written."""
-    texts = (exact_text(text.replace("\r\n", "\n")) for text in _LIST.findall(markup))
-    return [encode(text).split(b"\n") for text in texts]
+def fields_in(markup: str) -> dict[str, str]:
+    tag = _FIELDS.match(markup)
+    pairs = re.findall(r' data-([\w-]+)="([^"]*)"', tag[0] if tag else "")
+    return {name: unescape(value) for name, value in pairs}
 
 
-def _data(summary: Summary, fields: dict[str, str], *, with_advice: bool = True) -> str:
-    fields = {
-        "run": summary.run_id,
-        "advice": summary.whereabouts.advice if with_advice else "",
-        **fields,
+def blocks_in(markup: str) -> str:
+    return markup.replace("\r\n", "\n").partition(_BLOCKS)[2].partition("</script>")[0]
+
+
+def _fields_of(summary: Summary) -> dict[str, str]:
+    flags = {
+        "empty": not summary.lines,
+        "muted": summary.muted,
+        "figures": summary.whereabouts.has_figures,
+        "late": summary.state is State.LATE,
     }
-    fields |= {"empty": "" if summary.lines else "true", "muted": "true" if summary.muted else ""}
+    said = {"advice": summary.whereabouts.advice, "updated": summary.updated}
+    return said | {name: "true" for name, is_set in flags.items() if is_set}
+
+
+def _data(fields: dict[str, str]) -> str:
     return "".join(f' data-{name}="{attribute(value)}"' for name, value in fields.items() if value)
 
 
-def traceback_html(title: str, lines: list[bytes]) -> str:
-    """A whole traceback, one click away."""
+def _unseen(markup: str) -> str:
+    """Whatever prints a script as text, as GitHub does in Markdown, keeps a `<details>` closed."""
     return (
-        f'<div class="nbq-traceback {_UNLESS_SANITISED};{_BOX}"><details>{_OPENER}{title}</summary>'
-        f'<pre style="{_LINES}">{_list(lines, is_joined=False, style="")}</pre></details></div>'
+        f'<div class="{_UNLESS_SANITISED}"><details style="display:none">{markup}</details></div>'
     )
 
 
 def _with_code(sentence: str) -> str:
     """A sentence in which each command looks like code."""
-    parts = list(map(escape, _COMMAND.split(sentence)))
+    parts = list(map(as_html, _COMMAND.split(sentence)))
     parts[1::2] = (f"<code>{command}</code>" for command in parts[1::2])
     return "".join(parts)
 
 
-def _in_one_block(markup: str) -> str:
-    """In Markdown, a blank line would end the HTML."""
-    return re.sub(r"(?m)^([ \t]*)\n", r"\1&#10;", markup)
-
-
-def _summary(summary: Summary, detail: Detail) -> str:
+def _summary(summary: Summary, listed: list[bytes] | None) -> str:
     notices = "".join(
-        f'<pre class="nbq-notice" data-key="notice {index}" style="{_LINES};background-color:{_TINTS[WARNING]}">{escape(notice)}</pre>'
+        f'<pre class="nbq-notice" data-key="notice {index}" style="{_LINES};background-color:{_TINTS[WARNING]}">{as_html(notice)}</pre>'
         for index, notice in enumerate(summary.notices)
     )
     if not summary.heading:
@@ -183,17 +133,17 @@ def _summary(summary: Summary, detail: Detail) -> str:
             f'<div class="{kind}" style="{_DIM}">{_with_code(summary.whereabouts.figures_advice)}</div>'
         )
     if summary.outline:
-        parts.append(_outline(summary, detail))
-    charted = [row.key for row in summary.rows if row.series][: detail.charts]
+        parts.append(_outline(summary))
+    charted = [row.key for row in summary.rows if row.series][:_MOST_CHARTS]
     for row in summary.rows:
-        charts = detail.charts // len(charted) if row.key in charted else 0
-        parts.append(_row(row, summary, digits, replace(detail, charts=charts)))
-    if summary.more or _lines_of(OTHERS, detail):
-        parts.append(_more(summary, digits, detail))
+        charts = _MOST_CHARTS // len(charted) if row.key in charted else 0
+        parts.append(_row(row, summary, digits, charts))
+    if summary.more:
+        parts.append(_more(summary, digits))
     if summary.ending:
         parts.append(
             f'<div class="nbq-end"><span style="{_DIM}">Ends with</span>'
-            f'<div style="margin-left:22px">{_in_one_block(escape_lines(chr(10).join(summary.ending)))}</div></div>'
+            f'<div style="margin-left:22px">{in_one_block(as_html(chr(10).join(summary.ending)))}</div></div>'
         )
     for index, note in enumerate(summary.rules):
         parts.append(
@@ -201,9 +151,15 @@ def _summary(summary: Summary, detail: Detail) -> str:
         )
     for start, stop, header in summary.tables:
         parts.append(
-            f'<div class="nbq-header" data-key="table {start} {stop}" style="display:none">{escape_lines(header)}</div>'
+            f'<div class="nbq-header" data-key="table {start} {stop}" style="display:none">{as_html(header)}</div>'
         )
-    heading = escape(" · ".join(filter(None, [summary.facts, summary.whereabouts.home])))
+    if listed:
+        whole = list_html(listed, "max-height:22em;overflow:auto")
+        parts.append(f'<details class="nbq-whole">{_OPENER}Whole log</summary>{whole}</details>')
+    if summary.updated:
+        advice = _with_code(f"{_IF_STALE} {summary.whereabouts.advice}")
+        parts.append(f'<div class="nbq-if-stale" style="{_DIM}">{advice}</div>')
+    heading = as_html(" · ".join(filter(None, [summary.facts, summary.whereabouts.home])))
     if summary.whereabouts.has_figures:
         heading = heading.replace(
             summary.figures, f'<span class="nbq-opener">{summary.figures}</span>', 1
@@ -218,39 +174,30 @@ def _summary(summary: Summary, detail: Detail) -> str:
     )
 
 
-def outline_html(outline: Sequence[Turn], lists: Sequence[str] = ()) -> str:
+def _outline(summary: Summary) -> str:
     """An entry's key is the number of its first line, and it ends where the next one begins."""
-    entries = zip(outline, outline_entries(outline), chain(lists, repeat("")), strict=False)
-    return "".join(
-        f'<details data-key="{turn.start}"><summary>{escape(entry)}</summary>{own}</details>'
-        for turn, entry, own in entries
+    entries = "".join(
+        f'<details data-key="{turn.start}"><summary>{as_html(entry)}</summary></details>'
+        for turn, entry in zip(summary.outline, outline_entries(summary.outline), strict=True)
     )
+    return f'<div class="nbq-turns" style="max-height:22em;overflow:auto">{entries}</div>{_advice(summary)}'
 
 
-def _outline(summary: Summary, detail: Detail) -> str:
-    owners = (f"turn {turn.start}" for turn in summary.outline) if detail.lines else ()
-    lists = [_list(_lines_of(own, detail), is_joined=detail.joins, style="") for own in owners]
-    markup = f'<div class="nbq-turns" style="max-height:22em;overflow:auto">{outline_html(summary.outline, lists)}</div>'
-    if lists or summary.updated:
-        return markup
-    return f'{markup}<div class="nbq-unread" style="{_DIM}">{_with_code(summary.whereabouts.advice)}</div>'
+def _advice(summary: Summary) -> str:
+    """A script that can read the lines hides this."""
+    advice = "" if summary.updated else _with_code(summary.whereabouts.advice)
+    return advice and f'<div class="nbq-unread" style="{_DIM}">{advice}</div>'
 
 
-def _more(summary: Summary, digits: int, detail: Detail) -> str:
-    if detail.lines is not None:
-        body = _list(_lines_of(OTHERS, detail), is_joined=detail.joins)
-    else:
-        has_room = detail.width > 100 or summary.updated
-        most = None if has_room else max(detail.width // 8, 3 if detail.rules else 0)
-        extra, brief = summary.extra_rows[:most], replace(detail, width=min(detail.width, 120))
-        body = "".join(_row(row, summary, digits, brief) for row in extra)
-        if rest := len(summary.extra_rows) - len(extra) + summary.unlisted:
-            body += f'<div class="nbq-note">The whole log has the other {rest:,}.</div>'
-    title = f'<span style="{_DIM}">{summary.more or "Other lines"}</span>'
+def _more(summary: Summary, digits: int) -> str:
+    body = "".join(_row(row, summary, digits, 0) for row in summary.extra_rows)
+    if summary.unlisted:
+        body += f'<div class="nbq-note">The whole log has the other {summary.unlisted:,}.</div>'
+    title = f'<span style="{_DIM}">{summary.more}</span>'
     return f'<details class="nbq-more">{_OPENER}{title}</summary>{body}</details>'
 
 
-def _row(row: Row, summary: Summary, digits: int, detail: Detail) -> str:
+def _row(row: Row, summary: Summary, digits: int, charts: int) -> str:
     level = trend = lead = ""
     if name := LEVEL_NAMES.get(row.level):
         tint = _TINTS.get(row.level, "rgba(128,128,128,0.18)")
@@ -258,30 +205,30 @@ def _row(row: Row, summary: Summary, digits: int, detail: Detail) -> str:
             f'<span class="nbq-level" style="background-color:{tint};padding:0 5px">{name}</span> '
         )
     if row.lead:
-        lead = f'<span style="{_DIM}">{escape(row.lead)}</span> '
+        lead = f'<span style="{_DIM}">{as_html(row.lead)}</span> '
     if row.trend:
         trend = f"   {_trend(row.trend)}"
     latest = "".join(
-        f"<b>{escape(text)}</b>" if varies else escape(text) for text, varies in row.latest
+        f"<b>{as_html(text)}</b>" if varies else as_html(text) for text, varies in row.latest
     )
     return (
         f'<details class="nbq-row{" nbq-charted" if row.series else ""}" data-key="{row_id(row.key)}">{_OPENER}'
         f'<b class="nbq-count">{row.count:>{digits},} ×</b> {level}<span class="nbq-latest">{lead}{latest}</span>{trend}{_facts(row)}</summary>'
-        f'<div class="nbq-body" style="margin:4px 16px">{_body(row, summary, digits, detail)}</div></details>'
+        f'<div class="nbq-body" style="margin:4px 16px">{_body(row, summary, digits, charts)}</div></details>'
     )
 
 
 def _trend(trend: Trend) -> str:
     bars = f' <span aria-hidden="true" style="color:#3d85e0">{trend.bars}</span>' * bool(trend.bars)
     story = "   ".join(filter(None, [trend.story, trend.note]))
-    previous = f'   <span class="nbq-previous" style="{_DIM}">{escape(trend.previous)}</span>'
-    return f'<span class="nbq-trend">{escape(trend.name)}{bars} {escape(story)}{previous * bool(trend.previous)}</span>'
+    previous = f'   <span class="nbq-previous" style="{_DIM}">{as_html(trend.previous)}</span>'
+    return f'<span class="nbq-trend">{as_html(trend.name)}{bars} {as_html(story)}{previous * bool(trend.previous)}</span>'
 
 
 def _facts(row: Row) -> str:
     """What a closed row says below its line. A script makes each kind a button."""
     kinds = " · ".join(
-        f'<span class="nbq-kind" title="{attribute(kind.text)}">{kind.records:,} × {escape(kind.label)}</span>'
+        f'<span class="nbq-kind">{kind.records:,} × {as_html(kind.label)}</span><span style="display:none">{as_html(kind.text)}</span>'
         for kind in row.kinds
     )
     lines = [kinds, *map(_with_code, row.notes), *_ranks(row.ranking[:LISTED_RANKS])]
@@ -291,82 +238,51 @@ def _facts(row: Row) -> str:
 
 def _ranks(ranks: Sequence[Trend]) -> Iterator[str]:
     for rank in ranks:
-        line = f"{escape(rank.segment.ljust(name_width(ranks)))}   {_trend(rank)}"
+        line = f"{as_html(rank.segment.ljust(name_width(ranks)))}   {_trend(rank)}"
         yield f"<b>{line}</b>" if rank.note else line
 
 
-def _body(row: Row, summary: Summary, digits: int, detail: Detail) -> str:
-    body = _origin(row) if detail.origins else ""
-    if (rest := row.ranking[LISTED_RANKS:]) and (detail.ranks or summary.updated):
+def _body(row: Row, summary: Summary, digits: int, charts: int) -> str:
+    body = _origin(row)
+    if rest := row.ranking[LISTED_RANKS:]:
         title = f'<span style="{_DIM}">The next {len(rest)}</span>'
         body += f'<details class="nbq-ranks">{_OPENER}{title}</summary><div>{chr(10).join(_ranks(rest))}</div></details>'
-    if row.regex and detail.rules:
-        body += f'<span class="nbq-regex" style="display:none">{escape(row.regex)}</span>'
-    if row.patterns and detail.lines is None and (detail.width > 100 or summary.updated):
-        patterns = "\n".join(f"{count:>{digits},} × {escape(text)}" for count, text in row.patterns)
+    if row.regex:
+        body += f'<span class="nbq-regex" style="display:none">{as_html(row.regex)}</span>'
+    if row.patterns:
+        patterns = "\n".join(
+            f"{count:>{digits},} × {as_html(text)}" for count, text in row.patterns
+        )
         body += f'<div class="nbq-patterns" style="{_DIM}">{patterns}</div>'
-    if detail.charts and row.series:
-        body = f'<div class="nbq-still" style="overflow:hidden">{still_charts(row.series, detail.charts)}</div>{body}'
-    if detail.lines is not None:
-        body += "Its lines are in the turns above." if summary.outline else ""
-        return body + _list(_lines_of(row_id(row.key), detail), is_joined=detail.joins)
-    if summary.updated:
-        return body
-    return (
-        f'{body}<div class="nbq-excerpt">{_excerpts(row, detail.width)}</div>'
-        f'<div class="nbq-static" style="{_DIM}">{_with_code(summary.whereabouts.advice)}</div>'
-    )
-
-
-def _lines_of(own: str, detail: Detail) -> list[bytes]:
-    return (detail.lines or {}).get(own, [])
-
-
-def list_of(number: int, row: str, rows: Container[str], turns: Sequence[int]) -> str:
-    """The key of the list that has a hidden line: that of its turn, or else that of its row."""
-    if at := bisect_right(turns, number):
-        return f"turn {turns[at - 1]}"
-    return row if row in rows else OTHERS
-
-
-def _list(
-    lines: list[bytes], *, is_joined: bool, style: str = "max-height:22em;overflow:auto"
-) -> str:
-    if not lines:
-        return ""
-    first, *others = (exact_html(decode(line)) for line in lines)
-    text = first + "".join(
-        ("&#10;" if is_joined and index % _LINES_JOINED else "\n") + line
-        for index, line in enumerate(others, 1)
-    )
-    styled = f' style="{style}"' if style else ""
-    return f'<div class="nbq-list"{styled}>{_in_one_block(text)}</div>'
+    if charts:
+        body = f'<div class="nbq-still" style="overflow:hidden">{still_charts(row.series, charts)}</div>{body}'
+    return f'{body}<div class="nbq-excerpt">{_excerpts(row)}</div>{_advice(summary)}'
 
 
 def _origin(row: Row) -> str:
     if not row.where:
         return ""
-    origin = f'<div class="nbq-origin" style="{_DIM}">From {escape(row.where)}.'
+    origin = f'<div class="nbq-origin" style="{_DIM}">From {as_html(row.where)}.'
     if not row.silence_code:
         return f"{origin}</div>"
-    return f'{origin} This turns them off there:</div><div class="nbq-cure">{escape(row.silence_code)}</div>'
+    return f'{origin} This turns them off there:</div><div class="nbq-cure">{as_html(row.silence_code)}</div>'
 
 
-def _excerpts(row: Row, width: int) -> str:
-    if not (width and row.last):
+def _excerpts(row: Row) -> str:
+    if not row.last:
         return ""
     first = [excerpt for excerpt in row.first if excerpt.number < row.last[0].number]
     digits = len(str(row.last[-1].number + 1))
     between = row.records - len(first) - len(row.last)
     gap = f'<span style="{_DIM}">{"⋮":>{digits}}   {between:,} more</span>' if between > 0 else ""
-    parts = _numbered(first, digits, width), gap, _numbered(row.last, digits, width)
+    parts = _numbered(first, digits), gap, _numbered(row.last, digits)
     return "\n".join(filter(None, parts))
 
 
-def _numbered(excerpts: Sequence[Excerpt], digits: int, width: int) -> str:
+def _numbered(excerpts: Sequence[Excerpt], digits: int) -> str:
     return "\n".join(
         f'<span style="{_DIM}">{"" if index else excerpt.number + 1:>{digits}} │ </span>'
-        + coloured(last_frame(line), width)
+        + coloured(last_frame(line), _EXCERPT_WIDTH, as_html)
         for excerpt in excerpts
-        for index, line in enumerate(excerpt.lines[: None if width > 100 else 1])
+        for index, line in enumerate(excerpt.lines)
     )

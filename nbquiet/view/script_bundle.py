@@ -12,20 +12,11 @@ from pathlib import Path
 from nbquiet.journal.private_files import read_all
 from nbquiet.unpatched import json
 
-# Hosts run a JavaScript output with its own `element`, but for Colab, where each has a frame.
-_OUTPUT = 'typeof element=="undefined"?document.body:element[0]??element'
-
 
 @dataclass(frozen=True)
 class Script:
     element: str  # The script defines a custom element of this name.
     loader: str  # This JavaScript unpacks the script and runs it.
-
-    def hand_over(self, run_id: str, *part: str, with_script: bool) -> str:
-        """JavaScript that leaves a part of a saved log on the page, for its summary to find."""
-        start = f"{self.loader if with_script else ''};({_OUTPUT}).append(Object.assign("
-        marker = f'document.createElement("{self.element}"),{{run:{json.dumps(run_id)},saved:'
-        return "".join([start, marker, *part, "}))"])
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
@@ -13,15 +14,26 @@ _SIGNS = str.maketrans(
     {"▾": "[-]", "▸": ">", "⋮": "...", "…": "...", "·": "|", "×": "x"}
     | dict(zip("▁▂▃▄▅▆▇█", "__..--^^", strict=True))
 )
+# A sign inside a word is the user's, and must keep its spelling.
+_OWN_SIGNS = re.compile(rf"(?<!\S)[{''.join(map(chr, _SIGNS))}]+(?!\S)")
 _WIDEST_PADDING = 70
 _WRAPPER = textwrap.TextWrapper(
-    80, subsequent_indent="      ", break_long_words=False, break_on_hyphens=False
+    80,
+    subsequent_indent="      ",
+    break_long_words=False,
+    break_on_hyphens=False,
+    replace_whitespace=False,
 )
 
 
 def summary_text(summary: Summary) -> str:
+    """The text for a terminal, where control characters must do nothing."""
+    return "\n".join(map(visible, summary_lines(summary)))
+
+
+def summary_lines(summary: Summary) -> list[str]:
     if not (summary.heading or summary.notices):
-        return ""
+        return []
     lines = [f"▾ {summary.heading}"] if summary.heading else []
     listed = with_fewer_turns(summary.outline, summary.listed_turns)
     lines += (f"  ▸ {entry}" for entry in outline_entries(listed))
@@ -39,7 +51,7 @@ def summary_text(summary: Summary) -> str:
         lines.append(f"  ▸ {summary.more}")
     lines += (f"  {'' if at else 'Ends with':9}  {line}" for at, line in enumerate(summary.ending))
     lines += (f"  {note}" for note in [*summary.notes, *summary.notices])
-    return "\n".join(map(visible, lines))
+    return lines
 
 
 def outline_entries(outline: Sequence[Turn]) -> Iterator[str]:
@@ -68,11 +80,11 @@ def _told(trend: Trend) -> str:
 
 def in_ascii_signs(text: str) -> str:
     """The text without the signs that LaTeX's fonts lack."""
-    return text.translate(_SIGNS)
+    return _OWN_SIGNS.sub(lambda signs: signs[0].translate(_SIGNS), text)
 
 
 def as_latex(text: str) -> str:
-    lines = in_ascii_signs(text).replace("\\end{", "\\end {").split("\n")
+    lines = in_ascii_signs(text).replace("\\end{verbatim", "\\end {verbatim").split("\n")
     rows = (row for line in lines for row in _WRAPPER.wrap(line))
     # Without the comment, Quarto takes this for mathematics, and drops the summary from documents.
     return "\n".join(["%", r"\begin{verbatim}", *rows, r"\end{verbatim}"])

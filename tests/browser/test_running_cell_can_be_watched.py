@@ -7,6 +7,7 @@ import signal
 import nbformat
 import pytest
 from drivers.lab import Lab, click, open_row, press, serve
+from drivers.saving import all_held, log_of, restored
 from playwright.sync_api import expect
 
 # It goes on until a file appears, and runs whatever Python is put in another.
@@ -152,13 +153,19 @@ def test_a_failure_while_the_tab_was_closed_shows_on_reopening(lab, tmp_path):
     expect(lab.cell(1)).to_contain_text("ValueError: the loss diverged")
 
 
-def test_a_cell_that_was_cleared_in_mid_run_gets_its_summary_and_its_log(lab, tmp_path):
-    summary = train(lab, tmp_path)
+@BOTH
+def test_what_is_cleared_in_mid_run_stays_out_and_the_rest_is_saved(lab, tmp_path, kernel):
+    summary = train(lab, tmp_path, kernel=kernel)
+    do(tmp_path, "for n in range(50): print('the key is', 'hunter' + '2')")
     lab.page.wait_for_timeout(3000)
     lab.js("void nb.content.widgets[1].model.outputs.clear()")
+    expect_counting(summary)
     (tmp_path / "stop").touch()
     expect(summary.locator(".nbq-state")).to_have_text("finished")
-    assert "log saved in the notebook" in str(lab.save().cells[1].outputs)
+    outputs = lab.save().cells[1].outputs
+    assert "log saved in the notebook" in str(outputs)
+    assert not re.search("hunter2|step 31 ", all_held(outputs))
+    assert log_of(lab.path).count("val_loss") > 100
 
 
 def test_a_tab_that_reconnects_to_more_than_the_server_passes_on_gets_the_ending(page, tmp_path):
@@ -179,16 +186,15 @@ def test_a_tab_that_reconnects_to_more_than_the_server_passes_on_gets_the_ending
         expect(lab.cell(1).locator(".jp-OutputArea")).to_contain_text("result 42")
 
 
-def test_what_comes_too_fast_is_admitted(lab, tmp_path):
+def test_a_burst_is_searched_and_saved_while_its_cell_runs(lab, tmp_path):
     summary = train(lab, tmp_path)
     do(tmp_path, "for n in range(300_000): print(f'step {n} loss 0.5 val_loss 0.6')")
-    log = search(summary, "step 31 ")
-    expect(log).to_contain_text(re.compile(r"This page lacks .*lines [\d,]+ to [\d,]+\. To read"))
-    expect(log.locator(".nbq-text").first).to_contain_text("step 31 loss 0.031250")
-    (tmp_path / "stop").touch()
     found = search(summary, "step 150000 ").locator(".nbq-text")
     expect(found).to_have_text([re.compile("step 150000 ")])
-    expect(log).not_to_contain_text("lacks")
+    expect(summary.locator(".nbq-state")).to_contain_text("running")
+    lab.save()
+    ((text,),) = restored(lab.path, is_running=True)
+    assert "step 150000 loss 0.5 val_loss 0.6\n" in text.text
 
 
 def test_a_click_that_lasts_while_the_cell_ends_is_not_lost(lab, tmp_path):
@@ -201,15 +207,14 @@ def test_a_click_that_lasts_while_the_cell_ends_is_not_lost(lab, tmp_path):
     expect(summary.get_by_role("searchbox")).to_be_focused()
 
 
-def test_with_embed_kb_0_the_page_has_the_log_and_the_file_never(lab, tmp_path):
+def test_with_embed_kb_0_the_kernel_serves_the_log_and_the_file_never_has_it(lab, tmp_path):
     summary = train(lab, tmp_path, load="%load_ext nbquiet\n%config Quiet.embed_kb = 0")
-    expect(search(summary, "step 31 ").locator(".nbq-text")).to_have_count(1)
-    expect(open_row(summary, "step").locator(".nbq-plot")).to_be_visible()
+    expect_counting(summary)
     for _ in range(2):
-        saved = str(lab.save())
-        assert not re.search(r"step ~ loss|step [2-9] loss", saved)
+        assert not re.search(r"step ~ loss|step [2-9] loss", all_held(lab.save().cells[1].outputs))
         (tmp_path / "stop").touch()
         expect(summary.locator(".nbq-state")).to_have_text("finished")
+    expect(search(summary, "step 31 ").locator(".nbq-text")).to_have_count(1)
 
 
 def test_the_notebooks_keys_work_from_inside_the_summary(lab, tmp_path):

@@ -5,8 +5,6 @@ from importlib.resources import files
 import pytest
 from drivers.vectors import VECTORS, check_page, folded_log
 
-from nbquiet.notebook.saving.hidden_part import Copies
-
 STATIC = files("nbquiet.view") / "static"
 HOME = "http://localhost/"
 
@@ -38,9 +36,7 @@ def test_colours(run):
 
 
 def test_packed_lines(run):
-    lines = (
-        'async (text) => (await (await import("/log/packed_blocks.js")).unpack(text))[0].lines()'
-    )
+    lines = 'async (text) => (await (await import("/log/packed_blocks.js")).unpack(text.slice(4))).lines()'
     for vector in VECTORS["packed"]:
         assert run(lines, vector["block"]) == vector["lines"]
 
@@ -48,14 +44,12 @@ def test_packed_lines(run):
 def test_pages_searches_and_last_frames(run):
     page = """async ([text, {query, offset, line}]) => {
         const log = new (await import("/log/log.js")).Log();
-        const blocks = await (await import("/log/packed_blocks.js")).unpack(text);
-        log.describe(blocks.pop().fields);
-        for (const block of blocks) if (block.kind === "lines") log.add(block);
+        const { blocksIn, unpack } = await import("/log/packed_blocks.js");
+        log.load(await Promise.all(blocksIn(text).map(unpack)));
         return log.page({row: null, level: 0, text: "", ...query}, offset, line);
     }"""
     cell = folded_log()
-    hidden = cell.hidden(cell.recording.summary())
-    log = hidden.log(Copies.ALL)
-    text = "".join([*hidden.blocks(log), hidden.index_block(log)])
+    (carrier,) = cell.form(cell.recording.summary(), may_be_plain=False).carriers
+    text = "".join(block.text for block in carrier)
     for vector in VECTORS["log"]["pages"]:
         check_page(run(page, [text, vector]), vector)

@@ -172,14 +172,14 @@ def test_a_bad_file_is_named_and_left_and_the_others_are_done(nbquiet, tmp_path,
     assert (tmp_path / "in" / "plain.ipynb").read_bytes() == plain
 
 
-def test_a_trailing_comma_is_located_and_a_version_may_have_a_point(nbquiet, tmp_path):
+def test_a_trailing_comma_is_located_and_metadata_may_be_rewritten(nbquiet, tmp_path):
     (tmp_path / "bad.ipynb").write_bytes(b'{"nbformat": 4, "cells": [],\n}')
     assert "line 2 column 1" in nbquiet("clean", "bad.ipynb", status=2).stderr
     path = tmp_path / "a.ipynb"
     write(path, stream(FLOOD))
     nbquiet("clean", path)
     before = path.read_bytes()
-    path.write_bytes(before.replace(b'"version": 3', b'"version": 3.0'))
+    path.write_bytes(before.replace(b'"version": 4', b'"version": 4.0'))
     assert path.read_bytes() != before
     assert nbquiet("log", path).stdout == FLOOD
 
@@ -252,7 +252,7 @@ def test_each_kind_of_flood_is_cleaned_and_restored(nbquiet, tmp_path, kind):
     original = write(path := tmp_path / "a.ipynb", *FLOODS[kind])
     nbquiet("clean", path)
     nbformat.validate(cleaned := nbformat.read(path, 4))
-    assert len(cleaned.cells[1].outputs) <= 6
+    assert len(cleaned.cells[1].outputs) <= 8  # Three are nbquiet's own.
     assert "étape 1500" not in str(cleaned)
     nbquiet("restore", path)
     assert path.read_bytes() == original

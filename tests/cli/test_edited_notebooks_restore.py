@@ -1,18 +1,19 @@
 """A saved notebook is small, hard to break, and changes only in its outputs."""
 
 import copy
-import html
 import random
 import re
 from pathlib import Path
 
 import nbformat
 import pytest
+from bs4 import BeautifulSoup
 from drivers.core import distinct_line
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 from nbquiet.cli import notebook_commands
 from nbquiet.core.rules import Rules
+from nbquiet.notebook.drawn import joined
 
 
 def stream(text, name="stdout"):
@@ -31,6 +32,10 @@ def training(lines, seed=0):
     )
 
 
+def run_of(cell):
+    return re.search(r'data-run="(\w+)"', str(cell.outputs))[1]
+
+
 def write(path, *cells):
     nbformat.write(
         new_notebook(cells=[new_code_cell("run()", outputs=each) for each in cells]), path
@@ -38,13 +43,13 @@ def write(path, *cells):
     return path
 
 
-def test_a_small_log_is_plain_text_with_no_script(nbquiet, tmp_path):
+def test_a_small_log_is_plain_text_without_the_pages_script(nbquiet, tmp_path):
     text = training(300) + "a <b> & c\n\n" * 100
     path = write(tmp_path / "a.ipynb", [stream(text)])
     nbquiet("clean", path)
     saved = path.read_text("utf-8")
     assert all(line in saved for line in training(300).splitlines())
-    assert not re.search("<script|javascript", saved)
+    assert not re.search("customElements|javascript", saved)
     assert nbquiet("log", path).stdout == text
 
 
@@ -92,9 +97,7 @@ def test_the_id_finds_its_log_after_any_move(nbquiet, tmp_path, lines):
     path = write(tmp_path / "a.ipynb", [stream(training(300, 1))], [stream(training(lines))])
     nbquiet("clean", path)
     notebook = nbformat.read(path, 4)
-    (run,) = {
-        output.metadata.nbquiet.run for output in notebook.cells[1].outputs if "data" in output
-    }
+    run = run_of(notebook.cells[1])
     notebook.cells.insert(0, new_markdown_cell("new"))
     nbformat.write(notebook, tmp_path / "b.ipynb")
     path.unlink()
@@ -143,11 +146,9 @@ def test_after_any_edits_each_cell_gets_its_own_output_or_its_log_is_named(tmp_p
     for number, (cell, (before, expected)) in enumerate(
         zip(nbformat.read(moved, 4).cells, cells, strict=True), 1
     ):
-        if cell.outputs != expected:
-            (run,) = {
-                o.metadata.nbquiet.run for o in before.outputs if "nbquiet" in o.get("metadata", ())
-            }
-            assert f"cell {number}: the log {run} is missing" in problems
+        # Jupyter too makes one output of a stream's neighbouring ones.
+        if list(joined(cell.outputs)) != list(joined(expected)):
+            assert f"cell {number}: the log {run_of(before)} is missing" in problems
             assert (moved.parent.name, cell.outputs) == ("elsewhere", before.outputs)
 
 
@@ -186,7 +187,8 @@ def test_an_export_shows_no_script_and_no_packed_text(tmp_path, form, preprocess
     text, _ = exporter(preprocessors=["nbquiet.preprocessor.Fold"] * preprocessed).from_filename(
         path
     )
-    said = html.unescape(re.sub(r"<[^<>]*>", "", text)) if form == "markdown" else text
+    text = re.sub('(?s)<details style="display:none">.*?</details>', "", text)
+    said = BeautifulSoup(text, "html.parser").get_text() if form == "markdown" else text
     assert re.search("4,995 lines folded .* log saved in the notebook", said)
     assert not re.search(r"customElements|DecompressionStream|[\w+/]{100}|this notebook", text)
     assert "style=" not in said

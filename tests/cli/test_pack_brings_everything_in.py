@@ -97,12 +97,13 @@ def test_with_embed_kb_0_nothing_is_saved_or_packed(nbquiet, new_kernel, save):
         )
     )
     assert "skipped cell 1, since embed_kb" in nbquiet("pack", path).stdout
-    assert not re.search(r"step [2-9] |@ 3 |svg\+xml", path.read_text("utf-8"))
+    assert not re.search(r"step [2-9] |//@|svg\+xml", path.read_text("utf-8"))
 
 
 def test_the_pages_command_works_with_a_journal_folder_of_ones_own(nbquiet, new_kernel, tmp_path):
     kernel = new_kernel()
     kernel.check(f"%config Quiet.journal_dir = {str(tmp_path / 'mine')!r}")
+    kernel.check(SMALL)
     run = re.search(r"run nbquiet log (\w+)", str(kernel.check(LARGE).outputs))[1]
     assert nbquiet("log", run).stdout == kernel.text()
     assert "30,000 lines" in str(new_kernel().check(f"%quiet show {run}").messages)
@@ -114,8 +115,8 @@ def test_the_preprocessor_puts_a_large_log_in_the_page(new_kernel, save):
     (kernel := new_kernel()).check(SMALL)
     path = save(kernel.check(LARGE))
     page, _ = HTMLExporter(preprocessors=["nbquiet.preprocessor.Fold"]).from_filename(path)
-    assert 'data-saved="whole"' in page
-    assert len("".join(re.findall(r"//@ 3 (.+)", page))) > 200_000
+    assert 'data-lines="whole"' in page
+    assert len("".join(re.findall(r"(?m)^//.+", page))) > 200_000
 
 
 @pytest.mark.parametrize("version", [1, 2, 3])

@@ -7,11 +7,8 @@ from nbquiet import Run
 from nbquiet.core.commands import Marker, ReplaceLatest, Text
 from nbquiet.core.output import Output
 from nbquiet.core.rules import Rules
-from nbquiet.journal.label_index import Index
-from nbquiet.notebook.contents.drawn_part import DrawnPart
-from nbquiet.notebook.contents.journal_replay import Replay
-from nbquiet.notebook.saving.forms import FormChooser
-from nbquiet.notebook.saving.hidden_part import NO_LIMITS, Copies, HiddenPartWriter
+from nbquiet.notebook.forms import FormWriter
+from nbquiet.recording.hidden_part import Saving
 from nbquiet.recording.recording import Recording, in_memory
 from nbquiet.text.terminal import decode, encode
 from nbquiet.view.text import summary_text
@@ -129,12 +126,7 @@ class Folded:
 
     @property
     def saved(self):
-        texts = [(each.stream, decode(each.data)) for each in self.page if isinstance(each, Text)]
-        drawn = DrawnPart(texts, [])
-        hidden = HiddenPartWriter(
-            Replay(Index(self.recording.journal.reader())), drawn, self.model, NO_LIMITS
-        )
-        return FormChooser(self.model).with_log(hidden, hidden.log(Copies.ALL))
+        return FormWriter(self.recording).form(self.model, [], settles=True, is_live=False)
 
     @property
     def run(self):
@@ -146,7 +138,7 @@ class Folded:
 
 
 def start(**rules):
-    return Folded(in_memory(Rules(**rules)))
+    return Folded(in_memory(Rules(**rules), Saving()))
 
 
 def fold_writes(writes, **rules):

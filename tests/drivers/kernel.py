@@ -52,7 +52,8 @@ class Result:
         for output in self.outputs:
             text = output.get("text") or "\n".join(output.get("traceback", ()))
             text = text or output.get("data", {}).get("text/plain", "")
-            parts.append(on_screen(text).removesuffix("\n") + "\n")
+            if text or "nbquiet" not in output.get("metadata", ()):  # A carrier draws nothing.
+                parts.append(on_screen(text).removesuffix("\n") + "\n")
         return "".join(parts)
 
     @property

@@ -7,7 +7,7 @@ import nbformat
 from nbformat.v4 import new_code_cell, new_notebook
 
 from nbquiet.cli import log_command, notebook_commands
-from nbquiet.notebook.saving.carriers import parts_in
+from nbquiet.notebook import carriers
 from nbquiet.packed_log.blocks import unpack
 
 
@@ -69,10 +69,12 @@ def save(path, *cells):
     return path
 
 
-def restored(path):
+def restored(path, *, is_running=False):
     """Each cell's outputs after `restore`, which leaves the file as it is."""
     report = notebook_commands.restore(path, target := path.with_stem("restored"))
-    assert not report.problems, report.problems
+    assert ["before it had ended" in each for each in report.problems] == [True] * is_running, (
+        report
+    )
     nbformat.validate(notebook := nbformat.read(target, 4))
     return [cell.outputs for cell in notebook.cells]
 
@@ -86,7 +88,7 @@ def log_of(path):
 
 def all_held(outputs):
     """The text of some outputs, with all that is packed in them unpacked."""
-    texts = [*parts_in(outputs).values()]
+    texts = [carrier[2] for carrier in map(carriers.read, outputs) if carrier]
     texts += (output.get("data", {}).get("text/html", "") for output in outputs)
     blocks = [block for text in texts for block in unpack(text)]
     return json.dumps(outputs) + str([(block.lines, block.fields) for block in blocks])

@@ -206,7 +206,7 @@ def test_pruning_goes_by_age_and_size_and_spares_what_is_in_use(tmp_path, monkey
 
 @pytest.mark.parametrize(
     ("start", "cause"),
-    [(b"nbquiet journal 4\n", "newer nbquiet"), (b"hello\n", "not an nbquiet journal")],
+    [(b"nbquiet journal 5\n", "newer nbquiet"), (b"hello\n", "not an nbquiet journal")],
 )
 def test_other_files_are_refused_by_cause(tmp_path, start, cause):
     (tmp_path / "x.nbq").write_bytes(start)

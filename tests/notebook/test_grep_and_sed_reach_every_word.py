@@ -1,18 +1,23 @@
 """`grep` finds any key that a notebook holds, and `sed` removes every copy."""
 
+import html
 import json
 import random
 import re
+import string
 import subprocess
 import sys
 import unicodedata
+from urllib.parse import unquote
 
 import nbformat
 import pytest
+from drivers.frontend import FakeKernel
 from drivers.saving import all_held, log_of, outputs_of, restored, save
 
 from nbquiet.cli import notebook_commands
 from nbquiet.core.rules import Rules
+from nbquiet.kernel.any_thread.frontend_detection import Host
 
 TOKEN = "ghp_" + "wK3pQz8Lr2Vx7Tn5Bm9Yc4Hd6Fj1Gs0EuAoI"  # made up
 KEYS = [TOKEN, "Tr0ub4dor&3-Xq", "kwyjibo.Zq@corp.example", "192.168.73.219", "CorrectHorseQz", "pa$$'Wq<rd"]  # fmt: skip
@@ -55,15 +60,36 @@ def test_after_clean_grep_finds_a_key_and_sed_removes_it(tmp_path, seed):
     )
     path = save(tmp_path / "a.ipynb", [stream(text)])
     assert notebook_commands.clean(path, path, Rules()).has_changed
-    assert (
-        key.replace("<r", "&lt;r")
-        in (held := "".join(p.read_text("utf-8") for p in tmp_path.glob("a.*")))
-        or key in held
-    )
-    for spelling in (key, key.replace("<", "&lt;")):
-        sed(tmp_path, spelling, "***")
+    assert key in "".join(each.read_text("utf-8") for each in tmp_path.glob("a.*"))
+    sed(tmp_path, key, "***")
     assert restored(path) == [[stream(text.replace(key, "***"))]]
     assert copies_of(key, all_held(nbformat.read(path, 4).cells[0].outputs)) == []
+
+
+ALPHABETS = [string.digits, string.ascii_letters, string.punctuation + "ab", "<>&;-#!/ampltcopyx3", "é終×·…\x01\x7f%aZ"]  # fmt: skip
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_any_secret_is_found_wherever_it_is_on_stock_and_sed_leaves_no_copy(tmp_path, seed):
+    rng, alphabet = random.Random(seed), ALPHABETS[seed % len(ALPHABETS)]
+    count, kinds = rng.choice([130, 400, 3000]), rng.choice([1, 3, 3000])
+    secrets = ["".join(rng.choices(alphabet, k=rng.randrange(9, 17))) for _ in range(kinds)]
+    form = rng.choice([*LINES[:3], "account {key} has {i} items", "{i}: {key}"])
+    lines = [form.format(i=i, x=rng.random(), key=secrets[i % kinds]) for i in range(count)]
+    kernel = FakeKernel()
+    result = kernel.begin(Host.LAB, strict=True)
+    kernel.write(text := "".join(f"{line}\n" for line in lines))
+    kernel.wait(1) if seed % 2 else kernel.end()
+    held = save(path := tmp_path / "a.ipynb", result).read_text("utf-8")
+    spelled = {each: json.dumps(each, ensure_ascii=False)[1:-1] for each in secrets[:count]}
+    assert [each for each, spelling in spelled.items() if spelling not in held] == []
+    for secret in {secrets[0], secrets[(count - 1) % kinds], secrets[(count - 4) % kinds]}:
+        sed(tmp_path, spelled[secret], "REMOVED")
+        text = text.replace(secret, "REMOVED")
+        left = all_held(nbformat.read(path, 4).cells[0].outputs)
+        as_read = html.unescape(re.sub(r"<[^<>]*>|\\\\", "", unquote(left)))
+        assert secret not in left + as_read and spelled[secret] not in left
+    assert restored(path, is_running=bool(seed % 2)) == [[stream(text)]]
 
 
 def test_a_kernels_running_and_saved_summaries_are_as_plain(kernel, tmp_path):

@@ -3,6 +3,7 @@
 import os
 import random
 import re
+from contextlib import suppress
 
 import pytest
 from drivers.kernel import start_kernel
@@ -94,6 +95,67 @@ def test_any_cell_restores_to_the_stock_outputs_and_holds_nothing_erased(kernels
         check(kernels, tmp_path / "a.ipynb", code, magic)
 
 
+def per_stream(outputs):
+    """Where a running cell's streams take turns is up to timing. Its text and other outputs are not."""
+    texts = [
+        "".join(o["text"] for o in outputs if o.get("name") == name)
+        for name in ("stdout", "stderr")
+    ]
+    return texts, comparable([o for o in outputs if "name" not in o])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_cell_that_is_saved_in_mid_run_or_killed_restores_with_no_journal(
+    new_kernel, shared_kernels, tmp_path, seed
+):
+    rng, kernel, stock = random.Random(seed), new_kernel(), shared_kernels("newest", load=False)
+    stock.check(SETUP)
+    kernel.check(f"{SETUP}%config Quiet.journal_dir = None\n%quiet mute zqmuted")
+    flood, muted = "say(''.join(f'first {i}\\n' for i in range(300)))", "say('zqmuted 1\\n')"
+    code = "\n".join(
+        ["\n".join(random_cell(rng)[1].split("\n")[:-1]), "say('\\n'); say('\\n', 'stderr')", flood]
+    )
+    running = kernel.start(f"{code}\n{muted}\nopen('paused', 'w').close(); time.sleep(600)")
+    wanted = outputs_of(stock.check(code))
+    kernel.until((tmp_path / "paused").exists)
+
+    def is_saved():
+        kernel.pump(0.2)
+        while kernel.pump(0):
+            pass
+        with suppress(AssertionError):
+            return per_stream(
+                restored(save(tmp_path / "a.ipynb", running), is_running=True)[0]
+            ) == per_stream(wanted)
+
+    with suppress(AssertionError):
+        kernel.until(is_saved, timeout=10)
+    kernel.manager.shutdown_kernel(now=True)
+    (back,) = restored(save(tmp_path / "a.ipynb", running), is_running=True)
+    assert per_stream(back) == per_stream(wanted), code
+    held = all_held(outputs_of(running))
+    assert [x for x in re.findall(r"zq\w{9}", code) if x in held and x not in str(wanted)] == []
+    assert "zqmuted 1" not in held and "later lines may be missing" in running.visible
+
+
+def test_a_save_at_any_moment_holds_the_log_up_to_the_last_update(kernel, tmp_path):
+    code = """import time
+for i in range(4000): print("step", i, "zqerased" + "\\b" * 8 + "loss 0.5"); i % 100 or time.sleep(0.05)"""
+    result = kernel.check(code)
+    messages, counts = result.messages, []
+    for count in range(1, len(messages) + 1):
+        result.messages = messages[:count]
+        is_update = "data-updated" in str(messages[count - 1]["content"])
+        if is_update and messages[count - 1]["msg_type"] == "update_display_data":
+            ((back,),) = restored(save(tmp_path / "a.ipynb", result), is_running=True)
+            lines = back.text.split("\n")[:-1]
+            assert lines == [f"step {i} loss 0.5" for i in range(len(lines))]
+            assert len(lines) >= int(re.search(r"[\d,]+", result.snapshots[-1])[0].replace(",", ""))
+            counts.append(len(lines))
+        assert "zqerased" not in all_held([o for o in outputs_of(result) if "data" in o])
+    assert len(set(counts)) > 1
+
+
 FLOOD = "for i in range({}): print('step', i, 'loss', 1 / (i + 1))\n"
 CASES = {
     "an outline": "for i in range(30): say(f'== job {chr(65 + i)}\\n' + ''.join(f'{hex(7919 * (40 * i + k)).translate(dict(zip(range(48, 58), range(103, 113))))}!\\n' for k in range(40)))",
@@ -116,12 +178,12 @@ def test_each_edge_restores_to_the_stock_outputs(kernels, tmp_path, case):
     check(kernels, tmp_path / "a.ipynb", CASES[case])
 
 
-def test_unflushed_text_is_ordered_and_erased_as_in_the_stock_kernel(kernel, tmp_path):
-    """It sends each stream's text in one piece, so the other stream's does not come between."""
+def test_unflushed_text_is_erased_as_in_the_stock_kernel_and_keeps_its_order(kernel, tmp_path):
+    """Stock sends each stream's text in one piece, so the other stream's does not cut a line."""
     code = "print('zqtoken', end='\\r'); print('x', file=__import__('sys').stderr); print('.' * 7, flush=True)"
     result = kernel.check(f"{FLOOD.format(300)}print(flush=True); {code}")
-    ((out, err),) = restored(save(tmp_path / "a.ipynb", result))
-    assert (out.text[-9:], err.text) == ("\n.......\n", "x\n")
+    ((_, err, out),) = restored(save(tmp_path / "a.ipynb", result))
+    assert (err.text, out.text) == ("x\n", ".......\n")
     assert "zqtoken" not in all_held(outputs_of(result))
 
 
@@ -145,7 +207,8 @@ def test_a_folded_traceback_comes_back(kernels, tmp_path):
 def test_a_later_cell_updates_a_hidden_display(kernels, tmp_path):
     first = "all = [display(figure(i), raw=True, display_id=True) for i in range(250)]"
     second = "all[100].update({'text/plain': 'newer'}, raw=True)"
-    ours, stock = (outputs_of(each.check(first), each.check(second)) for each in kernels)
+    cells = first, *["print('between')"] * 5, second
+    ours, stock = (outputs_of(*map(each.check, cells)) for each in kernels)
     assert restored(save(tmp_path / "a.ipynb", ours)) == [stock]
     assert "AAAA00000100" not in all_held(ours)
 
@@ -180,9 +243,11 @@ def test_an_output_widgets_text_is_not_the_cells(kernel, tmp_path):
     result = kernel.check(
         "import ipywidgets; box = ipywidgets.Output()\nwith box:\n    for i in range(4000): print('inside', i)\nprint('outside')"
     )
-    assert "lines of an Output widget only on the machine" in result.visible
-    assert log_of(save(tmp_path / "a.ipynb", result)) == "outside\n"
     assert "inside 3000" in kernel.text()
+    # The front end takes all that comes while the widget is on, and a clear of it must leave nothing.
+    last_switch = max(at for at, each in enumerate(result.messages) if "'msg_id': ''" in str(each))
+    result.messages = result.messages[last_switch:]
+    assert (result.visible, len(result.outputs)) == ("outside\n", 1)
 
 
 @pytest.mark.parametrize(
@@ -213,10 +278,8 @@ threading.Thread(target=late).start()""")
     kernel.until(lambda: endings() == 2)
     while kernel.pump(0.3):
         pass
-    scripts = [
-        m["content"].get("data", {}).get("application/javascript", "") for m in result.messages
-    ]
-    assert 0 < len("".join(scripts[sent:])) < len("".join(scripts[:sent])) / 20
+    sizes = [len(str(message["content"])) for message in result.messages]
+    assert max(sizes[sent:]) < max(sizes[:sent]) / 20
     ((back,),) = restored(save(tmp_path / "a.ipynb", result))
     assert back.text == kernel.text()
     assert back.text.count("\n") == 40_300

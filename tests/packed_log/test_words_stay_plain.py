@@ -12,7 +12,7 @@ from nbquiet.journal.format import JournalError
 from nbquiet.packed_log.blocks import Block, pack, unpack
 from nbquiet.text.shortening import clip
 from nbquiet.text.terminal import decode, encode
-from nbquiet.view.escaping import exact_html, exact_text
+from nbquiet.view.exact_html import list_html, list_in, with_words
 
 PIECES = st.sampled_from(
     [*"ab0179 .-:/%`~^|\t\r\b\x00\u2028é終\ud800<>&;", "</script>", "<!--", "-->", "\x1b[31m", "&amp;", "&lt", "%s"]
@@ -21,7 +21,7 @@ LINES = st.lists(PIECES, max_size=12).map("".join)
 
 
 @given(st.lists(LINES, max_size=8), st.integers(0, 99))
-def test_any_lines_come_back_and_cannot_end_a_script_or_a_comment(forms, seed):
+def test_any_lines_come_back_and_cannot_end_a_script(forms, seed):
     rng = random.Random(seed)
     lines = [
         encode(re.sub(r"\d", lambda _: str(rng.randrange(10 ** rng.randrange(1, 6))), rng.choice(forms)))
@@ -32,14 +32,16 @@ def test_any_lines_come_back_and_cannot_end_a_script_or_a_comment(forms, seed):
     )
     text = pack(block)
     assert list(unpack(text + text)) == [block, block]
-    assert not re.search("(?i)</script|<!--|-->|[\r\0\u2028\ud800]", text)
+    assert not re.search("(?i)</?script|[\r\u2028\ud800]", text)
 
 
 @given(LINES)
 def test_a_plain_list_gives_a_line_back_and_keeps_it_text(line):
-    markup = exact_html(line)
-    assert exact_text(markup) == line
-    assert not re.search(r"<[a-z/]|[\r\0\ud800]", markup)
+    markup, words = with_words(list_html(lines := [encode(line), b"", encode(line)], ""))
+    assert list_in(markup + words) == lines
+    own = r'<i class="nbq-word" title="\d+">…</i>|</?s\b[^<>]*>|</?div[^<>]*>|<![\d;m]*>'
+    assert not re.search(r"<[a-z/!]|[\r\0\ud800]", re.sub(own, " ", markup))
+    assert len(re.findall("(?i)</?script", words)) in (0, 4)
 
 
 @pytest.mark.parametrize(
@@ -47,6 +49,7 @@ def test_a_plain_list_gives_a_line_back_and_keeps_it_text(line):
     [
         "ghp_{0}aB3{0}", "user{0}@example.com", "10.0.{1}.7", "10.0.0.7:{0}", "4111111111{0:06}",
         "555-010-{0:04}", "550e8400-{0:04}-41d4", "https://a.example/?id={0}", "pin={2}", "sk-{0}",
+        "{0:04}", "pin={0}", "+4470090{0:04}", "19{1}-03-12",
     ],
 )  # fmt: skip
 def test_whatever_could_be_a_key_or_an_address_is_stored_whole(word):

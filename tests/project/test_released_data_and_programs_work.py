@@ -6,10 +6,12 @@ import sys
 from pathlib import Path
 
 import nbformat
+from nbformat.v4 import new_code_cell, new_notebook
+from nbformat.v4.rwbase import rejoin_lines
 
 from nbquiet import Run
 from nbquiet.journal.reader import Reader
-from nbquiet.notebook.contents.journal_replay import Replay
+from nbquiet.notebook.pack import stock_outputs_of
 from nbquiet.run import index_of
 from nbquiet.view.log_pages import LogPages, Query
 
@@ -48,10 +50,10 @@ def test_a_journal_of_each_version_says_which_lines_were_in_sight():
 def test_a_journal_of_version_3_gives_its_cells_contents():
     index = index_of(Run("test", lambda: Reader(FIXTURES / "journal-3.nbq")))
     stock = nbformat.read(FIXTURES / "stock-3.ipynb", 4).cells[2].outputs
-    outputs = nbformat.from_dict(Replay(index).contents().stock_outputs())
-    assert [{**o, "text": "".join(o.get("text", ""))} for o in outputs] == [
-        {"text": "", **o} for o in stock
-    ]
+    outputs = nbformat.from_dict(stock_outputs_of(index))
+    assert (
+        rejoin_lines(new_notebook(cells=[new_code_cell(outputs=outputs)])).cells[0].outputs == stock
+    )
 
 
 def test_a_journal_of_version_3_keeps_apart_streams_that_took_turns():

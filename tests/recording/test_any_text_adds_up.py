@@ -17,8 +17,7 @@ from nbquiet.core.line_labels import HIDDEN, STREAMS
 from nbquiet.core.rules import Rules
 from nbquiet.core.summary import Whereabouts
 from nbquiet.notebook.clean import fold_outputs
-from nbquiet.notebook.restore import stock_outputs
-from nbquiet.notebook.saved_cell import summaries_in
+from nbquiet.notebook.folded_cells import summaries_in
 from nbquiet.run import index_of, summary_of
 
 PIECES = [
@@ -75,7 +74,7 @@ def test_the_journal_returns_any_text_exactly(writes, repeats):
         lines.update(written.removesuffix("\n").split("\n") if written else [])
     assert Counter(folded.run.lines()) == lines
     assert Counter(line for group in folded.run.groups for line in group.lines()) == lines
-    snapshot = folded.saved.snapshot
+    snapshot = folded.saved.bundle()
     assert json.loads(json.dumps(snapshot, ensure_ascii=False).encode()) == snapshot
 
 
@@ -154,6 +153,6 @@ def test_any_cell_survives_clean_and_restore(seed):
             new_output("display_data", data),
         ]
         outputs.append(new_output("stream", name=STREAMS[stream], text=text[cut:]))
-    folded = fold_outputs(outputs, Rules(strict=rules["strict"]), with_script=seed % 2)
+    folded = fold_outputs(outputs, Rules(strict=rules["strict"]))
     (summary,) = summaries_in(Path(), {"outputs": folded})
-    assert stock_outputs(summary) == (outputs, "")
+    assert summary.restored() == (outputs, "")

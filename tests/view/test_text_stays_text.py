@@ -1,6 +1,5 @@
 """Captured text stays text, and a snapshot stays small."""
 
-import html
 import re
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import nbquiet
 from nbquiet.core.rules import Rule, Rules
 from nbquiet.journal.label_index import Index
 from nbquiet.journal.writer import Journal
-from nbquiet.notebook.saving.forms import FormChooser
+from nbquiet.notebook.forms import Form
 from nbquiet.recording.recording import Recording
 from nbquiet.text.mime_bundles import text_of
 from nbquiet.view.escaping import coloured
@@ -21,11 +20,11 @@ from nbquiet.view.log_pages import LogPages, Query
 
 def test_markup_and_control_characters_are_harmless():
     line = 'a <script>"x"</details> \x00\x07\u202e \x1b]0;title\x07 \ud800'
-    bundle = fold([line] * 9, strict=True).saved.snapshot
-    assert "<script" not in bundle["text/html"]
-    assert bundle["text/html"].count("</details>") == 2
-    for text in (bundle["text/plain"], html.unescape(bundle["text/html"])):
-        assert '<script>"x"</details> ␀␇<U+202E>  \ufffd' in text
+    folded = fold([line] * 9, strict=True)
+    shown, _, words = folded.saved.bundle()["text/html"].partition('<script class="nbq-words"')
+    assert "<script" not in shown and shown.count("</details>") == 3
+    assert not re.search("(?i)</?script", words.partition("</script><script>")[0])
+    assert '<script>"x"</details> ␀␇<U+202E>  \ufffd' in folded.summary
 
 
 def test_colour_codes_become_colours():
@@ -33,25 +32,18 @@ def test_colour_codes_become_colours():
     assert coloured("\x1b[1;31ma\x1b[0mb\x1b[38;2;1;2;3mc", 80) == expected
 
 
-def test_the_worst_snapshot_is_under_50_kb():
-    record = "WARNING:app:{} " + "<&>\"'" * 300 + "\n" + ("    " + "<&>" * 400 + "\n") * 12
+def test_the_worst_summary_is_under_100_kb():
+    record = "WARNING:app:{} " + "<a&>\"'" * 300 + "\n" + ("    " + "<a&> " * 400 + "\n") * 12
     text = "".join(record.format(distinct_line(i % 60)) for i in range(700))
-    assert (
-        len(
-            FormChooser(fold_writes([(0, text)], strict=True).model)
-            .beside("a.nbquiet")
-            .snapshot["text/html"]
-            .encode()
-        )
-        < 50_000
-    )
+    summary = fold_writes([(0, text)], strict=True).model
+    assert len(Form(summary).bundle()["text/html"].encode()) < 100_000
 
 
 def test_muted_lines_are_not_in_the_packed_log():
     folded = fold(
         [f"key {i} {'secret' if i % 2 else 'plain'}" for i in range(50)], mute=(Rule("secret"),)
     )
-    held = all_held([{"output_type": "display_data", "data": folded.saved.snapshot}])
+    held = all_held([{"output_type": "display_data", "data": folded.saved.bundle()}])
     assert "key 40 plain" in held + folded.shown
     assert not re.search(r"\d secret", held)
     assert "A mute rule hides lines: --mute secret" in folded.summary

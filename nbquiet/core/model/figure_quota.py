@@ -12,18 +12,18 @@ from collections.abc import Hashable
 
 from nbquiet.core.model.records import GroupState, Record
 from nbquiet.core.output import Output
-from nbquiet.core.rules import MOST_OUTPUT_BYTES, Rules
+from nbquiet.core.rules import Rules
 from nbquiet.text.mime_bundles import noun_for
 
 # The first few outputs stay, so a redraw sends them again.
-_FIRST_FEW, _MOST_FIRST, _FIRST_BYTES = 3, 18, 10_000_000
+_FIRST_FEW, _MOST_FIRST = 3, 18
 _BARS_IN_A_FLOOD = 8
 _MOST_BARS, _FIRST_BARS, _LAST_BARS = 100, 2, 3
 
 
 class FigureQuota:
     def __init__(self, rules: Rules) -> None:
-        self._most = rules.max_outputs
+        self._most, self._most_bytes = rules.max_outputs, rules.output_bytes
         self.count = self.size = self.bars = 0  # `count` and `size` leave out the bars.
         self.first: list[Record] = []
         self.noun = ""  # All outputs that could fold are figures, or tables, or else outputs.
@@ -39,7 +39,7 @@ class FigureQuota:
 
     @property
     def is_past_ceiling(self) -> bool:
-        return self.count > self._most or self.size > MOST_OUTPUT_BYTES
+        return self.count > self._most or self.size > self._most_bytes
 
     @property
     def is_full_of_bars(self) -> bool:
@@ -57,7 +57,7 @@ class FigureQuota:
         said = str(output.data.get("text/plain", ""))[:40]
         kind = noun_for(output.data), output.site or (caption, said * said.startswith("<Figure"))
         has_room = len(self.first) < min(_MOST_FIRST, self._most)
-        has_room &= self._first_size + output.size <= _FIRST_BYTES
+        has_room &= self._first_size + output.size <= self._most_bytes / 3
         if is_first := has_room and self._kinds[kind] < _FIRST_FEW:
             self._kinds[kind] += 1
             self._first_size += output.size
@@ -93,6 +93,4 @@ class FigureQuota:
             or record in self.first
         ):
             return True
-        return (
-            record in (self.display, self.result, self.error) and output.size <= MOST_OUTPUT_BYTES
-        )
+        return record in (self.display, self.result, self.error) and output.size <= self._most_bytes

@@ -35,9 +35,9 @@ def results_of(curves: list[Curve]) -> tuple[Result, ...]:
 
 
 def compared(row: Row, lead: Curve, earlier: Earlier) -> Row | None:
-    """The row beside the earlier run, if that had its metric."""
+    """The row beside the earlier run, if that had its metric and another result."""
     same = (each for each in earlier.results if (each.metric, each.goal) == (lead.name, lead.goal))
-    if not (result := next(same, None)):
+    if not (result := next(same, None)) or _is_same(result, results_of([lead])):
         return None
     is_whole = earlier.outcome in (State.FINISHED.value, State.ENDED.value, State.UNKNOWN.value)
     said = f"previous run {result.text}" + ("" if is_whole else f" ({earlier.outcome})")
@@ -53,3 +53,8 @@ def compared(row: Row, lead: Curve, earlier: Earlier) -> Row | None:
         trend=row.trend and row.trend._replace(previous=said),
         ranking=(*(rank._replace(previous=said) for rank in row.ranking[:1]), *row.ranking[1:]),
     )
+
+
+def _is_same(earlier: Result, results: tuple[Result, ...]) -> bool:
+    """An identical rerun must leave the notebook as it was."""
+    return any((each.text, each.points) == (earlier.text, earlier.points) for each in results)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import heapq
 import re
 from collections.abc import Iterator
-from itertools import chain, pairwise
 from operator import attrgetter
 
 from nbquiet.core.layout.shared_rows import CEILING_ROW, WIDEST_ROW
@@ -23,13 +22,12 @@ from nbquiet.text.mime_bundles import without_tags
 from nbquiet.text.phrases import plural
 from nbquiet.text.shortening import abbreviate
 from nbquiet.text.terminal import decode, plain_text
-from nbquiet.text.word_boundaries import measurements
 
 _MOST_PATTERNS, _MOST_PLACES = 12, 3
 _LEAST_WIDTH = 30
 _BLOCK_GAP = " … "
 _LONG_RULE = re.compile(r"([-=*#~─━═])\1{9,}(?= |$)")
-_WORD = re.compile(r"\S+")
+_WORD = re.compile(r"[^ ]+| +")
 
 
 def row_for(key: str, members: list[HiddenGroup], width: int, *, is_detailed: bool) -> Row:
@@ -147,7 +145,5 @@ def _spans(text: str, samples: list[str]) -> list[tuple[str, bool]]:
 
 
 def _pieces(text: str) -> list[str]:
-    """The text, cut at blanks and around measurements, and so never inside a word."""
-    edges = {0, len(text), *chain.from_iterable(measurements(text))}
-    edges.update(chain.from_iterable(word.span() for word in _WORD.finditer(text)))
-    return [text[start:stop] for start, stop in pairwise(sorted(edges))]
+    """The text, cut only at blanks, since markup inside a word would hide it from `sed`."""
+    return _WORD.findall(text)

@@ -21,7 +21,7 @@ _MOST_CHOICES = 4
 _ANY, _VALUE = r"\S+", r"[-+.,\de]+"
 _NUMBER = re.compile(r"[-+]?0[0.,]*(?:e[-+]?0+)?(?<![.,])")
 _SPECIAL = re.compile(r"[\\^$*+?{}\[\]|()]")  # A dot matches itself too, so it stays as it is.
-_IN_A_WORD = re.compile(rf"\w{_SPECIAL.pattern}+\w")
+_MEASURED = re.compile(r"0\.0")
 _WORD = re.compile(r"(?<!\\)[^\W\d]{2}")
 
 
@@ -88,7 +88,7 @@ def _slot(words: set[str]) -> str:
 
 def _shape(word: str) -> str:
     """A word stands in a rule just as it is, or not at all, since the rule is saved with its cell."""
-    if "0" not in word and _IN_A_WORD.search(word):
+    if _SPECIAL.search(word) and _WORD.search(word) and not _MEASURED.search(word):
         return _ANY
     parts, at = list[str](), 0
     for token in TOKEN.finditer(word):

@@ -116,6 +116,17 @@ def await_descriptor_text(stream: Any) -> None:
                 time.sleep(0.002)
 
 
+def listen_on_control(kernel: Any, kind: str, hear: Callable[[dict[str, Any]], None]) -> Undo:
+    """Only the control channel reaches a kernel that is busy."""
+
+    async def handle(stream: object, identities: object, message: dict[str, Any]) -> None:
+        hear(message["content"])
+
+    handlers = getattr(kernel, "control_handlers", {})
+    handlers[kind] = handle
+    return lambda: handlers.pop(kind, None)
+
+
 @dataclass
 class DeafComm:
     """Stands among a kernel's comms, and takes what a page sends there. No page asks for its target."""

@@ -14,7 +14,7 @@ from nbquiet.text.terminal import encode
 from nbquiet.unpatched import os
 
 _VS_CODE = "vscode-notebook-cell:"
-_KERNEL, _CHANNEL = os.urandom(8).hex(), os.urandom(6).hex()
+_KERNEL = os.urandom(8).hex()
 
 
 class Host(enum.Enum):
@@ -76,11 +76,6 @@ def host_of(shell: Any, request: dict[str, Any]) -> Host:
         return Host.COLAB
     is_attended = (request.get("content") or {}).get("allow_stdin")
     return Host.OTHER if not is_attended else Host.LAB if cell_id else Host.CONSOLE
-
-
-def page_server_channel(host: Host) -> str:
-    """The name by which a summary finds this kernel's page server, in a host that can reach one."""
-    return _CHANNEL if host in (Host.LAB, Host.COLAB) else ""
 
 
 def is_voila() -> bool:

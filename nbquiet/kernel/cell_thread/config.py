@@ -17,7 +17,8 @@ from nbquiet.project_settings import Project
 from nbquiet.settings import SETTINGS, ProjectRules, Settings
 from nbquiet.text.numbers.vocabulary import ChosenMetric
 
-_COLAB_EMBED_KB = 2000  # Colab stops showing a cell's output at some 10 MB.
+# Colab stops showing a cell's output at some 10 MB. These leave room for the hidden figures too.
+_COLAB_EMBED_KB, _COLAB_OUTPUT_BYTES = 2000, 4_000_000
 
 
 # `Unicode` is not generic in traitlets 5.7.
@@ -109,6 +110,8 @@ class Quiet(Configurable):
         values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
         directory = self.directory()
         values["journal_dir"] = directory and str(directory)
+        if is_colab(self.parent):
+            values["output_bytes"] = _COLAB_OUTPUT_BYTES
         return Settings(**values, project=self.project)
 
 

@@ -27,7 +27,6 @@ from nbquiet.kernel.any_thread.frontend_detection import (
     host_of,
     is_voila,
     names_of_cell,
-    page_server_channel,
     without_numbers,
 )
 from nbquiet.kernel.any_thread.queue_items import Parent
@@ -42,6 +41,8 @@ from nbquiet.kernel.writing_threads.message_hook import MessageHook
 from nbquiet.kernel.writing_threads.stream_hooks import StreamHooks
 from nbquiet.run_catalog import CATALOG
 from nbquiet.unpatched import time
+
+_PAGE_NEWS = "nbquiet_request"  # static/summary/reload.js sends such a message.
 
 
 class Extension:
@@ -89,6 +90,7 @@ class Extension:
             )
             undo.callback(messages.hook())
             undo.callback(self._children.hook())
+            undo.callback(compat.listen_on_control(shell.kernel, _PAGE_NEWS, self._hear_from_page))
         for event, callback in (("pre_run_cell", self._begin), ("post_run_cell", self._end)):
             shell.events.register(event, callback)
             undo.callback(shell.events.unregister, event, callback)
@@ -235,6 +237,10 @@ class Extension:
         if execution.rules.strict:
             self.hooks.worker.wake()
 
+    def _hear_from_page(self, content: dict[str, Any]) -> None:
+        request, news = str(content.get("request")), str(content.get("news"))
+        self.hooks.worker.wake(partial(self.router.hear_from_page, request, news))
+
     def _note_traceback(self, error: BaseException | None, caller: FrameType) -> None:
         if watch := self._watches.get(threading.get_ident()):
             watch.note_traceback(error, caller)
@@ -282,7 +288,7 @@ class Extension:
             self._choose_mode()
             if (cell := self.router.cells.get(request)) and cell.recording.journal.persisted:
                 self._journaled.add(name)
-            if page_server_channel(execution.cell.host):
+            if execution.cell.host in (Host.LAB, Host.COLAB):
                 self._page_server.serve_finished_cells()
         except KeyboardInterrupt:
             pass  # The cell is over, which is all that the interrupt asked for.

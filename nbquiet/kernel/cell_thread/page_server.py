@@ -7,19 +7,17 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from nbquiet.kernel.any_thread.frontend_detection import Host, is_colab, page_server_channel
+from nbquiet.kernel.any_thread.frontend_detection import is_colab
 from nbquiet.kernel.worker.router import Router
 from nbquiet.run import Run, index_of, summary_of
 from nbquiet.run_catalog import CATALOG
 from nbquiet.text.shortening import clip
 from nbquiet.unpatched import json
-from nbquiet.view.escaping import row_id, visible
-from nbquiet.view.html import outline_html
-from nbquiet.view.live_push import charts_block
+from nbquiet.view.escaping import visible
 from nbquiet.view.log_pages import LogPages, Query
 from nbquiet.view.script_bundle import built_file, script
 
-_MOST_ENDINGS = 5
+_MOST_RUNS, _MOST_ENDINGS = 200, 5
 _ENDINGS_SIZE = 50_000_000  # The endings of earlier cells may take this many characters.
 _PART = 1_500_000  # One message has so many characters of an answer, and each may take two bytes.
 _MOST_CHANGES = 40
@@ -33,6 +31,9 @@ class PageServer:
         self._shell, self._router = shell, router
         self._widget: Any = None
         self._opened = False
+        self._runs: dict[
+            str, str
+        ] = {}  # Each name that a summary has for its run has that run's id.
         self._pages: tuple[object, LogPages] | None = None
         self._endings: dict[
             str, tuple[int, dict[str, Any]]
@@ -42,16 +43,23 @@ class PageServer:
     def serve_finished_cells(self) -> None:
         """Open the channel if a page may need it, and keep the endings that a page may have missed."""
         for cell in list(self._router.cells.values()):
-            widget, ending = cell.summary.reload_widget, cell.summary.ending
-            may_be_missed = widget is not None and widget.count > 0
-            has_use = cell.summary.is_displayed and cell.execution.cell.host is Host.LAB
-            if cell.finished and (has_use or may_be_missed or ending.needs_page_server):
+            summary, run_id = cell.summary, cell.recording.journal.id
+            if (
+                cell.finished
+                and summary.is_displayed
+                and self._runs.get(summary.saved_name) != run_id
+            ):
+                self._runs = dict([*self._runs.items()][-_MOST_RUNS:])
+                self._runs |= {summary.saved_name: run_id, run_id: run_id}
                 self._open()
-            if cell.finished and widget and may_be_missed:
-                self._remember(cell.recording.journal.id, ending.size, widget.state())
+                if summary.reload_widget and summary.reload_widget.count:
+                    self._remember(run_id, summary.reload_widget.state())
+        if self._widget:
+            self._widget.runs = list(self._runs)
 
-    def _remember(self, run_id: str, size: int, state: dict[str, Any]) -> None:
+    def _remember(self, run_id: str, state: dict[str, Any]) -> None:
         endings = self._endings
+        size = sum(len(str(x)) for each in state["outputs"] for x in each.get("data", {}).values())
         endings.pop(run_id, None)
         while len(endings) >= _MOST_ENDINGS or sum(n for n, _ in endings.values()) > _ENDINGS_SIZE:
             del endings[next(iter(endings))]
@@ -70,9 +78,11 @@ class PageServer:
             return  # Without anywidget, summaries point to %quiet show.
         import traitlets
 
+        names = self._runs
+
         class NbquietPageServer(anywidget.AnyWidget):
             _esm = built_file("page_server_widget.js")
-            channel = traitlets.Unicode(page_server_channel(Host.LAB)).tag(sync=True)
+            runs = traitlets.List(traitlets.Unicode(), list(names)).tag(sync=True)
             loader = traitlets.Unicode(script().loader).tag(sync=True)
 
         self._widget = NbquietPageServer()
@@ -104,21 +114,10 @@ class PageServer:
 
     def _whole_answer(self, request: dict[str, Any]) -> dict[str, Any]:
         try:
-            run_id = str(request["run"])
+            run_id = self._runs.get(request["run"]) or str(request["run"])
             journals = [cell.recording.journal for cell in list(self._router.cells.values())]
             if request["want"] == "ending":
                 return self._endings[run_id][1]
-            if request["want"] == "charts":
-                summary = summary_of(CATALOG.find(run_id))
-                return {"blocks": charts_block(summary) if summary else ""}
-            if request["want"] == "rules":
-                rows = summary.rows if (summary := summary_of(CATALOG.find(run_id))) else ()
-                return {
-                    row_id(row.key): {"regex": row.regex, "cure": row.silence_code} for row in rows
-                }
-            if request["want"] == "outline":
-                summary = summary_of(CATALOG.find(run_id))
-                return {"markup": outline_html(summary.outline) if summary else ""}
             if request["want"] == "changes":
                 return _changes(CATALOG.find(run_id))
             version = run_id, [each.text_bytes for each in journals if each.id == run_id]

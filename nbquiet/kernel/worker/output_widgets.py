@@ -1,10 +1,11 @@
 """Output that goes to an `Output` widget or a Colab tag: it passes unchanged, up to the ceiling.
 
 A message turns such a *target* on, and another turns it off. While a widget's come too fast, they are
-held back, and sent around each frame that does go out. What is past its ceiling goes to the cell.
+held back, and sent around each frame that does go out. Tags add up, and scripts between them say
+where output lands, so under a tag nothing is held back.
 
-Tags add up, and scripts between them say where output lands. So under a tag nothing is held back, and
-what is past the ceiling goes only to the journal, but for its last lines.
+What is past the ceiling goes only to the journal, but for its last lines. In the cell it would outlast
+a clear of the widget.
 """
 
 from __future__ import annotations
@@ -16,7 +17,6 @@ from itertools import groupby
 
 from nbquiet.core.commands import Text
 from nbquiet.core.line_labels import STDOUT
-from nbquiet.core.rules import MOST_OUTPUT_BYTES
 from nbquiet.kernel.any_thread.execution import Execution
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
 from nbquiet.kernel.any_thread.queue_items import Message, Writes
@@ -29,6 +29,9 @@ from nbquiet.text.terminal import encode
 
 _MOST_UNSTORED = 500  # So many writes of earlier frames are kept, in case later frames are thinned.
 _ENDING, _MOST_ENDINGS = 10, 20  # A full tag is sent its last ten lines, at most twenty times.
+_FIRST_WAIT = (
+    1.0  # A full widget gets them after so many seconds, and each time waits twice as long.
+)
 _LARGEST_IN_ENDING = 2_000_000
 _CEILINGS = 3  # Together, a cell's targets may fill this many ceilings.
 
@@ -42,6 +45,8 @@ class _Usage:
     outputs: int = 0
     output_size: int = 0
     is_full: bool = False
+    next_ending: float = 0.0
+    wait: float = _FIRST_WAIT
 
 
 @dataclass(eq=False)
@@ -53,6 +58,10 @@ class _Target:
     unsent: list[Writes | Message] = field(default_factory=list)
     unstored: list[tuple[int, str]] = field(default_factory=list)
     ending: deque[Writes | Message] = field(default_factory=lambda: deque(maxlen=_ENDING))
+
+    def show_ending(self) -> None:
+        self.unsent += self.ending
+        self.ending.clear()
 
 
 class OutputWidgets:
@@ -69,13 +78,10 @@ class OutputWidgets:
         self._stores = False
 
     @property
-    def diverts(self) -> bool:
-        """Whether the cell's own screen has to wait."""
-        return bool(self.stack) and (not self.stack[-1].used.is_full or self.stack[-1].is_on)
-
-    @property
     def is_holding(self) -> bool:
-        return any(not p.is_on for p in self.stack) or any(p.unsent for p in self._targets.values())
+        return any(not p.is_on for p in self.stack) or any(
+            p.unsent or (p.ending and not p.switch.is_tag) for p in self._targets.values()
+        )
 
     def enter(self, switch: Switch, first: Callable[[], None]) -> None:
         """Turn a target on. `first` sends what the target would swallow from then on."""
@@ -94,24 +100,20 @@ class OutputWidgets:
         if switch.is_tag or not self.execution.folds or (is_calm and not target.used.is_full):
             first()
             self._turn(target, on=True)
-        elif target.used.is_full:
-            self._turn_widgets_off()
 
     def leave(self, key: str) -> bool:
         """Turn a target off, and say whether it was on the stack."""
         if not (target := next((each for each in self.stack if each.switch.key == key), None)):
             return False
-        if target.ending and self._endings < _MOST_ENDINGS:
+        if target.switch.is_tag and target.ending and self._endings < _MOST_ENDINGS:
             self._endings += 1
-            target.unsent += target.ending
-            target.ending.clear()
+            target.show_ending()
         self.flush()
         self.stack.remove(target)
         self._turn(target, on=False)
         return True
 
-    def take_text(self, stream: int, text: str) -> str:
-        """Returns the part that is for the cell."""
+    def take_text(self, stream: int, text: str) -> None:
         target, rules, header = self.stack[-1], self.execution.rules, self.execution.header
         if not target.used.is_full:
             targets, fits = self._targets.values(), text
@@ -134,22 +136,20 @@ class OutputWidgets:
             target.unstored.append((stream, fits))
             if text := text[len(fits) :]:
                 self._overflow(target)
-        if text and self._keeps_ending(target):
+        if text:
             target.unstored.append((stream, text))
             target.ending.extend(
                 Writes(stream, line, header) for line in text[-3000:].splitlines(True)
             )
             if text.endswith("\n"):
                 self._store(target)
-            return ""
-        return text
 
-    def take(self, message: Message, now: float) -> bool:
-        """Whether an output is below the ceiling. An error is while there is room for outputs."""
+    def take(self, message: Message, now: float) -> None:
+        """An error shows while there is room for outputs, even where there is none for text."""
         target, rules = self.stack[-1], self.execution.rules
         if message.kind == "clear_output":
             self._clear(target, message, now)
-            return True
+            return
         lines, size = extent_of(message.content.get("data", {})) or (0, 0)
         if lines > rules.max_lines or size > rules.max_bytes:
             message = self._shortened(message)
@@ -157,24 +157,23 @@ class OutputWidgets:
         if (
             (target.used.is_full and message.kind != "error")
             or target.used.outputs >= rules.max_outputs
-            or sum(each.used.output_size for each in targets) + message.size > MOST_OUTPUT_BYTES
+            or sum(each.used.output_size for each in targets) + message.size > rules.output_bytes
         ):
             self._overflow(target)
-            if self._keeps_ending(target):
-                self._recording().store_only(output_of(message))
-                if not target.switch.is_tag and message.size < _LARGEST_IN_ENDING:
-                    target.ending.append(message)
-            return self._keeps_ending(target)
+            self._recording().store_only(output_of(message))
+            if not target.switch.is_tag and message.size < _LARGEST_IN_ENDING:
+                target.ending.append(message)
+            return
         target.used.outputs, target.used.output_size = (
             target.used.outputs + 1,
             target.used.output_size + message.size,
         )
+        target.show_ending()
         target.unsent.append(message)
         target.gate.count(message.size)
         if "application/javascript" in message.content.get("data", ()):  # A script has to run.
             self._deliver(target)
         self.flush()
-        return True
 
     def forget(self, keys: list[str]) -> None:
         """Note that a message which did not come this way has cleared the targets with all these tags."""
@@ -196,6 +195,10 @@ class OutputWidgets:
 
     def tick(self, now: float) -> None:
         for target in self._targets.values():
+            used = target.used
+            if target.ending and not target.switch.is_tag and now >= used.next_ending:
+                used.next_ending, used.wait = now + used.wait, 2 * used.wait
+                target.show_ending()
             is_covered = target.is_on and target is not self.stack[-1]
             if target.unsent and not (is_covered or target.gate.keeps_holding(now)):
                 if self._frontend.limit.has_room_for_frames:
@@ -204,14 +207,12 @@ class OutputWidgets:
     def release(self) -> None:
         """Send all, and tell the front end what is on, since other output may follow."""
         for target in self._targets.values():
+            if not target.switch.is_tag:
+                target.show_ending()
             self._deliver(target)
             self._store(target)
         for target in self.stack:
             self._turn(target, on=True)
-
-    def _keeps_ending(self, target: _Target) -> bool:
-        """Whether no running cell could show what is past a target's ceiling."""
-        return target.switch.is_tag or not self.execution.running
 
     def _shortened(self, message: Message) -> Message:
         """Store a long display, and give its start and its end, with the way to the rest."""
@@ -249,8 +250,6 @@ class OutputWidgets:
             )
             target.unsent.append(Writes(STDOUT, note, self.execution.header))
             self._deliver(target)
-        if not self._keeps_ending(target):
-            self._turn_widgets_off()
 
     def _store(self, target: _Target) -> None:
         if self._stores:
@@ -271,10 +270,6 @@ class OutputWidgets:
                 self._frontend.send_text(source, text, self.execution.header)
         target.unsent = []
         self._turn(target, on=was_on)
-
-    def _turn_widgets_off(self) -> None:
-        for target in reversed(self.stack):
-            self._turn(target, on=target.switch.is_tag)
 
     def _turn(self, target: _Target, *, on: bool) -> None:
         if target.is_on != on:

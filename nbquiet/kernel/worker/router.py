@@ -37,6 +37,9 @@ from nbquiet.unpatched import time
 _UPDATES = ("update_display_data", "comm_msg")
 _MAIN = threading.main_thread().ident
 _MOST_FINISHED_CELLS, _MOST_OLD_SLOTS = 3, 20
+_MOST_UPDATABLE = (
+    20  # So many further cells are kept, since a display that they hide may be updated.
+)
 
 
 class Router:
@@ -140,6 +143,14 @@ class Router:
         if (cell := self.cells.get(request)) and not cell.captured:
             cell.note_clear(wait=wait)
 
+    def hear_from_page(self, request: str, news: str) -> None:
+        """The page says that its user has cleared a running cell, or that it has missed updates."""
+        if (cell := self.cells.get(request)) and not cell.finished:
+            if news == "cleared":
+                cell.note_clear(wait=False)
+            else:
+                cell.summary.note_page_has_missed()
+
     def deliver_to(self, widget: str) -> None:
         for widgets in self.widgets.values():
             widgets.deliver(widget)
@@ -221,11 +232,13 @@ class Router:
                 widgets.tick(now)
         delay = min([cell.tick(now) for cell in self._active()], default=math.inf)
         finished = [request for request, cell in self.cells.items() if cell.finished]
-        for request in finished[:-_MOST_FINISHED_CELLS]:
+        old = finished[:-_MOST_FINISHED_CELLS]
+        updatable = [request for request in old if self.cells[request].hides_named_displays]
+        for request in (each for each in old if each not in updatable[-_MOST_UPDATABLE:]):
             if (slot := self.cells.pop(request).displays.slot).name:
                 self._old_slots.append(slot)
         self.unsettled = bool(self._passing) or any(cell.unsettled for cell in self._active())
-        self.unflushed = {stream for cell in self._active() for stream in cell.unflushed_since}
+        self.unflushed = {stream for cell in self._active() for stream in cell.unflushed}
         return min(delay, TICK) if self._passing or self.is_holding else delay
 
     def seal(self) -> None:
@@ -243,7 +256,7 @@ class Router:
             with suppress(Exception):
                 unsent += cell.unsent()
             with suppress(Exception):
-                cell.abandon(now)
+                cell.abandon()
             cell.execution.mode = FoldMode.FAULTED
         with suppress(Exception):
             self.release()
@@ -297,11 +310,10 @@ class Router:
     def _note_captured(self) -> None:
         for request, cell in self.cells.items():
             widgets = self.widgets.get(request)
-            cell.captured = bool(widgets and widgets.diverts)
-            cell.recording.is_in_widget = bool(widgets and widgets.stack)
+            cell.captured = bool(widgets and widgets.stack)
 
     def _divert(self, now: float) -> None:
-        """Give output to the widget that takes it. What is past the ceiling there stays for the cell."""
+        """Give output to the widget that takes it."""
         for_the_cell: list[QueueItem] = []
         try:
             while self._unrouted:
@@ -317,10 +329,13 @@ class Router:
     def _rest_of(self, item: QueueItem, now: float) -> QueueItem | None:
         widgets = self.widgets_of(request_of(item.parent))
         if widgets and isinstance(item, Message):
-            return None if item.kind not in _UPDATES and widgets.take(item, now) else item
+            if item.kind in _UPDATES:
+                return item
+            widgets.take(item, now)
+            return None
         if widgets and isinstance(item, Writes) and item.text:
-            rest = widgets.take_text(item.stream, item.text)
-            return item._replace(text=rest) if rest else None
+            widgets.take_text(item.stream, item.text)
+            return None
         return item
 
     def _route_text(self, cell: Cell, item: Writes, now: float, *, written_ahead: bool) -> None:

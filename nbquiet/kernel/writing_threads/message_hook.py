@@ -73,7 +73,7 @@ class MessageHook:
                 except Exception as error:
                     hooks.report(error)
             message = stock(stream, *args, **kwargs)
-            if sent and _ends_subshell_request(sent):
+            if sent and _ends_a_pages_request(sent):
                 hooks.worker.wake(self._router.say_busy)
             return message
 
@@ -237,9 +237,10 @@ class MessageHook:
         self._router.settle(now)
 
 
-def _ends_subshell_request(sent: _Sent) -> bool:
+def _ends_a_pages_request(sent: _Sent) -> bool:
     is_idle = sent.kind == "status" and sent.content.get("execution_state") == "idle"
-    return is_idle and "subshell" in str(sent.parent.get("msg_type"))
+    kind = str(sent.parent.get("msg_type"))
+    return is_idle and ("subshell" in kind or kind.startswith("nbquiet"))
 
 
 def _new_state(content: dict[str, Any]) -> dict[str, Any] | None:

@@ -8,9 +8,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from nbquiet.notebook import outputs as saved
-from nbquiet.notebook.file.json_splicing import spliced
+from nbquiet.notebook.file.json_splicing import line_ends_in, spliced
 from nbquiet.notebook.file.safe_writing import InputError, replacing
+from nbquiet.text import saved_outputs as saved
 
 LARGEST = 2_000_000_000  # A notebook of more bytes than this is refused.
 _FORMATS = (3, 4)
@@ -33,10 +33,27 @@ class Notebook:
         _check(self.json)
         self.format: int = self.json["nbformat"]
         self._read = [cell.get("outputs") for cell in self.cells()]
+        self.line_ends: dict[
+            int, str
+        ] = {}  # A cell's new outputs get these, as `mixed_line_ends` gave.
 
     def cells(self) -> Iterator[dict[str, Any]]:
         for sheet in self.json["worksheets"] if self.format == 3 else [self.json]:
             yield from sheet["cells"]
+
+    def mixed_line_ends(self) -> dict[int, str]:
+        """In a file that has both kinds, each cell's index with the line ends of its outputs."""
+        if not 0 < self.original.count(b"\r") < self.original.count(b"\n"):
+            return {}
+        return line_ends_in(self._text.removeprefix("\ufeff"), self._to_cells)
+
+    @property
+    def _text(self) -> str:
+        return self.original.decode(self._encoding, "surrogatepass")
+
+    @property
+    def _to_cells(self) -> tuple[str, ...]:
+        return ("worksheets", "cells") if self.format == 3 else ("cells",)
 
     def save(self, path: Path) -> int:
         """Write to `path`, with only the changed outputs new, and return the size. Trust carries over."""
@@ -46,9 +63,9 @@ class Notebook:
             for index, (old, cell) in enumerate(zip(self._read, self.cells(), strict=True))
             if old is not None and old is not cell["outputs"]
         }
-        whole = self.original.decode(self._encoding, "surrogatepass")
+        whole = self._text
         before = whole.removeprefix("\ufeff")
-        text = spliced(before, ("worksheets", "cells") if self.format == 3 else ("cells",), changes)
+        text = spliced(before, self._to_cells, changes, self.line_ends)
         data = (whole[: -len(before)] + text).encode(self._encoding, "backslashreplace")
         with replacing(path, like=self.path) as temporary:
             temporary.write_bytes(data)

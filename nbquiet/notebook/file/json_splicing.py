@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import json
 import re
+import zlib
+from base64 import b64decode, b64encode
 from collections.abc import Iterator
+from itertools import cycle
 from typing import Any
 
 _BLANKS = re.compile(r"\s*")
+_LINE_END = re.compile(r"\r?\n")
 _OPENING = re.compile(r'\s*\{(\r?\n)?([ \t]*)"[^"]*"(: ?)')
 _decode = json.JSONDecoder().raw_decode
 
@@ -15,7 +19,9 @@ _decode = json.JSONDecoder().raw_decode
 Change = tuple[list[Any], list[Any]]
 
 
-def spliced(text: str, path: tuple[str, ...], changes: dict[int, Change]) -> str:
+def spliced(
+    text: str, path: tuple[str, ...], changes: dict[int, Change], line_ends: dict[int, str]
+) -> str:
     """`path` names the lists that lead to the cells. `changes` are by a cell's index, from 0."""
     style, parts, done = _Style(text), [], 0
     for index, cell in enumerate(_descend(text, _skip(text, 0), path)):
@@ -25,9 +31,28 @@ def spliced(text: str, path: tuple[str, ...], changes: dict[int, Change]) -> str
             spans = zip(old, _members(text, start), strict=True)
             written = {id(output): text[a:b] for output, (_, a, b) in spans}
             margin = re.match(r"[ \t]*", text[text.rfind("\n", 0, start) + 1 : start])
-            parts += [text[done:start], style.array(new, written, margin[0] if margin else "")]
+            array = style.array(new, written, margin[0] if margin else "")
+            parts += [text[done:start], _with_line_ends(array, line_ends.get(index, ""))]
             done = stop
     return "".join([*parts, text[done:]])
+
+
+def line_ends_in(text: str, path: tuple[str, ...]) -> dict[int, str]:
+    """For each cell, a short code for which lines of its outputs end in CR LF."""
+    codes = {}
+    for index, cell in enumerate(_descend(text, _skip(text, 0), path)):
+        start, stop = {key: span for key, *span in _members(text, cell)}.get("outputs", (0, 0))
+        lengths = bytes(map(len, _LINE_END.findall(text, start, stop)))
+        codes[index] = b64encode(zlib.compress(lengths)).decode()
+    return codes
+
+
+def _with_line_ends(text: str, code: str) -> str:
+    try:
+        lengths = cycle(zlib.decompressobj().decompress(b64decode(code), len(text)))
+        return _LINE_END.sub(lambda _: "\r\n"[-next(lengths) :], text)
+    except (ValueError, StopIteration, zlib.error):  # There is no code, or none that can be read.
+        return text
 
 
 class _Style:

@@ -14,12 +14,14 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+from nbquiet.journal.private_files import make_folder
+from nbquiet.journal.store import default_directory
 from nbquiet.notebook.file.safe_writing import InputError, replacing
 from nbquiet.text.terminal import encode
 
 SIDE_SUFFIX = ".nbquiet"
 LARGEST_LOG = 1_000_000_000  # A log with more bytes of text than this is refused.
-_SIGNATURE, _VERSION = "nbquiet side file ", 3
+_SIGNATURE, _VERSION = "nbquiet side file ", 4
 # These sizes are in bytes, as a notebook saves them.
 LARGEST_EMBEDDED, _EMBEDDED_IN_ALL, _ALWAYS_EMBEDDED = 128_000, 2_000_000, 20_000
 _LARGEST_EMBEDDED_TEXT = 32_000_000
@@ -44,13 +46,38 @@ class SideFile:
         return False
 
     def save(self, like: Path) -> None:
-        """Add the logs to the file. What it holds stays, since a copy of the notebook may need it."""
+        """Add the logs to the file."""
         if not self.logs:
             return
         logs = (_logs_in(self.path) if self.path.exists() else {}) | self.logs
-        text = "".join(f"log {name}\n{log}" for name, log in logs.items())
-        with replacing(self.path, like=like) as temporary:
-            temporary.write_bytes(encode(f"{_SIGNATURE}{_VERSION}\n{text}"))
+        _write(self.path, logs, like)
+
+    def unused(self, used: set[str]) -> set[str]:
+        """The logs that the file holds beside these."""
+        with suppress(InputError, OSError):
+            return _logs_in(self.path).keys() - used
+        return set()
+
+    def set_aside(self, names: set[str]) -> None:
+        """Move logs to the journal folder, since a notebook on another branch may need them."""
+        logs = _logs_in(self.path)
+        for name in names:
+            make_folder(folder_of_old_logs())
+            _write(folder_of_old_logs() / f"{name}{SIDE_SUFFIX}", {name: logs.pop(name)}, None)
+        if logs:
+            _write(self.path, logs, self.path)
+        else:
+            self.path.unlink()
+
+
+def _write(path: Path, logs: dict[str, str], like: Path | None) -> None:
+    text = "".join(f"log {name}\n{log}" for name, log in logs.items())
+    with replacing(path, like=like) as temporary:
+        temporary.write_bytes(encode(f"{_SIGNATURE}{_VERSION}\n{text}"))
+
+
+def folder_of_old_logs() -> Path:
+    return default_directory() / "logs"
 
 
 def is_legacy(path: Path) -> bool:
@@ -73,7 +100,14 @@ def find(notebook: Path, side_file: str, name: str) -> Path:
     """Any side file in the notebook's folder will do, since either may have been renamed."""
     # A notebook may come from anyone, so it cannot name a file in another folder.
     named = notebook.with_name(Path(side_file.replace("\\", "/")).name or "-")
-    return named if _holds(named, name) else side_file_with(name, notebook.parent) or named
+    if _holds(named, name):
+        return named
+    return side_file_with(name, notebook.parent) or set_aside_with(name) or named
+
+
+def set_aside_with(name: str) -> Path | None:
+    path = folder_of_old_logs() / f"{name}{SIDE_SUFFIX}"
+    return path if name.isalnum() and _holds(path, name) else None
 
 
 def side_file_with(name: str, folder: Path) -> Path | None:
@@ -107,7 +141,7 @@ def _logs_in(path: Path) -> dict[str, str]:
     opening, *parts = _LOG.split(path.read_text("utf-8-sig", "replace"))
     if not opening.startswith(_SIGNATURE):
         raise InputError(f"{path.name} is damaged, or is not nbquiet's")
-    if opening.strip() != f"{_SIGNATURE}{_VERSION}":
+    if opening.split()[-1] not in ("3", str(_VERSION)):
         raise InputError(f"{path.name} was written by a newer nbquiet; upgrade to read it")
     return {name: log.rstrip() + "\n" for name, log in zip(parts[::2], parts[1::2], strict=True)}
 

@@ -11,15 +11,16 @@ from typing import Any
 from zlib import crc32
 
 from nbquiet.core.line_labels import stream_of
-from nbquiet.notebook import outputs as saved
-from nbquiet.notebook.contents.stock_outputs import in_form
 from nbquiet.notebook.file.safe_writing import InputError
-from nbquiet.notebook.later_additions import without_lines_of
+from nbquiet.notebook.legacy.later_additions import without_lines_of
 from nbquiet.notebook.legacy.packed_log import PackedLog
 from nbquiet.notebook.legacy.saved_log import log_of
-from nbquiet.notebook.outputs import Saved
-from nbquiet.notebook.saved_cell import SavedCell
+from nbquiet.notebook.legacy.version3 import markup
+from nbquiet.notebook.legacy.version3.saved_cell import SavedCell
+from nbquiet.packed_log.records import in_form
+from nbquiet.text import saved_outputs as saved
 from nbquiet.text.phrases import plural
+from nbquiet.text.saved_outputs import Saved
 from nbquiet.text.terminal import decode, encode
 
 Step = dict[str, Any]
@@ -31,7 +32,7 @@ def original_outputs(cell: SavedCell) -> tuple[list[Saved], str]:
     if (log := log_of(cell)) is None:
         raise InputError(f"the log {run} has been removed from its summary")
     outputs = [output for output in outputs if isinstance(output, dict)]
-    is_ours = [saved.run_of(o) in (run, "") for o in outputs]
+    is_ours = [markup.run_of(o) in (run, "") for o in outputs]
     others = {
         place: output
         for place, output in enumerate(outputs)

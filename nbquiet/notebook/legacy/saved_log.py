@@ -19,12 +19,12 @@ from zlib import crc32
 from nbquiet.core.line_labels import HIDDEN, MUTED, stream_of
 from nbquiet.journal.format import JournalError
 from nbquiet.journal.label_index import Index
-from nbquiet.notebook import outputs as saved
 from nbquiet.notebook.file.side_file import read_log
 from nbquiet.notebook.legacy.packed_log import PackedLog, unpack
-from nbquiet.notebook.saved_cell import SavedCell
+from nbquiet.notebook.legacy.version3.markup import field_in
+from nbquiet.notebook.legacy.version3.saved_cell import SavedCell
+from nbquiet.text import saved_outputs as saved
 from nbquiet.text.terminal import BS, CR, encode, without_surrogates
-from nbquiet.view.html import field_in
 
 _LENT = 1 << 31  # A label has this bit if the cell holds its line as text.
 _MARK = "⋮".encode()

@@ -127,9 +127,10 @@ def test_text_in_an_output_widget_has_the_ceiling_and_can_be_read_back(kernel):
         "import ipywidgets\nwith ipywidgets.Output():\n    for i in range(20_000): print('step', i)"
     )
     cell, widget = received(result)
-    assert widget[:-1] == [f"step {i}" for i in range(2000)]
-    assert "%quiet show " + kernel.value(f"{LAST}.id") in widget[-1]
-    assert cell[-1] == "step 19999"
+    assert widget[:2000] == [f"step {i}" for i in range(2000)]
+    assert "%quiet show " + kernel.value(f"{LAST}.id") in widget[2000]
+    assert (cell, widget[-1]) == ([], "step 19999")
+    assert len(widget) < 2050
     assert kernel.text() == "".join(f"step {i}\n" for i in range(20_000))
 
 

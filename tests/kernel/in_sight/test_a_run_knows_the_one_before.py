@@ -90,6 +90,6 @@ def test_a_small_sweep_keeps_its_ranks_beside_the_previous_run(shared_kernels):
     sweep = """for lr in (0.1, 0.3, 0.02):
     print(f"Training with lr={lr}")
     for e in range(1, 61): print(f"Epoch {e}/60 - loss: {1 / e:.4f} - val_loss: {1 / e + lr:.4f}")"""
-    for _ in range(2):
-        visible = shared_kernels("newest").check(sweep, cell_id="sweep").visible
+    for code in (sweep, sweep.replace("0.02", "0.01")):
+        visible = shared_kernels("newest").check(code, cell_id="sweep").visible
     assert (visible.count("lowest"), "best of 3   previous run 0.0367" in visible) == (3, True)

@@ -218,4 +218,5 @@ def test_colabs_buttons_do_not_make_a_table_a_figure(tmp_path):
     buttons = '<div class="colab-df-buttons"><svg></svg><script></script></div>'
     kernel.display({"text/html": f"<div><table>{rows}</table>{buttons}</div>", "text/plain": ""})
     kernel.end()
-    assert len(result.outputs[0]["data"]["text/html"]) < 5000
+    assert "4,975 rows" in result.visible
+    assert max(len(output["data"].get("text/html", "")) for output in result.outputs) < 5000

@@ -84,7 +84,7 @@ def test_a_stall_names_the_waiting_line_until_it_ends(new_kernel, stack):
     )
     notices = [snapshot.partition("No output for")[2] for snapshot in result.snapshots]
     assert any(
-        notice.endswith("Running line 3: event.wait(2)  (in threading.wait)") for notice in notices
+        "Running line 3: event.wait(2)  (in threading.wait)\n" in notice for notice in notices
     )
     assert notices[-2:] == ["", ""]
     silent = kernel.check("%%quiet\nevent.wait(1.5);")

@@ -1,7 +1,7 @@
 """What a front end is sent while a cell runs, and what the summary says of the cell."""
 
 import pytest
-from drivers.page import pushed_lines
+from drivers.saving import all_held, outputs_of
 
 FLOOD = "for i in range(300): print('step', i, 'secret' * (i == 150))\n"
 WAIT = "import os, time\nwhile not os.path.exists({stop!r}): time.sleep(0.02)\n"
@@ -24,28 +24,28 @@ def waiting(tmp_path):
     ("cell_id", "has_widget"),
     [("lab", True), ("vscode-notebook-cell:/a.ipynb#W1", False), ("", False)],
 )
-def test_lines_are_pushed_to_any_host_but_only_jupyterlab_gets_a_widget(
+def test_any_host_gets_the_lines_but_only_jupyterlab_gets_a_widget(
     kernel, waiting, cell_id, has_widget
 ):
     running = kernel.start(f"%%quiet --mute secret\n{FLOOD}{waiting[0]}time.sleep(1.2)", cell_id)
-    kernel.until(lambda: len(pushed_lines(running)) == 300)
+    kernel.until(
+        lambda: "step 298 " in all_held(outputs_of(running)) and len(running.snapshots) > 1
+    )
     assert status(running).startswith("running as of ")
     waiting[1]()
     assert status(kernel.finish(running)) == "finished"
-    assert list(pushed_lines(running).values()) == [f"step {i} " * (i != 150) for i in range(300)]
-    assert "step 150" not in str(running.messages)
-    assert ("comm_open" in kinds(running)) == has_widget
+    assert "step 150" not in all_held([message["content"] for message in running.messages])
+    assert (
+        "nbquiet" in str([m for m in running.messages if m["msg_type"] == "comm_open"])
+    ) == has_widget
 
 
-def test_with_embed_kb_0_and_no_widget_no_line_is_pushed(new_kernel):
+def test_with_embed_kb_0_no_update_holds_a_hidden_line(new_kernel):
     kernel = new_kernel()
     kernel.check("%config Quiet.embed_kb = 0")
-    result = kernel.check(
-        f"import time\n{FLOOD}time.sleep(1.5)\n{FLOOD}time.sleep(0.5)",
-        cell_id="vscode-notebook-cell:a",
-    )
-    assert pushed_lines(result) == {}
-    assert 'data-withheld="true"' in str(result.messages)
+    result = kernel.check(f"import time\n{FLOOD}time.sleep(1.5)\n{FLOOD}time.sleep(0.5)")
+    held = all_held([message["content"] for message in result.messages])
+    assert [i for i in range(5, 290) if f"step {i} " in held] == [150]  # That one is in sight.
 
 
 def test_a_failed_and_an_interrupted_cell_say_so(kernel, waiting):

@@ -42,9 +42,9 @@ def test_a_folder_that_does_not_answer_does_not_hold_the_cell(new_kernel, slow):
 @pytest.mark.posix
 def test_an_interrupt_ends_a_cell_whose_journal_hangs(new_kernel, stack, tmp_path):
     kernel = new_kernel(stack)
-    kernel.check("""import threading, nbquiet.journal.store as store
-free, stock = threading.Event(), store.write_all
-store.write_all = lambda *a: (open("hung", "w").close(), free.wait(), stock(*a))""")
+    kernel.check("""import threading, nbquiet.journal.sinks as sinks
+free, stock = threading.Event(), sinks.write_all
+sinks.write_all = lambda *a: (open("hung", "w").close(), free.wait(), stock(*a))""")
     running = kernel.start(FLOOD + "while True: pass")
     kernel.until((tmp_path / "hung").exists)
     kernel.manager.interrupt_kernel()

@@ -165,7 +165,7 @@ def test_papermill_saves_a_finished_summary(tmp_path):
     nbformat.validate(saved)
     assert (
         saved.cells[1]
-        .outputs[-2]
+        .outputs[-3]
         .data["text/plain"]
         .startswith("▾ 8,995 lines folded · 88.8 KB · log saved")
     )

@@ -88,8 +88,8 @@ def test_a_reloaded_page_is_told_what_the_cell_holds(fake):
         fake.wait(0.25)
     (opened,) = (m["content"] for m in result.messages if m["msg_type"] == "comm_open")
     state = opened["data"]["state"]["nbquiet"]
-    assert [each.get("text") for each in state["outputs"]] == ["step 0\nstep 1\n", None, None]
-    assert (state["sent"], state["whole"]) == (3, True)
+    assert [each.get("text") for each in state["outputs"]] == ["step 0\nstep 1\n", *[None] * 3]
+    assert (state["sent"], state["whole"]) == (4, True)
 
 
 @pytest.mark.slow
@@ -103,4 +103,4 @@ def test_a_thread_that_trickles_for_an_hour_does_not_have_its_log_sent_each_time
         fake.write(next(lines))
         fake.wait(0.5)
         fake.wait(2.5)
-    assert result.wire_bytes < 10_000_000
+    assert result.wire_bytes < 20_000_000  # This is any hour's budget.

@@ -26,9 +26,9 @@ def times_sent(result, text):
     return sum(text in str(message["content"]) for message in outputs)
 
 
-def test_a_slow_flood_is_redrawn_once_and_a_fast_one_never(kernel):
+def test_a_slow_flood_is_redrawn_as_it_folds_and_ends_and_a_fast_one_never(kernel):
     slow = kernel.check(SLOW)
-    assert (clears(slow), slow.stream(), times_sent(slow, "'text': 'step 0")) == (1, SHORT, 2)
+    assert (clears(slow), slow.stream(), times_sent(slow, "'text': 'step 0")) == (2, SHORT, 3)
     fast = kernel.check("print(*(f'step {i}' for i in range(400)), sep='\\n')")
     assert (clears(fast), fast.stream()) == (0, SHORT)
 

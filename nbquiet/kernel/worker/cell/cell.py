@@ -25,15 +25,17 @@ from nbquiet.kernel.worker.sending.frame_gate import FrameGate
 from nbquiet.kernel.worker.sending.output_sender import VS_CODE_LINES, OutputSender
 from nbquiet.kernel.worker.summary.schedule import LATE_QUIET
 from nbquiet.kernel.worker.summary.sender import SummarySender
+from nbquiet.recording.hidden_part import Saving
 from nbquiet.recording.recording import Recording
 from nbquiet.run_catalog import CATALOG
 from nbquiet.text.terminal import decode, encode, encode_each, without_escapes
 
 TICK = 0.05  # All times here are in seconds.
 _BATCH = 0.1  # Unflushed text waits this long for more.
-_STOCK_BATCH = 0.2  # The stock kernel would have sent unflushed text after this long.
 _WAIT_FOR_THE_REST = 0.2  # An unfinished line or traceback is drawn after this long.
 _SLICE = 2_000_000  # So many characters are encoded at a time, so that a huge write is not copied.
+# A cell saves at most so many bytes of hidden outputs. Colab stops showing a cell at some 10 MB.
+_SAVED_OUTPUTS, _COLAB_SAVED_OUTPUTS = 32_000_000, 1_200_000
 _DEBUGGER_PROMPTS = ("pdb", "(pdb", "ipdb")
 
 
@@ -49,12 +51,13 @@ class Cell:
     def __init__(self, execution: Execution, frontend: Frontend, shell: Any) -> None:
         self.execution, self._frontend = execution, frontend
         journal = _new_journal(execution)
-        journal.protect(frontend.is_live and execution.settings.embed_kb > 0)  # The kernel may die.
+        saving = _saving_for(execution) if frontend.is_live else None
+        journal.protect(saving is not None)  # The kernel may die.
         self.recording = Recording(
-            execution.rules, journal, summary_comes_last=not frontend.is_live
+            execution.rules, journal, saving, summary_comes_last=not frontend.is_live
         )
         self.recording.earlier = cache(partial(CATALOG.earlier, journal.note, execution.directory))
-        self._sender = OutputSender(execution, frontend, shell)
+        self._sender = OutputSender(execution, frontend, self.recording, shell)
         self.summary = SummarySender(execution, frontend, self.recording, self._sender, shell)
         self._clears = UserClears(FrameGate(frontend.limit), self._sender)
         self.line_assembler, self.displays = (
@@ -63,7 +66,7 @@ class Cell:
         )
         self.activity = Activity.ACTIVE
         self.captured = False  # An `Output` widget is on, and would swallow the summary.
-        self.unflushed_since: dict[int, float] = {}  # Each stream with unflushed text has its time.
+        self.unflushed: set[int] = set()  # These streams have text that no flush has followed.
         self._undrawn: list[Unsent] = []  # A fault would send this output the stock way.
         self._undrawn_since = 0.0
         self._is_run = False  # It has printed a series, so it is a run even if nothing folds.
@@ -86,8 +89,14 @@ class Cell:
         is_due = (self._undrawn and status.has_news) or status.holds_traceback
         return bool(is_due or self._sender.text or self.line_assembler.held or self._clears.held)
 
+    @property
+    def hides_named_displays(self) -> bool:
+        return bool(self.recording.hidden and self.recording.hidden.may_change)
+
     def has_display(self, name: str) -> bool:
-        return self.displays.has(name) or self._sender.sent.has(name)
+        hidden = self.recording.hidden
+        is_saved = hidden is not None and hidden.has_display(name)
+        return is_saved or self.displays.has(name) or self._sender.sent.has(name)
 
     def can_write_ahead(self, stream: int, data: bytes) -> bool:
         """Whether flushed text may wait in the journal. A thread asks this with the worker's lock."""
@@ -200,9 +209,6 @@ class Cell:
         quiet = now - self.execution.last_output
         for stream, text in self.line_assembler.overdue(now, quiet):
             self._feed(stream, text, now)
-        for stream, since in list(self.unflushed_since.items()):
-            if now - since >= _STOCK_BATCH:
-                self._note_flush(stream)
         if self._clears.gate.keeps_holding(now):
             self.store()
             return TICK
@@ -243,7 +249,10 @@ class Cell:
         must_be_fresh = self.summary.is_displayed and not (host.has_page or is_late)
         is_cut = host is Host.VS_CODE and status.shown_lines > VS_CODE_LINES
         is_jumbled = host.is_shared and self.summary.is_displayed
-        if (must_be_fresh or is_cut or is_jumbled) and self._frontend.is_live:
+        # Timing must leave no trace. A headless host saves each message as an output of its own.
+        is_in_pieces = not host.has_page and status.is_short_form and self._sender.sent.messages
+        has_traces = is_in_pieces or self.summary.differs_from_a_quick_cells
+        if (must_be_fresh or is_cut or is_jumbled or has_traces) and self._frontend.is_live:
             recording.request_final_redraw()
         why = DrawReason.LATE if is_late and status.has_summary else DrawReason.FINAL
         commands = recording.finish(now, self._may_redraw(), why)
@@ -258,7 +267,7 @@ class Cell:
             if must_be_fresh and Marker.CLEAR not in commands:
                 self.summary.move_to_end()
             self.summary.display(now)
-        self.summary.finish(now)
+        self.summary.finish()
         self.displays.release()
 
     def unsent(self) -> list[Unsent]:
@@ -277,15 +286,15 @@ class Cell:
             *(Writes(stream, text, header) for stream, text in self.line_assembler.release()),
         ]
 
-    def abandon(self, now: float) -> None:
+    def abandon(self) -> None:
         """After a fault, close the journal and the summary without asking more of the core."""
         CATALOG.add(self.recording.journal)
         self.recording.abandon()
-        self.summary.finish(now)
+        self.summary.finish()
 
     @property
     def _is_busy(self) -> bool:
-        if self._undrawn or self.unflushed_since or self._has_unsent:
+        if self._undrawn or self._has_unsent:
             return True
         is_behind = any(self.recording.unfinished(stream).is_behind for stream in range(DISPLAY))
         return is_behind or self.recording.status().is_waiting_for_time
@@ -315,7 +324,7 @@ class Cell:
 
     def _note_flush(self, stream: int) -> None:
         self.recording.flush(stream)
-        self.unflushed_since.pop(stream, None)
+        self.unflushed.discard(stream)
 
     def _release_parts(self, now: float, writer: Hashable = None) -> None:
         for stream, text in self.line_assembler.release(writer):
@@ -331,8 +340,7 @@ class Cell:
         if not self._undrawn:
             self._undrawn_since = now
         self._undrawn.append(item)
-        for stream in sorted(streams):
-            self.unflushed_since.setdefault(stream, now)
+        self.unflushed |= streams
         if self._clears.held:  # This frame may never be drawn, so the journal must have its text.
             self.recording.require_journal()
 
@@ -360,8 +368,7 @@ class Cell:
         """Bring the screen up to date, since the summary is about to say what it hides."""
         if self._undrawn:
             self._draw(now)
-        if not self.summary.is_displayed:
-            self._sender.text.send()
+        self._sender.text.send()
 
     def _may_redraw(self) -> MayRedraw | None:
         execution = self.execution
@@ -388,7 +395,7 @@ class Cell:
             self._sender.send_postponed(with_summary=False)
             raise
         self._undrawn, self.activity = [], Activity.FINISHED
-        self.unflushed_since.clear()
+        self.unflushed.clear()
         if not self.recording.status().has_summary:
             for notice in self.recording.slow_rules:
                 self._sender.text.add(STDERR, f"{notice}\n")
@@ -427,6 +434,12 @@ class Cell:
         self._sender.send_output(output, None if output is command else self.displays.slot)
         self._clears.gate.count(output.size)
         self._undrawn = [item for item in self._undrawn if item is not output.source]
+
+
+def _saving_for(execution: Execution) -> Saving | None:
+    outputs = _COLAB_SAVED_OUTPUTS if execution.cell.host is Host.COLAB else _SAVED_OUTPUTS
+    embed_kb = execution.settings.embed_kb
+    return Saving(embed_kb * 1000, outputs) if embed_kb else None
 
 
 def _new_journal(execution: Execution) -> Journal:

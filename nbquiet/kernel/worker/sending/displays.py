@@ -9,7 +9,7 @@ from nbquiet.core.output import Output
 from nbquiet.journal.format import display_id_of
 from nbquiet.kernel.any_thread.frontend_detection import Host
 from nbquiet.kernel.any_thread.queue_items import Message
-from nbquiet.notebook.saving import full_traceback
+from nbquiet.notebook import full_traceback
 from nbquiet.recording.answer_types import KeptOutputs
 from nbquiet.text.mime_bundles import is_inert
 from nbquiet.text.shortening import clip
@@ -31,11 +31,6 @@ class LatestSlot:
 
     def serves(self, name: str) -> bool:
         return bool(self.name) and hash(name) in self._folded
-
-    @property
-    def may_change(self) -> bool:
-        """Whether an update to another display could come here."""
-        return bool(self._folded)
 
     def adopt(self, name: str) -> None:
         if name and len(self._folded) < _MOST_NAMES:
@@ -118,7 +113,7 @@ def messages_of(output: Output) -> list[Message]:
         return [replace(message, content=content, size=output.size)]
     if output.short_traceback:
         whole = full_traceback.bundle_of(output.content["traceback"])
-        content = {"data": whole, "metadata": html.metadata(""), "transient": {}}
+        content = {"data": whole, "metadata": html.metadata("traceback"), "transient": {}}
         short = {**message.content, "traceback": output.short_traceback}
         if not full_traceback.is_held_whole(output.content["traceback"]):
             short["evalue"] = clip(str(short.get("evalue")), _LONGEST_MESSAGE)

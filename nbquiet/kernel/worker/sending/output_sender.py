@@ -18,9 +18,11 @@ from nbquiet.kernel.any_thread.queue_items import Message, Parent
 from nbquiet.kernel.worker.sending.displays import LatestSlot, messages_of
 from nbquiet.kernel.worker.sending.sent_outputs import SentOutputs
 from nbquiet.kernel.worker.sending.text_buffer import TextBuffer
-from nbquiet.notebook.contents.drawn_part import DrawnItem, item_of
-from nbquiet.notebook.contents.journal_replay import as_saved
-from nbquiet.notebook.saving.full_traceback import is_held_whole
+from nbquiet.notebook import carriers
+from nbquiet.notebook.drawn import Item, item_of
+from nbquiet.notebook.full_traceback import is_held_whole
+from nbquiet.recording.recording import Recording
+from nbquiet.text import saved_outputs as saved
 from nbquiet.text.terminal import decode, without_surrogates
 from nbquiet.view import html
 
@@ -29,13 +31,21 @@ VS_CODE_LINES = 29  # VS Code shows 30 lines of a stream output, and counts the 
 
 
 class OutputSender:
-    def __init__(self, execution: Execution, frontend: Frontend, shell: Any) -> None:
+    def __init__(
+        self, execution: Execution, frontend: Frontend, recording: Recording, shell: Any
+    ) -> None:
         self._execution, self._frontend, self._shell = execution, frontend, shell
-        self.sent = SentOutputs()
+        self._recording = recording
+        self.sent = SentOutputs(self._drawn)
         self.text = TextBuffer(execution.header, self._deliver)
         self.text_since = 0.0  # The oldest text in the buffer has waited since this time.
         self._stream_lines = -1, 0  # The last output is of this stream, and has so many lines.
         self._postponed: list[Callable[[], object]] = []
+
+    @property
+    def _drawn(self) -> set[int]:
+        hidden = self._recording.hidden
+        return hidden.records.drawn if hidden else set()
 
     def add_text(self, text: Text, *, is_short_form: bool, again: bool) -> None:
         """In VS Code, blank outputs cut a short form into stream outputs that show whole."""
@@ -59,30 +69,25 @@ class OutputSender:
             first.is_closed and first.is_closed()
         ):  # A page would say that it cannot find the widget.
             return
-        is_stand_in = output.is_in_widget or bool(slot and slot.may_change)
-        whole = first
+        is_whole, whole = not (slot or output.is_shortened), first
         if slot:
             first, others = slot.holding(first), []
-            is_stand_in |= first.content["data"] is not whole.content["data"]
-        if output.short_traceback and is_held_whole(output.content["traceback"]):
-            whole = output.source  # The output under the traceback has the rest of it.
-        elif output.is_shortened:
-            is_stand_in = True
-        self._send(first, _item_of(whole, is_stand_in=is_stand_in))
+        elif output.short_traceback and is_held_whole(output.content["traceback"]):
+            is_whole, whole = True, output.source  # The output under it has the rest.
+        self._send(first, _item_of(whole, output.number if is_whole else -1))
         for message in others:
             self._send(message, None)
 
     def note_update(self, update: Output) -> Message:
         """Note a display's new content, and return the message that the router is to send."""
         message = messages_of(update)[0]
-        self.sent.add(
-            message.kind, message.content, _item_of(message, is_stand_in=update.is_shortened)
-        )
+        # Each display of this id keeps its own record, unless it is no longer drawn whole.
+        self.sent.add(message.kind, message.content, _item_of(message, -update.is_shortened))
         return message
 
     def forget_output(self) -> None:
         """Note that the cell is cleared, or is about to be."""
-        self.sent, self._stream_lines = SentOutputs(self.sent.messages), (-1, 0)
+        self.sent, self._stream_lines = SentOutputs(self._drawn, self.sent.messages), (-1, 0)
         self.text = TextBuffer(self._execution.header, self._deliver)
 
     def send_clear(self, message: Message) -> None:
@@ -114,10 +119,10 @@ class OutputSender:
                 all_of_them.callback(send)
 
     def _send_blank(self) -> None:
-        blank = {"data": {"text/plain": ""}, "metadata": html.metadata(""), "transient": {}}
+        blank = {"data": carriers.NOTHING, "metadata": html.metadata("gap"), "transient": {}}
         self._send(Message("display_data", blank, self._execution.header, {}, 0), None)
 
-    def _send(self, message: Message, item: DrawnItem | None) -> None:
+    def _send(self, message: Message, item: Item | None) -> None:
         self.sent.add(message.kind, message.content, item)
         self._in_turn(partial(self._frontend.forward, message))
 
@@ -133,6 +138,5 @@ class OutputSender:
             send()
 
 
-def _item_of(message: Message, *, is_stand_in: bool) -> DrawnItem:
-    output = as_saved({**message.content, "output_type": message.kind.removeprefix("update_")})
-    return item_of(output, is_stand_in=is_stand_in)
+def _item_of(message: Message, record: int) -> Item:
+    return item_of(saved.of(message.kind.removeprefix("update_"), message.content), record)

@@ -7,9 +7,9 @@ from typing import Any
 
 from nbquiet.core.line_labels import STREAMS
 from nbquiet.journal.format import display_id_of
-from nbquiet.notebook import outputs as saved
-from nbquiet.notebook.contents.drawn_part import DrawnItem, DrawnPart
-from nbquiet.notebook.outputs import Saved
+from nbquiet.notebook.drawn import Item, lines_of
+from nbquiet.text import saved_outputs as saved
+from nbquiet.text.saved_outputs import Saved
 from nbquiet.text.terminal import last_frame
 
 _MOST_HELD = 2_000_000  # A reloaded page gets at most this many characters of the user's outputs.
@@ -19,13 +19,16 @@ _MOST_HELD = 2_000_000  # A reloaded page gets at most this many characters of t
 class _Sent:
     content: dict[str, Any]  # It has the `output_type` too, and is empty once it has been let go.
     texts: list[str] | None = None  # Only a stream output has texts.
-    item: DrawnItem | None = None  # Only the user's other outputs have an item.
+    item: Item | None = None  # Only the user's other outputs have an item.
 
 
 class SentOutputs:
     """A clear replaces this object."""
 
-    def __init__(self, messages: int = 0) -> None:
+    def __init__(self, drawn: set[int], messages: int = 0) -> None:
+        self._drawn = drawn  # The hidden part need not hold the outputs with these numbers.
+        drawn.clear()
+        self.lines = 0
         self.messages = messages  # The cell has been sent so many, and updates are not counted.
         self._outputs: list[_Sent] = []
         self._by_id: dict[str, list[_Sent]] = {}
@@ -34,6 +37,7 @@ class SentOutputs:
 
     def add_text(self, stream: int, text: str) -> None:
         self.messages += 1
+        self.lines += text.count("\n")
         last = (
             self._outputs[-1] if self._outputs and self._summary_at != len(self._outputs) else None
         )
@@ -42,18 +46,24 @@ class SentOutputs:
         else:
             self._outputs.append(_Sent({"output_type": "stream", "name": STREAMS[stream]}, [text]))
 
-    def add(self, kind: str, content: dict[str, Any], item: DrawnItem | None = None) -> None:
+    def add(self, kind: str, content: dict[str, Any], item: Item | None = None) -> None:
         """Note an output or an update. An `item` comes with the user's, and none with nbquiet's."""
         if name := display_id_of(content):
             for sent in self._by_id.get(name, ()):
-                sent.content, sent.item = sent.content and sent.content | content, item
+                sent.content = sent.content and sent.content | content
+                if sent.item and item:
+                    is_whole = min(sent.item.record, item.record) >= 0
+                    self._drawn.difference_update([] if is_whole else [sent.item.record])
+                    sent.item = item._replace(record=sent.item.record if is_whole else -1)
         if kind == "update_display_data":
             return
         self.messages += 1
         sent = _Sent({"output_type": kind, **content}, item=item)
+        if item and item.record >= 0:
+            self._drawn.add(item.record)
         if name:
             self._by_id.setdefault(name, []).append(sent)
-        if self._summary_at is not None and role_of(content):
+        if self._summary_at is not None and is_of_a_summary(content):
             self._outputs.insert(self._summary_at, sent)
             self._summary_at += 1
         else:
@@ -71,7 +81,7 @@ class SentOutputs:
 
     def has_whole(self, name: str) -> bool:
         """Whether a display is drawn as it is, so that the front end's update is all it needs."""
-        return any(sent.item and not sent.item.is_stand_in for sent in self._by_id.get(name, ()))
+        return any(sent.item and sent.item.record >= 0 for sent in self._by_id.get(name, ()))
 
     def let_go(self, but_last: int = 0) -> None:
         """Keep only so many characters of contents. What saving needs stays."""
@@ -83,10 +93,18 @@ class SentOutputs:
                 else:
                     sent.content, self._is_whole = {}, False
 
-    def drawn_part(self) -> DrawnPart:
-        streams = (sent for sent in self._outputs if sent.texts)
-        texts = [(STREAMS.index(s.content["name"]), "".join(s.texts or ())) for s in streams]
-        return DrawnPart(texts, [sent.item for sent in self._outputs if sent.item])
+    def items(self, *, with_unfinished: bool) -> list[Item]:
+        """The cell's last line is unfinished if it may yet be overwritten."""
+        items = []
+        for sent in self._outputs:
+            if sent.texts:
+                text = "".join(sent.texts)
+                if sent is self._outputs[-1] and not with_unfinished:
+                    text = text[: text.rfind("\n") + 1]
+                items += lines_of(STREAMS.index(sent.content["name"]), text)
+            elif sent.item:
+                items.append(sent.item)
+        return items
 
     def for_a_page(self, most: int = _MOST_HELD) -> tuple[list[Saved], bool]:
         """The summary and as much of the rest as fits, from the end, and whether that is all."""
@@ -95,7 +113,7 @@ class SentOutputs:
             output = sent.content
             if sent.texts:
                 output = {**output, "text": _as_it_reads("".join(sent.texts))}
-            if not role_of(output):
+            if not is_of_a_summary(output):
                 if _size(output) > most:
                     end = output.get("text", "")[-most - 1 :].partition("\n")[2]
                     output, is_whole = {**output, "text": end} if end else {}, False
@@ -105,9 +123,8 @@ class SentOutputs:
         return taken[::-1], is_whole
 
 
-def role_of(output: Saved) -> str:
-    """Which part of a summary an output is, if any."""
-    return str((saved.marker_of(output) or {}).get("role", ""))
+def is_of_a_summary(output: Saved) -> bool:
+    return (saved.marker_of(output) or {}).get("role") in ("anchor", "snapshot", "log", "mark")
 
 
 def _size(content: dict[str, Any]) -> int:

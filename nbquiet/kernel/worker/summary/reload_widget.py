@@ -13,7 +13,7 @@ from typing import Any
 from nbquiet.kernel.any_thread.execution import Execution
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
 from nbquiet.kernel.worker.sending.output_sender import OutputSender
-from nbquiet.kernel.worker.sending.sent_outputs import role_of
+from nbquiet.kernel.worker.sending.sent_outputs import is_of_a_summary
 from nbquiet.unpatched import json, os
 from nbquiet.view.script_bundle import built_file, script
 
@@ -58,7 +58,8 @@ class ReloadWidget:
         state = self.state(_MOST_OUTPUT)
         # The next update brings the snapshot, and a log must not become a widget's saved state.
         state["outputs"] = [
-            {**output, "data": None} if role_of(output) else output for output in state["outputs"]
+            {**output, "data": None} if is_of_a_summary(output) else output
+            for output in state["outputs"]
         ]
         state["element"] = script().element
         if not self.count % _SCRIPT_EVERY:
@@ -82,13 +83,6 @@ class ReloadWidget:
             "whole": is_whole and execution.saw_all_output,
             "sent": self._sender.sent.messages,
         }
-
-    def tell(self, blocks: str) -> None:
-        """Send what must not be saved. Unlike a display or a state, a message never is."""
-        data = {"method": "custom", "content": {"nbquiet": {"run": self._run_id, "blocks": blocks}}}
-        self._frontend.send(
-            "comm_msg", {"comm_id": self._comm, "data": data}, self._execution.header
-        )
 
     def close(self) -> None:
         self._close(self._comm)

@@ -1,4 +1,4 @@
-"""Sends one cell's summary, as often as it changes and the browser can bear."""
+"""Sends one cell's summary with its log so far, as often as it changes and the browser can bear."""
 
 from __future__ import annotations
 
@@ -7,38 +7,34 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from nbquiet.core.summary import State, Summary
-from nbquiet.kernel.any_thread.execution import Execution
+from nbquiet.journal import store
+from nbquiet.journal.only_copies import ONLY_COPIES
+from nbquiet.kernel.any_thread.execution import Execution, Stage
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
-from nbquiet.kernel.any_thread.frontend_detection import Host, page_server_channel
+from nbquiet.kernel.any_thread.frontend_detection import Host
 from nbquiet.kernel.worker.sending.output_sender import OutputSender
-from nbquiet.kernel.worker.summary.outputs import NOTHING, SummaryOutputs
+from nbquiet.kernel.worker.summary.outputs import SummaryOutputs
 from nbquiet.kernel.worker.summary.reload_widget import ReloadWidget
-from nbquiet.kernel.worker.summary.saved_form import saved_form
-from nbquiet.kernel.worker.summary.schedule import LATE_QUIET, Schedule
+from nbquiet.kernel.worker.summary.schedule import FRUGAL, LATE_QUIET, USUAL, Schedule
 from nbquiet.kernel.worker.summary.stalls import watch
+from nbquiet.notebook import carriers
+from nbquiet.notebook.forms import LARGEST_PLAIN, Form, FormWriter, is_all_drawn
+from nbquiet.packed_log.line_pages import PAGE_BYTES
 from nbquiet.recording.recording import Recording
-from nbquiet.unpatched import json, time
-from nbquiet.view import html
-from nbquiet.view.live_push import LivePush
+from nbquiet.unpatched import time
 from nbquiet.view.text import summary_text
 
 # Most runs of over so many lines in their first so many seconds end within a moment.
-_BURST_LINES, _BURST_SECONDS = 5000, 2.0
-_LOOK_AGAIN = 1.0  # An update that waits for the allowance is tried again after so many seconds.
+_BURST_LINES, _BURST_SECONDS = 5000, 1.0
 
 
 class Phase(enum.Enum):
     RUNNING = enum.auto()
-    ENDING = enum.auto()  # The next snapshot is the last.
-    ENDED = enum.auto()  # The last snapshot has been sent, and the cell is still being finished.
-
-
-class Ending(NamedTuple):
-    size: int = 0
-    needs_page_server: bool = False  # The notebook lacks some of the lines.
+    ENDING = enum.auto()  # The next update is the last.
+    ENDED = enum.auto()  # The last update has been sent, and the cell is still being finished.
 
 
 class SummarySender:
@@ -51,28 +47,45 @@ class SummarySender:
         shell: Any,
     ) -> None:
         self._execution, self._frontend, self._shell = execution, frontend, shell
-        self._recording, self._sender = recording, sender
+        self._recording, self._sender, host = recording, sender, execution.cell.host
         self.reload_widget: ReloadWidget | None = None
-        if execution.cell.host is Host.LAB:
+        if host is Host.LAB:
             self.reload_widget = ReloadWidget(frontend, execution, sender, recording.journal.id)
-        can_push = frontend.is_live and (self.reload_widget or not self._is_private)
-        self._push = LivePush(recording) if can_push else None
-        self._schedule, self._phase, self.ending = Schedule(), Phase.RUNNING, Ending()
-        self._sent: tuple[State, object] = State.RUNNING, None  # The last snapshot had these facts.
+        budget = FRUGAL if host is Host.COLAB or host.is_shared else USUAL
+        self._schedule, self._phase = Schedule(budget, execution.last_output), Phase.RUNNING
+        self._sent: tuple[State, object] = State.RUNNING, None  # The last update had these facts.
+        self._updates = 0
+        self.saved_name = ""  # The summary of the cell's end names its run like this.
         self.note_clear()
 
     def note_clear(self) -> None:
         self.is_displayed = False
-        run_id = self._recording.journal.id
-        self._outputs = SummaryOutputs(self._execution, self._frontend, self._sender, run_id)
+        self._outputs = SummaryOutputs(self._execution, self._frontend, self._sender)
+        self._writer = FormWriter(self._recording)
+
+    def note_page_has_missed(self) -> None:
+        """A page that was reloaded may lack what the carriers hold."""
+        self._outputs.carried = [None] * len(self._outputs.carried)
+        self._sent = self._sent[0], None
+
+    @property
+    def differs_from_a_quick_cells(self) -> bool:
+        """Whether the cell's outputs would end other than those of one that was never watched."""
+        hidden, carried = self._recording.hidden, self._outputs.carried
+        if not (hidden and carried):
+            return bool(carried)
+        size = hidden.lines.packed_size + hidden.records.hidden_size + PAGE_BYTES
+        return hidden.lines.size <= LARGEST_PLAIN or len(carried) > 1 or size > carriers.LARGEST
 
     def place(self, now: float, *, at_once: bool) -> None:
         """Display the summary where the core asks for it, or else have a last redraw put it there."""
+        if not self._frontend.is_live:  # A terminal gets it after all the text.
+            return
         if self.is_displayed:  # It was displayed higher up, to report a stall.
             self._recording.request_final_redraw()
         elif self._phase is not Phase.RUNNING:
             self._sender.postpone(partial(self.display, now))
-        elif at_once or now >= self._schedule.next_update:
+        elif at_once or now >= self._schedule.due(now, now, has_changed=True):
             self.display(now)
         else:  # The user has just cleared a summary, so the next one comes later.
             self._recording.request_final_redraw()
@@ -82,13 +95,10 @@ class SummarySender:
         if self.is_displayed:
             return
         self.is_displayed = True
-        host = self._execution.cell.host
-        page_has_view = self._push and self._push.sent and host.has_page and not host.is_shared
-        if self._phase is not Phase.RUNNING and not page_has_view:
-            self._send_last(now)
-        elif self._frontend.is_live:
-            self._schedule.begin(now, pushes=not self._is_private)
-            self.update(now, state, notice, self._outputs.send_anchor())
+        if self._phase is Phase.RUNNING:
+            self.update(now, state, notice)
+        else:
+            self._send_last()
 
     def tick(self, now: float, catch_up: Callable[[], None]) -> float:
         """Send an update if one is due, after a call to `catch_up`. Returns how soon to look again."""
@@ -98,142 +108,141 @@ class SummarySender:
             state, notice, delay = watch(execution, now, self._shell.user_global_ns)
         if not execution.running:
             delay = LATE_QUIET / 2
-        schedule.earn(now, self._recording.journal.text_bytes)
+        if not (self.is_displayed or notice or self._recording.status().has_summary):
+            return delay
+        schedule.earn(now, self._output_size)
         if self.is_displayed and widget and now >= widget.due:
             schedule.spend(widget.reopen(now, is_soon=schedule.has_plenty))
-            schedule.note_page_may_join(now)
-        if self.is_displayed:
-            is_due = self._sent != self._facts(state, notice) or now >= schedule.heartbeat
-        else:
-            is_due = bool(notice) or self._recording.status().has_summary
-        if is_due:
-            # The start and the end of a stall or a prompt are worth an update at once.
-            if not schedule.is_ready(now) and state is self._sent[0]:
-                wait = min(schedule.next_update, self._next_sign_of_life) - now
-                return wait if wait > 0 else _LOOK_AGAIN
+        # The start and the end of a stall or a prompt are worth an update at once.
+        if now >= self._due(now, state, notice) or state not in (self._sent[0], State.LATE):
             catch_up()
             (self.update if self.is_displayed else self.display)(now, state, notice)
-        return min(delay, self._next_sign_of_life - now)
+        due = min(self._due(now, state, notice), widget.due if widget else math.inf)
+        return min(delay, due - now) if self._frontend.is_live else delay
 
-    def update(self, now: float, state: State, notice: str = "", also_sent: int = 0) -> None:
+    def update(self, now: float, state: State, notice: str = "") -> None:
         self._sent = self._facts(state, notice)
         if not self._frontend.is_live:
             return
-        began, outputs, journal = time.monotonic(), self._outputs, self._recording.journal
-        if "anchor" in outputs.ids and not outputs.has_anchor:  # A thread writes to an ended cell.
-            also_sent += outputs.send_anchor()
-        if not (self._is_private or journal.is_only_copy):
-            journal.protect(True)
-        # A burst's charts and lines would take as long to send as the burst lasts.
-        is_young = now - self._schedule.first_sent < _BURST_SECONDS
-        is_burst = is_young and self._recording.status().lines > _BURST_LINES
-        if is_burst:
+        began, schedule, recording = time.monotonic(), self._schedule, self._recording
+        if recording.hidden and not recording.journal.is_only_copy:
+            recording.journal.protect(True)
+        # A burst's charts would take as long to make as the burst lasts.
+        is_young = now - (schedule.first_update or now) < _BURST_SECONDS
+        is_burst = is_young and recording.status().lines > _BURST_LINES
+        summary = recording.summary(running=True, with_charts=not is_burst).with_notice(notice)
+        summary = replace(summary, state=state, updated=time.strftime("%H:%M:%S"))
+        # Only a second update tells a page that the first was not saved.
+        if is_burst or "snapshot" not in self._outputs.ids:
             self._sent = state, None
-        summary = self._recording.summary(running=True, with_charts=not is_burst).with_notice(
-            notice
-        )
-        pushed = "" if is_burst else self._pushed(summary, now)
-        size = self._send_running(summary, state, pushed) - len(pushed) + also_sent
+        self._updates += 1
+        self._send(summary, sequence=str(self._updates))
         if self.reload_widget and summary.folds:
             self.reload_widget.begin(now)
-        took, is_first = time.monotonic() - began, outputs.snapshots == 1
-        self._schedule.note_update(now, size, took, folds=summary.folds, is_first=is_first)
+        schedule.note_update(now, time.monotonic() - began)
 
     def may_end_again(self, now: float, quiet: float) -> bool:
         """Whether the output that came after the cell's end has paused for long enough."""
-        return quiet > LATE_QUIET and now > self._schedule.next_ending
+        self._schedule.earn(now, self._output_size)
+        return quiet > LATE_QUIET and not self._schedule.seconds_until(0)
 
     def begin_ending(self) -> None:
-        if self._frontend.is_live:
-            self._phase = Phase.ENDING
+        self._phase = Phase.ENDING
 
     def move_to_end(self) -> None:
-        """Have the last snapshot come as fresh output, for a host that may ignore updates."""
-        if self.is_displayed and self._phase is Phase.ENDING:
+        """Have the last update come as fresh output, for a host that may ignore updates."""
+        if self.is_displayed and self._frontend.is_live:
             self._outputs.empty()
             self.note_clear()
 
-    def finish(self, now: float) -> None:
-        """Send the last snapshot, unless that has been done."""
+    def finish(self) -> None:
+        """Send the last update, unless that has been done."""
+        recording = self._recording
         if self._phase is not Phase.ENDED:
-            if self.is_displayed or (self._frontend.is_live and self._recording.needs_journal):
-                self._send_last(now)
+            if self.is_displayed or (recording.hidden and recording.needs_journal):
+                self._send_last()
             else:
-                self._recording.journal.protect(False)
+                recording.journal.protect(False)
         self._sent, self._phase = self._facts(State.RUNNING, ""), Phase.RUNNING
+        if recording.hidden:
+            recording.hidden.records.release()
         if self.reload_widget:
             self.reload_widget.close()
-        if not (
-            self.reload_widget and self.reload_widget.count
-        ):  # No page can ask for the outputs.
+        if not (self.reload_widget and self.reload_widget.count):  # No page can ask for them.
             self._sender.sent.let_go()
 
     @property
-    def _is_private(self) -> bool:
-        """Whether no display may hold a line, since an autosave takes whatever a display holds."""
-        return not self._execution.settings.embed_kb
+    def _output_size(self) -> int:
+        hidden = self._recording.hidden
+        outputs = min(hidden.records.size, hidden.saving.outputs) if hidden else 0
+        return self._recording.journal.text_bytes + int(outputs)
 
-    @property
-    def _next_sign_of_life(self) -> float:
-        if not self.is_displayed:
-            return math.inf
-        due = max(self._schedule.heartbeat, self._schedule.next_update)
-        return min(due, self.reload_widget.due) if self.reload_widget else due
+    def _due(self, now: float, state: State, notice: str) -> float:
+        has_changed = not self.is_displayed or self._sent != self._facts(state, notice)
+        return self._schedule.due(now, self._execution.last_output, has_changed=has_changed)
 
     def _facts(self, state: State, notice: str) -> tuple[State, object]:
         status, journal = self._recording.status(), self._recording.journal
-        written = status.lines if self._push and status.hidden_lines else 0
-        hidden = status.hidden_lines, status.hidden_figures
-        return state, (hidden, written, journal.problem, journal.lost, notice)
+        hidden = self._recording.hidden
+        saved = hidden and (hidden.records.stop, hidden.records.changes, self._sender.sent.lines)
+        counts = status.lines, status.hidden_lines, status.hidden_figures
+        return state, (counts, saved, journal.problem, journal.lost, notice)
 
-    def _send_last(self, now: float) -> None:
-        self._phase, self._schedule.heartbeat = Phase.ENDED, math.inf
-        recording, outputs = self._recording, self._outputs
-        summary = recording.summary()
+    def _send_last(self) -> None:
+        self._phase, journal = Phase.ENDED, self._recording.journal
+        summary = self._recording.summary()
         if not self._frontend.is_live:
             text = summary_text(summary.with_remark("%quiet show has the rest"))
-            outputs.send("snapshot", {"text/plain": text})
+            self._outputs.send("snapshot", {"text/plain": text})
             return
-        if self._push and self._push.sent and outputs.has_anchor:
-            if pushed := self._pushed(
-                summary, now, last=True
-            ):  # The page may have no other source.
-                self._send_running(summary, State.RUNNING, pushed)
-        form = saved_form(self._execution, recording, self._sender.sent.drawn_part(), outputs)
-        size = 0
-        if self.is_displayed or form.snapshot.keys() - NOTHING.keys():
-            size = outputs.send_form(form)
-            self._schedule.note_ending(now, size)
-        self.ending = Ending(size, needs_page_server=bool(summary.lines) and not form.has_lines)
-        recording.journal.protect(not (form.is_whole or self._is_private))
+        summary = replace(summary, state=self._execution.outcome)
+        form = self._send(summary.with_notice(ONLY_COPIES.notice() if summary.folds else ""))
+        self.saved_name = form.summary.run_id
+        is_only_copy = bool(self._recording.hidden) and not form.is_whole
+        journal.protect(is_only_copy)
+        if is_only_copy and journal.path:
+            ONLY_COPIES.add(journal.path, self._execution.cell.names)
 
-    def _pushed(self, summary: Summary, now: float, *, last: bool = False) -> str:
-        """The blocks of lines and charts that go with a running snapshot."""
-        if not (self._push and summary.lines and now >= self._schedule.first_push):
-            return ""
-        schedule = self._schedule
-        blocks = self._push.push(
-            summary,
-            now,
-            last=last,
-            with_charts=not schedule.is_in_debt,
-            with_start=schedule.has_plenty,
+    def _send(self, summary: Summary, **fields: str) -> Form:
+        """Every update goes this way, the last one too."""
+        writer, recording, sent = self._writer, self._recording, self._sender.sent
+        summary, paid = _located(summary, recording), writer.ridden
+        if recording.hidden is None:
+            form, fields["private"] = Form(_without_lines(summary), carriers=[[]]), "true"
+        else:
+            is_late = self._execution.stage is Stage.ENDED
+            is_live = bool(summary.updated and (self._outputs.carried or not is_late))
+            items = sent.items(with_unfinished=not summary.updated)
+            settles = not (summary.updated or is_late)
+            form = writer.form(summary, items, settles=settles, is_live=is_live)
+            if not (self.is_displayed or self._outputs.ids) and is_all_drawn(form, items):
+                return form
+        # What rides in the summary is charged twice, and so pays for its move ahead of time.
+        self._schedule.spend(writer.ridden - paid)
+        if summary.updated:
+            fields["silence"] = f"{self._schedule.longest_silence(self._outputs.size_of(form)):.0f}"
+        self._schedule.spend(self._outputs.send_form(form, **fields))
+        return form
+
+
+def _located(summary: Summary, recording: Recording) -> Summary:
+    """Say where the run is, for whatever the notebook will lack."""
+    is_on_disk = recording.journal.is_all_on_disk
+    home = "only on the machine that ran it" if is_on_disk else "only in the kernel's memory"
+    if recording.hidden:
+        pack = " There, nbquiet pack puts them in the notebook." * (
+            is_on_disk and not summary.updated
         )
-        if self.reload_widget and self._is_private:
-            self.reload_widget.tell(blocks)
-            schedule.spend(len(blocks))
-            return ""
-        return blocks
+        return summary.located(home=home, advice=summary.whereabouts.advice + pack)
+    until = time.localtime(time.time() + store.MOST_DAYS * 24 * 3600)
+    expiry = f", until {time.strftime('%Y-%m-%d', until)}" * is_on_disk
+    return summary.located(home="" if summary.updated else f"log {home}{expiry}")
 
-    def _send_running(self, summary: Summary, state: State, pushed: str) -> int:
-        if summary.folds:
-            summary = replace(summary, state=state, updated=time.strftime("%H:%M:%S"))
-        channel = page_server_channel(self._execution.cell.host)
-        fields = {"pager": channel, "sequence": str(self._outputs.snapshots)}
-        if not self._push:
-            fields["withheld"] = "true"
-        self._outputs.snapshots += 1
-        fields["silence"] = f"{self._schedule.promise_silence():.0f}"
-        bundle = html.running_bundle(summary, pushed, **fields)
-        self._schedule.spend(len(json.dumps(bundle)))
-        return self._outputs.send("snapshot", bundle)
+
+def _without_lines(summary: Summary) -> Summary:
+    """With `embed_kb = 0` a row has only its latest line and its trend."""
+    rows, extra_rows = (
+        tuple(replace(row, first=(), last=(), patterns=(), series=(), regex="") for row in own)
+        for own in (summary.rows, summary.extra_rows)
+    )
+    return replace(summary, rows=rows, extra_rows=extra_rows)

@@ -1,11 +1,11 @@
-// The lines that the page itself holds: a saved log, or the parts that a running cell has pushed.
+// The lines that the page itself holds, in a cell's outputs.
 // view/log_pages.py answers the same questions from a journal.
 
 import { grouped, withoutEscapes } from "./text.js";
 
 /** @typedef {{row: string | null, level: number, text: string, whole?: boolean, start?: number, stop?: number}} Query */
 /** @typedef {{total: number, offset: number, partial?: boolean, lacks?: string, lines: [number, string, boolean][]}} Page */
-/** @typedef {{first: number, labels: Uint32Array, text: string, leftOut: number}} Part */
+/** @typedef {{first: number, labels: Uint32Array, unended: Set<number>, readonly text: string}} Part */
 /**
  * @typedef {object} Source
  * @property {(query: Query, offset: number, line?: number, atTop?: boolean) => Promise<Page>} page
@@ -15,12 +15,11 @@ import { grouped, withoutEscapes } from "./text.js";
 
 export const PAGE_LINES = 100;
 const HIDDEN = 1;
-const MUTED = 4;
+export const MUTED = 4;
 const GROUP_SHIFT = 5;
-const LEFT_OUT = 6; // The line is elsewhere.
+const STREAM = 24;
+const DISPLAY = 16;
 const LONGEST_LINE = 20000;
-const MOST_HELD = 40e6; // The page holds at most this many characters of a running log.
-const START = 1e6; // So many characters of the log's start are never let go.
 
 /** A progress bar is shown as its last frame. @param {string} line */
 function readable(line) {
@@ -32,59 +31,56 @@ function readable(line) {
   return text.length > LONGEST_LINE ? `${text.slice(0, LONGEST_LINE - 6003)} … ${text.slice(-6000)}` : text;
 }
 
-/** @param {Part} part */
-const weight = (part) => part.text.length + 8 * part.labels.length + 500;
+/** @type {WeakMap<import("./packed_blocks.js").Block, Part>} */
+const parts = new WeakMap();
+
+/** A block's text is unpacked only once it is needed. @param {import("./packed_blocks.js").Block} block */
+function partOf(block) {
+  /** @type {string | undefined} */
+  let text;
+  const part = parts.get(block) ?? {
+    first: block.fields.first,
+    labels: block.labels,
+    unended: new Set(block.fields.unended),
+    get text() {
+      text ??= block.lines().join("\n");
+      return text;
+    },
+  };
+  parts.set(block, part);
+  return part;
+}
 
 export class Log {
   /** @type {Part[]} */
   parts = [];
-  /** The row and the level of each group that labels name. @type {Record<number, [string, number]>} */
-  rows = {};
-  /** The ranges of lines in sight, where the labels do not say. @type {number[][]} */
+  /** The row and the level of each group that labels name. @type {[string, number][]} */
+  rows = [];
+  /** The ranges of lines in sight. @type {number[][]} */
   sight = [];
   first = 0; // The user has cleared the lines before this one.
   isOpen = false; // The cell may have written more lines than the page has heard of.
   lines = 0; // The cell has written so many lines, as far as the page has heard.
-  unended = new Set();
+  hasDisplays = false; // The text of displays is part of the log only if some have folded.
   version = 0; // This counts the changes to what a row holds.
   /** @type {WeakMap<Query, {version: number, found: WeakMap<Part, Uint32Array>}>} */
   results = new WeakMap();
   /** @type {[Part?, string[]?]} */
   split = [];
 
-  /** Take those of a block's lines that are new. @param {import("./packed_blocks.js").Block} block */
-  add({ fields: { first, unended }, labels, lines }) {
-    this.lines = Math.max(this.lines, first + labels.length);
-    for (const number of unended) this.unended.add(number);
-    for (const gap of this.gaps()) {
-      const [from, to] = [Math.max(gap[0] - first, 0), Math.min(gap[1] - first, labels.length)];
-      if (from >= to) continue;
-      const own = labels.slice(from, to);
-      const leftOut = own.filter((label) => (label & 7) === LEFT_OUT).length;
-      this.parts.push({ first: first + from, labels: own, text: lines().slice(from, to).join("\n"), leftOut });
+  /** Take all of a cell's blocks, in place of those before. @param {import("./packed_blocks.js").Block[]} blocks */
+  load(blocks) {
+    const { first = 0, lines = 0, rows = [], sight = [], displays } = blocks.filter(({ kind }) => kind === "index").at(-1)?.fields ?? {};
+    const pages = new Map(blocks.filter(({ kind }) => kind === "lines").map((block) => [block.fields.first, partOf(block)]));
+    let stop = first;
+    this.parts = [];
+    for (const part of [...pages.values()].sort((a, b) => a.first - b.first)) {
+      if (part.first < stop) continue;
+      this.parts.push(part);
+      stop = part.first + part.labels.length;
     }
-    this.parts.sort((a, b) => a.first - b.first);
-  }
-
-  /** Let go of a running log's middle, once it is large. */
-  trim() {
-    let [held, kept] = [0, 0];
-    for (const part of this.parts) {
-      held += weight(part);
-      if (held <= START) kept++;
-    }
-    while (held > MOST_HELD && this.parts.length > kept + 1) held -= weight(this.parts.splice(kept, 1)[0]);
-  }
-
-  /** @param {{first: number, lines: number, rows: Record<number, [string, number]>, sight?: number[][]}} index */
-  describe({ first, lines, rows, sight = [] }) {
-    this.first = first;
-    this.parts = this.parts.filter((part) => part.first >= first);
-    const moved = Object.entries(rows).some(([group, row]) => this.rows[+group]?.[0] !== row[0]);
-    if (moved || String(sight) !== String(this.sight)) this.version++;
-    Object.assign(this.rows, rows);
-    this.lines = Math.max(this.lines, lines);
-    this.sight = sight;
+    if (String([rows, sight, displays]) !== String([this.rows, this.sight, this.hasDisplays])) this.version++;
+    Object.assign(this, { first, rows, sight, hasDisplays: displays, lines: Math.max(lines, stop) });
   }
 
   /** The ranges of lines that the page lacks. */
@@ -98,16 +94,14 @@ export class Log {
   }
 
   get isWhole() {
-    return this.lines > 0 && !this.gaps().length && !this.parts.some((part) => part.leftOut);
+    return this.lines > 0 && !this.gaps().length;
   }
 
   lacks() {
     const gaps = this.gaps();
     const count = grouped(gaps.reduce((sum, [from, to]) => sum + to - from, 0));
-    const leftOut = this.parts.reduce((sum, part) => sum + part.leftOut, 0);
     const missing = [
       gaps.length && `${gaps.length > 1 ? `${count} of ` : ""}lines ${grouped(gaps[0][0] + 1)} to ${grouped(gaps[gaps.length - 1][1])}`,
-      leftOut && `${grouped(leftOut)} of the lines that the cell or its widgets show`,
       this.isOpen && `any lines after line ${grouped(this.lines)}`,
     ].filter(Boolean);
     return missing.length ? `This page lacks ${missing.join(", and ")}.` : "";
@@ -133,7 +127,7 @@ export class Log {
   /** The places in a part that answer a query. @param {Query} query @param {Part} part */
   found(query, part) {
     let known = this.results.get(query);
-    if (!known || (known.version !== this.version && (query.row !== null || query.level))) {
+    if (!known || (known.version !== this.version && (query.row !== null || query.level || this.hasDisplays))) {
       known = { version: this.version, found: new WeakMap() };
       this.results.set(query, known);
     }
@@ -148,6 +142,7 @@ export class Log {
       found = part.labels.map((_, place) => place).filter((place) => {
         const label = part.labels[place];
         if (needle && !has(lines[place] ?? "")) return false;
+        if ((label & STREAM) === DISPLAY && !this.hasDisplays) return false;
         if (label & MUTED || part.first + place < (query.start ?? 0) || part.first + place >= (query.stop ?? Infinity)) return false;
         const [row, level] = this.rows[label >> GROUP_SHIFT] ?? ["", 0];
         const inRow = query.row === null || (row === query.row && (seen ? this.isHidden(part, place) : label & HIDDEN));
@@ -188,7 +183,7 @@ export class Log {
     const all = { row: null, level: 0, text: "" };
     const gaps = new Map(this.gaps().map(([from, to]) => [to, `⋮ ${grouped(to - from)} lines that this page lacks\n`]));
     const texts = this.parts.map((part) => {
-      const lines = [...this.found(all, part)].map((place) => this.linesOf(part)[place] + (this.unended.has(part.first + place) ? "" : "\n"));
+      const lines = [...this.found(all, part)].map((place) => this.linesOf(part)[place] + (part.unended.has(part.first + place) ? "" : "\n"));
       return (gaps.get(part.first) ?? "") + lines.join("");
     });
     return new Blob([...texts, gaps.get(this.lines) ?? "", this.isOpen ? "⋮ The cell may have written more lines.\n" : ""]);

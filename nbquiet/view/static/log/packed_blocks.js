@@ -71,11 +71,26 @@ function blockOf(bytes, body) {
 }
 
 /** @param {string} text */
-export async function unpack(text) {
-  const blocks = [];
-  for (const block of `\n${text}`.split("\n@ 3 ").slice(1)) {
-    const cut = `${block}\n`.indexOf("\n");
-    blocks.push(blockOf(await inflate(block.slice(0, cut)), `${block.slice(cut)}\n`));
-  }
-  return blocks;
+export const blocksIn = (text) => `\n${text}`.split("\n@ 3 ").slice(1);
+
+/** @param {string} block */
+export async function unpack(block) {
+  const cut = `${block}\n`.indexOf("\n");
+  return blockOf(await inflate(block.slice(0, cut)), `${block.slice(cut)}\n`);
+}
+
+/** Undoes packed_log/records.py. @param {string[]} lines */
+export function recordsIn(lines) {
+  const records = [];
+  let at = 0;
+  /** @param {string} _ @param {unknown} value */
+  const filled = (_, value) => {
+    if (typeof value !== "string") return value;
+    const start = at;
+    at += Number.parseInt(value, 10);
+    const text = lines.slice(start, at).join("\n");
+    return value.endsWith("+") ? text.split(/(?<=\n)/) : text;
+  };
+  while (at < lines.length) records.push(JSON.parse(lines[at++], filled));
+  return records;
 }

@@ -30,7 +30,7 @@ export const grouped = (count) => count.toLocaleString("en-US");
 export const withoutEscapes = (text) => text.replace(ESCAPE, "");
 
 /** @param {string} text */
-function visible(text) {
+export function visible(text) {
   return text.replace(CONTROL, (character) => {
     const code = character.charCodeAt(0);
     if (code < 32) return String.fromCharCode(0x2400 + code);

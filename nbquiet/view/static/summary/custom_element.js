@@ -1,108 +1,70 @@
-// Each running snapshot ends in a custom element, which hands it to the view in the nearest anchor.
-// A saved one has no such element. Each script that carries a part of its log adds one, with that part.
+// Each summary ends in a custom element, which hands it to its view. That lives in the summary's
+// anchor, or in the summary itself if it has none.
 
 import { catchUp, findMissed, hear, incomplete, ownSource, running } from "./reload.js";
-import { carriersNear, pause } from "../log/sources.js";
 import { make } from "../log/text.js";
 import { View, shareKeys } from "./view.js";
+import { fillWords } from "../words.js";
+
+const REDRAW_MS = 2000; // A redraw takes less time than this.
 
 /** @type {WeakMap<Element, View>} */
 const views = new WeakMap();
 
-/** @param {HTMLElement} marker */
-function nearestAnchor(marker) {
-  const selector = `.nbq-anchor[data-run="${CSS.escape(marker.dataset.run ?? "")}"]`;
-  for (let around = marker.parentNode; around; around = around.parentNode) {
-    const before = [...around.querySelectorAll(selector)].filter(
-      (anchor) => !views.get(anchor)?.isHeld && marker.compareDocumentPosition(anchor) & Node.DOCUMENT_POSITION_PRECEDING,
-    );
-    if (before.length) return /** @type {HTMLElement} */ (before.at(-1));
-  }
-  // A thread writes to a cell that has ended, and whose anchor has become a carrier.
-  const anchor = make("div", { className: "nbq-anchor" });
-  anchor.dataset.run = marker.dataset.run;
-  carriersNear(marker, marker.dataset.run)[0]?.after(anchor);
-  return anchor.isConnected ? anchor : undefined;
+/** @param {HTMLElement} summary */
+function anchorOf(summary) {
+  const all = [...document.querySelectorAll(".nbq-anchor, .nbq-saved")];
+  const before = all[all.indexOf(summary) - 1];
+  const isFree = before?.matches(".nbq-anchor") && !before.closest(".nbq-saved") && !views.get(before)?.isHeld;
+  return summary.dataset.parts && isFree ? /** @type {HTMLElement} */ (before) : undefined;
 }
 
-/** A redraw brings a new anchor. The old one takes its place, with its open rows. @param {HTMLElement} anchor */
-function viewOf(anchor) {
-  const earlier = running.get(anchor.dataset.run ?? "");
-  if (earlier && (earlier.isHeld || !earlier.anchor.isConnected) && !views.has(anchor)) {
-    earlier.moveTo(anchor.parentNode, anchor);
-    anchor.remove();
-    return earlier;
-  }
-  const view = views.get(anchor) ?? new View(anchor, catchUp);
-  views.set(anchor, view);
+/** The view that a redraw has just taken out of this summary's cell, with its open rows. @param {HTMLElement} summary */
+function earlierView(summary) {
+  const { run = "", updated } = summary.dataset;
+  const isOut = (/** @type {View} */ view) => view.isHeld || !view.anchor.isConnected;
+  const wasHere = (/** @type {View} */ view) => Date.now() - view.leftAt < REDRAW_MS && view.around.find((each) => each.isConnected)?.contains(summary);
+  return [...running].find(([name, view]) => isOut(view) && (name === run || (!updated && wasHere(view))))?.[1];
+}
+
+/** @param {HTMLElement} summary */
+function viewFor(summary) {
+  const anchor = anchorOf(summary);
+  const known = anchor && views.get(anchor);
+  if (known) return known;
+  const view = earlierView(summary) ?? new View(make("div", { className: "nbq-anchor" }), catchUp);
+  view.moveTo(anchor?.parentNode ?? summary, anchor ?? null);
+  anchor?.remove();
+  views.set(view.anchor, view);
   return view;
-}
-
-/** Bring finished summaries to life, or give them to the views that watched them run. @param {string} name */
-function adopt(name) {
-  for (const saved of /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll(`.nbq-saved[data-script="${name}"]:not(.nbq-taken)`))) {
-    const { run = "", parts, pager } = saved.dataset;
-    const watcher = running.get(run);
-    if (!watcher && !parts && !pager) continue;
-    saved.classList.add("nbq-taken");
-    const view = watcher ?? new View(make("div", { className: "nbq-anchor" }), catchUp);
-    const snapshot = /** @type {HTMLElement} */ (saved.firstElementChild);
-    // A view that shows moves at once, since its own output is the next to be replaced.
-    snapshot.hidden = view.received > 0;
-    views.set(view.anchor, view);
-    view.moveTo(saved, null);
-    view.later(async () => {
-      await view.update(saved.dataset, "", snapshot.innerHTML);
-      snapshot.hidden = true;
-      running.delete(run);
-    });
-  }
-}
-
-/** @type {MutationObserver | undefined} */
-let observer;
-let observerTimer = 0;
-
-/** A finished summary may come in the next moments. An observer sees it before it is painted. @param {string} name */
-function adoptSaved(name) {
-  observer ??= new MutationObserver(() => adopt(name));
-  observer.observe(document.body, { childList: true, subtree: true });
-  clearTimeout(observerTimer);
-  observerTimer = setTimeout(() => observer?.disconnect(), 3000);
-  adopt(name);
 }
 
 class Marker extends HTMLElement {
   static hear = hear;
-  isUsed = false;
+  /** @type {View | undefined} */
+  view;
 
-  async connectedCallback() {
-    if (!this.dataset.run) {
-      this.className = "nbq-carrier";
-      return adoptSaved(this.localName);
-    }
-    // Outputs render on their own schedules, so the anchor may come a little later.
-    for (let tries = 0; tries < 40 && this.isConnected && !this.isUsed; tries++) {
-      const anchor = nearestAnchor(this);
-      if (anchor) this.handTo(viewOf(anchor));
-      else await pause(50);
-    }
+  connectedCallback() {
+    const summary = /** @type {HTMLElement | null} */ (this.closest(".nbq-saved"));
+    if (!summary || this.view) return;
+    const { run = "", updated } = summary.dataset;
+    const view = viewFor(summary);
+    const snapshot = /** @type {HTMLElement} */ (summary.firstElementChild);
+    this.view = view;
+    fillWords(summary);
+    for (const [name, each] of running) if (each === view) running.delete(name);
+    if (updated) running.set(run, view);
+    if (updated && !view.received) keepForReload(this.localName);
+    view.wasAway ||= incomplete.has(run);
+    snapshot.hidden = view.received > 0;
+    view.later(async () => {
+      await view.update(summary);
+      snapshot.hidden = true;
+    });
   }
 
   disconnectedCallback() {
-    if (this.dataset.run) adoptSaved(this.localName);
-  }
-
-  /** @param {View} view */
-  handTo(view) {
-    const { run = "" } = this.dataset;
-    const hide = () => this.closest(".nbq-snapshot")?.toggleAttribute("hidden", true);
-    this.isUsed = true;
-    running.set(run, view);
-    view.wasAway = incomplete.has(run);
-    if (view.received) hide();
-    else keepForReload(this.localName);
-    view.later(() => view.update(this.dataset, this.previousSibling?.nodeValue ?? "").then(hide));
+    if (this.view) this.view.leftAt = Date.now();
   }
 }
 
@@ -129,7 +91,5 @@ export function define(name, style) {
     findMissed();
   });
   findMissed();
-  // The style gives each finished summary an animation, and so tells of one that has no script of its own.
-  addEventListener("animationstart", (event) => event.animationName === "nbq-seen" && adopt(name));
   customElements.define(name, Marker);
 }

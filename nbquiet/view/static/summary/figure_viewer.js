@@ -1,25 +1,9 @@
 // The gallery of the folded figures and tables that a notebook holds. Each is drawn as it comes into view.
 
+import { recordsIn } from "../log/packed_blocks.js";
 import { button, grouped, make, withoutEscapes } from "../log/text.js";
 
-/** @typedef {import("../log/packed_blocks.js").Block} Block */
-
 const LARGEST_MARKUP = 2e6; // At most so many characters are drawn.
-
-/** Undoes notebook/saving/hidden_outputs.py. @param {string[]} lines */
-function recordsIn(lines) {
-  const records = [];
-  let at = 0;
-  /** @param {string} _ @param {unknown} value */
-  const filled = (_, value) => {
-    if (typeof value !== "string") return value;
-    const start = at;
-    at += Number.parseInt(value, 10);
-    return lines.slice(start, at).join("\n");
-  };
-  while (at < lines.length) records.push(JSON.parse(lines[at++], filled));
-  return records;
-}
 
 /** @param {any} output */
 function drawing(output) {
@@ -42,10 +26,9 @@ function drawing(output) {
 /** @typedef {{element: HTMLElement, said: string}} Thumbnail */
 
 export class Gallery {
-  /** @param {() => Promise<Block[]>} open @param {() => Promise<import("../log/log.js").Log>} openLog */
-  constructor(open, openLog) {
-    this.open = open;
-    this.openLog = openLog;
+  /** @param {import("../log/saved.js").Saved} saved */
+  constructor(saved) {
+    this.saved = saved;
     /** @type {Promise<Thumbnail[]> | undefined} */
     this.thumbnails = undefined;
     /** @type {WeakMap<Element, any>} */
@@ -63,12 +46,19 @@ export class Gallery {
   }
 
   async read() {
-    const [blocks, log] = [await this.open(), await this.openLog()];
-    const records = blocks.flatMap((block) => (block.kind === "outputs" ? recordsIn(block.lines()) : [])).filter((record) => record.figure);
-    const missing = blocks.filter((block) => block.kind === "index").at(-1)?.fields.figures - records.length;
-    this.lacks = missing > 0 ? ` The notebook had no room for ${grouped(missing)} more.` : "";
+    const [blocks, log] = [await this.saved.blocks(), await this.saved.lines()];
+    const records = [];
+    for (const block of blocks.filter(({ kind }) => kind === "records")) {
+      for (const [place, record] of recordsIn(block.lines()).entries()) records[block.fields.first + place] = record;
+    }
+    const missing = (await this.saved.last("index"))?.fields.lacks;
+    this.lacks = missing ? ` The notebook had no room for ${grouped(missing)} more.` : "";
     this.watcher.disconnect();
-    const thumbnails = records.filter(({ output }) => output).map((record) => this.thumbnail(record.output, withoutEscapes(log.lineAt(record.caption) ?? "")));
+    // The line before a figure is its caption, unless another figure has come since.
+    const thumbnails = records.filter(({ figure }) => figure).flatMap(({ output, line }, place, all) => {
+      const caption = line > (all[place - 1]?.line ?? log.first) ? log.lineAt(line - 1) : "";
+      return output ? [this.thumbnail(output, withoutEscapes(caption ?? ""))] : [];
+    });
     this.grid.replaceChildren(...thumbnails.map(({ element }) => element));
     return thumbnails;
   }

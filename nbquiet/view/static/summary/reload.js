@@ -15,12 +15,14 @@ const connections = new WeakMap();
 /** The runs that this page has heard of, by request. @type {Map<string, string>} */
 const requests = new Map();
 const ENDING_MS = 4000; // An ending is drawn sooner than this, and a server has forgotten a burst.
+const OUTPUTS = ["stream", "display_data", "execute_result", "error"];
 const AWAITED = "nbquiet-awaited";
+const ANCHOR = { "text/html": '<div class="nbq-anchor"></div>', "text/plain": "" };
 /** Kept from when this script started. @type {{text: string}} */
 export const ownSource = { text: "" };
 
 /** @param {any} output */
-const roleOf = (output) => output.metadata?.nbquiet?.role;
+const roleOf = (output) => /^(anchor|snapshot|log|mark)$/.exec(output.metadata?.nbquiet?.role)?.[0];
 /** @param {any} output */
 const said = (output) => [output.text ?? output.traceback ?? output.data?.["text/plain"] ?? ""].flat().join("");
 
@@ -39,10 +41,12 @@ class Follower {
   adopt(state) {
     const { cell } = this;
     const saved = cell.outputs.toJSON();
-    /** @param {string} role */
-    const placeOf = (role) => saved.findIndex((/** @type {any} */ output) => roleOf(output) === role && output.metadata.nbquiet.run === state.run);
+    const isThisRuns = saved.some((/** @type {any} */ output) => [output.data?.["text/html"]].flat().join("").includes(`data-run="${state.run}"`));
+    const taken = new Set();
+    /** The next of the saved outputs that has this role. @param {string} role */
+    const placeOf = (role) => (isThisRuns ? saved.findIndex((/** @type {any} */ output, /** @type {number} */ place) => roleOf(output) === role && !taken.has(place)) : -1);
     // Running the cell cleared an earlier run's outputs. No untrusted output may become trusted.
-    const keeps = !state.whole && cell.trusted && (placeOf("anchor") >= 0 || cell.executionCount === null);
+    const keeps = !state.whole && cell.trusted && (isThisRuns || cell.executionCount === null);
     const had = keeps ? saved.map(said).join("\n") : "";
     if (!state.whole) incomplete.add(state.run);
     if (!keeps) this.receive("clear_output", {});
@@ -50,8 +54,8 @@ class Follower {
     for (const output of state.outputs) {
       const role = roleOf(output);
       const place = role ? placeOf(role) : -1;
-      const anchor = { "text/html": `<div class="nbq-anchor" data-run="${state.run}"></div><script>${ownSource.text}<${"/"}script>` };
-      const data = role && !output.data ? (saved[place]?.data ?? (role === "anchor" ? anchor : { "text/plain": "" })) : output.data;
+      taken.add(place);
+      const data = role && !output.data ? (saved[place]?.data ?? (role === "anchor" ? ANCHOR : { "text/plain": "" })) : output.data;
       if (keeps && place >= 0) {
         this.displays.set(output.transient.display_id, [place]);
         if (data === output.data) this.receive("update_display_data", output);
@@ -74,7 +78,7 @@ class Follower {
       this.displays.clear();
       outputs.clear(content.wait);
       this.seen++;
-    } else if (["stream", "display_data", "execute_result", "error"].includes(kind)) {
+    } else if (OUTPUTS.includes(kind)) {
       outputs.add({ ...content, output_type: kind });
       if (id) this.displays.set(id, [...(this.displays.get(id) ?? []), outputs.length - 1]);
       this.seen++;
@@ -104,8 +108,40 @@ export function hear(manager, state) {
   requests.set(state.request, state.run);
   noteAwaited((runs) => [...runs, state.run]);
   followers.set(state.request, state.session === kernel.clientId ? undefined : follow(manager, state));
+  if (followers.get(state.request)) tell(kernel, state, "missed");
+  else watchForClears(kernel, cellOf(manager, state), state);
   const die = () => running.get(state.run)?.later(() => running.get(state.run)?.lose(true));
   kernel.statusChanged.connect(() => /restarting|terminating|dead/.test(kernel.status) && die());
+}
+
+/** Only the control channel reaches a kernel that is busy. @param {any} kernel @param {CellState} state @param {string} news */
+function tell(kernel, { request }, news) {
+  const header = { date: new Date().toISOString(), msg_id: Math.random().toString(36), msg_type: "nbquiet_request", session: kernel.clientId, username: kernel.username, version: "5.3" };
+  kernel.sendControlMessage({ channel: "control", header, parent_header: {}, metadata: {}, content: { request, news }, buffers: [] }, false);
+}
+
+/** What the user clears must not come back with the next update. @param {any} kernel @param {any} cell @param {CellState} state */
+function watchForClears(kernel, cell, state) {
+  /** The kernel's latest clear, until an output has followed it. @type {{id: string, isHandled: boolean} | undefined} */
+  let clear;
+  /** @param {unknown} _ @param {any} sent */
+  const onArrival = (_, { msg }) => {
+    if (msg.parent_header?.msg_id === state.request && msg.header.msg_type === "clear_output") clear = { id: msg.header.msg_id, isHandled: false };
+  };
+  /** @param {unknown} _ @param {any} message */
+  const onHandled = (_, { header, parent_header, content }) => {
+    if (parent_header.msg_id !== state.request) return;
+    if (clear && header.msg_id === clear.id) clear.isHandled = true;
+    else if (clear?.isHandled && OUTPUTS.includes(header.msg_type)) clear = undefined;
+    if (content.execution_state === "idle") for (const [signal, slot] of slots) signal.disconnect(slot);
+  };
+  const onChange = () => {
+    if (cell.outputs.length || clear) return;
+    running.delete(state.run);
+    tell(kernel, state, "cleared");
+  };
+  const slots = cell?.outputs ? [[kernel.anyMessage, onArrival], [kernel.iopubMessage, onHandled], [cell.outputs.changed, onChange]] : [];
+  for (const [signal, slot] of slots) signal.connect(slot);
 }
 
 /** @param {any} kernel */
@@ -117,13 +153,12 @@ function listenTo(kernel) {
     const run = requests.get(parent_header.msg_id) ?? "";
     if (metadata?.nbquiet === "redraw") running.get(run)?.holdStill();
     if (run && content.execution_state === "idle") awaitEnding(run);
-    const fields = content.data?.content?.nbquiet;
-    const view = fields && running.get(fields.run);
-    view?.later(() => view.take(fields.blocks).then(() => view.refresh()));
     const follower = followers.get(parent_header.msg_id);
     const state = content.data?.state?.nbquiet;
-    if (follower && state?.sent > follower.seen) follower.adopt(state);
-    else follower?.receive(header.msg_type, content);
+    if (follower && state?.sent > follower.seen) {
+      follower.adopt(state);
+      tell(kernel, state, "missed");
+    } else follower?.receive(header.msg_type, content);
   });
   // Once this page runs the cell again, the cell is that run's.
   kernel.anyMessage.connect((/** @type {unknown} */ _, /** @type {any} */ { msg, direction }) => {
@@ -135,7 +170,7 @@ function listenTo(kernel) {
 }
 
 /**
- * A server drops part of what it has stored for a tab that was away long, and a cell that was cleared or
+ * A server drops part of what it has stored for a tab that was away long, and a cell that was
  * moved takes no more updates.
  * @param {string} run
  */

@@ -2,12 +2,12 @@
 
 import { Chart } from "./chart.js";
 import { Gallery } from "./figure_viewer.js";
-import { Log } from "../log/log.js";
-import { unpack } from "../log/packed_blocks.js";
+import { recordsIn } from "../log/packed_blocks.js";
+import { Saved } from "../log/saved.js";
 import { PagedLines, WholeLog, copy } from "./log_viewer.js";
 import { Outline } from "./outline.js";
 import { holdsSelection, patch } from "./patch.js";
-import { ask, channelTo, pause, savedBlocks, savedLog, sourceFor } from "../log/sources.js";
+import { ask, channelTo, pause, sourceFor } from "../log/sources.js";
 import { button, make } from "../log/text.js";
 
 /** @typedef {import("../log/sources.js").State} State */
@@ -33,9 +33,10 @@ const isRunning = (anchor) => !!promptOf(anchor)?.textContent?.includes("*");
 export class View {
   /** @type {State} */
   state = {};
-  pushed = new Log();
-  /** @type {Record<string, import("./chart.js").ChartData>} */
-  charts = {};
+  saved = new Saved();
+  /** The anchor's ancestors, innermost first. @type {Element[]} */
+  around = [];
+  leftAt = 0; // Its latest summary left the page at this time.
   /** @type {WeakMap<Element, {pages: PagedLines, chart: Chart, rules: HTMLElement, changes?: HTMLElement}>} */
   rows = new WeakMap();
   /** @type {Promise<unknown>} */
@@ -51,7 +52,6 @@ export class View {
   isLost = false;
   isDead = false;
   isHeld = false;
-  hasSavedCharts = false; // They have yet to be read.
   promptWatcher = new MutationObserver(() => this.checkPrompt());
   wasAway = false; // A page that was away may lack some of the cell's other outputs.
 
@@ -60,7 +60,7 @@ export class View {
     this.anchor = anchor;
     this.onLost = onLost;
     /** @type {import("./log_viewer.js").Opener} */
-    this.open = (tell) => sourceFor(anchor, this.state, this.pushed, tell);
+    this.open = (tell) => sourceFor(this.state, this.saved, tell);
     this.log = new WholeLog(this.open, () => this.state);
     this.log.element.hidden = true;
     this.outline = new Outline(anchor, this.open, () => this.state);
@@ -72,7 +72,7 @@ export class View {
     });
     const download = button("Download", () => this.showLog(true).then(() => this.log.download()));
     this.logTools = [search, this.toggler, download];
-    this.figures = new Gallery(() => savedBlocks(anchor, this.state), () => savedLog(anchor, this.state));
+    this.figures = new Gallery(this.saved);
     this.log.onsearch = async (needle) => {
       if (this.state.figures && (await this.figures.show(needle)) && needle) this.showFigures(true);
     };
@@ -137,6 +137,8 @@ export class View {
     else parent.insertBefore(this.anchor, next);
     this.anchor.style.cssText = "";
     this.isHeld = false;
+    this.around = [];
+    for (let each = parent; each; each = each.parentElement) this.around.push(each);
     this.restorePlace();
   }
 
@@ -173,41 +175,20 @@ export class View {
     });
   }
 
-  /** Take the lines and charts that have come, and return the snapshot's markup. @param {string} text */
-  async take(text) {
-    let markup = "";
-    // A part that cannot be read leaves a gap, which the page admits.
-    for (const block of await unpack(text).catch(() => [])) {
-      if (block.kind === "index") this.pushed.describe(block.fields);
-      if (block.kind === "lines") this.pushed.add(block);
-      if (block.kind === "charts") this.takeCharts(block);
-      if (block.kind === "view") markup = block.lines().map((said, place) => said + (block.fields.tags[place] ?? "")).join("");
-    }
-    this.pushed.trim();
-    return markup;
-  }
-
-  /** @param {import("../log/packed_blocks.js").Block} block */
-  takeCharts({ fields, lines }) {
-    const values = lines().map((line) => JSON.parse(line));
-    this.charts = {};
-    for (const [row, size] of fields.points) this.charts[row] = { ...values.shift(), points: values.splice(0, size) };
-  }
-
-  /** @param {State} fields of a snapshot @param {string} blocks of a running one @param {string} [markup] of a saved one */
-  async update({ ...state }, blocks, markup) {
-    const template = make("template", { innerHTML: (await this.take(blocks)) || markup });
-    const fresh = /** @type {Element} */ (template.content.firstElementChild);
+  /** @param {HTMLElement} summary */
+  async update(summary) {
+    const state = { ...summary.dataset };
+    const fresh = /** @type {Element} */ (summary.querySelector(".nbq-snapshot > .nbq")?.cloneNode(true));
     fresh.querySelector("summary")?.classList.add("nbq-heading");
-    if (state.lines) this.pushed.lines = +state.lines;
+    for (const unneeded of fresh.querySelectorAll(".nbq-whole, .nbq-if-stale")) unneeded.remove();
     for (let held; held !== this.held; await held) held = this.held;
     this.isLive ||= isRunning(this.anchor) || (this.received > 0 && state.sequence !== this.state.sequence);
     const label = fresh.querySelector(".nbq-state");
     if (label && state.updated && !this.isLive) label.textContent = `unfinished as of ${state.updated}`;
     this.state = state;
-    this.pushed.isOpen = false;
+    this.saved.follow(summary);
+    this.saved.log.isOpen = false;
     this.figures.thumbnails = undefined;
-    this.hasSavedCharts = !!state.saved;
     const live = this.anchor.firstElementChild;
     if (live) patch(live, fresh);
     else this.anchor.append(fresh);
@@ -239,8 +220,9 @@ export class View {
   }
 
   refresh() {
-    const { saved, figures, updated, withheld, empty } = this.state;
-    const canRead = !empty && (saved || this.pushed.parts.length || (updated ? !withheld && !this.isLost : channelTo(this.state)));
+    const { figures, updated, empty } = this.state;
+    const isOutside = this.state.private || this.state.sideFile;
+    const canRead = !empty && (!isOutside || (!updated && channelTo(this.state)));
     this.anchor.classList.toggle("nbq-reads", !!canRead);
     this.anchor.classList.toggle("nbq-shows", !!figures);
     for (const tool of this.logTools) tool.hidden = !canRead;
@@ -249,7 +231,6 @@ export class View {
     this.gallery.textContent = this.gallery.ariaLabel = /table/.test(this.anchor.querySelector(".nbq-opener")?.textContent ?? "") ? "Tables" : "Figures";
     for (const kind of canRead ? this.anchor.querySelectorAll(".nbq-kind") : []) Object.assign(kind, { tabIndex: 0, role: "button" });
     for (const row of this.anchor.querySelectorAll(".nbq-row[open], .nbq-turns > [open]")) this.fillRow(row);
-    this.outline.complete();
     if (!this.log.element.hidden) this.log.pages.refresh();
   }
 
@@ -258,12 +239,12 @@ export class View {
     const { updated, advice } = this.state;
     if (!updated || this.isDead) return;
     this.isDead = !!isDead;
-    this.pushed.isOpen = true;
+    this.saved.log.isOpen = true;
     clearTimeout(this.timer);
     const label = this.anchor.querySelector(".nbq-state");
     if (label) label.textContent = isDead ? "the kernel died" : "lost contact";
-    const news = isDead ? "The kernel died or was restarted before this cell ended. " : `This view is stale: nothing has come from the cell since ${updated}. `;
-    this.warning.textContent = news + advice;
+    const news = isDead ? "The kernel died or was restarted before this cell ended." : `Nothing has come from this cell since ${updated}.`;
+    this.warning.textContent = `${news} Later lines may be missing here. ${advice}`;
     if (!this.isLost && !isDead) this.onLost(this);
     this.isLost = true;
     this.refresh();
@@ -277,7 +258,7 @@ export class View {
     const row = /** @type {HTMLDetailsElement} */ (kind.closest(".nbq-row"));
     row.open = true;
     await this.fillRow(row);
-    await this.rows.get(row)?.pages.only(kind.title);
+    await this.rows.get(row)?.pages.only(kind.nextElementSibling?.textContent ?? "");
   }
 
   /** @param {Element} row */
@@ -291,40 +272,27 @@ export class View {
       this.rows.set(row, own);
       body.append(make("div", { className: "nbq-own" }, own.pages.element, own.rules));
     }
-    if (!own.rules.children.length) this.offerRules(row, key, own);
-    if (row.matches(".nbq-charted") && this.hasSavedCharts) {
-      const block = (await savedBlocks(this.anchor, this.state).catch(() => [])).filter(({ kind }) => kind === "charts").at(-1);
-      if (block) this.takeCharts(block);
-      this.hasSavedCharts = !block;
-    } else if (row.matches(".nbq-charted") && !this.charts[key] && !this.state.updated && channelTo(this.state)) {
-      ask(this.state, { want: "charts" }, () => {}).then(({ blocks }) => this.take(blocks)).then(() => this.charts[key] && this.refresh(), console.error);
-    }
+    const said = (/** @type {string} */ name) => row.querySelector(`.nbq-${name}`)?.textContent ?? "";
+    if (!own.rules.children.length) own.rules.append(...rules(() => said("regex"), said("cure"), own.pages.tell));
     if (row.querySelector(".nbq-previous") && !own.changes && !this.state.updated && channelTo(this.state)) {
       own.changes = make("div", { className: "nbq-changes nbq-own" });
       body.prepend(own.changes);
       ask(this.state, { want: "changes" }, () => {}).then((reply) => showChanges(own.changes, reply), console.error);
     }
-    if (this.charts[key]) {
-      own.chart.draw(this.charts[key]);
+    const chart = row.matches(".nbq-charted") && chartsIn(await this.saved.last("charts").catch(() => undefined))[key];
+    if (chart) {
+      own.chart.draw(chart);
       row.querySelector(".nbq-still")?.remove();
       if (!body.contains(own.chart.element)) body.prepend(own.chart.element);
     }
     if ((this.toggler.hidden && !this.state.updated) || !(await own.pages.refresh())) return;
-    const excerpt = /** @type {HTMLElement | null} */ (row.querySelector(".nbq-excerpt, .nbq-list"));
-    if (excerpt) excerpt.hidden = !holdsSelection(excerpt) && (own.pages.isSettled || !excerpt.matches(".nbq-list"));
-  }
-
-  /** A small summary is saved without its rules, which its kernel still has. @param {Element} row @param {string} key @param {{pages: PagedLines, rules: HTMLElement}} own */
-  async offerRules(row, key, own) {
-    const said = (/** @type {string} */ name) => row.querySelector(`.nbq-${name}`)?.textContent ?? "";
-    const asks = !said("regex") && !this.state.updated && channelTo(this.state);
-    const known = asks ? (await ask(this.state, { want: "rules" }, () => {}).catch(() => ({})))[key] : undefined;
-    own.rules.replaceChildren(...rules(() => said("regex") || known?.regex, said("cure") || known?.cure, own.pages.tell));
+    const excerpt = /** @type {HTMLElement | null} */ (row.querySelector(".nbq-excerpt"));
+    if (excerpt) excerpt.hidden = !holdsSelection(excerpt);
   }
 
   /** @param {number} number */
   async lineAt(number) {
-    if (this.state.saved !== "whole" && !this.pushed.isWhole && !this.state.updated && channelTo(this.state)?.status?.() === "busy") return;
+    if (!this.state.lines && !this.state.updated && channelTo(this.state)?.status?.() === "busy") return;
     const page = await this.open(() => {}).then((source) => source.page(ALL, 0, number)).catch(() => undefined);
     return page?.lines.find((line) => line[0] === number)?.[1];
   }
@@ -342,6 +310,15 @@ export class View {
     this.toggler.ariaExpanded = String(wanted);
     if (wanted) await this.log.pages.refresh();
   }
+}
+
+/** @param {import("../log/packed_blocks.js").Block} [block] @returns {Record<string, import("./chart.js").ChartData>} */
+function chartsIn(block) {
+  const lines = block?.lines() ?? [];
+  return Object.fromEntries((block?.fields.sizes ?? []).map((/** @type {any[]} */ [row, size, names]) => {
+    const points = lines.splice(0, size).map((line) => JSON.parse(line));
+    return [row, { ...recordsIn(lines.splice(0, names))[0], points }];
+  }));
 }
 
 /** @param {HTMLElement | undefined} place @param {{title: string, lines: string[]}} changes */

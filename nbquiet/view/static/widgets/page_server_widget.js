@@ -4,7 +4,7 @@ export default {
   /** @param {{model: any}} widget */
   initialize({ model }) {
     const page = /** @type {any} */ (globalThis);
-    const name = model.get("channel");
+    const name = Math.random();
     /** @type {Map<string, (reply: object) => void>} */
     const waiting = new Map();
     model.on("msg:custom", (/** @type {{id: string}} */ reply) => {
@@ -18,6 +18,7 @@ export default {
     page.nbquietPagers ??= new Map();
     page.nbquietPagers.set(name, {
       manager,
+      runs: () => model.get("runs"),
       status() {
         if (kernel === null || restarted || kernel?.isDisposed) return "gone";
         return kernel?.status ?? "";
@@ -31,7 +32,9 @@ export default {
         }),
     });
     document.head.append(Object.assign(document.createElement("script"), { textContent: model.get("loader") }));
-    dispatchEvent(new Event("nbquietpager"));
+    const announce = () => dispatchEvent(new Event("nbquietpager"));
+    model.on("change:runs", announce);
+    announce();
     return () => page.nbquietPagers.delete(name);
   },
 };

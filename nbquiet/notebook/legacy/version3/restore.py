@@ -9,14 +9,16 @@ from itertools import accumulate, groupby
 from typing import Any, NamedTuple
 
 from nbquiet.core.line_labels import MUTED, STREAM_SHIFT
-from nbquiet.notebook import outputs as saved
-from nbquiet.notebook.contents.drawn_part import OUTPUTS, align, checksum_of, lines_of
-from nbquiet.notebook.contents.stock_outputs import Contents, Place
+from nbquiet.notebook.contents import as_jupyter_saves
+from nbquiet.notebook.drawn import joined
 from nbquiet.notebook.file.safe_writing import InputError
-from nbquiet.notebook.outputs import Saved
-from nbquiet.notebook.saved_cell import SavedCell
-from nbquiet.notebook.saving.full_traceback import unfolded
+from nbquiet.notebook.legacy.version3 import markup
+from nbquiet.notebook.legacy.version3.drawn_part import OUTPUTS, align, checksum_of, lines_of
+from nbquiet.notebook.legacy.version3.saved_cell import SavedCell
+from nbquiet.notebook.legacy.version3.stock_outputs import Contents, Place
+from nbquiet.text import saved_outputs as saved
 from nbquiet.text.phrases import plural
+from nbquiet.text.saved_outputs import Saved
 from nbquiet.text.terminal import encode, overwritten
 
 
@@ -94,9 +96,9 @@ def _following(cell: SavedCell) -> Iterator[None]:
 
 
 def _items(cell: SavedCell, *, is_exact: bool) -> Iterator[_Found]:
-    outputs = unfolded([output for output in cell.outputs if isinstance(output, dict)])
-    for output in outputs if is_exact else _joined(outputs):
-        if saved.run_of(output) in (cell.run, ""):
+    outputs = markup.unfolded([output for output in cell.outputs if isinstance(output, dict)])
+    for output in outputs if is_exact else joined(outputs):
+        if markup.run_of(output) in (cell.run, ""):
             yield _Found(None, output)
         elif stream := saved.stream_text(output):
             yield from (_Found(stream[0], output, line) for line in lines_of(stream[1]))
@@ -132,25 +134,3 @@ def _added(found: list[_Found], places: dict[int, Place | None]) -> dict[Place, 
 def _key(pair: tuple[int, _Found], places: dict[int, Place | None]) -> tuple[bool, object]:
     at, item = pair
     return item.kind is None or at in places, id(item.output) if item.line else at
-
-
-def _joined(outputs: list[Saved]) -> list[Saved]:
-    """JupyterLab makes one output of a stream's neighbouring ones. Other hosts do not."""
-    found: list[Saved] = []
-    for stream, run in groupby(outputs, lambda o: (saved.stream_text(o) or (None,))[0]):
-        own = list(run)
-        if stream is None or len(own) == 1:
-            found += own
-        else:
-            found.append(
-                saved.new_stream(stream, "".join(saved.joined(o["text"]) or "" for o in own))
-            )
-    return found
-
-
-def as_jupyter_saves(outputs: list[Saved]) -> list[Saved]:
-    from nbformat import from_dict  # It takes a second to import.
-    from nbformat.v4.rwbase import split_lines
-
-    notebook = from_dict({"cells": [{"cell_type": "code", "outputs": _joined(outputs)}]})
-    return list(split_lines(notebook).cells[0].outputs)

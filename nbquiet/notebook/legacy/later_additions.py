@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from nbquiet.notebook import outputs as saved
-from nbquiet.notebook.contents.drawn_part import checksum_of, lines_of
-from nbquiet.notebook.outputs import Saved
+from nbquiet.notebook.legacy.version3 import markup
+from nbquiet.notebook.legacy.version3.drawn_part import checksum_of, lines_of
+from nbquiet.text import saved_outputs as saved
+from nbquiet.text.saved_outputs import Saved
 from nbquiet.text.terminal import overwritten, without_escapes
 
 _MARK = re.compile(
@@ -32,7 +33,7 @@ def not_from(
         if index in texts:
             if texts[index]:
                 found[index] = {**output, "text": texts[index].splitlines(keepends=True)}
-        elif saved.run_of(output) not in (run, "") and checksum_of(output) not in checksums:
+        elif markup.run_of(output) not in (run, "") and checksum_of(output) not in checksums:
             if last_lines.isdisjoint(_end_of(output)):
                 found[index] = output
     return found

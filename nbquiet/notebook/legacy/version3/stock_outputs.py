@@ -11,13 +11,14 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import accumulate, groupby, pairwise
+from itertools import groupby
 from typing import NamedTuple
 
 from nbquiet.core.line_labels import DISPLAY, MUTED, stream_of
-from nbquiet.notebook import outputs as saved
-from nbquiet.notebook.outputs import Saved
+from nbquiet.packed_log.records import in_form
+from nbquiet.text import saved_outputs as saved
 from nbquiet.text.mime_bundles import text_of, whole_text
+from nbquiet.text.saved_outputs import Saved
 from nbquiet.text.terminal import decode, encode, without_escapes
 from nbquiet.text.traceback_shortening import shortened
 
@@ -46,12 +47,6 @@ class OutputEntry:
     output: Saved | None  # It is None once the user has taken it out of the notebook.
     lines: range = range(0)  # These lines of the log are its text.
     text_field: tuple[str, str] | None = None  # As in `Output`.
-
-    @property
-    def is_figure(self) -> bool:
-        """Whether it is a figure, a table or a result that no lines stand for."""
-        data = saved.data_of(self.output or {})
-        return bool(data) and not self.lines and not saved.is_widget(data)
 
 
 @dataclass
@@ -193,16 +188,3 @@ def ended_lines(batch: LineBatch) -> list[bytes]:
     for number in batch.unended:
         lines[number - batch.first] = lines[number - batch.first][:-1]
     return lines
-
-
-def form_of(text: str | list[str]) -> int | list[int]:
-    """How a file has a text: 0 as one string, 1 as its lines, or else as pieces of these lengths."""
-    if isinstance(text, str):
-        return 0
-    return 1 if text == "".join(text).splitlines(keepends=True) else list(map(len, text))
-
-
-def in_form(text: str, form: int | list[int]) -> str | list[str]:
-    if isinstance(form, list) and sum(form) == len(text):
-        return [text[start:stop] for start, stop in pairwise(accumulate(form, initial=0))]
-    return text if form == 0 else text.splitlines(keepends=True)

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 from typing import Any
 
-from nbquiet.core.line_labels import STREAMS
-from nbquiet.text.mime_bundles import WIDGET
-from nbquiet.unpatched import json
-
 Saved = dict[str, Any]
+Bundle = dict[str, Any]  # A display has this as its data.
+_STREAMS = ("stdout", "stderr")
+_FIELDS = ("data", "ename", "evalue", "execution_count", "metadata", "traceback")
 _KINDS = {
     "text": "text/plain",
     "html": "text/html",
     "latex": "text/latex",
     "javascript": "application/javascript",
 }
+
+
+def of(kind: str, content: dict[str, Any]) -> Saved:
+    """A message of this kind, as a notebook has it."""
+    content = {"metadata": {}, **content} if "data" in content else content
+    return {name: content[name] for name in _FIELDS if name in content} | {"output_type": kind}
 
 
 def joined(text: object) -> str | None:
@@ -30,11 +35,11 @@ def stream_text(output: Saved) -> tuple[int, str] | None:
     name, text = output.get("name", output.get("stream", "stdout")), output.get("text")
     if (
         output.get("output_type") != "stream"
-        or name not in STREAMS[:2]
+        or name not in _STREAMS
         or (text := joined(text)) is None
     ):
         return None
-    return STREAMS.index(name), text
+    return _STREAMS.index(name), text
 
 
 def traceback_of(output: Saved) -> list[str] | None:
@@ -86,10 +91,6 @@ def is_stream_fields(output: Saved | None) -> bool:
     )
 
 
-def is_widget(data: dict[str, Any]) -> bool:
-    return WIDGET in data
-
-
 def _mapping(output: Saved, name: str) -> dict[str, Any]:
     value = output.get(name)
     return value if isinstance(value, dict) else {}
@@ -97,7 +98,7 @@ def _mapping(output: Saved, name: str) -> dict[str, Any]:
 
 def new_stream(stream: int, text: str) -> Saved:
     return {
-        "name": STREAMS[stream],
+        "name": _STREAMS[stream],
         "output_type": "stream",
         "text": text.splitlines(keepends=True),
     }
@@ -118,18 +119,9 @@ def in_format_3(output: Saved) -> Saved:
     if not (marker_of(output) and "data" in output):
         return output
     names = {kind: name for name, kind in _KINDS.items()}
-    values = {
-        names.get(kind, kind): json.dumps(value) if isinstance(value, dict) else value
-        for kind, value in output["data"].items()
-    }
+    values = {names.get(kind, kind): value for kind, value in output["data"].items()}
     return {**values, "metadata": output["metadata"], "output_type": "display_data"}
 
 
 def html_of(output: Saved) -> str:
     return data_of(output).get("text/html") or ""
-
-
-def run_of(output: object) -> str | None:
-    """The run that one of nbquiet's outputs belongs to, which is "" for a traceback or a blank."""
-    marker = marker_of(output)
-    return None if marker is None else str(marker.get("run", ""))

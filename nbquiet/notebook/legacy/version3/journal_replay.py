@@ -6,45 +6,39 @@ last updated. The lines come in batches, so memory does not follow the size of t
 
 from __future__ import annotations
 
+from array import array
 from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from nbquiet.core.line_labels import DISPLAY, ERASED, MUTED, leave_out_widgets, stream_of
+from nbquiet.core.line_labels import DISPLAY, ERASED, MUTED, stream_of
 from nbquiet.journal.format import Flush
 from nbquiet.journal.label_index import Index
 from nbquiet.journal.passage import Passage
-from nbquiet.notebook.contents.stock_outputs import (
+from nbquiet.notebook.legacy.version3.stock_outputs import (
     BOTH_STREAMS,
-    END,
     NEXT_OUTPUT,
     Contents,
     LineBatch,
     OutputEntry,
     Step,
 )
+from nbquiet.recording.stock_text import as_stock_keeps
+from nbquiet.text import saved_outputs as saved
 from nbquiet.text.lines.interleaving import sizes_by_stream
-from nbquiet.text.terminal import BS, CR, decode, encode, overwritten, without_surrogates
+from nbquiet.text.terminal import BS, CR, decode
 
 # A batch has about so many bytes, or fewer in so many lines. More lines at once are slower to pack.
 _BATCH, _MOST_LINES = 1_000_000, 16_000
-_FIELDS = ("data", "ename", "evalue", "execution_count", "metadata", "output_type", "traceback")
 _SURROGATE = 0xED  # In UTF-8, each surrogate starts with this byte.
 
 
 class Replay:
-    """Read all of `entries` first. The `order` is whole once all `batches` have been read too.
-
-    Given the `outputs` of a file, it takes them and their text exactly as they are.
-    """
-
-    def __init__(self, index: Index, outputs: Iterable[OutputEntry | Flush] | None = None) -> None:
-        self.index, self._outputs = index, outputs
-        self.is_exact = outputs is not None
-        self.first, self.stop = index.reader.cleared.lines, index.reader.line_count
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self.first = index.reader.cleared.lines
         self.order: list[Step] = []
-        self.cuts: dict[int, list[int]] = {}  # Outputs end inside these lines, at these characters.
         self._ends: tuple[list[tuple[int, Step]], ...] = [], []  # Each step ends at a byte.
         self._replaced: set[int] = set()  # These lines are the text of displays that were updated.
 
@@ -55,14 +49,8 @@ class Replay:
             contents.add(batch)
         return contents
 
-    @property
-    def widget_lines(self) -> int:
-        """How many lines were meant for an `Output` widget, and so are not the cell's."""
-        edges = [max(edge, self.first) for edge in (*self.index.reader.widget_edges, self.stop)]
-        return sum(stop - start for start, stop in zip(edges[::2], edges[1::2], strict=False))
-
     def entries(self) -> Iterator[OutputEntry]:
-        for each in self._stored() if self._outputs is None else self._outputs:
+        for each in self._stored():
             if isinstance(each, OutputEntry):
                 if self.index.reader.version < 3:  # It has no flushes, but each output's line.
                     self.order.append(Step(BOTH_STREAMS, each.lines.start))
@@ -75,19 +63,15 @@ class Replay:
                 self.order.append(Step(each.stream))
             self._ends[each.stream].append((each.offset, self.order[-1]))
 
-    def batches(self, start: int | None = None, pause: int = END) -> Iterator[LineBatch]:
-        """The lines from the first, or from number `start`. A batch begins at line `pause`."""
-        reader, self.cuts = self.index.reader, {}
+    def batches(self) -> Iterator[LineBatch]:
+        reader = self.index.reader
         offsets = reader.cleared.stdout, reader.cleared.stderr
-        streams = [
-            _Stream(offset, ends if start is None else [], self.cuts, is_exact=self.is_exact)
-            for offset, ends in zip(offsets, self._ends, strict=True)
-        ]
-        first = stop = start or self.first
+        streams = [_Stream(offset, ends) for offset, ends in zip(offsets, self._ends, strict=True)]
+        first = stop = self.first
         texts, unended, erased, size = list[bytes](), list[int](), list[int](), 0
-        for passage in self._passages(first, pause):
+        for passage in self._passages(first):
             number, _, stream, text, ended = passage
-            if size > _BATCH or stop - first >= _MOST_LINES or number != stop or number == pause:
+            if size > _BATCH or stop - first >= _MOST_LINES or number != stop:
                 if texts:
                     yield self._batch(range(first, stop), texts, unended, erased)
                 first, size, texts, unended, erased = number, 0, [], [], []
@@ -107,9 +91,9 @@ class Replay:
         if texts:
             yield self._batch(range(first, stop), texts, unended, erased)
 
-    def _passages(self, start: int, pause: int) -> Iterator[Passage]:
+    def _passages(self, start: int) -> Iterator[Passage]:
         """Streams that take turns stay together unless their text changes. No flush falls among them."""
-        edges = sorted({*self.index.reader.widget_edges, pause})
+        edges = sorted(set(self.index.reader.widget_edges))
         for rest in self.index.reader.passages(start):
             parts = []
             for edge in edges[bisect_right(edges, rest.first) : bisect_left(edges, rest.stop)]:
@@ -138,7 +122,7 @@ class Replay:
         for number in erased:
             batch.lines[number - first], labels[number - first] = b"", ERASED
         if index.reader.widget_edges:
-            leave_out_widgets(first, batch.lines, labels, index.reader.widget_edges)
+            _leave_out_widgets(first, batch.lines, labels, index.reader.widget_edges)
         return batch
 
     def _stored(self) -> Iterator[OutputEntry | Flush]:
@@ -152,22 +136,16 @@ class Replay:
         for each in reader.outputs(reader.cleared.frames):
             if isinstance(each, Flush):
                 yield each
-            elif not (each.get("is_muted") or each.get("is_in_widget")):
+            elif isinstance(each, dict) and not (each.get("is_muted") or each.get("is_in_widget")):
                 yield self._entry(each)
 
     def _entry(self, stored: dict[str, Any]) -> OutputEntry:
         lines = range(stored.get("line", 0), stored.get("line", 0) + stored.get("lines", 0))
         if stored.get("is_updated"):
             self._replaced.update(lines)
-            return OutputEntry(as_saved(stored), lines[:0])
+            return OutputEntry(saved.of(stored["output_type"], stored), lines[:0])
         field = stored.get("field")
-        return OutputEntry(as_saved(stored), lines, field and tuple(field))
-
-
-def as_saved(output: dict[str, Any]) -> dict[str, Any]:
-    """A message's content, with its `output_type`, as a notebook has it."""
-    output = {"metadata": {}, **output} if "data" in output else output
-    return {name: output[name] for name in _FIELDS if name in output}
+        return OutputEntry(saved.of(stored["output_type"], stored), lines, field and tuple(field))
 
 
 def _may_change(text: bytes) -> bool:
@@ -177,10 +155,8 @@ def _may_change(text: bytes) -> bool:
 class _Stream:
     """Applies `\\r` and `\\b` to one stream. Neither reaches back into an earlier output."""
 
-    def __init__(
-        self, at: int, ends: list[tuple[int, Step]], cuts: dict[int, list[int]], *, is_exact: bool
-    ) -> None:
-        self._at, self._ends, self._cuts, self._is_exact = at, deque(ends), cuts, is_exact
+    def __init__(self, at: int, ends: list[tuple[int, Step]]) -> None:
+        self._at, self._ends = at, deque(ends)
         # The unfinished line has a part in earlier outputs, and a part in the current one.
         self._settled = self._open = b""
 
@@ -193,19 +169,17 @@ class _Stream:
         stop = self._at = start + len(text) + ended
         goes_on = not ended and bool(ends) and ends[-1][0] > stop
         is_cut = bool(self._settled or self._open or (ends and ends[0][0] < stop))
-        if not (is_cut or goes_on or self._changes(text)):
+        if not (is_cut or goes_on or _may_change(text)):
             return [text]
         text, at, taken = text + b"\n" if ended else text, 0, list[bytes]()
         while ends and ends[0][0] < stop:
             offset, step = ends.popleft()
             taken += self._finished_lines(text[at : (at := max(at, offset - start))])
-            self._settled, self._open = self._settled + self._kept(self._open), b""
+            self._settled, self._open = self._settled + as_stock_keeps(self._open), b""
             step.line, step.characters = number + len(taken), len(decode(self._settled))
-            if step.characters:
-                self._cuts.setdefault(step.line, []).append(step.characters)
         taken += self._finished_lines(text[at:])
         if not (ended or goes_on):
-            taken.append(self._settled + self._kept(self._open))
+            taken.append(self._settled + as_stock_keeps(self._open))
             self._settled = self._open = b""
         return taken
 
@@ -213,14 +187,20 @@ class _Stream:
         whole, newline, self._open = (self._open + text).rpartition(b"\n")
         if not newline:
             return []
-        lines = (self._settled + self._kept(whole)).split(b"\n")
+        lines = (self._settled + as_stock_keeps(whole)).split(b"\n")
         self._settled = b""
         return lines
 
-    def _changes(self, text: bytes) -> bool:
-        return not self._is_exact and _may_change(text)
 
-    def _kept(self, text: bytes) -> bytes:
-        return (
-            encode(overwritten(without_surrogates(decode(text)))) if self._changes(text) else text
-        )
+def _leave_out_widgets(
+    first: int, lines: list[bytes], labels: array[int], edges: list[int]
+) -> None:
+    """Empty the lines that were meant for an `Output` widget, which may have erased them since.
+
+    The lines begin at number `first`. Text begins or stops going to a widget at each of the `edges`.
+    """
+    stop, before = first + len(lines), bisect_right(edges, first)
+    inside = ([first] if before % 2 else []) + edges[before : bisect_right(edges, stop - 1)]
+    for start, end in zip(inside[::2], [*inside[1::2], stop], strict=False):
+        lines[start - first : end - first] = [b""] * (end - start)
+        labels[start - first : end - first] = array("I", [ERASED]) * (end - start)

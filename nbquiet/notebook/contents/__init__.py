@@ -1,1 +1,0 @@
-"""What a cell contains, and which part of that is drawn."""

@@ -1,1 +1,0 @@
-"""Turns a finished run into the outputs that a notebook saves."""
