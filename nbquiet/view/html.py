@@ -98,6 +98,7 @@ def _fields_of(summary: Summary) -> dict[str, str]:
         "late": summary.state is State.LATE,
     }
     said = {"advice": summary.whereabouts.advice, "updated": summary.updated}
+    said["status"] = summary.updated and summary.status
     return said | {name: "true" for name, is_set in flags.items() if is_set}
 
 
@@ -167,7 +168,9 @@ def _summary(summary: Summary, listed: list[bytes] | None) -> str:
     if summary.status:
         is_bad = summary.state in _BAD_ENDINGS
         tint = f' style="background-color:{_TINTS[ERROR]};padding:0 5px"' if is_bad else ""
-        heading += f' · <span class="nbq-state"{tint}>{summary.status}</span>'
+        # Only a script can tell that a cell is still running.
+        status = f"unfinished as of {summary.updated}" if summary.updated else summary.status
+        heading += f' · <span class="nbq-state"{tint}>{status}</span>'
     return (
         f'<div class="nbq" style="{_BOX}"><details class="nbq-all" open>{_OPENER}<span>{heading}</span></summary>'
         f'<pre class="nbq-rows" style="{_LINES}">{"".join(parts)}</pre></details>{notices}</div>'

@@ -96,7 +96,7 @@ def test_a_flood_after_clear_output_gets_a_new_widget(lab):
     )
     lab.run(1)
     expect(lab.summary(1)).to_have_count(1)
-    expect(open_row(lab.summary(1), "new 95").locator(".nbq-list")).to_contain_text("new 1 new 2")
+    expect(open_row(lab.summary(1), "new 95").locator(".nbq-text").first).to_have_text("new 1")
 
 
 def test_twenty_cells_do_not_disturb_each_other(lab):

@@ -193,7 +193,7 @@ def test_a_burst_is_searched_and_saved_while_its_cell_runs(lab, tmp_path):
     expect(found).to_have_text([re.compile("step 150000 ")])
     expect(summary.locator(".nbq-state")).to_contain_text("running")
     lab.save()
-    ((text,),) = restored(lab.path, is_running=True)
+    (text,) = restored(lab.path, is_running=True)[1]
     assert "step 150000 loss 0.5 val_loss 0.6\n" in text.text
 
 

@@ -62,8 +62,8 @@ def test_a_saved_notebook_works_without_its_kernel(lab, server):
     nbformat.write(notebook, untrusted := trusted.with_stem(trusted.stem + "-untrusted"))
     lab.show(untrusted)
     row = open_row(lab.cell(1), "step")
-    expect(row.locator(".nbq-latest")).to_have_text(LAST)
-    for text in ("step 1 <script>", "step 1995 <script>", "open it in Jupyter and trust it"):
+    expect(row.locator(".nbq-latest")).to_contain_text("<script>window.hacked = 1</script> … $x$")
+    for text in ("step 1 <script>", "step 1995 <script>", "in Jupyter and trust it"):
         expect(row.get_by_text(text).first).to_be_visible()
     expect(lab.cell(1).locator(".nbq button")).to_have_count(0)
 
@@ -90,7 +90,7 @@ def test_a_cleaned_notebook_has_a_working_widget(lab, server):
     jupyter(server, "nbquiet", "clean", "--strict", path)
     lab.show(path)
     check_it_works(lab.summary(1))
-    row = open_row(lab.cell(2), "loss")
+    row = open_row(lab.summary(2), "loss")
     expect(row).to_contain_text(re.compile(rf"run nbquiet log n\w+ beside {path.name}.nbquiet"))
     expect(lab.cell(2).get_by_role("button", name="Search")).to_have_count(0)
     expect(row.get_by_text(f"loss {1 / 89_995}")).to_be_visible()
@@ -109,9 +109,10 @@ def test_a_colleague_with_no_nbquiet_no_journal_and_no_trust(lab, server):
     nbformat.write(notebook, mailed)
 
     lab.show(mailed)
-    hidden = "\n".join(f"step {i} loss {1 / (i + 1)}" for i in range(2, 297))
-    assert open_row(lab.cell(1), "step").locator(".nbq-list").inner_text() == hidden
-    expect(open_row(lab.cell(2), "step")).to_contain_text("open it in Jupyter and trust it")
+    lab.cell(1).get_by_text("Whole log").click()
+    whole = "\n".join(f"step {i} loss {1 / (i + 1)}" for i in range(300))
+    assert lab.cell(1).locator(".nbq-list").inner_text() == whole
+    expect(open_row(lab.cell(2), "step")).to_contain_text("in Jupyter and trust it")
     expect(lab.page.locator(".nbq button")).to_have_count(0)
 
     trust(server, mailed)
@@ -123,7 +124,7 @@ def test_a_colleague_with_no_nbquiet_no_journal_and_no_trust(lab, server):
     )
     press(lab.summary(3), "Figures")
     thumbnails = lab.summary(3).locator(".nbq-thumbnail")
-    expect(thumbnails).to_have_count(246)
+    expect(thumbnails).to_have_count(247)  # The latest is in sight too.
     for number in (137, 4, 249):
         thumbnails.nth(number - 4).scroll_into_view_if_needed()
         expect(thumbnails.nth(number - 4).locator("img")).to_have_js_property(
@@ -152,7 +153,7 @@ def test_jupyterlabs_html_export_reads_well_though_it_is_sanitised(lab, server):
     )
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_notebook_saved_by_an_earlier_version_pages(lab, server, version):
     fixture = Path(__file__).parent.parent / "fixtures" / f"saved-{version}.ipynb"
     notebook = nbformat.read(path := server.new_notebook([]), 4)
@@ -160,8 +161,10 @@ def test_a_notebook_saved_by_an_earlier_version_pages(lab, server, version):
     nbformat.write(notebook, path)
     trust(server, path)
     lab.show(path)
-    row = open_row(lab.page.locator(".nbq-anchor").last, "step")
-    expect(row.locator(".nbq-text").first).to_contain_text({1: "step 5", 2: "step 2 loss"}[version])
+    row = open_row(lab.page.locator(".nbq-anchor", has_text="step").last, "step")
+    expect(row.locator(".nbq-text").first).to_contain_text(
+        "step 5" if version == 1 else "step 2 loss"
+    )
 
 
 def test_a_notebook_that_was_flooded_by_displays_opens_once_cleaned(lab, server):

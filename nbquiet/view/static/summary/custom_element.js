@@ -7,6 +7,12 @@ import { View, shareKeys } from "./view.js";
 import { fillWords } from "../words.js";
 
 const REDRAW_MS = 2000; // A redraw takes less time than this.
+const TEXT_FRAMES = 4;
+
+/** @param {number} frames @param {() => void} work */
+function afterFrames(frames, work) {
+  requestAnimationFrame(frames > 1 ? () => afterFrames(frames - 1, work) : work);
+}
 
 /** @type {WeakMap<Element, View>} */
 const views = new WeakMap();
@@ -16,7 +22,7 @@ function anchorOf(summary) {
   const all = [...document.querySelectorAll(".nbq-anchor, .nbq-saved")];
   const before = all[all.indexOf(summary) - 1];
   const isFree = before?.matches(".nbq-anchor") && !before.closest(".nbq-saved") && !views.get(before)?.isHeld;
-  return summary.dataset.parts && isFree ? /** @type {HTMLElement} */ (before) : undefined;
+  return isFree && (summary.dataset.parts || views.has(before)) ? /** @type {HTMLElement} */ (before) : undefined;
 }
 
 /** The view that a redraw has just taken out of this summary's cell, with its open rows. @param {HTMLElement} summary */
@@ -33,8 +39,14 @@ function viewFor(summary) {
   const known = anchor && views.get(anchor);
   if (known) return known;
   const view = earlierView(summary) ?? new View(make("div", { className: "nbq-anchor" }), catchUp);
-  view.moveTo(anchor?.parentNode ?? summary, anchor ?? null);
-  anchor?.remove();
+  const move = () => {
+    if (!(anchor ?? summary).isConnected) return;
+    view.moveTo(anchor?.parentNode ?? summary, anchor ?? null);
+    anchor?.remove();
+  };
+  // JupyterLab draws the text above a summary some frames later, so a held view waits for that.
+  if (view.isHeld) afterFrames(TEXT_FRAMES, move);
+  else move();
   views.set(view.anchor, view);
   return view;
 }

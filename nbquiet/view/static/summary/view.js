@@ -184,7 +184,7 @@ export class View {
     for (let held; held !== this.held; await held) held = this.held;
     this.isLive ||= isRunning(this.anchor) || (this.received > 0 && state.sequence !== this.state.sequence);
     const label = fresh.querySelector(".nbq-state");
-    if (label && state.updated && !this.isLive) label.textContent = `unfinished as of ${state.updated}`;
+    if (label && state.status && this.isLive) label.textContent = state.status;
     this.state = state;
     this.saved.follow(summary);
     this.saved.log.isOpen = false;
