@@ -44,7 +44,7 @@ class Form:
     summary: Summary
     blocks: list[Packed] = field(default_factory=list)  # The summary holds these.
     carriers: list[Carrier] = field(default_factory=list)
-    listed: list[bytes] | None = None  # A plain form has its lines here.
+    listed: html.Listed = field(default_factory=dict)
     is_whole: bool = False  # The notebook holds all that the cell contains so far.
     has_lines: bool = False  # It holds all the lines.
 
@@ -90,7 +90,7 @@ class FormWriter:
         missing = self._carried.missing
         is_whole = not (missing or hidden.records.missing)
         summary = _located(summary, hidden, missing)
-        form = Form(summary, riding, self._carried.carriers, None, is_whole, not missing)
+        form = Form(summary, riding, self._carried.carriers, {}, is_whole, not missing)
         return _named(form) if is_whole else form
 
     def _closing_blocks(
@@ -169,7 +169,8 @@ def is_all_drawn(form: Form, items: list[Item]) -> bool:
 def _plain(hidden: HiddenPart, summary: Summary, closing: list[Packed]) -> Form:
     """The block of the lines has only their labels, since their text is in the summary's list."""
     page = hidden.lines.open_page()
-    listed = [line for x, line in zip(page.labels, page.lines, strict=True) if not x & MUTED]
+    lines = enumerate(zip(page.labels, page.lines, strict=True), page.first)
+    listed = {number: line for number, (label, line) in lines if not label & MUTED}
     blank = replace(page, text=b"\n" * len(page.labels))
     blocks = [*blank.packed(), *hidden.records.everything(), *closing]
     summary = _located(summary, hidden, range(0))

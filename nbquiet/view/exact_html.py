@@ -85,9 +85,9 @@ def in_one_block(markup: str) -> str:
 
 
 def list_in(markup: str) -> list[bytes] | None:
-    """The lines of an output's list, exactly as they were written."""
+    """The lines of an output's lists, exactly as they were written."""
     markup = markup.replace("\r\n", "\n")
-    if not (found := _LIST.search(markup)):
+    if not (found := _LIST.findall(markup)):
         return None
     data = markup.partition(_WORDS)[2].partition("</script>")[0]
     words = dict(line.partition(" ")[::2] for line in data.split("\n"))
@@ -98,4 +98,4 @@ def list_in(markup: str) -> list[bytes] | None:
             return words.get(word, "")
         return f"\x1b[{colour}" if colour else chr(int(character)) if character else ""
 
-    return encode(_CODED.sub(decoded, found[1].replace("<!>", ""))).split(b"\n")
+    return encode(_CODED.sub(decoded, "\n".join(found).replace("<!>", ""))).split(b"\n")

@@ -8,9 +8,11 @@ the *anchor*, which is never replaced, so open rows stay open. Captured text onl
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from html import unescape
+from itertools import pairwise
 from typing import Any
 
 from nbquiet.core.summary import LEVEL_NAMES, LISTED_RANKS, Excerpt, Row, State, Summary, Trend
@@ -41,6 +43,8 @@ _IF_STALE = "If that time is long past, this was saved in mid-run, and later lin
 _UNLESS_SANITISED, _IF_SANITISED = 'jp-LastModified-hidden" style="display:block', "display:none"
 
 
+Listed = dict[int, bytes]  # A plain form has each of its lines, by its number.
+
 ANCHOR = {"text/plain": "", "text/html": '<div class="nbq-anchor"></div>'}
 
 
@@ -49,9 +53,7 @@ def metadata(role: str) -> dict[str, Any]:
     return {"nbquiet": {"version": VERSION, "role": role}}
 
 
-def summary_bundle(
-    summary: Summary, blocks: str, listed: list[bytes] | None, **fields: str
-) -> dict[str, str]:
+def summary_bundle(summary: Summary, blocks: str, listed: Listed, **fields: str) -> dict[str, str]:
     """The summary holds these `blocks`, and has its log `listed` if that is small."""
     lines = summary_lines(summary)
     if summary.updated:
@@ -120,7 +122,7 @@ def _with_code(sentence: str) -> str:
     return "".join(parts)
 
 
-def _summary(summary: Summary, listed: list[bytes] | None) -> str:
+def _summary(summary: Summary, listed: Listed) -> str:
     notices = "".join(
         f'<pre class="nbq-notice" data-key="notice {index}" style="{_LINES};background-color:{_TINTS[WARNING]}">{as_html(notice)}</pre>'
         for index, notice in enumerate(summary.notices)
@@ -134,7 +136,7 @@ def _summary(summary: Summary, listed: list[bytes] | None) -> str:
             f'<div class="{kind}" style="{_DIM}">{_with_code(summary.whereabouts.figures_advice)}</div>'
         )
     if summary.outline:
-        parts.append(_outline(summary))
+        parts.append(_outline(summary, listed))
     charted = [row.key for row in summary.rows if row.series][:_MOST_CHARTS]
     for row in summary.rows:
         charts = _MOST_CHARTS // len(charted) if row.key in charted else 0
@@ -154,9 +156,8 @@ def _summary(summary: Summary, listed: list[bytes] | None) -> str:
         parts.append(
             f'<div class="nbq-header" data-key="table {start} {stop}" style="display:none">{as_html(header)}</div>'
         )
-    if listed:
-        whole = list_html(listed, "max-height:22em;overflow:auto")
-        parts.append(f'<details class="nbq-whole">{_OPENER}Whole log</summary>{whole}</details>')
+    if not summary.outline:
+        parts.append(_opens_to("Whole log", _list(listed, 0, math.inf)))
     if summary.updated:
         advice = _with_code(f"{_IF_STALE} {summary.whereabouts.advice}")
         parts.append(f'<div class="nbq-if-stale" style="{_DIM}">{advice}</div>')
@@ -177,13 +178,30 @@ def _summary(summary: Summary, listed: list[bytes] | None) -> str:
     )
 
 
-def _outline(summary: Summary) -> str:
+def _list(listed: Listed, start: float, stop: float) -> str:
+    lines = [line for number, line in listed.items() if start <= number < stop]
+    return list_html(lines, "max-height:22em;overflow:auto") if lines else ""
+
+
+def _opens_to(title: str, lines: str, style: str = "") -> str:
+    opening = f'<details class="nbq-whole" style="{style}">{_OPENER}{title}</summary>'
+    return lines and f"{opening}{lines}</details>"
+
+
+def _outline(summary: Summary, listed: Listed) -> str:
     """An entry's key is the number of its first line, and it ends where the next one begins."""
+    edges = [*(turn.start for turn in summary.outline), summary.outline[-1].stop]
     entries = "".join(
-        f'<details data-key="{turn.start}"><summary>{as_html(entry)}</summary></details>'
-        for turn, entry in zip(summary.outline, outline_entries(summary.outline), strict=True)
+        f'<details data-key="{own[0]}"><summary>{as_html(entry)}</summary>{_list(listed, *own)}</details>'
+        for own, entry in zip(pairwise(edges), outline_entries(summary.outline), strict=True)
     )
-    return f'<div class="nbq-turns" style="max-height:22em;overflow:auto">{entries}</div>{_advice(summary)}'
+    style = "" if summary.rows else "display:none"  # Then all other lines are in sight.
+    return (
+        _opens_to("Earlier lines", _list(listed, 0, edges[0]), style)
+        + f'<div class="nbq-turns" style="max-height:22em;overflow:auto">{entries}</div>'
+        + _opens_to("Later lines", _list(listed, edges[-1], math.inf), style)
+        + _advice(summary)
+    )
 
 
 def _advice(summary: Summary) -> str:

@@ -197,3 +197,18 @@ def test_an_export_shows_no_script_and_no_packed_text(tmp_path, form, preprocess
         assert preprocessed or "%\n\\begin{verbatim}" in text  # or Quarto takes it for mathematics
     else:
         assert "step 150 loss" in said
+
+
+def test_each_entry_of_a_small_outline_holds_its_own_lines(tmp_path):
+    turns = [
+        f"== agent takes job {n}\n" + "".join(f"{distinct_line(40 * n + i)}\n" for i in range(40))
+        for n in range(9)
+    ]
+    path = write(tmp_path / "a.ipynb", [stream("".join(turns))])
+    original = path.read_bytes()
+    notebook_commands.clean(path, path, Rules(strict=True))
+    (summary,) = (o for o in nbformat.read(path, 4).cells[0].outputs if "data" in o)
+    entries = BeautifulSoup(summary.data["text/html"], "html.parser").select(".nbq-turns .nbq-list")
+    assert f"{entries[3].text}\n" in turns
+    notebook_commands.restore(path, path)
+    assert path.read_bytes() == original

@@ -85,3 +85,18 @@ def test_once_they_are_large_one_notice_says_how_to_free_them(new_kernel, tmp_pa
     one = max(path.stat().st_size for path in (tmp_path / "journals").iterdir())
     kernel.check(f"import nbquiet.journal.store as store; store.MOST_BYTES = {one * 2.5}")
     assert [is_told() for _ in range(3)] == [False, True, False]
+
+
+def test_a_run_whose_notebook_was_last_saved_in_mid_run_is_kept(
+    new_kernel, after_a_month, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("JPY_SESSION_NAME", str(path := tmp_path / "a.ipynb"))
+    kernel = new_kernel()
+    running = kernel.start(f"{FLOOD}\nimport os\nwhile not os.path.exists('go'): pass")
+    kernel.until(lambda: running.snapshots)
+    save(path, running)
+    (tmp_path / "go").touch()
+    kernel.finish(running)
+    awaited = kernel.value(LAST)
+    run(kernel)
+    assert after_a_month() == [awaited]

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import nbformat
+import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 from nbformat.v4.rwbase import rejoin_lines
 
@@ -47,8 +48,9 @@ def test_a_journal_of_each_version_says_which_lines_were_in_sight():
     assert output["data"] == {"image/png": "AAAA"}
 
 
-def test_a_journal_of_version_3_gives_its_cells_contents():
-    index = index_of(Run("test", lambda: Reader(FIXTURES / "journal-3.nbq")))
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_journal_gives_its_cells_contents(version):
+    index = index_of(Run("test", lambda: Reader(FIXTURES / f"journal-{version}.nbq")))
     stock = nbformat.read(FIXTURES / "stock-3.ipynb", 4).cells[2].outputs
     outputs = nbformat.from_dict(stock_outputs_of(index))
     assert (

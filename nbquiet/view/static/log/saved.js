@@ -75,8 +75,8 @@ export class Saved {
     }
     this.known = known;
     const blocks = await Promise.all(known.values()).catch(() => Promise.reject(new Error("What this notebook has saved cannot be unpacked here.")));
-    const list = summary.querySelector(".nbq-snapshot .nbq-list");
-    if (summary === this.summary) this.log.load(blocks.map((block) => (list && block.kind === "lines" ? listed(block, textOf(list).split("\n")) : block)));
+    const lines = [...summary.querySelectorAll(".nbq-snapshot .nbq-list")].flatMap((list) => textOf(list).split("\n"));
+    if (summary === this.summary) this.log.load(blocks.map((block) => (lines.length && block.kind === "lines" ? listed(block, lines) : block)));
     return blocks;
   }
 }

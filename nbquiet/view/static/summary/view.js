@@ -180,7 +180,7 @@ export class View {
     const state = { ...summary.dataset };
     const fresh = /** @type {Element} */ (summary.querySelector(".nbq-snapshot > .nbq")?.cloneNode(true));
     fresh.querySelector("summary")?.classList.add("nbq-heading");
-    for (const unneeded of fresh.querySelectorAll(".nbq-whole, .nbq-if-stale")) unneeded.remove();
+    for (const unneeded of fresh.querySelectorAll(".nbq-whole, .nbq-list, .nbq-if-stale")) unneeded.remove();
     for (let held; held !== this.held; await held) held = this.held;
     this.isLive ||= isRunning(this.anchor) || (this.received > 0 && state.sequence !== this.state.sequence);
     const label = fresh.querySelector(".nbq-state");
