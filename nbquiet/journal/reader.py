@@ -154,12 +154,6 @@ class Reader:
             previous = position
         return range(gaps[0], gaps[-1]) if gaps else range(0)
 
-    def line_near_end(self, size: int) -> int:
-        """The first line of the segment that holds the last `size` bytes' start."""
-        starts = [position for position, _ in self._segments]
-        place = bisect_right(starts, self.text_bytes - size, key=lambda each: each.offset)
-        return starts[max(0, place - 1)].first_line if starts else 0
-
     def chunks(self, offset: int = 0) -> Iterator[Chunk]:
         """The text from byte `offset` on, as (stream, bytes) in the order written."""
         for index, (position, _) in enumerate(self._segments):

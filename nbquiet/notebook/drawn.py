@@ -5,18 +5,18 @@ The hidden part has this list as it was drawn. Where the cell's list differs, th
 
 from __future__ import annotations
 
-from array import array
-from collections.abc import Iterable, Iterator
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator
+from itertools import count, groupby
 from typing import NamedTuple
 
 from nbquiet.core.line_labels import DISPLAY
 from nbquiet.packed_log.blocks import Block
+from nbquiet.packed_log.line_pages import Span
 from nbquiet.text import saved_outputs as saved
 from nbquiet.text.saved_outputs import Saved
 from nbquiet.text.terminal import decode, encode, overwritten
 
-_KINDS = DISPLAY + 1  # An item's label is its kind, plus this for each step of its record's number.
+_KINDS = DISPLAY + 1  # An item's label is its kind, plus this times one more than its number.
 
 
 class Item(NamedTuple):
@@ -50,11 +50,21 @@ def joined(outputs: Iterable[Saved]) -> Iterator[Saved]:
             yield saved.new_stream(stream, "".join(saved.joined(o["text"]) or "" for o in own))
 
 
-def block_of(items: list[Item]) -> Block:
-    labels = array("I", (item.kind + _KINDS * (item.record + 1) for item in items))
-    return Block("drawn", [encode(item.said) for item in items], labels=labels)
+def block_of(items: list[Item], page: Span) -> Block:
+    """A line that this page of the log has too is saved as its number there."""
+    numbers = dict(zip(page.lines, count(page.first)))
+    block = Block("drawn")
+    for kind, said, record in items:
+        number = record if kind == DISPLAY else numbers.get(encode(said), -1)
+        block.labels.append(kind + _KINDS * (number + 1))
+        block.lines.append(encode(said) if kind == DISPLAY or number < 0 else b"")
+    return block
 
 
-def items_in(block: Block) -> list[Item]:
-    pairs = zip(block.labels, block.lines, strict=True)
-    return [Item(label % _KINDS, decode(line), label // _KINDS - 1) for label, line in pairs]
+def items_in(block: Block, line_at: Callable[[int], bytes]) -> Iterator[Item]:
+    for label, said in zip(block.labels, block.lines, strict=True):
+        kind, number = label % _KINDS, label // _KINDS - 1
+        if kind == DISPLAY:
+            yield Item(kind, decode(said), number)
+        else:
+            yield Item(kind, decode(said if number < 0 else line_at(number)))

@@ -112,7 +112,11 @@ class FormWriter:
         }
         # A line that has not ended may yet turn out to be muted.
         begun = [b"" if outline.may_mute else bytes(each.settled) for each in hidden.streams]
-        blocks = [drawn.block_of(items), charts_block(summary), Block("begun", begun)]
+        blocks = [
+            drawn.block_of(items, hidden.lines.open_page()),
+            charts_block(summary),
+            Block("begun", begun),
+        ]
         return [*map(packed, blocks), packed(Block("index", fields=index))]
 
     def _riding(self, hidden: HiddenPart, closing: list[Packed]) -> list[Packed] | None:

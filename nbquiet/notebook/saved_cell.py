@@ -39,7 +39,6 @@ class SavedLog:
         for block in unpack(text):
             blocks[block.kind].append(block)
         self.index: dict[str, Any] = blocks["index"][-1].fields if blocks["index"] else {}
-        self.drawn = drawn.items_in(blocks["drawn"][-1]) if blocks["drawn"] else []
         self._begun = blocks["begun"][-1].lines if blocks["begun"] else []
         self._pages = sorted({b.fields["first"]: b for b in blocks["lines"]}.items())
         self._records: dict[int, Record] = {}
@@ -47,6 +46,11 @@ class SavedLog:
             self._records.update(enumerate(records_in(block.lines), block.fields["first"]))
         if listed is not None and self._pages:
             self._take_back(self._pages[0][1], listed)
+        self.drawn = [x for own in blocks["drawn"][-1:] for x in drawn.items_in(own, self._line_at)]
+
+    def _line_at(self, number: int) -> bytes:
+        pages = ((first, page.lines) for first, page in reversed(self._pages) if first <= number)
+        return next((own[number - at] for at, own in pages if number - at < len(own)), b"")
 
     def _take_back(self, page: Block, listed: list[bytes]) -> None:
         """Put the lines of a plain summary's list in their places."""

@@ -32,10 +32,6 @@ class StockText:
         # The flushed part of the rest would make this cut, and has so many of its bytes.
         self._flushed: tuple[Cut, int] | None = None
 
-    @property
-    def has_line(self) -> bool:
-        return bool(self.settled or self._open)
-
     def write(self, data: bytes) -> bytes:
         """Returns the lines that this text ends."""
         self.is_flushed, end = False, data.rfind(b"\n") + 1

@@ -49,6 +49,6 @@ def charts_block(summary: Summary) -> Block:
         chart = chart_data(row.series)
         points = chart.pop("points")
         names = as_lines(json.loads(json.dumps(chart))).split(b"\n")
-        lines += *(encode(json.dumps(point)) for point in points), *names
+        lines += *(encode(json.dumps(point, separators=(",", ":"))) for point in points), *names
         sizes.append((row_id(row.key), len(points), len(names)))
     return Block("charts", lines, {"sizes": sizes})

@@ -302,7 +302,7 @@ def _excerpts(row: Row) -> str:
 
 def _numbered(excerpts: Sequence[Excerpt], digits: int) -> str:
     return "\n".join(
-        f'<span style="{_DIM}">{"" if index else excerpt.number + 1:>{digits}} │ </span>'
+        f"{'' if index else excerpt.number + 1:>{digits}} │ "
         + coloured(last_frame(line), _EXCERPT_WIDTH, as_html)
         for excerpt in excerpts
         for index, line in enumerate(excerpt.lines)

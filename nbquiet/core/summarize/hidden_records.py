@@ -11,8 +11,8 @@ from nbquiet.core.model.records import GroupState, Record, by_number
 from nbquiet.core.model.transcript import Transcript
 from nbquiet.core.screen.screen import Screen
 
-FIRST_KEPT, LAST_KEPT = 3, 5
-_EXCERPT_LINES = 12
+FIRST_KEPT, LAST_KEPT = 2, 2
+_EXCERPT_LINES = 6
 
 
 class HiddenGroup(NamedTuple):
