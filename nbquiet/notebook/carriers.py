@@ -19,10 +19,12 @@ LARGEST = (
     3_400_000  # A carrier of so many bytes stays under 4 MB with its comment signs and script.
 )
 _SCRIPT, _OPENING = "application/javascript", "// nbquiet "
-# Hosts run a JavaScript output with its own `element`, but for Colab, where each has a frame.
+# Jupyter gives a JavaScript output its `element`. In VS Code it has to find its own script.
 _HAND_OVER = (
-    '(typeof element=="undefined"?document.body:element[0]??element).append(Object.assign('
-    'document.createElement("span"),{className:"nbq-part",part:%d,log(){'
+    '(part=>{if(typeof element!="undefined")return(element[0]??element).append(part);'
+    'const own=[...document.body.querySelectorAll("script")].find(s=>!s.span&&s.text.includes(part.log));'
+    "own?own.after(own.span=part):document.body.append(part)})"
+    '(Object.assign(document.createElement("span"),{className:"nbq-part",place:%d,log(){'
 )
 _PART = re.compile(rf"{_OPENING}(\d+), part (\d+) of a cell's log\n")
 

@@ -13,8 +13,8 @@ function carriersOf(summary) {
   const next = after.findIndex((each) => each.matches(".nbq-saved"));
   const carriers = [];
   for (const carrier of after.slice(0, next < 0 ? undefined : next)) {
-    carriers[carrier.part]?.remove();
-    carriers[carrier.part] = carrier;
+    carriers[carrier.place]?.remove();
+    carriers[carrier.place] = carrier;
   }
   return carriers;
 }
