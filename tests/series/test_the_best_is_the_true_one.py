@@ -1,5 +1,6 @@
 """Whenever a summary or `Run.best()` names a best, it is the true one, with its name and its step."""
 
+import keyword
 import random
 import re
 
@@ -194,3 +195,37 @@ def test_a_best_that_fell_between_printed_steps_still_gives_the_direction():
         if (test := 1 / (step + 1.5) + model / 1000)
     ]
     assert "lowest 0.1818" in fold_writes([(0, "\n".join(lines))]).summary
+
+
+def prose(rng, lines):
+    return "".join(" ".join(rng.choices(keyword.kwlist, k=9)) + "\n" for _ in range(lines))
+
+
+@pytest.mark.parametrize(("before", "between"), [(0, 30), (3000, 30), (20_000, 3), (0, 300)])
+@pytest.mark.parametrize(
+    ("usual", "rare", "best"),
+    [
+        ("val_loss {:.2f}", "val_loss 5e-05", 5e-05),
+        ("val_loss: {:.4f}", "val_loss: 0.0100 *", 0.01),
+        ("val_f1={:.3f}", "val_f1=9.900 ", 9.9),
+        ("'eval_rmse': {:.2f}}}", "'eval_rmse': -0.5}", -0.5),
+    ],
+)
+def test_a_metric_amid_prose_is_read_in_any_form(before, between, usual, rare, best):
+    rng = random.Random(before)
+    said = (rare if e == 150 else usual.format(0.2 + abs(e - 60) / 100) for e in range(200))
+    text = "".join(f"{prose(rng, between)}epoch {e} {line}\n" for e, line in enumerate(said))
+    folded = fold_writes([(0, prose(rng, before) + text)])
+    assert folded.run.best()[["value", "step"]].values.tolist() == [[best, 150]]
+    assert [result.ranks[0][1:] for result in folded.model.results] == [(best, 150)]
+
+
+def test_a_metric_that_stands_in_free_text_too_has_no_exact_best():
+    rng = random.Random(1)
+    text = "".join(
+        f"{prose(rng, 30).replace(chr(10), ' loss 0.5' + chr(10))}epoch {e} loss {1 / (e + 1):.3f}\n"
+        for e in range(400)
+    )
+    folded = fold_writes([(0, text)])
+    assert not folded.model.results
+    assert "lowest 0" not in folded.summary

@@ -6,12 +6,13 @@ a line with an unknown key is parsed only if it *earns* it:
 - It follows a hundred known lines, so it is a new message among repeats.
 - It has the key of one of the last few unknown lines, so it may begin a flood.
 - It has an alarming word, while those are rare, or the first of that word.
+- It names a metric.
 
 Each window of lines adds a little to all of these, so that a flood whose words vary is still learnt.
 
 A record's further lines, and lines whose keys are not settled, get care even when it is not paid for.
 So they also use up *steps*. A cell with no step left counts as past its ceiling, and is *skimmed* until
-the next window: only an alarming word or one of a few new messages earns care.
+the next window: only an alarming word, a metric or one of a few new messages earns care.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ from __future__ import annotations
 from itertools import compress, count, islice
 
 from nbquiet.core.parse.keys.alarm_search import NO_ALARMS, Alarms, alarming, alarms_in
+from nbquiet.core.parse.keys.metric_search import MetricSearch
 
 KNOWN, UNKNOWN = "k", "u"  # These mark the lines that the budget is asked about.
 # The careful path pays this much for a line, for a new key of a known message, and for a new message
@@ -36,7 +38,8 @@ _LINES_A_STEP = 10  # So many lines earn a further step.
 
 
 class Budget:
-    def __init__(self, max_lines: int) -> None:
+    def __init__(self, max_lines: int, metrics: MetricSearch) -> None:
+        self.metrics = metrics
         self._left, self.window = _FULL, _WINDOW  # So many lines are left in the `window`.
         self.has_skipped_alarms = False  # Some warnings or errors may not have been recognised.
         self._counted = self._calm = 0
@@ -84,6 +87,7 @@ class Budget:
         unknown = list(compress(keys, is_unknown))
         end = _first_repeat([*self._recent, *unknown]) if self._repeats else len(unknown)
         end = next(alarming(unknown[:end], self._usual_alarms), end)
+        end = self.metrics.first(unknown[:end])
         found = next(islice(compress(count(), is_unknown), end, None), len(keys))
         after_calm = (KNOWN * self._calm + marks).find(KNOWN * _CALM + UNKNOWN)
         is_news = after_calm >= 0 and self._skimmed_news > 0
@@ -99,7 +103,7 @@ class Budget:
             self.has_skipped_alarms |= not self._alarms
         is_news = self._calm >= _CALM and self._skimmed_news > 0
         self._skimmed_news -= is_news and self.skims
-        return is_repeat or bool(words) or is_news
+        return self.metrics.takes(key) or is_repeat or bool(words) or is_news
 
     def note_line(self, unknown_key: bytes | None) -> None:
         """Note a line that the careful path has taken."""

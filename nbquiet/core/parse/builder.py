@@ -13,6 +13,7 @@ from nbquiet.core.parse.budget import Budget
 from nbquiet.core.parse.grouping.patterns import Patterns
 from nbquiet.core.parse.keys.batch import readable_numbers
 from nbquiet.core.parse.keys.line_cache import LineCache
+from nbquiet.core.parse.keys.metric_search import MetricSearch
 from nbquiet.core.parse.line_codes import code_of
 from nbquiet.core.rules import Match, Rules
 from nbquiet.core.series.watch import Findings, NumberWatch
@@ -32,7 +33,8 @@ class RecordBuilder:
     def __init__(self, rules: Rules) -> None:
         self.transcript = Transcript(rules)
         self.patterns, self.cache = Patterns(), LineCache()
-        transcript, self.budget = self.transcript, Budget(rules.max_lines)
+        transcript = self.transcript
+        self.budget = Budget(rules.max_lines, MetricSearch(lambda: transcript.rules.metric))
         self.numbers = NumberWatch(self.patterns.groups, lambda: transcript.rules.metric)
         self.labels = array("I")  # The journal has yet to take these labels.
         self._labels_taken = 0

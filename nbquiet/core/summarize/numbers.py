@@ -45,6 +45,9 @@ def has_series(groups: list[GroupState]) -> bool:
 
 def curves_of(builder: RecordBuilder) -> list[Curve]:
     curves = curves_in(*builder.numbers.digest.read())
+    for curve in curves:
+        if builder.budget.metrics.may_have_missed(curve.name):
+            curve.gaps = replace(curve.gaps, inexact=curve.groups)
     settle_goals(curves, ChosenMetric.parse(builder.transcript.rules.metric))
     return list(filter(is_drawn, curves))
 
