@@ -11,6 +11,7 @@ from contextlib import suppress
 from operator import attrgetter
 
 from nbquiet.core.line_labels import STDERR
+from nbquiet.kernel.any_thread.collector import Collector
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
 from nbquiet.kernel.any_thread.queue_items import Unsent, Writes
 from nbquiet.kernel.any_thread.worker_handle import Job
@@ -22,15 +23,18 @@ from nbquiet.unpatched import time
 _DOZE_AFTER = 0.2  # After so many seconds without text, the worker sleeps until it is woken.
 # After so many writes that were sure to fold, it looks again only after so many seconds.
 _MANY_WRITES, _IN_A_FLOOD = 200, 0.2
+_UNTIL_COLLECTED = 1.0  # It looks this often whether the collector may have its threshold back.
 
 
 class Loop:
     def __init__(self, queue: WriteQueue, router: Router, frontend: Frontend) -> None:
         self._queue, self._router, self._frontend = queue, router, frontend
         self._next_tick = self._last_text = 0.0
+        self.collector = Collector()
 
     def step(self, job: Job | None) -> float | None:
         """Returns the seconds until the next step, or None to wait until the worker is woken."""
+        self.collector.hold()
         queue, delay = self._queue, math.inf
         queue.sure_to_fold.clear()
         is_in_flood = queue.written_ahead > FIELDS * _MANY_WRITES
@@ -50,6 +54,9 @@ class Loop:
                 queue.is_worker_dozing, queue.room = True, -1
         except BaseException as error:
             self.fall_back(error)
+        self.collector.hand_over()
+        if self.collector.is_due:
+            queue.room, delay = -1, min(delay, _UNTIL_COLLECTED)  # The next write sees to it.
         if queue.fields or not queue.is_worker_dozing:
             delay = min(delay, TICK)
         return None if delay == math.inf else max(delay, _IN_A_FLOOD if is_in_flood else 0.001)

@@ -67,6 +67,7 @@ class StreamHooks:
             self._undo.pop()()
         self.call(self._end_all)
         self.worker.stop()
+        self._loop.collector.release()
         self.queue.room = -sys.maxsize  # A writer that is past the check of the mode finds no room.
         self._frontend.send_unfolded(self.queue.take_all())
 
@@ -103,6 +104,7 @@ class StreamHooks:
         """Run `job` on the worker, and wait until what it sent has left this process."""
         done = self.worker.call(job)
         self._await_delivery()
+        self._run_collector()
         return done
 
     def report(self, error: Exception) -> None:
@@ -197,6 +199,7 @@ class StreamHooks:
             self._frontend.send_unfolded(queue.take_all())
             return
         queue.room = ROOM
+        self._run_collector()
         if queue.is_worker_woken:
             self.worker.call(_nothing)
         else:
@@ -249,6 +252,10 @@ class StreamHooks:
                 lock.release()
             except RuntimeError:
                 pass
+
+    def _run_collector(self) -> None:
+        if threading.get_ident() != self.worker.ident:
+            self._loop.collector.run_if_due()
 
     def _await_delivery(self) -> None:
         if self._frontend.unflushed and threading.get_ident() != self.worker.ident:
