@@ -1,7 +1,9 @@
 """Over a cell's end the summary is in every frame, stays where it is, and gets every key."""
 
+import re
+
 import pytest
-from drivers.lab import press
+from drivers.lab import open_row, press
 from playwright.sync_api import expect
 
 LOOP = """import os, time
@@ -103,3 +105,32 @@ def test_a_long_table_pages_under_its_header_and_folded_tables_are_found(lab):
         expect(lab.summary(2).locator(".nbq-thumbnail:visible")).to_have_text(
             ["Fold 157:value-1099"]
         )
+
+
+CHECKPOINTS = """import os, time
+for i in range(100_000):
+    print(f"step {i} loss {1 / (i + 1):.4f}")
+    if i % 40 == 0 and i < 1200: print(f"saved checkpoint {i // 40}, accuracy 0.{i + 7}")
+    time.sleep(0.003)
+    if i > 1300 and os.path.exists("scrolled"): break
+print("done")"""
+
+
+def test_on_a_scrolled_page_the_search_box_stays_where_it_is(lab):
+    lab.open("x = 1\n" * 40, CHECKPOINTS, "pass", "pass")
+    lab.js(
+        "void (nb.content.notebookConfig = {...nb.content.notebookConfig, windowingMode: 'full'})"
+    )
+    lab.start(2)
+    summary = lab.page.locator(".nbq:visible")
+    expect(summary.locator(".nbq-count").first).to_have_text(re.compile(r"1,[3-9]\d\d ×"))
+    open_row(summary, "step")
+    press(summary, "Search")
+    summary.get_by_role("searchbox").evaluate("box => box.scrollIntoView({block: 'center'})")
+    lab.page.wait_for_timeout(1000)
+    lab.page.evaluate(RECORD.replace(".nbq", ".nbq input[type=search]"))
+    (lab.server.root / "scrolled").touch()
+    lab.finish()
+    lab.page.wait_for_timeout(2500)
+    tops = [top for (top,) in lab.page.evaluate("frames_")]
+    assert max(tops) - min(tops) <= 20

@@ -2,9 +2,12 @@
 
 import { Log, MUTED } from "./log.js";
 import { blocksIn, unpack } from "./packed_blocks.js";
+import { pause } from "./sources.js";
 
 /** @typedef {import("./packed_blocks.js").Block} Block */
 
+const CARRIERS_MS = 2000; // A new summary's carriers follow it sooner than this.
+const POLL_MS = 50;
 
 /** The carriers that follow a summary. Colab adds each new one beside the old. @param {Element} summary */
 function carriersOf(summary) {
@@ -59,13 +62,16 @@ export class Saved {
     return this.log;
   }
 
+  /** @returns {Promise<Block[]>} */
   async read() {
     const summary = /** @type {HTMLElement} */ (this.summary);
     const { parts = 0, updated } = summary.dataset;
-    const carriers = Array.from(carriersOf(summary).slice(0, +parts));
-    const hasAll = carriers.filter(Boolean).length === +parts;
-    if (!hasAll && !updated) throw new Error("Part of what is saved is in outputs of this cell that the page has not drawn. Show all of its outputs, and try again.");
-    const texts = carriers.map((carrier) => (carrier ? String(carrier.log).slice(6, -1).replaceAll("\n//", "\n").slice(1) : ""));
+    const found = () => Array.from(carriersOf(summary).slice(0, +parts));
+    const hasAll = () => found().filter(Boolean).length === +parts;
+    for (let waited = 0; waited < CARRIERS_MS && summary.isConnected && !hasAll(); waited += POLL_MS) await pause(POLL_MS);
+    if (summary !== this.summary) return this.blocks();
+    if (!hasAll() && !updated) throw new Error("Part of what is saved is in outputs of this cell that the page has not drawn. Show all of its outputs, and try again.");
+    const texts = found().map((carrier) => (carrier ? String(carrier.log).slice(6, -1).replaceAll("\n//", "\n").slice(1) : ""));
     const known = new Map();
     for (const text of blocksIn(texts.join("") + (summary.querySelector(".nbq-blocks")?.textContent ?? ""))) {
       const name = `${text.length} ${text.slice(0, 2000)} ${text.slice(-200)}`;

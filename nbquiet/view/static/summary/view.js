@@ -121,8 +121,7 @@ export class View {
     const place = `position:absolute;z-index:1;top:${box.top - outer.top}px;left:${box.left - outer.left}px;width:${box.width}px`;
     Object.assign(around.style, { position: "relative", minHeight: `${outer.height}px` });
     this.anchor.before(make("div", { style: `height:${box.height}px` }));
-    this.moveTo(around, null);
-    this.anchor.style.cssText = `${place};background:var(--jp-layout-color0)`;
+    this.moveTo(around, null, `${place};background:var(--jp-layout-color0)`);
     this.isHeld = true;
     setTimeout(() => {
       around.style.minHeight = "";
@@ -130,12 +129,12 @@ export class View {
     }, HELD_MS);
   }
 
-  /** @param {any} parent @param {Node | null} next */
-  moveTo(parent, next) {
+  /** The style comes before any layout, or the page would scroll to follow the view. @param {any} parent @param {Node | null} next */
+  moveTo(parent, next, style = "") {
     const keepsState = parent.moveBefore && this.anchor.isConnected && parent.isConnected;
     if (keepsState) parent.moveBefore(this.anchor, next);
     else parent.insertBefore(this.anchor, next);
-    this.anchor.style.cssText = "";
+    this.anchor.style.cssText = style;
     this.isHeld = false;
     this.around = [];
     for (let each = parent; each; each = each.parentElement) this.around.push(each);
@@ -282,7 +281,6 @@ export class View {
     const chart = row.matches(".nbq-charted") && chartsIn(await this.saved.last("charts").catch(() => undefined))[key];
     if (chart) {
       own.chart.draw(chart);
-      row.querySelector(".nbq-still")?.remove();
       if (!body.contains(own.chart.element)) body.prepend(own.chart.element);
     }
     if ((this.toggler.hidden && !this.state.updated) || !(await own.pages.refresh())) return;
