@@ -11,13 +11,13 @@ from functools import partial
 
 import psutil
 
-from . import ROOT, kernels, medians
+from . import ROOT, kernels, medians, texts
 
-MORE = """
+MORE = f"""
 import nbformat, nbquiet
 from click.testing import CliRunner
 from nbquiet.cli.main import main
-FLOOD, DISTINCT = "\\n".join(LINES * 10), "\\n".join(SENTENCES[:15_000])
+FLOOD, DISTINCT = "\\n".join(LINES * 10), "\\n".join({texts.no_repeats(15_000)!r})
 output = nbformat.v4.new_output("stream", text=FLOOD[:25_000_000])
 nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(outputs=[output])]), "big.ipynb")
 """
