@@ -222,3 +222,14 @@ def test_the_classic_notebook(page, server):
     page.evaluate("Jupyter.notebook.execute_all_cells()")
     expect(page.locator(".nbq-anchor")).to_contain_text("log saved in the notebook")
     check_it_works(page.locator(".nbq-anchor"))
+
+
+def test_a_rerun_changes_nothing_but_the_execution_counts(lab):
+    flood = "import time\nfor i in range({}): print('step', i, 'loss', 1 / (i + 1)); time.sleep(pause * (i == 150))"  # fmt: skip
+    lab.open("pause = 0 if 'pause' in dir() else 1.5", flood.format(300), flood.format(9000))
+    saves = []
+    for _ in range(2):
+        for index in (1, 2, 3):
+            lab.run(index)
+        saves.append([cell.outputs for cell in lab.save().cells])
+    assert saves[0] == saves[1]
