@@ -23,9 +23,8 @@ GROUP_SHIFT = 5
 _LONG, _FEW_SIGNS = 100, 24  # A text this long is searched for each of so many usual characters.
 _NATIVE = "utf-32-le" if array("I", [1]).tobytes()[0] else "utf-32-be"
 
-ERASED = (
-    MUTED | 3 << STREAM_SHIFT
-)  # A packed log has this for a line that its cell does not contain.
+# A packed log has this for a line that its cell does not contain.
+ERASED = MUTED | 3 << STREAM_SHIFT
 
 
 class StoredGroup(NamedTuple):

@@ -24,9 +24,8 @@ class Output:
     site: Hashable = None  # The user's code has displayed it from this place, if that is known.
     # A `Recording` fills in the remaining fields.
     short_traceback: list[str] | None = None
-    short_data: dict[str, str] | None = (
-        None  # This shows in place of data that is past the ceiling.
-    )
+    # This shows in place of data that is past the ceiling.
+    short_data: dict[str, str] | None = None
     takes_caption: bool = True  # A widget takes none, and neither does a table with a heading.
     number: int = -1  # The hidden part has its record under this number.
     lines: range = range(0)  # The journal has the output's text as these lines.

@@ -74,9 +74,8 @@ class Rules(FoldSettings):
     keep_own: bool = False
     keep: tuple[Rule, ...] = ()
     mute: tuple[Rule, ...] = ()
-    hide: tuple[
-        Rule, ...
-    ] = ()  # A project's mute rules hide lines, but the notebook still holds them.
+    # A project's mute rules hide lines, but the notebook still holds them.
+    hide: tuple[Rule, ...] = ()
 
     @classmethod
     def of(cls, settings: Settings, *, strict: bool) -> Rules:

@@ -35,9 +35,8 @@ class _Unsealed:
     """The text since the last segment."""
 
     last: fmt.Position = fmt.START
-    carried: tuple[int, ...] = (
-        fmt.START.carried
-    )  # Each stream's open line has so many bytes sealed.
+    # Each stream's open line has so many bytes sealed.
+    carried: tuple[int, ...] = fmt.START.carried
     chunks: list[fmt.Chunk] = field(default_factory=list)
     size: int = 0
     synced: int = 0  # The tail file has so many of the chunks.

@@ -15,9 +15,8 @@ from nbquiet.text.saved_outputs import Bundle, Saved
 from nbquiet.view import html
 from nbquiet.view.script_bundle import script
 
-LARGEST = (
-    3_400_000  # A carrier of so many bytes stays under 4 MB with its comment signs and script.
-)
+# A carrier of so many bytes stays under 4 MB with its comment signs and script.
+LARGEST = 3_400_000
 _SCRIPT, _OPENING = "application/javascript", "// nbquiet "
 # Jupyter gives a JavaScript output its `element`. In VS Code it has to find its own script.
 _HAND_OVER = (

@@ -32,9 +32,8 @@ class Piece:
 def pieces_of(lines: Iterable[Line], records: Iterable[Record]) -> list[Piece]:
     pieces: list[Piece] = []
     due = deque(enumerate(records))
-    cuts: dict[int, list[tuple[Piece, int]]] = defaultdict(
-        list
-    )  # A stream's next line fills these.
+    # A stream's next line fills these.
+    cuts: dict[int, list[tuple[Piece, int]]] = defaultdict(list)
 
     def take_records(up_to: float) -> None:
         while due and due[0][1]["line"] <= up_to:

@@ -30,9 +30,8 @@ class OutputIntake:
     def __init__(self, journal: Journal, journaling: Journaling, parser: Parser) -> None:
         self._journal, self._journaling, self._transcript = journal, journaling, parser.transcript
         self._parser = OutputParser(parser)
-        self._full_texts: dict[
-            str, FullText
-        ] = {}  # Each long display with an id has its text here.
+        # Each long display with an id has its text here.
+        self._full_texts: dict[str, FullText] = {}
         self._headers: dict[FullText, str] = {}
         self._long_lines = self._long_bytes = 0  # The long texts that show whole add up to this.
 

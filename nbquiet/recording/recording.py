@@ -35,9 +35,8 @@ from nbquiet.text.mime_bundles import WIDGET, has_heading, size_of
 from nbquiet.text.saved_outputs import Saved
 from nbquiet.text.terminal import BS, CR, LF
 
-_MOST_PENDING = (
-    2_000_000  # Once outputs are sure to be stored, at most this many bytes of them wait.
-)
+# Once outputs are sure to be stored, at most this many bytes of them wait.
+_MOST_PENDING = 2_000_000
 
 
 class Recording:

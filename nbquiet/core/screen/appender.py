@@ -124,9 +124,8 @@ class Appender:
             if not record.is_data and (self.summary_comes_last or not is_below_summary):
                 self._mark_hole(record)
         elif record.position > self.drawing.end:
-            self.live_lines.needs_final_redraw = (
-                True  # The line has begun, so no mark can go before it.
-            )
+            # The line has begun, so no mark can go before it.
+            self.live_lines.needs_final_redraw = True
         self.drawing.records.append(DrawnRecord(entry, record.length))
         if record.output and entry.abridged and record.length > LONG and self.layout.is_fitted:
             self._write(record, [(STAND_IN, data) for _, data in record.body.parts(abridged=True)])

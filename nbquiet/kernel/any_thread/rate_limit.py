@@ -12,9 +12,8 @@ from nbquiet.unpatched import time
 
 _MESSAGES, _BYTES = 1500, 1_500_000
 _SECONDS_TO_REFILL, _WINDOW = 5.0, 3.0
-_MOST_DEBT = (
-    5  # The server keeps no more than it can pass on in half a minute, which is six buckets.
-)
+# The server keeps no more than it can pass on in half a minute, which is six buckets.
+_MOST_DEBT = 5
 _ENVELOPE = 600  # So many bytes of headers count with each piece of stream text.
 UNCOUNTED = ("status", "execute_input", "comm_open")
 

@@ -31,13 +31,11 @@ class PageServer:
         self._shell, self._router = shell, router
         self._widget: Any = None
         self._opened = False
-        self._runs: dict[
-            str, str
-        ] = {}  # Each name that a summary has for its run has that run's id.
+        # Each name that a summary has for its run has that run's id.
+        self._runs: dict[str, str] = {}
         self._pages: tuple[object, LogPages] | None = None
-        self._endings: dict[
-            str, tuple[int, dict[str, Any]]
-        ] = {}  # Each run has a size and a state.
+        # Each run has a size and a state.
+        self._endings: dict[str, tuple[int, dict[str, Any]]] = {}
         self._long_answer: tuple[object, str] = None, ""
 
     def serve_finished_cells(self) -> None:

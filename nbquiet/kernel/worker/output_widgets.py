@@ -29,9 +29,8 @@ from nbquiet.text.terminal import encode
 
 _MOST_UNSTORED = 500  # So many writes of earlier frames are kept, in case later frames are thinned.
 _ENDING, _MOST_ENDINGS = 10, 20  # A full tag is sent its last ten lines, at most twenty times.
-_FIRST_WAIT = (
-    1.0  # A full widget gets them after so many seconds, and each time waits twice as long.
-)
+# A full widget gets them after so many seconds, and each time waits twice as long.
+_FIRST_WAIT = 1.0
 _LARGEST_IN_ENDING = 2_000_000
 _CEILINGS = 3  # Together, a cell's targets may fill this many ceilings.
 

@@ -37,9 +37,8 @@ from nbquiet.unpatched import time
 _UPDATES = ("update_display_data", "comm_msg")
 _MAIN = threading.main_thread().ident
 _MOST_FINISHED_CELLS, _MOST_OLD_SLOTS = 3, 20
-_MOST_UPDATABLE = (
-    20  # So many further cells are kept, since a display that they hide may be updated.
-)
+# So many further cells are kept, since a display that they hide may be updated.
+_MOST_UPDATABLE = 20
 
 
 class Router:

@@ -26,9 +26,8 @@ from nbquiet.kernel.writing_threads.log_origins import LONGEST_NOTED, LogOrigins
 from nbquiet.text.lines.value_masking import DIGITS
 from nbquiet.unpatched import time
 
-_COST_OF_A_WRITE = (
-    32  # A write takes this much room beside its text, with the newline that may follow.
-)
+# A write takes this much room beside its text, with the newline that may follow.
+_COST_OF_A_WRITE = 32
 _ONE_PRINT, _MOST_AHEAD = 2 * FIELDS, 256 * FIELDS
 _UNKNOWN: Any = None, None
 _QUEUED, _NEWLINE = WriteMode.QUEUED, "\n"
@@ -222,9 +221,8 @@ class StreamHooks:
             elif size == _ONE_PRINT:
                 text = writes.pop(FIELDS - 1) + writes.pop()
             elif not size:
-                is_noted = (
-                    stream not in self._router.unflushed
-                )  # A flush decides the outputs' order.
+                # A flush decides the outputs' order.
+                is_noted = stream not in self._router.unflushed
                 return is_noted and (bool(queue.written_ahead) or not self._router.unsettled)
             elif size > _MOST_AHEAD:
                 return False

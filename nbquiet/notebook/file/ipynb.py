@@ -33,9 +33,8 @@ class Notebook:
         _check(self.json)
         self.format: int = self.json["nbformat"]
         self._read = [cell.get("outputs") for cell in self.cells()]
-        self.line_ends: dict[
-            int, str
-        ] = {}  # A cell's new outputs get these, as `mixed_line_ends` gave.
+        # A cell's new outputs get these, as `mixed_line_ends` gave.
+        self.line_ends: dict[int, str] = {}
 
     def cells(self) -> Iterator[dict[str, Any]]:
         for sheet in self.json["worksheets"] if self.format == 3 else [self.json]:

@@ -63,9 +63,8 @@ class LineCache:
         self.routine: tuple[dict[bytes, str], ...] = {}, {}, {}
         # It also has those of the keys that are distinct text.
         self.text: tuple[dict[bytes, str], ...] = {}, {}, {}
-        self.followers: set[tuple[int, bytes]] = (
-            set()
-        )  # Each key has continued a record of that group.
+        # Each key has continued a record of that group.
+        self.followers: set[tuple[int, bytes]] = set()
 
     def __iter__(self) -> Iterator[Parsed]:
         return iter(self._lines.values())

@@ -62,9 +62,8 @@ def template_of(samples: list[bytes]) -> Template | None:
     """None if the samples have so little in common that a template would take anything."""
     lines = list(map(_TOKEN.findall, samples))
     shared = _shared_words(lines)
-    pieces: list[
-        bytes | set[bytes]
-    ] = []  # A piece is fixed text, or the tokens that a gap has had.
+    # A piece is fixed text, or the tokens that a gap has had.
+    pieces: list[bytes | set[bytes]] = []
     gaps = zip(*(_between(tokens, set(shared)) for tokens in lines), strict=True)
     for gap, word in zip(gaps, [*shared, b""], strict=True):
         pieces += *_pieces_of(gap), word

@@ -41,9 +41,8 @@ _DEBUGGER_PROMPTS = ("pdb", "(pdb", "ipdb")
 
 class Activity(enum.Enum):
     ACTIVE = enum.auto()
-    ONLY_UPDATED = (
-        enum.auto()
-    )  # The cell had ended, and only one of its displays has changed since.
+    # The cell had ended, and only one of its displays has changed since.
+    ONLY_UPDATED = enum.auto()
     FINISHED = enum.auto()
 
 
@@ -70,9 +69,8 @@ class Cell:
         self._undrawn: list[Unsent] = []  # A fault would send this output the stock way.
         self._undrawn_since = 0.0
         self._is_run = False  # It has printed a series, so it is a run even if nothing folds.
-        self._waiting_lines: dict[
-            int, tuple[int, float]
-        ] = {}  # A stream has its line's start, and when that was first seen.
+        # A stream has its line's start, and when that was first seen.
+        self._waiting_lines: dict[int, tuple[int, float]] = {}
 
     @property
     def finished(self) -> bool:

@@ -55,9 +55,8 @@ class Displays:
 
     def __init__(self, host: Host) -> None:
         self.slot = LatestSlot(host)
-        self._by_id: dict[
-            str, list[Output]
-        ] = {}  # A redraw could send these, so they take updates.
+        # A redraw could send these, so they take updates.
+        self._by_id: dict[str, list[Output]] = {}
         self._held: dict[Output, str] = {}  # These figures still have their content, and this id.
 
     def has(self, name: str) -> bool:
