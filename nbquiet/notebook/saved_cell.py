@@ -24,7 +24,7 @@ from nbquiet.packed_log.records import Record, form_of, in_form, records_in
 from nbquiet.text import saved_outputs as saved
 from nbquiet.text.phrases import plural
 from nbquiet.text.saved_outputs import Saved
-from nbquiet.text.terminal import decode, encode, without_escapes
+from nbquiet.text.terminal import decode, encode, overwritten, without_escapes
 from nbquiet.text.traceback_shortening import shortened
 from nbquiet.view import html
 from nbquiet.view.exact_html import list_in
@@ -209,6 +209,8 @@ class SavedCell:
         with self._reading():
             pieces = self.hidden.pieces()
             pairs = self._pairs(list(outputs_of(pieces)) if "updated" in self.fields else [])
+            if self.hidden.problem:  # The numbers of the lines that were drawn may be off.
+                pairs = list(_without_lines_of(pieces, pairs))
             pieces, gone = with_edits(pieces, pairs, self.hidden.is_in_sight)
         if gone:
             return pieces, f"{plural(gone, 'output')} that it showed had been removed"
@@ -257,6 +259,16 @@ def cells_in(notebook: Path, outputs: list[Saved]) -> list[SavedCell]:
             found[-1].parts[carrier[1]] = carrier[2]
         found[-1].own.append(output)
     return found
+
+
+def _without_lines_of(pieces: list[Piece], pairs: list[Pair]) -> Iterator[Pair]:
+    """Only the outputs, and the lines that the log lacks."""
+    known = {overwritten(decode(piece.text)).removesuffix("\n") for piece in pieces}
+    for old, new in pairs:
+        if old and old.kind == DISPLAY:
+            yield old, new
+        elif new and not old and new.item.said not in known:
+            yield None, new
 
 
 def _as_log(pieces: list[Piece], *, with_displays: bool) -> str:

@@ -43,12 +43,16 @@ def chart_data(series: Sequence[Series]) -> dict[str, Any]:
 
 
 def charts_block(summary: Summary) -> Block:
-    """Each chart is a line for each point, and then a record with its names."""
-    lines, sizes = list[bytes](), list[tuple[str, int, int]]()
+    """Each chart is a line for each point, and then a record with its names.
+
+    A line has only the values. The fields have each point's line number, its x and its segment.
+    """
+    lines, charts = list[bytes](), list[tuple[str, list[Any], int]]()
     for row in (row for row in summary.rows if row.series):
         chart = chart_data(row.series)
         points = chart.pop("points")
         names = as_lines(json.loads(json.dumps(chart))).split(b"\n")
-        lines += *(encode(json.dumps(point, separators=(",", ":"))) for point in points), *names
-        sizes.append((row_id(row.key), len(points), len(names)))
-    return Block("charts", lines, {"sizes": sizes})
+        lines += *(encode(json.dumps(point[3:], separators=(",", ":"))) for point in points), *names
+        places = [[point[column] for point in points] for column in range(3)]
+        charts.append((row_id(row.key), places, len(names)))
+    return Block("charts", lines, {"charts": charts})

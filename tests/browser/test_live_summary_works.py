@@ -16,6 +16,7 @@ def start_flood(lab, tmp_path, *more):
     lab.open(UNTIL_STOPPED.format(stop=(tmp_path / "stop").as_posix()), *more)
     lab.start(1)
     expect(lab.summary(1).locator(".nbq-row")).to_have_count(2)
+    expect(lab.summary(1).get_by_role("button", name="Search", exact=True)).to_be_visible()
     return lab.summary(1)
 
 

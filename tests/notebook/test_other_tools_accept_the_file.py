@@ -60,6 +60,9 @@ def test_myst_nb_builds_it_with_no_warning_and_nbval_passes_it(tmp_path):
     (tmp_path / "conf.py").write_text("extensions = ['myst_nb']; nb_execution_mode = 'off'")
     run("sphinx", "-W", ".", "_build", cwd=tmp_path)
     del notebook.cells[3:]  # nbval cannot follow a cell that lasts long enough to be updated.
+    notebook.cells[
+        2
+    ].source = "print(*(f'step {i} loss {1 / (i + 1)}' for i in range(300)), sep='\\n')"
     nbformat.write(notebook, path)
     run("pytest", "--nbval", "index.ipynb", cwd=tmp_path)
 

@@ -78,9 +78,10 @@ def host_of(shell: Any, request: dict[str, Any]) -> Host:
     return Host.OTHER if not is_attended else Host.LAB if cell_id else Host.CONSOLE
 
 
-def is_voila() -> bool:
-    """Whether Voila runs this kernel. Its cells store no history, as a front end's queries don't."""
-    return os.environ.get("SERVER_SOFTWARE", "").startswith("voila")
+def runs_cells_without_history() -> bool:
+    """Whether Voila or nbval runs this kernel. Their cells store none, like a front end's queries."""
+    is_nbval = ".ipynb::" in os.environ.get("PYTEST_CURRENT_TEST", "")
+    return is_nbval or os.environ.get("SERVER_SOFTWARE", "").startswith("voila")
 
 
 def is_colab(shell: Any) -> bool:

@@ -18,7 +18,7 @@ from nbquiet.settings import SETTINGS, ProjectRules, Settings
 from nbquiet.text.numbers.vocabulary import ChosenMetric
 
 # Colab stops showing a cell's output at some 10 MB. These leave room for the hidden figures too.
-_COLAB_EMBED_KB, _COLAB_OUTPUT_BYTES = 2000, 4_000_000
+_COLAB_EMBED_KB, _COLAB_OUTPUT_BYTES = 2000, 3_000_000
 
 
 # `Unicode` is not generic in traitlets 5.7.

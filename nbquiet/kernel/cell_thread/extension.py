@@ -25,8 +25,8 @@ from nbquiet.kernel.any_thread.frontend_detection import (
     Host,
     cell_id_of,
     host_of,
-    is_voila,
     names_of_cell,
+    runs_cells_without_history,
     without_numbers,
 )
 from nbquiet.kernel.any_thread.queue_items import Parent
@@ -205,7 +205,8 @@ class Extension:
         try:
             options = options_of(info.raw_cell)
             execution = self._execution(self._new_header(), options)
-            if self.frontend.is_live and not (options or info.store_history or is_voila()):
+            is_cell = options or info.store_history or runs_cells_without_history()
+            if self.frontend.is_live and not is_cell:
                 execution.mode = FoldMode.PASS  # A program will read this query of the front end's.
             execution.source = info.raw_cell
             execution.cell = execution.cell._replace(

@@ -145,7 +145,9 @@ button.on_click(box.capture()(lambda _: [print("row", i) for i in range(9000)]))
     callback = kernel.expect(click["header"]["msg_id"])
     kernel.client.shell_channel.send(click)
     kernel.until(lambda: callback.seconds)
-    assert len(received(callback)[1]) == 2000 + 1 + 10  # A note and the last lines follow.
+    shown = received(callback)[1]
+    # A note and the last ten lines follow. A slow callback gets its latest ten on the way too.
+    assert (len(shown) - 2000 - 1 in (10, 20, 30), shown[-1]) == (True, "row 8999")
     assert kernel.text().count("row") == 9000
 
 

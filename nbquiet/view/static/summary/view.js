@@ -313,8 +313,8 @@ export class View {
 /** @param {import("../log/packed_blocks.js").Block} [block] @returns {Record<string, import("./chart.js").ChartData>} */
 function chartsIn(block) {
   const lines = block?.lines() ?? [];
-  return Object.fromEntries((block?.fields.sizes ?? []).map((/** @type {any[]} */ [row, size, names]) => {
-    const points = lines.splice(0, size).map((line) => JSON.parse(line));
+  return Object.fromEntries((block?.fields.charts ?? []).map((/** @type {any[]} */ [row, [numbers, xs, segments], names]) => {
+    const points = lines.splice(0, numbers.length).map((line, at) => [numbers[at], xs[at], segments[at], ...JSON.parse(line)]);
     return [row, { ...recordsIn(lines.splice(0, names))[0], points }];
   }));
 }
