@@ -28,7 +28,7 @@ _LEAST_LINES, _MOST_KEYS = 3, 500  # Finding the holes of rarer keys would not p
 _LONGEST_BLOCK = 20  # Lines that take turns in a block of up to so many have a family each.
 LONGEST_SPLIT = 5000  # A longer line is kept whole.
 # In a large text, packing more distinct columns of decimals than this takes too long.
-_LARGE, _MOST_DECIMALS = 300_000, 400
+_LARGE, _MOST_DECIMALS = 500_000, 400
 _WIDEST = 24  # No measurement has more digits in a row.
 _FEW_VALUES = 16  # A column of so few numbers is cheap as it is, and they may well be codes.
 _STEADY = 0.6  # A counter takes its usual step so often. It may also start again, or skip some.
