@@ -13,7 +13,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nbquiet.core.line_labels import CONTINUES, STDOUT, STREAMS
+from nbquiet.core.line_labels import CATCH_ALLS, CONTINUES, STDOUT, STREAMS
 from nbquiet.core.rules import Rules
 from nbquiet.core.summary import Result, Summary
 from nbquiet.journal.format import JournalError
@@ -26,7 +26,7 @@ from nbquiet.series.goals import main_curve, settle_goals
 from nbquiet.series.ranking import ranking_of
 from nbquiet.series.table import related, table_of_steps
 from nbquiet.text.numbers.fields import Role
-from nbquiet.text.numbers.reader import NumberReader, ReadLine, Source, table_of
+from nbquiet.text.numbers.reader import NumberReader, ReadLine, Source, is_readable, table_of
 from nbquiet.text.numbers.vocabulary import ChosenMetric
 from nbquiet.text.phrases import plural
 from nbquiet.text.terminal import decode, encode, plain_text, without_escapes
@@ -36,7 +36,6 @@ if TYPE_CHECKING:
     import pandas
 
 _HAS_FRACTION = re.compile(rb"\d\.\d").search
-_LONGEST = 20_000  # The numbers of a longer line are data, and no series.
 
 
 class Expired(JournalError):
@@ -262,11 +261,15 @@ def _read(index: Index, group: int | None = None) -> Iterator[tuple[int, ReadLin
     _warn_of_loss(index)
     reader, ids = NumberReader(), {label: index.group_id(label) for label in index.labels}
     own = {label: not index.group(label).row.startswith("logger") for label in ids}
-    unread = {id for id, each in index.groups.items() if each.pattern == "other lines"} - {group}
-    for number, label, line in index.select(lambda label: ids[label] not in unread):
-        is_wanted = group in (None, ids[label])
-        if ids[label] == group or (len(line) < _LONGEST and (is_wanted or not _HAS_FRACTION(line))):
-            read = reader.read(Source(number, ids[label], plain_text(line), own[label]))
+    unparsed = {id for id, each in index.groups.items() if each.pattern in CATCH_ALLS} - {group}
+    metric = index.reader.header.get("metric", "")
+    for number, label, line in index.select(lambda _: True):
+        id, is_wanted = ids[label], group in (None, ids[label])
+        is_read = is_readable(line, metric, is_parsed=id not in unparsed)
+        if id == group or (is_read and (is_wanted or not _HAS_FRACTION(line))):
+            # Lines that share no message are each a group of their own.
+            source = Source(number, -number if id in unparsed else id, plain_text(line), own[label])
+            read = reader.read(source)
             if is_wanted:
                 yield label, read
 

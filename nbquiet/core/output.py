@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from nbquiet.text.lines.origin import Origin
@@ -37,7 +38,7 @@ class Output:
         data: dict[str, Any] = self.content.get("data", {})
         return data
 
-    @property
+    @cached_property
     def is_data(self) -> bool:
         """Whether a tool will read it back. It then never folds, and counts toward no ceiling."""
         return is_for_a_tool(self.content)

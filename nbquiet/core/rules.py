@@ -59,7 +59,7 @@ class Rule:
         return is_found
 
 
-class Match(enum.Enum):
+class Match(enum.IntEnum):
     """Which kind of rule a line matches. `keep` wins over `mute`."""
 
     NONE = enum.auto()

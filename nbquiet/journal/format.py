@@ -7,10 +7,12 @@ import struct
 import sys
 import zlib
 from array import array
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
-from nbquiet.core.line_labels import STDERR, as_text, count_each
+from nbquiet.core.line_labels import STDERR
 from nbquiet.text.lines.interleaving import Streams, apart
 from nbquiet.text.lines.whole_texts import occurrences
 from nbquiet.unpatched import json
@@ -166,13 +168,12 @@ def position_in(frames: bytes) -> Position | None:
 
 def count_labels(labels: array[int]) -> array[int]:
     """Each label, followed by how often it occurs."""
-    counts = count_each(as_text(labels))
-    return array("I", [number for label, count in counts.items() for number in (ord(label), count)])
+    return array("I", chain.from_iterable(Counter(labels).items()))
 
 
-def labels_frame(first_line: int, labels: array[int], level: int) -> bytes:
+def labels_frame(first_line: int, labels: array[int], counts: array[int], level: int) -> bytes:
     """Labels, behind a count of each, so that a page is found without unpacking any."""
-    table = label_bytes(count_labels(labels))
+    table = label_bytes(counts)
     start = LABELS_START.pack(first_line, len(labels), len(table))
     return frame(LABELS, start + table + zlib.compress(label_bytes(labels), level))
 

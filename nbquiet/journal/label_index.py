@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import chain, compress, count
 
-from nbquiet.core.label_unlabelled_lines import relabel
 from nbquiet.core.line_labels import (
     GROUP_SHIFT,
     MUTED,
@@ -19,6 +18,7 @@ from nbquiet.core.line_labels import (
     streams_of_run,
 )
 from nbquiet.core.rules import Rules
+from nbquiet.core.stored_groups import relabel
 from nbquiet.journal.format import count_labels
 from nbquiet.journal.reader import LabelSegment, Reader
 

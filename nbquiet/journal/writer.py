@@ -9,6 +9,7 @@ memory, where they push out the ones between.
 from __future__ import annotations
 
 from array import array
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -52,6 +53,7 @@ class Journal:
         self.persisted = self.is_only_copy = False
         self.problem = ""  # This says why the journal is not, or no longer, written to disk.
         self.stored_bytes = self._labelled = 0
+        self.label_counts: Counter[int] = Counter()  # So many lines have had each label.
         self._directory, self._limits = directory, limits or LIMITS
         self._text = _Unsealed()
         self._ending: dict[str, Any] = {}  # A run that has ended has these fields in its note.
@@ -150,7 +152,9 @@ class Journal:
         if groups:
             frames.append(fmt.json_frame(fmt.GROUPS, groups))
         if labels:
-            frames.append(fmt.labels_frame(self._labelled, labels, level))
+            counts = fmt.count_labels(labels)
+            frames.append(fmt.labels_frame(self._labelled, labels, counts, level))
+            self.label_counts.update(dict(zip(counts[::2], counts[1::2], strict=True)))
             self._labelled += len(labels)
         if frames:
             self._store(b"".join(frames))

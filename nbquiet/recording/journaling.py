@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from nbquiet.core.line_labels import DISPLAY, StoredGroup
-from nbquiet.core.model.records import GroupState
-from nbquiet.core.parse.grouping.pattern_text import pattern_of
-from nbquiet.core.parse.parser import Parser
+from nbquiet.core.fold.layout import Layout
+from nbquiet.core.line_labels import CONTINUES, DISPLAY, GROUP_SHIFT, StoredGroup
+from nbquiet.core.log.intake import Intake
 from nbquiet.core.screen.screen import Screen
+from nbquiet.core.stored_groups import stored_alone, stored_groups
 from nbquiet.core.summary import Result
 from nbquiet.journal import format as fmt
 from nbquiet.journal.writer import SEGMENT_BYTES, Journal
@@ -22,46 +22,41 @@ from nbquiet.text.terminal import LF
 
 class Journaling:
     def __init__(
-        self, journal: Journal, parser: Parser, screen: Screen, saving: Saving | None
+        self, journal: Journal, intake: Intake, screen: Screen, saving: Saving | None
     ) -> None:
-        self._journal, self._parser, self._screen = journal, parser, screen
+        self._journal, self._screen = journal, screen
+        self._intake, self._log = intake, intake.log
         self.order = ReplayEvents(journal)
         self.hidden = saving and HiddenPart(saving, 0, self._latest_labels)
         self.is_required = False  # Something has been hidden, whatever the screen shows now.
-        self._rows: list[str] = []  # Each group was last stored with this row.
-        self._parsed = 0  # So many lines had been parsed by then.
+        self._groups: dict[int, StoredGroup] = {}  # The journal has these.
         self._stored_drawing: object = None
 
     @property
     def is_thinned(self) -> bool:
         """Whether frames of a progress bar were left out."""
-        return bool(self._screen.live_lines.thinned or self._parser.builder.patterns.frames)
+        return self._screen.live_lines.thinned or self._intake.has_skipped_frames
 
     @property
     def is_needed(self) -> bool:
         """Whether anything was written that the screen does not have."""
-        transcript = self._parser.transcript
-        hides = (
-            transcript.store.has_dropped_records or transcript.totals.figure_quota.is_past_ceiling
-        )
+        hides = self._log.has_dropped_records or self._log.figures.is_past_ceiling
         return self.is_required or hides or self.is_thinned
 
     def write(self, runs: list[tuple[int, bytes]], *, written_ahead: bool) -> None:
         """Store runs of text, each with its stream, and parse them."""
-        parser = self._parser
         for streams, data in _in_segments(runs):
             for stream, size in sizes_by_stream(streams, data):
                 self.order.written[stream] += size
             self._journal.append(streams, data, written_ahead=written_ahead)
             if self.hidden:
                 self.hidden.write(streams, data)
-            parser.feed(streams, data)
+            self._intake.feed(streams, data)
             if not written_ahead:
                 self.seal_if_full()
 
     def append_lines(self, stream: int, data: bytes) -> None:
         """Store whole lines that the caller labels next. A last line with no newline ends here."""
-        self._parser.stop_waiting()
         self._journal.append(stream, data)
         if is_unended := data[-1] != LF:
             self._journal.break_line(stream)
@@ -85,21 +80,21 @@ class Journaling:
     def end_lines(self) -> None:
         for stream in range(DISPLAY):
             self.flush(stream)
-        for stream in self._parser.finish():
+        for stream in self._intake.finish():
             self._journal.break_line(stream)
             if self.hidden:
                 self.hidden.end_line(stream)
 
     def clear(self) -> None:
         self.end_lines()
-        self.order.note_clear(number := self._parser.number)
+        self.order.note_clear(number := self._log.number)
         self.hidden = self.hidden and HiddenPart(self.hidden.saving, number, self._latest_labels)
 
     def set_destination(self, *, to_widget: bool) -> None:
         """Note where the next lines go. No line is partly the cell's and partly a widget's."""
         if to_widget != self.order.is_in_widget:
             self.end_lines()
-            self.order.widget_edges.append(self._parser.number)
+            self.order.widget_edges.append(self._log.number)
 
     def store_drawing(self) -> None:
         """Store which lines are in sight, if that has changed. Without a summary, all of them are."""
@@ -126,53 +121,58 @@ class Journaling:
         if self._journal.is_segment_full:
             self.seal()
 
-    def seal(self, *, with_updates: bool = False) -> None:
+    def seal(self, *, is_for_reading: bool = False) -> None:
         self.persist_if_needed()
         self.order.store_bounds()
         if self.hidden:
             self.hidden.lines.add_labels(*self._latest_labels())
-        labels = self._parser.builder.take_labels()
-        self._journal.seal(labels, self._changed_groups())
+        groups = (
+            self._changed_groups(self._screen.current_layout())
+            if is_for_reading
+            else self._new_groups()
+        )
+        self._journal.seal(self._log.take_labels(), groups)
         if self.is_needed:
-            self.order.outputs.store(with_updates=with_updates)
+            self.order.outputs.store(with_updates=is_for_reading)
 
     def close(self, outcome: str, results: tuple[Result, ...]) -> None:
         """End a sealed journal."""
-        journal, groups = self._journal, self._parser.builder.patterns.groups
+        journal = self._journal
         self.order.outputs.clear()
         ending: dict[str, Any] = {"outcome": outcome} if outcome else {}
         if journal.has_lost_outputs:
             ending["lost_outputs"] = True
         if journal.lost:  # The frames that described the groups and the screen may be gone.
-            ending["groups"] = {group.id: self._stored(group) for group in groups}
-            ending["counts"] = [group.count for group in groups]
+            ending["groups"], ending["counts"] = self._groups, self._counts()
             self._stored_drawing = None
             self.store_drawing()
         journal.close(ending, best=results[0].brief if results else "", results=list(results))
 
     def _latest_labels(self) -> Labels:
-        labels = self._parser.builder.labels
-        return self._parser.labelled - len(labels), labels
+        return self._log.labelled - len(self._log.labels), self._log.labels
 
-    def _changed_groups(self) -> dict[int, StoredGroup]:
-        patterns = self._parser.builder.patterns
-        parsed = self._parser.number - (patterns.overflow.count if patterns.overflow else 0)
-        if (
-            self._parser.transcript.counts_everything
-            and parsed == self._parsed
-            and not patterns.changed
-        ):
-            return {}
-        rows = self._screen.rows_of_groups()
-        changed, patterns.changed = patterns.changed, set()
-        if rows[: len(self._rows)] != self._rows:
-            changed.update(id for id, row in enumerate(self._rows) if row != rows[id])
-        self._rows, self._parsed = rows, parsed
-        return {id: self._stored(patterns.groups[id]) for id in sorted(changed)}
+    def _new_groups(self) -> dict[int, StoredGroup]:
+        """A crash must find a group for each label. Grouping them all anew waits for twice the keys."""
+        keys = self._log.keys.heads[len(self._groups) :]
+        if len(keys) > len(self._groups):
+            return self._changed_groups(self._screen.layout)
+        new = {key.id: stored_alone(key) for key in keys}
+        self._groups |= new
+        return new
 
-    def _stored(self, group: GroupState) -> StoredGroup:
-        pattern, joined = ("", group.root.id) if group.joined else (pattern_of(group), None)
-        return StoredGroup(pattern, group.line.level, self._rows[group.id], joined)
+    def _changed_groups(self, layout: Layout) -> dict[int, StoredGroup]:
+        groups = stored_groups(self._log, layout, lambda group: self._screen.row_of(group, layout))
+        changed = {id: group for id, group in groups.items() if group != self._groups.get(id)}
+        self._groups = groups
+        return dict(sorted(changed.items()))
+
+    def _counts(self) -> list[int]:
+        """Each group's records, even those that there was no room for."""
+        counts = [0] * len(self._groups)
+        for label, lines in self._journal.label_counts.items():
+            joined = self._groups[id := label >> GROUP_SHIFT].joined
+            counts[id if joined is None else joined] += 0 if label & CONTINUES else lines
+        return counts
 
 
 def _in_segments(runs: list[tuple[int, bytes]]) -> Iterator[tuple[Streams, bytes]]:

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import groupby
 
-from nbquiet.core.line_labels import DISPLAY
-from nbquiet.core.model.records import FullText, Record
+from nbquiet.core.fold.records import FEW, Record
+from nbquiet.core.line_labels import CONTINUES, DISPLAY, HIDDEN, MUTED
+from nbquiet.core.log.intake import Intake
 from nbquiet.core.output import Output
-from nbquiet.core.parse.outputs import OutputParser
-from nbquiet.core.parse.parser import Parser
 from nbquiet.core.summary import TableLines
 from nbquiet.journal import format as fmt
 from nbquiet.journal.format import display_id_of
@@ -27,12 +26,13 @@ _LONGEST_LINE = 10_000  # A page shows lines of up to this many bytes, so longer
 class OutputIntake:
     """The user's clear replaces this object."""
 
-    def __init__(self, journal: Journal, journaling: Journaling, parser: Parser) -> None:
-        self._journal, self._journaling, self._transcript = journal, journaling, parser.transcript
-        self._parser = OutputParser(parser)
+    def __init__(self, journal: Journal, journaling: Journaling, intake: Intake) -> None:
+        self._journal, self._journaling = journal, journaling
+        self._intake, self._log = intake, intake.log
+        self._errors: set[tuple[str, ...]] = set()  # The cell has shown errors with these words.
         # Each long display with an id has its text here.
-        self._full_texts: dict[str, FullText] = {}
-        self._headers: dict[FullText, str] = {}
+        self._full_texts: dict[str, Record] = {}
+        self._headers: dict[Record, str] = {}
         self._long_lines = self._long_bytes = 0  # The long texts that show whole add up to this.
 
     def add(self, output: Output) -> tuple[str | None, bool]:
@@ -44,12 +44,12 @@ class OutputIntake:
         elif output.is_data:
             self._add_with_text(output, None)
         elif long := self._shorten(output, adds_up=True):
-            self._parser.add(output, None)
+            self._intake.add_figure(output)
             text, full_text = long.whole, self._store_full_text(long)
         else:
             if output.kind == "display_data" and not output.content.get("transient"):
                 text = text_of(output.data)
-            is_muted = self._add_with_text(output, text).muted
+            is_muted = self._add_with_text(output, text)
         self._retract(name)
         if name and full_text:
             self._full_texts[name] = full_text
@@ -68,24 +68,36 @@ class OutputIntake:
     def store_only(self, stream: int, data: bytes) -> None:
         for part in _parts(data):
             self._journaling.append_lines(stream, part)
-            self._parser.label_only(stream, part.removesuffix(b"\n").split(b"\n"))
+            key = self._log.keys.catch_all(b"other lines")
+            for is_muted, lines in groupby(
+                part.removesuffix(b"\n").split(b"\n"), self._log.rules.mutes
+            ):
+                self._intake.skip(key, stream, len(list(lines)), HIDDEN | MUTED if is_muted else 0)
             self._journaling.seal_if_full()
 
-    def _add_with_text(self, output: Output, said: str | None) -> Record:
-        text = None if said is None else encode(said)
-        if text is not None:
-            self._journaling.append_lines(DISPLAY, text + b"\n")
-        record = self._parser.add(output, text)
+    def _add_with_text(self, output: Output, said: str | None) -> bool:
+        """Returns whether it is muted."""
+        is_muted = False
+        if said is None:
+            self._intake.add_figure(output)
+        else:
+            self._journaling.append_lines(DISPLAY, encode(said) + b"\n")
+            is_muted = self._intake.add_display(output, encode(said))
         self._journaling.seal_if_full()
-        return record
+        return is_muted
 
     def _add_error(self, output: Output, traceback: list[str]) -> None:
         """An error that has been shown before counts as text, so it can fold."""
-        if self._transcript.rules.tracebacks:
+        if self._log.rules.tracebacks:
             output.short_traceback = shortened(traceback)
         text = "\n".join(traceback).rstrip()
         output.size = sum(map(len, output.short_traceback or traceback))
-        has_shown = self._parser.has_shown(encode(text.rpartition("\n")[2]))
+        words = self._intake.key_of_error(encode(text.rpartition("\n")[2])).line.words
+        # Once a kind of error has had several messages, a further one is no news.
+        has_shown = (
+            words in self._errors or sum(each[0] == words[0] for each in self._errors) >= FEW
+        )
+        self._errors.update([] if has_shown else [words])
         self._add_with_text(output, text if has_shown and len(text) < _LONGEST_LINE * 10 else None)
         if output.short_traceback:
             self._journaling.is_required = True
@@ -95,7 +107,7 @@ class OutputIntake:
 
     def _shorten(self, output: Output, *, adds_up: bool) -> Shortened | None:
         """If a text is past the ceiling, have it show only its ends, and return all of it."""
-        data, rules = output.data, self._transcript.rules
+        data, rules = output.data, self._log.rules
         lines, size = extent_of(data) or (0, 0)
         if adds_up and size > _LONGEST_LINE and data.keys() == {"text/plain"}:
             lines = self._long_lines = self._long_lines + lines
@@ -107,25 +119,34 @@ class OutputIntake:
         self._journaling.is_required = True
         return long
 
-    def _store_full_text(self, long: Shortened) -> FullText:
-        text, shown = long.whole, long.data["text/plain"]
-        record = self._parser.begin_full_text(first_words(encode(shown).partition(b"\n")[0], 300))
+    def _store_full_text(self, long: Shortened) -> Record:
+        rules, data = self._log.rules, encode(long.whole)
+        runs = groupby(data.split(b"\n") if rules.mute else [data], rules.mutes)
+        parts = [
+            (part, is_muted)
+            for is_muted, lines in runs
+            for part in _parts(b"\n".join(lines) + b"\n")
+        ]
+        lengths = [part.count(b"\n") + (part[-1] != LF) for part, _ in parts]
+        start = first_words(encode(long.data["text/plain"]).partition(b"\n")[0], 300)
+        record = self._intake.begin_full_text(start, sum(lengths), len(data) + 1)
         if 0 < len(long.header) < _LONGEST_HEADER:
             self._headers[record] = long.header
-        rules, data = self._transcript.rules, encode(text)
-        for is_muted, lines in groupby(data.split(b"\n") if rules.mute else [data], rules.mutes):
-            for part in _parts(b"\n".join(lines) + b"\n"):
-                self._journaling.append_lines(DISPLAY, part)
-                count = part.count(b"\n") + (part[-1] != LF)
-                self._parser.count_lines(record, count, len(part), muted=is_muted)
-                self._journaling.seal_if_full()
+        for (part, is_muted), lines in zip(parts, lengths, strict=True):
+            self._journaling.append_lines(DISPLAY, part)
+            flags = HIDDEN | MUTED if is_muted else HIDDEN
+            begins = self._log.number == record.number
+            self._intake.skip(record.key, DISPLAY, begins, flags)
+            self._intake.skip(record.key, DISPLAY, lines - begins, flags | CONTINUES)
+            self._log.count_muted(lines * is_muted)
+            self._journaling.seal_if_full()
         return record
 
     def _retract(self, name: str) -> None:
         """A display has new content, so the summary must no longer count or quote the old."""
         if record := self._full_texts.pop(name, None):
             self._headers.pop(record, None)
-            self._parser.retract(record)
+            self._log.retract(record)
 
 
 def _parts(data: bytes) -> Iterator[bytes]:

@@ -15,8 +15,8 @@ from dataclasses import replace
 from typing import Any
 
 from nbquiet.core.commands import Command, DrawReason, Marker, MayRedraw, Text
+from nbquiet.core.log.intake import Intake
 from nbquiet.core.output import Output
-from nbquiet.core.parse.parser import Parser
 from nbquiet.core.rules import Rules
 from nbquiet.core.screen.screen import Screen
 from nbquiet.core.summarize.build import summarize
@@ -53,10 +53,11 @@ class Recording:
         self.journal = journal
         # A summary compares with the run that this gives.
         self.earlier: Callable[[], Earlier | None] = lambda: None
-        self._parser = Parser(rules)
-        self._screen = Screen(self._parser, summary_comes_last=summary_comes_last)
-        self._journaling = Journaling(journal, self._parser, self._screen, saving)
-        self._intake = OutputIntake(journal, self._journaling, self._parser)
+        self._intake = Intake(rules)
+        self._log = self._intake.log
+        self._screen = Screen(self._intake, summary_comes_last=summary_comes_last)
+        self._journaling = Journaling(journal, self._intake, self._screen, saving)
+        self._outputs = OutputIntake(journal, self._journaling, self._intake)
         self._all_rules = rules  # This has every `keep` and `mute` rule that has applied.
         self._ending: Summary | None = None
         journal.header |= rules.stored()
@@ -89,10 +90,9 @@ class Recording:
         self._journaling.begin_output()
         self._journaling.set_destination(to_widget=False)
         self._screen.expect(output)
-        self._parser.stop_waiting()
-        first, pending = self._parser.number, self._journaling.order.outputs
-        text, is_muted = self._intake.add(output)
-        output.lines = range(first, self._parser.number)
+        first, pending = self._log.number, self._journaling.order.outputs
+        text, is_muted = self._outputs.add(output)
+        output.lines = range(first, self._log.number)
         output.text_field = _field_with(text, output.data)
         if self.hidden and not is_muted:
             self.hidden.add(
@@ -107,13 +107,13 @@ class Recording:
     def update(self, output: Output) -> None:
         """Take the new content of a display."""
         self._journaling.order.outputs.update(output.content)
-        self._intake.update(output)
+        self._outputs.update(output)
         if self.hidden:
             self.hidden.update(output.content, self._all_rules)
 
     def replace_latest(self, output: Output) -> bool:
         """Show an output in place of the latest display, if there is one."""
-        if record := self._parser.transcript.totals.figure_quota.display:
+        if record := self._log.figures.display:
             record.output = output
         return record is not None
 
@@ -125,18 +125,19 @@ class Recording:
             journaling.end_lines()
             journaling.set_destination(to_widget=True)
             journaling.order.written[what.stream] += len(what.data)
-            self._intake.store_only(*what)
+            self._outputs.store_only(*what)
         else:
-            what.lines = range(self._parser.number, 0)
+            what.lines = range(self._log.number, 0)
             journaling.order.outputs.add(_stored(what, is_in_widget=True), what.size)
             journaling.seal()
 
     def learn_origin(self, line: bytes, origin: Origin | None) -> None:
         """From here on, lines like this one have this origin."""
-        self._parser.builder.cache.learn_origin(line, origin)
+        self._log.keys.learn_origin(line, origin)
 
     def change_rules(self, rules: Rules) -> None:
-        self._parser.change_rules(rules)
+        self._log.change_rules(rules)
+        self._screen.forget_verdicts()
         keep = tuple(dict.fromkeys(self._all_rules.keep + rules.keep))
         mute = tuple(dict.fromkeys(self._all_rules.mute + rules.mute))
         self._all_rules = replace(rules, keep=keep, mute=mute)
@@ -146,17 +147,16 @@ class Recording:
         """Note that the user has cleared the cell."""
         journaling = self._journaling
         journaling.clear()
-        self._intake = OutputIntake(self.journal, journaling, self._parser)
-        self._parser.restart(cleared=True)
+        self._outputs = OutputIntake(self.journal, journaling, self._intake)
+        self._log.clear()
         self._screen.clear()
 
     def restart(self, *, for_debugger: bool = False) -> None:
         """Begin a new layout at a prompt, since the user will have read all that is above it."""
-        self._parser.restart(cleared=False)
-        self._screen.restart()
+        self._log.restart(keeps_floods=not for_debugger)
         if for_debugger:
-            self._parser.change_rules(replace(self._parser.transcript.rules, strict=False))
-            self._parser.transcript.forget_floods()
+            self._log.change_rules(replace(self._log.rules, strict=False))
+        self._screen.restart()
 
     # These commands are about the screen.
 
@@ -200,13 +200,17 @@ class Recording:
         """Keep the journal even if nothing folds, since some text may never be drawn."""
         self._journaling.is_required = True
 
+    def look_ahead(self) -> None:
+        """Keep the journal if the text so far would fold, although it has not been drawn yet."""
+        self._journaling.is_required |= self._screen.current_layout().hides
+
     def sync(self) -> None:
         """Make what was written survive a crash, if the journal is needed."""
         self._journaling.sync()
 
     def seal(self) -> None:
         """Make what was written readable."""
-        self._journaling.seal(with_updates=True)
+        self._journaling.seal(is_for_reading=True)
 
     def close(self, *, always_keep: bool = False, outcome: State = State.UNKNOWN) -> None:
         """Close the journal of a finished run, or drop it if the screen has everything."""
@@ -247,7 +251,7 @@ class Recording:
     @property
     def has_series(self) -> bool:
         """Whether the cell has printed a metric twice, or a measurement at each of a few steps."""
-        return has_series(self._parser.builder.patterns.groups)
+        return has_series(self._log)
 
     @property
     def is_thinned(self) -> bool:
@@ -264,22 +268,22 @@ class Recording:
     def status(self) -> Status:
         screen = self._screen
         return Status(
-            self._parser.number,
+            self._log.number,
             screen.drawing.lines,
             screen.hidden_lines,
             screen.hidden_figures,
             screen.drawing.has_summary,
             screen.layout.folds,
-            screen.has_fresh,
+            screen.has_news,
             screen.holds_traceback,
             screen.is_waiting_for_time,
         )
 
     def unfinished(self, stream: int) -> UnfinishedLine:
-        line, screen = self._parser.open_lines[stream], self._screen
+        line, screen = self._intake.open_lines[stream], self._screen
         return UnfinishedLine(
             self._journaling.order.written[stream] - line.size,
-            bool(line.size or self._parser.careful.nested_bars[stream].bars),
+            bool(line.size or self._intake.nested_bars[stream].bars),
             line.is_bar,
             screen.live_lines.is_on_screen(stream),
             screen.is_behind(stream),
@@ -287,37 +291,36 @@ class Recording:
 
     def undrawn_text(self, stream: int) -> bytes:
         """What the screen lacks of a stream's unfinished line."""
-        line = self._parser.open_lines[stream]
+        line = self._intake.open_lines[stream]
         return bytes(line.data[self._screen.live_lines.sent(line) :])
 
     def will_hide(self, stream: int, data: bytes) -> bool:
         """Whether this text would most likely be folded or thinned, if it came next."""
-        if not self._parser.open_lines[stream].size and self._parser.builder.cache.likely_folds(
-            data
-        ):
-            return True
+        if data.endswith(b"\n") and not self._intake.open_lines[stream].size:
+            keys, muted = self._log.keys.known(data[:-1]), self._log.places.muted_keys
+            return all(key in muted or self._screen.likely_folds(key) for key in keys)
         return self._screen.live_lines.is_thinning and LF not in data and (CR in data or BS in data)
 
     def would_end_redraws(self, output: Output) -> bool:
         """Whether no redraw will be possible once this output is drawn, although one is now."""
-        if self._parser.transcript.totals.figure_quota.is_past_ceiling:
+        if self._log.figures.is_past_ceiling:
             return False
         return self._screen.drawing.may_resend() and not self._screen.drawing.may_resend(output)
 
     def kept_outputs(self) -> KeptOutputs:
-        outputs = self._parser.transcript.totals.figure_quota
-        first, latest = (
-            tuple(record.output for record in records if record and record.output)
-            for records in (outputs.first, [outputs.display, outputs.result, outputs.error])
-        )
-        return KeptOutputs(outputs.is_past_ceiling, first, latest)
+        figures = self._log.figures
+        first = tuple(record.output for record in figures.first if record.output)
+        return KeptOutputs(figures.is_past_ceiling, first, figures.latest)
 
     def outline(self) -> Outline:
-        levels = (group.line.level for group in self._parser.builder.patterns.groups)
-        rows = tuple(zip(self._screen.rows_of_groups(), levels, strict=True))
-        drawing, labelled = self._screen.drawing, self._parser.labelled
-        in_sight = tuple(drawing.in_sight)
-        return Outline(labelled, rows, in_sight, bool(self._all_rules.mute))
+        screen, layout = self._screen, self._screen.current_layout()
+        names = {group: screen.row_of(group, layout) for group in set(layout.groups.values())}
+        rows = tuple(
+            (names[layout.groups[key]] if key in layout.groups else "", key.line.level)
+            for key in self._log.keys.heads
+        )
+        in_sight = tuple(screen.drawing.in_sight)
+        return Outline(self._log.labelled, rows, in_sight, bool(self._all_rules.mute))
 
     def summary(self, *, running: bool = False, with_charts: bool = True) -> Summary:
         summary = None if running else self._ending
@@ -330,7 +333,7 @@ class Recording:
                 f"To read all its lines, run %quiet show {run} in a cell, before the kernel stops."
             )
         whereabouts = Whereabouts(advice=advice)
-        if summary.figures and self._parser.transcript.totals.figure_quota.is_past_ceiling:
+        if summary.figures and self._log.figures.is_past_ceiling:
             to_see = f"To see them, run %quiet show {run} where the cell ran."
             whereabouts = whereabouts._replace(figures_advice=to_see)
         notices = (*self.slow_rules, *_losses(self.journal))
@@ -339,7 +342,7 @@ class Recording:
     def _summarize(self, *, running: bool, with_charts: bool) -> Summary:
         summary = summarize(
             self.journal.id,
-            self._parser,
+            self._log,
             self._screen,
             running=running,
             with_charts=with_charts,
@@ -353,7 +356,7 @@ class Recording:
             rule for rule in rules.keep if rule.has_matched and rule.is_setting and summary.folds
         )
         said = dict.fromkeys([*summary.rules, *map(on_muting, matched), *map(on_keeping, kept)])
-        return replace(summary, rules=tuple(said), tables=self._intake.tables)
+        return replace(summary, rules=tuple(said), tables=self._outputs.tables)
 
 
 def in_memory(rules: Rules, saving: Saving | None = None) -> Recording:

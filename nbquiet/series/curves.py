@@ -153,7 +153,7 @@ def curves_in(log: list[ReadLine], gaps: Gaps) -> list[Curve]:
     names: dict[tuple[int, int], set[tuple[str, ...]]] = defaultdict(set)
     for line in log:
         form = line.form
-        if line.is_context or not form.fields:
+        if not form.fields:
             continue
         if line.group not in messages:
             counted = (*form.steps, *(f for f in form.fields if f.role in (Role.TRIAL, Role.FOLD)))

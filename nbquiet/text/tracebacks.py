@@ -1,4 +1,4 @@
-"""Tells library frames from the user's own, and collects a traceback printed as plain text."""
+"""Tells library frames from the user's own."""
 
 from __future__ import annotations
 
@@ -6,13 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from nbquiet.text.lines.line import TRACEBACK_START, Line
 from nbquiet.text.phrases import plural
-from nbquiet.text.terminal import plain_text, screen_rows
+from nbquiet.text.terminal import plain_text
 
 LONG_ROWS = 40  # A traceback of up to this many rows is left alone.
-_MOST_LINES = 5000
-_MOST_BYTES = 1_000_000
 
 _INSTALLED = re.compile(r".*/(?:site|dist)-packages/([^/.]+)")
 _STANDARD = re.compile(
@@ -21,7 +18,6 @@ _STANDARD = re.compile(
 )
 _COMPILED = re.compile(r"(\w+)[/.].*\.(?:pyx|pxi|pxd)$")
 _FRAME = re.compile(r'File "(.*)", line \d+(?:, in (.*))?')
-_GUTTER = re.compile(r" *[|+]")
 
 
 def library_of(path: str) -> str | None:
@@ -46,68 +42,21 @@ def library_runs(libraries: Sequence[str | None]) -> Iterator[tuple[range, str]]
         at += len(names)
 
 
-class Traceback:
-    """The lines of one traceback, held until its error line says which one it is."""
-
-    def __init__(self, head: Line, data: bytes, earlier_rows: int) -> None:
-        self.lines = [data]
-        self.complete = False
-        self.error = data  # This line names the traceback.
-        self.rows = earlier_rows + 1
-        start = TRACEBACK_START.search(head.text)
-        # Each line may have a prefix such as "[rank0]: ".
-        self._prefix = head.text[: start.start()] if start else ""
-        self._is_group = self._prefix.endswith("+ ")
-        self._prefix = self._prefix.removesuffix("  + ")
-        self._stacks: list[list[tuple[str | None, list[int]]]] = [[]]
-        self._in_frame = False
-        self._size = len(data)
-
-    def take(self, line: Line, data: bytes) -> bool:
-        """Add the next line, unless it is no part of the traceback."""
-        text = plain_text(data[:2000])
-        if self._prefix and line.text.startswith(self._prefix.rstrip()):
-            text = text[len(self._prefix) :]
-        if self._is_group:
-            gutter = _GUTTER.match(text)
-            if not gutter:
-                return False
-            self.complete = text.startswith("    +---") and not text.strip(" +-")
-            text = text[gutter.end() + 1 :]
-        elif not text.startswith(" "):
-            if (
-                not self._stacks[0]
-                or not text
-                or (line.level and not line.from_warn and " " in text[:6])
-            ):
-                return False
-            self.complete = True
-        self._note(text, data)
-        self.lines.append(data)
-        self.rows += screen_rows(text)
-        self._size += len(data)
-        self.complete |= len(self.lines) >= _MOST_LINES or self._size > _MOST_BYTES
-        return True
-
-    def _note(self, text: str, data: bytes) -> None:
-        stack = self._stacks[-1]
-        if frame := _FRAME.match(text.lstrip()):
-            stack.append((library_of(frame[1]), [len(self.lines)]))
-            self._in_frame = True
-        elif text.startswith(" ") and self._in_frame:
-            stack[-1][1].append(len(self.lines))
-        else:
-            if self._in_frame:
-                self.error = data
-                self._stacks.append([])
-            self._in_frame = False
-
-    def folded_frames(self) -> Iterator[tuple[list[int], bytes]]:
-        """For a long traceback, the indexes of the lines to hide and what to show for them."""
-        if self.rows <= LONG_ROWS:
-            return
-        for stack in self._stacks:
-            for frames, note in library_runs([library for library, _ in stack]):
-                indexes = [index for frame in frames for index in stack[frame][1]]
-                indent = plain_text(self.lines[indexes[0]]).partition('File "')[0]
-                yield indexes, f"{indent}{note}".encode("utf-8", "replace")
+def library_frames(lines: Sequence[bytes]) -> Iterator[tuple[list[int], bytes]]:
+    """Each run of library frames in a printed traceback: its lines' indexes, and what stands for it."""
+    texts = [plain_text(line[:2000]) for line in lines]
+    stacks: list[list[tuple[str | None, list[int]]]] = [[]]
+    column = 0  # The latest frame begins here, after its indent and any prefix.
+    for index, text in enumerate(texts):
+        if frame := _FRAME.search(text):
+            stacks[-1].append((library_of(frame[1]), [index]))
+            column = frame.start()
+        elif stacks[-1] and text[column - 1 : column + 1] == "  ":
+            stacks[-1][-1][1].append(index)
+        elif stacks[-1]:
+            stacks.append([])
+    for stack in stacks:
+        for frames, note in library_runs([library for library, _ in stack]):
+            indexes = [index for frame in frames for index in stack[frame][1]]
+            indent = texts[indexes[0]].partition('File "')[0]
+            yield indexes, f"{indent}{note}".encode("utf-8", "replace")

@@ -41,7 +41,7 @@ def test_an_odd_value_shows_at_once():
     folded = start()
     for i in range(301):
         folded.recording.write(0, encode(f"step {i} loss {9876.5 if i == 300 else 0.5}\n"))
-        folded.draw()
+        folded.draw(now=i)
     assert folded.seen[-1] == "step 300 loss 9876.5"
 
 

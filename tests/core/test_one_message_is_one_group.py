@@ -171,7 +171,7 @@ def test_patterns_are_bounded_with_one_overflow_group():
     assert folded.shown.endswith("ERROR the disk broke")
 
 
-def test_past_the_ceiling_lines_with_no_repeats_are_skimmed_but_not_warnings_or_floods():
+def test_past_the_ceiling_lines_with_no_repeats_are_only_counted_but_not_warnings_or_floods():
     lines = [distinct_line(i) for i in range(6000)]
     odd = ["a.py:1: UserWarning: careful", "E0301 10:00:00.1 7 a.cc:1] no device", "the job failed"]
     lines[4000:4000], lines[5000:5000], lines[5500:5500] = (
@@ -182,7 +182,7 @@ def test_past_the_ceiling_lines_with_no_repeats_are_skimmed_but_not_warnings_or_
     folded = fold(lines)
     assert set(odd + lines[-10:]) <= set(folded.seen)
     counts = {pattern: count for count, pattern in folded.groups}
-    assert (counts["step <n>"], counts["other lines"] > 2900) == (299, True)
+    assert (counts["step <n>"], counts["other lines"] > 2900) == (300, True)
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,9 @@ import json
 import pytest
 from drivers.core import SUMMARY, distinct_line, figure, fold, fold_writes, notice, on_screen, rows
 
-from nbquiet.core.layout.context import LayoutBuilder
-from nbquiet.core.layout.reasons import Reason
+from nbquiet.core.fold.reasons import Reason
+from nbquiet.core.log.intake import Intake
 from nbquiet.core.output import Output
-from nbquiet.core.parse.outputs import OutputParser
-from nbquiet.core.parse.parser import Parser
 from nbquiet.core.rules import Rule, Rules
 
 
@@ -135,35 +133,28 @@ def test_text_displays_fold_as_lines_do():
 
 
 def laid_out(text, *outputs, **rules):
-    parser = Parser(Rules(**rules))
-    parser.feed(0, text.encode())
+    intake = Intake(Rules(**rules))
+    intake.feed(0, text.encode())
     for output in outputs:
-        OutputParser(parser).add(output, None)
-    parser.finish()
-    (builder := LayoutBuilder(parser.transcript)).folded()
-    return builder
+        intake.add_figure(output)
+    intake.finish()
+    return intake.log.layout()
 
 
-def test_every_record_has_a_reason():
+def test_every_record_that_shows_has_a_reason():
     text = text_of([*steps(200), "WARNING:a:b", "INFO:absl:c", "done"])
-    rules = {"keep": (Rule("step 50 "),), "mute": (Rule("step 40 "),)}
-    builder = laid_out(text, Output("execute_result", {}), **rules)
-    reasons = {
-        record.body.lines[0] if record.body.lines else None: reason
-        for record, reason in zip(builder.records, builder.reasons, strict=True)
-    }
-    expected = {0: Reason.START, 9: Reason.REPEAT, 50: Reason.KEPT, 199: Reason.END}
-    assert {i: reasons[steps(1, i)[0].encode()] for i in expected} == expected
-    assert [reasons[key] for key in (b"", b"WARNING:a:b", b"INFO:absl:c", b"done", None)] == [
-        Reason.MUTED, Reason.NEWS, Reason.CHATTER, Reason.TEXT, Reason.OUTPUT,
+    rules = {"keep": (Rule("step 50 "),), "mute": (Rule("step 0 "),)}
+    layout = laid_out(text, Output("execute_result", {}), **rules)
+    assert [(entry.record.number, entry.reason) for entry in layout.entries] == [
+        (1, Reason.START), (2, Reason.START), (50, Reason.KEPT),
+        (197, Reason.END), (198, Reason.END), (199, Reason.END),
+        (200, Reason.NEWS), (202, Reason.TEXT), (203, Reason.OUTPUT),
     ]  # fmt: skip
 
 
-def test_a_layout_looks_at_no_more_records_for_a_longer_flood():
-    def looked_at(count):
-        return len(laid_out(text_of(steps(count))).records)
-
-    assert looked_at(100_000) == looked_at(1000) < 150
+@pytest.mark.parametrize("count", [10_000, 300_000])
+def test_a_longer_flood_has_no_longer_excerpt(count):
+    assert len(laid_out(text_of(steps(count))).cases) < 700
 
 
 @pytest.mark.parametrize(

@@ -150,11 +150,11 @@ def fold_writes(writes, **rules):
 
 
 def fold_live(writes, may_redraw=lambda *_: True, **rules):
-    """Draw after each write, as a kernel does for a slow cell."""
+    """Draw after each write, as a kernel does for a cell that flushes twenty times a second."""
     folded = start(**rules)
-    for now, write in enumerate(writes):
+    for tick, write in enumerate(writes):
         folded.put(write)
-        folded.draw(now, may_redraw)
+        folded.draw(tick / 20, may_redraw)
     return folded.finish(len(writes), may_redraw)
 
 

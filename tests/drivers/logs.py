@@ -16,18 +16,13 @@ RECORDS = [
 ]  # fmt: skip
 
 
-# Whether the next line continues one of these depends on more than that line's own form.
-OPEN_ENDED = {"", "WARNING:app:", "Instructions for updating:", "INFO:app:config {{", "dump {{"}
-
-
-def made_up_writes(seed, without=()):
+def made_up_writes(seed):
     """Floods of a few records, broken by others, on both streams."""
     rng, writes = random.Random(seed), []
-    records = [record for record in RECORDS if record not in without]
     for _ in range(12):
-        usual, stream, text = rng.sample(records, rng.randint(1, 4)), int(rng.random() < 0.2), ""
+        usual, stream, text = rng.sample(RECORDS, rng.randint(1, 4)), int(rng.random() < 0.2), ""
         for _ in range(rng.choice([3, 40, 400])):
-            record = rng.choice(records if rng.random() < 0.02 else usual)
+            record = rng.choice(RECORDS if rng.random() < 0.02 else usual)
             values = {
                 "n": rng.randrange(10 ** rng.randint(1, 4)),
                 "x": rng.random(),

@@ -35,6 +35,7 @@ def record(folder, text=TEXT, *, finish=True, limits=None):
         recording.finish()
         recording.close()
     else:
+        recording.draw(0.0)
         recording.sync()
     return recording
 

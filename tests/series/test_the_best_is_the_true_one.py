@@ -8,7 +8,7 @@ import pytest
 from drivers.core import fold_writes
 
 import nbquiet
-from nbquiet.core.series import digest
+from nbquiet.core.log import page
 
 # Each format has its metric's column, and whether lower is better.
 EPOCHS = [
@@ -52,9 +52,7 @@ def has(line, *parts):
 @pytest.fixture(params=["whole", "thinned"])
 def is_thinned(request, monkeypatch):
     if request.param == "thinned":
-        monkeypatch.setattr(digest, "WHOLE", 90)
-        monkeypatch.setattr(digest, "WINDOW", 170)
-        monkeypatch.setattr(digest, "_MOST_KEPT", 100)
+        monkeypatch.setattr(page, "LINES", 170)
     return request.param == "thinned"
 
 
@@ -220,12 +218,13 @@ def test_a_metric_amid_prose_is_read_in_any_form(before, between, usual, rare, b
     assert [result.ranks[0][1:] for result in folded.model.results] == [(best, 150)]
 
 
-def test_a_metric_that_stands_in_free_text_too_has_no_exact_best():
+def test_a_metric_that_stands_in_free_text_too_has_no_false_best():
     rng = random.Random(1)
     text = "".join(
         f"{prose(rng, 30).replace(chr(10), ' loss 0.5' + chr(10))}epoch {e} loss {1 / (e + 1):.3f}\n"
         for e in range(400)
     )
     folded = fold_writes([(0, text)])
-    assert not folded.model.results
-    assert "lowest 0" not in folded.summary
+    (result,) = folded.model.results
+    assert folded.run.best()[["value", "step"]].values.tolist() == [list(result.ranks[0][1:])]
+    assert result.ranks[0][1:] == (0.003, 285)

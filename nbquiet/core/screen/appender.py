@@ -6,20 +6,18 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from nbquiet.core.commands import Command, Marker
-from nbquiet.core.layout.entries import LONG, Entry, figures_between, hole_between
-from nbquiet.core.layout.layout import Layout
-from nbquiet.core.layout.reasons import Reason
+from nbquiet.core.fold.layout import Layout
+from nbquiet.core.fold.reasons import Reason
+from nbquiet.core.fold.records import STAND_IN, Part, Record, figures_between, hole_between, mark
+from nbquiet.core.fold.selection import LONG, Entry
 from nbquiet.core.line_labels import DISPLAY, STDOUT
-from nbquiet.core.model.open_lines import NestedBars, OpenLine
-from nbquiet.core.model.record_body import STAND_IN, Part, mark
-from nbquiet.core.model.records import Record
-from nbquiet.core.model.transcript import Transcript
+from nbquiet.core.log.log import Log
+from nbquiet.core.log.open_lines import NestedBars, OpenLine
 from nbquiet.core.output import Output
 from nbquiet.core.rules import SCREEN
-from nbquiet.core.screen.latest_display import LatestDisplay
+from nbquiet.core.screen.diff import Diff
+from nbquiet.core.screen.drawing import RESERVE, Drawing, Drawn, LatestDisplay
 from nbquiet.core.screen.live_lines import LiveLines
-from nbquiet.core.screen.on_screen import RESERVE, Drawing, DrawnRecord
-from nbquiet.core.screen.redraw_policy import is_first_hole_out_of_sight
 
 _NOT_A_LINE = -1
 _ALTERNATING = 20  # So many rows may alternate with marks, which makes at most a screen.
@@ -34,7 +32,7 @@ OpenLinesBefore = WeakKeyDictionary[Output, list[tuple[OpenLine, int]]]
 class Appender:
     """An appender serves one update of the screen."""
 
-    transcript: Transcript
+    log: Log
     layout: Layout
     drawing: Drawing
     live_lines: LiveLines
@@ -43,25 +41,33 @@ class Appender:
     summary_comes_last: bool  # In a terminal it does, so there the first hole needs a mark too.
     now: float
 
-    def extend_last(self) -> None:
-        """Draw the lines that the last record has gained."""
-        record = self.drawing.last
-        if record is None or (drawn := self.drawing.records[-1]).length == record.length:
+    def extend_last(self, number: int) -> None:
+        """Draw the lines that the last record has gained, if it ended the log at this line."""
+        old = self.drawing.last
+        if old is None or old.output or not old.length or old.number + old.length != number:
             return
-        gained = [part for part in record.body.parts() if part[0] >= drawn.length]
-        size, drawn.length = sum(len(data) + 1 for _, data in gained), record.length
-        if drawn.entry.abridged or record.muted or self._is_full(len(gained), size, RESERVE):
+        if (record := self.log.record_at(old.number)) is None:
+            self.live_lines.needs_final_redraw = True
+            return
+        drawn = self.drawing.records[-1]
+        drawn.entry = drawn.entry._replace(record=record)
+        if record.length == old.length:
+            return
+        gained = [part for part in record.parts() if part[0] >= old.length]
+        size = sum(len(data) + 1 for _, data in gained)
+        if drawn.entry.abridged or self._is_full(len(gained), size, RESERVE):
             self.live_lines.needs_final_redraw = True
         else:
             self._write(record, gained)
 
     def append(self, entries: list[Entry], *, final: bool) -> None:
-        end, is_empty = self.drawing.end, not self.drawing.records
-        entries = [entry for entry in entries if entry.record.position >= end]
+        if last := self.drawing.last:
+            entries = [entry for entry in entries if entry.record.order > last.order]
+        is_empty = last is None
         # While the cell runs, a flood's end is only known where something else follows it.
         while not final and entries and entries[-1].reason is Reason.END:
             entries.pop()
-        if is_empty and is_first_hole_out_of_sight(self.layout, end):
+        if is_empty and Diff(self.drawing, self.layout, self.latest).is_first_hole_out_of_sight:
             self._place_summary_here()
         others = [e.record.position for e in entries if e.reason in (Reason.TEXT, Reason.OUTPUT)]
         for entry in entries:
@@ -72,7 +78,9 @@ class Appender:
                 if entry.reason is Reason.END and not (others and record.position < others[-1]):
                     continue
             is_urgent = entry.reason not in (Reason.TEXT, Reason.START, Reason.CONTEXT)
-            if record.is_figure or (final and record is self.transcript.totals.figure_quota.error):
+            if record.is_figure or (
+                final and record.output and record.output is self.log.figures.error
+            ):
                 self._append_figure(entry, final=final)
             elif not self._is_full(*entry.extent, RESERVE if is_urgent else 1):
                 self._draw(entry)
@@ -81,8 +89,16 @@ class Appender:
 
     def place_summary(self, before: Record | None = None) -> None:
         """Place the summary if there is none yet, and something is hidden before that record."""
-        if not self.drawing.has_summary and self.drawing.hides_anything(self.transcript, before):
+        if not self.drawing.has_summary and self._hides_anything(before):
             self._place_summary_here()
+
+    def _hides_anything(self, before: Record | None) -> bool:
+        """Whether anything is missing since the last record drawn: up to a record, or at all."""
+        drawing, muted = self.drawing, self.log.first_muted
+        if drawing.records and not drawing.records[-1].is_whole:
+            return True
+        number, position = before.order if before else (self.log.number, self.log.offset.position)
+        return position > drawing.end or (muted is not None and muted < number)
 
     def _place_summary_here(self) -> None:
         if not self.drawing.has_summary:
@@ -93,7 +109,7 @@ class Appender:
             self.drawing.summary_at = len(self.drawing.records)
 
     def _is_full(self, lines: int, size: int, share: float) -> bool:
-        return self.drawing.extent.is_full(self.transcript.rules, lines, size, share)
+        return self.drawing.extent.is_full(self.log.rules, lines, size, share)
 
     def _emit(self, command: Command) -> None:
         self.live_lines.commands.append(command)
@@ -101,8 +117,8 @@ class Appender:
 
     def _append_figure(self, entry: Entry, *, final: bool) -> None:
         """The layout has only the newest figure. Without a redraw the older ones stay, so they count."""
-        record, outputs = entry.record, self.transcript.totals.figure_quota
-        most = self.transcript.rules.max_outputs
+        record, outputs = entry.record, self.log.figures
+        most = self.log.rules.max_outputs
         room = most * RESERVE + 3 if outputs.is_past_ceiling else most + outputs.count
         is_full = self.drawing.figures >= room and not record.is_data
         if is_full and record.output and record.output.kind == "display_data":
@@ -126,31 +142,28 @@ class Appender:
         elif record.position > self.drawing.end:
             # The line has begun, so no mark can go before it.
             self.live_lines.needs_final_redraw = True
-        self.drawing.records.append(DrawnRecord(entry, record.length))
+        self.drawing.records.append(Drawn(entry))
         if record.output and entry.abridged and record.length > LONG and self.layout.is_fitted:
-            self._write(record, [(STAND_IN, data) for _, data in record.body.parts(abridged=True)])
+            self._write(record, [(STAND_IN, data) for _, data in record.parts(abridged=True)])
         elif record.output:
             self._write_output(entry, record.output)
-        elif record.body.is_overdrawn:
+        elif record.is_overdrawn:
             self.drawing.records[-1].is_left_out = True
-            self._write(record, [(STAND_IN, data) for data in record.body.above])
+            self._write(record, [(STAND_IN, data) for data in record.above])
             self.drawing.note_lines([0])
         else:
-            above = [(STAND_IN, data) for data in record.body.above]
-            self._write(record, [*above, *record.body.parts(abridged=entry.abridged)])
+            above = [(STAND_IN, data) for data in record.above]
+            self._write(record, [*above, *record.parts(abridged=entry.abridged)])
 
     def _mark_hole(self, record: Record) -> None:
-        drawn = (each.entry.record for each in reversed(self.drawing.records))
+        drawn = (each.record for each in reversed(self.drawing.records))
         last = next((each for each in drawn if not each.is_data), self.drawing.last)
         lines = hole_between(last, record) if last else record.position - self.drawing.start
         # Below the ceiling only finished bars fold. They are noise, which needs only the summary.
         figures = figures_between(last, record) if last and self.layout.figures_past_ceiling else 0
         if not (lines or figures):
             return
-        row, said = (
-            self.drawing.extent.rows,
-            mark(lines, figures, self.transcript.totals.figure_quota.noun),
-        )
+        row, said = (self.drawing.extent.rows, mark(lines, figures, self.log.figures.noun))
         start, latest = self.drawing.alternation or (row, row)
         if row - latest > LONG or record.is_figure or (last and last.is_figure):
             start = latest = row
@@ -164,7 +177,7 @@ class Appender:
         record = entry.record
         for line, size in self.open_lines_before.get(output, ()):
             is_stale_bar = self.layout.folds and line.number is not None and line.is_bar
-            is_muted = line.is_muted(self.transcript.rules)
+            is_muted = line.is_muted(self.log.rules)
             if size > self.live_lines.sent(line) and not (is_muted or is_stale_bar):
                 self.live_lines.draw(line, size, NestedBars(), force=True)
         if entry.reason is Reason.LATEST:
@@ -174,14 +187,15 @@ class Appender:
             self.drawing.outputs.append(output)
         self.drawing.figures += record.is_figure and not record.is_data
         self.drawing.note_lines(range(record.length))
-        self.drawing.extent.add(record.body.rows, record.length, record.body.size)
+        self.drawing.extent.add(record.rows, record.length, record.size)
 
     def _write(self, record: Record, parts: list[Part]) -> None:
-        frames, record.body.frames = record.body.frames or {}, None
         for index, data in parts:
             number = _NOT_A_LINE if index == STAND_IN else record.number + index
-            is_unended = not record.body.ended and index == record.length - 1 and index != STAND_IN
-            as_written = None if self.layout.folds else frames.get(index)
+            is_unended = not record.is_ended and index == record.length - 1 and index != STAND_IN
+            as_written = None
+            if record.frames and not self.layout.folds and index != STAND_IN:
+                as_written = record.frames[index]
             self.live_lines.write(
                 STDOUT if record.output else record.stream,
                 number,

@@ -7,7 +7,7 @@ the newest is drawn. A line that was drawn live and then folds is wiped. The cal
 from __future__ import annotations
 
 from nbquiet.core.commands import Command, Text
-from nbquiet.core.model.open_lines import DRAWN_WIDTH, NestedBars, OpenLine
+from nbquiet.core.log.open_lines import DRAWN_WIDTH, NestedBars, OpenLine
 from nbquiet.text.terminal import (
     CURSOR_UP,
     ESC,

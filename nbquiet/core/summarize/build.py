@@ -8,26 +8,19 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from nbquiet.core.layout.layout import Layout
-from nbquiet.core.layout.shared_rows import CEILING_ROW, MOST_ROWS, WIDEST_ROW
-from nbquiet.core.model.floods import floods
-from nbquiet.core.model.records import Record
-from nbquiet.core.model.transcript import Transcript
-from nbquiet.core.parse.budget import Budget
-from nbquiet.core.parse.parser import Parser
-from nbquiet.core.rules import Rules
+from nbquiet.core.fold.layout import Layout
+from nbquiet.core.fold.reasons import Reason
+from nbquiet.core.fold.records import Record
+from nbquiet.core.fold.rows import CEILING_ROW, MOST_ROWS, WIDEST_ROW
+from nbquiet.core.log.log import Log
+from nbquiet.core.rules import Match, Rules
 from nbquiet.core.screen.screen import Screen
-from nbquiet.core.summarize.hidden_records import (
-    HiddenGroup,
-    HiddenRecords,
-    hidden_records,
-    lines_of_excerpt,
-)
+from nbquiet.core.summarize.hidden_records import HiddenGroup, hidden_groups, lines_of_excerpt
 from nbquiet.core.summarize.numbers import with_numbers
 from nbquiet.core.summarize.outline import count_folded, outline_of
 from nbquiet.core.summarize.room import within_rows
 from nbquiet.core.summarize.row import headliners, row_for, without_header
-from nbquiet.core.summarize.suggested_rules import RuleSuggester
+from nbquiet.core.summarize.suggested_rules import rule_for
 from nbquiet.core.summary import Earlier, Row, Summary
 from nbquiet.text.lines.known_tools import ERROR, WARNING, Kind
 from nbquiet.text.phrases import plural
@@ -41,7 +34,7 @@ _FEW_ROWS, _ONE_ROW = 2, 85  # Among more than a few rows, each has one line of 
 
 def summarize(
     run_id: str,
-    parser: Parser,
+    log: Log,
     screen: Screen,
     *,
     running: bool,
@@ -50,25 +43,25 @@ def summarize(
     earlier: Callable[[], Earlier | None],
 ) -> Summary:
     """While a flood is `running`, its rows show where it is, and it has no ending yet."""
-    totals, builder = parser.transcript.totals, parser.builder
-    layout = screen.layout
-    with_ending = screen.is_past_ceiling or layout.is_fitted or not running
-    hidden = hidden_records(parser.transcript, screen, with_ending=with_ending)
-    keys, members = screen.rows_of_groups(), defaultdict[str, list[HiddenGroup]](list)
-    for each in sorted(hidden.by_group, key=lambda each: each.last_number):
-        members[keys[each.group.id]].append(each)
+    layout, totals, drawn = screen.current_layout(), log.digest.totals, screen.drawing.records
+    shown = [each.record for each in drawn if each.is_whole]
+    members: dict[str, list[HiddenGroup]] = defaultdict(list)
+    for each in hidden_groups(log, layout, shown):
+        members[screen.row_of(each.group, layout)].append(each)
     turns = layout.turns if screen.hidden_lines else None
     beyond = members.get(CEILING_ROW, [])
     listed, others = _ranked(
         {key: own for key, own in members.items() if not turns or _tells_more(key, own)}
     )
     # A rule is made from all of a run's lines, so it could repeat what is erased or muted.
-    suggester = RuleSuggester(builder) if with_rules and not hidden.muted else None
+    offers_rules = with_rules and not totals.muted
     width = WIDEST_ROW if len(listed) <= _FEW_ROWS else _ONE_ROW
 
     # A long listing has a pattern and so a row of its own, but only the ceiling hides it.
     is_unsaid = layout.past_ceiling and not layout.is_fitted and CEILING_ROW not in listed
-    cut_off = next((key for key in listed if is_unsaid and _is_text(members[key][-1])), None)
+    cut_off = next(
+        (key for key in listed if is_unsaid and _is_text(members[key][-1], layout)), None
+    )
 
     def detailed_row(key: str) -> Row:
         row = row_for(key, members[key], width, is_detailed=True)
@@ -77,18 +70,23 @@ def summarize(
             row = (
                 replace(row, lead="Other lines. Last:")
                 if layout.is_fitted
-                else _at_the_limit(row, parser.transcript)
+                else _at_the_limit(row, log)
             )
         elif key == cut_off:
-            row = _at_the_limit(row, parser.transcript)
+            row = _at_the_limit(row, log)
         names_words = not with_rules and "message=" in row.silence_code
-        regex = suggester.rule_for([each.group for each in members[key]]) if suggester else ""
+        regex = rule_for([each.group for each in members[key]], log.keys) if offers_rules else ""
         return replace(row, regex=regex, silence_code="" if names_words else row.silence_code)
 
     quoted = {
         each.last[-1] for key in listed for each in headliners(key, members[key]) if each.last
     }
-    quota, rules = totals.figure_quota, parser.transcript.rules
+    with_ending = screen.is_past_ceiling or layout.is_fitted or not running
+    orders = {record.order for record in shown}
+    ends = (entry.record for entry in layout.entries if entry.reason is Reason.END)
+    ending = [record for record in ends if with_ending and record.order not in orders]
+    kept = totals.kept - sum(_kept_lines(record, log) for record in shown) if totals.kept else 0
+    quota, rules = log.figures, log.rules
     noun = (not quota.bars and quota.noun) or "output" if quota.is_past_ceiling else "progress bar"
     drawn_size = sum(
         each.size for each in screen.drawing.outputs if not (each.lines or each.is_done)
@@ -96,8 +94,8 @@ def summarize(
     summary = Summary(
         run_id,
         lines=screen.hidden_lines,
-        size=hidden.size,
-        muted=hidden.muted,
+        size=log.written - sum(each.written for each in drawn),
+        muted=totals.muted,
         figures=plural(screen.hidden_figures, noun) if screen.hidden_figures else "",
         figures_size=max(0, quota.size - drawn_size) if quota.is_past_ceiling else 0,
         rules=_on_outputs(rules, noun) if quota.count > rules.max_outputs else (),
@@ -106,15 +104,14 @@ def summarize(
             row_for(k, members[k], _ONE_ROW, is_detailed=False) for k in others[:_MOST_EXTRA_ROWS]
         ),
         unlisted=len(others[_MOST_EXTRA_ROWS:]),
-        ending=_last_lines(hidden.ending, quoted),
-        remarks=tuple(_remarks(hidden, beyond, totals.muted_errors, builder.budget, layout)),
-        outline=outline_of(turns, builder.number) if turns else (),
-        folded_turns=count_folded(turns, builder.number, screen.drawing.in_sight) if turns else 0,
+        ending=_last_lines(ending, quoted),
+        remarks=tuple(_remarks(log, layout, beyond, kept)),
+        outline=outline_of(turns, log.number) if turns else (),
+        folded_turns=count_folded(turns, log.number, screen.drawing.in_sight) if turns else 0,
     )
     if with_charts:
         groups = [[each.group for each in members[key]] for key in listed]
-        shown = [each.entry.record for each in screen.drawing.records if each.is_whole]
-        summary = with_numbers(summary, groups, builder, shown, earlier, running=running)
+        summary = with_numbers(summary, groups, log, layout, shown, earlier, running=running)
     return within_rows(summary, layout.summary_rows, at_any_cost=rules.strict)
 
 
@@ -124,13 +121,19 @@ def _tells_more(key: str, members: list[HiddenGroup]) -> bool:
     return key != CEILING_ROW and any(x.kind is not Kind.PLAIN or x.has_measurement for x in lines)
 
 
-def _is_text(hidden: HiddenGroup) -> bool:
-    return any(record.is_own and not floods(record) for record in hidden.last[-1:])
+def _is_text(hidden: HiddenGroup, layout: Layout) -> bool:
+    cases = (case for case in layout.cases if case.record in hidden.last[-1:])
+    return any(case.record.is_own and not case.floods for case in cases)
 
 
-def _at_the_limit(row: Row, transcript: Transcript) -> Row:
-    rules, totals = transcript.rules, transcript.totals
-    if totals.written * rules.max_lines > totals.lines * rules.max_bytes:
+def _kept_lines(record: Record, log: Log) -> int:
+    lines = record.lines if record.match is Match.KEEP else []
+    return max(bool(lines), sum(log.rules.match(line) is Match.KEEP for line in lines))
+
+
+def _at_the_limit(row: Row, log: Log) -> Row:
+    rules = log.rules
+    if log.written * rules.max_lines > log.lines * rules.max_bytes:
         limit, setting = f"{rules.max_kb:,} KB", f"max_kb = {10 * rules.max_kb}"
     else:
         limit, setting = plural(rules.max_lines, "line"), f"max_lines = {10 * rules.max_lines}"
@@ -161,25 +164,21 @@ def _ranked(members: dict[str, list[HiddenGroup]]) -> tuple[list[str], list[str]
     return listed, ranked[MOST_ROWS:]
 
 
-def _remarks(
-    hidden: HiddenRecords,
-    past_ceiling: list[HiddenGroup],
-    errors: int,
-    budget: Budget,
-    layout: Layout,
-) -> Iterator[str]:
+def _remarks(log: Log, layout: Layout, past_ceiling: list[HiddenGroup], kept: int) -> Iterator[str]:
     counts = {
         "error": sum(each.records for each in past_ceiling if each.group.line.level >= ERROR),
         "warning": sum(each.records for each in past_ceiling if each.group.line.level == WARNING),
-        "kept line": hidden.kept,
+        "kept line": kept,
     }
     where = "among them" if layout.is_fitted else "past the limit"
     for noun, count in counts.items():
-        if count:
-            is_uncertain = budget.has_skipped_alarms and noun != "kept line"
+        if count > 0:
+            is_uncertain = log.keys.may_have_missed_alarms and noun != "kept line"
             yield f"{'at least ' if is_uncertain else ''}{plural(count, noun)} {where}"
-    if hidden.muted:
-        yield f"{hidden.muted:,} muted" + (f", with {plural(errors, 'error')}" if errors else "")
+    totals = log.digest.totals
+    if totals.muted:
+        errors = f", with {plural(totals.muted_errors, 'error')}" if totals.muted_errors else ""
+        yield f"{totals.muted:,} muted{errors}"
 
 
 def _last_lines(ending: list[Record], in_rows: set[Record]) -> tuple[str, ...]:

@@ -7,55 +7,75 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 
-from nbquiet.core.layout.shared_rows import CEILING_ROW
-from nbquiet.core.model.records import GroupState, Record
-from nbquiet.core.parse.builder import RecordBuilder
-from nbquiet.core.series.kinds import MOST_KINDS, count_kinds, kind_finder, label_of
-from nbquiet.core.series.thinning import LONGEST
+from nbquiet.core.fold.layout import Layout
+from nbquiet.core.fold.patterns import Group
+from nbquiet.core.fold.records import Key, Record
+from nbquiet.core.fold.rows import CEILING_ROW
+from nbquiet.core.log.kinds import MOST_KINDS, count_kinds, kind_finder, label_of
+from nbquiet.core.log.log import Log
+from nbquiet.core.log.samples import is_read
 from nbquiet.core.summarize.chart_series import chart_of, is_drawn
 from nbquiet.core.summarize.results import compared, results_of
 from nbquiet.core.summarize.trend import has_trend, ranks_of, trend_of
 from nbquiet.core.summary import Earlier, KindCount, Row, Summary
-from nbquiet.series.curves import Curve, curves_in
+from nbquiet.series.curves import Curve, Gaps, curves_in
 from nbquiet.series.goals import settle_goals, weight
 from nbquiet.series.ranking import ranking_of
 from nbquiet.text.lines.known_tools import Kind
-from nbquiet.text.numbers.fields import Role, form_of
+from nbquiet.text.numbers.fields import Role
+from nbquiet.text.numbers.reader import NumberReader, Source, is_readable
 from nbquiet.text.numbers.vocabulary import ChosenMetric, family_of
 from nbquiet.text.terminal import decode, plain_text
 
 _FEW_SPIKES = 3  # So few spikes are all in sight.
-_LISTED_KINDS, _GROUPS_TO_JUDGE = 6, 30
+_LISTED_KINDS, _KEYS_TO_JUDGE = 6, 30
 
 
-def has_series(groups: list[GroupState]) -> bool:
-    """This looks at only one line of each group, since every cell's end waits for it."""
-    results = 0
-    for group in islice((each for each in groups if "0" in each.line.text), _GROUPS_TO_JUDGE):
-        if group.count and (group.count > 1 or group.line.has_measurement):
-            form = form_of(plain_text(group.example[:LONGEST]))
-            results += group.count * bool(form.metrics)
-            is_counted = form.steps or any(
-                each.line.counts_steps for each in groups[: group.id][-1:]
-            )
-            if results > 1 or (group.count > 2 and group.line.has_measurement and is_counted):
+def has_series(log: Log) -> bool:
+    """Whether a metric has come twice, or a measurement at each of a few steps.
+
+    This looks at only one line of each key, since every cell's end waits for it.
+    """
+    counts: Counter[object] = Counter()
+    for key, count in (log.digest.totals.records + log.erased).items():
+        counts[key.line.key] += count
+    heads, results = log.keys.heads, 0
+    for key in islice((each for each in heads if "0" in each.line.text), _KEYS_TO_JUDGE):
+        line, count = key.line, counts.pop(key.line.key, 0)
+        if count > 1 or (count and line.has_measurement):
+            form = key.numbers
+            results += count * bool(form.metrics)
+            is_counted = form.steps or any(each.line.counts_steps for each in heads[: key.id][-1:])
+            if results > 1 or (count > 2 and line.has_measurement and is_counted):
                 return True
     return False
 
 
-def curves_of(builder: RecordBuilder) -> list[Curve]:
-    curves = curves_in(*builder.numbers.digest.read())
-    for curve in curves:
-        if builder.budget.metrics.may_have_missed(curve.name):
-            curve.gaps = replace(curve.gaps, inexact=curve.groups)
-    settle_goals(curves, ChosenMetric.parse(builder.transcript.rules.metric))
+def curves_of(log: Log, layout: Layout, *, running: bool) -> list[Curve]:
+    samples, groups, metric = log.digest.numbers.samples, layout.groups, log.rules.metric
+    samples = samples.for_a_glance(layout.counts, metric) if running else samples
+    lines, reader, read = samples.lines, NumberReader(), []
+    for number, place, line in zip(lines.numbers, lines.places, lines.texts, strict=True):
+        key = place.facts.head
+        if (
+            is_read(place)
+            and key in groups
+            and is_readable(line, metric, is_parsed=not key.is_catch_all)
+        ):
+            group = -number if key.is_catch_all else groups[key].id
+            read.append(Source(number, group, plain_text(line), key.line.kind is Kind.PLAIN))
+    thinned = {groups[key].id for key in samples.thinned if key in groups}
+    inexact = {line.group for line in read if line.group < 0} if samples.inexact else set()
+    curves = curves_in(list(map(reader.read, read)), Gaps(thinned, inexact, samples.lost_steps))
+    settle_goals(curves, ChosenMetric.parse(metric))
     return list(filter(is_drawn, curves))
 
 
 def with_numbers(
     summary: Summary,
-    groups_of_rows: list[list[GroupState]],
-    builder: RecordBuilder,
+    groups_of_rows: list[list[Group]],
+    log: Log,
+    layout: Layout,
     shown: list[Record],
     earlier: Callable[[], Earlier | None],
     *,
@@ -63,10 +83,10 @@ def with_numbers(
 ) -> Summary:
     """Only the row with the most important curve ranks its segments, or compares with an earlier run."""
     rows = list(zip(summary.rows, groups_of_rows, strict=True))
-    curves, kinds = curves_of(builder), builder.numbers.digest.kinds()
+    curves, kinds = curves_of(log, layout, running=running), dict(log.digest.numbers.kinds)
     for record in shown:
-        if (group := record.group.root) in kinds and (finder := kind_finder(record.group.example)):
-            kinds[group] -= count_kinds(finder, record.body.lines[:1])
+        if record.key in kinds and (finder := kind_finder(record.key.example)):
+            kinds[record.key] = kinds[record.key] - count_kinds(finder, record.lines[:1])
     listed = {group.id for _, groups in rows for group in groups}
     found = [
         _curves_for(groups, curves, listed) if r.key != CEILING_ROW else None for r, groups in rows
@@ -76,8 +96,9 @@ def with_numbers(
     ranked = max((c for c in leads if len(rankings[c].ranks) > 1), key=weight, default=None)
     result, told = list[Row](), dict[Curve, int]()
     for (row, groups), own in zip(rows, found, strict=True):
-        counts = sum((kinds[group] for group in groups if group in kinds), Counter[bytes]())
-        row = replace(row, kinds=_kinds(counts), notes=row.notes + _spikes(groups, builder))
+        keys = {key for group in groups for key in group.keys}
+        counts = sum((own for key, own in kinds.items() if key in keys), Counter[bytes]())
+        row = replace(row, kinds=_kinds(counts), notes=row.notes + _spikes(keys, log))
         if own:
             lead, drawn, tells = own
             row = replace(row, series=tuple(chart_of(lead, drawn, rankings[lead])))
@@ -99,7 +120,7 @@ def with_numbers(
 
 
 def _curves_for(
-    groups: list[GroupState], curves: list[Curve], listed: set[int]
+    groups: list[Group], curves: list[Curve], listed: set[int]
 ) -> tuple[Curve, list[Curve], bool] | None:
     """A row's leading curve, all that it draws, and whether the leading one has a trend.
 
@@ -126,9 +147,10 @@ def _kinds(counts: Counter[bytes]) -> tuple[KindCount, ...]:
     return tuple(KindCount(count, label_of(text), text) for text, count in texts)
 
 
-def _spikes(groups: list[GroupState], builder: RecordBuilder) -> tuple[str, ...]:
-    fields = [field for group in groups for field in builder.numbers.fields_of(group)]
-    worst = max(fields, key=lambda field: field.spikes, default=None)
-    if not worst or worst.spikes <= _FEW_SPIKES:
+def _spikes(keys: set[Key], log: Log) -> tuple[str, ...]:
+    watches = (each.ended() for each in log.digest.outliers.watches.values() if each.key in keys)
+    worst = max(watches, key=lambda watch: watch.spike_count, default=None)
+    if not worst or worst.spike_count <= _FEW_SPIKES:
         return ()
-    return (f"{worst.spikes:,} spikes in {worst.title}, the worst {worst.worst_value:.6g}",)
+    value = max(worst.spikes).value
+    return (f"{worst.spike_count:,} spikes in {worst.title}, the worst {value:.6g}",)

@@ -7,7 +7,7 @@ from collections import Counter
 from functools import lru_cache
 from itertools import pairwise
 
-from nbquiet.core.model.turns import Turns
+from nbquiet.core.fold.turns import Turns
 from nbquiet.core.summary import Turn
 from nbquiet.text.lines.value_masking import TEXT_ZEROS
 from nbquiet.text.terminal import plain_text

@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterator
 from operator import attrgetter
 
-from nbquiet.core.layout.shared_rows import CEILING_ROW, WIDEST_ROW
-from nbquiet.core.model.records import FullText, GroupState, Record, by_number
+from nbquiet.core.fold.patterns import Group
+from nbquiet.core.fold.records import Record
+from nbquiet.core.fold.rows import CEILING_ROW, WIDEST_ROW
 from nbquiet.core.summarize.hidden_records import (
     FIRST_KEPT,
     LAST_KEPT,
@@ -20,11 +21,11 @@ from nbquiet.text.lines.headers import find_header
 from nbquiet.text.lines.origin import Origin
 from nbquiet.text.mime_bundles import without_tags
 from nbquiet.text.phrases import plural
-from nbquiet.text.shortening import abbreviate
+from nbquiet.text.shortening import abbreviate, first_words
 from nbquiet.text.terminal import decode, plain_text
 
 _MOST_PATTERNS, _MOST_PLACES = 12, 3
-_LEAST_WIDTH = 30
+_LEAST_WIDTH, _LONGEST_LATEST = 30, 600
 _BLOCK_GAP = " … "
 _LONG_RULE = re.compile(r"([-=*#~─━═])\1{9,}(?= |$)")
 _WORD = re.compile(r"[^ ]+| +")
@@ -36,20 +37,22 @@ def row_for(key: str, members: list[HiddenGroup], width: int, *, is_detailed: bo
     origins = [group.line.origin for group in groups if group.line.origin]
     writers = [*origins, *(group.line.printer for group in groups if group.line.printer)]
     can_be_silenced = len(origins) == len(groups) and key != CEILING_ROW
-    first = sorted((r for each in members for r in each.first), key=by_number)
-    last = sorted((r for each in members[-LAST_KEPT:] for r in each.last), key=by_number)
+    first = sorted((r for each in members for r in each.first), key=attrgetter("number"))
+    last = sorted((r for each in members[-LAST_KEPT:] for r in each.last), key=attrgetter("number"))
     listed = members if is_detailed and len(members) > 1 else []
     return Row(
         key=key,
         count=named[0].records if _is_block(key, members) else records,
         records=records,
-        level=(min if any(g.is_catch_all for g in groups) else max)(g.line.level for g in groups),
+        level=(min if any(g.keys[0].is_catch_all for g in groups) else max)(
+            g.line.level for g in groups
+        ),
         lead=lead,
         latest=tuple(_latest(named, lead, width, marks_changes=is_detailed and key != CEILING_ROW)),
         where="; ".join(list(dict.fromkeys(each.where for each in writers))[:_MOST_PLACES]),
         silence_code=_silence_code(origins) if can_be_silenced else "",
         patterns=tuple(
-            (each.records, abbreviate(plain_text(each.group.latest).strip(), 160))
+            (each.records, abbreviate(_latest_line(each).strip(), 160))
             for each in heapq.nlargest(_MOST_PATTERNS, listed, key=attrgetter("records"))
         ),
         first=tuple(map(_excerpt, first[: FIRST_KEPT if is_detailed else 0])),
@@ -75,10 +78,10 @@ def _is_block(key: str, members: list[HiddenGroup]) -> bool:
     return len(members) > 1 and key.startswith("group")
 
 
-def _lead(key: str, members: list[HiddenGroup], latest: GroupState) -> str:
+def _lead(key: str, members: list[HiddenGroup], latest: Group) -> str:
     if key == CEILING_ROW:
         return "Past the limit. Last:"
-    if members[-1].last and isinstance(members[-1].last[-1], FullText):
+    if members[-1].last and members[-1].last[-1].is_full_text:
         return f"Open this for all {plural(members[-1].last[-1].length, 'line')} of:"
     if len(members) == 1 or _is_block(key, members):
         return ""
@@ -89,14 +92,15 @@ def _latest(
     named: list[HiddenGroup], lead: str, width: int, *, marks_changes: bool
 ) -> Iterator[tuple[str, bool]]:
     for each in named:
-        text = _headline(each.last[-1]) if each.last else plain_text(each.group.latest)
+        text = _headline(each.last[-1]) if each.last else _latest_line(each)
         room = max((width - len(lead)) // (1 if each is named[-1] else 3), _LEAST_WIDTH)
         if lead or len(text) > min(room, WIDEST_ROW // 2):
             text = without_header(text)
         if each is not named[0]:
             yield _BLOCK_GAP, False
         yield from _spans(
-            abbreviate(text.strip(), room), _samples(each.group) if marks_changes else []
+            abbreviate(text.strip(), room),
+            [plain_text(x.lines[0]) for x in each.examples] if marks_changes else [],
         )
 
 
@@ -111,10 +115,10 @@ def _excerpt(record: Record) -> Excerpt:
     return Excerpt(record.number, tuple(map(decode, lines_of_excerpt(record))))
 
 
-def _samples(group: GroupState) -> list[str]:
-    lines = [group.first] if group.first else []
-    lines += (record.body.lines[0] for record in group.recent.records() if record.body.lines)
-    return list(map(plain_text, lines))
+def _latest_line(hidden: HiddenGroup) -> str:
+    """A group's example may be muted or erased, so only a record can speak for it."""
+    lines = (lines_of_excerpt(record)[0] for record in hidden.examples[-1:])
+    return plain_text(first_words(next(lines, b""), _LONGEST_LATEST))
 
 
 def _headline(record: Record) -> str:
@@ -123,7 +127,7 @@ def _headline(record: Record) -> str:
         (x for x in map(plain_text, lines) if any(map(str.isalnum, x))), plain_text(lines[0])
     )
     text = _LONG_RULE.sub(r"\1\1\1", text) if len(text) > _LEAST_WIDTH else text
-    if record.is_html:
+    if record.output and "text/html" in record.output.data:
         text = without_tags(text)
     if text.endswith((":", "{", "[", "(", "]")) and len(lines) > 1:
         return f"{text} {plain_text(lines[1]).strip()}"

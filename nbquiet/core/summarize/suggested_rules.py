@@ -9,9 +9,8 @@ import re
 from collections import defaultdict
 from itertools import takewhile
 
-from nbquiet.core.model.records import GroupState
-from nbquiet.core.parse.builder import RecordBuilder
-from nbquiet.core.parse.keys.line_cache import Parsed
+from nbquiet.core.fold.patterns import Group
+from nbquiet.core.log.keys import Keys
 from nbquiet.text.lines.known_tools import Kind
 from nbquiet.text.word_boundaries import TOKEN, measurement_in
 
@@ -25,37 +24,22 @@ _MEASURED = re.compile(r"0\.0")
 _WORD = re.compile(r"(?<!\\)[^\W\d]{2}")
 
 
-class RuleSuggester:
-    def __init__(self, builder: RecordBuilder) -> None:
-        other_lines = builder.patterns.overflow
-        is_known = builder.cache.is_whole and not (other_lines and other_lines.count)
-        self._forms = list(builder.cache) if is_known else []
-
-    def rule_for(self, groups: list[GroupState]) -> str:
-        own = [form for form in self._forms if form.group and form.group.root in groups]
-        if {form.group.root for form in own if form.group} != set(groups):
-            return ""
-        if any(group.line.logger == "traceback" for group in groups):
-            return ""
-        if any(len(form.line.text) > _LONGEST_LINE for form in own):
-            return ""
-        if len(groups) > 1 and all(f.line.kind is not Kind.PLAIN and f.line.start for f in own):
-            rule = _rule([form.line.text[: form.line.start] for form in own], "")
-        else:
-            rule = _by_group(own)
-        if not rule or len(rule) > _LONGEST:
-            return ""
-        search, mine = re.compile(rule).search, set(map(id, own))
-        is_exact = all(bool(search(form.line.text)) == (id(form) in mine) for form in self._forms)
-        return rule if is_exact else ""
-
-
-def _by_group(forms: list[Parsed]) -> str:
-    texts: dict[object, list[str]] = defaultdict(list)
-    for form in forms:
-        texts[form.group and form.group.root].append(form.line.text)
-    rules = [_rule(own, r"\s*$") for own in texts.values()]
-    return "|".join(rules) if all(rules) else ""
+def rule_for(groups: list[Group], keys: Keys) -> str:
+    own = [key for group in groups for key in group.keys]
+    if not keys.has_parsed_all or any(group.line.logger == "traceback" for group in groups):
+        return ""
+    if any(key.is_catch_all or len(key.line.text) > _LONGEST_LINE for key in own):
+        return ""
+    if len(groups) > 1 and all(key.line.kind is not Kind.PLAIN and key.line.start for key in own):
+        rule = _rule([key.line.text[: key.line.start] for key in own], "")
+    else:
+        rules = [_rule([key.line.text for key in group.keys], r"\s*$") for group in groups]
+        rule = "|".join(rules) if all(rules) else ""
+    if not rule or len(rule) > _LONGEST:
+        return ""
+    search, mine = re.compile(rule).search, {key.line.text for key in own}
+    texts = (key.line.text for key in keys.parsed)
+    return rule if all(bool(search(text)) == (text in mine) for text in texts) else ""
 
 
 def _rule(texts: list[str], end: str) -> str:

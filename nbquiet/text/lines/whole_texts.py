@@ -34,8 +34,3 @@ def words_in_columns(columns: list[bytes]) -> list[bytes]:
 def occurrences(sign: bytes, text: bytes) -> int:
     """This is several times as fast as `count`, unless the sign is very common."""
     return len(text) - len(text.replace(sign, b""))
-
-
-def may_have_longer_line(text: bytes, most: int) -> bool:
-    half = most // 2
-    return any(text.find(b"\n", at, at + half) < 0 for at in range(0, len(text) - half + 1, half))

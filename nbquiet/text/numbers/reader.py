@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from nbquiet.text.lines.value_masking import NUMBER, TEXT_ZEROS
 from nbquiet.text.numbers import vocabulary as words
 from nbquiet.text.numbers.fields import Form, Role, cells_of, form_of
 from nbquiet.text.numbers.finding import Columns, as_name, values_in
+from nbquiet.text.terminal import without_escape_bytes
 
 _NUMERIC = re.compile(
     rf"(?i)\s*(?:[-+]?{NUMBER}(?:[/:]\d+)*\w{{0,2}}%?\*?|-?nan|-?inf|-|no log)\s*"
@@ -18,6 +19,10 @@ _NUMERIC = re.compile(
 _SENTENCE = re.compile(r"(?i)[:=]|\.\.\.|\b(?:the|a|of|for|is|on|and|with)\b")
 _BOXED_SECTION = re.compile(r"\| \w+/ ")
 _RECAP = re.compile(r"(?i)best (?:iteration|epoch|round)( is)?:\s*$")
+LONGEST = 20_000  # The numbers of a longer line are data, and no series.
+# Backwards, a search can begin with a number's first digit, and that is several times as fast.
+_NAME_BACKWARDS = re.compile(rb"""\d\.?-?[ \t:="']+([\w/@-]{0,60}[A-Za-z][\w/@-]{0,60})""")
+_VALUE = re.compile(f"-?{NUMBER}".encode())
 _LONGEST_SPLIT = 4  # A line of so many words may say which data the next ones are about.
 
 
@@ -28,7 +33,6 @@ class Source(NamedTuple):
     group: int
     text: str
     is_own: bool = True  # No library has logged it.
-    is_context: bool = False  # It is only there to name or number other lines.
 
 
 class ReadLine(NamedTuple):
@@ -36,7 +40,6 @@ class ReadLine(NamedTuple):
     group: int
     text: str
     is_own: bool
-    is_context: bool
     form: Form
     is_recap: bool  # The line repeats an earlier one, as "best iteration is:" announces.
 
@@ -84,6 +87,32 @@ class NumberReader:
     def _columns_of(self, text: str) -> tuple[str, ...]:
         counts = _cell_counts(text.translate(TEXT_ZEROS))
         return next((self._headers[count] for count in counts if count in self._headers), ())
+
+
+def is_readable(line: bytes, chosen: str, *, is_parsed: bool) -> bool:
+    """Whether a line's numbers are read. One from among distinct text must name a metric."""
+    return len(line) < LONGEST and (is_parsed or any(named_metrics([line], chosen)))
+
+
+def named_metrics(lines: list[bytes], chosen: str) -> Iterator[tuple[int, str, float]]:
+    """A quick look at distinct text. It gives each line that may name a metric, its name and its value."""
+    text = without_escape_bytes(b"\n".join(lines))
+    backwards = text[::-1]
+    if not any(_metric_called(word, chosen) for word in set(_NAME_BACKWARDS.findall(backwards))):
+        return
+    index, counted = len(lines) - 1, 0
+    for found in _NAME_BACKWARDS.finditer(backwards):
+        if name := _metric_called(found[1], chosen):
+            index, counted = index - backwards.count(b"\n", counted, found.start()), found.start()
+            if value := _VALUE.search(text, len(text) - found.start(1)):
+                yield index, name, float(value[0])
+
+
+@lru_cache(2000)
+def _metric_called(backwards: bytes, chosen: str) -> str:
+    name, choice = as_name(backwards[::-1].decode()), words.ChosenMetric.parse(chosen)
+    is_chosen = choice is not None and choice.name.endswith(name)
+    return name if is_chosen or words.goal_of(name) else ""
 
 
 def _is_under(heading: str, text: str) -> bool:

@@ -233,6 +233,7 @@ class Cell:
     def make_readable(self) -> None:
         """Let `nbquiet.last()` find what has been written so far."""
         self._note_series()
+        self.recording.look_ahead()
         if self.recording.needs_journal or self._is_run:
             self.recording.seal()
             self.store()

@@ -14,7 +14,8 @@ from nbquiet.token_bucket import TokenBucket
 LATE_QUIET = 2.0  # A silence of this length ends the output that came after its cell.
 _FASTEST, _SETTLED, _PAUSE = 0.25, 2.0, 1.2
 _SETTLING = 20  # The gap between updates grows by a second for each so many seconds of the run.
-_SHARE = 20  # An update waits so many times as long as the last one took to make.
+# An update waits so many times as long as the last one took to make: at first, and once settled.
+_SHARE, _SETTLED_SHARE = 20, 120
 _HEARTBEAT = 15.0  # An update comes after this long, even if nothing has changed.
 _ENVELOPE = 700  # A message's headers take about so many bytes.
 _CAPACITY = 50_000_000
@@ -72,5 +73,6 @@ class Schedule:
     def note_update(self, now: float, took: float) -> None:
         self.first_update = self.first_update or now
         gap = min((now - self.first_update) / _SETTLING, _SETTLED)
-        self.next_update = now + max(_FASTEST, gap, _SHARE * took)
+        share = max(_SHARE, _SETTLED_SHARE * gap / _SETTLED)
+        self.next_update = now + max(_FASTEST, gap, share * took)
         self._last_update = now

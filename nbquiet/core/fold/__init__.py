@@ -1,0 +1,1 @@
+"""What should show, as a pure function of a list of records. `layout.py` opens with the rules."""

@@ -1,0 +1,134 @@
+"""Finds a cell's *turns*. A turn runs from one recurrence of a frame to the next.
+
+It reads every line in bulk, since an outline needs the turns that an excerpt lacks.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count, pairwise
+
+from nbquiet.text.lines.frames import LONGEST_FRAME, Frame, FrameKind, frames_in, frames_of
+from nbquiet.text.lines.value_masking import ZEROS
+from nbquiet.text.shortening import first_words
+
+# A frame must recur within so many lines, so that a flood with none is not searched to its end.
+_SURVEY = 5000
+_MOST_FRAMES, _MOST_TURNS = 300, 5000
+_LEAST_TURNS, _LEAST_LINES = 3, 4
+_MOST_SEEN = _SURVEY // _LEAST_LINES
+_LARGEST_SHARE = 0.6  # With more of a cell in one turn, or before the first, the cell is one text.
+_FIRST_OPENINGS, _LAST_OPENINGS, _OPENING_LINES = 100, 100, 8
+_NEAR = 2  # A frame within so many lines of another is the same one, as around a title.
+
+
+@dataclass(eq=False)
+class Turns:
+    """The turns of one frame."""
+
+    starts: list[int] = field(default_factory=list)  # These are the numbers of lines.
+    seen: int = 0  # The frame has come this often.
+    # The first and the last turns have their opening lines here.
+    first: list[list[bytes]] = field(default_factory=list)
+    last: deque[list[bytes]] = field(default_factory=lambda: deque(maxlen=_LAST_OPENINGS))
+
+    def index_of(self, number: int) -> int:
+        """The turn that a line is in, which is -1 before the first."""
+        return bisect_right(self.starts, number) - 1
+
+    def but_the_last(self) -> Turns:
+        """A rule at the very end only closes a turn."""
+        first = self.first if self.last else self.first[:-1]
+        return Turns(self.starts[:-1], self.seen, first, deque(list(self.last)[:-1]))
+
+    def openings(self) -> dict[int, list[bytes]]:
+        last = zip(count(len(self.starts) - len(self.last)), self.last)
+        return dict(enumerate(self.first)) | dict(last)
+
+
+class TurnFinder:
+    def __init__(self) -> None:
+        self._frames: dict[Frame, Turns] = {}
+        self._span = range(0)  # These lines have been read.
+        self._unfinished: list[list[bytes]] = []  # These openings have room for more lines.
+
+    @property
+    def is_looking(self) -> bool:
+        return bool(self._frames) or len(self._span) < _SURVEY
+
+    def read(self, first: int, lines: list[bytes], *, is_display: bool = False) -> None:
+        """Take the next lines. Muted ones must be blank."""
+        start = self._span.start if self._span else first
+        if len(self._span) < _SURVEY <= first + len(lines) - start:
+            cut = max(0, start + _SURVEY - first)
+            self._read(first, lines[:cut], is_display=is_display, learns=True)
+            self._frames = {
+                frame: turns
+                for frame, turns in self._frames.items()
+                if 1 < turns.seen <= _MOST_SEEN
+            }
+            if self._frames:
+                self._read(first + cut, lines[cut:], is_display=False, learns=False)
+        else:
+            self._read(first, lines, is_display=is_display, learns=len(self._span) < _SURVEY)
+        self._span = range(start, first + len(lines))
+
+    def turns(self) -> Turns | None:
+        """The turns of the outermost frame, which is the one that opens first."""
+        regular = {frame: turns for frame, turns in self._frames.items() if self._is_regular(turns)}
+        if not regular:
+            return None
+        frame, turns = next(iter(regular.items()))
+        for other, own in regular.items():
+            is_title = frame.kind is FrameKind.RULE and own.starts[0] - turns.starts[0] <= _NEAR
+            is_outer = other.word and other.sign == frame.sign and own.starts[0] <= turns.starts[1]
+            is_better = (is_title and other.kind is not FrameKind.RULE) or is_outer
+            if is_better and 4 * len(own.starts) >= len(turns.starts):
+                return own
+        is_closed = frame.kind is FrameKind.RULE and self._span.stop - turns.starts[-1] <= 1
+        return turns.but_the_last() if is_closed else turns
+
+    def _is_regular(self, turns: Turns) -> bool:
+        span, starts = self._span, turns.starts
+        if len(starts) < _LEAST_TURNS or span.stop - starts[0] < _LEAST_LINES * turns.seen:
+            return False
+        largest = max(stop - start for start, stop in pairwise([span.start, *starts, span.stop]))
+        return largest <= _LARGEST_SHARE * len(span)
+
+    def _read(self, first: int, lines: list[bytes], *, is_display: bool, learns: bool) -> None:
+        for opening in self._unfinished:
+            opening += _opening(lines[: _OPENING_LINES - len(opening)])
+        self._unfinished = [each for each in self._unfinished if len(each) < _OPENING_LINES]
+        found = frames_in(lines)
+        if is_display:
+            starts = (line.translate(ZEROS) for line in lines[:1] if len(line) <= LONGEST_FRAME)
+            found = ((0, frames_of(line, begins_display=True)) for line in starts)
+        for at, frames in found:
+            for frame in frames if len(lines[at]) <= LONGEST_FRAME else ():
+                if learns and frame not in self._frames and len(self._frames) < _MOST_FRAMES:
+                    self._frames[frame] = Turns()
+                # A frame that comes this often during the survey is dropped at its end.
+                if (turns := self._frames.get(frame)) and not (learns and turns.seen > _MOST_SEEN):
+                    self._add(frame, first + at, lines[at : at + _OPENING_LINES])
+            if not (self._frames or learns):
+                return
+
+    def _add(self, frame: Frame, number: int, lines: list[bytes]) -> None:
+        turns = self._frames[frame]
+        is_near = turns.starts and number - turns.starts[-1] <= _NEAR
+        turns.seen += not (is_near and frame.kind is FrameKind.RULE)
+        if len(turns.starts) == _MOST_TURNS:
+            del self._frames[frame]
+        elif not is_near:
+            turns.starts.append(number)
+            opening = _opening(lines)
+            (turns.first if len(turns.first) < _FIRST_OPENINGS else turns.last).append(opening)
+            if len(opening) < _OPENING_LINES:
+                self._unfinished.append(opening)
+
+
+def _opening(lines: Sequence[bytes]) -> list[bytes]:
+    return [x if len(x) <= LONGEST_FRAME else first_words(x, LONGEST_FRAME) for x in lines]

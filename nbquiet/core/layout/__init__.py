@@ -1,1 +1,0 @@
-"""A pure function from the transcript to the records that the reader should see."""

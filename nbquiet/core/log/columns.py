@@ -1,0 +1,140 @@
+"""Takes a page's numbers out in bulk, a *column* for each number of each message.
+
+The one reader in `text/numbers` says what one line's numbers are. The message's other lines have
+them in the same places among their digits.
+"""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from itertools import chain
+from operator import itemgetter
+from typing import NamedTuple
+
+from nbquiet.core.fold.records import FEW, Key
+from nbquiet.core.log.page import Lines
+from nbquiet.core.log.places import SILENCED, Place
+from nbquiet.text.numbers.fields import Field, Role, form_of, title_of
+from nbquiet.text.numbers.finding import floats_in
+from nbquiet.text.numbers.reader import LONGEST
+from nbquiet.text.terminal import encode, plain_text, without_escape_bytes
+
+_LEAST_LINES = 2 * FEW
+_MOST_SERIES = 200  # So many of a page's messages are read, and so many of a line's numbers.
+_MOST_FIELDS, _MOST_WIDTHS = 12, 8
+_END = b"\2"
+_SIGNS = bytes(c if c in b"0123456789.-+" else {1: ord("e"), 2: 2}.get(c, 32) for c in range(256))
+
+
+def _tokens(text: bytes) -> list[bytes]:
+    """The runs of digits and signs. An `e` counts only as part of an exponent."""
+    for exponent in (b"e-", b"e+", b"E-", b"E+"):
+        text = text.replace(exponent, b"\1" + exponent[1:])
+    return text.translate(_SIGNS).split()
+
+
+class Series:
+    """The lines of one message that have equally many tokens."""
+
+    def __init__(
+        self, name: Hashable, place: Place, indexes: list[int], lines: Lines, tokens: list[bytes]
+    ) -> None:
+        self.name, self.place, self.indexes = name, place, indexes
+        self._lines, self._tokens = lines, tokens
+        self.text = plain_text(lines.texts[indexes[0]])
+        self.form = form_of(self.text)
+
+    def number_at(self, nth: int) -> int:
+        return self._lines.numbers[self.indexes[nth]]
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        fields = [each for each in self.form.fields if each.role not in (Role.PART, Role.OLD)]
+        wanted = sorted(fields, key=lambda each: not (each.goal or each.role is Role.STEP))
+        columns = (
+            self._column(field) for field in wanted[: max(_MOST_FIELDS, len(self.form.metrics))]
+        )
+        return [column for column in columns if column.values]
+
+    def _column(self, field: Field) -> Column:
+        title, said = title_of(field, self.text), self.text[field.span]
+        return Column((self.name, field.name), field, title, said, self._values(field))
+
+    def _values(self, field: Field) -> list[float]:
+        said, step = encode(self.text[field.span]), len(self._tokens) // len(self.indexes)
+        at = len(_tokens(encode(self.text[: field.span.start]) + b"0")) - 1
+        if at < step and said in (token := self._tokens[at]):
+            before, _, after = token.partition(said)
+            column = self._tokens[at::step]
+            if before or after:  # A full stop or a dash stands right beside the number.
+                column = list(map(itemgetter(slice(len(before), -len(after) or None)), column))
+            with suppress(ValueError):
+                return list(map(float, column))
+        # A number with a comma, say, is several tokens. Only a metric or a step is worth the time.
+        if not (field.goal or field.role is Role.STEP):
+            return []
+        texts = (plain_text(self._lines.texts[index]) for index in self.indexes)
+        found = (
+            next((text[each.span] for each in form_of(text).fields if each.name == field.name), "")
+            for text in texts
+        )
+        return floats_in(list(found))
+
+
+class Column(NamedTuple):
+    name: Hashable  # It is the same on every page.
+    field: Field
+    title: str
+    example: str
+    values: list[float]
+
+    def extremes(self, start: int, stop: int) -> Iterator[int]:
+        """The first lowest and the first highest finite value between these indexes."""
+        values = self.values[start:stop]
+        finite = values if math.isfinite(sum(values)) else list(filter(math.isfinite, values))
+        return (start + values.index(pick(finite)) for pick in (min, max) if finite)
+
+
+def series_in(lines: Lines, counts: Mapping[Key, int]) -> list[Series]:
+    """The messages with numbers that keep coming. `counts` has each key's records so far."""
+    by_message: dict[Hashable, list[Place]] = defaultdict(list)
+    for place in lines.by_place:
+        head, key = place.facts.head, place.facts.key
+        if place.sort > SILENCED and key.line.may_be_series and head.line.logger != "traceback":
+            by_message[head.line.key, key.line.key, place.begins].append(place)
+
+    def size(message: Hashable) -> int:
+        places = by_message[message]
+        return sum(max(len(lines.by_place[x]), counts.get(x.facts.head, 0)) for x in places)
+
+    by_names: dict[Hashable, list[Place]] = defaultdict(list)
+    for message in heapq.nlargest(_MOST_SERIES, by_message, key=size):
+        for place in by_message[message] if size(message) >= _LEAST_LINES else ():
+            if len(place.facts.key.example) < LONGEST:
+                # Values in `ms` and in `s` are two series.
+                names = ((each.name, each.unit) for each in place.facts.key.numbers.fields)
+                by_names[(message, *names)].append(place)
+    return [each for name, places in by_names.items() for each in _by_width(name, places, lines)]
+
+
+def _by_width(name: Hashable, places: list[Place], lines: Lines) -> Iterator[Series]:
+    indexes = sorted(chain.from_iterable(lines.by_place[place] for place in places))
+    texts = list(map(lines.texts.__getitem__, indexes))
+    tokens = _tokens(without_escape_bytes(b" \2 ".join([*texts, b""])))
+    step = tokens.index(_END) + 1
+    if len(tokens) == step * len(texts) and tokens[step - 1 :: step].count(_END) == len(texts):
+        yield Series((name, step), places[0], indexes, lines, tokens)
+        return
+    rows: dict[int, tuple[list[int], list[bytes]]] = defaultdict(lambda: ([], []))
+    for index, text in zip(indexes, texts, strict=True):
+        row = [*_tokens(without_escape_bytes(text)), _END]
+        own, own_tokens = rows[len(row)]
+        own.append(index)
+        own_tokens += row
+    for step in heapq.nlargest(_MOST_WIDTHS, rows, key=lambda step: len(rows[step][0])):
+        yield Series((name, step), places[0], rows[step][0], lines, rows[step][1])

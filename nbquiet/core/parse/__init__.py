@@ -1,1 +1,0 @@
-"""Text becomes records, and each record joins a group."""

@@ -1,1 +1,0 @@
-"""Lines that are one message form a group, which has a pattern."""

@@ -1,1 +1,0 @@
-"""Follows the numbers of a flood cheaply: for news at once, and for a digest to read later."""
