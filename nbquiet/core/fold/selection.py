@@ -110,12 +110,13 @@ class Selection:
                     abridged=entry.abridged or self._may_be_abridged(entry.record)
                 )
             cost, (lines, size) = entry.rows + (not self._has_neighbour(at)), entry.extent
-            if cost > room or self._lines + lines > most_lines or self._size + size > most_size:
+            fits = cost <= room or leading_room(entry.record, self.counts, self.rules) > 0
+            if not fits or self._lines + lines > most_lines or self._size + size > most_size:
                 break
             self.shown[at] = entry
             self._lines += lines
             self._size += size
-            used += cost if leading_room(entry.record, self.counts, self.rules) <= 0 else 0
+            used += cost
         return used
 
     def _has_neighbour(self, at: int) -> bool:

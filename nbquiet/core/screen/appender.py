@@ -61,8 +61,8 @@ class Appender:
             self._write(record, gained)
 
     def append(self, entries: list[Entry], *, final: bool) -> None:
-        if last := self.drawing.last:
-            entries = [entry for entry in entries if entry.record.order > last.order]
+        last = self.drawing.last
+        entries = [entry for entry in entries if not last or entry.record.order > last.order]
         is_empty = last is None
         # While the cell runs, a flood's end is only known where something else follows it.
         while not final and entries and entries[-1].reason is Reason.END:

@@ -430,6 +430,8 @@ class Cell:
 
     def _send_output(self, command: Output | ReplaceLatest) -> None:
         output = command if isinstance(command, Output) else command.output
+        if self._undrawn and self._undrawn[-1] is output.source:
+            del self._undrawn[:-1]  # The text before it has been sent or folded.
         self._sender.send_output(output, None if output is command else self.displays.slot)
         self._clears.gate.count(output.size)
         self._undrawn = [item for item in self._undrawn if item is not output.source]
