@@ -43,6 +43,16 @@ LOOPS = {
     "27 loggers": (60_000, "print(f'{random.choice(LEVELS)}:{word(i % 9)}:loaded {word(i)} in {i % 97} ms')"),
     "small tables": (5_000, r"print(word(i), *(f'{k:4} {x():8.2f} {x():8.2f}' for k in range(8)), sep='\n')"),
     "tracebacks": (6_000, "fail(i)"),
+    "time stamps": (60_000, "print(f'2031-03-04 10:{i % 60:02}:{i % 59:02} - INFO - batch {i}: {x():.2f}s')"),
+    "requests": (60_000, "print(f'GET https://{word(i % 50)}.org/{word(i)} -> {200 if i % 211 else 404}')"),
+    "epochs of batches": (60_000, "print(f'Epoch [{i // 500}/120] Step [{i % 500}/500] Loss: {x():.4f}')"),
+    "JSON lines": (30_000, "print(json.dumps({'step': i, 'lr': 1e-3 / (i + 1), 'loss': x()}))"),
+    "hashes": (60_000, "print(f'commit {random.getrandbits(160):040x} checked')"),
+    "Chinese": (60_000, "print(f'第 {i} 轮 损失: {x():.4f} 准确率: {x():.3f}')"),
+    "several values": (40_000, "print('row', i, word(i), x() > 0.5, round(x(), 3))"),
+    "prose with a metric": (40_000, "print(' '.join(random.choices(WORDS, k=8)) if i % 30 else f'f1 {x()}')"),
+    "arrays": (30_000, "print(f'[{x():.8f} {x():.8f} {x():.8f} {x():.8f}]')"),
+    "questions": (20_000, r"print(f'Q: {word(i)} {word(-i)}?\nA: {word(i * 3)}.\nscore: {i % 5}\n')"),
 }  # fmt: skip
 WRITES = {
     "CSV": r"'\n'.join(f'{i},{word(i)},{x()},{word(i * 7)}' for i in range(100_000))",

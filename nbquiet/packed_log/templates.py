@@ -23,7 +23,7 @@ from nbquiet.text.word_boundaries import UNITS, measurements
 
 _SAMPLE, _PLACES = 500, 10  # So many lines of a large text are looked at, in so many places.
 _ONLY_DIGITS = bytes(byte if byte in DIGITS else 32 for byte in range(256))
-_ZERO, _ZEROS = ord("0"), re.compile(b"0+")
+_ZERO, _ZEROS, _SEVERAL_ZEROS = ord("0"), re.compile(b"0+"), re.compile(b"00+")
 _LEAST_LINES, _MOST_KEYS = 3, 500  # Finding the holes of rarer keys would not pay.
 _LONGEST_BLOCK = 20  # Lines that take turns in a block of up to so many have a family each.
 LONGEST_SPLIT = 5000  # A longer line is kept whole.
@@ -66,7 +66,7 @@ def split(text: bytes, count: int, hole: bytes) -> tuple[Sequence[int], list[Fam
     forms = zeroed.split(b"\n")
     uses = Counter(forms)
     short = [form for form in uses if len(form) <= LONGEST_SPLIT] or [b""]
-    key_of = dict(zip(short, _ZEROS.sub(b"0", b"\n".join(short)).split(b"\n"), strict=True))
+    key_of = dict(zip(short, _SEVERAL_ZEROS.sub(b"0", b"\n".join(short)).split(b"\n"), strict=True))
     key_of = dict(compress(key_of.items(), map(contains, key_of.values(), repeat(_ZERO))))
     forms_of: dict[bytes, list[bytes]] = defaultdict(list)
     _distribute(key_of, key_of.values(), forms_of)
@@ -175,9 +175,8 @@ def _runs_of_digits(forms: list[bytes], text: bytes) -> list[list[bytes]]:
     """For each run of digits in these lines, a column for each of its digits."""
     if len(forms) == 1:
         return _runs_in_place(forms[0], text, 0, len(forms[0]) + 1)
-    values = text.translate(_ONLY_DIGITS).split()
-    widths = [max(map(len, each)) for each in zip(*map(_ZEROS.findall, forms), strict=True)]
-    return [_columns(values[index :: len(widths)], width) for index, width in enumerate(widths)]
+    values, runs = text.translate(_ONLY_DIGITS).split(), len(_ZEROS.findall(forms[0]))
+    return [_columns(values[index::runs]) for index in range(runs)]
 
 
 def _runs_in_place(form: bytes, text: bytes, start: int, step: int) -> list[list[bytes]]:
@@ -213,12 +212,13 @@ def _counts_up(columns: list[bytes]) -> bool:
     step, times = max(steps.items(), key=itemgetter(1), default=(0, 0))
     if step <= 0 or times < steps.total() * _STEADY:
         return False
-    values = list(map(int, set(words_in_columns(columns))))
-    return len(values) > _FEW_VALUES and max(values) - min(values) <= 2 * step * len(values)
+    values = set(words_in_columns([column.replace(b" ", b"0") for column in columns]))
+    spread = int(max(values)) - int(min(values))
+    return len(values) > _FEW_VALUES and spread <= 2 * step * len(values)
 
 
-def _columns(values: list[bytes], width: int) -> list[bytes]:
-    rows = b"".join(values)
+def _columns(values: list[bytes]) -> list[bytes]:
+    rows, width = b"".join(values), max(map(len, values))
     if len(rows) < width * len(values):
         rows = b"%%%ds" % width * len(values) % tuple(values)
     return [rows[index::width] for index in range(width)]

@@ -202,7 +202,7 @@ def test_past_the_ceiling_the_start_and_the_end_stay_with_new_errors(count):
     lines = [distinct_line(i) for i in range(count)]
     seen = fold([*lines[:1500], "ERROR the disk is full", *lines[1500:]]).seen
     assert seen == [
-        *lines[:17],
+        *lines[:15],
         SUMMARY,
         "ERROR the disk is full",
         f"⋮ {count - 1510:,} lines",

@@ -99,6 +99,7 @@ def test_streams_that_take_turns_read_back_exactly(tmp_path, is_sealed):
     ]
     recording = record(tmp_path, "", finish=False)
     recording.write_runs(runs)
+    recording.draw(1.0)
     recording.seal() if is_sealed else recording.sync()
     run = opened(recording.journal.path)
     assert run.text() == b"".join(data for _, data in runs).decode()

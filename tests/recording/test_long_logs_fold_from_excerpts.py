@@ -7,7 +7,7 @@ import pytest
 from drivers.core import distinct_line, fold_writes, start, word
 from drivers.logs import made_up_writes
 
-from nbquiet.core.log import page
+from nbquiet.core.log import page, samples
 from nbquiet.core.rules import Rule
 from nbquiet.run import index_of
 from nbquiet.text.lines.line import Line
@@ -153,7 +153,9 @@ def long_log(seed):
 @pytest.mark.parametrize("seed", range(9))
 def test_an_excerpt_gives_the_counts_the_news_and_the_best_of_the_whole(seed, monkeypatch):
     def facts(lines_a_page):
+        monkeypatch.setattr(page, "FIRST_LINES", lines_a_page)
         monkeypatch.setattr(page, "LINES", lines_a_page)
+        monkeypatch.setattr(samples, "MOST_LINES", lines_a_page)
         folded = fold_writes([(0, text)])
         rows = [(row.key, row.count, row.trend and row.trend.story) for row in folded.model.rows]
         return folded.seen, folded.groups, rows, [result.ranks for result in folded.model.results]

@@ -8,7 +8,7 @@ import pytest
 from drivers.core import fold_writes
 
 import nbquiet
-from nbquiet.core.log import page
+from nbquiet.core.log import page, samples
 
 # Each format has its metric's column, and whether lower is better.
 EPOCHS = [
@@ -53,6 +53,7 @@ def has(line, *parts):
 def is_thinned(request, monkeypatch):
     if request.param == "thinned":
         monkeypatch.setattr(page, "LINES", 170)
+        monkeypatch.setattr(samples, "MOST_LINES", 170)
     return request.param == "thinned"
 
 

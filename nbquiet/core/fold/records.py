@@ -102,6 +102,7 @@ class Record:
     position: int = field(init=False)
     order: tuple[int, int] = field(init=False)  # It stays the same when the record gains lines.
     is_own: bool = field(init=False)  # It is the user's output, and no library's log.
+    _short: list[Part] | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
         self.head, self.position = self.key.line, self.before.position
@@ -129,8 +130,10 @@ class Record:
         """The lines to show."""
         if self.brief and (abridged or self.is_shrunk):
             return self.brief
-        parts = [part for part in enumerate(self.lines) if part[0] not in self.omitted]
-        return _abridged(parts) if abridged else parts
+        if abridged:
+            self._short = self._short or _abridged(self.parts())
+            return self._short
+        return [part for part in enumerate(self.lines) if part[0] not in self.omitted]
 
 
 def rows_of(data: bytes) -> int:

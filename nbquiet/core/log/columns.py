@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain
+from itertools import chain, product
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -27,15 +27,16 @@ from nbquiet.text.terminal import encode, plain_text, without_escape_bytes
 _LEAST_LINES = 2 * FEW
 _MOST_SERIES = 200  # So many of a page's messages are read, and so many of a line's numbers.
 _MOST_FIELDS, _MOST_WIDTHS = 12, 8
-_END = b"\2"
-_SIGNS = bytes(c if c in b"0123456789.-+" else {1: ord("e"), 2: 2}.get(c, 32) for c in range(256))
+_END = b"\xfe"  # This ends each line. UTF-8 never has it.
+_SIGNS = bytes(c if c in b"0123456789.-+" + _END else b" e"[c == 0xFF] for c in range(256))
 
 
-def _tokens(text: bytes) -> list[bytes]:
-    """The runs of digits and signs. An `e` counts only as part of an exponent."""
-    for exponent in (b"e-", b"e+", b"E-", b"E+"):
-        text = text.replace(exponent, b"\1" + exponent[1:])
-    return text.translate(_SIGNS).split()
+def _digits_and_signs(text: bytes) -> bytes:
+    """All else becomes blanks, which leaves *tokens*. An `e` stays only as part of an exponent."""
+    for letter, sign in product((b"e", b"E"), (b"-", b"+")):
+        if sign in text and letter in text:  # A search for one byte is many times as quick.
+            text = text.replace(letter + sign, b"\xff" + sign)
+    return text.translate(_SIGNS)
 
 
 class Series:
@@ -67,7 +68,7 @@ class Series:
 
     def _values(self, field: Field) -> list[float]:
         said, step = encode(self.text[field.span]), len(self._tokens) // len(self.indexes)
-        at = len(_tokens(encode(self.text[: field.span.start]) + b"0")) - 1
+        at = len(_digits_and_signs(encode(self.text[: field.span.start]) + b"0").split()) - 1
         if at < step and said in (token := self._tokens[at]):
             before, _, after = token.partition(said)
             column = self._tokens[at::step]
@@ -115,9 +116,10 @@ def series_in(lines: Lines, counts: Mapping[Key, int]) -> list[Series]:
     by_names: dict[Hashable, list[Place]] = defaultdict(list)
     for message in heapq.nlargest(_MOST_SERIES, by_message, key=size):
         for place in by_message[message] if size(message) >= _LEAST_LINES else ():
-            if len(place.facts.key.example) < LONGEST:
+            key = place.facts.key
+            if len(key.example) < LONGEST and key.numbers.roles - {Role.PART}:
                 # Values in `ms` and in `s` are two series.
-                names = ((each.name, each.unit) for each in place.facts.key.numbers.fields)
+                names = ((each.name, each.unit) for each in key.numbers.fields)
                 by_names[(message, *names)].append(place)
     return [each for name, places in by_names.items() for each in _by_width(name, places, lines)]
 
@@ -125,14 +127,15 @@ def series_in(lines: Lines, counts: Mapping[Key, int]) -> list[Series]:
 def _by_width(name: Hashable, places: list[Place], lines: Lines) -> Iterator[Series]:
     indexes = sorted(chain.from_iterable(lines.by_place[place] for place in places))
     texts = list(map(lines.texts.__getitem__, indexes))
-    tokens = _tokens(without_escape_bytes(b" \2 ".join([*texts, b""])))
+    text = _digits_and_signs(without_escape_bytes((b" %s " % _END).join([*texts, b""])))
+    tokens = text.split()
     step = tokens.index(_END) + 1
     if len(tokens) == step * len(texts) and tokens[step - 1 :: step].count(_END) == len(texts):
         yield Series((name, step), places[0], indexes, lines, tokens)
         return
     rows: dict[int, tuple[list[int], list[bytes]]] = defaultdict(lambda: ([], []))
-    for index, text in zip(indexes, texts, strict=True):
-        row = [*_tokens(without_escape_bytes(text)), _END]
+    for index, row in zip(indexes, map(bytes.split, text.split(_END)), strict=False):
+        row.append(_END)
         own, own_tokens = rows[len(row)]
         own.append(index)
         own_tokens += row

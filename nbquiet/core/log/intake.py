@@ -17,7 +17,7 @@ from nbquiet.text.lines.known_tools import Kind
 from nbquiet.text.terminal import BS, CR, CURSOR_UP, ESC, decode, encode, last_frame, redraws
 
 _SLICE = 100_000  # So many bytes are read at a time.
-_MOVES_UP = re.compile(CURSOR_UP.pattern.encode()).search
+_CURSOR_UP = re.compile(CURSOR_UP.pattern.encode())
 _TAG = re.compile(rb"</?[a-z][a-z\d]*(?: [^<>]{0,500})?/?>")
 
 
@@ -138,7 +138,7 @@ class Intake:
     def _take(self, text: bytes, streams: Streams) -> None:
         """Take whole lines, which lack their last newline."""
         lines, has_bars = text.split(b"\n"), any(x.bars or x.height for x in self.nested_bars)
-        if not (has_bars or (ESC in text and _MOVES_UP(text))):
+        if not (has_bars or _moves_up(text)):
             self._add(lines, text, streams)
             return
         for at, line in enumerate(lines):
@@ -151,7 +151,7 @@ class Intake:
         log, lines, rules = self.log, written, self.log.rules
         log.written += len(text) + 1
         has_return = CR in text and text.count(b"\r") > text.count(b"\r\n") + text.endswith(b"\r")
-        if has_return or BS in text or (ESC in text and _MOVES_UP(text)):
+        if has_return or BS in text or _moves_up(text):
             lines = list(map(_as_it_reads, written))
             text = b"\n".join(lines)
             for number, (line, as_written) in enumerate(
@@ -170,7 +170,7 @@ class Intake:
     def _is_frame(self, line: bytes, stream: int) -> bool:
         """Take a line if it only moves between nested bars."""
         log, nested = self.log, self.nested_bars[stream]
-        if not (nested.bars or _MOVES_UP(line)) or log.rules.mutes(line) or not nested.take(line):
+        if not (nested.bars or _moves_up(line)) or log.rules.mutes(line) or not nested.take(line):
             return False
         above = log.places.latest
         if above.begins and above.facts.stream == stream and above.sort >= NOISE and log.page.texts:
@@ -196,6 +196,10 @@ class Intake:
             self.log.insert(
                 Record(self.log.number, self.log.offset, stream, NO_TEXT, [], above=above)
             )
+
+
+def _moves_up(text: bytes) -> bool:
+    return ESC in text and (b"A" in text or b"F" in text) and bool(_CURSOR_UP.search(text))
 
 
 def _as_it_reads(line: bytes) -> bytes:

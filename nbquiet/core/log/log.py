@@ -34,7 +34,7 @@ class Log:
     def __init__(self, rules: Rules) -> None:
         self.rules, self.keys = rules, Keys()
         self.places = Places(self.keys, rules)
-        self.page = Page(0, Offset(), rules, is_first=True)
+        self.page = Page(0, Offset(), rules)
         self.labels = array("I")  # The journal has yet to take these.
         self.labelled = 0  # So many lines have their labels. Those of a traceback wait for its end.
         self.version = self.pages = 0  # These count the changes, and the pages that have closed.
@@ -152,7 +152,7 @@ class Log:
         self.erased.update(records)
         self._full_frames.update(key for key, count in records.items() if count > _FULL_FRAME)
         self._floods = {key for key, frames in self._full_frames.items() if frames > 1}
-        self.page = Page(self.number, self.offset, self.rules, is_first=True)
+        self.page = Page(self.number, self.offset, self.rules)
         self._begin()
 
     def take_labels(self) -> array[int]:
@@ -223,7 +223,7 @@ class Log:
         page, start = self.page, self.labelled - self.page.first
         stop = self.places.name_tracebacks(page.places, start)
         page.note_sorts(start)
-        self.labels.extend(map(attrgetter("label"), page.places[start:stop]))
+        self.labels.fromlist([place.label for place in page.places[start:stop]])
         self.labelled = page.first + stop
         if self.first_muted is None and (at := page.sorts.find(SILENCED, start, stop)) >= 0:
             self.first_muted = page.first + at

@@ -18,8 +18,9 @@ from nbquiet.core.rules import Match, Rules
 from nbquiet.text.terminal import ROW_WIDTH, plain_text
 from nbquiet.text.tracebacks import LONG_ROWS, library_frames
 
-LINES, BYTES = 3000, 1_000_000  # A page is full with so many.
-_FIRST_PAGE = 600  # A layout's first page is shorter, so that a flood is known early.
+LINES, BYTES = 8000, 1_000_000  # A page is full with so many.
+# A cell's first page is short, so that a flood is known early. Each is so many times the last.
+FIRST_LINES, _GROWTH = 600, 4
 _TAIL = 200  # So many last lines go on to the next page, so that a cell's end is always at hand.
 _LINES_A_FIGURE = 15
 
@@ -72,9 +73,9 @@ class Extra:
 
 
 class Page:
-    def __init__(self, first: int, start: Offset, rules: Rules, *, is_first: bool = False) -> None:
+    def __init__(self, first: int, start: Offset, rules: Rules, lines: int = 0) -> None:
         self.first, self.start, self.rules = first, start, rules
-        self._most_lines = min(LINES, _FIRST_PAGE) if is_first else LINES
+        self._most_lines = min(lines or FIRST_LINES, LINES)
         self.texts: list[bytes] = []
         self.places: list[Place] = []
         self.sorts = bytearray()
@@ -120,7 +121,7 @@ class Page:
 
     def note_sorts(self, start: int) -> None:
         """The places from this index on are new, or have changed."""
-        self.sorts[start:] = map(attrgetter("sort"), self.places[start:])
+        self.sorts[start:] = [place.sort for place in self.places[start:]]
 
     def cut(self) -> int:
         """The index of the record at which the next page begins. It is 0 if one record fills this."""
@@ -129,14 +130,14 @@ class Page:
         return next((at for at in indexes if self.places[at].begins), 0)
 
     def grow(self) -> bool:
-        """Let a short first page become a full one, so that its one long record stays whole."""
-        self._most_lines = LINES
+        """Let a short page become a longer one, so that its one long record stays whole."""
+        self._most_lines = min(self._most_lines * _GROWTH, LINES)
         return self.room > 0
 
     def split_off(self, at: int) -> Page:
         """Move the lines from this index on to a new page."""
         number = self.first + at
-        rest = Page(number, self.offset_at(at), self.rules)
+        rest = Page(number, self.offset_at(at), self.rules, self._most_lines * _GROWTH)
         rest.add(self.texts[at:], self.places[at:])
         rest.note_sorts(0)
         rest.extras |= {line: extra for line, extra in self.extras.items() if line >= number}

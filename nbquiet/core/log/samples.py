@@ -14,14 +14,14 @@ from itertools import compress, count, pairwise
 from operator import gt
 
 from nbquiet.core.fold.records import FEW, Key
-from nbquiet.core.log import page
 from nbquiet.core.log.columns import Column, Series, series_in
 from nbquiet.core.log.page import Lines
 from nbquiet.core.log.places import SILENCED, Place
 from nbquiet.text.numbers.fields import LABELS, STEPS, Role
 from nbquiet.text.numbers.reader import named_metrics
 
-_MOST_TRIALS = 10_000  # A search's lines are all kept up to this number, since each is a rival.
+MOST_LINES = 3000  # A cell's lines are all kept up to this number.
+_MOST_TRIALS = 10_000  # So are a search's up to this one, since each is a rival.
 _MOST_RESTARTS = 400  # A step that starts again more often than this is no longer followed.
 # A run has so many stretches, so that a chart keeps its shape. Many columns share the second number.
 _STRETCHES, _EXTREMES = 80, 300
@@ -68,7 +68,7 @@ class Samples:
     ) -> Samples:
         """With one more page, whose steps it has already."""
         size = len(self.lines.texts) + len(lines.texts)
-        fits = size <= (_MOST_TRIALS if _is_search(series) else page.LINES)
+        fits = size <= (_MOST_TRIALS if _is_search(series) else MOST_LINES)
         if not lines.texts or (fits and not self.room):
             return replace(self, lines=self.lines + lines)
         samples, span = self, lines.numbers[-1] - self.start
