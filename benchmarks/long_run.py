@@ -12,7 +12,7 @@ from drivers.frontend import FakeKernel
 from drivers.lab import launch_chromium, open_row, press
 from playwright.sync_api import sync_playwright
 
-from nbquiet.kernel.any_thread.frontend_detection import Host
+from nbquiet.kernel.any_thread.compat import Host
 
 from .browser import tab_bytes
 

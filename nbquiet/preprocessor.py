@@ -14,10 +14,9 @@ from nbquiet import project_settings
 from nbquiet.core.rules import Rules
 from nbquiet.journal.format import JournalError
 from nbquiet.notebook import carriers
-from nbquiet.notebook.clean import fold_outputs
-from nbquiet.notebook.file.safe_writing import InputError
 from nbquiet.notebook.folded_cells import summaries_in
-from nbquiet.notebook.pack import Private, packed_outputs
+from nbquiet.notebook.refolding import Private, fold_outputs, packed_outputs
+from nbquiet.notebook.safe_writing import InputError
 from nbquiet.text import saved_outputs as saved
 from nbquiet.view.text import in_ascii_signs
 

@@ -22,13 +22,12 @@ from nbquiet.journal.reader import Reader
 from nbquiet.journal.run_notes import Note
 from nbquiet.recording.recording import in_memory
 from nbquiet.series.curves import Curve, Gaps, curves_in
-from nbquiet.series.goals import main_curve, settle_goals
-from nbquiet.series.ranking import ranking_of
+from nbquiet.series.ranking import main_curve, ranking_of, settle_goals
 from nbquiet.series.table import related, table_of_steps
 from nbquiet.text.numbers.fields import Role
 from nbquiet.text.numbers.reader import NumberReader, ReadLine, Source, is_readable, table_of
 from nbquiet.text.numbers.vocabulary import ChosenMetric
-from nbquiet.text.phrases import plural
+from nbquiet.text.shortening import plural
 from nbquiet.text.terminal import decode, encode, plain_text, without_escapes
 from nbquiet.unpatched import os
 

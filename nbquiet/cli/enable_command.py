@@ -6,7 +6,7 @@ import ast
 import re
 from pathlib import Path
 
-from nbquiet.notebook.file.safe_writing import InputError, replacing
+from nbquiet.notebook.safe_writing import InputError, replacing
 
 _START, _END = b"# >>> nbquiet >>>", b"# <<< nbquiet <<<"
 # Environments that lack nbquiet share this file, and must start without a complaint.

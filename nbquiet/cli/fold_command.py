@@ -22,7 +22,7 @@ from nbquiet.core.rules import Rules
 from nbquiet.journal import store
 from nbquiet.journal.writer import Journal
 from nbquiet.recording.recording import Recording
-from nbquiet.text.phrases import plural
+from nbquiet.text.shortening import plural
 from nbquiet.text.terminal import decode, encode
 from nbquiet.view.text import summary_text
 

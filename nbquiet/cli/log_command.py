@@ -13,18 +13,17 @@ from regex import Pattern
 from nbquiet.cli import terminal
 from nbquiet.cli.notebook_commands import noting, summaries
 from nbquiet.journal import run_notes, store
+from nbquiet.journal.disk import remove
 from nbquiet.journal.format import SUFFIX
-from nbquiet.journal.private_files import remove
 from nbquiet.journal.reader import Reader
-from nbquiet.notebook.file import side_file as side_files
-from nbquiet.notebook.file.ipynb import Notebook
-from nbquiet.notebook.file.safe_writing import InputError
+from nbquiet.notebook import side_file as side_files
+from nbquiet.notebook.ipynb import Notebook
 from nbquiet.notebook.legacy.folded_cell import text_beside
+from nbquiet.notebook.safe_writing import InputError
 from nbquiet.notebook.saved_cell import SavedLog
 from nbquiet.run import Run, index_of
-from nbquiet.run_catalog import CATALOG
-from nbquiet.run_list import RunList, aligned
-from nbquiet.text.phrases import plural, size_in_words
+from nbquiet.run_catalog import CATALOG, RunList, aligned
+from nbquiet.text.shortening import plural, size_in_words
 from nbquiet.text.terminal import decode, without_escapes
 
 _POLL = 0.25  # A followed journal is read again after so many seconds.

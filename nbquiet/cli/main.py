@@ -20,7 +20,7 @@ from nbquiet.cli.fold_command import Pipe
 from nbquiet.cli.notebook_commands import Report
 from nbquiet.core.rules import Rule, Rules, compiled
 from nbquiet.journal.format import SUFFIX, JournalError
-from nbquiet.notebook.file.safe_writing import InputError
+from nbquiet.notebook.safe_writing import InputError
 
 _WOULD_CHANGE, _FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 

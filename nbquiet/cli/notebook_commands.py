@@ -15,13 +15,12 @@ import click
 from nbquiet.core.rules import Rules
 from nbquiet.journal import store
 from nbquiet.journal.format import JournalError
-from nbquiet.notebook.clean import fold_outputs, moved_out
-from nbquiet.notebook.file import side_file as side_files
-from nbquiet.notebook.file.ipynb import Notebook
-from nbquiet.notebook.file.safe_writing import InputError, replacing
+from nbquiet.notebook import side_file as side_files
 from nbquiet.notebook.folded_cells import FoldedCell, summaries_in, with_whole_tracebacks
-from nbquiet.notebook.pack import Private, packed_outputs
-from nbquiet.text.phrases import plural, size_in_words
+from nbquiet.notebook.ipynb import Notebook
+from nbquiet.notebook.refolding import Private, fold_outputs, moved_out, packed_outputs
+from nbquiet.notebook.safe_writing import InputError, replacing
+from nbquiet.text.shortening import plural, size_in_words
 from nbquiet.text.terminal import decode
 
 _PROGRESS_FROM = 10_000_000  # A notebook of this many bytes gets a progress bar.

@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 from nbquiet.core.rules import Rule
 from nbquiet.series.curves import LARGEST_VALUE
 from nbquiet.text.lines.known_tools import DEBUG, ERROR, INFO, WARNING
-from nbquiet.text.phrases import plural, size_in_words
-from nbquiet.text.shortening import clip
+from nbquiet.text.shortening import clip, plural, size_in_words
 
 LEVEL_NAMES = {DEBUG: "debug", INFO: "info", WARNING: "warning", ERROR: "error"}
 LISTED_RANKS = 5  # A closed row lists so many of its segments.

@@ -13,8 +13,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from nbquiet.core.line_labels import STDERR
-from nbquiet.text.lines.interleaving import Streams, apart
-from nbquiet.text.lines.whole_texts import occurrences
+from nbquiet.text.lines.whole_texts import Streams, apart, occurrences
 from nbquiet.unpatched import json
 
 VERSION = 4

@@ -15,8 +15,8 @@ from zlib import crc32
 
 from nbquiet.journal import format as fmt
 from nbquiet.journal.format import Chunk, Cut, Flush, JournalError, Position, display_id_of
-from nbquiet.journal.passage import Passage
-from nbquiet.journal.write_ahead_file import read_tail
+from nbquiet.journal.sinks import read_tail
+from nbquiet.text.lines.whole_texts import Passage
 from nbquiet.unpatched import json
 
 

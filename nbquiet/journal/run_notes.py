@@ -14,7 +14,7 @@ from io import BufferedReader, FileIO
 from pathlib import Path
 from typing import Any
 
-from nbquiet.journal.private_files import make_folder, names_in, open_private, remove, write_all
+from nbquiet.journal.disk import make_folder, names_in, open_private, remove, write_all
 from nbquiet.text.terminal import encode
 from nbquiet.unpatched import json
 

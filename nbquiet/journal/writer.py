@@ -20,11 +20,10 @@ from typing import Any
 
 from nbquiet.journal import format as fmt
 from nbquiet.journal import run_notes, store
-from nbquiet.journal.disk_timeout import call_with_timeout
-from nbquiet.journal.private_files import read_all, remove
+from nbquiet.journal.disk import call_with_timeout, read_all, remove
 from nbquiet.journal.reader import Reader
 from nbquiet.journal.sinks import DISK_TIMEOUT, DiskSink, Limits, NewestSink
-from nbquiet.text.lines.interleaving import Streams
+from nbquiet.text.lines.whole_texts import Streams
 from nbquiet.unpatched import time
 
 SEGMENT_BYTES = 512_000

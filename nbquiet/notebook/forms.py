@@ -25,11 +25,11 @@ from nbquiet.notebook.saved_cell import SavedLog
 from nbquiet.packed_log.blocks import Block, Packed, packed
 from nbquiet.recording.hidden_part import HiddenPart
 from nbquiet.recording.recording import Recording
-from nbquiet.text.phrases import plural
 from nbquiet.text.saved_outputs import Bundle
+from nbquiet.text.shortening import plural
 from nbquiet.text.terminal import encode
 from nbquiet.view import html
-from nbquiet.view.chart_panels import charts_block
+from nbquiet.view.chart import charts_block
 from nbquiet.view.escaping import row_id
 from nbquiet.view.script_bundle import script
 

@@ -6,12 +6,11 @@ from collections.abc import Callable
 from itertools import accumulate, pairwise
 
 from nbquiet.text import saved_outputs as saved
-from nbquiet.text.phrases import plural
 from nbquiet.text.saved_outputs import Bundle, Saved
-from nbquiet.text.shortening import clip
+from nbquiet.text.shortening import clip, plural
 from nbquiet.text.terminal import decode, encode, screen_rows
 from nbquiet.view import html
-from nbquiet.view.exact_html import list_in
+from nbquiet.view.escaping import list_in
 
 _LARGEST = 150_000  # This output holds a traceback of up to so many characters whole.
 

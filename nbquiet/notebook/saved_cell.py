@@ -14,20 +14,30 @@ from typing import Any
 from nbquiet.core.line_labels import DISPLAY, MUTED, stream_of
 from nbquiet.journal.format import JournalError
 from nbquiet.notebook import carriers, drawn
-from nbquiet.notebook.contents import Line, Piece, as_jupyter_saves, outputs_of, pieces_of
-from nbquiet.notebook.edits import Found, Pair, as_outputs, pairs_of, with_edits
-from nbquiet.notebook.file.safe_writing import InputError
-from nbquiet.notebook.file.side_file import read_log
+from nbquiet.notebook.contents import (
+    Found,
+    Line,
+    Pair,
+    Piece,
+    as_jupyter_saves,
+    as_outputs,
+    outputs_of,
+    pairs_of,
+    pieces_of,
+    with_edits,
+)
 from nbquiet.notebook.full_traceback import unfolded
+from nbquiet.notebook.safe_writing import InputError
+from nbquiet.notebook.side_file import read_log
 from nbquiet.packed_log.blocks import Block, unpack
 from nbquiet.packed_log.records import Record, form_of, in_form, records_in
 from nbquiet.text import saved_outputs as saved
-from nbquiet.text.phrases import plural
 from nbquiet.text.saved_outputs import Saved
+from nbquiet.text.shortening import plural
 from nbquiet.text.terminal import decode, encode, overwritten, without_escapes
-from nbquiet.text.traceback_shortening import shortened
+from nbquiet.text.tracebacks import shortened
 from nbquiet.view import html
-from nbquiet.view.exact_html import list_in
+from nbquiet.view.escaping import list_in
 
 
 class SavedLog:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from nbquiet.core.output import Output
+from nbquiet.core.commands import Output
 
 
 class Status(NamedTuple):

@@ -1,8 +1,12 @@
-"""Keeps the journal and the hidden part in step with the core. Text goes first, and its labels follow."""
+"""Keeps the journal and the hidden part in step with the core. Text goes first, and its labels follow.
+
+Outputs, clears and the edges of `Output` widgets wait here until the journal is known to be needed.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 from nbquiet.core.fold.layout import Layout
@@ -12,12 +16,88 @@ from nbquiet.core.screen.screen import Screen
 from nbquiet.core.stored_groups import stored_alone, stored_groups
 from nbquiet.core.summary import Result
 from nbquiet.journal import format as fmt
+from nbquiet.journal.format import Cleared, Cut, display_id_of
 from nbquiet.journal.writer import SEGMENT_BYTES, Journal
 from nbquiet.packed_log.line_pages import Labels
 from nbquiet.recording.hidden_part import HiddenPart, Saving
-from nbquiet.recording.replay_events import ReplayEvents
-from nbquiet.text.lines.interleaving import Streams, joined, sizes_by_stream
+from nbquiet.text.lines.whole_texts import Streams, joined, sizes_by_stream
 from nbquiet.text.terminal import LF
+
+Content = dict[str, Any]
+
+
+class UnstoredOutputs:
+    """Only a display's last update is kept, since the frames that it replaced are gone."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._updates: dict[str, Content] = {}
+        self._names: set[int] = set()  # The display ids so far are here, hashed.
+        self.stored = 0  # This counts the frames that hold outputs and cuts.
+        self.clear()
+
+    def clear(self) -> None:
+        self._entries: list[Content | Cut] = []
+        self.size = 0
+
+    def drop_unnamed(self) -> None:
+        """Let go of the outputs that no update can reach."""
+        self._entries = [e for e in self._entries if isinstance(e, Cut) or display_id_of(e)]
+
+    def add(self, output: Content, size: int) -> None:
+        if name := display_id_of(output):
+            if hash(name) in self._names or name in self._updates:  # It updates its namesakes.
+                self.update(output)
+            self._names.add(hash(name))
+        self._entries.append(output)
+        self.size += size
+
+    def add_cuts(self, cuts: list[Cut]) -> None:
+        self._entries += cuts
+
+    def update(self, content: Content) -> None:
+        self._updates[display_id_of(content)] = content
+
+    def store(self, *, with_updates: bool) -> None:
+        frames: list[tuple[bytes, object]] = []
+        for are_cuts, run in groupby(self._entries, lambda entry: isinstance(entry, Cut)):
+            own = list(run)
+            frames += [(fmt.CUTS, own)] if are_cuts else [(fmt.OUTPUT, each) for each in own]
+        self.stored += len(frames)
+        if with_updates:
+            frames += [(fmt.UPDATE, update) for update in self._updates.values()]
+            self._updates = {}
+        if frames:
+            self._journal.add(*frames)
+        self.clear()
+
+
+class ReplayEvents:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self.outputs = UnstoredOutputs(journal)
+        self.written = [0, 0]  # Each stream has had this many bytes.
+        self.cleared = self._stored_cleared = Cleared()
+        self.widget_edges: list[int] = []  # Text begins or stops going to a widget at these lines.
+        self._stored_edges = 0
+
+    @property
+    def is_in_widget(self) -> bool:
+        return len(self.widget_edges) % 2 == 1
+
+    def note_clear(self, line: int) -> None:
+        self.outputs.clear()
+        self.cleared = Cleared(line, self.outputs.stored, *self.written)
+
+    def store_bounds(self) -> None:
+        """Store which lines the cell does not contain. This must come before more text is stored."""
+        if not self._journal.persisted:
+            return
+        if self.cleared != self._stored_cleared:
+            self._journal.add((fmt.CLEAR, self.cleared))
+        if edges := self.widget_edges[self._stored_edges :]:
+            self._journal.add((fmt.WIDGETS, edges))
+        self._stored_cleared, self._stored_edges = self.cleared, len(self.widget_edges)
 
 
 class Journaling:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import groupby
 
+from nbquiet.core.commands import Output
 from nbquiet.core.fold.records import FEW, Record
 from nbquiet.core.line_labels import CONTINUES, DISPLAY, HIDDEN, MUTED
 from nbquiet.core.log.intake import Intake
-from nbquiet.core.output import Output
 from nbquiet.core.summary import TableLines
 from nbquiet.journal import format as fmt
 from nbquiet.journal.format import display_id_of
@@ -17,7 +17,7 @@ from nbquiet.recording.journaling import Journaling
 from nbquiet.text.mime_bundles import Shortened, extent_of, shortened_display, size_of, text_of
 from nbquiet.text.shortening import first_words
 from nbquiet.text.terminal import LF, encode, without_escapes
-from nbquiet.text.traceback_shortening import shortened
+from nbquiet.text.tracebacks import shortened
 
 _MOST_TABLES, _LONGEST_HEADER = 10, 4000
 _LONGEST_LINE = 10_000  # A page shows lines of up to this many bytes, so longer ones are cut.

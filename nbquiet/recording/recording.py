@@ -14,9 +14,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from nbquiet.core.commands import Command, DrawReason, Marker, MayRedraw, Text
+from nbquiet.core.commands import Command, DrawReason, Marker, MayRedraw, Output, Text
 from nbquiet.core.log.intake import Intake
-from nbquiet.core.output import Output
 from nbquiet.core.rules import Rules
 from nbquiet.core.screen.screen import Screen
 from nbquiet.core.summarize.build import summarize
@@ -30,7 +29,7 @@ from nbquiet.recording.hidden_part import HiddenPart, Saving
 from nbquiet.recording.journaling import Journaling
 from nbquiet.recording.output_intake import OutputIntake
 from nbquiet.text import saved_outputs as saved
-from nbquiet.text.lines.origin import Origin
+from nbquiet.text.lines.line import Origin
 from nbquiet.text.mime_bundles import WIDGET, has_heading, size_of
 from nbquiet.text.saved_outputs import Saved
 from nbquiet.text.terminal import BS, CR, LF

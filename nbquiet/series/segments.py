@@ -10,8 +10,7 @@ from collections import Counter, defaultdict
 from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
-from nbquiet.series.headings import Labels, headings
-from nbquiet.series.labels import Label, labels_of
+from nbquiet.series.headings import Label, Labels, headings, labels_of
 from nbquiet.series.steps import Step
 from nbquiet.text.numbers.fields import Role
 from nbquiet.text.numbers.reader import ReadLine

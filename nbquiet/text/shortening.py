@@ -1,4 +1,4 @@
-"""Shortens text that is too long to show. No cut goes through a word."""
+"""Says counts, sizes and long texts briefly. No cut goes through a word."""
 
 from __future__ import annotations
 
@@ -19,6 +19,18 @@ _CAUSE = re.compile(
 _STACK = re.compile(r"[\s|]*(?:at |File |Traceback |\.\.\. |(?:frame )?#\d|@ +0x)")
 _MOST_CAUSES, _LINES_OF_A_CAUSE = 40, 3
 _DETAIL = re.compile(r"0x[\da-fA-F]+|\d[\d.e+-]*")
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def size_in_words(size: float) -> str:
+    for unit in ("B", "KB", "MB"):
+        if size < 999.5:
+            return f"{size:.{0 if unit == 'B' or size >= 100 else 1}f} {unit}"
+        size /= 1000
+    return f"{size:.1f} GB"
 
 
 def head_and_tail(lines: Sequence[str], first: int, last: int) -> tuple[list[str], list[str]]:

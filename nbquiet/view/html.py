@@ -18,10 +18,17 @@ from typing import Any
 from nbquiet.core.summary import LEVEL_NAMES, LISTED_RANKS, Excerpt, Row, State, Summary, Trend
 from nbquiet.text.lines.known_tools import ERROR, WARNING
 from nbquiet.text.terminal import last_frame, without_surrogates
-from nbquiet.view.escaping import attribute, coloured, row_id
-from nbquiet.view.exact_html import as_html, in_one_block, list_html, with_words
+from nbquiet.view.chart import still_charts
+from nbquiet.view.escaping import (
+    as_html,
+    attribute,
+    coloured,
+    in_one_block,
+    list_html,
+    row_id,
+    with_words,
+)
 from nbquiet.view.script_bundle import script
-from nbquiet.view.svg_chart import still_charts
 from nbquiet.view.text import as_latex, name_width, outline_entries, summary_lines
 
 VERSION = 4  # A summary and its carriers state this version.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from nbquiet.journal.private_files import read_all
+from nbquiet.journal.disk import read_all
 from nbquiet.unpatched import json
 
 

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from nbquiet.core.summary import LEVEL_NAMES, LISTED_RANKS, Summary, Trend, Turn, with_fewer_turns
-from nbquiet.text.phrases import plural
+from nbquiet.text.shortening import plural
 from nbquiet.view.escaping import visible
 
 _SIGNS = str.maketrans(

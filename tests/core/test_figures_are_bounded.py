@@ -3,7 +3,7 @@
 import pytest
 from drivers.core import SUMMARY, distinct_line, figure, fold_live, fold_writes
 
-from nbquiet.core.output import Output
+from nbquiet.core.commands import Output
 
 FOLDERS = pytest.mark.parametrize("fold", [fold_writes, fold_live])
 FIRST = ["figure 0", "figure 1", "figure 2"]

@@ -7,9 +7,9 @@ import json
 import pytest
 from drivers.core import SUMMARY, distinct_line, figure, fold, fold_writes, notice, on_screen, rows
 
+from nbquiet.core.commands import Output
 from nbquiet.core.fold.reasons import Reason
 from nbquiet.core.log.intake import Intake
-from nbquiet.core.output import Output
 from nbquiet.core.rules import Rule, Rules
 
 

@@ -7,7 +7,7 @@ import pytest
 from drivers.core import fold, fold_writes
 
 from nbquiet.text.numbers.fields import form_of
-from nbquiet.view.chart_panels import chart_data
+from nbquiet.view.chart import chart_data
 
 
 def row(lines):

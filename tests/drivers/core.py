@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from nbquiet import Run
-from nbquiet.core.commands import Marker, ReplaceLatest, Text
-from nbquiet.core.output import Output
+from nbquiet.core.commands import Marker, Output, ReplaceLatest, Text
 from nbquiet.core.rules import Rules
 from nbquiet.notebook.forms import FormWriter
 from nbquiet.recording.hidden_part import Saving

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 
 from nbquiet.core.rules import Rules
 from nbquiet.core.summary import State
+from nbquiet.kernel.any_thread.compat import Host
 from nbquiet.kernel.any_thread.execution import CellIdentity, Execution, Executions, FoldMode, Stage
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
-from nbquiet.kernel.any_thread.frontend_detection import Host
-from nbquiet.kernel.any_thread.queue_items import Message, Writes
+from nbquiet.kernel.any_thread.write_queue import Message, Writes
 from nbquiet.kernel.worker.router import Router
 from nbquiet.settings import Settings
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from nbquiet.core.rules import Rules
-from nbquiet.notebook.offline_cell import OfflineCell
+from nbquiet.notebook.refolding import OfflineCell
 
 VECTORS = json.loads((Path(__file__).parent.parent / "fixtures/vectors.json").read_text("utf-8"))
 

@@ -22,8 +22,8 @@ from nbquiet.journal import store
 from nbquiet.journal.format import JournalError
 from nbquiet.journal.reader import Reader
 from nbquiet.journal.writer import Journal
-from nbquiet.notebook.file.safe_writing import InputError
-from nbquiet.notebook.legacy import packed_log
+from nbquiet.notebook.legacy import saved_log
+from nbquiet.notebook.safe_writing import InputError
 from nbquiet.packed_log import blocks
 from nbquiet.recording.recording import Recording
 from nbquiet.run import index_of
@@ -102,7 +102,7 @@ def test_a_damaged_packed_log_of_version_2_is_refused():
         sound = archive.read(archive.namelist()[0])
     for seed in TRIES:
         try:
-            assert packed_log.unpack(damaged(sound, seed)).text == packed_log.unpack(sound).text
+            assert saved_log.unpack(damaged(sound, seed)).text == saved_log.unpack(sound).text
         except JournalError as error:
             assert "packed log" in str(error)
 

@@ -14,12 +14,12 @@ import pytest
 import nbquiet
 from nbquiet import Run
 from nbquiet.core.rules import Rules
-from nbquiet.journal import store, write_ahead_file
+from nbquiet.journal import sinks, store
 from nbquiet.journal.format import JournalError
 from nbquiet.journal.reader import Reader
 from nbquiet.journal.sinks import Limits
 from nbquiet.journal.writer import Journal
-from nbquiet.notebook.legacy import packed_log
+from nbquiet.notebook.legacy import saved_log
 from nbquiet.recording.recording import Recording
 from nbquiet.run import index_of
 from nbquiet.view.log_pages import LogPages, Query
@@ -220,7 +220,7 @@ def test_a_packed_log_past_its_limit_is_refused():
     log = gzip.compress(bytes(5_000_000))
     for data in (log, log[:-4] + bytes(4)):  # the second lies about its size
         with pytest.raises(JournalError, match="over the limit of 1 MB"):
-            packed_log.unpack(data, most=1_000_000)
+            saved_log.unpack(data, most=1_000_000)
 
 
 def test_version_1_journals_open_whole():
@@ -253,11 +253,9 @@ def test_a_run_is_searched_and_saved_exactly(tmp_path):
 @pytest.mark.posix
 @pytest.mark.parametrize("file_system", ["ext4", "overlay"])
 def test_a_tail_holds_what_is_not_sealed_whether_mapped_or_not(tmp_path, monkeypatch, file_system):
-    monkeypatch.setattr(write_ahead_file, "_file_system", lambda device: file_system)
+    monkeypatch.setattr(sinks, "_file_system", lambda device: file_system)
     recording, rng, text = record(tmp_path, finish=False), random.Random(0), TEXT
-    assert isinstance(recording.journal._disk.tail, write_ahead_file.MappedTail) == (
-        file_system == "ext4"
-    )
+    assert isinstance(recording.journal._disk.tail, sinks.MappedTail) == (file_system == "ext4")
     for size in (1, 5, 200_000, 0, 3, 400_000, 0, 0, 2):
         if not size:
             recording.seal()

@@ -17,7 +17,7 @@ from drivers.saving import all_held, log_of, outputs_of, restored, save
 
 from nbquiet.cli import notebook_commands
 from nbquiet.core.rules import Rules
-from nbquiet.kernel.any_thread.frontend_detection import Host
+from nbquiet.kernel.any_thread.compat import Host
 
 TOKEN = "ghp_" + "wK3pQz8Lr2Vx7Tn5Bm9Yc4Hd6Fj1Gs0EuAoI"  # made up
 KEYS = [TOKEN, "Tr0ub4dor&3-Xq", "kwyjibo.Zq@corp.example", "192.168.73.219", "CorrectHorseQz", "pa$$'Wq<rd"]  # fmt: skip

@@ -12,7 +12,7 @@ from nbquiet.journal.format import JournalError
 from nbquiet.packed_log.blocks import Block, pack, unpack
 from nbquiet.text.shortening import clip
 from nbquiet.text.terminal import decode, encode
-from nbquiet.view.exact_html import list_html, list_in, with_words
+from nbquiet.view.escaping import list_html, list_in, with_words
 
 PIECES = st.sampled_from(
     [*"ab0179 .-:/%`~^|\t\r\b\x00\u2028é終\ud800<>&;", "</script>", "<!--", "-->", "\x1b[31m", "&amp;", "&lt", "%s"]

@@ -12,7 +12,7 @@ from nbformat.v4.rwbase import rejoin_lines
 
 from nbquiet import Run
 from nbquiet.journal.reader import Reader
-from nbquiet.notebook.pack import stock_outputs_of
+from nbquiet.notebook.refolding import stock_outputs_of
 from nbquiet.run import index_of
 from nbquiet.view.log_pages import LogPages, Query
 

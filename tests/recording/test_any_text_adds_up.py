@@ -16,8 +16,8 @@ from nbformat.v4 import new_output
 from nbquiet.core.line_labels import HIDDEN, STREAMS
 from nbquiet.core.rules import Rules
 from nbquiet.core.summary import Whereabouts
-from nbquiet.notebook.clean import fold_outputs
 from nbquiet.notebook.folded_cells import summaries_in
+from nbquiet.notebook.refolding import fold_outputs
 from nbquiet.run import index_of, summary_of
 
 PIECES = [

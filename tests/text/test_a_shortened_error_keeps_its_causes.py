@@ -3,7 +3,7 @@
 import pytest
 from drivers.core import fold, on_screen, rows
 
-from nbquiet.text.traceback_shortening import shortened
+from nbquiet.text.tracebacks import shortened
 
 JVM = [f"\tat org.example.Stage{i}.run(Stage.java:{i})" for i in range(40)]
 PYTHON = [x for i in range(20) for x in (f'  File "worker.py", line {i}, in step', "    step()")]

@@ -6,7 +6,7 @@ import pandas
 import pytest
 from drivers.core import fold_writes
 
-from nbquiet.core.output import Output
+from nbquiet.core.commands import Output
 
 VALUES = [
     lambda r, c: f"v{r}_{c}",

@@ -1,4 +1,4 @@
-"""What the whole cell says about each record: is it a table's row, is it news, is it in a flood?"""
+"""What the whole cell says about each record: is it a table's row, news, in a flood, or in a block?"""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from nbquiet.core.fold.figure_quota import FigureQuota
@@ -27,6 +28,9 @@ _FIRST_VARIANTS = 3
 
 
 NO_GROUP = Group([NO_TEXT], ())  # A record without lines is in this.
+CEILING_ROW = "ceiling"
+MOST_ROWS = 8
+WIDEST_ROW = 220  # A row shows at most this many characters of its latest line.
 
 
 class Counts(NamedTuple):
@@ -244,3 +248,40 @@ def _floods(case: Case, flooding: Set[Group]) -> bool:
     if case.table:
         return case.table.is_overlong or case.table.is_reprinted
     return case.group in flooding and not (case.is_distinct or record.head.is_data)
+
+
+def blocks_in(cases: list[Case]) -> dict[Group, Group]:
+    """For each group that continues a *block*, the group that it follows.
+
+    The two are about equally frequent, and the one has followed the other at first and most of
+    the time.
+    """
+    first: dict[Group, tuple[Case, Case]] = {}
+    followed: Counter[Group] = Counter()
+    for before, case in pairwise(cases):
+        if case.count > FEW and not case.missing:
+            if not case.earlier:
+                first[case.group] = before, case
+            if pair := first.get(case.group):
+                followed[case.group] += 1 if before.group is pair[0].group else -1
+    return {
+        group: before.group
+        for group, (before, case) in first.items()
+        if followed[group] > 0
+        and before.record.length
+        and before.record.is_own
+        and case.record.is_own
+        and group.line.may_share_row(before.group.line)
+        and abs(before.count - case.count) <= 1 + case.count // 20
+    }
+
+
+def row_of(group: Group, blocks: Mapping[Group, Group], *, is_cut_off: bool = False) -> str:
+    """The key of a group's row. Distinct text `is_cut_off` by the ceiling, or to fit a screen."""
+    if group.line.kind in (Kind.CHATTER, Kind.INFO):
+        return f"logger {group.line.level} {group.line.source}"
+    if is_cut_off:
+        return CEILING_ROW
+    while group in blocks:
+        group = blocks[group]
+    return f"group {group.id}"

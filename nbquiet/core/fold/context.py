@@ -7,10 +7,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
 
+from nbquiet.core.fold.cases import MOST_ROWS, WIDEST_ROW, row_of
 from nbquiet.core.fold.patterns import RARER, Group
 from nbquiet.core.fold.reasons import FOLDED, HIDING, Reason
 from nbquiet.core.fold.records import Record
-from nbquiet.core.fold.rows import MOST_ROWS, WIDEST_ROW, row_of
 from nbquiet.core.fold.selection import Selection, rows_with_marks
 from nbquiet.core.rules import SCREEN
 from nbquiet.text.lines.known_tools import ERROR, WARNING, Kind

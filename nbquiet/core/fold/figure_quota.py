@@ -10,8 +10,8 @@ from __future__ import annotations
 from collections import Counter, deque
 from collections.abc import Hashable
 
+from nbquiet.core.commands import Output
 from nbquiet.core.fold.records import Record
-from nbquiet.core.output import Output
 from nbquiet.core.rules import Rules
 from nbquiet.text.mime_bundles import noun_for
 

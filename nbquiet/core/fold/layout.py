@@ -19,12 +19,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from nbquiet.core.fold import fitting
-from nbquiet.core.fold.cases import LONG_TABLE, PROOF, Case, Counts, cases_of
+from nbquiet.core.fold.cases import LONG_TABLE, PROOF, Case, Counts, blocks_in, cases_of, row_of
 from nbquiet.core.fold.context import WORTHWHILE, ShortForm
 from nbquiet.core.fold.patterns import Group, groups_of
 from nbquiet.core.fold.reasons import FOLDED, HIDING, Reason, reason_if_nothing_floods, reasons_for
 from nbquiet.core.fold.records import FEW, Key, Record
-from nbquiet.core.fold.rows import blocks_in, row_of
 from nbquiet.core.fold.selection import Entry, Selection, rows_with_marks
 from nbquiet.core.fold.turns import Turns
 from nbquiet.core.rules import SCREEN, Rules

@@ -9,13 +9,12 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from nbquiet.core.output import Output
+from nbquiet.core.commands import Output
 from nbquiet.core.rules import Match
 from nbquiet.text.lines.known_tools import Kind
 from nbquiet.text.lines.line import Line
 from nbquiet.text.numbers.fields import Form, form_of
-from nbquiet.text.phrases import plural
-from nbquiet.text.shortening import clip, ends_and_causes
+from nbquiet.text.shortening import clip, ends_and_causes, plural
 from nbquiet.text.terminal import (
     ESC,
     LF,

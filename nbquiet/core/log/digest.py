@@ -17,8 +17,7 @@ from nbquiet.core.fold.layout import Layout
 from nbquiet.core.fold.patterns import Group
 from nbquiet.core.fold.records import FEW, Key, Record
 from nbquiet.core.log.columns import Series, series_in
-from nbquiet.core.log.kinds import MOST_KINDS, count_kinds, kind_finder
-from nbquiet.core.log.outliers import Outliers
+from nbquiet.core.log.outliers import MOST_KINDS, Outliers, count_kinds, kind_finder
 from nbquiet.core.log.page import Page
 from nbquiet.core.log.places import SILENCED, SKIPPED, Place
 from nbquiet.core.log.samples import Samples

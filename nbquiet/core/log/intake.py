@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import re
 
+from nbquiet.core.commands import Output
 from nbquiet.core.fold.records import NO_TEXT, Key, Record
 from nbquiet.core.line_labels import DISPLAY, STREAMS, make_label
-from nbquiet.core.log.continuation import Join
 from nbquiet.core.log.log import Log
 from nbquiet.core.log.open_lines import NestedBars, OpenLine
-from nbquiet.core.log.places import NOISE, SILENCED, Facts, Place
-from nbquiet.core.output import Output
+from nbquiet.core.log.places import NOISE, SILENCED, Facts, Join, Place
 from nbquiet.core.rules import Match, Rules
-from nbquiet.text.lines.interleaving import Streams
 from nbquiet.text.lines.known_tools import Kind
+from nbquiet.text.lines.whole_texts import Streams
 from nbquiet.text.terminal import BS, CR, CURSOR_UP, ESC, decode, encode, last_frame, redraws
 
 _SLICE = 100_000  # So many bytes are read at a time.

@@ -19,8 +19,7 @@ from operator import not_
 from nbquiet.core.fold.patterns import groups_by_words
 from nbquiet.core.fold.records import Key
 from nbquiet.text.lines.known_tools import ERROR, Kind
-from nbquiet.text.lines.line import Line, LineForm
-from nbquiet.text.lines.origin import Origin
+from nbquiet.text.lines.line import Line, LineForm, Origin
 from nbquiet.text.lines.value_masking import ALARMS, DIGITS, ZEROS
 from nbquiet.text.numbers.reader import LONGEST
 

@@ -23,7 +23,7 @@ from nbquiet.core.log.page import Page
 from nbquiet.core.log.places import SILENCED, SKIPPED, Place, Places
 from nbquiet.core.log.samples import Samples
 from nbquiet.core.rules import Match, Rules
-from nbquiet.text.lines.interleaving import Streams
+from nbquiet.text.lines.whole_texts import Streams
 
 _SPARE_RECORDS, _SPARE_BYTES = 300, 2_000_000  # The excerpt may grow by these, and by half.
 _FULL_FRAME = 100  # A frame of a `clear_output` loop is full of a flood with so many records.

@@ -10,10 +10,9 @@ from functools import cached_property
 from itertools import accumulate
 from operator import attrgetter
 
+from nbquiet.core.commands import Output
 from nbquiet.core.fold.records import STAND_IN, Key, Offset, Part, Record, rows_of
-from nbquiet.core.log.continuation import CHAIN, Join
-from nbquiet.core.log.places import HTML, NOISE, OWN, SILENCED, SKIPPED, Place
-from nbquiet.core.output import Output
+from nbquiet.core.log.places import CHAIN, HTML, NOISE, OWN, SILENCED, SKIPPED, Join, Place
 from nbquiet.core.rules import Match, Rules
 from nbquiet.text.terminal import ROW_WIDTH, plain_text
 from nbquiet.text.tracebacks import LONG_ROWS, library_frames

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from nbquiet.core.commands import Command, Marker
+from nbquiet.core.commands import Command, Marker, Output
 from nbquiet.core.fold.layout import Layout
 from nbquiet.core.fold.reasons import Reason
 from nbquiet.core.fold.records import STAND_IN, Part, Record, figures_between, hole_between, mark
@@ -13,10 +13,8 @@ from nbquiet.core.fold.selection import LONG, Entry
 from nbquiet.core.line_labels import DISPLAY, STDOUT
 from nbquiet.core.log.log import Log
 from nbquiet.core.log.open_lines import NestedBars, OpenLine
-from nbquiet.core.output import Output
 from nbquiet.core.rules import SCREEN
-from nbquiet.core.screen.diff import Diff
-from nbquiet.core.screen.drawing import RESERVE, Drawing, Drawn, LatestDisplay
+from nbquiet.core.screen.drawing import RESERVE, Diff, Drawing, Drawn, LatestDisplay
 from nbquiet.core.screen.live_lines import LiveLines
 
 _NOT_A_LINE = -1

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nbquiet.core.commands import Command, DrawReason, Marker, MayRedraw
+from nbquiet.core.commands import Command, DrawReason, Marker, MayRedraw, Output
 from nbquiet.core.fold.layout import Layout
 from nbquiet.core.fold.patterns import Group
 from nbquiet.core.fold.reasons import HIDING, Reason, reason_if_nothing_floods
@@ -18,11 +18,9 @@ from nbquiet.core.line_labels import DISPLAY
 from nbquiet.core.log.digest import Thinning
 from nbquiet.core.log.intake import Intake
 from nbquiet.core.log.places import SILENCED
-from nbquiet.core.output import Output
 from nbquiet.core.rules import Match
 from nbquiet.core.screen.appender import Appender, OpenLinesBefore
-from nbquiet.core.screen.diff import Diff
-from nbquiet.core.screen.drawing import Drawing, Extent, LatestDisplay
+from nbquiet.core.screen.drawing import Diff, Drawing, Extent, LatestDisplay
 from nbquiet.core.screen.live_lines import LiveLines
 from nbquiet.text.lines.known_tools import WARNING, Kind
 from nbquiet.token_bucket import TokenBucket

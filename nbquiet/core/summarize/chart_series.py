@@ -8,8 +8,7 @@ from itertools import pairwise
 
 from nbquiet.core.summary import Point, Series
 from nbquiet.series.curves import Curve
-from nbquiet.series.goals import weight
-from nbquiet.series.ranking import Ranking
+from nbquiet.series.ranking import Ranking, weight
 from nbquiet.series.steps import LINE, axis_of, spread_out
 from nbquiet.text.numbers.fields import Role
 from nbquiet.text.numbers.vocabulary import family_of

@@ -1,4 +1,4 @@
-"""Gives each of a summary's rows its numbers: a chart, a trend or a ranking, and counts by kind."""
+"""A summary's numbers: each row's trend, ranking and chart, and how they compare with the run before."""
 
 from __future__ import annotations
 
@@ -7,20 +7,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 
+from nbquiet.core.fold.cases import CEILING_ROW
 from nbquiet.core.fold.layout import Layout
 from nbquiet.core.fold.patterns import Group
 from nbquiet.core.fold.records import Key, Record
-from nbquiet.core.fold.rows import CEILING_ROW
-from nbquiet.core.log.kinds import MOST_KINDS, count_kinds, kind_finder, label_of
 from nbquiet.core.log.log import Log
+from nbquiet.core.log.outliers import MOST_KINDS, count_kinds, kind_finder, label_of
 from nbquiet.core.log.samples import is_read
-from nbquiet.core.summarize.chart_series import chart_of, is_drawn
-from nbquiet.core.summarize.results import compared, results_of
-from nbquiet.core.summarize.trend import has_trend, ranks_of, trend_of
-from nbquiet.core.summary import Earlier, KindCount, Row, Summary
+from nbquiet.core.summarize.chart_series import chart_of, is_drawn, series_of
+from nbquiet.core.summarize.trend import has_trend, ranks_of, trend_of, value_of
+from nbquiet.core.summary import Earlier, KindCount, Result, Row, State, Summary
 from nbquiet.series.curves import Curve, Gaps, curves_in
-from nbquiet.series.goals import settle_goals, weight
-from nbquiet.series.ranking import ranking_of
+from nbquiet.series.ranking import ranking_of, settle_goals, weight
 from nbquiet.text.lines.known_tools import Kind
 from nbquiet.text.numbers.fields import Role
 from nbquiet.text.numbers.reader import NumberReader, Source, is_readable
@@ -29,6 +27,7 @@ from nbquiet.text.terminal import decode, plain_text
 
 _FEW_SPIKES = 3  # So few spikes are all in sight.
 _LISTED_KINDS, _KEYS_TO_JUDGE = 6, 30
+_MOST_RESULTS, _MOST_RANKS, _POINTS = 4, 100, 80
 
 
 def has_series(log: Log) -> bool:
@@ -154,3 +153,49 @@ def _spikes(keys: set[Key], log: Log) -> tuple[str, ...]:
         return ()
     value = max(worst.spikes).value
     return (f"{worst.spike_count:,} spikes in {worst.title}, the worst {value:.6g}",)
+
+
+def results_of(curves: list[Curve]) -> tuple[Result, ...]:
+    results: dict[str, Result] = {}
+    for curve in sorted((each for each in curves if each.goal), key=weight, reverse=True):
+        if len(results) == _MOST_RESULTS or curve.name in results or not curve.is_exact:
+            continue
+        if ranks := ranking_of(curve).ranks[: 1 if results else _MOST_RANKS]:
+            is_curve = len(curve.lines) >= 2 * len(curve.segments) > 2
+            series = series_of(curve, _POINTS, (ranks[0].segments[0].name,) * is_curve)
+            results[curve.name] = Result(
+                curve.name,
+                curve.title,
+                curve.goal,
+                value_of(curve, ranks[0]),
+                tuple((rank.name, rank.value, curve.step_at(rank.place)) for rank in ranks),
+                series.axis,
+                tuple((round(point.x, 4), point.text) for point in series.points),
+            )
+    return tuple(results.values())
+
+
+def compared(row: Row, lead: Curve, earlier: Earlier) -> Row | None:
+    """The row beside the earlier run, if that had its metric and another result."""
+    same = (each for each in earlier.results if (each.metric, each.goal) == (lead.name, lead.goal))
+    if not (result := next(same, None)) or _is_same(result, results_of([lead])):
+        return None
+    is_whole = earlier.outcome in (State.FINISHED.value, State.ENDED.value, State.UNKNOWN.value)
+    said = f"previous run {result.text}" + ("" if is_whole else f" ({earlier.outcome})")
+    series = (
+        each._replace(earlier=result.points)
+        if (each.name, each.axis) == (lead.title, result.axis)
+        else each
+        for each in row.series
+    )
+    return replace(
+        row,
+        series=tuple(series),
+        trend=row.trend and row.trend._replace(previous=said),
+        ranking=(*(rank._replace(previous=said) for rank in row.ranking[:1]), *row.ranking[1:]),
+    )
+
+
+def _is_same(earlier: Result, results: tuple[Result, ...]) -> bool:
+    """An identical rerun must leave the notebook as it was."""
+    return any((each.text, each.points) == (earlier.text, earlier.points) for each in results)

@@ -10,8 +10,7 @@ from nbquiet.core.summary import Trend, wants_log_scale
 from nbquiet.series.curves import LARGEST_VALUE, Curve
 from nbquiet.series.ranking import Rank, Ranking
 from nbquiet.text.numbers.fields import Role
-from nbquiet.text.phrases import plural
-from nbquiet.text.shortening import clip
+from nbquiet.text.shortening import clip, plural
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
 _NOT_FINITE = "×"

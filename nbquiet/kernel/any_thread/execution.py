@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from nbquiet.core.rules import Rules
 from nbquiet.core.summary import State
-from nbquiet.kernel.any_thread.frontend_detection import Host
-from nbquiet.kernel.any_thread.queue_items import Parent, request_of
+from nbquiet.kernel.any_thread.compat import Host
+from nbquiet.kernel.any_thread.write_queue import Parent, request_of
 from nbquiet.settings import Settings
 from nbquiet.unpatched import time
 

@@ -11,9 +11,9 @@ from typing import Any
 
 from nbquiet.core.line_labels import STREAMS
 from nbquiet.kernel.any_thread.compat import DeafComm, comms_of_kernel, foreign_method, writing_to
-from nbquiet.kernel.any_thread.queue_items import Alternation, Message, Parent, Unsent
 from nbquiet.kernel.any_thread.rate_limit import ServerLimit
-from nbquiet.kernel.any_thread.waits import may_wait_for, wait_for
+from nbquiet.kernel.any_thread.worker_handle import may_wait_for, wait_for
+from nbquiet.kernel.any_thread.write_queue import Alternation, Message, Parent, Unsent
 from nbquiet.text.terminal import without_surrogates
 
 _MOST_WIDGETS = 2000  # A day of a running cell opens about so many.

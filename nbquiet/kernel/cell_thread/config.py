@@ -12,7 +12,7 @@ from traitlets.config import Config, Configurable
 
 from nbquiet.core.rules import compiled
 from nbquiet.journal.store import default_directory
-from nbquiet.kernel.any_thread.frontend_detection import is_colab
+from nbquiet.kernel.any_thread.compat import is_colab
 from nbquiet.project_settings import Project
 from nbquiet.settings import SETTINGS, ProjectRules, Settings
 from nbquiet.text.numbers.vocabulary import ChosenMetric

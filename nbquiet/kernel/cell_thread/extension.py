@@ -16,12 +16,9 @@ from typing import Any
 from nbquiet import project_settings
 from nbquiet.core.rules import Rules
 from nbquiet.core.summary import State
-from nbquiet.journal.only_copies import ONLY_COPIES
-from nbquiet.journal.store import working_folder
+from nbquiet.journal.store import ONLY_COPIES, working_folder
 from nbquiet.kernel.any_thread import compat
-from nbquiet.kernel.any_thread.execution import CellIdentity, Execution, Executions, FoldMode, Stage
-from nbquiet.kernel.any_thread.frontend_channel import KernelFrontend, frontend_for
-from nbquiet.kernel.any_thread.frontend_detection import (
+from nbquiet.kernel.any_thread.compat import (
     Host,
     cell_id_of,
     host_of,
@@ -29,13 +26,14 @@ from nbquiet.kernel.any_thread.frontend_detection import (
     runs_cells_without_history,
     without_numbers,
 )
-from nbquiet.kernel.any_thread.queue_items import Parent
+from nbquiet.kernel.any_thread.execution import CellIdentity, Execution, Executions, FoldMode, Stage
+from nbquiet.kernel.any_thread.frontend_channel import KernelFrontend, frontend_for
+from nbquiet.kernel.any_thread.write_queue import Parent
 from nbquiet.kernel.cell_thread.config import Quiet, problems_in
 from nbquiet.kernel.cell_thread.magic_options import Options, options_of
-from nbquiet.kernel.cell_thread.outcome import OutcomeWatch
-from nbquiet.kernel.cell_thread.own_frames import hide_own_frames
+from nbquiet.kernel.cell_thread.outcome import OutcomeWatch, hide_own_frames
 from nbquiet.kernel.cell_thread.page_server import PageServer
-from nbquiet.kernel.io_thread.forked_children import ForkedChildren
+from nbquiet.kernel.io_thread import ForkedChildren
 from nbquiet.kernel.worker.router import Router
 from nbquiet.kernel.writing_threads.message_hook import MessageHook
 from nbquiet.kernel.writing_threads.stream_hooks import StreamHooks

@@ -12,8 +12,7 @@ from nbquiet.core.line_labels import CONTINUES, HIDDEN, MUTED
 from nbquiet.journal.label_index import Index
 from nbquiet.run import Run, index_of, summary_of
 from nbquiet.text.mime_bundles import WIDGET, extent_of, shortened_display
-from nbquiet.text.phrases import plural
-from nbquiet.text.shortening import clip
+from nbquiet.text.shortening import clip, plural
 from nbquiet.text.terminal import plain_text
 from nbquiet.view.escaping import coloured, escape, escape_lines, row_id, visible
 from nbquiet.view.log_pages import PAGE_LINES, LogPages, Query

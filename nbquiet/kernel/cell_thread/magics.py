@@ -7,17 +7,22 @@ the cell's status, result and top-level `await` would not be its own.
 from __future__ import annotations
 
 from contextlib import ExitStack, nullcontext, suppress
+from itertools import islice
 from typing import Any
 
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
 from IPython.display import display
 
-from nbquiet.core.rules import Rule
+from nbquiet.core.rules import Rule, compiled
+from nbquiet.journal import store
 from nbquiet.kernel.cell_thread.extension import Extension
 from nbquiet.kernel.cell_thread.magic_options import CELL_MAGIC, Options, parse_options
-from nbquiet.kernel.cell_thread.run_table import run_table
-from nbquiet.run_catalog import CATALOG
+from nbquiet.run_catalog import CATALOG, ListedRun, RunList, aligned
+from nbquiet.view.escaping import escape, visible
+
+_MOST_RUNS = 30
+_LEFT = 'style="text-align:left"'
 
 
 def add_magics(shell: Any, extension: Extension | None, undo: ExitStack) -> None:
@@ -172,3 +177,34 @@ class QuietMagics(Magics):
         ]
         lines += [f"settings: {settings.project.file}"] * bool(settings.project.file)
         return "\n".join([*lines, f"journals: {settings.directory() or 'in memory'}"])
+
+
+def run_table(regex: str) -> dict[str, str]:
+    """A display of the runs whose source or text matches, if there is a `regex`."""
+    CATALOG.catch_up()
+    runs, folder, pattern = RunList(CATALOG.directory()), store.working_folder(), compiled(regex)
+    notes = (note for note in runs.notes() if folder in (note.folder, note.home))
+    found = list(
+        islice((n for n in notes if not regex or runs.matches(n, pattern)), _MOST_RUNS + 1)
+    )
+    if not found:
+        return {"text/plain": f"No run of this folder {'matches' if regex else 'is stored'}."}
+    rows = [runs.row(note, with_code=True) for note in found[:_MOST_RUNS]]
+    commands = ("" if "expired" in row.ended else f"%quiet show {row.run}" for row in rows)
+    table = [(*row[1:], command) for row, command in zip(rows, commands, strict=True)]
+    header = *(name.title() for name in ListedRun._fields[1:]), "To open it"
+    more = f"These are the newest {_MOST_RUNS}. In a terminal, nbquiet log --list has all."
+    more *= len(found) > _MOST_RUNS
+    markup = "".join(f"<th {_LEFT}>{name}</th>" for name in header).join(
+        ["<thead><tr>", "</tr></thead>"]
+    )
+    for *cells, command in table:
+        said = [
+            *map(escape, cells),
+            f'<code style="user-select:all">{command}</code>' * bool(command),
+        ]
+        markup += "".join(f"<td {_LEFT}>{cell}</td>" for cell in said).join(["<tr>", "</tr>"])
+    return {
+        "text/plain": "\n".join([*map(visible, aligned([header, *table])), more]).rstrip(),
+        "text/html": f'<table class="tex2jax_ignore mathjax_ignore">{markup}</table>{more}',
+    }

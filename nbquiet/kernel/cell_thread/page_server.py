@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from nbquiet.kernel.any_thread.frontend_detection import is_colab
+from nbquiet.kernel.any_thread.compat import is_colab
 from nbquiet.kernel.worker.router import Router
 from nbquiet.run import Run, index_of, summary_of
 from nbquiet.run_catalog import CATALOG

@@ -6,24 +6,81 @@ the cell.
 
 from __future__ import annotations
 
+import gc
 import math
 from contextlib import suppress
 from operator import attrgetter
 
 from nbquiet.core.line_labels import STDERR
-from nbquiet.kernel.any_thread.collector import Collector
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
-from nbquiet.kernel.any_thread.queue_items import Unsent, Writes
 from nbquiet.kernel.any_thread.worker_handle import Job
-from nbquiet.kernel.any_thread.write_queue import FIELDS, ROOM, WriteMode, WriteQueue
-from nbquiet.kernel.worker.cell.cell import TICK
+from nbquiet.kernel.any_thread.write_queue import (
+    FIELDS,
+    ROOM,
+    Unsent,
+    WriteMode,
+    WriteQueue,
+    Writes,
+)
+from nbquiet.kernel.worker.cell import TICK
 from nbquiet.kernel.worker.router import Router
 from nbquiet.unpatched import time
 
+_IN_A_STEP = 50_000
+_SLACK = 100  # Between steps, the worker and the I/O thread make fewer objects than this.
+_OWN_ENDING = 37  # A raised threshold ends in these digits, which a user would hardly choose.
 _DOZE_AFTER = 0.2  # After so many seconds without text, the worker sleeps until it is woken.
 # After so many writes that were sure to fold, it looks again only after so many seconds.
 _MANY_WRITES, _IN_A_FLOOD = 200, 0.2
 _UNTIL_COLLECTED = 1.0  # It looks this often whether the collector may have its threshold back.
+
+
+class Collector:
+    """Keeps the worker from starting the garbage collector, which runs the user's finalizers.
+
+    sqlite and others refuse a finalizer on a strange thread. So the collector's threshold is raised for
+    each step, and a collection that has come due by then is left to the user's threads. The threshold
+    stays within what programs choose for themselves, so it is harmless if one of them keeps it.
+    """
+
+    def __init__(self) -> None:
+        self._usual = gc.get_threshold()[0]
+        self._raised: set[int] = set()  # No thread takes one of these for the user's threshold.
+
+    @property
+    def is_due(self) -> bool:
+        return gc.isenabled() and 0 < self._usual < gc.get_count()[0]
+
+    def hold(self) -> None:
+        self._set_threshold(_IN_A_STEP)
+
+    def hand_over(self) -> None:
+        """Let the user's next few objects start a collection that is due."""
+        self._set_threshold(min(gc.get_count()[0] + _SLACK, _IN_A_STEP) if self.is_due else 0)
+
+    def release(self) -> None:
+        self._set_threshold(0)
+
+    def run_if_due(self) -> None:
+        """Collect on this thread, as the usual threshold would have by now."""
+        if self.is_due:
+            was_held = gc.get_threshold()[0] > _IN_A_STEP
+            self.release()
+            _AnyObject()
+            self._set_threshold(_IN_A_STEP * was_held)
+
+    def _set_threshold(self, least: int) -> None:
+        if (current := gc.get_threshold()[0]) not in self._raised:
+            self._usual = current
+        if 0 < self._usual < least:
+            self._raised.add(raised := least - least % 100 + 100 + _OWN_ENDING)
+            gc.set_threshold(raised)
+        else:
+            gc.set_threshold(self._usual)
+
+
+class _AnyObject:
+    pass
 
 
 class Loop:

@@ -15,22 +15,21 @@ from typing import Any
 from nbquiet.journal.format import display_id_of
 from nbquiet.kernel.any_thread.execution import Execution, Executions, FoldMode
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
-from nbquiet.kernel.any_thread.queue_items import (
+from nbquiet.kernel.any_thread.write_queue import (
     Alternation,
     Message,
     OriginNote,
     Parent,
+    QueueItem,
     Unsent,
     Writes,
     request_of,
 )
-from nbquiet.kernel.any_thread.write_queue import QueueItem
-from nbquiet.kernel.worker.cell.cell import TICK, Activity, Cell
-from nbquiet.kernel.worker.output_widget_detection import Switch, switches_in
-from nbquiet.kernel.worker.output_widgets import OutputWidgets
+from nbquiet.kernel.worker.cell import TICK, Activity, Cell
+from nbquiet.kernel.worker.output_widgets import OutputWidgets, Switch, switches_in
 from nbquiet.kernel.worker.sending.displays import LatestSlot
-from nbquiet.kernel.worker.sending.text_buffer import TextBuffer
-from nbquiet.kernel.worker.sending.updates import Updates
+from nbquiet.kernel.worker.sending.frames import Updates
+from nbquiet.kernel.worker.sending.output_sender import TextBuffer
 from nbquiet.recording.recording import Recording
 from nbquiet.unpatched import time
 

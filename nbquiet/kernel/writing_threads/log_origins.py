@@ -16,9 +16,9 @@ from itertools import islice
 from pathlib import PurePath
 from types import CodeType, FrameType
 
-from nbquiet.kernel.any_thread.queue_items import OriginNote, Parent
+from nbquiet.kernel.any_thread.write_queue import OriginNote, Parent
 from nbquiet.text.lines.known_tools import ERROR, WARNING
-from nbquiet.text.lines.origin import Origin
+from nbquiet.text.lines.line import Origin
 from nbquiet.text.lines.value_masking import DIGITS
 from nbquiet.text.shortening import clip
 from nbquiet.text.terminal import encode, last_frame, without_escapes
@@ -33,7 +33,7 @@ _DEPTH = 16  # So many frames are searched. rich's handler is a dozen above the 
 _HOLDERS = {"emit": "record", "_showwarnmsg_impl": "msg"}
 # So many texts are remembered. A text of more characters goes by its form alone.
 _MOST_KNOWN, LONGEST_NOTED = 2000, 2000
-# The core learns a template from fewer distinct texts of one place than this, or of one warning.
+# The core learns a message from fewer distinct texts of one place than this, or of one warning.
 _MOST_NOTES, _MOST_OF_A_WARNING = 300, 80
 _FIRST_LINES = 20  # So many lines of one print get a note.
 # These packages write what others give them.

@@ -4,33 +4,32 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 from traceback import walk_stack
-from types import MethodType
+from types import FrameType, MethodType
 from typing import Any, NamedTuple
 
 from nbquiet.journal.format import display_id_of
 from nbquiet.kernel.any_thread.compat import Undo, override
 from nbquiet.kernel.any_thread.frontend_channel import KernelFrontend
-from nbquiet.kernel.any_thread.queue_items import Message, Parent, request_of
 from nbquiet.kernel.any_thread.rate_limit import UNCOUNTED
-from nbquiet.kernel.worker.output_widget_detection import switches_in
+from nbquiet.kernel.any_thread.write_queue import Message, Parent, request_of
+from nbquiet.kernel.worker.output_widgets import switches_in
 from nbquiet.kernel.worker.router import Router
 from nbquiet.kernel.writing_threads.log_origins import origin_of, source_behind
-from nbquiet.kernel.writing_threads.progress_widget_detection import (
-    bar_in,
-    live_display_in,
-    widget_in,
-)
 from nbquiet.kernel.writing_threads.stream_hooks import StreamHooks
+from nbquiet.text.mime_bundles import WIDGET
 from nbquiet.unpatched import json, time
 
 _FEW_OUTPUTS = 20
 _DEPTH = 100  # So many frames above a display are looked at.
 _OUTPUTS = ("display_data", "execute_result", "error", "clear_output")
 _NO_OUTPUT = (*UNCOUNTED, "comm_close", "debug_event")
+_BARS = {"FloatProgressModel", "IntProgressModel"}
+_PASSIVE = {*_BARS, "HTMLModel", "LabelModel", "HBoxModel", "VBoxModel", "BoxModel"}
+_MOST_PARTS = 20
 
 
 class _Sent(NamedTuple):
@@ -268,3 +267,50 @@ def _opened(
     whole = msg_or_type
     kind, has_buffers = whole["header"]["msg_type"], bool(buffers or whole.get("buffers"))
     return _Sent(kind, whole["parent_header"], whole["content"], whole.get("metadata"), has_buffers)
+
+
+def widget_in(data: dict[str, Any]) -> Any:
+    module = sys.modules.get("ipywidgets.widgets.widget")
+    if module is None or not isinstance(view := data.get(WIDGET), dict):
+        return None
+    # ipywidgets 8 and 7 keep their widgets under different names.
+    known = vars(module).get("_instances") or vars(module.Widget).get("widgets")
+    return known.get(view.get("model_id")) if isinstance(known, dict) else None
+
+
+def live_display_in(frames: list[FrameType]) -> Callable[[], bool] | None:
+    """If rich's `Live` or `Progress` is displaying its widget, a function that says if it is done."""
+    own = (frame for frame in frames if frame.f_globals.get("__name__") == "rich.live")
+    live = next((frame.f_locals.get("self") for frame in own), None)
+    return (lambda: not live.is_started) if hasattr(live, "is_started") and live else None
+
+
+def bar_in(widget: Any) -> Callable[[], bool] | None:
+    """If a widget is nothing but progress bars and labels, a function that says if they are done."""
+    if not _bars_of(widget):
+        return None
+
+    def is_done() -> bool:  # The widget's parts may have changed since it was displayed.
+        bars = _bars_of(widget)
+        return widget.comm is None or (bool(bars) and all(map(_has_ended, bars)))
+
+    return is_done
+
+
+def _bars_of(widget: Any) -> list[Any]:
+    parts = list(islice(_parts(widget), _MOST_PARTS))
+    if len(parts) == _MOST_PARTS or any(part._model_name not in _PASSIVE for part in parts):
+        return []
+    return [part for part in parts if part._model_name in _BARS]
+
+
+def _parts(widget: Any) -> Iterator[Any]:
+    yield widget
+    for child in getattr(widget, "children", ()):
+        yield from _parts(child)
+
+
+def _has_ended(bar: Any) -> bool:
+    """tqdm draws a bar of unknown length full, in the style "info"."""
+    is_full = bar.value >= bar.max and bar.bar_style != "info"
+    return bool(is_full or bar.bar_style in ("success", "danger"))

@@ -17,9 +17,16 @@ from typing import Any
 
 from nbquiet.kernel.any_thread.compat import Undo, header_in_context, is_stock_method, override
 from nbquiet.kernel.any_thread.frontend_channel import Frontend, Stream
-from nbquiet.kernel.any_thread.queue_items import Message, Parent, request_of
 from nbquiet.kernel.any_thread.worker_handle import Job, Worker, may_be_the_users
-from nbquiet.kernel.any_thread.write_queue import FIELDS, ROOM, WriteMode, WriteQueue
+from nbquiet.kernel.any_thread.write_queue import (
+    FIELDS,
+    ROOM,
+    Message,
+    Parent,
+    WriteMode,
+    WriteQueue,
+    request_of,
+)
 from nbquiet.kernel.worker.loop import Loop
 from nbquiet.kernel.worker.router import Router
 from nbquiet.kernel.writing_threads.log_origins import LONGEST_NOTED, LogOrigins

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nbquiet.journal.label_index import Index
-from nbquiet.notebook.file.safe_writing import InputError
 from nbquiet.notebook.legacy import saved_log
 from nbquiet.notebook.legacy.later_additions import not_from
-from nbquiet.notebook.legacy.packed_log import unpack
 from nbquiet.notebook.legacy.restore import original_outputs
+from nbquiet.notebook.legacy.saved_log import unpack
 from nbquiet.notebook.legacy.version3 import markup, restore
 from nbquiet.notebook.legacy.version3.saved_cell import HiddenPart, SavedCell
+from nbquiet.notebook.safe_writing import InputError
 from nbquiet.text import saved_outputs as saved
 from nbquiet.text.saved_outputs import Saved
 from nbquiet.text.terminal import decode

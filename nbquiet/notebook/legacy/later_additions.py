@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 from nbquiet.notebook.legacy.version3 import markup
-from nbquiet.notebook.legacy.version3.drawn_part import checksum_of, lines_of
+from nbquiet.notebook.legacy.version3.restore import checksum_of, lines_of
 from nbquiet.text import saved_outputs as saved
 from nbquiet.text.saved_outputs import Saved
 from nbquiet.text.terminal import overwritten, without_escapes

@@ -11,16 +11,15 @@ from typing import Any
 from zlib import crc32
 
 from nbquiet.core.line_labels import stream_of
-from nbquiet.notebook.file.safe_writing import InputError
 from nbquiet.notebook.legacy.later_additions import without_lines_of
-from nbquiet.notebook.legacy.packed_log import PackedLog
-from nbquiet.notebook.legacy.saved_log import log_of
+from nbquiet.notebook.legacy.saved_log import PackedLog, log_of
 from nbquiet.notebook.legacy.version3 import markup
 from nbquiet.notebook.legacy.version3.saved_cell import SavedCell
+from nbquiet.notebook.safe_writing import InputError
 from nbquiet.packed_log.records import in_form
 from nbquiet.text import saved_outputs as saved
-from nbquiet.text.phrases import plural
 from nbquiet.text.saved_outputs import Saved
+from nbquiet.text.shortening import plural
 from nbquiet.text.terminal import decode, encode
 
 Step = dict[str, Any]

@@ -5,11 +5,11 @@ from __future__ import annotations
 import enum
 import re
 from functools import cached_property
+from typing import NamedTuple
 
 from nbquiet.text.lines import known_tools
 from nbquiet.text.lines.headers import find_header
 from nbquiet.text.lines.known_tools import Kind
-from nbquiet.text.lines.origin import Origin
 from nbquiet.text.lines.value_masking import (
     ALARMS,
     STEP_WORDS,
@@ -46,6 +46,18 @@ _NUMBERED_STEP = re.compile(rf"(?i)(?<![a-z/])(?:{STEP_WORDS})\W{{0,4}}0")
 _WORD = re.compile(r"[^\W\d]{2}")
 TRACEBACK_START = re.compile(r"(?:Exception Group )?Traceback \(most recent call last\):\s*$")
 _NO_ALARMS: frozenset[str] = frozenset()
+
+
+class Origin(NamedTuple):
+    level: int  # A print has the level 0.
+    logger: str  # A warning has no logger, and a print has its package.
+    # Records of one message share a template. Without one, only their words can tell.
+    template: str
+    message: str  # This is the message's first line, without any header.
+    lines: int  # The whole record has so many lines.
+    is_own: bool  # The record comes from the user's own logger.
+    where: str  # These words tell the reader where the record comes from.
+    silence_code: str  # This line of Python turns the record off, if any can.
 
 
 class LineForm(enum.Enum):

@@ -1,4 +1,4 @@
-// Fills in the words that HTML cannot hold as they are. view/exact_html.py says why.
+// Fills in the words that HTML cannot hold as they are. view/escaping.py says why.
 
 import { visible } from "./log/text.js";
 

@@ -7,7 +7,7 @@ import re
 import pytest
 from drivers.frontend import FakeKernel
 
-from nbquiet.kernel.any_thread.frontend_detection import Host
+from nbquiet.kernel.any_thread.compat import Host
 
 HOUR, ENVELOPE = 3600, 600
 

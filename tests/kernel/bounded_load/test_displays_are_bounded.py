@@ -208,7 +208,7 @@ def work():
 
 def test_figures_do_not_pile_up_in_the_kernel(new_kernel):
     kernel = new_kernel()
-    kernel.check("""import gc, sys, nbquiet.core.output as output
+    kernel.check("""import gc, sys, nbquiet.core.commands as output
 def held():
     outputs = [o for o in gc.get_objects() if type(o) is output.Output]
     return len(outputs), sum(bool(o.content) for o in outputs)

@@ -6,7 +6,7 @@ import pytest
 from drivers.core import distinct_line
 from drivers.frontend import FakeKernel
 
-from nbquiet.kernel.any_thread.frontend_detection import Host, host_of
+from nbquiet.kernel.any_thread.compat import Host, host_of
 
 FLOOD = "for i in range(1000): print('step', i)"
 

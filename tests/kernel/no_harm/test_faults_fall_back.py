@@ -145,7 +145,7 @@ print("before"); display("between"); print("after")""")
 def test_the_collector_does_not_run_for_each_frame_of_another_thread():
     """Python 3.11 makes those frames on demand, and a collection then can corrupt memory."""
     script = """import gc, threading, time
-from nbquiet.kernel.any_thread.waits import stack_of
+from nbquiet.kernel.any_thread.worker_handle import stack_of
 def descend(depth): return descend(depth - 1) if depth else (deep.set(), time.sleep(60))
 deep, collections = threading.Event(), []
 (thread := threading.Thread(target=descend, args=[500], daemon=True)).start(); deep.wait()

@@ -36,7 +36,7 @@ def test_it_can_be_loaded_under_capture(new_kernel, stack):
 BREAKS = {
     "no threads, as in JupyterLite": "mock.patch('threading.Thread.start', side_effect=RuntimeError('no new thread'))",
     "other streams, as in xeus-python": "mock.patch.dict(sys.modules, {'ipykernel.iostream': None})",
-    "a fault half way": "mock.patch('nbquiet.kernel.io_thread.forked_children.ForkedChildren.hook', side_effect=TypeError('odd'))",
+    "a fault half way": "mock.patch('nbquiet.kernel.io_thread.ForkedChildren.hook', side_effect=TypeError('odd'))",
 }  # fmt: skip
 
 

@@ -1,6 +1,6 @@
 """The lines of concurrent writers, in orders that a real kernel gives only now and then."""
 
-from nbquiet.kernel.worker.cell.whole_lines import LineAssembler
+from nbquiet.kernel.worker.whole_lines import LineAssembler
 
 CELL_THREAD = 1
 

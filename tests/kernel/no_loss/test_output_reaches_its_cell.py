@@ -6,7 +6,7 @@ import random
 import pytest
 from drivers.frontend import FakeKernel
 
-from nbquiet.kernel.any_thread.frontend_detection import Host
+from nbquiet.kernel.any_thread.compat import Host
 
 FLOOD = "".join(f"step {i}\n" for i in range(1000))
 

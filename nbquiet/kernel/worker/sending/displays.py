@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from nbquiet.core.output import Output
+from nbquiet.core.commands import Output
 from nbquiet.journal.format import display_id_of
-from nbquiet.kernel.any_thread.frontend_detection import Host
-from nbquiet.kernel.any_thread.queue_items import Message
+from nbquiet.kernel.any_thread.compat import Host
+from nbquiet.kernel.any_thread.write_queue import Message
 from nbquiet.notebook import full_traceback
 from nbquiet.recording.answer_types import KeptOutputs
 from nbquiet.text.mime_bundles import is_inert

@@ -7,17 +7,16 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-from nbquiet.core.commands import Text
+from nbquiet.core.commands import Output, Text
 from nbquiet.core.line_labels import STREAMS
-from nbquiet.core.output import Output
 from nbquiet.kernel.any_thread import compat
+from nbquiet.kernel.any_thread.compat import Host
 from nbquiet.kernel.any_thread.execution import Execution
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
-from nbquiet.kernel.any_thread.frontend_detection import Host
-from nbquiet.kernel.any_thread.queue_items import Message, Parent
+from nbquiet.kernel.any_thread.write_queue import Message, Parent, Writes
 from nbquiet.kernel.worker.sending.displays import LatestSlot, messages_of
+from nbquiet.kernel.worker.sending.frames import FrameGate
 from nbquiet.kernel.worker.sending.sent_outputs import SentOutputs
-from nbquiet.kernel.worker.sending.text_buffer import TextBuffer
 from nbquiet.notebook import carriers
 from nbquiet.notebook.drawn import Item, item_of
 from nbquiet.notebook.full_traceback import is_held_whole
@@ -26,8 +25,48 @@ from nbquiet.text import saved_outputs as saved
 from nbquiet.text.terminal import decode, without_surrogates
 from nbquiet.view import html
 
+_ORDERED_SWITCHES = 40
 _REDRAW = {"nbquiet": "redraw"}  # This metadata has a page hold its live summary in place.
 VS_CODE_LINES = 29  # VS Code shows 30 lines of a stream output, and counts the empty last one too.
+
+
+class TextBuffer:
+    """At first this keeps the order of stdout and stderr.
+
+    A cell that keeps switching between them is batched by stream, as the stock kernel does, because
+    front ends limit the number of a cell's outputs.
+    """
+
+    def __init__(self, header: Parent, deliver: Callable[[int, str, Parent, bool], None]) -> None:
+        self._header, self._deliver = header, deliver
+        self._parts: list[tuple[int, list[str]]] = []
+        self._switches, self._latest = 0, -1
+
+    def __bool__(self) -> bool:
+        return bool(self._parts)
+
+    def add(self, stream: int, text: str) -> None:
+        self._switches += stream != self._latest
+        self._latest = stream
+        for own, texts in reversed(self._parts):
+            if own == stream:
+                texts.append(text)
+                return
+            if self._switches <= _ORDERED_SWITCHES:
+                break
+        self._parts.append((stream, [text]))
+
+    def send(self, only: int | None = None, *, again: bool = False) -> None:
+        """Send the text, or `only` that of one stream. A redraw sends text `again`."""
+        everything = only is None or self._switches <= _ORDERED_SWITCHES
+        for part in list(self._parts):
+            if everything or part[0] == only:
+                self._deliver(part[0], "".join(part[1]), self._header, again)
+                self._parts.remove(part)
+
+    def take(self) -> list[Writes]:
+        parts, self._parts = self._parts, []
+        return [Writes(stream, "".join(texts), self._header) for stream, texts in parts]
 
 
 class OutputSender:
@@ -140,3 +179,23 @@ class OutputSender:
 
 def _item_of(message: Message, record: int) -> Item:
     return item_of(saved.of(message.kind.removeprefix("update_"), message.content), record)
+
+
+class UserClears:
+    def __init__(self, gate: FrameGate, sender: OutputSender) -> None:
+        self.gate, self._sender = gate, sender
+        self.waiting: Message | None = None  # This clear takes effect with the next output.
+        self.is_waiting_outside = False  # So does a clear that went around the recording.
+        self.held: Message | None = None  # This clear has taken effect, and is not sent yet.
+
+    def begin_frame(self, now: float) -> None:
+        """Let the waiting clear take effect."""
+        self.held, self.waiting = self.waiting, None
+        if self.gate.admits(now):
+            self.show_frame()
+
+    def show_frame(self) -> None:
+        if self.held:
+            self._sender.send_clear(self.held)
+            self.held = None
+            self.gate.release()

@@ -9,7 +9,7 @@ from typing import Any
 
 from nbquiet.core.summary import State
 from nbquiet.kernel.any_thread.execution import Execution, Stage
-from nbquiet.kernel.any_thread.waits import stack_of
+from nbquiet.kernel.any_thread.worker_handle import stack_of
 from nbquiet.text.shortening import clip
 from nbquiet.text.tracebacks import library_of
 

@@ -15,7 +15,6 @@ from typing import Any
 from nbquiet.core.line_labels import DISPLAY, ERASED, MUTED, stream_of
 from nbquiet.journal.format import Flush
 from nbquiet.journal.label_index import Index
-from nbquiet.journal.passage import Passage
 from nbquiet.notebook.legacy.version3.stock_outputs import (
     BOTH_STREAMS,
     NEXT_OUTPUT,
@@ -24,9 +23,9 @@ from nbquiet.notebook.legacy.version3.stock_outputs import (
     OutputEntry,
     Step,
 )
-from nbquiet.recording.stock_text import as_stock_keeps
+from nbquiet.recording.hidden_part import as_stock_keeps
 from nbquiet.text import saved_outputs as saved
-from nbquiet.text.lines.interleaving import sizes_by_stream
+from nbquiet.text.lines.whole_texts import Passage, sizes_by_stream
 from nbquiet.text.terminal import BS, CR, decode
 
 # A batch has about so many bytes, or fewer in so many lines. More lines at once are slower to pack.

@@ -11,8 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from nbquiet.core.line_labels import GROUP_SHIFT, HIDDEN, MUTED
-from nbquiet.notebook.file.safe_writing import InputError
-from nbquiet.notebook.file.side_file import read_log
 from nbquiet.notebook.legacy.version3 import markup
 from nbquiet.notebook.legacy.version3.stock_outputs import (
     END,
@@ -23,11 +21,13 @@ from nbquiet.notebook.legacy.version3.stock_outputs import (
     Step,
     ended_lines,
 )
+from nbquiet.notebook.safe_writing import InputError
+from nbquiet.notebook.side_file import read_log
 from nbquiet.packed_log.blocks import Block, unpack
 from nbquiet.packed_log.records import in_form, records_in
 from nbquiet.text import saved_outputs as saved
-from nbquiet.text.phrases import plural
 from nbquiet.text.saved_outputs import Saved
+from nbquiet.text.shortening import plural
 from nbquiet.text.terminal import decode
 
 _MOST_PARTS = 10_000

@@ -20,7 +20,7 @@ from nbquiet.text import saved_outputs as saved
 from nbquiet.text.mime_bundles import text_of, whole_text
 from nbquiet.text.saved_outputs import Saved
 from nbquiet.text.terminal import decode, encode, without_escapes
-from nbquiet.text.traceback_shortening import shortened
+from nbquiet.text.tracebacks import shortened
 
 # A step of the order takes text from stream 0 or 1, or is one of these.
 NEXT_OUTPUT, BOTH_STREAMS = 2, 3

@@ -1,4 +1,4 @@
-// A row's numbers as line charts. view/chart_panels.py chooses the series, their panels and their scales.
+// A row's numbers as line charts. view/chart.py chooses the series, their panels and their scales.
 
 import { grouped, lineElement, make } from "../log/text.js";
 

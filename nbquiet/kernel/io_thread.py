@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nbquiet.kernel.any_thread.compat import Undo
-from nbquiet.kernel.any_thread.queue_items import Parent
+from nbquiet.kernel.any_thread.write_queue import Parent
 from nbquiet.unpatched import json
 
 _WAIT = 0.2  # A message waits so many seconds for those before it.

@@ -14,9 +14,9 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from nbquiet.journal.private_files import make_folder
+from nbquiet.journal.disk import make_folder
 from nbquiet.journal.store import default_directory
-from nbquiet.notebook.file.safe_writing import InputError, replacing
+from nbquiet.notebook.safe_writing import InputError, replacing
 from nbquiet.text.terminal import encode
 
 SIDE_SUFFIX = ".nbquiet"

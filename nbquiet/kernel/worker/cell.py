@@ -9,22 +9,28 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-from nbquiet.core.commands import Command, DrawReason, Marker, MayRedraw, ReplaceLatest, Text
+from nbquiet.core.commands import (
+    Command,
+    DrawReason,
+    Marker,
+    MayRedraw,
+    Output,
+    ReplaceLatest,
+    Text,
+)
 from nbquiet.core.line_labels import DISPLAY, STDERR
-from nbquiet.core.output import Output
 from nbquiet.core.summary import State
 from nbquiet.journal.writer import Journal
+from nbquiet.kernel.any_thread.compat import Host, notebook_of
 from nbquiet.kernel.any_thread.execution import Execution, Stage
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
-from nbquiet.kernel.any_thread.frontend_detection import Host, notebook_of
-from nbquiet.kernel.any_thread.queue_items import Alternation, Message, Unsent, Writes
-from nbquiet.kernel.worker.cell.user_clears import UserClears
-from nbquiet.kernel.worker.cell.whole_lines import LineAssembler
+from nbquiet.kernel.any_thread.write_queue import Alternation, Message, Unsent, Writes
 from nbquiet.kernel.worker.sending.displays import Displays, output_of
-from nbquiet.kernel.worker.sending.frame_gate import FrameGate
-from nbquiet.kernel.worker.sending.output_sender import VS_CODE_LINES, OutputSender
+from nbquiet.kernel.worker.sending.frames import FrameGate
+from nbquiet.kernel.worker.sending.output_sender import VS_CODE_LINES, OutputSender, UserClears
 from nbquiet.kernel.worker.summary.schedule import LATE_QUIET
 from nbquiet.kernel.worker.summary.sender import SummarySender
+from nbquiet.kernel.worker.whole_lines import LineAssembler
 from nbquiet.recording.hidden_part import Saving
 from nbquiet.recording.recording import Recording
 from nbquiet.run_catalog import CATALOG

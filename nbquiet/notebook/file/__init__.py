@@ -1,1 +1,0 @@
-"""Notebooks and side files on disk."""
