@@ -19,7 +19,14 @@ PARTS = {
     "long-run": long_run.measure,
 }
 for suffix, python in (("", sys.executable), ("-colab", COLAB)):
-    for part in (kernels.speed, shapes.shapes, kernels.overhead, kernels.scale, kernels.limit):
+    for part in (
+        kernels.speed,
+        shapes.shapes,
+        kernels.overhead,
+        kernels.scale,
+        kernels.limit,
+        kernels.trickle,
+    ):
         PARTS[part.__name__ + suffix] = partial(part, python)
 
 

@@ -156,3 +156,17 @@ def limit(python):
         "MB more at the kernel's peak": growth / 1e6,
         "MB saved": len(json.dumps(outputs)) / 1e6,
     }
+
+
+def trickle(python):
+    """A line a second, after those of an hour. The summary's updates have slowed down by then."""
+    cell = """import random, time
+def say(i): print(f"step {i} loss {random.random():.4f} acc {random.random():.3f}")
+for i in range(3600): say(i)
+for i in range(3600, 3700):
+    if i == 3640: began = time.process_time()
+    say(i); time.sleep(1)
+used = time.process_time() - began"""
+    with kernel_on(python, load=True) as kernel:
+        kernel.finish(kernel.start(cell), timeout=200)
+        return {"% of a core, for the whole kernel": kernel.value("used") / 60 * 100}

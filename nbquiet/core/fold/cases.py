@@ -153,7 +153,7 @@ def _note_details(cases: list[Case]) -> None:
         for key, matters in record.details.items():
             line = key.line
             case.is_news |= bool(case.earlier) and not line.alarm_marks <= alarms
-            # A rule may as well open what follows, unless it has come with the group from its start.
+            # A line of dashes may be the top of what follows, unless the group has always had it.
             is_late = case.earlier >= (FEW if line.form is LineForm.RULE else 1)
             is_changed |= matters and is_late and (line.words not in said or key.is_catch_all)
             alarms |= line.alarm_marks

@@ -215,7 +215,7 @@ class ShortForm:
                     self._show_if_it_fits([at], Reason.RARE)
 
     def _close_small_holes(self) -> None:
-        """A hole that is hardly longer than its mark is not worth making."""
+        """Show one or two lines where `⋮ 2 lines` would stand for them."""
         shown = self._selection.shown
         for before, after in pairwise(sorted(shown)):
             hole = range(before + 1, after)

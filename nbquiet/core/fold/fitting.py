@@ -83,6 +83,7 @@ class _Fitting:
         *,
         is_owed: bool = False,
     ) -> int:
+        """If a first record `is_owed`, it shows even where it alone takes more than these rows."""
         owed = LONG + 1 if self._selection.rules.strict else self._budget.answer
         return self._selection.take(self._entries(indexes, reason), rows, share, owed * is_owed)
 

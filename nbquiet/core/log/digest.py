@@ -25,9 +25,8 @@ from nbquiet.core.rules import SCREEN, Match
 from nbquiet.text.lines.known_tools import ERROR, WARNING
 
 _AROUND = 12  # So many lines on either side of a wanted one may be its context.
-# Each kind of record keeps its first and last six, which is more than an ending and a row show.
-# Where there are many kinds, each keeps its share of the third number, and at least two.
-_LEAST_ENDS, _MOST_ENDS, _ALL_ENDS = 2, 6, 200
+_MOST_ENDS = 6  # Each kind of record keeps so many at either end, for an ending and for its row.
+_ALL_ENDS, _LEAST_ENDS = 200, 2  # Many kinds share 200 ends, but each keeps two.
 _MOST_RESULTS = 12  # So many rare patterns are kept whole, since all of one may show.
 _LARGEST_HIDDEN = 5000  # A hidden record of more bytes is kept only abridged.
 _WANTED = re.compile(rb"\x01+")

@@ -23,13 +23,11 @@ from nbquiet.text.lines.line import Line, LineForm, Origin
 from nbquiet.text.lines.value_masking import ALARMS, DIGITS, ZEROS
 from nbquiet.text.numbers.reader import LONGEST
 
-_SAMPLE, _PROOF = (
-    8,
-    32,
-)  # So many lines of a gist show its words, and so many that it is one message.
-# Distinct text is parsed up to the first number of keys. Up to the second a repeat or a new gist is,
-# and up to the third an alarm.
-_ROOM, _ROOM_FOR_NEWS, _ROOM_FOR_ALARMS = 600, 2500, 3500
+_SAMPLE = 8  # So many lines of a gist show which of its words matter.
+_PROOF = 32  # So many show that it is one message.
+_ROOM = 600  # Distinct text is parsed until there are so many keys.
+_ROOM_FOR_NEWS = 2500  # A line that repeats, or has a new gist, is parsed until there are so many.
+_ROOM_FOR_ALARMS = 3500  # And one with an alarming word until there are so many.
 _LONG_LINE = 2000  # A line takes the room of one more key for each so many bytes.
 _MOST_UNPARSED = 1000  # So many lines of catch-alls are remembered, to notice one that comes again.
 _MANY_WORDS = 12  # A gist counts words up to this number.

@@ -27,7 +27,8 @@ _TABLE_HEAD = re.compile(r" +(?:[^\s:=]+$|[^:=]*\S  +\S[^:=]*$)")
 _JAVA_TRACE = re.compile(r"Caused by: |(?:[a-z]\w*\.)+[A-Z]\w*(?:Exception|Error)\b")
 CHAIN = ("During handling of the above exception", "The above exception was the direct cause")
 _GUTTER = re.compile(r" *[|+]")
-# Each line is of one *sort*. A skipped line is no part of the cell, as a bar's frame is not.
+# Each line is of one *sort*. A skipped line is no part of the cell, as a bar's frame is not, and a
+# silenced one is muted. Only the sorts above those two can show.
 SKIPPED, SILENCED, NOISE, OWN, HTML = range(5)
 _MOST_STEPS = 50_000  # So many steps from one place to another are remembered.
 
@@ -146,7 +147,7 @@ class OpenTraceback(NamedTuple):
 
 class Facts(NamedTuple):
     head: Key  # The record is known by this key. A traceback has that of its error.
-    key: Key
+    key: Key  # This is the line's own key.
     stream: int
     join: Join | None = None  # The first line of a record has none.
     match: Match = Match.NONE  # This is the record's match so far.
@@ -157,6 +158,8 @@ class Facts(NamedTuple):
 
 
 class Place:
+    """All lines that have the same facts share one place."""
+
     __slots__ = ("asked_for", "begins", "facts", "is_open", "label", "next", "sort", "strict")
 
     def __init__(self, facts: Facts, rules: Rules) -> None:

@@ -55,8 +55,8 @@ class Collector:
         self._set_threshold(_IN_A_STEP)
 
     def hand_over(self) -> None:
-        """Let the user's next few objects start a collection that is due."""
-        self._set_threshold(min(gc.get_count()[0] + _SLACK, _IN_A_STEP) if self.is_due else 0)
+        """Let the user's next few objects start a collection that is due, or nearly so."""
+        self._set_threshold(min(gc.get_count()[0] + _SLACK, _IN_A_STEP))
 
     def release(self) -> None:
         self._set_threshold(0)
