@@ -18,15 +18,10 @@ PARTS = {
     "hour": long_run.an_hour,
     "long-run": long_run.measure,
 }
+IN_A_KERNEL = kernels.speed, shapes.shapes, kernels.overhead
+IN_A_KERNEL += kernels.scale, kernels.limit, kernels.trickle
 for suffix, python in (("", sys.executable), ("-colab", COLAB)):
-    for part in (
-        kernels.speed,
-        shapes.shapes,
-        kernels.overhead,
-        kernels.scale,
-        kernels.limit,
-        kernels.trickle,
-    ):
+    for part in IN_A_KERNEL:
         PARTS[part.__name__ + suffix] = partial(part, python)
 
 

@@ -128,6 +128,7 @@ def scale(python):
     with kernel_on(python, load=True) as kernel:
         kernel.check(SET_UP)
         process = psutil.Process(kernel.value("os.getpid()"))
+        kernel.check("mixed(1_000_000)")
         before = process.memory_info().rss
         large = kernel.check("mixed(10_000_000)")
         growth = process.memory_info().rss - before
@@ -137,7 +138,7 @@ def scale(python):
             {n: partial(seconds, kernel, f"mixed({n})") for n in (1_000_000, 10_000_000)}, 3
         )
     return {
-        "10,000,000 lines: MB more kernel memory": growth / 1e6,
+        "10,000,000 lines: MB more kernel memory than 1,000,000": growth / 1e6,
         "10,000,000 lines: KB of saved output": len(json.dumps(large.outputs)) / 1000,
         "10,000,000 lines: times the time of 1,000,000": times[10_000_000] / times[1_000_000],
         "10,000,000 lines: a page's share of reading all": share,
@@ -147,7 +148,8 @@ def scale(python):
 def limit(python):
     """Five million lines that no notebook can hold."""
     cell = "import random\nfor i in range(5_000_000): print('step', i, 'loss', random.random())"
-    peak = "__import__('resource').getrusage(0).ru_maxrss * 1024"  # on Linux
+    # `getrusage` would begin at the peak of this process, which has started the kernel.
+    peak = "int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) * 1024"
     with kernel_on(python, load=True) as kernel:
         before = kernel.value(peak)
         outputs = kernel.check(cell).outputs
