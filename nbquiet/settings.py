@@ -32,6 +32,7 @@ class FoldSettings:
     """These settings decide what folds. A journal's header stores them by name."""
 
     tracebacks: bool = _setting(True, "Fold the library frames of long tracebacks.")
+    fold_after: int = _setting(110, "Your own repeats fold from this many rows.", min=1)
     log_lines: int = _setting(1, "In auto mode, log records show in this many first lines.", min=0)
     plain_lines: int = _setting(2, "In auto mode, this many plain lines always show.", min=0)
     repeats: int = _setting(1, "After those, how often a plain pattern shows.", min=1)

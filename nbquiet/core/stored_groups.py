@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable
 
 from nbquiet.core.fold import cases
 from nbquiet.core.fold.layout import Layout
-from nbquiet.core.fold.patterns import WILD, Group, groups_of
-from nbquiet.core.fold.records import Key
+from nbquiet.core.fold.patterns import Group, groups_of
+from nbquiet.core.fold.records import WILD, Key
 from nbquiet.core.line_labels import GROUP_SHIFT, StoredGroup
 from nbquiet.core.log.intake import Intake
 from nbquiet.core.log.log import Log

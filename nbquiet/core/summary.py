@@ -98,7 +98,7 @@ class Earlier(NamedTuple):
 
 
 class KindCount(NamedTuple):
-    """So many of a row's records report one status or result."""
+    """So many of a row's records have one value in a slot."""
 
     records: int
     label: str
@@ -122,9 +122,7 @@ class Turn(NamedTuple):
     stop: int
     heading: str = ""
     words: str = ""
-
-    def joined(self, later: Turn) -> Turn:
-        return Turn(self.first, later.last, self.start, later.stop)
+    failures: int = 0  # So many of its turns are known to have failed.
 
 
 def with_fewer_turns(outline: tuple[Turn, ...], most: int) -> tuple[Turn, ...]:
@@ -132,7 +130,10 @@ def with_fewer_turns(outline: tuple[Turn, ...], most: int) -> tuple[Turn, ...]:
     if len(outline) <= most:
         return outline
     head, tail = most // 2, len(outline) - (most - 1) // 2
-    return (*outline[:head], outline[head].joined(outline[tail - 1]), *outline[tail:])
+    first, last = outline[head], outline[tail - 1]
+    failures = sum(turn.failures for turn in outline[head:tail])
+    middle = Turn(first.first, last.last, first.start, last.stop, failures=failures)
+    return (*outline[:head], middle, *outline[tail:])
 
 
 class Excerpt(NamedTuple):

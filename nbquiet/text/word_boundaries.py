@@ -44,6 +44,11 @@ def measurements(text: str) -> Iterator[tuple[int, int]]:
             yield token.start() + span[0], token.start() + span[1]
 
 
+def whole_words(text: str) -> re.Pattern[str]:
+    """Finds a text unless it is part of a longer word, number or path. static/log/log.js does too."""
+    return re.compile(rf"(?a)(?:(?<![\w./-])|(?=\W)){re.escape(text)}(?!\w)")
+
+
 def word_around(text: str, cut: int) -> tuple[int, int]:
     """The start and the end of the word that a cut would go through. Both are `cut` if none."""
     before, after = text[max(0, cut - _LONGEST_WORD) : cut][::-1], text[cut : cut + _LONGEST_WORD]

@@ -9,17 +9,21 @@ import re
 from array import array
 from bisect import bisect_left
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 from nbquiet.core.line_labels import HIDDEN, MUTED
 from nbquiet.journal.label_index import Index, Selection
-from nbquiet.text.shortening import clip
+from nbquiet.text.lines.known_tools import ERROR
+from nbquiet.text.lines.value_masking import is_failure
 from nbquiet.text.terminal import decode, without_escapes, without_surrogates
+from nbquiet.text.word_boundaries import whole_words
 from nbquiet.view.escaping import readable, row_id
 
 PAGE_LINES = 100
 _LONGEST_LINE = 20_000
-_LARGEST_PAGE = 400_000  # A page of more characters than this has its lines clipped.
+_LARGEST_PAGE = 400_000  # A page of more characters than this has shorter parts of its lines.
+_BEFORE_A_MATCH = 200
 _MOST_MATCHES = 100_000
 _PART_BYTES = 2_000_000
 
@@ -32,6 +36,12 @@ class Query:
     whole: bool = False  # The text is found only as whole words.
     start: int = 0  # Only the lines from this number up to `stop` count, unless there is a text.
     stop: int | None = None
+    at: int | None = None  # A long line is given from this character on, or else from its match.
+
+    @property
+    def searches(self) -> bool:
+        """A failure counts as an error, although only its text tells."""
+        return bool(self.text) or self.level >= ERROR
 
 
 class LogPages:
@@ -44,35 +54,31 @@ class LogPages:
         selection, matches = self._results(query)
         skipped = selection.offset_of(query.start) if query.start else 0
         end = selection.size if query.stop is None else selection.offset_of(query.stop)
-        total = len(matches) if query.text else end - skipped
+        total = len(matches) if query.searches else end - skipped
         if line is not None:
             offset = (
-                bisect_left(matches, line) if query.text else selection.offset_of(line) - skipped
+                bisect_left(matches, line)
+                if query.searches
+                else selection.offset_of(line) - skipped
             )
         offset = (
             max(0, min(offset, total - 1) if offset >= 0 else total - 1) // PAGE_LINES * PAGE_LINES
         )
         numbers = (
             list(matches[offset : offset + PAGE_LINES])
-            if query.text
+            if query.searches
             else selection.numbers(skipped + offset, min(PAGE_LINES, total - offset))
         )
-        texts = {
-            n: clip(readable(data), _LONGEST_LINE)
-            for n, data in self._index.reader.lines_at(numbers)
-        }
-        width = (
-            _LONGEST_LINE
-            if sum(map(len, texts.values())) <= _LARGEST_PAGE
-            else _LARGEST_PAGE // PAGE_LINES
-        )
+        texts = {n: readable(data) for n, data in self._index.reader.lines_at(numbers)}
+        is_large = sum(min(len(text), _LONGEST_LINE) for text in texts.values()) > _LARGEST_PAGE
+        width = _LARGEST_PAGE // PAGE_LINES if is_large else _LONGEST_LINE
         labels = self._index.labels_at(list(texts))
         return {
             "total": total,
             "offset": offset,
             "partial": len(matches) >= _MOST_MATCHES,
             "lines": [
-                [number, without_surrogates(clip(text, width)), bool(label & HIDDEN)]
+                _part_of(number, text, bool(label & HIDDEN), query, width)
                 for (number, text), label in zip(texts.items(), labels, strict=True)
             ],
         }
@@ -95,24 +101,41 @@ class LogPages:
             def wanted(label: int) -> bool:
                 group = index.group(label)
                 in_row = query.row is None or (label & HIDDEN and row_id(group.row) == query.row)
-                return bool(in_row) and not label & MUTED and group.level >= query.level
+                return (
+                    bool(in_row)
+                    and not label & MUTED
+                    and (group.level >= query.level or query.level >= ERROR)
+                )
 
             selection = index.select(wanted)
             self._found = query, selection, self._search(selection, query)
         return self._found[1:]
 
     def _search(self, selection: Selection, query: Query) -> array[int]:
-        matches, reader, needle = array("Q"), self._index.reader, query.text.lower()
-        pattern = re.escape(needle)
-        search = re.compile(rf"(?a)(?<![\w./-]){pattern}(?!\w)" if query.whole else pattern).search
-        for number, _, lines, _ in reader.pieces() if needle else ():
-            text = without_escapes(decode(b"\n".join(lines))).lower()
-            if needle in text:
-                found = [number + i for i, line in enumerate(text.split("\n")) if search(line)]
-                labels = self._index.labels_at(found)
-                matches.extend(
-                    n for n, label in zip(found, labels, strict=True) if label in selection.labels
-                )
+        matches, index, needle = array("Q"), self._index, query.text.lower()
+        search = (whole_words(needle) if query.whole else re.compile(re.escape(needle))).search
+        is_enough = {x: index.group(x).level >= query.level for x in selection.labels}
+        for first, _, lines, _ in index.reader.pieces() if query.searches else ():
+            text = without_escapes(decode(b"\n".join(lines)))
+            if needle in text.lower():
+                labels = index.labels_between(first, first + len(lines))
+                for number, label, line in zip(count(first), labels, text.split("\n")):
+                    if (
+                        label in is_enough
+                        and search(line.lower())
+                        and (is_enough[label] or is_failure(line))
+                    ):
+                        matches.append(number)
                 if len(matches) >= _MOST_MATCHES:
                     break
         return matches
+
+
+def _part_of(number: int, text: str, is_hidden: bool, query: Query, width: int) -> list[Any]:
+    """A line as a page has it. Of a long one it has a part, with its start and the line's length."""
+    if len(text) <= width:
+        return [number, without_surrogates(text), is_hidden]
+    text = without_escapes(text)
+    match = max(0, text.lower().find(query.text.lower()) - _BEFORE_A_MATCH)
+    start = match if query.at is None else query.at
+    return [number, without_surrogates(text[start : start + width]), is_hidden, start, len(text)]

@@ -11,7 +11,7 @@ from nbquiet.text.shortening import plural
 from nbquiet.view.escaping import visible
 
 _SIGNS = str.maketrans(
-    {"▾": "[-]", "▸": ">", "⋮": "...", "…": "...", "·": "|", "×": "x"}
+    {"▾": "[-]", "▸": ">", "⋮": "...", "…": "...", "·": "|", "×": "x", "✗": "x"}
     | dict(zip("▁▂▃▄▅▆▇█", "__..--^^", strict=True))
 )
 # A sign inside a word is the user's, and must keep its spelling.
@@ -55,17 +55,21 @@ def summary_lines(summary: Summary) -> list[str]:
 
 
 def outline_entries(outline: Sequence[Turn]) -> Iterator[str]:
-    numbers = [str(t.first) if t.first == t.last else f"{t.first}-{t.last}" for t in outline]
+    """Turns are numbered, unless their headings are, since those may count from another number."""
+    is_numbered = all(re.search(r"\d", x.heading) for x in outline if x.first == x.last)
     digits = len(str(outline[-1].last)) if outline else 0
     headings = max((len(turn.heading) for turn in outline), default=0)
     words = max((len(turn.words) for turn in outline), default=0)
-    for number, turn in zip(numbers, outline, strict=True):
-        said = f"{number:>{digits}}   {turn.heading:{headings}}   {turn.words:{words}}"
+    for turn in outline:
+        number = "" if is_numbered else f"{turn.first:>{digits}}   "
+        said, failed = f"{number}{turn.heading:{headings}}   {turn.words:{words}}", "failed"
         if turn.first < turn.last:
-            said = f"{number}   {turn.last - turn.first + 1:,} turns".ljust(
-                len(said) - len(number) + digits
-            )
-        yield f"{said}   {plural(turn.stop - turn.start, 'line')}"
+            span = "" if is_numbered else f"{turn.first}-{turn.last}   "
+            said = f"{span}{turn.last - turn.first + 1:,} turns".ljust(len(said))
+            failed = f"{turn.failures:,} failed"
+        yield f"{said}   {plural(turn.stop - turn.start, 'line')}" + f"   ✗ {failed}" * bool(
+            turn.failures
+        )
 
 
 def name_width(ranks: Sequence[Trend]) -> int:

@@ -153,7 +153,7 @@ def test_a_line_of_a_block_brings_its_heading():
     ("line", "usual", "odd"),
     [
         ('INFO:web:GET /items/{} "HTTP/1.1 {}"', "200 OK", "429 Too Many Requests"),
-        ("job {} ended with {}", "exit code 1", "exit code 137"),
+        ("job {} ended with exit {}", "code 1", "code 137"),
         ("INFO:suite:case {} {}", "passed", "skipped"),
     ],
 )

@@ -50,8 +50,8 @@ def test_a_separator_folds_with_its_line():
 
 
 def test_a_printed_dump_has_no_holes():
-    dump = 'Config {\n  "a": {\n    "b": 1\n  },\n  "c": {\n    "b": 2\n  }\n}\n'
-    assert fold(dump * 40, strict=True).shown == dump * 2
+    dump = 'Config {\n  "a": {\n    "b": %d\n  },\n  "c": {\n    "b": 2\n  }\n}\n'
+    assert fold("".join(dump % i for i in range(40)), strict=True).shown == dump % 0 + dump % 39
 
 
 def test_a_new_error_in_a_loop_of_tracebacks_shows_whole():

@@ -63,7 +63,7 @@ def test_a_cell_that_is_left_alone_is_never_redrawn():
 def test_folding_forward_leaves_what_is_shown_and_puts_the_end_in_the_summary():
     writes = [*STEPS, (0, "done\n")]
     folded = fold_live(writes, may_redraw=None)
-    assert folded.seen == [*(f"step {i}" for i in range(109)), SUMMARY, "done"]
+    assert folded.seen == [*(f"step {i}" for i in range(29)), SUMMARY, "done"]
     assert folded.model.ending == ("step 597", "step 598", "step 599")
 
 
@@ -124,7 +124,7 @@ def test_in_a_flood_a_traceback_waits_to_be_known_but_not_for_ever():
         folded.put(write)
     folded.draw()
     folded.draw()
-    assert folded.seen[-1] == SUMMARY
+    assert folded.seen[-2:] == [SUMMARY, "step 599"]  # That is where it happened.
     folded.receive(folded.recording.draw(0, DrawReason.WAITED))
     assert folded.seen[-1] == '  File "a", line 1'
 

@@ -3,29 +3,35 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from nbquiet.core.fold.figure_quota import FigureQuota
 from nbquiet.core.fold.patterns import Group, Words
 from nbquiet.core.fold.records import FEW, NO_TEXT, Key, Offset, Record, Standing
+from nbquiet.core.fold.surprise import MOST_ODD, odd_details, odd_keys
 from nbquiet.core.fold.turns import Turns
 from nbquiet.core.line_labels import DISPLAY
-from nbquiet.core.rules import SCREEN
-from nbquiet.text.lines.known_tools import WARNING, Kind
+from nbquiet.core.rules import SCREEN, Rules
+from nbquiet.text.lines.known_tools import ERROR, WARNING, Kind
 from nbquiet.text.lines.line import LineForm
 
-PROOF, _STRICT_PROOF = 110, 6  # So many rows of repeats are a flood. People read two screens.
+# Repeats are a flood from `fold_after` rows, or from these: if they say little, under `%%quiet`, and
+# where shown lines can never be taken back.
+_SAYING_LITTLE, _STRICT_PROOF, _WITHOUT_REDRAW = 12, 6, 30
 _STRICT_FEW = 2
 _DISTINCT_WEIGHT = 4  # A row of distinct text outweighs so many rows of repeats.
 LONG_TABLE = 30  # In strict mode, a table of more rows than this is a flood.
 _REPRINTS = 12  # Nobody compares more printings of one table than this.
-_STEADY = 100  # After so many records with nothing new in them, anything new is a surprise.
-_FIRST_VARIANTS = 3
-
+_STEADY = (
+    20  # After so many lines with nothing new in them, a message that comes once is a surprise.
+)
+_PROBLEM_ROWS = 20  # Further wordings of errors and warnings may take so many rows.
+_FIRST_VARIANTS = 3  # Of more wordings than could fit there, only so many show.
 
 NO_GROUP = Group([NO_TEXT], ())  # A record without lines is in this.
 CEILING_ROW = "ceiling"
@@ -38,13 +44,14 @@ class Counts(NamedTuple):
 
     records: Mapping[Key, int]  # Each key heads so many records of this layout.
     above: Mapping[Key, int]  # And so many above it, where the user has answered a prompt.
-    firsts: Mapping[Key, int]  # Each key's first record begins with the line of this number.
+    details: Mapping[Key, int]  # And so many of its lines have continued a record.
     start: Offset
     figures: FigureQuota
     odd: Mapping[int, Standing]  # The lines with these numbers hold an odd value.
     turns: Turns | None
     floods: Set[Key]  # These keys have flooded before a prompt, or in frame after frame.
     is_past_ceiling: bool  # The excerpt has let go of text that would show but for the ceiling.
+    may_redraw: bool
 
 
 @dataclass(eq=False)
@@ -66,7 +73,7 @@ class Case:
     count: int  # Its group has so many records.
     earlier: int  # So many of those come before it in the excerpt.
     missing: int  # The excerpt lacks so many lines just before it.
-    standing: Standing | None  # It has one if it holds an odd value.
+    standing: Standing | None = None  # It has one if it holds an odd value.
     is_distinct: bool = False  # It is no repeat of the others in its group.
     is_news: bool = False
     table: Table | None = None
@@ -77,31 +84,36 @@ class Case:
         return self.table is not None and self.table.is_reprinted
 
 
-def cases_of(excerpt: list[Record], counts: Counts, groups: Mapping[Key, Group]) -> list[Case]:
+def cases_of(
+    excerpt: list[Record], counts: Counts, groups: Mapping[Key, Group], rules: Rules
+) -> list[Case]:
     sizes: Counter[Group] = Counter()
     for key, count in counts.records.items():
         sizes[groups[key]] += count
     cases, by_group, end = [], defaultdict[Group, list[Case]](list), counts.start.position
     for record in excerpt:
         group = groups.get(record.key, NO_GROUP)
-        own, standing = by_group[group], counts.odd.get(record.number)
-        own.append(Case(record, group, sizes[group], len(own), record.position - end, standing))
+        own = by_group[group]
+        own.append(Case(record, group, sizes[group], len(own), record.position - end))
         cases.append(own[-1])
         end = record.end
+    for number, standing in counts.odd.items():
+        at = bisect_right(cases, number, key=lambda case: case.record.number) - 1
+        # The further lines of a record are compared only if its group keeps coming.
+        lines = cases[at].record.length if at >= 0 and cases[at].count > FEW else 1
+        if at >= 0 and number < cases[at].record.number + lines:
+            cases[at].standing = max(standing, cases[at].standing or standing)
     _note_new_messages(cases, counts.start.position)
     for group, own in by_group.items():
         if _is_distinct(group, sizes[group]):
             for case in own:
                 case.is_distinct = True
-        elif len(group.keys) > 1:
-            variants = _new_variants(group, sizes[group], counts.firsts, own[-1].record.number)
-            numbers = {counts.firsts[key] for key in variants}
-            for case in own:
-                case.is_news |= case.record.number in numbers
-        if len(own) > 1 and group.line.logger != "traceback":
-            _note_details(own)
+        if len(own) > 1 and group is not NO_GROUP and not group.line.is_bar:
+            _note_odd_words(own, counts)
+    _note_wordings([own for group, own in by_group.items() if group.line.is_problem])
     _note_tables(cases, is_past_ceiling=counts.is_past_ceiling)
-    flooding = _flooding(cases) | {groups[key] for key in counts.floods if key in groups}
+    flooding = _all_flooding(cases, counts, rules)
+    flooding.update(groups[key] for key in counts.floods if key in groups)
     for case in cases:
         case.floods = _floods(case, flooding)
     return cases
@@ -109,59 +121,70 @@ def cases_of(excerpt: list[Record], counts: Counts, groups: Mapping[Key, Group])
 
 def _is_distinct(group: Group, count: int) -> bool:
     """A library's messages of one form are repeats once they would fill a screen, and errors always."""
-    if group.line.logger == "traceback" or not group.has_distinct_lines:
+    line = group.line
+    if line.logger == "traceback" or not group.has_distinct_lines:
         return False
-    return group.line.kind is Kind.PLAIN or count <= SCREEN or group.keys[0].is_catch_all
+    return (
+        (line.is_the_users and not line.is_problem) or count <= SCREEN or group.keys[0].is_catch_all
+    )
 
 
 def _note_new_messages(cases: list[Case], start: int) -> None:
-    """Even a library's new message is news if it alarms, or if nothing has been new for long."""
+    """A rare message is news if nothing has been new for a while, and any if it reports a problem."""
     for case in cases:
         record = case.record
         if record.length and not case.earlier:
-            case.is_news = bool(record.head.alarms) or record.position - start > _STEADY
-            start = record.position
+            is_steady = record.position - start > _STEADY * min(case.count, FEW)
+            is_alarm = record.head.is_problem if record.is_own else bool(record.head.alarms)
+            case.is_news, start = is_alarm or is_steady, record.position
 
 
-def _new_variants(group: Group, count: int, firsts: Mapping[Key, int], last: int) -> Iterator[Key]:
-    """The keys whose first lines said something new in a group. Its last line has the number `last`."""
-    first, *later = sorted(group.keys, key=lambda key: firsts[key])
-    words, alarms = set(first.line.words), set(first.line.alarm_marks)
-    changed_at, variants = firsts[first], 0
-    lines_a_record = (last - changed_at + 1) / max(count, 1)
-    for key in later:
-        line = key.line
-        is_news = key in group.variants or not line.alarm_marks <= alarms
-        alarms |= line.alarm_marks
-        if not words.issuperset(line.words):
-            words.update(line.words)
-            variants += 1
-            unchanged, changed_at = (firsts[key] - changed_at) / lines_a_record, firsts[key]
-            # The more a group has varied, the longer it must have been steady.
-            is_news |= unchanged > min(10 * variants, _STEADY) + 5 * variants
-            # One place in the code may warn of several things.
-            is_news |= line.level >= WARNING and bool(line.template) and variants < _FIRST_VARIANTS
-        if is_news:
-            yield key
-
-
-def _note_details(cases: list[Case]) -> None:
-    """A further line that is new to its group makes a record more than a repeat."""
-    alarms, said, changes = set(cases[0].record.head.alarm_marks), set[Words](), 0
-    for case in (each for each in cases if each.record.details):
+def _note_odd_words(cases: list[Case], counts: Counts) -> None:
+    """Look at the words of one group's records, and of their further lines."""
+    group, further = cases[0].group, {key for case in cases for key in case.record.details}
+    odd = {key: counts.records[key] for key in odd_keys(group.keys, counts.records)}
+    if group.line.logger != "traceback":
+        odd |= {key: counts.details[key] for key in odd_details(further, counts.details)}
+    is_all_shown, seen, said, alarms = (
+        sum(odd.values()) <= MOST_ODD,
+        set[Key](),
+        set[Words](),
+        set[object](),
+    )
+    changes = 0
+    for case in cases:
         record, is_changed = case.record, False
-        for key, matters in record.details.items():
+        details = record.details if group.line.logger != "traceback" else {}
+        for key in (record.key, *details):
+            if key in seen and not (key.is_catch_all or (key in odd and is_all_shown)):
+                continue
             line = key.line
-            case.is_news |= bool(case.earlier) and not line.alarm_marks <= alarms
+            is_odd = key in odd or key in group.variants or not line.alarm_marks <= alarms
+            case.is_news |= is_odd and bool(case.earlier) and not case.is_distinct
             # A line of dashes may be the top of what follows, unless the group has always had it.
             is_late = case.earlier >= (FEW if line.form is LineForm.RULE else 1)
-            is_changed |= matters and is_late and (line.words not in said or key.is_catch_all)
-            alarms |= line.alarm_marks
+            is_changed |= (
+                details.get(key, False) and is_late and (line.words not in said or key.is_catch_all)
+            )
+            seen.add(key)
             said.add(line.words)
+            alarms |= line.alarm_marks
         if is_changed:
             changes += 1
             case.is_distinct |= record.is_own
             case.is_news |= record.head.level >= WARNING and changes <= _FIRST_VARIANTS
+
+
+def _note_wordings(problems: list[list[Case]]) -> None:
+    """Each wording of an error or a warning is news while they fit, and errors come first."""
+    rows = _PROBLEM_ROWS
+    for cases in sorted(problems, key=lambda own: WARNING <= own[0].record.head.level < ERROR):
+        wordings = {case.record.head.words: case for case in reversed(cases)}
+        later = sorted(wordings.values(), key=lambda case: case.earlier)[1:]
+        is_free_text = len({key.words for key in cases[0].group.keys}) > _PROBLEM_ROWS
+        for case in later[: _FIRST_VARIANTS - 1] if is_free_text else later:
+            if case.record.rows <= rows:
+                case.is_news, rows = True, rows - case.record.rows
 
 
 def _note_tables(cases: list[Case], *, is_past_ceiling: bool) -> None:
@@ -208,7 +231,23 @@ def _begins_again(
     return is_first_row or (case.record.head.is_heading and case.earlier > 0)
 
 
-def _flooding(cases: list[Case]) -> set[Group]:
+def _all_flooding(cases: list[Case], counts: Counts, rules: Rules) -> set[Group]:
+    """The less that repeats say, the sooner they are a flood."""
+    proof = rules.fold_after if counts.may_redraw else min(rules.fold_after, _WITHOUT_REDRAW)
+    found, soon = _flooding(cases, proof), min(proof, _SAYING_LITTLE)
+    others = [case for case in cases if case.record.is_own]
+    if any(case.count > FEW and case.group not in found for case in others):
+        printed = (
+            x for x in others if not (x.record.head.is_the_users or x.record.key.is_training)
+        )
+        texts = Counter(group for group, _ in {(x.group, tuple(x.record.lines)) for x in others})
+        found |= _flooding(printed, soon)
+        for are_identical, run in groupby(others, lambda case: texts[case.group] == 1):
+            found |= _flooding(run, soon) if are_identical else set()
+    return found
+
+
+def _flooding(cases: Iterable[Case], proof: int) -> set[Group]:
     """The groups that repeat in a stretch of the same few messages.
 
     Repeats add their rows to the evidence, and distinct text takes from it. Once it is a proof,
@@ -220,9 +259,9 @@ def _flooding(cases: list[Case]) -> set[Group]:
         record, group = case.record, case.group
         if record.is_full_text or (record.output and record.output.is_done):
             continue
-        proof, few = (_STRICT_PROOF, _STRICT_FEW) if record.strict else (PROOF, FEW)
+        needed, few = (min(proof, _STRICT_PROOF), _STRICT_FEW) if record.strict else (proof, FEW)
         rows = record.rows + bool(record.output)  # An output has margins.
-        evidence = min(evidence + case.missing, proof)
+        evidence = min(evidence + case.missing, needed)
         if record.is_own and not _floods(case, found):
             is_text = case.table or case.is_distinct or record.head.is_data or not record.length
             if is_text or not case.earlier:
@@ -232,9 +271,9 @@ def _flooding(cases: list[Case]) -> set[Group]:
                 continue
         pending[group] += rows
         if case.earlier >= few or (case.missing and case.count > few):
-            evidence = min(evidence + pending.pop(group), proof)
+            evidence = min(evidence + pending.pop(group), needed)
             stretch.add(group)
-            if evidence == proof:
+            if evidence == needed:
                 found |= stretch
                 stretch = set()
     return found
@@ -251,29 +290,35 @@ def _floods(case: Case, flooding: Set[Group]) -> bool:
 
 
 def blocks_in(cases: list[Case]) -> dict[Group, Group]:
-    """For each group that continues a *block*, the group that it follows.
+    """For each group that continues a *block*, the block's first group.
 
-    The two are about equally frequent, and the one has followed the other at first and most of
-    the time.
+    It mostly follows one of the block's groups, and comes at most once in a turn. It comes in most turns,
+    together with those that begin as it does: an epoch's loss `improved` or `did not improve`.
     """
-    first: dict[Group, tuple[Case, Case]] = {}
-    followed: Counter[Group] = Counter()
+    counts = {case.group: case.count for case in cases}  # They stand in order of appearance.
+    order = {group: at for at, group in enumerate(counts)}
+    follows: dict[Group, Counter[Group]] = defaultdict(Counter)
     for before, case in pairwise(cases):
-        if case.count > FEW and not case.missing:
-            if not case.earlier:
-                first[case.group] = before, case
-            if pair := first.get(case.group):
-                followed[case.group] += 1 if before.group is pair[0].group else -1
-    return {
-        group: before.group
-        for group, (before, case) in first.items()
-        if followed[group] > 0
-        and before.record.length
-        and before.record.is_own
-        and case.record.is_own
-        and group.line.may_share_row(before.group.line)
-        and abs(before.count - case.count) <= 1 + case.count // 20
-    }
+        if case.count > FEW and case.record.is_own and before.record.length and not case.missing:
+            follows[case.group][before.group] += 1
+    leaders = {}
+    for group in sorted(follows, key=order.__getitem__):
+        if earlier := [x for x, _ in follows[group].most_common() if order[x] < order[group]]:
+            leaders[group] = earlier[0]
+    blocks: dict[Group, Group] = {}
+    for group, leader in leaders.items():
+        head = blocks.get(leader, leader)
+        members = {each for each, above in leaders.items() if blocks.get(above, above) is head}
+        alike = sum(counts[each] for each in members if each.words[:3] == group.words[:3])
+        after_them = sum(follows[group][each] for each in {head, *members} - {group})
+        is_due = counts[group] <= counts[head] * 1.05 + 1 and 2 * alike > counts[head]
+        if (
+            2 * after_them > follows[group].total()
+            and is_due
+            and group.line.may_share_row(head.line)
+        ):
+            blocks[group] = head
+    return blocks
 
 
 def row_of(group: Group, blocks: Mapping[Group, Group], *, is_cut_off: bool = False) -> str:
@@ -282,6 +327,4 @@ def row_of(group: Group, blocks: Mapping[Group, Group], *, is_cut_off: bool = Fa
         return f"logger {group.line.level} {group.line.source}"
     if is_cut_off:
         return CEILING_ROW
-    while group in blocks:
-        group = blocks[group]
-    return f"group {group.id}"
+    return f"group {blocks.get(group, group).id}"

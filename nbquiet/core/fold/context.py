@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import re
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
@@ -19,9 +21,11 @@ from nbquiet.text.terminal import ROW_WIDTH
 
 WORTHWHILE = 10  # A summary must save this many rows, or as many KB.
 NEAR = 7  # So many records beside a shown one may be its context.
+REACH = 60  # A heading stands at most so many lines above its news.
 _ENDING = 3  # So many rows of a flood's end always stay.
 # Further endings and single notes show while the cell has fewer rows than these.
 _FILLED, _STRICT_FILLED = 30, 16
+_NUMBERED = re.compile(r"[^\W\d]{2,}(?=\W?0)")  # This finds `file_` in `file_12`.
 _LEAST_ROOM = 8  # They get at least so many rows, however long the other text is.
 
 
@@ -50,6 +54,9 @@ class ShortForm:
             return
         for at in shown:
             self._show(self._context(at), Reason.CONTEXT)
+        self._show_headings(
+            [at for at in shown if self._cases[at].is_news or self._cases[at].standing]
+        )
         self._show_ending()
         text = sum(entry.rows for entry in selection.entries if entry.reason is Reason.TEXT)
         self._room = SCREEN - self.rows() + max(0, text - WORTHWHILE)
@@ -95,6 +102,11 @@ class ShortForm:
     def _is_folded(self, at: int) -> bool:
         return self._reasons[at] in FOLDED and at not in self._selection.shown
 
+    def _is_a_copy(self, at: int) -> bool:
+        """Whether a folded record reads just as the two before it."""
+        lines = (self._record(each).lines for each in range(max(0, at - 2), at))
+        return self._is_folded(at) and all(each == self._record(at).lines for each in lines)
+
     def _record(self, at: int) -> Record:
         return self._cases[at].record
 
@@ -109,6 +121,8 @@ class ShortForm:
         if record.head.level >= ERROR and self._is_cause(at + 1):
             return [at, at + 1]
         block = self._block(at)
+        if len(block) > NEAR and self._reasons[at] is Reason.NEWS and not case.table:
+            return [block.start, at]
         last, stop = self._record(block[-1]), block.stop
         while stop - block.stop < NEAR and self._is_under(stop, last):
             stop += 1
@@ -135,7 +149,8 @@ class ShortForm:
         if case.table and case.table.is_reprinted:
             has_border = before.record.length > 1 and not case.record.output
             return case.group is not case.table.heading if before.table else has_border
-        return self._blocks.get(case.group) is before.group and self._reasons[at] is not Reason.TEXT
+        is_member = self._blocks.get(case.group) is self._blocks.get(before.group, before.group)
+        return is_member and case.group is not before.group and self._reasons[at] is not Reason.TEXT
 
     def _is_cause(self, at: int) -> bool:
         """Whether a record is the traceback of the logged error before it."""
@@ -159,6 +174,21 @@ class ShortForm:
 
     # These add what a reader would want of a flood, in this order.
 
+    def _show_headings(self, news: list[int]) -> None:
+        """News brings the line that began its turn of the user's loop, unless it names that itself."""
+        groups = (group for group, own in self._indexes.items() if self._cases[own[0]].floods)
+        group = next((each for each in groups if each.line.is_the_users), None)
+        if not group or group.line.has_measurement or group.line.is_problem:
+            return
+        headings, places = self._indexes[group], set(_NUMBERED.findall(group.line.text))
+        for at in news:
+            start, record = headings[max(0, bisect_right(headings, at) - 1)], self._record(at)
+            is_in_reach = 0 < record.number - self._record(start).number <= REACH
+            is_inside = at < headings[-1] or not record.head.is_the_users
+            if is_in_reach and is_inside and places.isdisjoint(_NUMBERED.findall(record.head.text)):
+                if all(map(self._selection.adjoins, range(start + 1, at + 1))):
+                    self._show([start], Reason.CONTEXT)
+
     def _show_ending(self) -> None:
         """The last rows of the last flood. Chatter has an ending only if the cell ends in it."""
         rows, own_follows, has_begun = 0, False, False
@@ -168,6 +198,8 @@ class ShortForm:
                 return
             if record.head.level >= WARNING:
                 continue
+            if self._is_a_copy(at) and not has_begun:
+                return
             if self._reasons[at] in FOLDED and (record.is_own or not own_follows):
                 has_begun = True
                 self._show(self._context(at), Reason.END)
@@ -182,16 +214,16 @@ class ShortForm:
         counts = {group: self._cases[self._indexes[group][0]].count for group in self._groups}
         own = {group: count for group, count in counts.items() if group.line.is_the_users}
         busiest = max(counts.values())
-        noisiest = max((count for group, count in counts.items() if group not in own), default=0)
-        is_library_flood = sum(own.values()) <= SCREEN < 2 * noisiest
+        noise = sum(counts.values()) - sum(own.values())
+        is_library_flood = sum(own.values()) <= SCREEN < 2 * noise
         for group in sorted(own, key=own.__getitem__):
             indexes = self._indexes[group]
-            last = self._cases[indexes[-1]]
+            last, turns = self._cases[indexes[-1]], own.get(self._blocks.get(group, group), 0)
             if len(indexes) < own[group] or last.table:
                 continue
-            if is_library_flood and not last.record.strict:
+            if is_library_flood:
                 self._show_if_it_fits(indexes, Reason.RARE, is_marked=False)
-            elif _is_telling(last.record) and own[group] * RARER <= busiest:
+            elif _is_telling(last.record) and turns * RARER <= busiest:
                 self._show_if_it_fits([x for at in indexes for x in self._block(at)], Reason.RARE)
 
     def _show_last_of_each(self) -> None:
@@ -200,6 +232,8 @@ class ShortForm:
             if case.table and case.table.is_reprinted:
                 if case.group is case.table.heading:
                     self._show(self._context(at), Reason.END)
+            elif self._is_a_copy(at):
+                continue
             elif record.is_own and VALUE in case.group.words:
                 self._show_if_it_fits(self._context(at), Reason.END)
             elif record.head.level < WARNING and _is_telling(record) and case.count > 1:

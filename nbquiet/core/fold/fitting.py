@@ -1,7 +1,7 @@
 """Selects again where folding the repeats is not enough: under `%%quiet`, in turns, past the ceiling.
 
 The three differ in their *budget* of rows. The order is the same: figures, the start, the end,
-failures, other news, and what `keep` asks for.
+failures, the user's own results, other news, and what `keep` asks for.
 """
 
 from __future__ import annotations
@@ -20,16 +20,10 @@ from nbquiet.core.fold.records import Standing
 from nbquiet.core.fold.selection import LONG, Entry, Selection, rows_with_marks
 from nbquiet.core.fold.turns import Turns
 from nbquiet.core.rules import Match
-from nbquiet.text.lines.known_tools import ERROR, WARNING
-from nbquiet.text.terminal import plain_text
+from nbquiet.text.lines.known_tools import WARNING
 
 _SMALL_TURN = 14  # A turn of so many rows shows whole, if any of it does.
 _FOR_AN_END, _FOR_NEWS = 0.4, 0.1  # These are shares of the ceiling.
-_FAILURE = re.compile(
-    r"\W*(?:\S+ ){0,3}\S*?(?:[Ee]rror|ERROR|Exception)(?::| (?:in|while|executing) )"
-    r"|.{0,50}\b(?:[Ff]ailed|FAILED|timed out)\b"
-).match
-_MAY_FAIL = re.compile(rb"rror|RROR|xception|ailed|AILED|timed out").search
 _ANSWER = re.compile(rb"(?i)\W*(?:final )?answer\W*:").match
 
 
@@ -66,10 +60,19 @@ class _Fitting:
 
     def result(self) -> list[Entry]:
         self._show_figures()
-        self._show_start()
-        self._show_end()
-        left = self._show_middle([at for at in self._texts if at not in self._selection.shown])
-        if self._budget is STRICT:
+        budget, shown, users = (
+            self._budget,
+            self._selection.shown,
+            list(filter(self._is_the_users, self._texts)),
+        )
+        # Under `%%quiet` the two ends are the user's, and what they leave goes to the middle.
+        ends = users if budget is STRICT and users else self._texts
+        self._show_start(ends)
+        self._show_end(ends)
+        spare = budget.start + budget.end - self._rows([at for at in self._texts if at in shown])
+        rows = budget.middle + (max(0, spare) if budget is STRICT else 0)
+        left = self._show_middle([at for at in self._texts if at not in shown], rows)
+        if budget is STRICT:
             self._take(reversed(self._texts), left, reason=Reason.END)
         self._take(filter(self._is_asked_for, self._texts), math.inf, share=1)
         return self._selection.entries
@@ -108,6 +111,11 @@ class _Fitting:
         first = self._by_turn[turn][:1]
         return [at for at in first if starts and self._cases[at].record.number <= starts[turn]]
 
+    def _is_the_users(self, at: int) -> bool:
+        """A metric that a library logs is the user's result too."""
+        key = self._cases[at].record.key
+        return key.line.is_the_users or (key.line.level < WARNING and bool(key.numbers.metrics))
+
     def _is_asked_for(self, at: int) -> bool:
         return self._wanted[at].reason is Reason.KEPT or self._cases[at].record.asked_for
 
@@ -124,9 +132,9 @@ class _Fitting:
                 if self._budget is OUTLINE:
                     self._take(self._heading(self._turn_of(at)), 2)
 
-    def _show_start(self) -> None:
-        before = [at for at in self._texts if self._turn_of(at) < 0]
-        first = [at for at in self._texts if self._turn_of(at) == 0]
+    def _show_start(self, texts: list[int]) -> None:
+        before = [at for at in texts if self._turn_of(at) < 0]
+        first = [at for at in texts if self._turn_of(at) == 0]
         rows = self._budget.start
         if self._budget is OUTLINE:
             self._take(before, math.inf)
@@ -135,9 +143,9 @@ class _Fitting:
             rows -= self._take(before, rows // 2)
         self._take(first, rows, is_owed=True)
 
-    def _show_end(self) -> None:
+    def _show_end(self, texts: list[int]) -> None:
         turn, budget = max(self._by_turn, default=0), self._budget
-        last = [at for at in self._texts if self._turn_of(at) == turn]
+        last = [at for at in texts if self._turn_of(at) == turn]
         if budget is OUTLINE and self._has_run_on():
             self._take(last, math.inf, share=1)
             return
@@ -160,38 +168,44 @@ class _Fitting:
         length = last.number + last.length - starts[-1]
         return 2 * usual + self._budget.answer < length < self._selection.rules.max_lines / 2
 
-    def _show_middle(self, indexes: list[int]) -> int:
+    def _show_middle(self, indexes: list[int], rows: int) -> int:
         """Returns the rows that are left."""
-        cases, wanted, rows = self._cases, self._wanted, self._budget.middle
+        cases, wanted = self._cases, self._wanted
         failures: dict[Hashable, int] = {}
-        for at in filter(lambda at: _is_failure(cases[at]), indexes):
-            is_unparsed = cases[at].record.key.is_catch_all
-            failures.setdefault(cases[at].record.lines[0] if is_unparsed else cases[at].group, at)
-        news = [at for at in indexes if wanted[at].reason is Reason.NEWS]
+        for at in indexes:
+            if failure := cases[at].record.failure:
+                failures.setdefault(cases[at].group if cases[at].record.head.level else failure, at)
         urgent = [at for at in indexes if _is_urgent(cases[at], wanted[at])]
-        urgent.sort(key=lambda at: wanted[at].rows)
         # The first record of each message comes before the others.
-        urgent = sorted(
-            dict.fromkeys([*failures.values(), *urgent]), key=lambda at: cases[at].earlier > 0
-        )
-        is_logged = {
-            at: bool(self._turns or cases[at].record.head.level >= WARNING) for at in urgent
-        }
-        for at in urgent:
-            spare = self._budget.problems if is_logged[at] else 0
-            if self._budget.middle - rows < self._selection.rules.max_lines * _FOR_NEWS:
-                rows -= self._take([at], max(rows, spare), _FOR_NEWS, Reason.NEWS)
-            if at in self._selection.shown and at in failures.values() and self._turns:
-                turn = self._by_turn[self._turn_of(at)]
-                is_small = sum(cases[each].record.length for each in turn) <= _SMALL_TURN
-                rows -= self._take_all(turn if is_small else self._heading(self._turn_of(at)), rows)
-        rare = [at for at in indexes if cases[at].count == 1 and cases[at].record.is_own]
-        results = [at for at in indexes if wanted[at].reason is Reason.RARE]
-        for kind in (news, rare, results):
+        urgent.sort(key=lambda at: (cases[at].earlier > 0, wanted[at].rows))
+        users = list(filter(self._is_the_users, indexes))
+        rows = self._show_urgent([*failures.values(), *filter(self._is_the_users, urgent)], rows)
+        for kind in (
+            users,
+            [at for at in users if cases[at].is_news or cases[at].standing],
+            [at for at in users if cases[at].count == 1],
+            [at for at in users if wanted[at].reason is Reason.RARE],
+        ):
             rows -= self._take_all(kind, rows)
+        rows = self._show_urgent(urgent, rows)
+        for reason in (Reason.NEWS, Reason.RARE):
+            rows -= self._take_all([at for at in indexes if wanted[at].reason is reason], rows)
         others = [at for at in reversed(indexes) if wanted[at].reason in (Reason.END, Reason.NEWS)]
         for at in () if self._turns else sorted(others, key=lambda at: wanted[at].rows):
             rows -= self._take([at], rows)
+        return rows
+
+    def _show_urgent(self, indexes: list[int], rows: int) -> int:
+        """A failure brings its turn if that is small, and else its heading. Returns the rows left."""
+        for at in indexes:
+            record, most = self._cases[at].record, self._selection.rules.max_lines * _FOR_NEWS
+            spare = self._budget.problems if self._turns or record.head.level >= WARNING else 0
+            if self._budget.middle - rows < most:
+                rows -= self._take([at], max(rows, spare), _FOR_NEWS, Reason.NEWS)
+            if self._turns and at in self._selection.shown and record.failure:
+                turn = self._by_turn[self._turn_of(at)]
+                is_small = sum(self._cases[each].record.length for each in turn) <= _SMALL_TURN
+                rows -= self._take_all(turn if is_small else self._heading(self._turn_of(at)), rows)
         return rows
 
     def _take_all(self, indexes: list[int], rows: int) -> int:
@@ -204,13 +218,5 @@ class _Fitting:
 def _is_urgent(case: Case, entry: Entry) -> bool:
     head = case.record.head
     if entry.reason is not Reason.NEWS:
-        return bool(head.alarms) and case.is_news
-    return head.level >= WARNING or bool(head.alarm_marks) or case.standing is Standing.WORST
-
-
-def _is_failure(case: Case) -> bool:
-    record = case.record
-    if record.head.level >= ERROR or record.is_error:
-        return True
-    lines = filter(_MAY_FAIL, record.lines[:LONG]) if record.is_own else ()
-    return any(_FAILURE(plain_text(line[:300])) for line in lines)
+        return head.is_problem and case.is_news
+    return head.is_problem or bool(head.alarm_marks) or case.standing is Standing.WORST

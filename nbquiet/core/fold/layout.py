@@ -19,7 +19,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from nbquiet.core.fold import fitting
-from nbquiet.core.fold.cases import LONG_TABLE, PROOF, Case, Counts, blocks_in, cases_of, row_of
+from nbquiet.core.fold.cases import LONG_TABLE, Case, Counts, blocks_in, cases_of, row_of
 from nbquiet.core.fold.context import WORTHWHILE, ShortForm
 from nbquiet.core.fold.patterns import Group, groups_of
 from nbquiet.core.fold.reasons import FOLDED, HIDING, Reason, reason_if_nothing_floods, reasons_for
@@ -27,6 +27,7 @@ from nbquiet.core.fold.records import FEW, Key, Record
 from nbquiet.core.fold.selection import Entry, Selection, rows_with_marks
 from nbquiet.core.fold.turns import Turns
 from nbquiet.core.rules import SCREEN, Rules
+from nbquiet.text.lines.value_masking import ZEROS
 from nbquiet.text.terminal import plain_text
 
 _LEAST_SHARE = 5  # One row in so many must fold, or else a long cell is distinct text.
@@ -82,7 +83,7 @@ def fold(excerpt: list[Record], counts: Counts, rules: Rules) -> Layout:
     totals = Counter(counts.records)
     totals.update(counts.above)
     groups = groups_of(totals)
-    cases = cases_of(excerpt, counts, groups)
+    cases = cases_of(excerpt, counts, groups, rules)
     reasons, blocks = reasons_for(cases, counts, rules), blocks_in(cases)
     selection = Selection(cases, counts, rules)
     short_form = ShortForm(selection, reasons, blocks)
@@ -176,7 +177,7 @@ def _budget_for(
         most = SCREEN - _LEAST_SUMMARY if layout.folds else SCREEN
         is_due = past_ceiling or _text_rows(layout.entries) > most
         return (fitting.STRICT_OUTLINE if turns else fitting.STRICT) if is_due else None
-    if turns and (past_ceiling or _is_worth_outlining(layout, turns)):
+    if turns and (past_ceiling or _is_worth_outlining(layout, turns, rules)):
         inside = range(turns.starts[1], turns.starts[-1])
         middle = (layout.cases[at] for at in layout.unfitted)
         if not _is_listing(turns, [case for case in middle if case.record.number in inside]):
@@ -184,27 +185,27 @@ def _budget_for(
     return fitting.CEILING if past_ceiling else None
 
 
-def _is_worth_outlining(layout: Layout, turns: Turns) -> bool:
+def _is_worth_outlining(layout: Layout, turns: Turns, rules: Rules) -> bool:
     inside, entries = range(turns.starts[1], turns.starts[-1]), layout.entries
     middle = [entry for entry in entries if entry.record.number in inside and entry.record.length]
     if rows_with_marks(middle) <= fitting.OUTLINE.middle or rows_with_marks(entries) <= SCREEN:
         return False
     text = sum(entry.rows for entry in entries if entry.reason is Reason.TEXT)
-    return text > _DISTINCT_ROWS or _is_mostly_the_same(layout.cases, len(turns.starts))
+    return text > _DISTINCT_ROWS or _is_mostly_the_same(layout.cases, len(turns.starts), rules)
 
 
-def _is_mostly_the_same(cases: list[Case], turns: int) -> bool:
+def _is_mostly_the_same(cases: list[Case], turns: int, rules: Rules) -> bool:
     own = [case for case in cases if case.record.is_own]
     distinct = {
-        tuple(case.record.lines)
+        line.translate(ZEROS) if case.record.length > 2 else line
         for case in own
         if case.is_distinct or (case.table and not case.is_reprinted) or 2 * case.count < turns
+        for line in case.record.lines
     }
     first, last = cases[0].record, cases[-1].record
     lines = last.before.own + last.length * last.is_own - first.before.own
     rows = max(lines, sum(case.record.rows for case in own))
-    distinct_lines = sum(bool(line.strip()) for record in distinct for line in record)
-    return turns > FEW and rows > PROOF and 3 * distinct_lines < lines
+    return turns > FEW and rows > rules.fold_after and 3 * len(distinct) < lines
 
 
 def _is_listing(turns: Turns, cases: list[Case]) -> bool:

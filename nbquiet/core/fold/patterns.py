@@ -3,7 +3,8 @@
 - They differ only in some slots, and each of those has held several words. Such a slot is WILD.
 - They list several settings, and differ only in the values.
 - They differ by the items of a list, which has had several lengths.
-- They differ by one optional part, and both keep coming.
+- Many of them begin alike, and then go on in their own ways.
+- They differ by one optional part or by one value, and both keep coming.
 
 An alarming word such as `failed` never passes as one more value, item or optional part.
 """
@@ -14,16 +15,18 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from operator import attrgetter
+from itertools import takewhile
+from operator import attrgetter, ne
+from statistics import median_low
 from typing import TypeVar
 
-from nbquiet.core.fold.records import FEW, Key
+from nbquiet.core.fold.records import FEW, WILD, Key
 from nbquiet.text.lines.line import Line
 from nbquiet.text.lines.value_masking import VALUE, words_of
 
-WILD = "*"
 RARER = 4  # What is so many times rarer than the lines around it, and has a number, is a result.
 _LIST_LENGTHS = 4
+_OPENING, _TAILS = 4, 10  # So many words are an opening, which must have had so many tails.
 _RECURRING, _FREQUENT = 3, 10  # An optional part must come so often. One with a number, more often.
 _MOST_KIN = 24  # So many messages that begin alike are compared with one another.
 _NEGATIONS = frozenset({"no", "not", "never", "without", "cannot", "t"})
@@ -69,12 +72,22 @@ def groups_by_words(keys: tuple[Key, ...]) -> list[Group]:
     """The groups as far as the words decide, however often each has come."""
     same = _sorted_by(lambda key: (key.line.key, key.is_catch_all), keys)
     groups = [Group(own, own[0].line.words) for own in same]
-    for alike, find in ((_opening, _by_list), (_family, _by_slots), (_setting_names, _by_settings)):
+    for alike, find in (
+        (_opening, _by_list),
+        (_family, _by_slots),
+        (_setting_names, _by_settings),
+        (_long_opening, _by_tails),
+    ):
         kinds = _sorted_by(alike, filter(_may_merge, groups))
         found = [group for kind in kinds if len(kind) > 1 for group in find(kind)]
         merged = {key for group in found for key in group.keys}
         groups = [*(group for group in groups if group.keys[0] not in merged), *found]
     return sorted(groups, key=attrgetter("id"))
+
+
+def shared_start(forms: Iterable[Words]) -> Words:
+    columns = takewhile(lambda column: len(set(column)) == 1, zip(*forms, strict=False))
+    return tuple(column[0] for column in columns)
 
 
 def _sorted_by(kind_of: Callable[[T], Hashable], items: Iterable[T]) -> Iterable[list[T]]:
@@ -142,6 +155,19 @@ def _by_settings(groups: list[Group]) -> Iterator[Group]:
         yield _merged(groups, words)
 
 
+def _long_opening(group: Group) -> Hashable:
+    start = group.words[: _OPENING + (group.words[0] == VALUE)]
+    return (_opening(group), start) if len(set(start) - {VALUE, WILD}) >= _OPENING - 1 else group
+
+
+def _by_tails(kin: list[Group]) -> Iterator[Group]:
+    """A tail is as long as its text has blanks, since a formula or a name may break into many words."""
+    if len({key.line.words for group in kin for key in group.keys}) >= _TAILS:
+        start = shared_start(group.words for group in kin)
+        length = median_low(len(x.line.text[x.line.start :].split()) for x in kin)
+        yield _merged(kin, (*start, *[WILD] * max(1, length - len(start))))
+
+
 def _by_list(kin: list[Group]) -> Iterator[Group]:
     models = kin[:_MOST_KIN]
     for model in models if len(kin) >= _LIST_LENGTHS else ():
@@ -176,8 +202,8 @@ def _with_like_items(members: list[Group], kin: list[Group]) -> list[Group]:
 
 def _with_optional_parts(kin: list[Group], sizes: Mapping[Group, int]) -> Iterator[Group]:
     found: list[list[Group]] = []
-    for group in (each for each in kin if WILD not in each.words):
-        alike = (own for own in found if any(_is_optional(group, each, sizes) for each in own))
+    for group in kin:
+        alike = (own for own in found if any(_is_variant(group, each, sizes) for each in own))
         if members := next(alike, None):
             members.append(group)
         else:
@@ -187,6 +213,21 @@ def _with_optional_parts(kin: list[Group], sizes: Mapping[Group, int]) -> Iterat
             merged = _merged([first, *others])
             merged.variants = tuple(other.keys[0] for other in others)
             yield merged
+
+
+def _is_variant(one: Group, other: Group, sizes: Mapping[Group, int]) -> bool:
+    if len(one.words) != len(other.words):
+        return WILD not in one.words + other.words and _is_optional(one, other, sizes)
+    # A word that names a number, or stands beside a metric, tells two series apart.
+    forms = one.keys[0].numbers, other.keys[0].numbers
+    names = [[field.name for field in form.fields] for form in forms]
+    is_value = sum(map(ne, one.words, other.words)) == 1 and len(one.words) > 2
+    return (
+        is_value
+        and names[0] == names[1]
+        and not forms[0].metrics
+        and min(sizes[one], sizes[other]) > FEW
+    )
 
 
 def _is_optional(one: Group, other: Group, sizes: Mapping[Group, int]) -> bool:

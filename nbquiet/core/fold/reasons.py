@@ -11,7 +11,8 @@ from collections import Counter
 from nbquiet.core.fold.cases import Case, Counts
 from nbquiet.core.fold.figure_quota import FigureQuota
 from nbquiet.core.fold.patterns import Group
-from nbquiet.core.fold.records import FEW, Record, Standing
+from nbquiet.core.fold.records import Record, Standing
+from nbquiet.core.fold.surprise import MOST_ODD
 from nbquiet.core.rules import SCREEN, Match, Rules
 from nbquiet.text.lines.known_tools import WARNING, Kind
 
@@ -50,7 +51,7 @@ def reasons_for(cases: list[Case], counts: Counts, rules: Rules) -> list[Reason]
         is_news = case.is_news
         if case.standing:
             outliers[case.group] += case.standing is Standing.ODD
-            is_news |= case.standing is Standing.WORST or outliers[case.group] <= FEW
+            is_news |= case.standing is Standing.WORST or outliers[case.group] <= MOST_ODD
         is_leading = leading_room(record, counts, rules) > 0
         if record.match is not Match.NONE or not record.length or record.is_full_text:
             reason = reason_if_nothing_floods(record, counts.figures, is_in_flood=True)

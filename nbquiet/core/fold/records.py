@@ -6,13 +6,14 @@ import enum
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from nbquiet.core.commands import Output
 from nbquiet.core.rules import Match
-from nbquiet.text.lines.known_tools import Kind
+from nbquiet.text.lines.known_tools import ERROR, Kind
 from nbquiet.text.lines.line import Line
+from nbquiet.text.lines.value_masking import is_failure, letters_in, tokens_of
 from nbquiet.text.numbers.fields import Form, form_of
 from nbquiet.text.shortening import clip, ends_and_causes, plural
 from nbquiet.text.terminal import (
@@ -27,10 +28,12 @@ from nbquiet.text.terminal import (
 )
 
 FEW = 5  # So many records of one pattern are no repeats yet.
+WILD = "\0"  # This stands for a word that varies.
 STAND_IN = -1  # Text that shows instead of some lines has this index.
 Part = tuple[int, bytes]  # A part is a line's index in its record, and the line's text.
 
 _FIRST_ROWS, _LAST_ROWS = 5, 3  # An abridged record shows this much of its two ends.
+_SEARCHED = 100  # A failure is looked for in so many of a record's lines.
 _CLIPPED = 3 * ROW_WIDTH
 
 
@@ -42,11 +45,32 @@ class Key:
     example: bytes = b""
     is_catch_all: bool = False  # Its lines share no message. There was no room to parse each.
     id: int = -1  # A key gets its id when it first heads a record. Labels have this number.
+    # A stand-in for lines whose words vary has only these words, in lower case, in all of them.
+    fixed: frozenset[bytes] | None = None
+
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        return self._with_wild(self.line.words)
+
+    @cached_property
+    def tokens(self) -> tuple[str, ...]:
+        """Unlike its words, these include signs, and the words inside a name or a path."""
+        return self._with_wild(tokens_of(self.line.text[self.line.start :]))
 
     @cached_property
     def numbers(self) -> Form:
         """What its numbers are."""
         return form_of(plain_text(self.example))
+
+    @cached_property
+    def is_training(self) -> bool:
+        """Whether its lines have a step or a metric, as a training log's do."""
+        return self.line.counts_steps or bool(self.numbers.metrics)
+
+    def _with_wild(self, words: tuple[str, ...]) -> tuple[str, ...]:
+        if (fixed := self.fixed) is None:
+            return words
+        return tuple(x if fixed.issuperset(next(letters_in([encode(x)]))) else WILD for x in words)
 
 
 NO_TEXT = Key(Line(b"an output"))
@@ -125,6 +149,14 @@ class Record:
     def is_error(self) -> bool:
         return self.output is not None and self.output.is_error
 
+    @property
+    def failure(self) -> bytes:
+        """The first line that reports a failure, if any does."""
+        if self.head.level >= ERROR or self.is_error:
+            return b"".join(self.lines[:1]) or b"an error"
+        lines = self.lines[:_SEARCHED] if self.is_own else ()
+        return next((line for line in lines if is_failure(decode(line[:300]))), b"")
+
     def parts(self, *, abridged: bool = False) -> list[Part]:
         """The lines to show."""
         if self.brief and (abridged or self.is_shrunk):
@@ -167,7 +199,9 @@ def hole_between(earlier: Record, later: Record) -> int:
 
 def _abridged(parts: list[Part]) -> list[Part]:
     parts = [_clipped(*part) for part in parts]
-    kept = ends_and_causes([decode(data) for _, data in parts], _FIRST_ROWS, _LAST_ROWS)
+    texts = [decode(data) for _, data in parts]
+    failures = islice((at for at, text in enumerate(texts) if is_failure(text)), FEW)
+    kept = sorted({*ends_and_causes(texts, _FIRST_ROWS, _LAST_ROWS), *failures})
     short: list[Part] = []
     for before, place in pairwise([-1, *kept]):
         if left_out := place - before - 1:

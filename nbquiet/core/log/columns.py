@@ -11,12 +11,12 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, product
-from operator import itemgetter
-from typing import NamedTuple
+from operator import attrgetter, itemgetter
 
-from nbquiet.core.fold.records import FEW, Key
+from nbquiet.core.fold.patterns import groups_by_words
+from nbquiet.core.fold.records import FEW, WILD, Key
 from nbquiet.core.log.page import Lines
 from nbquiet.core.log.places import SILENCED, Place
 from nbquiet.text.numbers.fields import Field, Role, form_of, title_of
@@ -55,18 +55,14 @@ class Series:
 
     @cached_property
     def columns(self) -> list[Column]:
-        fields = [each for each in self.form.fields if each.role not in (Role.PART, Role.OLD)]
-        wanted = sorted(fields, key=lambda each: not (each.goal or each.role is Role.STEP))
-        columns = (
-            self._column(field) for field in wanted[: max(_MOST_FIELDS, len(self.form.metrics))]
-        )
-        return [column for column in columns if column.values]
+        fields = [each for each in self.form.fields if each.role is not Role.OLD]
+        fields.sort(key=lambda x: (not (x.goal or x.role is Role.STEP), x.role is Role.PART))
+        return [
+            Column(self, field) for field in fields[: max(_MOST_FIELDS, len(self.form.metrics))]
+        ]
 
-    def _column(self, field: Field) -> Column:
-        title, said = title_of(field, self.text), self.text[field.span]
-        return Column((self.name, field.name), field, title, said, self._values(field))
-
-    def _values(self, field: Field) -> list[float]:
+    def values_of(self, field: Field) -> list[float]:
+        """There are none if they cannot be read in bulk."""
         said, step = encode(self.text[field.span]), len(self._tokens) // len(self.indexes)
         at = len(_digits_and_signs(encode(self.text[: field.span.start]) + b"0").split()) - 1
         if at < step and said in (token := self._tokens[at]):
@@ -87,12 +83,19 @@ class Series:
         return floats_in(list(found))
 
 
-class Column(NamedTuple):
-    name: Hashable  # It is the same on every page.
-    field: Field
-    title: str
-    example: str
-    values: list[float]
+class Column:
+    def __init__(self, series: Series, field: Field) -> None:
+        self.field, self.example, self.title = (
+            field,
+            series.text[field.span],
+            title_of(field, series.text),
+        )
+        self.name = series.name, series.form.fields.index(field)  # It is the same on every page.
+        self._read = partial(series.values_of, field)
+
+    @cached_property
+    def values(self) -> list[float]:
+        return self._read()
 
     def extremes(self, start: int, stop: int) -> Iterator[int]:
         """The first lowest and the first highest finite value between these indexes."""
@@ -104,10 +107,21 @@ class Column(NamedTuple):
 def series_in(lines: Lines, counts: Mapping[Key, int]) -> list[Series]:
     """The messages with numbers that keep coming. `counts` has each key's records so far."""
     by_message: dict[Hashable, list[Place]] = defaultdict(list)
+    groups = groups_by_words(tuple(sorted(counts, key=attrgetter("id"))))
+    varied = (x for x in groups if len(x.keys) > FEW and (WILD in x.words or x.line.template))
+    models = {key: group.keys[0] for group in varied for key in group.keys}
+
+    def message_of(key: Key) -> Hashable:
+        """A word that keeps varying tells no series apart, unless it stands beside a metric."""
+        if model := models.get(key):
+            return key.line.key if model.numbers.metrics else model.line.key
+        return key.line.key, key.line.words
+
     for place in lines.by_place:
-        head, key = place.facts.head, place.facts.key
-        if place.sort > SILENCED and key.line.may_be_series and head.line.logger != "traceback":
-            by_message[head.line.key, key.line.key, place.begins].append(place)
+        head, line = place.facts.head, place.facts.key.line
+        has_numbers = line.may_be_series or ("0" in line.text and line.is_data and not place.begins)
+        if place.sort > SILENCED and has_numbers and head.line.logger != "traceback":
+            by_message[message_of(head), message_of(place.facts.key), place.begins].append(place)
 
     def size(message: Hashable) -> int:
         places = by_message[message]
@@ -117,9 +131,11 @@ def series_in(lines: Lines, counts: Mapping[Key, int]) -> list[Series]:
     for message in heapq.nlargest(_MOST_SERIES, by_message, key=size):
         for place in by_message[message] if size(message) >= _LEAST_LINES else ():
             key = place.facts.key
-            if len(key.example) < LONGEST and key.numbers.roles - {Role.PART}:
+            if len(key.example) < LONGEST and key.numbers.fields:
                 # Values in `ms` and in `s` are two series.
-                names = ((each.name, each.unit) for each in key.numbers.fields)
+                names = (
+                    (each.goal and each.name, each.role, each.unit) for each in key.numbers.fields
+                )
                 by_names[(message, *names)].append(place)
     return [each for name, places in by_names.items() for each in _by_width(name, places, lines)]
 

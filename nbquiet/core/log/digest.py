@@ -7,17 +7,18 @@ what that layout could need.
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from nbquiet.core.fold.context import NEAR
+from nbquiet.core.fold.context import NEAR, REACH
 from nbquiet.core.fold.layout import Layout
 from nbquiet.core.fold.patterns import Group
 from nbquiet.core.fold.records import FEW, Key, Record
 from nbquiet.core.log.columns import Series, series_in
-from nbquiet.core.log.outliers import MOST_KINDS, Outliers, count_kinds, kind_finder
+from nbquiet.core.log.outliers import Outliers
 from nbquiet.core.log.page import Page
 from nbquiet.core.log.places import SILENCED, SKIPPED, Place
 from nbquiet.core.log.samples import Samples
@@ -37,7 +38,7 @@ class Totals:
     """What a cell has had since the user last cleared it."""
 
     records: Counter[Key] = field(default_factory=Counter)
-    firsts: dict[Key, int] = field(default_factory=dict)  # These are the numbers of lines.
+    details: Counter[Key] = field(default_factory=Counter)  # This counts records' further lines.
     muted: int = 0  # This counts lines.
     muted_errors: int = 0
     kept: int = 0  # A keep rule matches so many records.
@@ -47,8 +48,6 @@ class Totals:
 class Numbers:
     outliers: Outliers = field(default_factory=Outliers)
     samples: Samples = field(default_factory=Samples)
-    # Each key's records have reported these statuses or results.
-    kinds: dict[Key, Counter[bytes]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -101,13 +100,14 @@ def _needed(layout: Layout, results: Set[Group], odd: Set[int]) -> set[tuple[int
         if case.count > FEW or (case.count and not (layout.past_ceiling and case.record.is_own)):
             by_group[case.group].append(at)
     entries = {entry.record for entry in layout.entries}
-    shown = {
-        at for at, case in enumerate(cases) if case.record in entries or case.record.number in odd
-    }
+    numbers = [case.record.number for case in cases]
+    shown = {bisect_right(numbers, number) - 1 for number in odd}
+    shown.update(at for at, case in enumerate(cases) if case.record in entries)
     shown |= set() if layout.past_ceiling else layout.unfitted
     wanted, ends = set(range(SCREEN) if layout.past_ceiling else ()), _ends(len(by_group))
     for at in shown:
-        wanted.update(range(at - NEAR, at + NEAR + 1))
+        is_news = cases[at].is_news or cases[at].standing
+        wanted.update(range(at - (REACH if is_news else NEAR), at + NEAR + 1))
     for group, own in by_group.items():
         wanted.update(own if group in results else own[:ends] + own[-ends:])
     return {case.record.order for at, case in enumerate(cases) if at in wanted}
@@ -138,11 +138,12 @@ class Digest:
         kept = (x for x in by_place if x.facts.own_match is Match.KEEP and x.sort != SKIPPED)
         records = before.records.copy()
         records.update(self._lines.records)
-        starts = ((x.facts.head, own[0]) for x, own in reversed(by_place.items()) if x.begins)
-        firsts = {key: self._page.first + at for key, at in starts if key not in before.firsts}
+        details = before.details.copy()
+        for place in (x for x in by_place if not x.begins and x.sort > SILENCED):
+            details[place.facts.key] += len(by_place[place])
         return Totals(
             records,
-            before.firsts | firsts,
+            details,
             before.muted + sum(len(by_place[place]) for place in muted),
             before.muted_errors + sum(len(by_place[place]) for place in errors),
             before.kept + sum(len(by_place[place]) for place in kept),
@@ -163,15 +164,11 @@ class Digest:
 
     @cached_property
     def numbers(self) -> Numbers:
-        lines, kinds = self._lines, dict(self._numbers.kinds)
-        for place, indexes in lines.by_place.items():
-            key = place.facts.head
-            if place.begins and place.sort > SILENCED and (finder := kind_finder(key.example)):
-                if len(counts := kinds.get(key, Counter())) <= MOST_KINDS:
-                    kinds[key] = counts + count_kinds(finder, [lines.texts[at] for at in indexes])
         samples = self._numbers.samples.with_steps(self._series, self._restarts)
-        samples = samples.after(lines, self._series, self.totals.records, self._page.rules.metric)
-        return Numbers(self.outliers, samples, kinds)
+        samples = samples.after(
+            self._lines, self._series, self.totals.records, self._page.rules.metric
+        )
+        return Numbers(self.outliers, samples)
 
     def looks(self, thinning: Thinning, *, tail: int = 0) -> list[Record]:
         """The records that deserve a look, and those of the `tail` last lines."""
@@ -182,16 +179,15 @@ class Digest:
         unusual = [at for x, own in by_place.items() if self._is_unusual(x, thinning) for at in own]
         numbers = *self.outliers.candidates, *(record.number for record in page.inserts)
         unusual += (number - page.first for number in numbers if page.first <= number <= page.stop)
-        wanted = bytearray(size + 2 * _AROUND + 1)  # The page begins `_AROUND` bytes in.
-        for at in unusual if thinning.is_past_ceiling else ():  # There, news gets no context.
-            wanted[at + _AROUND] = 1
-        for at in () if thinning.is_past_ceiling else (*unusual, 0, size):
-            wanted[at : at + 2 * _AROUND + 1] = b"\1" * (2 * _AROUND + 1)
-        del wanted[:_AROUND]
+        # Past the ceiling, news gets no context.
+        before, after = (0, 0) if thinning.is_past_ceiling else (REACH, _AROUND)
+        spans = [(at - before, at + after + 1) for at in unusual]
+        wanted = bytearray(size + _AROUND + 1)
+        for start, stop in (*spans, (0, after), (size - max(after, tail), size)):
+            wanted[max(0, start) : stop] = b"\1" * (stop - max(0, start))
         for number, _ in thinning.needed:
             if page.first <= number < page.stop:
                 wanted[number - page.first] = 1
-        wanted[max(0, size - tail) : size] = b"\1" * min(tail, size)
         return page.records(map(re.Match.span, _WANTED.finditer(wanted)))
 
     def last_records(self) -> dict[Key, list[Record]]:

@@ -20,7 +20,7 @@ from nbquiet.core.fold.patterns import groups_by_words
 from nbquiet.core.fold.records import Key
 from nbquiet.text.lines.known_tools import ERROR, Kind
 from nbquiet.text.lines.line import Line, LineForm, Origin
-from nbquiet.text.lines.value_masking import ALARMS, DIGITS, ZEROS
+from nbquiet.text.lines.value_masking import ALARMS, DIGITS, INDENT, ZEROS, letters_in
 from nbquiet.text.numbers.reader import LONGEST
 
 _SAMPLE = 8  # So many lines of a gist show which of its words matter.
@@ -32,16 +32,7 @@ _LONG_LINE = 2000  # A line takes the room of one more key for each so many byte
 _MOST_UNPARSED = 1000  # So many lines of catch-alls are remembered, to notice one that comes again.
 _MANY_WORDS = 12  # A gist counts words up to this number.
 
-_LETTERS = bytes(
-    ord(chr(c).lower())
-    if chr(c).isascii() and chr(c).isalpha()
-    else c
-    if c == 10 or c > 127
-    else 32
-    for c in range(256)
-)
 _MARK = b"1"  # This stands for the digits at either end of a line.
-_INDENT = b"\xff"  # UTF-8 never has this byte.
 # W and E are levels in some logs.
 _ALARMING = frozenset(word.encode() for word in (*ALARMS, "severe", "nan", "inf", "w", "e"))
 
@@ -55,15 +46,6 @@ def without_digits(text: bytes) -> list[bytes]:
     return marked.translate(None, b"0").split(b"\n")[1:-1]
 
 
-def _words_in(lines: list[bytes]) -> Iterator[list[bytes]]:
-    """Each line's words in lower case. A name such as KeyError is two, and an indent is one."""
-    text = b"\n".join([b"", *lines]).replace(b"\t", b" ").replace(b"\n ", b"\n%s " % _INDENT)
-    text = text[1:].translate(_LETTERS)
-    for ending in (b"error", b"warning", b"exception"):
-        text = text.replace(ending, b" " + ending)
-    return map(bytes.split, text.split(b"\n"))
-
-
 class Keys:
     def __init__(self) -> None:
         self.parsed: list[Key] = []
@@ -71,7 +53,7 @@ class Keys:
         self._exact: dict[bytes, Key] = {}
         self._origins: dict[bytes, Origin | None] = {}
         self._used = 0
-        self._vocabulary = _ALARMING | {_INDENT}
+        self._vocabulary = _ALARMING | {INDENT}
         self._samples: dict[Gist, dict[Key, list[bytes]]] = defaultdict(dict)  # With their words.
         self._stand_ins: dict[Gist, Key] = {}
         self._unparsed: set[int] = set()
@@ -89,7 +71,7 @@ class Keys:
         if not all(keys):
             new = list(compress(count(), map(not_, keys)))
             exact, stand_ins = self._exact, self._stand_ins
-            for at, words in zip(new, _words_in([bare[at] for at in new]), strict=True):
+            for at, words in zip(new, letters_in([bare[at] for at in new]), strict=True):
                 key = exact.get(bare[at]) or stand_ins.get(self._gist(words))
                 if key is None or (key.is_catch_all and self._comes_again(bare[at])):
                     key = self._of_new(lines[at], bare[at], words)
@@ -102,14 +84,14 @@ class Keys:
     def known(self, text: bytes) -> Iterator[Key | None]:
         """The keys that the lines of a text would most likely get. This changes nothing."""
         bare = without_digits(text)
-        for line, words in zip(bare, _words_in(bare), strict=True):
+        for line, words in zip(bare, letters_in(bare), strict=True):
             yield self._exact.get(line) or self._stand_ins.get(self._gist(words))
 
     def learn_origin(self, line: bytes, origin: Origin | None) -> None:
         """From here on, lines like this one have this origin."""
         bare = line.translate(None, DIGITS)
         old = self._origins.get(bare)
-        if old and origin and old._replace(message=origin.message) == origin:
+        if old and origin and old._replace(message=origin.message, cures=origin.cures) == origin:
             return
         if len(self._origins) >= _ROOM_FOR_NEWS:
             self._origins.clear()
@@ -181,11 +163,11 @@ class Keys:
         groups = groups_by_words.__wrapped__(tuple(samples))
         for group in (each for each in groups if len(each.keys) >= _SAMPLE):
             first, *others = (samples[key] for key in group.keys)
-            shared = frozenset(first).intersection(*others) - {_INDENT}
+            shared = frozenset(first).intersection(*others) - {INDENT}
             if not shared <= self._vocabulary:
                 self._vocabulary |= shared
             elif shared and len(groups) == 1 and (len(samples) >= _PROOF or is_crowded):
-                self._stand_ins[gist] = Key(group.line, group.keys[0].example)
+                self._stand_ins[gist] = Key(group.line, group.keys[0].example, fixed=shared)
         if is_crowded and gist not in self._stand_ins:
             self._stand_ins[gist] = self._catch_all_for([key.line for key in samples], gist)
 
@@ -194,4 +176,4 @@ class Keys:
             return self.catch_all(b"other messages", lines[0])
         known_words, _ = gist
         self.may_have_missed_alarms |= not _ALARMING.isdisjoint(known_words)
-        return self.catch_all(b"  other lines" if _INDENT in known_words else b"other lines")
+        return self.catch_all(b"  other lines" if INDENT in known_words else b"other lines")

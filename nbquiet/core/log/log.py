@@ -40,6 +40,7 @@ class Log:
         self.version = self.pages = 0  # These count the changes, and the pages that have closed.
         self.fresh: set[Place] = set()  # These places have had lines since the screen last looked.
         self.has_dropped_records = False
+        self.may_redraw = True  # Otherwise a flood folds sooner, since no line can be taken back.
         self.erased: Counter[Key] = Counter()  # The user has cleared away so many records.
         self._full_frames: Counter[Key] = Counter()
         self._floods: Set[Key] = frozenset()
@@ -209,13 +210,14 @@ class Log:
         counts = Counts(
             records,
             self._above,
-            digest.totals.firsts,
+            digest.totals.details,
             self.start,
             self.figures,
             digest.outliers.odd_lines,
             self._turn_finder.turns(),
             floods={*self._floods, *(() if thinning.is_past_ceiling else thinning.folding)},
             is_past_ceiling=thinning.is_past_ceiling or self.thinning.is_past_ceiling,
+            may_redraw=self.may_redraw,
         )
         return fold(excerpt, counts, self.rules)
 

@@ -1,7 +1,7 @@
-"""Finds news in a column of numbers: a rare code, a spike, or a collapse.
+"""Finds the odd ones out in a column of numbers: a rare code, a value far from the others, or a shift.
 
-A *spike* is a value far outside the usual range. A *collapse* is a shift that lasts, and for a metric
-a much smaller one will do. Where the pages end changes nothing.
+A shift is five or more such values in a row, and for a metric a much smaller one will do. Where the pages
+end changes nothing.
 """
 
 from __future__ import annotations
@@ -13,47 +13,33 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 from nbquiet.core.fold.records import Key, Standing
+from nbquiet.core.fold.surprise import GAP, MOST_ODD, odd_values
 from nbquiet.core.log.columns import Column, Series
 from nbquiet.text.lines.known_tools import WARNING
 from nbquiet.text.numbers.fields import Role
 from nbquiet.text.numbers.vocabulary import HIGHEST, LOWEST
 
-_MOST_CODES = 12  # A column with up to this many values holds a status. With more it is a series.
-_RARE_SHARE = 10  # A code is rare if at most one record in so many has it.
-# A series' usual range is taken from at least and at most so many values.
+_MOST_CODES = 12  # A column of whole numbers has *codes* while it has had no more values than this.
+# A column's usual range is taken from at least and at most so many values.
 _WARM_UP, _LONGEST_STRETCH = 20, 1000
-_SPREADS = 3  # An outlier lies this many widths of the usual range beyond it.
+_SPREADS = 3  # A far value lies this many widths of the usual range beyond it.
+# It is also so many times off: at least in a steady column, and at most in a jumpy one.
+_STEADY, _JUMPY = 3, 20
 _WORSE = {HIGHEST: 0.2, LOWEST: 0.5}  # A metric has collapsed if it is worse by this share.
 _LASTING = 5  # So many unusual values in a row are a shift.
-_FIRST = 2  # So many spikes and shifts show, and then only the worst.
+_FIRST = 2  # Where not all can show, so many of the first do, and the worst.
 _NEAR = 4  # A new model's first step is printed within so many lines of its first value.
-_WATCHED = (Role.VALUE, Role.COUNTER, Role.TIMING, Role.DETAIL)
+_WATCHED = (Role.VALUE, Role.COUNTER, Role.TIMING, Role.DETAIL, Role.PART)
+_WORD_BEFORE = re.compile(r"((?<!\w)[^\W\d]+|)(\W{0,3})$")
+_WORDS_AFTER = re.compile(r"[)\]%]?(?: [A-Z][A-Za-z]+\b){0,4}")
 
 Range = tuple[float, float]
 _NOTHING, _ANYTHING = (math.inf, -math.inf), (-math.inf, math.inf)
-_PHRASE = rb"(?: (?:OK|[A-Z][a-z]+)\b){1,4}"
-_KINDS = [
-    re.compile(pattern)
-    for pattern in (
-        rb"HTTP/[\d.]+\"? [1-5]\d\d\b(?:%s)?" % _PHRASE,
-        rb"(?<![\w./-])[1-5]\d\d(?= (?:OK|Created|No|Not|Bad|Too|Unauth|Forbid|Internal|Service))"
-        + _PHRASE,
-        # A search is four times as quick if its pattern begins with a set of letters.
-        rb"[sSeErRhH](?<!\w.)(?i:(?<=s)tatus(?:[ _]?code)?|(?:(?<=e)xit|(?<=r)eturn)[ _]?code"
-        rb"|(?<=h)ttp|(?<=r)esponse)"
-        rb"['\"]?[ :=\[]{1,3}\d{1,3}\b(?![./]\d)",
-        rb"(?i)\blevel(?:name)?['\"]?[ :=]{1,2}['\"]?(?:debug|info|warn(?:ing)?|error|critical)\b",
-        rb"(?i)(?<![\w./-])(?:ok|pass(?:ed)?|fail(?:ed|ure)?|skip(?:ped)?|succe(?:ss|eded)|error"
-        rb"|timeout|x(?:fail|pass)|(?:in)?correct|wrong|hit|miss|pruned|cached)\b(?![=:]? ?\d|[./]\w)",
-    )
-]
-_PROTOCOL = re.compile(r'^HTTP/[\d.]+"? ')
-MOST_KINDS = 20
 
 
 class Odd(NamedTuple):
@@ -67,29 +53,40 @@ def _first_and_worst(odd: Sequence[Odd]) -> tuple[Odd, ...]:
     return (*odd[:_FIRST], *sorted(odd[_FIRST:], key=lambda each: -each.size)[:1])
 
 
+class Code(NamedTuple):
+    lines: int
+    numbers: tuple[int, ...]  # It has stood in these lines. Of many, only the first is known.
+
+
 @dataclass
 class Watch:
     """What one column has held so far. No field is changed in place, so a copy is cheap."""
 
     key: Key
+    slot: int  # The column holds its message's number with this index.
     title: str
+    quote: tuple[
+        str, str, str
+    ]  # A word and some signs stand before each value, and words after it.
     goal: str
-    ratio: int  # An outlier is so many times off.
+    least_ratio: int  # A far value is so many times off. With 0, no value is far.
     last_digit: float  # Rounding makes jumps of this size.
-    # A column of codes has each one's count, and the number of its first line.
-    codes: dict[float, tuple[int, int]] | None
-    is_counter: bool = False
-    spikes: tuple[Odd, ...] = ()  # These are the first few, and the worst.
+    codes: dict[float, Code] | None
+    values: int = 0
+    spikes: tuple[Odd, ...] = ()  # These are all far values, or else the first few and the worst.
     shifts: tuple[Odd, ...] = ()
     spike_count: int = 0
     run: tuple[Odd, ...] = ()  # The latest values are unusual.
+    # The first values, with the numbers of their lines, wait here until they can be judged.
+    early: tuple[tuple[float, int], ...] | None = ()
     # The usual range comes from the latest two stretches of values.
     ranges: tuple[Range, Range] = _NOTHING, _NOTHING
+    total: tuple[float, int] = 0.0, 0  # These are the sum and the count of the latest stretch.
     usual: Range = _ANYTHING
     near: Range = _ANYTHING
     far: Range = _ANYTHING
     age: int = 0
-    left: int = _WARM_UP  # The stretch ends after so many further values.
+    left: int = 0  # The stretch ends after so many further values.
 
     def take(
         self,
@@ -98,21 +95,11 @@ class Watch:
         is_expected: Callable[[int], bool],
     ) -> None:
         """A jump in a line that `is_expected` begins the series again."""
-        at = self._take_codes(self.codes, values, number_at) if self.codes is not None else 0
-        pace = _LONGEST_STRETCH  # After an unusual value, another may well be near.
-        while at < len(values) and not self.is_counter:
-            stretch, (low, high) = values[at : at + min(self.left, pace)], self.near
-            extremes, unusual = [min(stretch), max(stretch)], None
-            if not (low <= extremes[0] and extremes[1] <= high):
-                unusual = next((n for n, x in enumerate(stretch) if x < low or x > high), None)
-            self._take_usual(extremes if unusual is None else stretch[:unusual])
-            taken = len(stretch) if unusual is None else unusual + 1
-            at, pace = at + taken, 2 * pace if unusual is None else _WARM_UP
-            self.age, self.left = self.age + taken, self.left - taken
-            if unusual is not None:
-                self._take_unusual(stretch[unusual], number_at(at - 1), is_expected)
-            if not self.left:
-                self._set_limits()
+        self.values += len(values)
+        if self.codes is not None:
+            self._take_codes(dict(self.codes), values, number_at)
+        if self.least_ratio:
+            self._measure(values, number_at, is_expected)
 
     def ended(self) -> Watch:
         """The same watch, as if the latest unusual values were all that came."""
@@ -121,44 +108,78 @@ class Watch:
         return watch
 
     def odd_lines(self) -> Iterator[tuple[int, Standing]]:
-        total = sum(count for count, _ in (self.codes or {}).values())
-        for count, number in list((self.codes or {}).values())[1:]:
-            if count * _RARE_SHARE <= total:
-                yield number, Standing.ODD
-        yield from ((spike.number, Standing.ODD) for spike in self.spikes[:_FIRST])
-        worst = [max(self.spikes)] if self.spikes else []
-        yield from ((each.number, Standing.WORST) for each in (*self.shifts, *worst))
+        codes = self.codes or {}
+        for value in odd_values({value: code.lines for value, code in codes.items()}):
+            yield from ((number, Standing.ODD) for number in codes[value].numbers)
+        if GAP * self.spike_count <= self.values:
+            yield from ((spike.number, Standing.ODD) for spike in self.spikes)
+            worst = [max(self.spikes)] if self.spikes else []
+            yield from ((each.number, Standing.WORST) for each in (*self.shifts, *worst))
 
     def _take_codes(
+        self, codes: dict[float, Code], values: list[float], number_at: Callable[[int], int]
+    ) -> None:
+        self.codes = codes
+        for value, lines in Counter(values).items():
+            old = codes.get(value, Code(0, ()))
+            found = (number_at(at) for at, each in enumerate(values) if each == value)
+            is_rare = old.lines + lines <= MOST_ODD
+            numbers = (*old.numbers, *found) if is_rare else old.numbers[:1] or (next(found),)
+            codes[value] = Code(old.lines + lines, numbers)
+            steps = [b - a for a, b in pairwise(codes)]
+            is_even = len(steps) > 1 and len(set(steps)) == 1 and steps[0] > 0
+            if is_even or len(codes) > _MOST_CODES:
+                self.codes = None
+                self.least_ratio *= (
+                    min(steps) < 0
+                )  # A number that only counts up has no far values.
+                return
+
+    def _measure(
         self,
-        old: dict[float, tuple[int, int]],
         values: list[float],
         number_at: Callable[[int], int],
-    ) -> int:
-        """Returns how many values were taken as codes."""
-        codes = self.codes = dict(old)
-        for code, count in Counter(values).items():
-            if code in codes:
-                codes[code] = codes[code][0] + count, codes[code][1]
+        is_expected: Callable[[int], bool],
+    ) -> None:
+        at, pace = 0, _LONGEST_STRETCH  # After an unusual value, another may well be near.
+        while at < len(values):
+            if self.early is not None:
+                self._warm_up(values[at], number_at(at), is_expected)
+                at += 1
                 continue
-            at = values.index(code)
-            codes[code] = count, number_at(at)
-            steps = [b - a for a, b in pairwise(codes)]
-            is_even = len(steps) > 1 and len(set(steps)) == 1
-            if (is_even and steps[0] > 0) or len(codes) > _MOST_CODES:
-                self.codes, self.is_counter = None, min(steps) > 0
-                return at + 1
-        return len(values)
+            stretch, (low, high) = values[at : at + min(self.left, pace)], self.near
+            unusual = None
+            if not (low <= min(stretch) and max(stretch) <= high):
+                unusual = next((n for n, x in enumerate(stretch) if x < low or x > high), None)
+            self._take_usual(stretch[:unusual])
+            taken = len(stretch) if unusual is None else unusual + 1
+            at, pace = at + taken, 2 * pace if unusual is None else _WARM_UP
+            self.age, self.left = self.age + taken, self.left - taken
+            if unusual is not None:
+                self._take_unusual(stretch[unusual], number_at(at - 1), is_expected)
+            if not self.left and self.early is None:
+                self._set_limits()
+
+    def _warm_up(self, value: float, number: int, is_expected: Callable[[int], bool]) -> None:
+        """The first values are judged by the range of all but their two extremes."""
+        self.early = early = (*(self.early or ()), *[(value, number)] * math.isfinite(value))
+        if len(early) == _WARM_UP:
+            self.early, self.ranges, self.total, self.age = None, (_NOTHING, _NOTHING), (0.0, 0), 0
+            self._take_usual(sorted(value for value, _ in early)[1:-1])
+            self._set_limits()
+            later = early[1:]  # A series may well begin far from where it settles.
+            self._measure([value for value, _ in later], lambda at: later[at][1], is_expected)
 
     def _take_usual(self, values: list[float]) -> None:
         if values:
             self._end_run()
             earlier, (low, high) = self.ranges
             self.ranges = earlier, (min(low, min(values)), max(high, max(values)))
+            self.total = self.total[0] + sum(values), self.total[1] + len(values)
 
     def _take_unusual(self, value: float, number: int, is_expected: Callable[[int], bool]) -> None:
         if not self.run and is_expected(number):
-            self._begin_again()
+            self.early = ()
             return
         low, high = self.usual
         edge = high if value > high else low
@@ -167,31 +188,31 @@ class Watch:
         self.run = (*self.run, Odd(abs(value - edge) / scale, number, value, is_far))
         if len(self.run) == _LASTING:
             shift = self.run[0]._replace(size=max(self.run).size)
-            self.shifts, self.run = _first_and_worst([*self.shifts, shift]), ()
-            self._begin_again()
+            self.shifts, self.run, self.early = _first_and_worst([*self.shifts, shift]), (), ()
 
     def _end_run(self) -> None:
         if far := [each for each in self.run if each.is_far]:
-            self.spikes = _first_and_worst([*self.spikes, max(far, key=lambda each: each.size)])
-            self.spike_count += 1
+            self.spike_count += len(far)
+            spikes = *self.spikes, *far
+            self.spikes = spikes if self.spike_count <= MOST_ODD else _first_and_worst(spikes)
         self.run = ()
 
-    def _begin_again(self) -> None:
-        self.ranges, self.age, self.left = (_NOTHING, _NOTHING), 0, _WARM_UP
-        self.usual = self.near = self.far = _ANYTHING
-
     def _set_limits(self) -> None:
-        earlier, latest = self.ranges
+        (earlier, latest), (total, count) = self.ranges, self.total
         low, high = min(earlier[0], latest[0]), max(earlier[1], latest[1])
-        self.ranges = latest, _NOTHING
+        self.ranges, self.total = (latest, _NOTHING), (0.0, 0)
         self.left = min(max(self.age // 4, _WARM_UP), _LONGEST_STRETCH)
         if not low <= high:
             return
         margin = _SPREADS * (high - low + self.last_digit / 2)
         size = max(abs(low), abs(high), self.last_digit) or math.inf
-        # In a jumpy series, or in one around zero, a fall toward zero is no news.
-        floor = -size * self.ratio if low <= 0 or self.ratio > _SPREADS else low / self.ratio
-        lower, upper = self.far = min(low - margin, floor), max(high + margin, size * self.ratio)
+        # Sizes and counts have a long tail, which shows in a highest value far above the mean.
+        tail = 2 * high * count / total if low >= 0 and total > 0 else 0
+        ratio = min(max(self.least_ratio, tail), _JUMPY)
+        lower, upper = min(low - margin, -size * ratio), max(high + margin, size * ratio)
+        if low > 0:  # A fall toward zero is measured by its ratio too.
+            lower = min(low / ratio, max(low - margin, low * (low / high) ** 2 - self.last_digit))
+        self.far = lower, upper
         if self.goal == HIGHEST:
             lower = max(lower, low - max(margin, abs(low) * _WORSE[HIGHEST]))
         elif self.goal == LOWEST:
@@ -216,7 +237,7 @@ class Outliers:
         for each in series:
             for column in filter(lambda column: _is_watched(each, column), each.columns):
                 old = watches.get(column.name) or _new_watch(each, column)
-                if not old.is_counter:
+                if old.least_ratio or old.codes is not None:
                     watches[column.name] = watch = copy(old)
                     watch.take(column.values, each.number_at, is_expected)
         return Outliers(watches)
@@ -230,7 +251,9 @@ class Outliers:
     def candidates(self) -> set[int]:
         """The lines that are odd, or may yet prove to be."""
         watches = self.watches.values()
-        codes = (number for watch in watches for _, number in (watch.codes or {}).values())
+        codes = (
+            n for watch in watches for x in (watch.codes or {}).values() for n in x.numbers[:1]
+        )
         return {*self.odd_lines, *codes, *(each.number for watch in watches for each in watch.run)}
 
 
@@ -242,41 +265,23 @@ def _is_watched(series: Series, column: Column) -> bool:
     is_total = series.text[: own.span.start].rstrip().endswith(("/", "#", " of"))
     is_code = column.example.isdigit() and own.role is not Role.TIMING
     is_warning = series.place.facts.head.line.level >= WARNING
-    return (
-        series.place.begins
-        and own.role in _WATCHED
-        and not is_total
-        and (is_code or not is_warning)
-    )
+    return own.role in _WATCHED and not is_total and (is_code or not is_warning)
 
 
 def _new_watch(series: Series, column: Column) -> Watch:
-    """Counts and timings are jumpy, so an outlier among them must be twenty times off."""
-    text, is_timing = column.example, column.field.role is Role.TIMING
-    is_whole = text.lstrip("-").isdigit()
+    """Timings are jumpy, and the digits inside a name have no size."""
+    text, own, line = column.example, column.field, series.text
+    is_timing, is_whole = own.role is Role.TIMING, text.lstrip("-").isdigit()
+    word, signs = _WORD_BEFORE.findall(line, max(0, own.span.start - 50), own.span.start)[0]
+    after = _WORDS_AFTER.findall(line, own.span.stop, own.span.stop + 80)[0]
+    is_in_name = own.role is Role.PART and (not signs or line[own.span.stop :][:1].isalpha())
     return Watch(
         series.place.facts.head,
+        series.form.fields.index(own),
         column.title,
-        goal="" if is_whole else column.field.goal,
-        ratio=20 if is_whole or is_timing else 3,
+        (word, signs, after),
+        goal="" if is_whole else own.goal,
+        least_ratio=0 if is_in_name else _JUMPY if is_timing else _STEADY,
         last_digit=0.0 if "e" in text else 0.1 ** len(text.partition(".")[2]),
         codes={} if is_whole and not is_timing else None,
     )
-
-
-@lru_cache(2000)
-def kind_finder(example: bytes) -> re.Pattern[bytes] | None:
-    return next((kind for kind in _KINDS if kind.search(example[:2000])), None)
-
-
-def count_kinds(finder: re.Pattern[bytes], lines: list[bytes]) -> Counter[bytes]:
-    """Each line counts once, for the last kind that it names."""
-    if found := list(finder.finditer(lines[0]))[-1:]:  # Most lines of a group are of one kind.
-        with_edges = (b"\n%s\n" % lines[0])[found[0].start() : found[0].end() + 2]
-        if b"\n\n".join([b"", *lines, b""]).count(with_edges) == len(lines):
-            return Counter({found[0][0]: len(lines)})
-    return Counter([own[-1] for own in map(finder.findall, lines) if own])
-
-
-def label_of(kind: str) -> str:
-    return _PROTOCOL.sub("", kind)

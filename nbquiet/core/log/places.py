@@ -70,7 +70,9 @@ class Continuation(NamedTuple):
         if self.length < known:
             return Join.DETAIL, longer
         if line.form is LineForm.LOG:
-            return None
+            # A warning's second line repeats its category, and names no place.
+            is_second = head.template and not line.start and line.words[:1] == head.words[:1]
+            return (Join.ALWAYS, Continuation(head, longer.length)) if is_second else None
         if line.form is LineForm.BLANK:
             if self.blanks >= _MOST_BLANKS or head.form is LineForm.BLANK:
                 return None

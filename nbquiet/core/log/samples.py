@@ -118,11 +118,14 @@ def _is_search(series: list[Series]) -> bool:
 
 
 def _steps_in(series: list[Series]) -> Iterator[tuple[Series, Column]]:
-    return ((each, x) for each in series for x in each.columns if x.field.role in STEPS)
+    return (
+        (each, x) for each in series for x in each.columns if x.field.role in STEPS and x.values
+    )
 
 
 def _drawn(series: Series) -> list[Column]:
-    return [each for each in series.columns if each.field.role not in (Role.STEP, Role.DETAIL)]
+    undrawn = Role.STEP, Role.DETAIL, Role.PART
+    return [each for each in series.columns if each.field.role not in undrawn and each.values]
 
 
 def _extremes(series: Series, edges: list[int]) -> Iterator[int]:

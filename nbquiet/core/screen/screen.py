@@ -138,6 +138,8 @@ class Screen:
         """The commands for the outputs, and for the lines that have ended."""
         log, is_final, has_news = self._log, why is DrawReason.FINAL, self.has_news
         self.live_lines.advance(now)
+        if not is_final:
+            log.may_redraw = bool(may_redraw) and self.drawing.may_resend()
         self._appender(now).extend_last(self._considered[0])
         if is_final or why is DrawReason.LATE or self._is_fold_due(now, has_news=has_news):
             self._fold(is_final=why in (DrawReason.FINAL, DrawReason.LATE))

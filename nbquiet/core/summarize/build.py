@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 import textwrap
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -25,7 +25,7 @@ from nbquiet.core.summarize.row import (
     row_for,
     without_header,
 )
-from nbquiet.core.summarize.suggested_rules import rule_for
+from nbquiet.core.summarize.suggested_rules import cure_for, rule_for
 from nbquiet.core.summary import LISTED_RANKS, Earlier, Row, Summary
 from nbquiet.text.lines.known_tools import ERROR, WARNING, Kind
 from nbquiet.text.shortening import abbreviate, plural
@@ -83,9 +83,14 @@ def summarize(
             )
         elif key == cut_off:
             row = _at_the_limit(row, log)
-        names_words = not with_rules and "message=" in row.silence_code
-        regex = rule_for([each.group for each in members[key]], log.keys) if offers_rules else ""
-        return replace(row, regex=regex, silence_code="" if names_words else row.silence_code)
+        groups = [each.group for each in members[key]]
+        hidden = Counter(layout.counts) - Counter(record.key for record in shown)
+        code = (
+            "" if key == CEILING_ROW else cure_for(groups, hidden, log.keys, may_quote=with_rules)
+        )
+        return replace(
+            row, regex=rule_for(groups, log.keys) if offers_rules else "", silence_code=code
+        )
 
     quoted = {
         each.last[-1] for key in listed for each in headliners(key, members[key]) if each.last
@@ -115,7 +120,7 @@ def summarize(
         unlisted=len(others[_MOST_EXTRA_ROWS:]),
         ending=_last_lines(ending, quoted),
         remarks=tuple(_remarks(log, layout, beyond, kept)),
-        outline=outline_of(turns, log.number) if turns else (),
+        outline=outline_of(turns, log.number, (x.record for x in layout.cases)) if turns else (),
         folded_turns=count_folded(turns, log.number, screen.drawing.in_sight) if turns else 0,
     )
     if with_charts:

@@ -10,23 +10,22 @@ from itertools import islice
 from nbquiet.core.fold.cases import CEILING_ROW
 from nbquiet.core.fold.layout import Layout
 from nbquiet.core.fold.patterns import Group
-from nbquiet.core.fold.records import Key, Record
+from nbquiet.core.fold.records import Record
 from nbquiet.core.log.log import Log
-from nbquiet.core.log.outliers import MOST_KINDS, count_kinds, kind_finder, label_of
 from nbquiet.core.log.samples import is_read
 from nbquiet.core.summarize.chart_series import chart_of, is_drawn, series_of
+from nbquiet.core.summarize.tallies import notes_for, tally_for
 from nbquiet.core.summarize.trend import has_trend, ranks_of, trend_of, value_of
-from nbquiet.core.summary import Earlier, KindCount, Result, Row, State, Summary
+from nbquiet.core.summary import Earlier, Result, Row, State, Summary
 from nbquiet.series.curves import Curve, Gaps, curves_in
 from nbquiet.series.ranking import ranking_of, settle_goals, weight
 from nbquiet.text.lines.known_tools import Kind
 from nbquiet.text.numbers.fields import Role
 from nbquiet.text.numbers.reader import NumberReader, Source, is_readable
 from nbquiet.text.numbers.vocabulary import ChosenMetric, family_of
-from nbquiet.text.terminal import decode, plain_text
+from nbquiet.text.terminal import plain_text
 
-_FEW_SPIKES = 3  # So few spikes are all in sight.
-_LISTED_KINDS, _KEYS_TO_JUDGE = 6, 30
+_KEYS_TO_JUDGE = 30
 _MOST_RESULTS, _MOST_RANKS, _POINTS = 4, 100, 80
 
 
@@ -82,10 +81,10 @@ def with_numbers(
 ) -> Summary:
     """Only the row with the most important curve ranks its segments, or compares with an earlier run."""
     rows = list(zip(summary.rows, groups_of_rows, strict=True))
-    curves, kinds = curves_of(log, layout, running=running), dict(log.digest.numbers.kinds)
-    for record in shown:
-        if record.key in kinds and (finder := kind_finder(record.key.example)):
-            kinds[record.key] = kinds[record.key] - count_kinds(finder, record.lines[:1])
+    curves, watches = (
+        curves_of(log, layout, running=running),
+        [*log.digest.outliers.watches.values()],
+    )
     listed = {group.id for _, groups in rows for group in groups}
     found = [
         _curves_for(groups, curves, listed) if r.key != CEILING_ROW else None for r, groups in rows
@@ -95,9 +94,9 @@ def with_numbers(
     ranked = max((c for c in leads if len(rankings[c].ranks) > 1), key=weight, default=None)
     result, told = list[Row](), dict[Curve, int]()
     for (row, groups), own in zip(rows, found, strict=True):
-        keys = {key for group in groups for key in group.keys}
-        counts = sum((own for key, own in kinds.items() if key in keys), Counter[bytes]())
-        row = replace(row, kinds=_kinds(counts), notes=row.notes + _spikes(keys, log))
+        if row.key != CEILING_ROW:
+            notes = *row.notes, *notes_for(groups, watches, shown)
+            row = replace(row, kinds=tally_for(groups, layout.counts, watches, shown), notes=notes)
         if own:
             lead, drawn, tells = own
             row = replace(row, series=tuple(chart_of(lead, drawn, rankings[lead])))
@@ -137,22 +136,6 @@ def _curves_for(
     candidates = own + [curve for curve in relatives if listed.isdisjoint(curve.groups)]
     telling = list(filter(has_trend, candidates))
     return (max(telling or own, key=weight), own + relatives, bool(telling)) if own else None
-
-
-def _kinds(counts: Counter[bytes]) -> tuple[KindCount, ...]:
-    if not 1 < len(counts) <= MOST_KINDS:
-        return ()
-    texts = ((decode(text), count) for text, count in counts.most_common(_LISTED_KINDS))
-    return tuple(KindCount(count, label_of(text), text) for text, count in texts)
-
-
-def _spikes(keys: set[Key], log: Log) -> tuple[str, ...]:
-    watches = (each.ended() for each in log.digest.outliers.watches.values() if each.key in keys)
-    worst = max(watches, key=lambda watch: watch.spike_count, default=None)
-    if not worst or worst.spike_count <= _FEW_SPIKES:
-        return ()
-    value = max(worst.spikes).value
-    return (f"{worst.spike_count:,} spikes in {worst.title}, the worst {value:.6g}",)
 
 
 def results_of(curves: list[Curve]) -> tuple[Result, ...]:

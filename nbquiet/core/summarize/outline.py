@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 
+from nbquiet.core.fold.records import Record
 from nbquiet.core.fold.turns import Turns
 from nbquiet.core.summary import Turn
 from nbquiet.text.lines.value_masking import TEXT_ZEROS
@@ -17,7 +19,7 @@ _WIDEST_HEADING, _WIDEST_ENTRY = 48, 88
 _DRAWING = re.compile(r"[─-╿|]+|([-=*#_~])\1{3,}")
 
 
-def outline_of(turns: Turns, stop: int) -> tuple[Turn, ...]:
+def outline_of(turns: Turns, stop: int, excerpt: Iterable[Record]) -> tuple[Turn, ...]:
     """The last turn ends before line `stop`. Turns whose openings were not kept share an entry."""
     openings = {
         index: [text for text in map(_said, lines) if any(map(str.isalnum, text))]
@@ -31,22 +33,17 @@ def outline_of(turns: Turns, stop: int) -> tuple[Turn, ...]:
         # The first words are the first that most other turns lack, or else the first that vary.
         telling = [text for text in rest if 2 * uses[_form(text)] <= len(openings)]
         varying = [text for text in rest if 2 * copies[text] <= len(openings)]
-        entries.append(
-            Turn(
-                index + 1,
-                index + 1,
-                edges[index],
-                edges[index + 1],
-                heading,
-                *(telling + varying)[:1],
-            )
-        )
+        words = next(iter(telling + varying), "")
+        entries.append(Turn(index + 1, index + 1, edges[index], edges[index + 1], heading, words))
         if later > index + 1:
             entries.append(Turn(index + 2, later, edges[index + 1], edges[later]))
+    failed = {turns.index_of(record.number) + 1 for record in excerpt if record.failure}
     width = min(max(len(each.heading) for each in entries), _WIDEST_HEADING)
     return tuple(
         each._replace(
-            heading=_cut(each.heading, width), words=_cut(each.words, _WIDEST_ENTRY - width)
+            heading=_cut(each.heading, width),
+            words=_cut(each.words, _WIDEST_ENTRY - width),
+            failures=len(failed.intersection(range(each.first, each.last + 1))),
         )
         for each in entries
     )

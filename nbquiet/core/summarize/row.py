@@ -16,7 +16,6 @@ from nbquiet.core.fold.records import Record
 from nbquiet.core.log.log import Log
 from nbquiet.core.summary import Excerpt, Row
 from nbquiet.text.lines.headers import find_header
-from nbquiet.text.lines.line import Origin
 from nbquiet.text.mime_bundles import without_tags
 from nbquiet.text.shortening import abbreviate, first_words, plural
 from nbquiet.text.terminal import decode, plain_text
@@ -77,7 +76,6 @@ def row_for(key: str, members: list[HiddenGroup], width: int, *, is_detailed: bo
     records, lead = sum(each.records for each in members), _lead(key, members, named[-1].group)
     origins = [group.line.origin for group in groups if group.line.origin]
     writers = [*origins, *(group.line.printer for group in groups if group.line.printer)]
-    can_be_silenced = len(origins) == len(groups) and key != CEILING_ROW
     first = sorted((r for each in members for r in each.first), key=attrgetter("number"))
     last = sorted((r for each in members[-LAST_KEPT:] for r in each.last), key=attrgetter("number"))
     listed = members if is_detailed and len(members) > 1 else []
@@ -91,7 +89,7 @@ def row_for(key: str, members: list[HiddenGroup], width: int, *, is_detailed: bo
         lead=lead,
         latest=tuple(_latest(named, lead, width, marks_changes=is_detailed and key != CEILING_ROW)),
         where="; ".join(list(dict.fromkeys(each.where for each in writers))[:_MOST_PLACES]),
-        silence_code=_silence_code(origins) if can_be_silenced else "",
+        silence_code="",
         patterns=tuple(
             (each.records, abbreviate(_latest_line(each).strip(), 160))
             for each in heapq.nlargest(_MOST_PATTERNS, listed, key=attrgetter("records"))
@@ -143,13 +141,6 @@ def _latest(
             abbreviate(text.strip(), room),
             [plain_text(x.lines[0]) for x in each.examples] if marks_changes else [],
         )
-
-
-def _silence_code(origins: list[Origin]) -> str:
-    """One line of Python that turns all of these sources off, if there is one."""
-    codes = [origin.silence_code for origin in origins]
-    statements = dict.fromkeys(part for code in codes for part in code.split("; ", 1))
-    return "; ".join(statements) if all(codes) and len(statements) <= _MOST_PLACES + 1 else ""
 
 
 def _excerpt(record: Record) -> Excerpt:

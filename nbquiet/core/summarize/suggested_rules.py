@@ -1,22 +1,26 @@
-"""The rule that a row offers. It matches all of the row's lines and no others, or there is none.
+"""The rule and the line of Python that a row offers. Each reaches all of its lines and no others.
 
-It is built from every form that those lines have had, and then tried on every form in the run.
+They are built from every form that those lines have had, and then tried on every form in the run.
 """
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from itertools import takewhile
+from operator import attrgetter
 
 from nbquiet.core.fold.patterns import Group
+from nbquiet.core.fold.records import Key
 from nbquiet.core.log.keys import Keys
 from nbquiet.text.lines.known_tools import Kind
+from nbquiet.text.lines.line import Cure
 from nbquiet.text.word_boundaries import TOKEN, measurement_in
 
 # A rule, and a line that it is made from, have at most so many characters.
 _LONGEST, _LONGEST_LINE = 400, 2000
-_MOST_CHOICES = 4
+_MOST_CHOICES, _MOST_CURES = 4, 3
 _ANY, _VALUE = r"\S+", r"[-+.,\de]+"
 _NUMBER = re.compile(r"[-+]?0[0.,]*(?:e[-+]?0+)?(?<![.,])")
 _SPECIAL = re.compile(r"[\\^$*+?{}\[\]|()]")  # A dot matches itself too, so it stays as it is.
@@ -40,6 +44,28 @@ def rule_for(groups: list[Group], keys: Keys) -> str:
     search, mine = re.compile(rule).search, {key.line.text for key in own}
     texts = (key.line.text for key in keys.parsed)
     return rule if all(bool(search(text)) == (text in mine) for text in texts) else ""
+
+
+def cure_for(groups: list[Group], hidden: Mapping[Key, int], keys: Keys, *, may_quote: bool) -> str:
+    """One line of Python that turns a row's lines off at their source, and spares the cell's others."""
+    own: set[Key] = set()
+    for group in groups:
+        # One place in the code may say several things. The row's own have the words that its lines share.
+        forms = [set(key.line.words) for key in group.keys if hidden[key]] or [set()]
+        shared = set.intersection(*forms)
+        own.update(key for key in group.keys if shared.issubset(key.line.words))
+    origins = [key.line.origin for key in sorted(own, key=attrgetter("id")) if key.line.origin]
+    others = [key.line.origin for key in keys.heads if key.line.origin and key not in own]
+    cures: list[Cure] = []
+    for origin in origins:
+        if not any(cure.removes(origin) for cure in cures):
+            safe = (each for each in origin.cures if not any(map(each.removes, others)))
+            cure = next((each for each in safe if may_quote or not each.words), None)
+            if not cure or len(cures) == _MOST_CURES:
+                return ""
+            cures.append(cure)
+    statements = dict.fromkeys(part for cure in cures for part in cure.code.split("; ", 1))
+    return "; ".join(statements) if all(group.line.origin for group in groups) else ""
 
 
 def _rule(texts: list[str], end: str) -> str:

@@ -102,7 +102,7 @@ class LogViewer:
         self._offset, total, lines = page["offset"], page["total"], page["lines"]
         digits = len(str(lines[-1][0] + 1)) if lines else 0
         rows, table = list[str](), None
-        for number, text, _ in lines:
+        for number, text, *_ in lines:
             own = next((each for each in self._tables if each.start <= number < each.stop), None)
             if own and own != table and number > own.start:
                 rows += (

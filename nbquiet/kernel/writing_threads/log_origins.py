@@ -18,7 +18,7 @@ from types import CodeType, FrameType
 
 from nbquiet.kernel.any_thread.write_queue import OriginNote, Parent
 from nbquiet.text.lines.known_tools import ERROR, WARNING
-from nbquiet.text.lines.line import Origin
+from nbquiet.text.lines.line import Cure, Origin
 from nbquiet.text.lines.value_masking import DIGITS
 from nbquiet.text.shortening import clip
 from nbquiet.text.terminal import encode, last_frame, without_escapes
@@ -44,7 +44,7 @@ _PRINTERS = ("traceback", "pprint", "json")  # These messengers never write a lo
 _WORD = re.compile(rb"[A-Za-z\x80-\xff]{3}")
 _FIELD = re.compile(r"%(?:\([^)]*\))?[-#+ \d.]*[a-z]|\{[^{}]*\}")
 _SPECIAL = re.compile(r"[\\^$*+?}\]|()]")
-_FIXED_START = re.compile(r"[^\d\n'\"`/\[{<]{12,60}")
+_FIXED_START = re.compile(r"[^\d\n'\"`/\[{<]{6,60}")
 
 
 class LogOrigins:
@@ -93,7 +93,7 @@ class LogOrigins:
             elif key not in self._told:
                 self._told[key] = package
                 where = f"{package}, {_place(path, frame.f_lineno)}"
-                origin = Origin(0, package, "", "", 0, not library_of(path), where, "")
+                origin = Origin(0, package, "", "", 0, not library_of(path), where)
                 notes.append(OriginNote(line, origin, parent))
         return notes
 
@@ -169,59 +169,70 @@ def _of_record(record: logging.LogRecord, lines: int) -> Origin:
     message, template = vars(record).get("message", record.msg), record.msg
     # The user's words count for themselves, and so do those that only fill a bare "%s".
     has_template = isinstance(template, str) and record.args and not is_own
-    above = "WARNING" if record.levelno < WARNING else "ERROR" if record.levelno < ERROR else ""
+    message = _first_line(message) if isinstance(message, str) else ""
     return Origin(
         level,
         name,
         template if has_template and re.search(r"[^\W\d]{2}", _FIELD.sub("", template)) else "",
-        _first_line(message) if isinstance(message, str) else "",
+        message,
         lines,
         is_own,
         where=f"the logger {name}, {_place(path, record.lineno)}",
-        silence_code=above and f"import logging; {_silencing(name, path, above, is_own=is_own)}",
+        cures=tuple(_cures(name, path, message, level, is_own=is_own)) if level < ERROR else (),
     )
 
 
-def _silencing(name: str, path: str, above: str, *, is_own: bool) -> str:
+def _cures(name: str, path: str, message: str, level: int, *, is_own: bool) -> Iterator[Cure]:
     """A level will not do on the root logger, which is the user's too, or where a library sets it."""
+    above = max(level + 10, WARNING)
+    least, known = (
+        f"logging.{logging.getLevelName(above)}",
+        logging.root.manager.loggerDict.get(name),
+    )
+    logger = f"import logging; logging.getLogger({'' if name == 'root' else _literal(name)})"
     if name == "root" and "-packages" in path:
-        package = f"{os.sep}{library_of(path)}"
+        package = library_of(path)
         test = (
-            f"r.levelno >= logging.{above} or {_literal('-packages' + package)} not in r.pathname"
+            f"r.levelno >= {least} or {_literal(f'-packages{os.sep}{package}')} not in r.pathname"
         )
-        return f"logging.getLogger().addFilter(lambda r: {test})"
-    logger = f"logging.getLogger({'' if name == 'root' else _literal(name)})"
-    known = logging.root.manager.loggerDict.get(name)
-    if not is_own and isinstance(known, logging.Logger) and known.level:
-        return f"{logger}.addFilter(lambda r: r.levelno >= logging.{above})"
-    return f"{logger}.setLevel(logging.{above})"
+        yield Cure(f"{logger}.addFilter(lambda r: {test})", name, above, place=f" at {package}")
+    elif not is_own and isinstance(known, logging.Logger) and known.level:
+        yield Cure(f"{logger}.addFilter(lambda r: r.levelno >= {least})", name, above)
+    else:
+        yield Cure(f"{logger}.setLevel({least})", name, above)
+    if words := _fixed_start(message):
+        test = f"r.levelno >= {least} or not r.getMessage().startswith({_literal(words)})"
+        yield Cure(f"{logger}.addFilter(lambda r: {test})", name, above, words)
+
+
+def _fixed_start(message: str) -> str:
+    start = _FIXED_START.match(message)
+    return start_of(message, start.end()).rstrip() if start and " " in start[0] else ""
 
 
 def _of_warning(warning: warnings.WarningMessage, frame: FrameType, lines: int) -> Origin:
-    name, path = warning.category.__name__, str(warning.filename)
+    name, path, line = warning.category.__name__, str(warning.filename), warning.lineno
     builtin = next(kind for kind in warning.category.__mro__ if kind.__module__ == "builtins")
     said = next(iter(getattr(warning.message, "args", [warning.message])), "")
     said = said if isinstance(said, str) else ""
     warned = next((f for f in islice(_outward(frame), 200) if f.f_code.co_filename == path), None)
     module = str(warned.f_globals.get("__name__", "")) if warned else ""
-    start = _FIXED_START.match(said)
-    # A cell's line numbers change with every edit, so the message is the better key.
-    if start and " " in start[0] and module in ("", "__main__"):
-        words = start_of(said, start.end()).rstrip()
-        which = f"message={_literal(_SPECIAL.sub('.', words))}"
-    else:
-        which = f"module={_literal(re.escape(module))}, " if module else ""
-        which += f"lineno={warning.lineno}"
-    ignore = f'warnings.filterwarnings("ignore", category={builtin.__name__}, {which})'
+    ignore = f'import warnings; warnings.filterwarnings("ignore", category={builtin.__name__}'
+    in_module = f", module={_literal(re.escape(module))}" if module else ""
+    cures = [Cure(f"{ignore}{in_module}, lineno={line})", "", place=f"{_place(path, line)}.")]
+    if words := _fixed_start(said):
+        # A cell's line numbers change with every edit, so there the message is the better key.
+        cure = Cure(f"{ignore}, message={_literal(_SPECIAL.sub('.', words))})", "", words=words)
+        cures.insert(0 if module in ("", "__main__") else 1, cure)
     return Origin(
         WARNING,
         "",
-        f"{name} {path}:{warning.lineno}",
+        f"{name} {path}:{line}",
         _first_line(f"{name}: {said}"),
         lines,
         False,
-        where=f"a {name}, {_place(path, warning.lineno)}",
-        silence_code=f"import warnings; {ignore}",
+        where=f"a {name}, {_place(path, line)}",
+        cures=tuple(cures),
     )
 
 

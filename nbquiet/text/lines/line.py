@@ -17,6 +17,7 @@ from nbquiet.text.lines.value_masking import (
     VALUE,
     ZEROS,
     alarms_within,
+    is_failure,
     words_of,
 )
 from nbquiet.text.shortening import without_like_items
@@ -30,7 +31,7 @@ _COLUMNS = re.compile(r"\s*[|│┃┆]\s*|  +|\t")
 _LABELLED = re.compile(r"[^\W\d] ?[:=] ?\s*\S|[^\W\d]\.  ")
 _NUMBERS_ONLY = re.compile(r"(?:[a-z]+\()?[\[( ]*[-+.\de]+(?:[ ,;]+[-+.\de]+)+[\]), ]*$")
 _MAY_BE_ROW = re.compile(r"[^\w ]|  |^\S \S ")
-_BAR = re.compile(r"0%\|.*\|")
+_BAR = re.compile(r"0%\|.*\||0/0+ \[0+:00[:0]*<|[=#]>[-. ]{3}|={8}>|\[[#=█]+[-. ]+\]")
 _BOX = re.compile("[│┃┌┏╭]")
 _CSV = re.compile(r"[^\s,]{0,80}(?:,(?! )[^,]{0,80}){2}")
 _GRID = re.compile(r"(?:\S {1,2}){5}|[^\w\s]{8}[^a-z]*$")
@@ -57,7 +58,23 @@ class Origin(NamedTuple):
     lines: int  # The whole record has so many lines.
     is_own: bool  # The record comes from the user's own logger.
     where: str  # These words tell the reader where the record comes from.
-    silence_code: str  # This line of Python turns the record off, if any can.
+    cures: tuple[Cure, ...] = ()  # The broadest comes first.
+
+
+class Cure(NamedTuple):
+    """A line of Python that turns some records or warnings off at their source."""
+
+    code: str
+    logger: str  # It reaches this logger and those below it. A warning has none.
+    below: int = known_tools.ERROR  # It spares the records from this level up.
+    words: str = ""  # It reaches only the messages that have these words.
+    place: str = ""  # It reaches only those that come from this place.
+
+    def removes(self, origin: Origin) -> bool:
+        is_root = self.logger == "root" and origin.logger
+        is_reached = is_root or f"{origin.logger}.".startswith(f"{self.logger}.")
+        is_meant = self.words in origin.message and self.place in f"{origin.where}."
+        return bool(is_reached and origin.level < self.below and is_meant)
 
 
 class LineForm(enum.Enum):
@@ -127,7 +144,7 @@ class Line:
         text = self.text.strip()
         if not (_MAY_BE_ROW.search(text) or len(self.words) < 3):
             return False
-        if self.form in (LineForm.LOG, LineForm.RULE) or _LABELLED.search(text) or "%|" in text:
+        if self.form in (LineForm.LOG, LineForm.RULE) or _LABELLED.search(text) or self.is_bar:
             return False
         cells = [cell for cell in _COLUMNS.split(text) if cell]
         if (
@@ -163,7 +180,11 @@ class Line:
     def may_share_row(self, other: Line) -> bool:
         """A rule for one writer's lines must spare another's. Nobody knows whose a bar is."""
         one, two = (each.printer.logger if each.printer else each.source for each in (self, other))
-        return one == two or self.is_bar or other.is_bar
+        return self.kind is other.kind and (one == two or self.is_bar or other.is_bar)
+
+    @cached_property
+    def is_problem(self) -> bool:
+        return self.level >= known_tools.WARNING or is_failure(self.text)
 
     @cached_property
     def is_in_box(self) -> bool:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby
 
 from nbquiet.text.lines.headers import DAYS, MONTHS
+from nbquiet.text.terminal import without_escapes
 from nbquiet.text.word_boundaries import UNITS
 
 VALUE = "#"
@@ -65,6 +67,30 @@ _VALUE_RUN = re.compile(
 )
 _NOT_FINITE_SLOT = re.compile(rf"(?:^|(\S+) ){_NOT_FINITE}(\w+)")
 
+_MEASURE = re.compile(
+    rf"[0a-f]{{8}}-[0a-f-]+|(?:\b[a-f]+)?0[0a-fx]*(?: ?(?:{UNITS})\b)?|\b(?:{MONTHS}|{DAYS})\b"
+)
+_TOKEN = re.compile(r"[^\W\d_]+|[^\w\s.,+-]")
+_LETTERS = bytes(
+    ord(chr(c).lower())
+    if chr(c).isascii() and chr(c).isalpha()
+    else c
+    if c == 10 or c > 127
+    else 32
+    for c in range(256)
+)
+INDENT = b"\xff"  # This word stands for an indent. UTF-8 never has such a byte.
+
+# static/log/text.js has the same expression. A whole sentence may speak of a failure without being one.
+_FAILURE = re.compile(
+    r"""^\W*(?:\S+ ){0,3}\S*(?:[Ee]rror|Exception)["']?:(?! *(?:[-\d.e]+\W*$|[Nn]one|null|[Ff]alse|["'\[{]{2}))"""
+    r"""|^\W*(?:(?:Error|Exception) (?:in|while|executing) |Failed )|❌|\b(?:ERROR|FAIL|FAILED|FATAL)\b(?!\W*0\b)"""
+    r"""|^(?![A-Z][a-z]*,?(?: [A-Za-z',]+){7}).{0,80}(?<!\b0 )\b(?:[Ff]ailed|timed out)\b(?!\W*0\b)"""
+    r"""|(?:status|state|result|outcome)\w*["']? ?[:=] ?["']?(?:error|fail|[45]\d\d\b)"""
+    r"""|\b(?:success|ok)["']? ?[:=] ?[Ff]alse"""
+)
+_MAY_FAIL = re.compile("rror|RROR|xception|ail|AIL|FATAL|timed|❌|tat[ue]|alse")
+
 _MOST_WORDS = 120
 _LONGEST_TOKEN = 200
 
@@ -79,6 +105,25 @@ def alarms_within(text: str) -> frozenset[str]:
     return ALARMS.intersection(
         " ".join(_LETTER_RUN.findall(_ERROR_METRIC.sub("", text))).lower().split()
     )
+
+
+def is_failure(line: str) -> bool:
+    """Whether a line reports that something has failed, whatever its level."""
+    return bool(_MAY_FAIL.search(line, 0, 300) and _FAILURE.search(without_escapes(line[:300])))
+
+
+def letters_in(lines: list[bytes]) -> Iterator[list[bytes]]:
+    """Each line's words in lower case. A name such as KeyError is two, and an indent is one."""
+    text = b"\n".join([b"", *lines]).replace(b"\t", b" ").replace(b"\n ", b"\n%s " % INDENT)
+    text = text[1:].translate(_LETTERS)
+    for ending in (b"error", b"warning", b"exception"):
+        text = text.replace(ending, b" " + ending)
+    return map(bytes.split, text.split(b"\n"))
+
+
+def tokens_of(message: str) -> tuple[str, ...]:
+    """The runs of letters and the signs of a message whose digits are zeros, but for those of numbers."""
+    return tuple(_TOKEN.findall(_MEASURE.sub(" ", message))[:_MOST_WORDS])
 
 
 def _word(word: str) -> str:

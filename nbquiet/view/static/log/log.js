@@ -1,10 +1,12 @@
 // The lines that the page itself holds, in a cell's outputs.
 // view/log_pages.py answers the same questions from a journal.
 
-import { grouped, withoutEscapes } from "./text.js";
+import { grouped, isFailure, withoutEscapes } from "./text.js";
 
-/** @typedef {{row: string | null, level: number, text: string, whole?: boolean, start?: number, stop?: number}} Query */
-/** @typedef {{total: number, offset: number, partial?: boolean, lacks?: string, lines: [number, string, boolean][]}} Page */
+/** @typedef {{row: string | null, level: number, text: string, whole?: boolean, start?: number, stop?: number, at?: number}} Query */
+/** @typedef {{total: number, offset: number, partial?: boolean, lacks?: string, lines: Line[]}} Page */
+/** A line's number, its text, and whether it is hidden. A part of a long line has its start and the whole length too.
+ * @typedef {[number, string, boolean, number?, number?]} Line */
 /** @typedef {{first: number, labels: Uint32Array, unended: Set<number>, readonly text: string}} Part */
 /**
  * @typedef {object} Source
@@ -19,7 +21,9 @@ export const MUTED = 4;
 const GROUP_SHIFT = 5;
 const STREAM = 24;
 const DISPLAY = 16;
-const LONGEST_LINE = 20000;
+const ERROR = 40;
+export const LONGEST_LINE = 20000;
+const BEFORE_A_MATCH = 200;
 
 /** A progress bar is shown as its last frame. @param {string} line */
 function readable(line) {
@@ -28,7 +32,15 @@ function readable(line) {
     const frame = line.replace(/[\r\x08]+$/, "").split("\r").at(-1) ?? "";
     text = frame.split(/(\x08+)/).reduce((shown, part) => (part[0] === "\b" ? shown.slice(0, -part.length) : shown + part), "");
   }
-  return text.length > LONGEST_LINE ? `${text.slice(0, LONGEST_LINE - 6003)} … ${text.slice(-6000)}` : text;
+  return text;
+}
+
+/** @param {number} number @param {string} line @param {boolean} hidden @param {Query} query @returns {Line} */
+function lineOrPart(number, line, hidden, query) {
+  if (line.length <= LONGEST_LINE) return [number, line, hidden];
+  const text = withoutEscapes(line);
+  const start = query.at ?? Math.max(0, text.toLowerCase().indexOf(query.text.toLowerCase()) - BEFORE_A_MATCH);
+  return [number, text.slice(start, start + LONGEST_LINE), hidden, start, text.length];
 }
 
 /** @type {WeakMap<import("./packed_blocks.js").Block, Part>} */
@@ -116,7 +128,7 @@ export class Log {
   /** @param {number} number */
   lineAt(number) {
     const part = this.parts.find(({ first, labels }) => first <= number && number < first + labels.length);
-    return part && readable(this.linesOf(part)[number - part.first]);
+    return part && readable(this.linesOf(part)[number - part.first]).slice(0, LONGEST_LINE);
   }
 
   /** @param {Part} part @param {number} place */
@@ -136,7 +148,7 @@ export class Log {
       const needle = query.text.toLowerCase();
       const text = needle && withoutEscapes(part.text).toLowerCase();
       const lines = needle && text.includes(needle) ? text.split("\n") : [];
-      const words = query.whole && new RegExp(`(?<![\\w./-])${needle.replace(/[^\w ]/g, "\\$&")}(?!\\w)`);
+      const words = query.whole && new RegExp(`(?:(?<![\\w./-])|(?=\\W))${needle.replace(/[^\w ]/g, "\\$&")}(?!\\w)`);
       const has = (/** @type {string} */ line) => (words ? words.test(line) : line.includes(needle));
       const seen = this.sight.some(([from, to]) => from < part.first + part.labels.length && to > part.first);
       found = part.labels.map((_, place) => place).filter((place) => {
@@ -146,7 +158,7 @@ export class Log {
         if (label & MUTED || part.first + place < (query.start ?? 0) || part.first + place >= (query.stop ?? Infinity)) return false;
         const [row, level] = this.rows[label >> GROUP_SHIFT] ?? ["", 0];
         const inRow = query.row === null || (row === query.row && (seen ? this.isHidden(part, place) : label & HIDDEN));
-        return inRow && level >= query.level;
+        return inRow && (level >= query.level || (query.level === ERROR && isFailure(this.linesOf(part)[place])));
       });
       known.found.set(part, found);
     }
@@ -172,7 +184,7 @@ export class Log {
     for (const part of this.parts) {
       const found = this.found(query, part);
       for (const place of found.subarray(skip, skip + PAGE_LINES - lines.length)) {
-        lines.push([part.first + place, readable(this.linesOf(part)[place]), this.isHidden(part, place)]);
+        lines.push(lineOrPart(part.first + place, readable(this.linesOf(part)[place]), this.isHidden(part, place), query));
       }
       skip = Math.max(0, skip - found.length);
     }

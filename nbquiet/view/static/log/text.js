@@ -3,6 +3,14 @@
 const COLOURS = ["", "#d9453d", "#2e9b45", "#b5850b", "#3d85e0", "#b65cc9", "#1a9aa5", ""];
 const ESCAPE = /\x1b(?:\[[0-9;:?]{0,40}[A-Za-z]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))/g;
 const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+// text/lines/value_masking.py has the same expression.
+const FAILURE = new RegExp([
+  /^\W*(?:\S+ ){0,3}\S*(?:[Ee]rror|Exception)["']?:(?! *(?:[-\d.e]+\W*$|[Nn]one|null|[Ff]alse|["'\[{]{2}))/,
+  /^\W*(?:(?:Error|Exception) (?:in|while|executing) |Failed )|❌|\b(?:ERROR|FAIL|FAILED|FATAL)\b(?!\W*0\b)/,
+  /^(?![A-Z][a-z]*,?(?: [A-Za-z',]+){7}).{0,80}(?<!\b0 )\b(?:[Ff]ailed|timed out)\b(?!\W*0\b)/,
+  /(?:status|state|result|outcome)\w*["']? ?[:=] ?["']?(?:error|fail|[45]\d\d\b)/,
+  /\b(?:success|ok)["']? ?[:=] ?[Ff]alse/,
+].map((each) => each.source).join("|"));
 const MOST_PIECES = 200; // One line has at most this many nodes.
 
 /**
@@ -28,6 +36,9 @@ export const grouped = (count) => count.toLocaleString("en-US");
 
 /** @param {string} text */
 export const withoutEscapes = (text) => text.replace(ESCAPE, "");
+
+/** @param {string} line */
+export const isFailure = (line) => FAILURE.test(withoutEscapes(line.slice(0, 300)));
 
 /** @param {string} text */
 export function visible(text) {

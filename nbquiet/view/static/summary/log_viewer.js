@@ -1,6 +1,6 @@
 // A list of lines that turns pages, and the whole log's viewer built on it.
 
-import { PAGE_LINES } from "../log/log.js";
+import { LONGEST_LINE, PAGE_LINES } from "../log/log.js";
 import { holdsSelection } from "./patch.js";
 import { button, grouped, lineElement, make } from "../log/text.js";
 
@@ -123,11 +123,12 @@ export class PagedLines {
       return { start, stop, header: each.textContent ?? "" };
     });
     const tableOf = (/** @type {number} */ number) => tables.find(({ start, stop }) => start <= number && number < stop);
-    const elements = lines.slice(same).map(([number, text, hidden], place) => {
+    const elements = lines.slice(same).map((each, place) => {
+      const [number, , hidden] = each;
       const label = String(number + 1);
       const start = pick ? button(label, () => pick(number), `Show line ${label} in context`) : make("span", {}, label);
       start.className = "nbq-number";
-      const line = make("div", { className: "nbq-line" }, start, lineElement(text, this.marked));
+      const line = make("div", { className: "nbq-line" }, start, this.textOf(each));
       const table = tableOf(number);
       if (table) line.classList.add("nbq-in-table");
       if (table && number > table.start && table !== tableOf(lines[same + place - 1]?.[0])) line.dataset.header = table.header;
@@ -144,6 +145,28 @@ export class PagedLines {
     if (!inPlace) this.list.scrollTop = target ? target.offsetTop - this.list.clientHeight / 2 : 0;
     if (this.follows) this.list.scrollTop = this.list.scrollHeight;
     target && this.list.focus({ preventScroll: true });
+  }
+
+  /** A long line shows a part at a time. @param {import("../log/log.js").Line} line */
+  textOf([number, text, , start = 0, length]) {
+    const element = lineElement(text, this.marked);
+    if (length === undefined) return element;
+    const stop = start + [...text].length;
+    const turner = (/** @type {string} */ sign, /** @type {string} */ name, /** @type {number} */ at, /** @type {boolean} */ disabled) => {
+      const query = { row: null, level: 0, text: "", start: number, stop: number + 1, at: Math.max(0, at) };
+      const turn = async () => {
+        const next = this.textOf((await (await this.open(this.tell)).page(query, 0)).lines[0]);
+        element.replaceWith(next);
+        /** @type {HTMLElement} */ (next.querySelector(`[aria-label="${name}"]:enabled`) ?? this.list).focus({ preventScroll: true });
+      };
+      return Object.assign(button(sign, () => turn().catch(this.tell), name), { disabled });
+    };
+    element.prepend(make("span", { className: "nbq-bar" },
+      turner("‹", "Previous part", start - LONGEST_LINE, !start),
+      turner("›", "Next part", stop, stop >= length),
+      turner("»", "Last part", length - LONGEST_LINE, stop >= length),
+      `characters ${grouped(start + 1)}–${grouped(stop)} of ${grouped(length)}`));
+    return element;
   }
 
   /** @param {import("../log/log.js").Page} page */
