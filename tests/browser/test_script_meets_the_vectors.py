@@ -53,3 +53,9 @@ def test_pages_searches_and_last_frames(run):
     text = "".join(block.text for block in carrier)
     for vector in VECTORS["log"]["pages"]:
         check_page(run(page, [text, vector]), vector)
+
+
+def test_failures(run):
+    test = 'async (line) => (await import("/log/text.js")).isFailure(line)'
+    for vector in VECTORS["failures"]:
+        assert {**vector, "is_failure": run(test, vector["line"])} == vector

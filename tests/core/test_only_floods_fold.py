@@ -5,7 +5,17 @@ import inspect
 import json
 
 import pytest
-from drivers.core import SUMMARY, distinct_line, figure, fold, fold_writes, notice, on_screen, rows
+from drivers.core import (
+    SUMMARY,
+    distinct_line,
+    figure,
+    fold,
+    fold_writes,
+    notice,
+    on_screen,
+    rows,
+    word,
+)
 
 from nbquiet.core.commands import Output
 from nbquiet.core.fold.reasons import Reason
@@ -283,3 +293,53 @@ def test_a_message_between_nested_bars_shows():
         + "\n\rinner 20%|#| 2/10\x1b[A" * 3
     )
     assert "WARNING it is hot" in on_screen(fold(text).shown)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        lambda i: "Could not reach the cache, trying again",
+        lambda i: ("connecting", "no answer")[i % 2],
+        lambda i: f"{'=' * i}>{'-' * (30 - i)} {i}s",
+        lambda i: f"{i * 4}%|{'█' * (i // 3):10}| {i}/25 [00:{i:02}<00:01, 9.5it/s]",
+    ],
+)
+def test_repeats_that_say_little_fold_from_few_rows(line):
+    assert len(fold(["start", *map(line, range(25)), "end"]).seen) < 11
+    assert SUMMARY not in fold(["start", *map(line, range(11)), "end"]).seen
+
+
+def test_results_stay_although_some_are_identical():
+    lines = [f"accuracy {min(i, 30) / 40}" for i in range(60)]
+    assert fold(lines).seen == lines
+    lines = [x for i in range(20) for x in (f"model {i} scores 0.{i}", "Training...", "Done.")]
+    assert fold(lines).seen == lines
+
+
+@pytest.mark.parametrize(("fold_after", "count", "folds"), [(30, 40, True), (30, 25, False), (500, 400, False)])  # fmt: skip
+def test_fold_after_says_when_the_users_loops_fold(fold_after, count, folds):
+    assert (SUMMARY in fold(steps(count), fold_after=fold_after).seen) == folds
+
+
+def test_an_epoch_with_optional_lines_is_one_row():
+    def epoch(e):
+        said = f"improved from 1.{10 - e} to 1.{9 - e}, saving" if e < 9 else "did not improve"
+        return [f"Epoch {e}/60", f"Epoch {e}: val_loss {said}", f" - 27s - loss: 0.{99 - e}"]
+
+    folded = fold(line for e in range(1, 61) for line in epoch(e))
+    assert (len(folded.model.rows), len(folded.seen) < 18) == (1, True)
+
+
+def test_messages_whose_tails_vary_in_length_are_one_group():
+    lines = [
+        f"Initialize the weight {[word(i * 7 + k) for k in range(2 + i % 6)]}" for i in range(200)
+    ]
+    assert [count for count, _ in fold(lines).groups] == [200]
+    assert len(fold(lines).seen) < 10
+
+
+def test_a_warning_and_its_second_line_are_one_record():
+    warning = (
+        "/a.py:3: ResourceWarning: unclosed file\n  f()\nResourceWarning: Enable tracemalloc\n"
+    )
+    assert [count for count, _ in fold(warning * 30).groups] == [30]

@@ -63,8 +63,10 @@ def test_a_cell_that_is_left_alone_is_never_redrawn():
 def test_folding_forward_leaves_what_is_shown_and_puts_the_end_in_the_summary():
     writes = [*STEPS, (0, "done\n")]
     folded = fold_live(writes, may_redraw=None)
-    assert folded.seen == [*(f"step {i}" for i in range(29)), SUMMARY, "done"]
-    assert folded.model.ending == ("step 597", "step 598", "step 599")
+    ending = "step 597", "step 598", "step 599"
+    assert folded.seen == [*(f"step {i}" for i in range(29)), SUMMARY, *ending, "done"]
+    folded = fold_live([(0, f"{distinct_line(i)}\n") for i in range(60)] + writes, may_redraw=None)
+    assert (folded.seen[-2:], folded.model.ending) == ([SUMMARY, "done"], ending)
 
 
 def test_a_redraw_that_is_refused_is_made_once_there_is_room():

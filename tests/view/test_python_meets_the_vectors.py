@@ -8,6 +8,7 @@ from drivers.vectors import VECTORS, check_page, folded_log
 
 from nbquiet.journal.label_index import Index
 from nbquiet.packed_log.blocks import unpack
+from nbquiet.text.lines.value_masking import is_failure
 from nbquiet.view.escaping import coloured
 from nbquiet.view.log_pages import LogPages, Query
 
@@ -32,3 +33,8 @@ def test_packed_lines(vector):
 def test_pages_searches_and_last_frames(vector):
     pages = LogPages(Index(folded_log().recording.journal.reader()))
     check_page(pages.page(Query(**vector["query"]), vector["offset"], vector.get("line")), vector)
+
+
+@pytest.mark.parametrize("vector", VECTORS["failures"])
+def test_failures(vector):
+    assert is_failure(vector["line"]) == vector["is_failure"]

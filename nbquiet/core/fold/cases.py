@@ -19,6 +19,7 @@ from nbquiet.core.line_labels import DISPLAY
 from nbquiet.core.rules import SCREEN, Rules
 from nbquiet.text.lines.known_tools import ERROR, WARNING, Kind
 from nbquiet.text.lines.line import LineForm
+from nbquiet.text.terminal import plain_text
 
 # Repeats are a flood from `fold_after` rows, or from these: if they say little, under `%%quiet`, and
 # where shown lines can never be taken back.
@@ -179,12 +180,21 @@ def _note_wordings(problems: list[list[Case]]) -> None:
     """Each wording of an error or a warning is news while they fit, and errors come first."""
     rows = _PROBLEM_ROWS
     for cases in sorted(problems, key=lambda own: WARNING <= own[0].record.head.level < ERROR):
-        wordings = {case.record.head.words: case for case in reversed(cases)}
+        # Among a few errors even a number tells two apart, as a status does.
+        is_exact = cases[0].count <= MOST_ODD and cases[0].record.failure
+        wordings = {
+            _message_of(x.record) if is_exact else x.record.head.words: x for x in reversed(cases)
+        }
         later = sorted(wordings.values(), key=lambda case: case.earlier)[1:]
         is_free_text = len({key.words for key in cases[0].group.keys}) > _PROBLEM_ROWS
         for case in later[: _FIRST_VARIANTS - 1] if is_free_text else later:
             if case.record.rows <= rows:
                 case.is_news, rows = True, rows - case.record.rows
+
+
+def _message_of(record: Record) -> str:
+    said = record.lines[-1:] if record.head.logger == "traceback" else record.lines[:1]
+    return plain_text(b"".join(said))[record.head.start :]
 
 
 def _note_tables(cases: list[Case], *, is_past_ceiling: bool) -> None:
@@ -237,9 +247,7 @@ def _all_flooding(cases: list[Case], counts: Counts, rules: Rules) -> set[Group]
     found, soon = _flooding(cases, proof), min(proof, _SAYING_LITTLE)
     others = [case for case in cases if case.record.is_own]
     if any(case.count > FEW and case.group not in found for case in others):
-        printed = (
-            x for x in others if not (x.record.head.is_the_users or x.record.key.is_training)
-        )
+        printed = (case for case in others if case.record.key.is_noise)
         texts = Counter(group for group, _ in {(x.group, tuple(x.record.lines)) for x in others})
         found |= _flooding(printed, soon)
         for are_identical, run in groupby(others, lambda case: texts[case.group] == 1):

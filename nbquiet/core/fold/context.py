@@ -12,7 +12,7 @@ from itertools import pairwise
 from nbquiet.core.fold.cases import MOST_ROWS, WIDEST_ROW, row_of
 from nbquiet.core.fold.patterns import RARER, Group
 from nbquiet.core.fold.reasons import FOLDED, HIDING, Reason
-from nbquiet.core.fold.records import Record
+from nbquiet.core.fold.records import FEW, Record
 from nbquiet.core.fold.selection import Selection, rows_with_marks
 from nbquiet.core.rules import SCREEN
 from nbquiet.text.lines.known_tools import ERROR, WARNING, Kind
@@ -176,7 +176,8 @@ class ShortForm:
 
     def _show_headings(self, news: list[int]) -> None:
         """News brings the line that began its turn of the user's loop, unless it names that itself."""
-        groups = (group for group, own in self._indexes.items() if self._cases[own[0]].floods)
+        firsts = (self._cases[own[0]] for own in self._indexes.values())
+        groups = (x.group for x in firsts if x.floods and x.count > FEW and not x.is_distinct)
         group = next((each for each in groups if each.line.is_the_users), None)
         if not group or group.line.has_measurement or group.line.is_problem:
             return
@@ -256,7 +257,9 @@ class ShortForm:
             if not 0 < len(hole) <= 2 or self._record(before).asked_for:
                 continue
             records = list(map(self._record, hole))
-            is_small = sum(each.rows for each in records) <= 2 and all(r.is_own for r in records)
+            is_small = sum(each.rows for each in records) <= 2 and not any(
+                r.key.is_noise for r in records
+            )
             if is_small and all(map(self._selection.adjoins, [*hole, after])):
                 is_end = Reason.END in (shown[before].reason, shown[after].reason)
                 self._show(hole, Reason.END if is_end else Reason.CONTEXT)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
@@ -171,17 +171,23 @@ class _Fitting:
     def _show_middle(self, indexes: list[int], rows: int) -> int:
         """Returns the rows that are left."""
         cases, wanted = self._cases, self._wanted
-        failures: dict[Hashable, int] = {}
+        failures: dict[bytes, int] = {}
         for at in indexes:
             if failure := cases[at].record.failure:
-                failures.setdefault(cases[at].group if cases[at].record.head.level else failure, at)
+                failures.setdefault(failure, at)
         urgent = [at for at in indexes if _is_urgent(cases[at], wanted[at])]
         # The first record of each message comes before the others.
         urgent.sort(key=lambda at: (cases[at].earlier > 0, wanted[at].rows))
         users = list(filter(self._is_the_users, indexes))
-        rows = self._show_urgent([*failures.values(), *filter(self._is_the_users, urgent)], rows)
+        rows = self._show_urgent(
+            [
+                *sorted(failures.values(), key=lambda at: cases[at].earlier > 0),
+                *filter(self._is_the_users, urgent),
+            ],
+            rows,
+        )
         for kind in (
-            users,
+            [] if self._selection.counts.is_past_ceiling else users,
             [at for at in users if cases[at].is_news or cases[at].standing],
             [at for at in users if cases[at].count == 1],
             [at for at in users if wanted[at].reason is Reason.RARE],

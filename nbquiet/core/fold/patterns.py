@@ -26,7 +26,7 @@ from nbquiet.text.lines.value_masking import VALUE, words_of
 
 RARER = 4  # What is so many times rarer than the lines around it, and has a number, is a result.
 _LIST_LENGTHS = 4
-_OPENING, _TAILS = 4, 10  # So many words are an opening, which must have had so many tails.
+_OPENING, _TAILS = 3, 10  # So many words are an opening, which must have had so many tails.
 _RECURRING, _FREQUENT = 3, 10  # An optional part must come so often. One with a number, more often.
 _MOST_KIN = 24  # So many messages that begin alike are compared with one another.
 _NEGATIONS = frozenset({"no", "not", "never", "without", "cannot", "t"})
@@ -52,7 +52,12 @@ class Group:
     @property
     def has_distinct_lines(self) -> bool:
         """Whether its lines share no message: at most a form, in which much varies."""
-        return self.keys[0].is_catch_all or 3 * self.words.count(WILD) > len(self.words) > 1
+        varying, tokens = self.words.count(WILD), self.line.text[self.line.start :].split()
+        if WILD not in self.words[:_OPENING] and "".join(tokens[:_OPENING]).isalpha():
+            # After a worded opening only prose counts, and no list, name or formula.
+            prose = (each for each in tokens if each.rstrip(".,").isalpha())
+            varying = min(varying, sum(each not in self.words for each in prose))
+        return self.keys[0].is_catch_all or 3 * varying > len(self.words) > 1
 
 
 def groups_of(counts: Mapping[Key, int]) -> dict[Key, Group]:
@@ -157,7 +162,7 @@ def _by_settings(groups: list[Group]) -> Iterator[Group]:
 
 def _long_opening(group: Group) -> Hashable:
     start = group.words[: _OPENING + (group.words[0] == VALUE)]
-    return (_opening(group), start) if len(set(start) - {VALUE, WILD}) >= _OPENING - 1 else group
+    return (_opening(group), start) if len(set(start) - {VALUE, WILD}) == _OPENING else group
 
 
 def _by_tails(kin: list[Group]) -> Iterator[Group]:

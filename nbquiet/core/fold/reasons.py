@@ -112,6 +112,6 @@ def leading_room(record: Record, counts: Counts, rules: Rules) -> int:
     """How many of the leading lines that always show are left when a record begins."""
     if record.strict:
         return 0
-    if record.is_own:
+    if not record.key.is_noise:
         return rules.plain_lines - (record.before.own - counts.start.own)
     return rules.log_lines - (record.position - counts.start.position)

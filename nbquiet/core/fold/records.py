@@ -63,9 +63,11 @@ class Key:
         return form_of(plain_text(self.example))
 
     @cached_property
-    def is_training(self) -> bool:
-        """Whether its lines have a step or a metric, as a training log's do."""
-        return self.line.counts_steps or bool(self.numbers.metrics)
+    def is_noise(self) -> bool:
+        """Whether its lines are a library's log, or its prints or bars that have no step or metric."""
+        if self.line.is_the_users or self.line.kind is not Kind.PLAIN:
+            return not self.line.is_the_users
+        return not (self.line.counts_steps or self.numbers.metrics)
 
     def _with_wild(self, words: tuple[str, ...]) -> tuple[str, ...]:
         if (fixed := self.fixed) is None:
@@ -188,8 +190,10 @@ def hole_between(earlier: Record, later: Record) -> int:
     if later.position <= earlier.end:
         return 0
     lines = later.position - earlier.end - figures_between(earlier, later)
-    own_between = later.before.own - earlier.before.own - earlier.length * earlier.is_own
-    is_noise = own_between <= 0 and (earlier.is_own or later.is_own)
+    own_between = (
+        later.before.own - earlier.before.own - earlier.length * (not earlier.key.is_noise)
+    )
+    is_noise = own_between <= 0 and not (earlier.key.is_noise and later.key.is_noise)
     is_noise |= earlier.asked_for or later.asked_for
     # A mark is an output too, and one between every two figures would double a cell's outputs.
     if earlier.is_figure and later.is_figure:

@@ -159,8 +159,7 @@ class Digest:
 
     @cached_property
     def outliers(self) -> Outliers:
-        restarts = sorted(number for own in self._restarts.values() for number in own)
-        return self._numbers.outliers.after(self._series, restarts)
+        return self._numbers.outliers.after(self._series, self._restarts.values())
 
     @cached_property
     def numbers(self) -> Numbers:

@@ -12,11 +12,15 @@ from nbquiet.core.log.open_lines import NestedBars, OpenLine
 from nbquiet.core.log.places import NOISE, SILENCED, Facts, Join, Place
 from nbquiet.core.rules import Match, Rules
 from nbquiet.text.lines.known_tools import Kind
+from nbquiet.text.lines.line import Line
 from nbquiet.text.lines.whole_texts import Streams
 from nbquiet.text.terminal import BS, CR, CURSOR_UP, ESC, decode, encode, last_frame, redraws
 
 _SLICE = 100_000  # So many bytes are read at a time.
 _CURSOR_UP = re.compile(CURSOR_UP.pattern.encode())
+_RICH_BAR = 4  # rich draws a bar in an `Output` widget, which takes so many rows with its margins.
+_NOISE = Line(b"")
+_NOISE.kind = Kind.CHATTER
 _TAG = re.compile(rb"</?[a-z][a-z\d]*(?: [^<>]{0,500})?/?>")
 
 
@@ -55,6 +59,8 @@ class Intake:
         log = self.log
         log.end_record()
         record = Record(log.number, log.offset, DISPLAY, NO_TEXT, [], rows=1, output=output)
+        if output.is_done and str(output.data.get("text/plain")).startswith("Output("):
+            record.rows = _RICH_BAR
         if not output.is_data:
             is_captioned = log.page.places and not any(
                 r.number == log.number for r in log.page.inserts[-1:]
@@ -114,6 +120,8 @@ class Intake:
         if output.is_error:
             return self.key_of_error(text.rpartition(b"\n")[2])
         said = _TAG.sub(b" ", text).replace(b"\n", b" ").strip()
+        if not said:  # rich leaves such a display under each of its bars.
+            return keys.catch_all(b"", _NOISE)
         if origin := output.origin:  # rich has drawn a log record, with a time and a place.
             said = encode(origin.message) or said
             keys.learn_origin(said, origin._replace(lines=1))

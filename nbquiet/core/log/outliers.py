@@ -10,7 +10,7 @@ import math
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -22,7 +22,7 @@ from nbquiet.core.fold.surprise import GAP, MOST_ODD, odd_values
 from nbquiet.core.log.columns import Column, Series
 from nbquiet.text.lines.known_tools import WARNING
 from nbquiet.text.numbers.fields import Role
-from nbquiet.text.numbers.vocabulary import HIGHEST, LOWEST
+from nbquiet.text.numbers.vocabulary import HIGHEST, LOWEST, SETTING
 
 _MOST_CODES = 12  # A column of whole numbers has *codes* while it has had no more values than this.
 # A column's usual range is taken from at least and at most so many values.
@@ -34,7 +34,7 @@ _WORSE = {HIGHEST: 0.2, LOWEST: 0.5}  # A metric has collapsed if it is worse by
 _LASTING = 5  # So many unusual values in a row are a shift.
 _FIRST = 2  # Where not all can show, so many of the first do, and the worst.
 _NEAR = 4  # A new model's first step is printed within so many lines of its first value.
-_WATCHED = (Role.VALUE, Role.COUNTER, Role.TIMING, Role.DETAIL, Role.PART)
+_WATCHED = (Role.VALUE, Role.COUNTER, Role.TIMING, Role.DETAIL, Role.PART, Role.SETTING)
 _WORD_BEFORE = re.compile(r"((?<!\w)[^\W\d]+|)(\W{0,3})$")
 _WORDS_AFTER = re.compile(r"[)\]%]?(?: [A-Z][A-Za-z]+\b){0,4}")
 
@@ -226,8 +226,11 @@ class Outliers:
 
     watches: dict[Hashable, Watch] = field(default_factory=dict)
 
-    def after(self, series: list[Series], restarts: list[int]) -> Outliers:
-        """With one more page, in which steps start again at the lines with these numbers."""
+    def after(self, series: list[Series], falls: Iterable[list[int]]) -> Outliers:
+        """With one more page, in which each step falls at the lines with these numbers."""
+        # A number that keeps falling is no step, and its fall begins no new model.
+        pairs = (pair for own in falls for pair in pairwise([-_WARM_UP, *sorted(own)]))
+        restarts = sorted(number for before, number in pairs if number - before >= _WARM_UP)
 
         def is_expected(number: int) -> bool:
             place = bisect_right(restarts, number)
@@ -260,12 +263,14 @@ class Outliers:
 def _is_watched(series: Series, column: Column) -> bool:
     """A trial's numbers jump about on purpose, and so do those in a warning, but for its codes."""
     roles, own = [each.role for each in series.form.fields], column.field
-    if Role.STEP not in roles and (Role.TRIAL in roles or roles.count(Role.SETTING) > 1):
+    has_labels = Role.TRIAL in roles or roles.count(Role.SETTING) > 1
+    if Role.STEP not in roles and has_labels and series.form.metrics:
         return False
     is_total = series.text[: own.span.start].rstrip().endswith(("/", "#", " of"))
     is_code = column.example.isdigit() and own.role is not Role.TIMING
     is_warning = series.place.facts.head.line.level >= WARNING
-    return own.role in _WATCHED and not is_total and (is_code or not is_warning)
+    is_setting = own.role is Role.SETTING and (series.form.metrics or SETTING.fullmatch(own.name))
+    return own.role in _WATCHED and not is_setting and not is_total and (is_code or not is_warning)
 
 
 def _new_watch(series: Series, column: Column) -> Watch:

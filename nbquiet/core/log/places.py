@@ -15,7 +15,7 @@ from nbquiet.core.fold.records import NO_TEXT, Key
 from nbquiet.core.line_labels import CONTINUES, HIDDEN, MUTED, make_label
 from nbquiet.core.log.keys import Keys
 from nbquiet.core.rules import Match, Rules
-from nbquiet.text.lines.known_tools import FOLLOWERS, WARNING, Kind
+from nbquiet.text.lines.known_tools import FOLLOWERS, WARNING
 from nbquiet.text.lines.line import TRACEBACK_START, Line, LineForm
 
 _MOST_BLANKS = 2
@@ -179,7 +179,7 @@ class Place:
             self.sort = SKIPPED
         elif is_muted:
             self.sort = SILENCED
-        elif line.kind is not Kind.PLAIN or facts.match is Match.HIDE:
+        elif facts.head.is_noise or facts.match is Match.HIDE:
             self.sort = NOISE
         else:
             self.sort = HTML if facts.is_html else OWN

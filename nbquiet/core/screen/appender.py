@@ -177,7 +177,8 @@ class Appender:
             is_stale_bar = self.layout.folds and line.number is not None and line.is_bar
             is_muted = line.is_muted(self.log.rules)
             if size > self.live_lines.sent(line) and not (is_muted or is_stale_bar):
-                self.live_lines.draw(line, size, NestedBars(), force=True)
+                room = self.drawing.extent.room(self.log.rules)
+                self.live_lines.draw(line, size, NestedBars(), room, force=True)
         if entry.reason is Reason.LATEST:
             self._emit(self.latest.show(output, self.now))
         else:

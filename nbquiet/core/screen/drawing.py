@@ -60,6 +60,10 @@ class Extent:
         self.lines += lines
         self.size += size
 
+    def room(self, rules: Rules) -> int:
+        """The bytes that an unfinished line may take. A prompt or a bar shows even on a full screen."""
+        return max(rules.max_bytes - self.size, rules.max_bytes // 10)
+
     def is_full(self, rules: Rules, lines: int = 0, size: int = 0, share: float = 1.0) -> bool:
         """Whether so many more lines and bytes would pass this share of the ceiling."""
         has_no_lines = self.lines + max(lines, 1) > rules.max_lines * share

@@ -137,8 +137,13 @@ class LiveLines:
             else:
                 self.wipe(stream)
 
-    def draw(self, line: OpenLine, size: int, nested: NestedBars, *, force: bool) -> None:
-        """Bring an unfinished line up to `size`, unless it was drawn a moment ago."""
+    def draw(
+        self, line: OpenLine, size: int, nested: NestedBars, room: int, *, force: bool
+    ) -> None:
+        """Bring an unfinished line up to `size`, unless it was drawn a moment ago.
+
+        The ceiling has `room` for so many bytes. Past that, one row shows the line's latest part.
+        """
         stream = line.stream
         if self._drawn_lines[stream].line not in (None, line):
             self.wipe(stream)
@@ -146,7 +151,7 @@ class LiveLines:
             self._drawn_lines[stream],
             line.data if size == line.size else line.data[:size],
         )
-        is_raw = drawn.raw and not nested.bars and size == len(data)
+        is_raw = drawn.raw and not nested.bars and size == len(data) <= room - DRAWN_WIDTH
         fresh = bytes(data[drawn.sent :]) if is_raw else b""
         is_due = force or self._now >= self._next_drawing
         if not (fresh and self._passes(fresh, max(redraws(fresh), 1), force)):

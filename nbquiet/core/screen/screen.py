@@ -173,7 +173,8 @@ class Screen:
             and not self.holds_traceback
             and not line.is_muted(self._log.rules)
         ):
-            self.live_lines.draw(line, line.size, nested, force=force)
+            room = self.drawing.extent.room(self._log.rules)
+            self.live_lines.draw(line, line.size, nested, room, force=force)
         return self.live_lines.take()
 
     def _appender(self, now: float) -> Appender:

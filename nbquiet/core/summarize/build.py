@@ -60,7 +60,7 @@ def summarize(
     turns = layout.turns if screen.hidden_lines else None
     beyond = members.get(CEILING_ROW, [])
     listed, others = _ranked(
-        {key: own for key, own in members.items() if not turns or _tells_more(key, own)}
+        {key: own for key, own in members.items() if _tells_more(key, own, is_outlined=bool(turns))}
     )
     # A rule is made from all of a run's lines, so it could repeat what is erased or muted.
     offers_rules = with_rules and not totals.muted
@@ -129,9 +129,11 @@ def summarize(
     return within_rows(summary, layout.summary_rows, at_any_cost=rules.strict)
 
 
-def _tells_more(key: str, members: list[HiddenGroup]) -> bool:
-    """Beside an outline, a row must be a library's, or have measurements."""
+def _tells_more(key: str, members: list[HiddenGroup], *, is_outlined: bool) -> bool:
+    """Empty displays need no row. Beside an outline, a row must be a library's, or have measurements."""
     lines = [each.group.line for each in members]
+    if not is_outlined:
+        return any(x.text or x.kind is Kind.PLAIN for x in lines)
     return key != CEILING_ROW and any(x.kind is not Kind.PLAIN or x.has_measurement for x in lines)
 
 

@@ -17,7 +17,7 @@ from nbquiet.core.log.log import Log
 from nbquiet.core.summary import Excerpt, Row
 from nbquiet.text.lines.headers import find_header
 from nbquiet.text.mime_bundles import without_tags
-from nbquiet.text.shortening import abbreviate, first_words, plural
+from nbquiet.text.shortening import abbreviate, clip, first_words, plural
 from nbquiet.text.terminal import decode, plain_text
 
 FIRST_KEPT, LAST_KEPT = 2, 2
@@ -137,8 +137,10 @@ def _latest(
             text = without_header(text)
         if each is not named[0]:
             yield _BLOCK_GAP, False
+        # Like items can be counted only in a line of which no part is left out.
+        is_whole = all(x.written <= x.size or x.frames for x in each.last[-1:])
         yield from _spans(
-            abbreviate(text.strip(), room),
+            (abbreviate if is_whole else clip)(text.strip(), room),
             [plain_text(x.lines[0]) for x in each.examples] if marks_changes else [],
         )
 

@@ -12,7 +12,7 @@ from itertools import takewhile
 from operator import attrgetter
 
 from nbquiet.core.fold.patterns import Group
-from nbquiet.core.fold.records import Key
+from nbquiet.core.fold.records import WILD, Key
 from nbquiet.core.log.keys import Keys
 from nbquiet.text.lines.known_tools import Kind
 from nbquiet.text.lines.line import Cure
@@ -51,9 +51,9 @@ def cure_for(groups: list[Group], hidden: Mapping[Key, int], keys: Keys, *, may_
     own: set[Key] = set()
     for group in groups:
         # One place in the code may say several things. The row's own have the words that its lines share.
-        forms = [set(key.line.words) for key in group.keys if hidden[key]] or [set()]
-        shared = set.intersection(*forms)
-        own.update(key for key in group.keys if shared.issubset(key.line.words))
+        forms = {key.line.words for key in group.keys if hidden[key]}
+        shared = set.intersection(*map(set, forms)) if len(forms) > 1 else {WILD}
+        own.update(x for x in group.keys if x.line.words in forms or shared.issubset(x.line.words))
     origins = [key.line.origin for key in sorted(own, key=attrgetter("id")) if key.line.origin]
     others = [key.line.origin for key in keys.heads if key.line.origin and key not in own]
     cures: list[Cure] = []

@@ -35,8 +35,6 @@ MESSAGES = (
     KnownMessage("deepspeed", Kind.SPAM, r".{0,20}(?:fp\d+ dynamic loss scale overflow|Grad overflow on)"),
     KnownMessage("transformers", Kind.SPAM, r"Setting `pad_token_id` to `eos_token_id`"),
     KnownMessage("transformers", Kind.SPAM, r"The attention mask (?:and the pad token id were|is) not set"),
-    KnownMessage("transformers", Kind.SPAM, r"Token indices sequence length is longer than"),
-    KnownMessage("transformers", Kind.SPAM, r"Be aware, overflowing tokens are not returned"),
     KnownMessage("transformers", Kind.SPAM, r"Both `max_new_tokens` \(=\d+\) and `max_length`"),
     KnownMessage("transformers", Kind.SPAM, r"huggingface/tokenizers: The current process just got"),
     KnownMessage("transformers", Kind.CHATTER, r"loading (?:configuration|weights) file |loading file \S+ from"),
@@ -67,7 +65,6 @@ MESSAGES = (
     KnownMessage("zip", Kind.CHATTER, r" *(?:adding|updating): .+ \((?:deflated|stored) \d+%\)", "adding: <path>"),
     KnownMessage("git", Kind.CHATTER, r"remote: (?:Enumerating|Counting|Compressing|Total) |(?:Receiving|Unpacking) objects: |Resolving deltas: "),
     KnownMessage("docker", Kind.CHATTER, r"[\da-f]{12}: (?:Pulling fs layer|Waiting|Verifying Checksum|Download complete|Pull complete|Already exists|Preparing|Pushed|Layer already exists)", "<id>: <*>"),
-    KnownMessage("joblib", Kind.INFO, r"\[Parallel\(n_jobs=-?\d+\)\]: "),
     KnownMessage("sklearn", Kind.INFO, r"\[CV(?: \d+/\d+)?(?:; \d+/\d+)?\] "),
 )  # fmt: skip
 

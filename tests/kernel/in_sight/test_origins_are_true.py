@@ -120,3 +120,22 @@ def load(name): print("Already on disk:", name)
         assert kernel.check(code).stream().count("Already on disk") < 5
     code = "%%quiet --keep-own\nlibrary['index'](150)\nfor i in range(500, 530): print('indexed shard', i)"
     assert kernel.check(code).stream().count("indexed shard 5") == 30
+
+
+@pytest.mark.parametrize(
+    "say", ["chatty.say(30, {!r})", "chatty.say(20, {!r})", "chatty.warn({!r})"]
+)
+def test_an_offered_line_spares_the_cells_other_messages(chatty, say):
+    noise, once = say.format("the cache is cold"), say.format("the data is stale")
+    cell = f"for i in range(200):\n    {noise}\n    if i == 150: {once}"
+    (code,) = codes(chatty.check(cell))
+    alike = cell.replace("the data is stale", "the cache is cold and its data is stale")
+    assert codes(chatty.check(alike)) == []
+    chatty.check(code)
+    after = chatty.check(cell).stream("stderr")
+    assert ("the data is stale" in after, "the cache is cold" in after) == (True, False)
+
+
+def test_a_librarys_prints_fold_from_few_rows_and_the_users_stay(chatty):
+    shown = chatty.check("for i in range(25): chatty.work(i); print('mine', i, i**2)").stream()
+    assert (shown.count("mine"), shown.count("working") < 4) == (25, True)
