@@ -77,6 +77,7 @@ ASKED_FOR = {
     "dumps that differ": [line for i in range(200) for line in ("{", f' "text": "{distinct_line(i)}"', "}")],
     "a table": ["id  kind  score", *(f"{i}  apple  0.{i}" for i in range(900))],
     "a boxed table": [f"| {i} | apple | 0.{i} |" for i in range(900)],
+    "a ruled table": [line for i in range(330) for line in ("_" * 70, f"{word(i % 7)}_{i} ({word(i % 3)})    (None, {i})   {i * 9}    {word(i % 5)}[0][0]" if i % 9 else "input (Layer)   (None)   none")],
     "a matrix": [f"[0.{i} 0.5 1.5]" for i in range(900)],
     "CSV": ["id,kind,score", *(f"{i},apple,0.{i}" for i in range(900))],
     "a grid": ["#..#.#..##" if i % 3 else ".#..#....#" for i in range(400)],
@@ -307,6 +308,10 @@ def test_a_message_between_nested_bars_shows():
 def test_repeats_that_say_little_fold_from_few_rows(line):
     assert len(fold(["start", *map(line, range(25)), "end"]).seen) < 11
     assert SUMMARY not in fold(["start", *map(line, range(11)), "end"]).seen
+
+
+def test_a_lone_row_of_numbers_in_each_turn_is_no_table():
+    assert len(fold(x for i in range(200) for x in (f"took step {i}", "[0. 1. 0.]")).seen) < 10
 
 
 def test_results_stay_although_some_are_identical():

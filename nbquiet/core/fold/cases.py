@@ -19,7 +19,6 @@ from nbquiet.core.line_labels import DISPLAY
 from nbquiet.core.rules import SCREEN, Rules
 from nbquiet.text.lines.known_tools import ERROR, WARNING, Kind
 from nbquiet.text.lines.line import LineForm
-from nbquiet.text.terminal import plain_text
 
 # Repeats are a flood from `fold_after` rows, or from these: if they say little, under `%%quiet`, and
 # where shown lines can never be taken back.
@@ -147,7 +146,7 @@ def _note_odd_words(cases: list[Case], counts: Counts) -> None:
     if group.line.logger != "traceback":
         odd |= {key: counts.details[key] for key in odd_details(further, counts.details)}
     is_all_shown, seen, said, alarms = (
-        sum(odd.values()) <= MOST_ODD,
+        sum(odd.values()) <= max(FEW, len(odd)),
         set[Key](),
         set[Words](),
         set[object](),
@@ -181,20 +180,17 @@ def _note_wordings(problems: list[list[Case]]) -> None:
     rows = _PROBLEM_ROWS
     for cases in sorted(problems, key=lambda own: WARNING <= own[0].record.head.level < ERROR):
         # Among a few errors even a number tells two apart, as a status does.
-        is_exact = cases[0].count <= MOST_ODD and cases[0].record.failure
+        first = cases[0].record
+        is_exact = cases[0].count <= MOST_ODD and first.failure and first.head.logger != "traceback"
         wordings = {
-            _message_of(x.record) if is_exact else x.record.head.words: x for x in reversed(cases)
+            x.record.lines[0][x.record.head.start :] if is_exact else x.record.head.words: x
+            for x in reversed(cases)
         }
         later = sorted(wordings.values(), key=lambda case: case.earlier)[1:]
         is_free_text = len({key.words for key in cases[0].group.keys}) > _PROBLEM_ROWS
         for case in later[: _FIRST_VARIANTS - 1] if is_free_text else later:
             if case.record.rows <= rows:
                 case.is_news, rows = True, rows - case.record.rows
-
-
-def _message_of(record: Record) -> str:
-    said = record.lines[-1:] if record.head.logger == "traceback" else record.lines[:1]
-    return plain_text(b"".join(said))[record.head.start :]
 
 
 def _note_tables(cases: list[Case], *, is_past_ceiling: bool) -> None:
@@ -223,6 +219,9 @@ def _note_tables(cases: list[Case], *, is_past_ceiling: bool) -> None:
         case.table = table
         table.rows += 1
         table.is_overlong |= record.strict and table.rows > LONG_TABLE and case.count > FEW
+    for case in cases:
+        if case.table and case.table.rows == 1 and not case.table.heading:
+            case.table = None  # A lone row among other lines is a line like those.
     last = {case.group: case for case in cases}
     for heading, tables in printings.items():
         # The excerpt lacks as large a share of the printings as of the heading's records.

@@ -121,8 +121,9 @@ class ShortForm:
         if record.head.level >= ERROR and self._is_cause(at + 1):
             return [at, at + 1]
         block = self._block(at)
-        if len(block) > NEAR and self._reasons[at] is Reason.NEWS and not case.table:
-            return [block.start, at]
+        is_late = self._reasons[at] is Reason.START and self._cases[block.start].earlier
+        if (is_late or (len(block) > NEAR and self._reasons[at] is Reason.NEWS)) and not case.table:
+            return [block.start, at]  # The rest of its block says nothing new.
         last, stop = self._record(block[-1]), block.stop
         while stop - block.stop < NEAR and self._is_under(stop, last):
             stop += 1

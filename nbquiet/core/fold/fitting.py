@@ -189,6 +189,7 @@ class _Fitting:
         for kind in (
             [] if self._selection.counts.is_past_ceiling else users,
             [at for at in users if cases[at].is_news or cases[at].standing],
+            [at for at in users if cases[at].record.key.numbers.metrics],
             [at for at in users if cases[at].count == 1],
             [at for at in users if wanted[at].reason is Reason.RARE],
         ):

@@ -209,14 +209,14 @@ def _is_mostly_the_same(cases: list[Case], turns: int, rules: Rules) -> bool:
 
 
 def _is_listing(turns: Turns, cases: list[Case]) -> bool:
-    """Whether the turns are mostly long tables, names, or source code between rules."""
+    """Whether the turns are mostly long tables or names, or else rows or source code between rules."""
     has_titles = any(map(str.isalpha, plain_text(turns.first[0][0])))
     parsed = [
         x for x in cases if x.record.length and not (x.record.output or x.record.key.is_catch_all)
     ]
     listed = sum(
         bool(case.table and case.table.rows > LONG_TABLE)
-        or (not has_titles if case.record.head.indent else case.record.head.is_data)
+        or (not has_titles if case.record.head.indent or case.table else case.record.head.is_data)
         for case in parsed
     )
     return 2 * listed > len(parsed)

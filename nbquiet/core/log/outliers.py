@@ -17,7 +17,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from nbquiet.core.fold.records import Key, Standing
+from nbquiet.core.fold.records import FEW, Key, Standing
 from nbquiet.core.fold.surprise import GAP, MOST_ODD, odd_values
 from nbquiet.core.log.columns import Column, Series
 from nbquiet.text.lines.known_tools import WARNING
@@ -123,7 +123,7 @@ class Watch:
         for value, lines in Counter(values).items():
             old = codes.get(value, Code(0, ()))
             found = (number_at(at) for at, each in enumerate(values) if each == value)
-            is_rare = old.lines + lines <= MOST_ODD
+            is_rare = old.lines + lines <= FEW
             numbers = (*old.numbers, *found) if is_rare else old.numbers[:1] or (next(found),)
             codes[value] = Code(old.lines + lines, numbers)
             steps = [b - a for a, b in pairwise(codes)]

@@ -26,6 +26,7 @@ from nbquiet.text.word_boundaries import UNITS
 
 _PARSED = 4000  # So many characters of a line decide its pattern.
 _LONGEST_LIST = 40_000
+_CELLS_BESIDE_A_BAR = 5  # A line with a bar is a table's row only if it has so many cells.
 _RULE = re.compile(r"(?=.{3})[-=*#_~+|.:<>/\\ ─-╿]+$")
 _COLUMNS = re.compile(r"\s*[|│┃┆]\s*|  +|\t")
 _LABELLED = re.compile(r"[^\W\d] ?[:=] ?\s*\S|[^\W\d]\.  ")
@@ -144,9 +145,11 @@ class Line:
         text = self.text.strip()
         if not (_MAY_BE_ROW.search(text) or len(self.words) < 3):
             return False
-        if self.form in (LineForm.LOG, LineForm.RULE) or _LABELLED.search(text) or self.is_bar:
+        if self.form in (LineForm.LOG, LineForm.RULE) or _LABELLED.search(text) or "%|" in text:
             return False
         cells = [cell for cell in _COLUMNS.split(text) if cell]
+        if self.is_bar and len(cells) < _CELLS_BESIDE_A_BAR:
+            return False
         if (
             len(cells) > 2
             or (cells and self.is_in_box)
