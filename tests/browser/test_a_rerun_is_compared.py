@@ -37,9 +37,9 @@ def test_a_cell_is_compared_with_its_own_earlier_run_and_no_other(lab):
     row = open_row(lab.summary(2), "Epoch")
     expect(row.locator(".nbq-segments > span")).to_have_text(["━ lr=0.1", "━ lr=0.3", "━ lr=0.02"])
     expect(row.locator(".nbq-best")).to_have_count(3)
-    click(lab.summary(2).get_by_role("button", name="22 × 429"))
+    click(lab.summary(2).get_by_role("button", name="21 × 429"))
     row = lab.summary(2).locator(".nbq-row", has_text="GET")
-    expect(row.locator(".nbq-line")).to_have_count(22)
+    expect(row.locator(".nbq-line")).to_have_count(21)
     press(row, "All lines")
     expect(row.locator(".nbq-line")).to_have_count(100)
 

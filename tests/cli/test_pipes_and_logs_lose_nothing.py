@@ -72,7 +72,7 @@ def test_it_is_live_can_be_followed_and_honours_ctrl_c(nbquiet):
     with subprocess.Popen(FOLD, **PIPES) as fold:
         fold.stdin.write(b"step 1\n" * 50 + b"news\n")
         while (line := fold.stdout.readline()) != b"news\n":
-            assert line in (b"step 1\n", "⋮ 46 lines\n".encode())
+            assert line in (b"step 1\n", "⋮ 49 lines\n".encode())
         assert "1 still running" in nbquiet("log", "--purge").stdout
         with subprocess.Popen([*FOLD[:-1], "log", "--follow", "--grep", "news"], **PIPES) as follow:
             assert follow.stdout.readline() == b"news\n"
@@ -80,7 +80,7 @@ def test_it_is_live_can_be_followed_and_honours_ctrl_c(nbquiet):
             assert follow.stdout.readline() == b"more news\n"
             fold.send_signal(signal.SIGINT)
             assert (fold.wait(30), follow.wait(30)) == (130, 0)
-        assert b"46 lines folded" in fold.stdout.read()
+        assert b"49 lines folded" in fold.stdout.read()
         assert fold.stderr.read() == b""
 
 

@@ -77,7 +77,7 @@ ASKED_FOR = {
     "dumps that differ": [line for i in range(200) for line in ("{", f' "text": "{distinct_line(i)}"', "}")],
     "a table": ["id  kind  score", *(f"{i}  apple  0.{i}" for i in range(900))],
     "a boxed table": [f"| {i} | apple | 0.{i} |" for i in range(900)],
-    "a ruled table": [line for i in range(330) for line in ("_" * 70, f"{word(i % 7)}_{i} ({word(i % 3)})    (None, {i})   {i * 9}    {word(i % 5)}[0][0]" if i % 9 else "input (Layer)   (None)   none")],
+    "a ruled table": [line for i in range(330) for line in ("_" * 70, f"{word(i % 7)}_{i} ({word(i % 3)})    (None, {i})   {i * 9}    {word(i % 5)}[0][0]" if i else "input (Layer)   (None)   none")],
     "a matrix": [f"[0.{i} 0.5 1.5]" for i in range(900)],
     "CSV": ["id,kind,score", *(f"{i},apple,0.{i}" for i in range(900))],
     "a grid": ["#..#.#..##" if i % 3 else ".#..#....#" for i in range(400)],

@@ -133,7 +133,7 @@ def _note_new_messages(cases: list[Case], start: int) -> None:
     """A rare message is news if nothing has been new for a while, and any if it reports a problem."""
     for case in cases:
         record = case.record
-        if record.length and not case.earlier:
+        if record.length and not (case.earlier or record.key.is_catch_all):
             is_steady = record.position - start > _STEADY * min(case.count, FEW)
             is_alarm = record.head.is_problem if record.is_own else bool(record.head.alarms)
             case.is_news, start = is_alarm or is_steady, record.position

@@ -127,7 +127,7 @@ def test_a_recursion_that_prints_has_a_short_traceback_of_the_users_frames(kerne
 )
 def test_a_stopped_flood_says_so_without_nbquiets_frames(kernel, loop):
     running = kernel.start(loop)
-    kernel.until(lambda: running.snapshots)
+    kernel.until(lambda: len(running.snapshots) > 1)  # The first may come before a flood is sure.
     kernel.manager.interrupt_kernel()
     assert "· interrupted" in kernel.finish(running).snapshots[-1]
     assert "nbquiet" not in str([output.get("traceback") for output in running.outputs])
