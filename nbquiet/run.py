@@ -21,11 +21,12 @@ from nbquiet.journal.label_index import Index
 from nbquiet.journal.reader import Reader
 from nbquiet.journal.run_notes import Note
 from nbquiet.recording.recording import in_memory
-from nbquiet.series.curves import Curve, Gaps, curves_in
-from nbquiet.series.ranking import main_curve, ranking_of, settle_goals
+from nbquiet.series.curves import Curve, Gaps
+from nbquiet.series.ranking import dissenters, main_curve, ranking_of, unmatched
+from nbquiet.series.readings import Readings, settled_curves
 from nbquiet.series.table import related, table_of_steps
 from nbquiet.text.numbers.fields import Role
-from nbquiet.text.numbers.reader import NumberReader, ReadLine, Source, is_readable, table_of
+from nbquiet.text.numbers.reader import NumberReader, ReadLine, Source, apart, is_readable, table_of
 from nbquiet.text.numbers.vocabulary import ChosenMetric
 from nbquiet.text.shortening import plural
 from nbquiet.text.terminal import decode, encode, plain_text, without_escapes
@@ -186,18 +187,29 @@ class Run:
         candidates = [group for group in self.groups if group._id in groups] or self.groups
         return max(candidates, key=attrgetter("count")).to_frame() if candidates else _frame({})
 
-    def best(self) -> pandas.DataFrame:
+    def best(self, metric: str = "") -> pandas.DataFrame:
         """A row for each model, fold or setting, best first: `name`, `metric`, `value` and `step`.
 
-        The folds of one setting have one row, with their mean. It is empty if no best is known.
+        The folds of one setting have one row, with their mean. It is empty if no best is certain.
+        `metric` says what to rank by: "val_f1", "drift:min" or "margin:max".
         """
+        rows: list[tuple[Any, ...]] = []
         try:
-            curve = main_curve(self._curves())
-            metric, ranks = (curve.name, ranking_of(curve).ranks) if curve else ("", [])
-            rows = [(r.name, metric, r.value, curve.step_at(r.place)) for r in ranks if curve]
+            curves = self._curves(metric)
+            if problem := unmatched(ChosenMetric.parse(metric), curves):
+                raise ValueError(problem)
+            curve = main_curve(curves)
+            if curve and not dissenters(curve, curves):
+                ranks = ranking_of(curve).ranks
+                rows = [(r.name, curve.name, r.value, curve.step_at(r.place)) for r in ranks]
         except Expired:
-            results = map(Result.from_stored, self._note.results[:1])
-            rows = [(name, each.metric, *rest) for each in results for name, *rest in each.ranks]  # type: ignore[misc]
+            results = list(map(Result.from_stored, self._note.results))
+            if chosen := ChosenMetric.parse(metric):
+                if not (results := [x for x in results if (x.metric, x.goal) == chosen]):
+                    raise
+            rows = [
+                (name, each.metric, *rest) for each in results[:1] for name, *rest in each.ranks
+            ]
         names = "name", "metric", "value", "step"
         return _frame({name: [row[at] for row in rows] for at, name in enumerate(names)})
 
@@ -216,10 +228,11 @@ class Run:
         title = f" {reader.header['title']!r}" if reader.header.get("title") else ""
         return f"<Run {self.id}{title}: {plural(reader.line_count, 'line')}{state}>"
 
-    def _curves(self) -> list[Curve]:
-        curves = curves_in([line for _, line in _read(self._index)], Gaps())
-        settle_goals(curves, ChosenMetric.parse(self._index.reader.header.get("metric", "")))
-        return curves
+    def _curves(self, metric: str = "") -> list[Curve]:
+        reader = self._index.reader
+        metric = metric or reader.header.get("metric", "")
+        lines = [each for _, line in _read(self._index, metric=metric) for each in apart(line)]
+        return settled_curves(lines, Gaps(), Readings(*reader.readings), metric)
 
     def _data(self, name: str | None) -> Iterator[bytes]:
         index = self._index
@@ -255,13 +268,14 @@ def _lines(index: Index, groups: set[int]) -> Iterator[tuple[int, int, bytes]]:
     return iter(index.select(lambda label: index.group_id(label) in groups))
 
 
-def _read(index: Index, group: int | None = None) -> Iterator[tuple[int, ReadLine]]:
+def _read(
+    index: Index, group: int | None = None, metric: str = ""
+) -> Iterator[tuple[int, ReadLine]]:
     """Each line after its label. For one `group`, only its lines and those that may head them."""
     _warn_of_loss(index)
     reader, ids = NumberReader(), {label: index.group_id(label) for label in index.labels}
     own = {label: not index.group(label).row.startswith("logger") for label in ids}
     unparsed = {id for id, each in index.groups.items() if each.pattern in CATCH_ALLS} - {group}
-    metric = index.reader.header.get("metric", "")
     for number, label, line in index.select(lambda _: True):
         id, is_wanted = ids[label], group in (None, ids[label])
         is_read = is_readable(line, metric, is_parsed=id not in unparsed)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import enum
 from dataclasses import dataclass, field, replace
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from nbquiet.core.rules import Rule
@@ -66,6 +67,11 @@ class Trend(NamedTuple):
     segment: str = ""
     note: str = ""  # An example is "best of 3".
     previous: str = ""  # An example is "previous run 0.3711".
+    line: int = -1  # The value stands in the line with this number, if in any.
+
+    @property
+    def width(self) -> int:
+        return len(f"{self.name}{self.bars}{self.story}{self.segment}{self.note}{self.previous}")
 
 
 class Result(NamedTuple):
@@ -150,31 +156,37 @@ class Row:
     records: int
     level: int
     lead: str  # These words name the groups of a row that has several.
-    latest: tuple[tuple[str, bool], ...]  # Each piece of the latest line says whether it varies.
-    where: str  # These words say where the lines come from.
-    silence_code: str  # This line of Python turns the lines off at their source.
-    patterns: tuple[tuple[int, str], ...]
-    first: tuple[Excerpt, ...]
-    last: tuple[Excerpt, ...]
+    latest: tuple[tuple[str, bool], ...] = ()  # Each piece of the latest line says if it varies.
+    where: str = ""  # These words say where the lines come from.
+    silence_code: str = ""  # This line of Python turns the lines off at their source.
+    patterns: tuple[tuple[int, str], ...] = ()
+    first: tuple[Excerpt, ...] = ()
+    last: tuple[Excerpt, ...] = ()
     series: tuple[Series, ...] = ()
     trend: Trend | None = None
     regex: str = ""
     ranking: tuple[Trend, ...] = ()  # The best segment comes first.
     kinds: tuple[KindCount, ...] = ()
     notes: tuple[str, ...] = ()
+    evidence: tuple[Excerpt, ...] = ()  # These lines bear the best value out.
+    others: tuple[tuple[Trend, ...], ...] = ()  # Each further metric has its ranks, or its trend.
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> Row:
         row = cls(**_frozen(stored))
-        first, last = (tuple(map(Excerpt._make, each)) for each in (row.first, row.last))
+        first, last, evidence = (
+            tuple(map(Excerpt._make, each)) for each in (row.first, row.last, row.evidence)
+        )
         series = (Series._make(each) for each in row.series)
         return replace(
             row,
             first=first,
             last=last,
+            evidence=evidence,
             series=tuple(s._replace(points=tuple(map(Point._make, s.points))) for s in series),
-            trend=row.trend and Trend._make(row.trend),
-            ranking=tuple(map(Trend._make, row.ranking)),
+            trend=row.trend and Trend(*row.trend),
+            ranking=tuple(starmap(Trend, row.ranking)),
+            others=tuple(tuple(starmap(Trend, each)) for each in row.others),
             kinds=tuple(map(KindCount._make, row.kinds)),
         )
 

@@ -24,7 +24,7 @@ SUFFIX, TAIL_SUFFIX = ".nbq", ".tail"
 
 HEADER, TEXT, LABELS, GROUPS, TRACEBACK, END = b"H", b"T", b"L", b"G", b"X", b"E"
 SCREEN, OUTPUT, UPDATE, FLUSHES, CLEAR, WIDGETS = b"S", b"O", b"U", b"F", b"C", b"W"
-SUMMARY, CUTS = b"M", b"K"
+SUMMARY, CUTS, READINGS = b"M", b"K", b"R"
 FRAME = struct.Struct("<cI")
 TEXT_START = struct.Struct("<QIQI3Q")
 LABELS_START = struct.Struct("<QII")

@@ -96,6 +96,11 @@ class Reader:
         """The summary that the run ended with, as stored, or None."""
         return None if self.ending is None else self._last_of(fmt.SUMMARY)
 
+    @property
+    def readings(self) -> list[Any]:
+        """The numbers that the cell overwrote, as stored."""
+        return self._last_of(fmt.READINGS) or []
+
     def _last_of(self, kind: bytes) -> Any:
         span = self._last_frames.get(kind)
         return span and self._json(self._read(span))
@@ -255,7 +260,7 @@ class Reader:
             self._note(kind, payload)
         elif self.version == 1:
             raise JournalError("a frame is of no known kind")
-        elif kind in (fmt.SCREEN, fmt.SUMMARY):
+        elif kind in (fmt.SCREEN, fmt.SUMMARY, fmt.READINGS):
             self._last_frames[kind] = span
         elif kind in (fmt.OUTPUT, fmt.CUTS, fmt.FLUSHES):
             self._outputs.append((kind, span))

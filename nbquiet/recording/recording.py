@@ -19,7 +19,7 @@ from nbquiet.core.log.intake import Intake
 from nbquiet.core.rules import Rules
 from nbquiet.core.screen.screen import Screen
 from nbquiet.core.summarize.build import summarize
-from nbquiet.core.summarize.numbers import has_series
+from nbquiet.core.summarize.numbers import READINGS_ROW, has_series
 from nbquiet.core.summary import Earlier, State, Summary, Whereabouts, on_keeping, on_muting
 from nbquiet.journal import format as fmt
 from nbquiet.journal.sinks import Limits
@@ -32,7 +32,7 @@ from nbquiet.text import saved_outputs as saved
 from nbquiet.text.lines.line import Origin
 from nbquiet.text.mime_bundles import WIDGET, has_heading, size_of
 from nbquiet.text.saved_outputs import Saved
-from nbquiet.text.terminal import BS, CR, LF
+from nbquiet.text.terminal import BS, CR, LF, encode
 
 # Once outputs are sure to be stored, at most this many bytes of them wait.
 _MOST_PENDING = 2_000_000
@@ -53,7 +53,7 @@ class Recording:
         # A summary compares with the run that this gives.
         self.earlier: Callable[[], Earlier | None] = lambda: None
         self._intake = Intake(rules)
-        self._log = self._intake.log
+        self._log, self._overwritten = self._intake.log, self._intake.overwritten
         self._screen = Screen(self._intake, summary_comes_last=summary_comes_last)
         self._journaling = Journaling(journal, self._intake, self._screen, saving)
         self._outputs = OutputIntake(journal, self._journaling, self._intake)
@@ -107,8 +107,15 @@ class Recording:
         """Take the new content of a display."""
         self._journaling.order.outputs.update(output.content)
         self._outputs.update(output)
+        self._overwritten.update_display(
+            fmt.display_id_of(output.content), output.data.get("text/html")
+        )
         if self.hidden:
             self.hidden.update(output.content, self._all_rules)
+
+    def add_frame(self, text: str) -> None:
+        """Take what a bar says just now, where a widget draws it."""
+        self._overwritten.add_frames([encode(" ".join(text.split()))])
 
     def replace_latest(self, output: Output) -> bool:
         """Show an output in place of the latest display, if there is one."""
@@ -136,6 +143,7 @@ class Recording:
 
     def change_rules(self, rules: Rules) -> None:
         self._log.change_rules(rules)
+        self._overwritten.rules = rules
         self._screen.forget_verdicts()
         keep = tuple(dict.fromkeys(self._all_rules.keep + rules.keep))
         mute = tuple(dict.fromkeys(self._all_rules.mute + rules.mute))
@@ -210,6 +218,8 @@ class Recording:
     def seal(self) -> None:
         """Make what was written readable."""
         self._journaling.seal(is_for_reading=True)
+        if (readings := self._overwritten.readings).lines:
+            self.journal.add((fmt.READINGS, readings))
 
     def close(self, *, always_keep: bool = False, outcome: State = State.UNKNOWN) -> None:
         """Close the journal of a finished run, or drop it if the screen has everything."""
@@ -250,7 +260,13 @@ class Recording:
     @property
     def has_series(self) -> bool:
         """Whether the cell has printed a metric twice, or a measurement at each of a few steps."""
-        return has_series(self._log)
+        return has_series(self._log) or len(self._overwritten.readings.lines) > 1
+
+    @property
+    def has_unseen_curve(self) -> bool:
+        """Whether the cell has overwritten a curve, which a summary can show though nothing folds."""
+        has_readings = bool(self._overwritten.readings.lines)
+        return has_readings and any(row.key == READINGS_ROW for row in self.summary().rows)
 
     @property
     def is_thinned(self) -> bool:
@@ -343,10 +359,11 @@ class Recording:
             self.journal.id,
             self._log,
             self._screen,
+            self._overwritten.readings,
             running=running,
             with_charts=with_charts,
             earlier=self.earlier,
-            with_rules=not self._journaling.order.cleared.lines,
+            is_cleared=bool(self._journaling.order.cleared.lines),
         )
         rules = self._all_rules
         matched = [rule for rule in rules.mute if rule.has_matched and summary.muted]

@@ -14,6 +14,7 @@ from nbquiet.series.steps import Step, StepFinder, own_step, where
 from nbquiet.text.numbers.fields import Field, Role, title_of
 from nbquiet.text.numbers.finding import Number, floats_in, values_in
 from nbquiet.text.numbers.reader import ReadLine
+from nbquiet.text.numbers.vocabulary import LOWEST, importance, in_english, is_an_adversarys
 
 LARGEST_VALUE = 1e300
 _DRAWN = (Role.VALUE, Role.BEST, Role.SETTING, Role.TIMING, Role.COUNTER)
@@ -35,7 +36,7 @@ class Course:
     """The steps and the segments of some lines. The curves of those lines share it."""
 
     def __init__(self, lines: list[ReadLine], log: list[ReadLine], finder: StepFinder) -> None:
-        self.lines, self._log, self._finder = lines, log, finder
+        self.lines, self.log, self._finder = lines, log, finder
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -53,7 +54,7 @@ class Course:
 
     @cached_property
     def segmentation(self) -> Segmentation:
-        return segments_of(self.lines, self.steps, self._log)
+        return segments_of(self.lines, self.steps, self.log)
 
 
 @dataclass(eq=False)
@@ -92,13 +93,21 @@ class Curve:
         return bool(self.finite) and len(set(self.texts)) > 1
 
     @property
+    def is_overwritten(self) -> bool:
+        """Whether its lines are readings, and so none of the log's."""
+        return self.lines[0].number < 0
+
+    @property
     def is_whole(self) -> bool:
         return all(self.texts[at].lstrip("+-").isdigit() for at in self.finite)
 
     @cached_property
     def segments(self) -> list[Segment]:
-        """A history that is printed again, a little longer each time, is one segment."""
-        if not (self.goal or self.course.steps):
+        """A history that is printed again, a little longer each time, is one segment.
+
+        So is a running best, which says nothing of the trial in whose line it stands.
+        """
+        if not (self.course.steps or (self.goal and self.role is not Role.BEST)):
             return [Segment(list(range(len(self.lines))))]
         segments, step = self.course.segmentation
         if step and not any(segment.labels for segment in segments):
@@ -106,6 +115,24 @@ class Curve:
             if len(said) == len(set(step.texts)):
                 return [Segment(max((each.indexes for each in segments), key=len))]
         return segments
+
+    @cached_property
+    def is_of_batches(self) -> bool:
+        """Whether its values are those of single batches, of which the lowest is only luck."""
+        if not (steps := self.course.steps):
+            return False
+        outer, inner = steps[0], steps[-1]
+        indexes = max((each.indexes for each in self.segments), key=len)
+        is_finer = 2 * len({outer.texts[at] for at in indexes}) <= len(indexes)
+        is_finer |= inner.turns[-1] - inner.turns[0] > outer.turns[-1] - outer.turns[0] + 1
+        is_training = not importance(self.name)[1] and "epoch" in in_english(outer.name)
+        return (is_finer and is_training) or in_english(inner.name) == "batch"
+
+    @property
+    def has_best(self) -> bool:
+        is_adversary = is_an_adversarys(f"{self.fields[0].qualifier}_{self.name}")
+        is_doubtful = self.is_of_batches or (is_adversary and self.goal == LOWEST)
+        return self.is_chosen or bool(self.goal and not is_doubtful)
 
     @property
     def is_exact(self) -> bool:
@@ -125,7 +152,7 @@ class Curve:
     @cached_property
     def title(self) -> str:
         text, own = self.lines[0].text, self.fields[0]
-        if self.is_part and own.name_span and own.qualifier:
+        if self.is_part and own.name_span and own.qualifier[:1].isalpha():
             before = text[: own.name_span.start].split()[-1]
             return f"{before} {title_of(own, text)}"
         return title_of(own, text)
@@ -147,24 +174,18 @@ class Curve:
 
 
 def curves_in(log: list[ReadLine], gaps: Gaps) -> list[Curve]:
-    """In order of their first values."""
-    messages: dict[int, object] = {}  # Groups may be one message if they have the same metrics.
+    """In order of their first values. Lines of several groups are one message if they have one outline."""
     by_kind: dict[object, Values] = defaultdict(list)
     names: dict[tuple[int, int], set[tuple[str, ...]]] = defaultdict(set)
     for line in log:
         form = line.form
         if not form.fields:
             continue
-        if line.group not in messages:
-            counted = (*form.steps, *(f for f in form.fields if f.role in (Role.TRIAL, Role.FOLD)))
-            is_result = form.metrics or Role.BEST in form.roles
-            messages[line.group] = (
-                (form.metrics, *(f.name for f in counted)) if is_result else line.group
-            )
-        names[line.group, len(form.fields)].add(form.metrics)
+        message = form.outline if form.metrics or Role.BEST in form.roles else line.group
+        names[line.group, len(form.fields)].add(form.meanings)
         for own in form.fields:
             if own.role in _DRAWN:
-                by_kind[own.name, own.role, messages[line.group]].append((line, own))
+                by_kind[own.name, own.role, message].append((line, own))
     # The extremes of a thinned group were found by place, and here a place has had two meanings.
     mixed = {group for (group, _), seen in names.items() if len(seen) > 1 and group in gaps.thinned}
     gaps, finder = Gaps(gaps.thinned, {*gaps.inexact, *mixed}, gaps.steps), StepFinder(log)
@@ -172,7 +193,7 @@ def curves_in(log: list[ReadLine], gaps: Gaps) -> list[Curve]:
     curves = []
     for own_values, is_part in (part for each in by_kind.values() for part in _rivals(each)):
         lines, fields = [line for line, _ in own_values], [own for _, own in own_values]
-        course = courses.setdefault(tuple([x.number for x in lines]), Course(lines, log, finder))
+        course = courses.setdefault(tuple(map(id, lines)), Course(lines, log, finder))
         curves.append(Curve(fields[0].name, fields, course, gaps, is_part))
     return sorted(curves, key=lambda curve: (curve.lines[0].number, curve.fields[0].span.start))
 

@@ -1,7 +1,8 @@
 """Finds the lines that head each segment of a curve, and the *labels* that tell those apart.
 
 The lines above the first segment are the models. Each later segment takes the nearest line that is
-like one of them. So what is printed after a segment never names the next one.
+like one of them. So what is printed after a segment never names the next one. The lines below the last
+segment are models in the same way, for names that are printed afterwards.
 
 A label is whole words just as they were printed, so that `grep` and `sed` find it in a summary.
 """
@@ -94,31 +95,49 @@ def _trimmed(text: str, start: int, stop: int) -> slice:
 
 _LOOK_BACK, _MOST_GROUPS, _MOST_MODELS = 5000, 60, 12
 _LONGEST, _BARE = 600, 4  # A heading has at most so many characters, and a bare name so many words.
-_NO_HEADING = re.compile(
+_AFTERWARDS = re.compile(
     r"(?i)\b(?:done|finished|completed?|sav(?:ed|ing)|ended|stopp(?:ed|ing)|final|results?|took"
-    r"|load(?:ed|ing)|params: \d)\b|[│┃]|\S  +\S.*\S  +\S"
+    r"|trained|load(?:ed|ing))\b"
 )
+_NO_HEADING = re.compile(r"(?i)\b(?:params|parameters): \d|[│┃]|\S  +\S.*\S  +\S")
 _WORDS = re.compile(r"[^\W\d]+").findall
 
 Labels = tuple[Label, ...]
 
 
 def headings(log: list[ReadLine], gaps: list[tuple[int, int]]) -> list[list[Labels | None]]:
-    """For each kind of heading, nearest first, its labels in each gap, or None where a gap lacks it.
+    """For each kind of heading, nearest first, its labels for each segment, or None where that lacks it.
 
-    A gap is the lines between two line numbers.
+    A gap is the lines between two line numbers. There is one above each segment, and one below the last.
     """
-    models = _candidates(log, *gaps[0])[:_MOST_MODELS]
+    *above, below = (
+        [line for line in _candidates(log, *gap) if not _AFTERWARDS.search(line.text)]
+        for gap in gaps
+    )
+    # With a bare name at either end, nothing says whether names come before or after.
+    known = {line.group for line in above[0]}
+    is_doubtful = any(_is_bare(line) and line.group not in known for line in below[-1:])
+    return _kinds(above, takes_any_name=not is_doubtful)
+
+
+def trailers(log: list[ReadLine], gaps: list[tuple[int, int]]) -> list[list[Labels | None]]:
+    """The same for the lines that follow every segment, and have no like before the first."""
+    first, *below = (_candidates(log, *gap)[::-1] for gap in gaps)
+    below[-1] = [line for line in below[-1] if not any(_is_like(line, each) for each in first)]
+    return [kind[::-1] for kind in _kinds(below[::-1], takes_any_name=False) if None not in kind]
+
+
+def _kinds(gaps: list[list[ReadLine]], *, takes_any_name: bool) -> list[list[Labels | None]]:
+    models = gaps[0][:_MOST_MODELS]
     found: list[list[ReadLine | None]] = [[model] for model in models]
     groups = {model.group for model in models}
-    for gap in gaps[1:] if models else ():
-        lines = _candidates(log, *gap)
+    for lines in gaps[1:] if models else ():
         for model, own in zip(models, found, strict=True):
             line = next((line for line in lines if line.group == model.group), None)
             strangers = [line for line in lines if line.group not in groups]
             line = line or next((line for line in strangers if _is_like(model, line)), None)
-            if not line and strangers and _is_bare(model) and _is_bare(strangers[0]):
-                line = strangers[0]
+            if takes_any_name and not line and _is_bare(model):
+                line = next(filter(_is_bare, strangers[:1]), None)
             if line:
                 lines.remove(line)
             own.append(line)
@@ -130,7 +149,7 @@ def _candidates(log: list[ReadLine], after: int, before: int) -> list[ReadLine]:
     start, stop = (bisect_left(log, n, key=attrgetter("number")) for n in (after + 1, before))
     nearest: dict[int, ReadLine] = {}
     for line in reversed(log[max(start, stop - _LOOK_BACK) : stop]):
-        if len(nearest) < _MOST_GROUPS:
+        if len(nearest) < _MOST_GROUPS and any(map(str.isalnum, line.text)):
             nearest.setdefault(line.group, line)
     return [line for line in nearest.values() if _may_head(line)]
 
@@ -139,7 +158,7 @@ def _may_head(line: ReadLine) -> bool:
     if len(line.text) > _LONGEST or _NO_HEADING.search(line.text) or Role.BEST in line.form.roles:
         return False
     labels = labels_of(line)
-    if line.form.metrics or line.form.steps or not line.is_own:
+    if (line.form.metrics or line.form.steps or not line.is_own) and not line.form.is_bar:
         return any(label.role or label.is_setting for label in labels) and (
             line.is_own or not line.form.roles.isdisjoint((Role.TRIAL, Role.FOLD))
         )

@@ -17,10 +17,12 @@ from nbquiet.series.curves import Curve
 from nbquiet.series.headings import Labels
 from nbquiet.series.segments import Segment, name_of
 from nbquiet.text.numbers.fields import Role
-from nbquiet.text.numbers.finding import floats_in
+from nbquiet.text.numbers.finding import as_name, floats_in
+from nbquiet.text.numbers.reader import kept_step
 from nbquiet.text.numbers.vocabulary import (
     HIGHEST,
     LOWEST,
+    ONE_SIDED,
     SPLIT,
     ChosenMetric,
     family_of,
@@ -30,6 +32,8 @@ from nbquiet.text.numbers.vocabulary import (
 
 _PROGRESS = re.compile(r"(?i)\b(?:improved|decreased|increased)\b")
 _SET = re.compile(r"(?<=_)\d+(?=_)")
+_ENDING, _MOST_NAMES = 30, 12
+_PENDING = 3  # A setting is still running until so many later ones have ended.
 _STEADY = 0.9  # A curve moves one way if this share of its moves do.
 
 
@@ -47,23 +51,85 @@ def settle_goals(curves: list[Curve], chosen: ChosenMetric | None) -> None:
     known += (_way_of(c.values) for c in bare if not importance(c.name)[1] and c.course.steps)
     for curve in bare:
         curve.goal = curve.goal or next(filter(None, known), "")
+    watched = {curve.name for curve in curves if _is_progress(curve)}
+    for curve in curves:
+        curve.is_confirmed |= curve.name in watched
+    _confirm_by_kept_step(curves)
     if chosen:
         exact = [curve for curve in curves if curve.name == chosen.name]
         for curve in exact or [c for c in curves if _is_called(c, chosen.name)]:
             curve.goal, curve.is_chosen = chosen.goal, True
 
 
+def _is_progress(curve: Curve) -> bool:
+    """Whether its lines say that it has improved, as those of a checkpoint's monitor do."""
+    return Role.OLD in curve.lines[0].form.roles and bool(_PROGRESS.search(curve.lines[0].text))
+
+
+def _confirm_by_kept_step(curves: list[Curve]) -> None:
+    """If the log ends by restoring an epoch, its metric is one that is best there."""
+    endings = curves[0].course.log[-_ENDING:] if curves else []
+    for kept in [step for line in endings if (step := kept_step(line.text)) is not None][-1:]:
+        for curve in (each for each in curves if each.goal and each.role is Role.VALUE):
+            indexes = curve.segments[-1].indexes
+            if (best := curve.best_of(indexes)) is not None:
+                ties = (at for at in indexes if curve.values[at] == curve.values[best])
+                curve.is_confirmed |= kept in map(curve.step_at, ties)
+
+
+def unmatched(chosen: ChosenMetric | None, curves: list[Curve]) -> str:
+    """A sentence, if the user has named a metric that the log lacks."""
+    if not chosen or any(curve.is_chosen for curve in curves):
+        return ""
+    names = dict.fromkeys(c.name for c in sorted(curves, key=weight, reverse=True) if c.varies)
+    listed = ", ".join(list(names)[:_MOST_NAMES])
+    return f"No series is called {chosen.name}." + f" There are: {listed}." * bool(names)
+
+
 def weight(curve: Curve) -> tuple[object, ...]:
     """Of XGBoost's validation_0 and validation_1, the last is the one that is held out."""
-    is_search = curve.is_confirmed and Role.TRIAL in curve.lines[0].form.roles
+    form = curve.lines[0].form
+    is_search = curve.is_confirmed and Role.TRIAL in form.roles
     is_measured = bool(curve.goal) and curve.role is not Role.BEST
     sets = list(map(int, _SET.findall(curve.name)))
     has_course = len(curve.lines) > 2
     return (
-        (curve.is_chosen, bool(curve.goal), is_search, is_measured, has_course, curve.is_confirmed),
+        (curve.is_chosen, bool(curve.goal), is_search, is_measured, has_course),
+        (not form.is_bar, curve.has_best, curve.is_confirmed),
         importance(curve.name),
         (curve.role is not Role.TIMING, "scale" in curve.name, sets, len(curve.lines)),
     )
+
+
+def siblings(lead: Curve, curves: list[Curve]) -> list[Curve]:
+    """The other metrics by which the same segments can be ranked, the most important first."""
+    names = [each.name for each in lead.segments]
+    found = (
+        c for c in curves if c is not lead and c.has_best and c.varies and c.role is Role.VALUE
+    )
+    alike = (curve for curve in found if [each.name for each in curve.segments] == names)
+    return sorted(alike, key=weight, reverse=True)
+
+
+def dissenters(lead: Curve, curves: list[Curve]) -> list[Curve]:
+    """The metrics that count as much as this one, and have another winner.
+
+    Where models train, their loss decides. F1 has already weighed precision against recall.
+    """
+    ranking, terms = ranking_of(lead), slice(None if lead.course.steps else 2)
+    if lead.is_chosen or len(ranking.ranks) < 2 or ranking.mean is not None:
+        return []
+
+    def counts(curve: Curve) -> object:
+        return weight(curve)[:2], importance(curve.name)[terms], _SET.findall(curve.name)
+
+    def agrees(curve: Curve) -> bool:
+        ranks = ranking_of(curve).ranks
+        winners = [rank.name for rank in ranks if math.isclose(rank.value, ranks[0].value)]
+        is_weighed = "f1" in lead.name and family_of(curve.name) in ONE_SIDED
+        return is_weighed or not ranks or ranking.ranks[0].name in winners
+
+    return [c for c in siblings(lead, curves) if counts(c) == counts(lead) and not agrees(c)]
 
 
 def main_curve(curves: list[Curve]) -> Curve | None:
@@ -72,7 +138,12 @@ def main_curve(curves: list[Curve]) -> Curve | None:
 
 def _is_called(curve: Curve, name: str) -> bool:
     own = curve.fields[0]
-    return name in (family_of(curve.name), own.word, f"{own.qualifier}_{curve.name}")
+    return name in (
+        family_of(curve.name),
+        own.word,
+        f"{own.qualifier}_{curve.name}",
+        as_name(curve.title),
+    )
 
 
 def _said_goal(curve: Curve, bests: list[Curve]) -> str:
@@ -88,7 +159,7 @@ def _said_goal(curve: Curve, bests: list[Curve]) -> str:
             return way
         if is_namesake and curve.goal and way != curve.goal and best.varies:
             return ""
-    if Role.OLD in curve.lines[0].form.roles and _PROGRESS.search(curve.lines[0].text):
+    if _is_progress(curve):
         line, old = curve.lines[-1], f"{curve.name}_old"
         texts = [line.text[own.span] for own in line.form.fields if own.name == old]
         return _way_of([*floats_in(texts), curve.values[-1]], least=1)
@@ -133,8 +204,8 @@ class Ranking(NamedTuple):
 
 
 def ranking_of(curve: Curve) -> Ranking:
-    """A curve with no goal has no ranks, and neither has one whose means are not known."""
-    if not curve.goal:
+    """A curve with no best has no ranks, and neither has one whose means are not known."""
+    if not curve.has_best:
         return Ranking([])
     segments = curve.segments
     folds = [tuple(x for x in each.labels if x.role is Role.FOLD) for each in segments]
@@ -172,23 +243,25 @@ def _setting(segment: Segment) -> Labels:
 
 
 def _means(folds: list[Rank]) -> list[Rank]:
-    """A setting that has had fewer folds than the others has no mean yet."""
+    """The last settings may not have had all their folds yet. If others lack any, no mean is certain."""
     by_setting: dict[Labels, list[Rank]] = defaultdict(list)
     for fold in folds:
         by_setting[_setting(fold.segments[0])].append(fold)
     usual = mode(map(len, by_setting.values()))
     if len(by_setting) == 1:  # Nothing names the settings, but each goes through the same folds.
-        size = len({fold.segments[0].labels for fold in folds})
-        named = {
-            f"no. {at // size + 1}": folds[at : at + size] for at in range(0, len(folds), size)
-        }
-        usual = size
+        usual = len({fold.segments[0].labels for fold in folds})
+        starts = range(0, len(folds), usual)
+        named = {f"no. {at // usual + 1}": folds[at : at + usual] for at in starts}
     elif usual == 1:
         return folds
     else:
         named = {name_of(labels): own for labels, own in by_setting.items()}
+    whole = {name: own for name, own in named.items() if len(own) == usual}
+    begun = sorted(own[0].segments[0].indexes[0] for own in whole.values())[-_PENDING:][0]
+    others = (own for name, own in named.items() if name not in whole)
+    if any(len(own) > usual or own[-1].segments[0].indexes[-1] < begun for own in others):
+        return []
     return [
-        Rank(name, mean, [fold.segments[0] for fold in own], None)
-        for name, own in named.items()
-        for mean in [fmean(fold.value for fold in own) if len(own) >= usual else math.nan]
+        Rank(name, fmean(fold.value for fold in own), [fold.segments[0] for fold in own], None)
+        for name, own in whole.items()
     ]

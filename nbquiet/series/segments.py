@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
-from nbquiet.series.headings import Label, Labels, headings, labels_of
+from nbquiet.series.headings import Label, Labels, headings, labels_of, trailers
 from nbquiet.series.steps import Step
 from nbquiet.text.numbers.fields import Role
 from nbquiet.text.numbers.reader import ReadLine
@@ -99,10 +99,11 @@ def _named(
     names = _differing([tuple(each for each in first if each in last) for first, last in ends])
     firsts = [part[0] for part in parts]
     gaps = [(lines[at - 1].number if at else -1, lines[at].number) for at in firsts]
+    gaps.append((lines[-1].number, log[-1].number + 1 if log else 0))
     is_enough = len(set(names)) == len(names) and not any(map(_has_fold, names))
     is_enough &= any(label.role is not Role.TRIAL for label in names[0])
     kinds = [] if is_enough or not log else headings(log, gaps)
-    for kind in sorted(kinds, key=lambda kind: not _is_telling(kind[0] or ())):
+    for kind in sorted(kinds, key=_precedence):
         own = _differing(_carried(kind))
         longer = [tuple(dict.fromkeys(a + b)) for a, b in zip(names, own, strict=True)]
         counts = Counter(longer)
@@ -113,7 +114,16 @@ def _named(
             ]
         if len(counts) > len(set(names)) or _is_telling(tuple(chain.from_iterable(own))):
             names = longer
+    for kind in trailers(log, gaps) if log and len(set(names)) == 1 else ():
+        if len(set(own := _differing(_carried(kind)))) == len(own):
+            return list(map(Segment, parts, own))
     return list(map(Segment, parts, names))
+
+
+def _precedence(kind: list[Labels | None]) -> tuple[bool, bool]:
+    """Settings make the best names, and then words. A mere number may be a model's size."""
+    own = _differing(_carried(kind))[0]
+    return not _is_telling(kind[0] or ()), all(label.role for label in own)
 
 
 def _carried(kind: list[Labels | None]) -> list[Labels]:

@@ -44,7 +44,9 @@ class StepFinder:
         self._lines: dict[str, list[ReadLine]] = defaultdict(list)
         for line in lines:
             for field in line.form.steps:
-                if field.role is Role.STEP:
+                if field.role is Role.STEP and (
+                    line.form.metrics or Role.BEST not in line.form.roles
+                ):
                     self._lines[field.name].append(line)
         self._steps: dict[str, Step] = {}
 
@@ -110,7 +112,7 @@ def _step(name: str, lines: list[ReadLine]) -> Step:
 def where(steps: list[Step], index: int, number: int) -> str:
     """An example is "epoch 3, batch 20"."""
     said = [f"{step.name} {step.texts[index]}" for step in steps if step.texts[index]]
-    return ", ".join(said) or f"{LINE} {number + 1:,}"
+    return ", ".join(said) or f"{LINE} {number + 1:,}" * (number >= 0)
 
 
 def axis_of(steps: list[Step], parts: list[list[int]]) -> Step | None:

@@ -19,11 +19,18 @@ def related(main: Curve, curves: list[Curve], rows: Mapping[int, str]) -> list[C
 
     def belongs(curve: Curve) -> bool:
         is_near = curve.groups & main.groups or not block.isdisjoint(map(rows.get, curve.groups))
+        if curve.is_overwritten != main.is_overwritten:
+            return False
+        if curve.lines[0].form.is_bar and not main.lines[0].form.is_bar:
+            return False
+        if curve.name in own and curve.course is not main.course:
+            return curve.is_part or curve.is_of_batches  # Otherwise it only says the same again.
         if curve.goal:
             return bool(is_near) or len(curve.lines) > 1
         is_step = any(step.name == curve.name for step in curve.course.steps)
         return bool(is_near) and curve.varies and curve.role is not Role.TIMING and not is_step
 
+    own = {curve.name for curve in curves if curve.course is main.course}
     return [curve for curve in curves if curve is main or belongs(curve)]
 
 
@@ -31,24 +38,24 @@ def table_of_steps(main: Curve, curves: list[Curve]) -> dict[str, list[Any]]:
     """A line joins the row before it, unless it is of another step, or has a value that the row has."""
     columns = _column_names(main, curves)
     names = {course: _names(course, main) for course in {curve.course for curve in curves}}
-    places: dict[int, dict[str, str]] = defaultdict(dict)
-    values: dict[int, dict[str, str]] = defaultdict(dict)
+    places: dict[tuple[int, str], dict[str, str]] = defaultdict(dict)
+    values: dict[tuple[int, str], dict[str, str]] = defaultdict(dict)
     for curve in curves:
         for at, line in enumerate(curve.lines):
-            values[line.number][columns[curve]] = curve.texts[at]
+            values[line.number, line.text][columns[curve]] = curve.texts[at]
     for course, own in names.items():
         for at, line in enumerate(course.lines):
             steps = {step.name: step.texts[at] for step in (*course.counters, *course.steps)}
             place = {NAME: own.get(at, "")} | steps
-            places[line.number] |= {name: text for name, text in place.items() if text}
+            places[line.number, line.text] |= {name: text for name, text in place.items() if text}
     rows: list[dict[str, str]] = []
-    for number in sorted(values):
-        place, row = places[number], rows[-1] if rows else {}
+    for key in sorted(values):
+        place, row = places[key], rows[-1] if rows else {}
         is_same = all(row.get(name, text) == text for name, text in place.items())
-        if not (row and is_same and row.keys().isdisjoint(values[number])):
+        if not (row and is_same and row.keys().isdisjoint(values[key])):
             rows.append({})
-        rows[-1] |= place | values[number]
-    counters = dict.fromkeys(name for number in sorted(places) for name in places[number])
+        rows[-1] |= place | values[key]
+    counters = dict.fromkeys(name for key in sorted(places) for name in places[key])
     order = sorted({**counters, **dict.fromkeys(columns.values())}, key=NAME.__ne__)
     return {name: _column(rows, name) for name in order}
 

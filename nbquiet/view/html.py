@@ -248,9 +248,12 @@ def _row(row: Row, summary: Summary, digits: int, charts: int) -> str:
 
 def _trend(trend: Trend) -> str:
     bars = f' <span aria-hidden="true" style="color:#3d85e0">{trend.bars}</span>' * bool(trend.bars)
-    story = "   ".join(filter(None, [trend.story, trend.note]))
+    story = as_html(trend.story)
+    if trend.line >= 0:  # A script makes this a link to the line.
+        story = f'<span class="nbq-best-line" data-key="{trend.line}">{story}</span>'
+    story = "   ".join(filter(None, [story, as_html(trend.note)]))
     previous = f'   <span class="nbq-previous" style="{_DIM}">{as_html(trend.previous)}</span>'
-    return f'<span class="nbq-trend">{as_html(trend.name)}{bars} {as_html(story)}{previous * bool(trend.previous)}</span>'
+    return f'<span class="nbq-trend">{as_html(trend.name)}{bars} {story}{previous * bool(trend.previous)}</span>'
 
 
 def _facts(row: Row) -> str:
@@ -266,12 +269,17 @@ def _facts(row: Row) -> str:
 
 def _ranks(ranks: Sequence[Trend]) -> Iterator[str]:
     for rank in ranks:
-        line = f"{as_html(rank.segment.ljust(name_width(ranks)))}   {_trend(rank)}"
+        line = f"{as_html(rank.segment.ljust(name_width(ranks)))}   {_trend(rank)}".lstrip()
         yield f"<b>{line}</b>" if rank.note else line
 
 
 def _body(row: Row, summary: Summary, digits: int, charts: int) -> str:
     body = _origin(row)
+    if row.evidence:
+        body += _evidence(row)
+    for ranks in filter(None, row.others):
+        title, lines = f"By {as_html(ranks[0].name)}", "\n".join(_ranks(ranks))
+        body += f'<details class="nbq-by" data-key="by {attribute(row_id(ranks[0].name))}">{_OPENER}{title}</summary><div>{lines}</div></details>'
     if rest := row.ranking[LISTED_RANKS:]:
         title = f'<span style="{_DIM}">The next {len(rest)}</span>'
         body += f'<details class="nbq-ranks">{_OPENER}{title}</summary><div>{chr(10).join(_ranks(rest))}</div></details>'
@@ -285,6 +293,13 @@ def _body(row: Row, summary: Summary, digits: int, charts: int) -> str:
     if charts:
         body = f'<div class="nbq-still" style="overflow:hidden">{still_charts(row.series, charts)}</div>{body}'
     return f'{body}<div class="nbq-excerpt">{_excerpts(row)}</div>{_advice(summary)}'
+
+
+def _evidence(row: Row) -> str:
+    best, digits = (row.trend or row.ranking[0]).line, len(str(row.evidence[-1].number + 1))
+    lines = ((each.number, _numbered([each], digits)) for each in row.evidence)
+    text = "\n".join(f"<b>{line}</b>" if number == best else line for number, line in lines)
+    return f'<div class="nbq-evidence"><span style="{_DIM}">Where the best stands:</span>\n{text}</div>'
 
 
 def _origin(row: Row) -> str:

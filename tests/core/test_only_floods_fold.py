@@ -69,7 +69,8 @@ def test_in_auto_mode_a_summary_must_save_ten_rows(count, folds):
 
 
 ASKED_FOR = {
-    "two screens of a loop": steps(100),
+    "two screens of a loop": [f"copied item {i}" for i in range(100)],
+    "a short training log": steps(64),
     "a screen of a log": [f"2024-03-01 10:00:00 INFO epoch {i} acc 0.{i}" for i in range(45)],
     "source": inspect.getsource(argparse).splitlines()[:1500],
     "JSON": json.dumps([{"id": i, "box": [i, i]} for i in range(250)], indent=2).splitlines(),

@@ -36,7 +36,9 @@ def test_the_closed_row_gives_the_best_value_and_where_it_came():
         (lambda i: f"Trying {{'max_depth': {i % 7}, 'eta0': 0.{i % 9}, 'colsample': 0.{i * 37 % 100}}}", None),
         (lambda i: f"fit.py:9: UserWarning: y is poorly spread, at 0.{i * 37 % 100}", None),
         (lambda i: f"Requirement already satisfied: a in /lib (from b>={i % 7}.{i % 3}) ({i % 5}.1)" if i % 9 else "Collecting six", None),
-        (lambda i: f"at {i}.5s, a's best error=0.{900 - i}, best estimator's best error=0.{900 - i}", "best_error"),
+        (lambda i: f"at {i}.5s, a's best error=0.{900 - i}, best estimator's best error=0.{900 - i}", None),
+        (lambda i: f"Time elapsed: {i * 0.9:.2f} min", None),
+        (lambda i: f"iter {i}: f(x)={1 / (i + 1):.4f}", "f(x)"),
     ],
 )  # fmt: skip
 def test_the_trend_follows_the_number_that_matters(line, name):
@@ -85,7 +87,7 @@ def test_a_validation_line_stands_at_the_end_of_its_epoch_and_tells_its_own_stor
             f"Epoch {epoch} batch {b} loss {2 / (epoch + b / 4):.4f}\n" for b in range(4)
         )
         text += f"Epoch {epoch} done. val loss {0.9 + abs(epoch - 30) / 100:.4f}\n"
-    training, validation = fold_writes([(0, text)]).model.rows
+    validation, training = fold_writes([(0, text)]).model.rows
     assert (training.trend.name, validation.trend.name) == ("loss", "val loss")
     for series in (training.series[1], validation.series[1]):
         assert series.name == "val loss"

@@ -124,7 +124,7 @@ def test_folds_with_steps_count_by_their_best_values():
         (lambda i: f"Validation loss decreased ({1 / i:.4f} --> {1 / (i + 1):.4f})", "lowest 0.0066, line 150"),
         (lambda i: f"Epoch {i}: drift improved from {9 + i}.0 to {10 + i}.0", "highest 160.0, epoch 150"),
         (lambda i: f"Loss after epoch {i}: {1 / i:.4f}", "lowest 0.0067, epoch 149"),
-        (lambda i: f"New best score: {12 / i:.3f}", "lowest 0.080, line 150"),
+        (lambda i: f"New best score: {12 / i:.3f}", None),
         (lambda i: f"Epoch {i}: train {1 / i:.4f} | val {1 + abs(i - 9) / 9:.2f}", "lowest 1.00, epoch 9"),
         (lambda i: f"{i}:\tlearn: 0.9\ttest: {min(i, 80 - i / 9) / 99:.3f}\tbest: {min(i, 72) / 99:.3f} (3)", "highest 0.727, step 72"),
         (lambda i: f"epoch {i} score {1 / i:.4f}", "from 1.0000 to 0.0067"),

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 from typing import NamedTuple
 
 from nbquiet.core.fold.figure_quota import FigureQuota
@@ -19,10 +19,14 @@ from nbquiet.core.line_labels import DISPLAY
 from nbquiet.core.rules import SCREEN, Rules
 from nbquiet.text.lines.known_tools import ERROR, WARNING, Kind
 from nbquiet.text.lines.line import LineForm
+from nbquiet.text.numbers.fields import form_of
+from nbquiet.text.numbers.finding import floats_in
+from nbquiet.text.numbers.reader import kept_step
+from nbquiet.text.terminal import plain_text
 
-# Repeats are a flood from `fold_after` rows, or from these: if they say little, under `%%quiet`, and
-# where shown lines can never be taken back.
-_SAYING_LITTLE, _STRICT_PROOF, _WITHOUT_REDRAW = 12, 6, 30
+# Repeats are a flood from `fold_after` rows, or from these: if they say little, under `%%quiet`,
+# where shown lines can never be taken back, and if they have a step and a metric.
+_SAYING_LITTLE, _STRICT_PROOF, _WITHOUT_REDRAW, _TRAINING = 12, 6, 30, 65
 _STRICT_FEW = 2
 _DISTINCT_WEIGHT = 4  # A row of distinct text outweighs so many rows of repeats.
 LONG_TABLE = 30  # In strict mode, a table of more rows than this is a flood.
@@ -104,6 +108,7 @@ def cases_of(
         if at >= 0 and number < cases[at].record.number + lines:
             cases[at].standing = max(standing, cases[at].standing or standing)
     _note_new_messages(cases, counts.start.position)
+    _note_kept_steps(cases)
     for group, own in by_group.items():
         if _is_distinct(group, sizes[group]):
             for case in own:
@@ -137,6 +142,27 @@ def _note_new_messages(cases: list[Case], start: int) -> None:
             is_steady = record.position - start > _STEADY * min(case.count, FEW)
             is_alarm = record.head.is_problem if record.is_own else bool(record.head.alarms)
             case.is_news, start = is_alarm or is_steady, record.position
+
+
+def _note_kept_steps(cases: list[Case]) -> None:
+    """Where a line names the epoch that was restored, that epoch's line is as good as news."""
+    for at, case in enumerate(cases):
+        if (
+            case.count <= FEW
+            and case.record.length
+            and kept_step(case.record.head.text) is not None
+        ):
+            kept = kept_step(plain_text(case.record.lines[0]))
+            earlier = (each for each in reversed(cases[:at]) if _step_of(each) == kept)
+            for each in islice(earlier, 1):
+                each.standing = Standing.WORST  # It shows with its block.
+
+
+def _step_of(case: Case) -> float | None:
+    if not (case.count > FEW and case.record.length and case.record.key.numbers.steps):
+        return None
+    text = plain_text(case.record.lines[0])
+    return next(iter(floats_in([text[each.span] for each in form_of(text).steps[:1]])), None)
 
 
 def _note_odd_words(cases: list[Case], counts: Counts) -> None:
@@ -246,12 +272,20 @@ def _all_flooding(cases: list[Case], counts: Counts, rules: Rules) -> set[Group]
     found, soon = _flooding(cases, proof), min(proof, _SAYING_LITTLE)
     others = [case for case in cases if case.record.is_own]
     if any(case.count > FEW and case.group not in found for case in others):
+        is_raised = rules.fold_after > Rules.fold_after  # The user wants to see more of a loop.
+        training = set() if is_raised else _flooding(cases, min(proof, _TRAINING))
+        found |= training if _is_training(training) else set()
         printed = (case for case in others if case.record.key.is_noise)
         texts = Counter(group for group, _ in {(x.group, tuple(x.record.lines)) for x in others})
         found |= _flooding(printed, soon)
         for are_identical, run in groupby(others, lambda case: texts[case.group] == 1):
             found |= _flooding(run, soon) if are_identical else set()
     return found
+
+
+def _is_training(groups: set[Group]) -> bool:
+    forms = [group.keys[0].numbers for group in groups]
+    return any(form.metrics for form in forms) and any(form.steps for form in forms)
 
 
 def _flooding(cases: Iterable[Case], proof: int) -> set[Group]:

@@ -9,6 +9,7 @@ from nbquiet.core.fold.records import NO_TEXT, Key, Record
 from nbquiet.core.line_labels import DISPLAY, STREAMS, make_label
 from nbquiet.core.log.log import Log
 from nbquiet.core.log.open_lines import NestedBars, OpenLine
+from nbquiet.core.log.overwritten import Overwritten
 from nbquiet.core.log.places import NOISE, SILENCED, Facts, Join, Place
 from nbquiet.core.rules import Match, Rules
 from nbquiet.text.lines.known_tools import Kind
@@ -26,12 +27,13 @@ _TAG = re.compile(rb"</?[a-z][a-z\d]*(?: [^<>]{0,500})?/?>")
 
 class Intake:
     def __init__(self, rules: Rules) -> None:
-        self.log = Log(rules)
+        self.log, self.overwritten = Log(rules), Overwritten(rules)
         self.open_lines = [self._new_line(stream) for stream in range(len(STREAMS))]
         self.nested_bars = [NestedBars() for _ in STREAMS]
         self.has_skipped_frames = False
 
     def feed(self, streams: Streams, data: bytes) -> None:
+        self.overwritten.add_text(streams if isinstance(streams, int) else streams[0], data)
         if isinstance(streams, bytes):
             self._take(data[:-1], streams)
             return
@@ -48,6 +50,7 @@ class Intake:
         """Treat unfinished lines as whole, and return the streams that had one."""
         unfinished = [line.stream for line in self.open_lines if line.size]
         for stream in unfinished:
+            self.overwritten.add_text(stream, b"\n")
             self._end_open_line(stream, b"", is_ended=False)
         for stream in range(len(STREAMS)):
             self._end_bars(stream)

@@ -73,6 +73,7 @@ class Watch:
     last_digit: float  # Rounding makes jumps of this size.
     codes: dict[float, Code] | None
     values: int = 0
+    best: tuple[float, int] | None = None  # A log may end by naming the line of this value.
     spikes: tuple[Odd, ...] = ()  # These are all far values, or else the first few and the worst.
     shifts: tuple[Odd, ...] = ()
     spike_count: int = 0
@@ -96,6 +97,9 @@ class Watch:
     ) -> None:
         """A jump in a line that `is_expected` begins the series again."""
         self.values += len(values)
+        pick = min if self.goal == LOWEST else max
+        if self.goal and values and (not self.best or pick(self.best[0], *values) != self.best[0]):
+            self.best = pick(values), number_at(values.index(pick(values)))
         if self.codes is not None:
             self._take_codes(dict(self.codes), values, number_at)
         if self.least_ratio:
@@ -257,7 +261,13 @@ class Outliers:
         codes = (
             n for watch in watches for x in (watch.codes or {}).values() for n in x.numbers[:1]
         )
-        return {*self.odd_lines, *codes, *(each.number for watch in watches for each in watch.run)}
+        bests = (watch.best[1] for watch in watches if watch.best)
+        return {
+            *self.odd_lines,
+            *codes,
+            *bests,
+            *(each.number for watch in watches for each in watch.run),
+        }
 
 
 def _is_watched(series: Series, column: Column) -> bool:

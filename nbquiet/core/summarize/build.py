@@ -15,7 +15,7 @@ from nbquiet.core.fold.records import Record
 from nbquiet.core.log.log import Log
 from nbquiet.core.rules import Match, Rules
 from nbquiet.core.screen.screen import Screen
-from nbquiet.core.summarize.numbers import with_numbers
+from nbquiet.core.summarize.numbers import curves_of, results_of, with_numbers
 from nbquiet.core.summarize.outline import count_folded, outline_of
 from nbquiet.core.summarize.row import (
     HiddenGroup,
@@ -26,7 +26,9 @@ from nbquiet.core.summarize.row import (
     without_header,
 )
 from nbquiet.core.summarize.suggested_rules import cure_for, rule_for
+from nbquiet.core.summarize.tallies import notes_for, tally_for
 from nbquiet.core.summary import LISTED_RANKS, Earlier, Row, Summary
+from nbquiet.series.readings import Readings
 from nbquiet.text.lines.known_tools import ERROR, WARNING, Kind
 from nbquiet.text.shortening import abbreviate, plural
 from nbquiet.text.terminal import ROW_WIDTH, plain_text
@@ -45,10 +47,11 @@ def summarize(
     run_id: str,
     log: Log,
     screen: Screen,
+    readings: Readings,
     *,
     running: bool,
     with_charts: bool,
-    with_rules: bool,
+    is_cleared: bool,
     earlier: Callable[[], Earlier | None],
 ) -> Summary:
     """While a flood is `running`, its rows show where it is, and it has no ending yet."""
@@ -63,7 +66,7 @@ def summarize(
         {key: own for key, own in members.items() if _tells_more(key, own, is_outlined=bool(turns))}
     )
     # A rule is made from all of a run's lines, so it could repeat what is erased or muted.
-    offers_rules = with_rules and not totals.muted
+    offers_rules = not (is_cleared or totals.muted)
     width = WIDEST_ROW if len(listed) <= _FEW_ROWS else _ONE_ROW
 
     # A long listing has a pattern and so a row of its own, but only the ceiling hides it.
@@ -84,9 +87,15 @@ def summarize(
         elif key == cut_off:
             row = _at_the_limit(row, log)
         groups = [each.group for each in members[key]]
+        if with_charts and key != CEILING_ROW:
+            watches = [*log.digest.outliers.watches.values()]
+            notes = *row.notes, *notes_for(groups, watches, shown)
+            row = replace(row, kinds=tally_for(groups, layout.counts, watches, shown), notes=notes)
         hidden = Counter(layout.counts) - Counter(record.key for record in shown)
         code = (
-            "" if key == CEILING_ROW else cure_for(groups, hidden, log.keys, may_quote=with_rules)
+            ""
+            if key == CEILING_ROW
+            else cure_for(groups, hidden, log.keys, may_quote=not is_cleared)
         )
         return replace(
             row, regex=rule_for(groups, log.keys) if offers_rules else "", silence_code=code
@@ -125,7 +134,11 @@ def summarize(
     )
     if with_charts:
         groups = [[each.group for each in members[key]] for key in listed]
-        summary = with_numbers(summary, groups, log, layout, shown, earlier, running=running)
+        curves = curves_of(log, layout, readings, running=running)
+        summary = replace(summary, results=() if running else results_of(curves))
+        summary = with_numbers(
+            summary, groups, curves, rules.metric, earlier, draws_readings=not is_cleared
+        )
     return within_rows(summary, layout.summary_rows, at_any_cost=rules.strict)
 
 
@@ -250,6 +263,6 @@ def _rows(summary: Summary) -> int:
 
 def _widths(row: Row) -> list[int]:
     line = _BESIDE_THE_LINE + len(row.lead) + sum(len(text) for text, _ in row.latest)
-    ranks = [_BESIDE_THE_LINE + len("".join(rank)) for rank in row.ranking[:LISTED_RANKS]]
+    ranks = [_BESIDE_THE_LINE + rank.width for rank in row.ranking[:LISTED_RANKS]]
     kinds = [sum(len(kind.label) + 12 for kind in row.kinds)] if row.kinds else []
-    return [line + len("".join(row.trend or ())), *ranks, *kinds, *map(len, row.notes)]
+    return [line + (row.trend.width if row.trend else 0), *ranks, *kinds, *map(len, row.notes)]

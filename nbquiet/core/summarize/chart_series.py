@@ -65,17 +65,17 @@ def series_of(curve: Curve, room: int, names: tuple[str, ...] = ()) -> Series:
     points, best = list[Point](), list[int]()
     for segment, own in parts.items():
         numbers = [curve.lines[at].number for at in own]
-        xs = [n + 1.0 for n in numbers]
+        xs = [(at if curve.is_overwritten else n) + 1.0 for at, n in zip(own, numbers, strict=True)]
         xs = spread_out([step.values[at] for at in own], numbers) if step else xs
         most = max(room // len(parts), _LEAST_POINTS)
         points += (
             Point(numbers[nth], xs[nth], readable(curve, own[nth]), segment)
             for nth in _thinned(own, curve.values, most)
         )
-        if curve.goal and (index := curve.best_of(own)) is not None:
+        if curve.has_best and (index := curve.best_of(own)) is not None:
             best.append(curve.lines[index].number)
     panel = curve.name if names else family_of(curve.name)
-    axis = step.name if step else LINE
+    axis = step.name if step else "value" if curve.is_overwritten else LINE
     return Series(curve.title, panel, axis, tuple(points), tuple(best), names)
 
 

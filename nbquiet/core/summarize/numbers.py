@@ -10,23 +10,31 @@ from itertools import islice
 from nbquiet.core.fold.cases import CEILING_ROW
 from nbquiet.core.fold.layout import Layout
 from nbquiet.core.fold.patterns import Group
-from nbquiet.core.fold.records import Record
 from nbquiet.core.log.log import Log
 from nbquiet.core.log.samples import is_read
 from nbquiet.core.summarize.chart_series import chart_of, is_drawn, series_of
-from nbquiet.core.summarize.tallies import notes_for, tally_for
-from nbquiet.core.summarize.trend import has_trend, ranks_of, trend_of, value_of
-from nbquiet.core.summary import Earlier, Result, Row, State, Summary
-from nbquiet.series.curves import Curve, Gaps, curves_in
-from nbquiet.series.ranking import ranking_of, settle_goals, weight
+from nbquiet.core.summarize.trend import (
+    evidence_for,
+    has_trend,
+    ranks_of,
+    told_of,
+    trend_of,
+    value_of,
+)
+from nbquiet.core.summary import LISTED_RANKS, Earlier, Result, Row, State, Summary
+from nbquiet.series.curves import Curve, Gaps
+from nbquiet.series.ranking import dissenters, main_curve, ranking_of, siblings, unmatched, weight
+from nbquiet.series.readings import Readings, settled_curves
 from nbquiet.text.lines.known_tools import Kind
 from nbquiet.text.numbers.fields import Role
 from nbquiet.text.numbers.reader import NumberReader, Source, is_readable
 from nbquiet.text.numbers.vocabulary import ChosenMetric, family_of
 from nbquiet.text.terminal import plain_text
 
+READINGS_ROW = "overwritten"
 _KEYS_TO_JUDGE = 30
 _MOST_RESULTS, _MOST_RANKS, _POINTS = 4, 100, 80
+_LEAST_READINGS = 10  # Fewer values of a bar or a table are not worth a row.
 
 
 def has_series(log: Log) -> bool:
@@ -49,10 +57,10 @@ def has_series(log: Log) -> bool:
     return False
 
 
-def curves_of(log: Log, layout: Layout, *, running: bool) -> list[Curve]:
+def curves_of(log: Log, layout: Layout, readings: Readings, *, running: bool) -> list[Curve]:
     samples, groups, metric = log.digest.numbers.samples, layout.groups, log.rules.metric
     samples = samples.for_a_glance(layout.counts, metric) if running else samples
-    lines, reader, read = samples.lines, NumberReader(), []
+    lines, read = samples.lines, []
     for number, place, line in zip(lines.numbers, lines.places, lines.texts, strict=True):
         key = place.facts.head
         if (
@@ -64,57 +72,69 @@ def curves_of(log: Log, layout: Layout, *, running: bool) -> list[Curve]:
             read.append(Source(number, group, plain_text(line), key.line.kind is Kind.PLAIN))
     thinned = {groups[key].id for key in samples.thinned if key in groups}
     inexact = {line.group for line in read if line.group < 0} if samples.inexact else set()
-    curves = curves_in(list(map(reader.read, read)), Gaps(thinned, inexact, samples.lost_steps))
-    settle_goals(curves, ChosenMetric.parse(metric))
-    return list(filter(is_drawn, curves))
+    gaps = Gaps(thinned, inexact, samples.lost_steps)
+    return settled_curves(list(NumberReader().read_all(read)), gaps, readings, metric)
 
 
 def with_numbers(
     summary: Summary,
     groups_of_rows: list[list[Group]],
-    log: Log,
-    layout: Layout,
-    shown: list[Record],
+    all_curves: list[Curve],
+    metric: str,
     earlier: Callable[[], Earlier | None],
     *,
-    running: bool,
+    draws_readings: bool,
 ) -> Summary:
-    """Only the row with the most important curve ranks its segments, or compares with an earlier run."""
-    rows = list(zip(summary.rows, groups_of_rows, strict=True))
-    curves, watches = (
-        curves_of(log, layout, running=running),
-        [*log.digest.outliers.watches.values()],
-    )
-    listed = {group.id for _, groups in rows for group in groups}
+    """The row with the most important curve comes first. Only it compares with an earlier run."""
+    curves = list(filter(is_drawn, all_curves))
+    printed = [curve for curve in curves if not curve.is_overwritten]
+    listed = {group.id for groups in groups_of_rows for group in groups}
+    rows = list(summary.rows)
     found = [
-        _curves_for(groups, curves, listed) if r.key != CEILING_ROW else None for r, groups in rows
+        _curves_for(groups, printed, listed) if row.key != CEILING_ROW else None
+        for row, groups in zip(rows, groups_of_rows, strict=True)
     ]
-    leads = [each[0] for each in found if each and each[2]]
-    rankings = {each[0]: ranking_of(each[0]) for each in found if each}
-    ranked = max((c for c in leads if len(rankings[c].ranks) > 1), key=weight, default=None)
-    result, told = list[Row](), dict[Curve, int]()
-    for (row, groups), own in zip(rows, found, strict=True):
-        if row.key != CEILING_ROW:
-            notes = *row.notes, *notes_for(groups, watches, shown)
-            row = replace(row, kinds=tally_for(groups, layout.counts, watches, shown), notes=notes)
-        if own:
-            lead, drawn, tells = own
-            row = replace(row, series=tuple(chart_of(lead, drawn, rankings[lead])))
-            if tells:
-                leads.remove(lead)
-            if tells and lead not in leads:  # Of the rows that share a curve, the last tells of it.
-                told[lead] = len(result)
-                if lead is ranked:
-                    row = replace(row, ranking=tuple(ranks_of(lead, rankings[lead])))
-                else:
-                    row = replace(row, trend=trend_of(lead, rankings[lead]))
-        result.append(row)
-    summary = replace(summary, rows=tuple(result), results=() if running else results_of(curves))
-    main = max((lead for lead in told if rankings[lead].ranks), key=weight, default=None)
-    if main and (run := earlier()) and (both := compared(result[told[main]], main, run)):
-        result[told[main]] = both
-        return replace(summary, rows=tuple(result), compared=run.run_id)
-    return summary
+    if draws_readings and (lead := curve_of_readings(curves)):
+        rows.append(Row(READINGS_ROW, len(lead.lines), 0, 0, "values kept from a bar or a table"))
+        found.append((lead, [curve for curve in curves if curve.is_overwritten], True))
+        summary = summary if summary.facts else summary.with_remark("Nothing folded")
+    told = {each[0]: at for at, each in enumerate(found) if each and each[2]}  # The last row tells.
+    main = max(told, key=weight, default=None)
+    for at, (lead, drawn, _) in ((at, each) for at, each in enumerate(found) if each):
+        rows[at] = replace(rows[at], series=tuple(chart_of(lead, drawn, ranking_of(lead))))
+        if told.get(lead) == at:
+            rows[at] = _with_story(rows[at], lead, curves, is_main=lead is main)
+    if main and main.goal:
+        row = rows.pop(told[main])
+        if (run := earlier() if row.ranking or (row.trend and main.has_best) else None) and (
+            both := compared(row, main, run)
+        ):
+            row, summary = both, replace(summary, compared=run.run_id)
+        rows.insert(0, row)
+    notes = filter(None, [unmatched(ChosenMetric.parse(metric), all_curves)])
+    return replace(summary, rows=tuple(rows), rules=(*summary.rules, *notes))
+
+
+def curve_of_readings(curves: list[Curve]) -> Curve | None:
+    main = main_curve(curves)
+    return main if main and main.is_overwritten and len(main.lines) >= _LEAST_READINGS else None
+
+
+def _with_story(row: Row, lead: Curve, curves: list[Curve], *, is_main: bool) -> Row:
+    """Only the main row ranks its segments, and offers to do so by its other metrics."""
+    ranking = ranking_of(lead)
+    others = siblings(lead, curves)[: _MOST_RESULTS - 1] if is_main and ranking.ranks else []
+    if rivals := dissenters(lead, curves):
+        names = " and ".join(each.title for each in (lead, rivals[0]))
+        note = f"{names} have different winners. Open this row to rank by either."
+        row, others = replace(row, notes=(*row.notes, note)), [lead, *others] * is_main
+    elif is_main and len(ranking.ranks) > 1:
+        row = replace(
+            row, ranking=tuple(ranks_of(lead, ranking)), evidence=evidence_for(lead, ranking)
+        )
+    else:
+        row = replace(row, trend=trend_of(lead, ranking), evidence=evidence_for(lead, ranking))
+    return replace(row, others=tuple(tuple(told_of(each)[:LISTED_RANKS]) for each in others))
 
 
 def _curves_for(
@@ -139,8 +159,12 @@ def _curves_for(
 
 
 def results_of(curves: list[Curve]) -> tuple[Result, ...]:
+    """A run with no clear winner has none."""
     results: dict[str, Result] = {}
-    for curve in sorted((each for each in curves if each.goal), key=weight, reverse=True):
+    curves = [curve for curve in curves if curve.goal and is_drawn(curve)]
+    if (main := main_curve(curves)) and dissenters(main, curves):
+        return ()
+    for curve in sorted(curves, key=weight, reverse=True):
         if len(results) == _MOST_RESULTS or curve.name in results or not curve.is_exact:
             continue
         if ranks := ranking_of(curve).ranks[: 1 if results else _MOST_RANKS]:

@@ -89,7 +89,6 @@ def row_for(key: str, members: list[HiddenGroup], width: int, *, is_detailed: bo
         lead=lead,
         latest=tuple(_latest(named, lead, width, marks_changes=is_detailed and key != CEILING_ROW)),
         where="; ".join(list(dict.fromkeys(each.where for each in writers))[:_MOST_PLACES]),
-        silence_code="",
         patterns=tuple(
             (each.records, abbreviate(_latest_line(each).strip(), 160))
             for each in heapq.nlargest(_MOST_PATTERNS, listed, key=attrgetter("records"))

@@ -12,6 +12,7 @@ from nbquiet.core.fold.records import FEW, WILD, Key, Record
 from nbquiet.core.fold.surprise import MOST_ODD, slots_of, tally_of
 from nbquiet.core.log.outliers import Watch
 from nbquiet.core.summary import KindCount
+from nbquiet.text.numbers.fields import Role
 from nbquiet.text.terminal import plain_text
 from nbquiet.text.word_boundaries import whole_words
 
@@ -57,7 +58,8 @@ def _of_numbers(
     group_of = {key: group for group in groups for key in group.keys}
     slots: dict[object, list[Watch]] = defaultdict(list)
     for watch in watches:
-        if group := group_of.get(watch.key):
+        form = watch.key.numbers  # Beside a result, a whole number is a count or an index.
+        if (group := group_of.get(watch.key)) and not (form.metrics or Role.BEST in form.roles):
             slots[group.words[0], watch.slot].append(watch)
     for own in slots.values():
         tally: Tally = Counter()

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
+from operator import attrgetter
 from statistics import fmean
 
 from nbquiet.core.summarize.chart_series import readable
-from nbquiet.core.summary import Trend, wants_log_scale
+from nbquiet.core.summary import Excerpt, Trend, wants_log_scale
 from nbquiet.series.curves import LARGEST_VALUE, Curve
-from nbquiet.series.ranking import Rank, Ranking
+from nbquiet.series.ranking import Rank, Ranking, ranking_of
 from nbquiet.text.numbers.fields import Role
 from nbquiet.text.shortening import clip, plural
 
@@ -17,27 +19,55 @@ _NOT_FINITE = "×"
 _WIDTH, _LEAST_POINTS = 10, 3
 # Eight heights cannot show a rise beside a first value that is this much higher.
 _RATIO_FOR_LOG = 8
+_NEIGHBOURS = 2
 _MOST_RANKS, _WIDEST_BEST, _WIDEST_NAME = 100, 240, 70
 
 
 def has_trend(curve: Curve) -> bool:
-    """Settings have none, and a whole number that is no metric is most likely an index."""
-    if curve.goal or "scale" in curve.name:
-        return True
-    return curve.role is Role.TIMING or (curve.role is Role.VALUE and not curve.is_whole)
+    """Only a measurement has one. A whole number that is no metric is most likely an index."""
+    if curve.role is not Role.VALUE:
+        return curve.is_chosen
+    return bool(curve.goal) or "scale" in curve.name or not curve.is_whole
+
+
+def told_of(curve: Curve) -> list[Trend]:
+    """Its ranks, or with only one its trend."""
+    ranking = ranking_of(curve)
+    return ranks_of(curve, ranking) if ranking.ranks[1:] else [trend_of(curve, ranking)]
+
+
+def evidence_for(curve: Curve, ranking: Ranking) -> tuple[Excerpt, ...]:
+    """The line that holds the best value, between its neighbours. A mean has the lines of its folds."""
+    if not ranking.ranks or curve.is_overwritten:
+        return ()
+    best, log = ranking.ranks[0], curve.course.log
+    if best.place is None:
+        places = (curve.best_of(each.indexes) for each in best.segments[: 2 * _NEIGHBOURS + 1])
+        lines = [curve.lines[at] for at in places if at is not None]
+    else:
+        number = curve.lines[best.place].number
+        start = bisect_left(log, number - _NEIGHBOURS, key=attrgetter("number"))
+        near = log[start : start + 2 * _NEIGHBOURS + 1]
+        lines = [line for line in near if line.number <= number + _NEIGHBOURS]
+    return tuple(Excerpt(line.number, (clip(line.text, _WIDEST_BEST),)) for line in lines)
+
+
+def _line_of(curve: Curve, rank: Rank) -> int:
+    return curve.lines[rank.segments[0].indexes[0] if rank.place is None else rank.place].number
 
 
 def trend_of(curve: Curve, ranking: Ranking) -> Trend:
-    indexes = list(range(len(curve.lines)))
+    indexes, line = list(range(len(curve.lines))), -1
     if len({curve.values[at] for at in curve.finite}) == 1:
         story = _short(curve, curve.finite[0])
     elif ranking.ranks:
         best = ranking.ranks[0]
+        line = _line_of(curve, best)
         story = ", ".join(filter(None, [_claim(curve, best), clip(best.name, _WIDEST_NAME)]))
         indexes = indexes if len(curve.segments) > 1 else curve.segments[0].indexes
     else:
         story = f"from {_short(curve, 0)} to {_short(curve, -1)}"
-    return Trend(curve.title, _bars(curve, indexes), story + _breakdown(curve, indexes))
+    return Trend(curve.title, _bars(curve, indexes), story + _breakdown(curve, indexes), line=line)
 
 
 def ranks_of(curve: Curve, ranking: Ranking) -> list[Trend]:
@@ -52,7 +82,9 @@ def ranks_of(curve: Curve, ranking: Ranking) -> list[Trend]:
         story = _short(curve, indexes[0]) if is_single else _claim(curve, rank)
         name = clip(rank.name, _WIDEST_BEST if rank is best else _WIDEST_NAME)
         bars, story = _bars(curve, indexes), story + _breakdown(curve, indexes)
-        trends.append(Trend(curve.title, bars, story, name, note if rank is best else ""))
+        trends.append(
+            Trend(curve.title, bars, story, name, note * (rank is best), line=_line_of(curve, rank))
+        )
     return trends
 
 
@@ -65,18 +97,21 @@ def _claim(curve: Curve, rank: Rank) -> str:
         return f"{value_of(curve, rank)} of {plural(len(rank.segments), 'fold')}"
     claim = f"{curve.goal}{'' if curve.is_exact else ' seen'} {_short(curve, rank.place)}"
     is_single = len(rank.segments[0].indexes) == 1 or (rank.name and not curve.course.steps)
-    return claim if is_single else f"{claim}, {curve.where(rank.place)}"
+    return claim if is_single else f"{claim}, {curve.where(rank.place)}".rstrip(", ")
 
 
 def _breakdown(curve: Curve, indexes: list[int]) -> str:
     broken = next((at for at in indexes if not math.isfinite(curve.values[at])), None)
-    return "" if broken is None else f"; {curve.texts[broken]} at {curve.where(broken)}"
+    return (
+        ""
+        if broken is None
+        else f"; {curve.texts[broken]} at {curve.where(broken)}".removesuffix(" at ")
+    )
 
 
 def _short(curve: Curve, index: int) -> str:
     text = readable(curve, index)
-    unit = curve.fields[index].unit if curve.role is Role.TIMING else ""
-    return f"{text if len(text) <= 10 else format(curve.values[index], '.6g')} {unit}".rstrip()
+    return text if len(text) <= 10 else format(curve.values[index], ".6g")
 
 
 def _mean(curve: Curve, value: float) -> str:

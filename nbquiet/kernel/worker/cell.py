@@ -268,7 +268,9 @@ class Cell:
         self.summary.begin_ending()
         self._send_last(commands, now)
         self.store()
-        if recording.status().has_summary:
+        if recording.status().has_summary or (
+            self._frontend.is_live and recording.has_unseen_curve
+        ):
             if must_be_fresh and Marker.CLEAR not in commands:
                 self.summary.move_to_end()
             self.summary.display(now)

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 from nbquiet.core.commands import Text
 from nbquiet.core.line_labels import STDOUT
+from nbquiet.core.log.overwritten import names_a_metric
 from nbquiet.kernel.any_thread.execution import Execution
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
 from nbquiet.kernel.any_thread.write_queue import Message, Writes
@@ -25,8 +26,9 @@ from nbquiet.kernel.worker.sending.displays import output_of
 from nbquiet.kernel.worker.sending.frames import FrameGate
 from nbquiet.recording.recording import Recording
 from nbquiet.text.mime_bundles import extent_of, shortened_display, size_of
-from nbquiet.text.terminal import encode
+from nbquiet.text.terminal import encode, without_escapes
 
+_LONGEST_BAR = 5000
 _MOST_UNSTORED = 500  # So many writes of earlier frames are kept, in case later frames are thinned.
 _ENDING, _MOST_ENDINGS = 10, 20  # A full tag is sent its last ten lines, at most twenty times.
 # A full widget gets them after so many seconds, and each time waits twice as long.
@@ -198,6 +200,11 @@ class OutputWidgets:
             self._clear(target, message, now)
             return
         lines, size = extent_of(message.content.get("data", {})) or (0, 0)
+        said = without_escapes(
+            str(message.content.get("data", {}).get("text/plain"))[:_LONGEST_BAR]
+        )
+        if "━" in said and names_a_metric([encode(said)], rules):  # rich has drawn a bar.
+            self._recording().add_frame(said)
         if lines > rules.max_lines or size > rules.max_bytes:
             message = self._shortened(message)
         targets = self._targets.values()

@@ -188,6 +188,11 @@ class Router:
                 self.accept([message])
                 self.route(now)
 
+    def take_label(self, parent: Parent, text: str) -> None:
+        """Take all that the labels of a bar's widget say."""
+        if (cell := self.cell_for(parent)) and not cell.finished:
+            cell.recording.add_frame(text)
+
     def end_widgets(self, request: str) -> None:
         if widgets := self.widgets.get(request):
             widgets.release()

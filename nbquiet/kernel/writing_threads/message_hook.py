@@ -6,10 +6,12 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
+from html import unescape
 from itertools import islice
 from traceback import walk_stack
 from types import FrameType, MethodType
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 from nbquiet.journal.format import display_id_of
 from nbquiet.kernel.any_thread.compat import Undo, override
@@ -28,7 +30,8 @@ _DEPTH = 100  # So many frames above a display are looked at.
 _OUTPUTS = ("display_data", "execute_result", "error", "clear_output")
 _NO_OUTPUT = (*UNCOUNTED, "comm_close", "debug_event")
 _BARS = {"FloatProgressModel", "IntProgressModel"}
-_PASSIVE = {*_BARS, "HTMLModel", "LabelModel", "HBoxModel", "VBoxModel", "BoxModel"}
+_LABELS = {"HTMLModel", "LabelModel"}
+_PASSIVE = {*_BARS, *_LABELS, "HBoxModel", "VBoxModel", "BoxModel"}
 _MOST_PARTS = 20
 
 
@@ -54,6 +57,8 @@ class MessageHook:
         self._on_reply = on_reply
         # Each thread that is drawing one of rich's live displays has the messages of that frame here.
         self._frames: dict[int, list[Message]] = {}
+        # Each label of a displayed bar has that bar's widget here.
+        self._bars: WeakValueDictionary[str, Any] = WeakValueDictionary()
 
     def hook(self) -> Undo:
         session, hooks = self._frontend.session, self._hooks
@@ -104,6 +109,10 @@ class MessageHook:
         if kind not in _NO_OUTPUT and not kind.endswith("_reply"):
             if execution := router.executions.of(parent):
                 execution.last_output = time.monotonic()
+            if kind == "comm_msg" and (bar := self._bars.get(content.get("comm_id"))) is not None:
+                said = unescape(" ".join(str(label.value) for label in _labels_of(bar)))
+                if "=" in said or ": " in said:
+                    hooks.worker.wake(partial(router.take_label, parent, said))
             if self._joins_frame(sent):
                 return False
             if switches := switches_in(Message(kind, content, parent, sent.metadata, 0)):
@@ -152,6 +161,7 @@ class MessageHook:
             if is_done := live_display_in(frames):
                 self._router.live_displays.append(widget.model_id)
             display.is_done = is_done or bar_in(widget)
+            self._bars.update({each.model_id: widget for each in _labels_of(widget) if each.comm})
         if source := source_behind(frame):
             display.origin = origin_of(source, frame, 1)
 
@@ -302,6 +312,12 @@ def _bars_of(widget: Any) -> list[Any]:
     if len(parts) == _MOST_PARTS or any(part._model_name not in _PASSIVE for part in parts):
         return []
     return [part for part in parts if part._model_name in _BARS]
+
+
+def _labels_of(widget: Any) -> list[Any]:
+    return (
+        [part for part in _parts(widget) if part._model_name in _LABELS] if _bars_of(widget) else []
+    )
 
 
 def _parts(widget: Any) -> Iterator[Any]:

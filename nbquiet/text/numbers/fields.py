@@ -12,20 +12,27 @@ from nbquiet.text.lines.headers import find_header
 from nbquiet.text.lines.value_masking import TEXT_ZEROS
 from nbquiet.text.numbers import vocabulary as words
 from nbquiet.text.numbers.finding import Found, as_name, numbers_in
-from nbquiet.text.numbers.vocabulary import family_of, goal_of
+from nbquiet.text.numbers.pairs import told_apart
+from nbquiet.text.numbers.vocabulary import family_of, goal_of, in_english
 
 _SPREAD = re.compile(r"%? ?\(?(?:\+|±|\+/?-) ?")
 _ARROW = re.compile(r"%? ?(?:-+>|=+>|→) ?")
-_BEST = re.compile(r"(?i)(?<![a-z])best(?![a-z])(?:(?![.,;!|] ).){0,50}$")
+_BEST = re.compile(
+    r"(?i)(?<![a-z])(?:best|melhor|mejor|лучш[а-я]+)(?![a-z])(?:(?![.,;!|] ).){0,50}$"
+)
 _PARAMETERS = re.compile(r"(?i)(?:param|config|setting)\w*['\"]?[:= ]+\{[^}]*$|^\[CV.*END[^;]*$")
 _WORD_BEFORE = re.compile(r"(?<![\w=.])([^\W\d][\w-]*) +$")
 _NEGATED = re.compile(r"(?i)\bneg(?:ative)? (?:[a-z]+ ){0,3}$")
-_UNUSED_METRIC = re.compile(r"([^\W\d]\w*)\W*$")
+# These find the word before a bare split: "pérdida de validación" and "recall: (test=".
+_BEFORE_SPLIT = re.compile(r"([^\W\d]\w*)(?: (?:d[aeo]|e[mn]|n[ao]|на|при)(?: la| el)?)?(\W*)$")
+_CONDITIONS = re.compile(r"\W{0,3}@ ?\[[^\]]*\]")  # As in "AP @[ IoU=0.50 ] = 0.4".
+_POSTFIX = re.compile(r"%\||it/s|s/it")
+_GAIN = re.compile(r"(?i)(?:improved|increased|decreased|dropped|rose|fell|up|down) by $")
 _HASH = re.compile(r"\d{2,}[eE]\d+|\d[eE]\d{3,}")
 # An example is "loss after epoch 3: ".
 _METRIC_PHRASE = re.compile(r"(?i)([^\W\d]\w*) (?:of|on|for|at|after|with) [^:;|]+(?::| =| is) +$")
 _JOINED = re.compile(r"[^\W\d][\w./@'-]*$")
-_DIGITS_IN_NAMES = re.compile(r"\d(?<=[^\W\d]\d|@\d)\d*")
+_DIGITS_IN_NAMES = re.compile(r"\d(?<=[^\W\d]\d|@\d)\d*|@ ?\[[^\]]*")
 _CELLS = [re.compile(each) for each in (r"[^|│┃]+", r"\S+(?: \S+)*", r"[^,;]+", r"\S+")]
 _MOST_FORMS, _REACH, _PHRASE = 4000, 300, 80
 
@@ -65,6 +72,7 @@ class Field:
 class Form:
     fields: tuple[Field, ...]
     start: int  # The message begins here, after a log's header.
+    is_bar: bool
 
     @cached_property
     def roles(self) -> frozenset[Role]:
@@ -73,6 +81,19 @@ class Form:
     @cached_property
     def metrics(self) -> tuple[str, ...]:
         return tuple(field.name for field in self.fields if field.goal)
+
+    @cached_property
+    def meanings(self) -> tuple[str, ...]:
+        """Its metrics, each with the conditions under which it was measured."""
+        return tuple(
+            f.name + f.qualifier * f.qualifier.startswith("@") for f in self.fields if f.goal
+        )
+
+    @cached_property
+    def outline(self) -> tuple[object, ...]:
+        """What it counts and what it measures."""
+        counted = (f.name for f in self.fields if f.role in (*STEPS, Role.TRIAL, Role.FOLD))
+        return self.is_bar, self.metrics, *counted
 
     @cached_property
     def steps(self) -> tuple[Field, ...]:
@@ -91,7 +112,8 @@ def form_of(line: str, split: str = "", columns: tuple[str, ...] = ()) -> Form:
         start = find_header(line[:400]).end
         text = " " * start + line[start:]
         found = _named_by(columns, text) if columns else numbers_in(text)
-        form = _forms[key] = Form(tuple(_in_context(_fields(text, found, split), text)), start)
+        fields = _in_context(_fields(text, told_apart(found, text), split), text)
+        form = _forms[key] = Form(tuple(fields), start, bool(_POSTFIX.search(text)))
     return form
 
 
@@ -102,8 +124,13 @@ def title_of(field: Field, line: str) -> str:
     start, stop = field.name_span.start, field.name_span.stop
     if joined := _JOINED.search(line, max(0, start - _REACH), start):
         start = joined.start()
-    is_whole = field.name.partition("_")[0] in as_name(line[start:stop]) or not field.goal
-    return line[start:stop] if is_whole else field.name
+    said = as_name(line[start:stop])
+    is_whole = all(word in said for word in field.name.split("_"))
+    return (
+        line[start:stop]
+        if is_whole or not (field.goal or words.SPLIT.fullmatch(said))
+        else field.name
+    )
 
 
 def cells_of(text: str) -> list[list[re.Match[str]]]:
@@ -156,8 +183,8 @@ def _field(text: str, found: Found, split: str, earlier: list[Field], *, has_tot
     if phrase and goal_of(as_name(phrase[1])) and not (found.name_span and goal_of(name)):
         name, (start, stop), qualifier = as_name(phrase[1]), phrase.span(1), ""
         before, found = text[: found.start], found._replace(name=name, name_span=(start, stop))
-    if (name == "rate" and qualifier) or (name == "score" and goal_of(qualifier)):
-        name, start, qualifier = f"{qualifier}_{name}", start - len(word[0] if word else ""), ""
+    if word and _is_one_name(qualifier, name):
+        name, start, qualifier = f"{qualifier}_{name}", start - len(word[0]), ""
     if goal_of(name) and _NEGATED.search(before):
         name = f"neg_{name}"
     name = _with_split(name, before, split, earlier) if found.name_span else name
@@ -166,10 +193,13 @@ def _field(text: str, found: Found, split: str, earlier: list[Field], *, has_tot
         name = "time"
     elif role is Role.COUNTER and not found.name_span:
         name = "step"
-    elif role is Role.BEST and "best" not in name:
+    elif role is Role.BEST and "best" not in in_english(name):
         name = f"best_{name}"
     if words.SPLIT.fullmatch(qualifier) and word:
         start, qualifier = start - len(word[0]), ""
+    if conditions := _CONDITIONS.match(text, stop):
+        start -= before.endswith("(")
+        stop, qualifier = conditions.end(), f"@{as_name(conditions[0])}"
     is_measured = role in (Role.VALUE, Role.BEST) and found.name_span
     is_time = found.unit[-1:] in ("s", "n", "h") or ":" in found.text
     return Field(
@@ -185,21 +215,28 @@ def _field(text: str, found: Found, split: str, earlier: list[Field], *, has_tot
     )
 
 
+def _is_one_name(before: str, name: str) -> bool:
+    if name in ("score", "ratio", "precision"):
+        return bool(goal_of(before)) or (name == "precision" and before in ("average", "avg"))
+    return name == "rate" and bool(before)
+
+
 def _with_split(name: str, before: str, split: str, earlier: list[Field]) -> str:
     """A metric takes the last split before it, and a bare split the metric, as in score=(test=0.9)."""
     if words.SPLIT.fullmatch(name):
-        word = _UNUSED_METRIC.search(before[-40:])
-        if word and goal_of(as_name(word[1])):
+        word = _BEFORE_SPLIT.search(before[-40:])
+        if word and (goal_of(as_name(word[1])) or word[2] == ": ("):
             return f"{name}_{as_name(word[1])}"
         is_sibling = earlier and not word and words.SPLIT.fullmatch(earlier[-1].word)
         return f"{name}_{family_of(earlier[-1].name)}".strip("_") if is_sibling else name
     split = [split, *words.SPLIT.findall(before)][-1].lower()
-    is_due = split and family_of(name) == name and goal_of(f"{split}_{name}")
+    is_due = split and not words.has_split(name) and goal_of(f"{split}_{name}")
     return f"{split}_{name}" if is_due else name
 
 
 def _role(text: str, found: Found, name: str, earlier: list[Field], *, has_total: bool) -> Role:
     is_whole = found.text.lstrip("+-").replace(",", "").isdigit()
+    written, name = name, in_english(name)
     before = text[max(0, found.start - _REACH) : found.start]
     neighbours = before[-1:] + ("" if found.unit else text[found.end : found.end + 1])
     is_joined = any(c == "_" or (c.isascii() and c.isalnum()) for c in neighbours)
@@ -209,9 +246,10 @@ def _role(text: str, found: Found, name: str, earlier: list[Field], *, has_total
     has_unit = found.unit and not (found.unit.isupper() and goal_of(name))
     if has_unit or ":" in found.text or words.TIMING.search(name) or before.endswith("$"):
         return Role.TIMING
-    if found.is_total or text.startswith("%|", found.end):
+    if found.is_total or text.startswith("%|", found.end) or _GAIN.search(before):
         return Role.DETAIL
-    is_best, roles = bool(_BEST.search(before)), {each.role for each in earlier}
+    is_best = bool(_BEST.search(before)) or (name != written and "best" in name)
+    roles = {each.role for each in earlier}
     if _PARAMETERS.search(before) and not goal_of(name.replace("score", "accuracy")):
         return Role.SETTING
     if found.name_span and (is_whole or "epoch" in name):
@@ -221,7 +259,7 @@ def _role(text: str, found: Found, name: str, earlier: list[Field], *, has_total
             (Role.STEP, words.STEP),
         ):
             if known.fullmatch(name):
-                is_repeat = any(each.name == name for each in earlier) or (
+                is_repeat = any(each.name == written for each in earlier) or (
                     is_best and role in roles
                 )
                 is_limit = name.endswith("s") and before.endswith("=") and "_" not in name
@@ -247,9 +285,9 @@ def _in_context(fields: list[Field], text: str) -> list[Field]:
     metric = next((at for at, each in enumerate(fields) if each.goal), 0)
     step = next((at for at, each in enumerate(fields) if each.role is Role.STEP), None)
     is_counted = any(each.role in (*STEPS, *LABELS[:2]) for each in fields)
-    has_result = step is not None or any(each.goal for each in fields)
+    has_result = step is not None or any(each.goal or each.role is Role.BEST for each in fields)
     lists_settings = not has_result and sum(each.role is Role.SETTING for each in fields) > 1
-    uses, seen, result = Counter(each.name for each in fields), Counter[str](), []
+    uses, seen, result = Counter(x.name for x in fields if x.name_span), Counter[str](), []
     for at, field in enumerate(fields):
         if field.role is Role.VALUE and not field.goal:
             is_whole, is_assigned = text[field.span].isdigit(), text[field.span.start - 1] == "="

@@ -14,13 +14,13 @@ Number = int | float
 Columns = dict[str, list[Number | None]]
 
 _TOKEN = re.compile(
-    r"(?P<skip>\w+://\S+|0[xX][\da-fA-F]+|\d+(?:\.\d+){2,}|\d{4}-\d\d-\d\d(?:[ T][\d:.,]{5,})?)"
+    r"(?P<skip>\w+://\S+|@ ?\[[^\]]*\]|0[xX][\da-fA-F]+|\d+(?:\.\d+){2,}|\d{4}-\d\d-\d\d(?:[ T][\d:.,]{5,})?)"
     r"|(?P<clock>(?:\d+:)?\d\d?:\d\d(?:\.\d+)?(?![\d:]))"
     r"|(?P<number>(?:(?<![\w)\]-])[-+])?(?:"
     r"(?<![,(\[\d])(?:\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+,\d+(?:[eE][-+]?\d+)?)(?![\d)\]]|,\d)"
     rf"|\d\.\d+[dD][-+]\d+|{NUMBER}|(?i:nan|inf(?:inity)?)\b))(?: ?(?P<unit>(?:{UNITS})\b(?![:=])))?"
     r"|(?P<word>[^\W\d]+(?:[/'@-][^\W\d]+|@\d+(?:\.\d+)?"
-    r"|(?<=[A-Za-z_])\d+(?:[A-Za-z_]+|(?=['\"]?[:=]| +[-+=\d])))*)"
+    r"|(?<=[A-Za-z_])\d+(?:[A-Za-z_]+|(?=['\"]?[:=]| +[-+=\d])))*(?:\([a-z]\)(?= ?[:=]))?)"
 )
 _FILLERS = frozenset(
     "a at by for from in is of on the to was were with de em из на до は が を の "
@@ -31,6 +31,9 @@ _NEW_FIELD = re.compile(r"%? +[|-] +")
 _WORD_AFTER = re.compile(r" ?[^\W\d]")
 _LABELS_NEXT = re.compile(r" ?[:=]| [-+.]?\d")
 _PARTICLE = re.compile(r"^[のはがを]+(?=.)|(?<=.)[のはがを]+$")
+_ORDINAL = re.compile(
+    r" ?[个個次]?([轮輪步批折]|回合|迭代|エポック|ステップ|[A-Za-z]+)"
+)  # 第3轮 is round 3.
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$")
 _LONGEST_INT = 4000  # Python refuses to convert many more digits than this.
 
@@ -70,6 +73,8 @@ def numbers_in(text: str) -> list[Found]:
                 name = word = ""  # The word before the number belongs to another field.
             number, unit = token["number"] or token["clock"], token["unit"] or ""
             span = word_span if word and word_span[0] >= number_end else None
+            if word.endswith("第") and (noun := _ORDINAL.match(text, token.end())):
+                name, span = noun[1].lower(), noun.span(1)
             found.append(Found(name, number, unit, token.start(), token.end(), span, is_total))
             number_end = token.end()
     return found

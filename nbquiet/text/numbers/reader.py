@@ -11,7 +11,7 @@ from nbquiet.text.lines.value_masking import NUMBER, TEXT_ZEROS
 from nbquiet.text.numbers import vocabulary as words
 from nbquiet.text.numbers.fields import Form, Role, cells_of, form_of
 from nbquiet.text.numbers.finding import Columns, as_name, values_in
-from nbquiet.text.terminal import without_escape_bytes
+from nbquiet.text.terminal import decode, without_escape_bytes
 
 _NUMERIC = re.compile(
     rf"(?i)\s*(?:[-+]?{NUMBER}(?:[/:]\d+)*\w{{0,2}}%?\*?|-?nan|-?inf|-|no log)\s*"
@@ -19,9 +19,16 @@ _NUMERIC = re.compile(
 _SENTENCE = re.compile(r"(?i)[:=]|\.\.\.|\b(?:the|a|of|for|is|on|and|with)\b")
 _BOXED_SECTION = re.compile(r"\| \w+/ ")
 _RECAP = re.compile(r"(?i)best (?:iteration|epoch|round)( is)?:\s*$")
+_KEPT = re.compile(
+    r"(?i)(?<![a-z])(?:best|restor|kept|keeping)[^\d|,;]{0,60}"
+    r"(?:epoch|iteration|round)\W{0,3}(?:is |was )?(\d+)"
+)
+_OPENING = 6
 LONGEST = 20_000  # The numbers of a longer line are data, and no series.
 # Backwards, a search can begin with a number's first digit, and that is several times as fast.
-_NAME_BACKWARDS = re.compile(rb"""\d\.?-?[ \t:="']+([\w/@-]{0,60}[A-Za-z][\w/@-]{0,60})""")
+_NAME_BACKWARDS = re.compile(
+    rb"""\d\.?-?(?:[ \t:="']|\x9a\xbc\xef)+([\w/@\x80-\xff-]{0,60}[A-Za-z\x80-\xff][\w/@\x80-\xff-]{0,60})"""
+)
 _VALUE = re.compile(f"-?{NUMBER}".encode())
 _LONGEST_SPLIT = 4  # A line of so many words may say which data the next ones are about.
 
@@ -53,6 +60,9 @@ class NumberReader:
         self._split: str | None = ""  # After a gap it is unknown.
         self._heading = ""  # This line has named the split.
         self._previous = Source(-1, -1, "")
+
+    def read_all(self, lines: Iterable[Source]) -> Iterator[ReadLine]:
+        return (each for line in lines for each in apart(self.read(line)))
 
     def read(self, line: Source) -> ReadLine:
         text, previous, self._previous = line.text, self._previous, line
@@ -89,6 +99,23 @@ class NumberReader:
         return next((self._headers[count] for count in counts if count in self._headers), ())
 
 
+def apart(line: ReadLine) -> list[ReadLine]:
+    """Two workers may write their results on one line. The second begins as the first does."""
+    if len(line.form.metrics) < 2:
+        return [line]
+    text, zeroed = line.text, line.text.translate(TEXT_ZEROS)
+    if (cut := zeroed.find(zeroed[:_OPENING], _OPENING)) < 0:
+        return [line]
+    first, rest = (line._replace(text=own, form=form_of(own)) for own in (text[:cut], text[cut:]))
+    is_alike = first.form.metrics and first.form.metrics[0] in rest.form.metrics
+    return [first, *apart(rest)] if is_alike else [line]
+
+
+def kept_step(text: str) -> float | None:
+    """The epoch or the round that a line says was restored, or was the best."""
+    return float(found[1]) if (found := _KEPT.search(text)) else None
+
+
 def is_readable(line: bytes, chosen: str, *, is_parsed: bool) -> bool:
     """Whether a line's numbers are read. One from among distinct text must name a metric."""
     return len(line) < LONGEST and (is_parsed or any(named_metrics([line], chosen)))
@@ -110,7 +137,7 @@ def named_metrics(lines: list[bytes], chosen: str) -> Iterator[tuple[int, str, f
 
 @lru_cache(2000)
 def _metric_called(backwards: bytes, chosen: str) -> str:
-    name, choice = as_name(backwards[::-1].decode()), words.ChosenMetric.parse(chosen)
+    name, choice = as_name(decode(backwards[::-1])), words.ChosenMetric.parse(chosen)
     is_chosen = choice is not None and choice.name.endswith(name)
     return name if is_chosen or words.goal_of(name) else ""
 
@@ -124,9 +151,13 @@ def _as_header(text: str) -> tuple[str, ...]:
     """The names of a table's columns. At least one must be a metric's or a step's."""
     for cells in [] if _SENTENCE.search(text) else cells_of(text):
         names = tuple(as_name(cell[0]) or "value" for cell in cells)
-        if any(words.goal_of(name) or words.STEP.fullmatch(name) for name in names):
+        if any(map(_names_a_series, names)):
             return names
     return ()
+
+
+def _names_a_series(name: str) -> bool:
+    return bool(words.goal_of(name) or words.STEP.fullmatch(words.in_english(name)))
 
 
 @lru_cache(2000)
@@ -137,7 +168,7 @@ def _cell_counts(form: str) -> list[int]:
         texts = [cell[0] for cell in cells if not _NUMERIC.fullmatch(cell[0])]
         names = map(as_name, texts)
         if 2 * len(texts) <= len(cells) and not any(
-            words.goal_of(name) or words.STEP.fullmatch(name) or "_0" in name for name in names
+            _names_a_series(name) or "_0" in name for name in names
         ):
             counts.append(len(cells))
     return counts

@@ -51,7 +51,7 @@ def test_the_command_line_reads_it(nbquiet, tmp_path):
         ("stall_seconds = nan", "it must be at least 0"),
         ("mute = 'a'", "it must be a list of strings"),
         ("mute = ['(']", "is not a regular expression"),
-        ("metric = 'f1'", "write NAME:min or NAME:max"),
+        ("metric = 'drift'", "write NAME:min or NAME:max"),
         ("auto = ", "pyproject.toml is ignored: Invalid value"),
     ],
 )

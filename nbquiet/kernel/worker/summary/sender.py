@@ -303,7 +303,10 @@ def _located(summary: Summary, recording: Recording) -> Summary:
 def _without_lines(summary: Summary) -> Summary:
     """With `embed_kb = 0` a row has only its latest line and its trend."""
     rows, extra_rows = (
-        tuple(replace(row, first=(), last=(), patterns=(), series=(), regex="") for row in own)
+        tuple(
+            replace(row, first=(), last=(), patterns=(), series=(), regex="", evidence=())
+            for row in own
+        )
         for own in (summary.rows, summary.extra_rows)
     )
     return replace(summary, rows=rows, extra_rows=extra_rows)

@@ -138,6 +138,7 @@ export class Chart {
     if (segments.length) values.unshift(`, ${names[0]}`);
     this.values.replaceChildren(`${axis} `, make("b", {}, grouped(x)), ...values);
     const number = chosen[0][0];
+    if (number < 0) return; // The value was overwritten, and has no line.
     const label = `line ${grouped(number + 1)}`;
     if (!this.line.textContent?.startsWith(`${label}:`)) this.line.textContent = label;
     const text = await this.lineAt(number);

@@ -216,12 +216,17 @@ export class WholeLog {
     };
     this.pages.onpick = (line) => {
       [this.picked, this.back.hidden] = [line, false];
-      this.pages.query = { row: null, level: 0, text: "" };
-      this.pages.show(0, line);
+      this.showAround(line);
     };
     const copier = button("Copy", () => this.copy(), "Copy the whole log");
     this.controls = make("div", { className: "nbq-bar" }, this.search, this.level, this.back, copier);
     this.element = make("div", { className: "nbq-log nbq-own" }, this.controls, this.pages.element);
+  }
+
+  /** @param {number} line */
+  showAround(line) {
+    this.pages.query = { row: null, level: 0, text: "" };
+    return this.pages.show(0, line);
   }
 
   /** @param {number} [line] */

@@ -88,12 +88,12 @@ export class View {
         target.blur();
         /** @type {HTMLElement | null} */ (anchor.closest(".jp-Cell, .cell"))?.focus({ preventScroll: true });
       }
-      if (event.key === "Enter" || event.key === " ") this.pickKind(event);
+      if (event.key === "Enter" || event.key === " ") this.pick(event);
       if (!isTheNotebooks(event)) event.stopPropagation();
     });
     anchor.addEventListener("toggle", (event) => this.fillRow(/** @type {Element} */ (event.target)), true);
     anchor.addEventListener("click", (event) => {
-      this.pickKind(event);
+      this.pick(event);
       if (!(/** @type {Element} */ (event.target).matches(".nbq-shows [open] > * .nbq-opener"))) return;
       event.preventDefault();
       this.showFigures(!!this.figures.element.hidden);
@@ -228,7 +228,7 @@ export class View {
     this.logTools[0].hidden = !canRead && !figures;
     this.gallery.hidden = !figures;
     this.gallery.textContent = this.gallery.ariaLabel = /table/.test(this.anchor.querySelector(".nbq-opener")?.textContent ?? "") ? "Tables" : "Figures";
-    for (const kind of canRead ? this.anchor.querySelectorAll(".nbq-kind") : []) Object.assign(kind, { tabIndex: 0, role: "button" });
+    for (const kind of canRead ? this.anchor.querySelectorAll(".nbq-kind, .nbq-best-line") : []) Object.assign(kind, { tabIndex: 0, role: "button" });
     for (const row of this.anchor.querySelectorAll(".nbq-row[open], .nbq-turns > [open]")) this.fillRow(row);
     if (!this.log.element.hidden) this.log.pages.refresh();
   }
@@ -249,10 +249,23 @@ export class View {
     this.refresh();
   }
 
+  /** A best leads to its line, and a series' name to its ranking. @param {Event} event */
+  pick(event) {
+    const target = /** @type {HTMLElement} */ (event.target);
+    if (target.matches(".nbq-reads .nbq-kind")) this.pickKind(event);
+    if (target.matches(".nbq-reads .nbq-best-line")) {
+      event.preventDefault();
+      this.showLog(true).then(() => this.log.showAround(Number(target.dataset.key)));
+    }
+    const name = target.closest(".nbq-legend > *")?.textContent?.replace("━ ", "");
+    for (const each of name ? target.closest(".nbq-row")?.querySelectorAll(".nbq-by") ?? [] : []) {
+      each.toggleAttribute("open", each.firstElementChild?.textContent === `By ${name}`);
+    }
+  }
+
   /** A row's count of one kind lists only those lines. @param {Event} event */
   async pickKind(event) {
     const kind = /** @type {HTMLElement} */ (event.target);
-    if (!kind.matches(".nbq-reads .nbq-kind")) return;
     event.preventDefault();
     const row = /** @type {HTMLDetailsElement} */ (kind.closest(".nbq-row"));
     row.open = true;
@@ -283,7 +296,8 @@ export class View {
       own.chart.draw(chart);
       if (!body.contains(own.chart.element)) body.prepend(own.chart.element);
     }
-    if ((this.toggler.hidden && !this.state.updated) || !(await own.pages.refresh())) return;
+    const hasLines = !!row.querySelector(".nbq-excerpt")?.textContent || !chart;
+    if (!hasLines || (this.toggler.hidden && !this.state.updated) || !(await own.pages.refresh())) return;
     const excerpt = /** @type {HTMLElement | null} */ (row.querySelector(".nbq-excerpt"));
     if (excerpt) excerpt.hidden = !holdsSelection(excerpt);
   }
