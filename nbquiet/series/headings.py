@@ -69,7 +69,7 @@ def _places(key: _Key) -> list[tuple[slice, Role | None]]:
         ]
         if found and start < found[-1][1]:
             continue
-        if not fields and not measurement_in(word[0].strip(_EDGE)):
+        if not (fields or measurement_in(word[0].strip(_EDGE)) or "00:00" in word[0]):
             found.append((start, stop, None))
         elif fields and fields[0].role in (_IN_HEADINGS if is_heading else LABELS):
             if found and found[-1][1] > fields[0].phrase[0]:

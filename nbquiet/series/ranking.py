@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from nbquiet.series.curves import Curve
 from nbquiet.series.headings import Labels
-from nbquiet.series.segments import Segment, name_of
+from nbquiet.series.segments import UNNUMBERED_FOLD, Segment, name_of
 from nbquiet.text.numbers.fields import Role
 from nbquiet.text.numbers.finding import as_name, floats_in
 from nbquiet.text.numbers.reader import kept_step
@@ -167,7 +167,8 @@ def _said_goal(curve: Curve, bests: list[Curve]) -> str:
     if curve.goal and curve.course.steps:
         return "" if _way_of(curve.values) == LOWEST else curve.goal
     line = curve.lines[0]  # A library's score may be anything, unless it is a fold's or a trial's.
-    return curve.goal if line.is_own or line.form.roles & {Role.FOLD, Role.TRIAL} else ""
+    is_trial = line.form.roles & {Role.FOLD, Role.TRIAL} or UNNUMBERED_FOLD in line.text
+    return curve.goal if line.is_own or is_trial else ""
 
 
 def _side_of(best: Curve, curve: Curve) -> str:

@@ -15,6 +15,7 @@ from nbquiet.series.steps import Step
 from nbquiet.text.numbers.fields import Role
 from nbquiet.text.numbers.reader import ReadLine
 
+UNNUMBERED_FOLD = "[CV]"  # Lines with this are folds, although they have no numbers.
 _SHORT = 4  # Segments of fewer lines than this, on average, are too short to trust their steps.
 
 
@@ -84,7 +85,7 @@ def _by_name(lines: list[ReadLine], log: list[ReadLine]) -> list[Segment]:
     is_setting = any(label.role or label.is_setting for labels in names for label in labels)
     if () in names or (2 * len(names) <= len(segments) and not is_setting):
         return []  # The words that vary are no names, but part of the message.
-    if "[CV]" in lines[0].text:  # These lines are folds, although they have no numbers.
+    if UNNUMBERED_FOLD in lines[0].text:
         return [each._replace(labels=(*each.labels, Label("CV", Role.FOLD))) for each in singles]
     return _told_apart(segments)
 

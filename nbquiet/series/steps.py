@@ -55,7 +55,15 @@ class StepFinder:
         roles = {field.name: field.role for field in lines[0].form.steps}
         own = [step for name, role in roles.items() if (step := own_step(name, role, lines))]
         finest = max((step.changes for step in own), default=math.inf)
-        others = (self._inherited(name, lines) for name in self._lines if name not in roles)
+        kinds = {
+            name.rpartition("_")[2] for name, role in roles.items() if role is Role.STEP
+        }  # A global_step is a step.
+        names = (
+            name
+            for name in self._lines
+            if name not in roles and name.rpartition("_")[2] not in kinds
+        )
+        others = (self._inherited(name, lines) for name in names)
         inherited = [step for step in others if step and 0 < step.changes < finest]
         return sorted(inherited[:_MOST_INHERITED] + own, key=attrgetter("changes"))
 

@@ -37,6 +37,7 @@ def test_the_closed_row_gives_the_best_value_and_where_it_came():
         (lambda i: f"fit.py:9: UserWarning: y is poorly spread, at 0.{i * 37 % 100}", None),
         (lambda i: f"Requirement already satisfied: a in /lib (from b>={i % 7}.{i % 3}) ({i % 5}.1)" if i % 9 else "Collecting six", None),
         (lambda i: f"at {i}.5s, a's best error=0.{900 - i}, best estimator's best error=0.{900 - i}", None),
+        (lambda i: f"{i} [0.{i % 7} 0.{i % 3} 1.{i % 5}] done", None),
         (lambda i: f"Time elapsed: {i * 0.9:.2f} min", None),
         (lambda i: f"iter {i}: f(x)={1 / (i + 1):.4f}", "f(x)"),
     ],

@@ -128,7 +128,7 @@ def click(locator):
 
 def open_row(summary, text):
     row = summary.locator(".nbq-row").filter(has=summary.page.locator("summary", has_text=text))
-    click(row.locator("summary"))
+    click(row.locator(".nbq-count").first)
     return row
 
 

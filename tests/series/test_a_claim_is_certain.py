@@ -1,5 +1,7 @@
 """What is read, what is never claimed, and what the user can ask for in its place."""
 
+import re
+
 import pytest
 from drivers.core import fold, fold_writes
 
@@ -108,6 +110,14 @@ def test_results_that_share_a_line_are_both_read():
     lines[17:20] = ["".join(lines[17:20]).replace("\n", "") + "\n\n\n"]
     assert best("".join(lines)) == best("".join(folds()))
     assert len(nbquiet.fold("".join(lines)).to_frame()) == 90
+
+
+def test_folds_without_numbers_are_ranked_too():
+    lines = [re.sub(r" ./3\] END", "]", line) for line in folds()]
+    assert (
+        "C=7   score mean 0.9000 of 3 folds"
+        in fold_writes([(0, "".join(lines))], strict=True).summary
+    )
 
 
 @pytest.mark.parametrize("change", [lambda x: x[:19] + x[20:], lambda x: x + x[18:21]])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from bisect import bisect_left
 from operator import attrgetter
 from statistics import fmean
@@ -19,6 +20,7 @@ _NOT_FINITE = "×"
 _WIDTH, _LEAST_POINTS = 10, 3
 # Eight heights cannot show a rise beside a first value that is this much higher.
 _RATIO_FOR_LOG = 8
+_UNNAMED, _FEW_NUMBERS = re.compile(r"^value$|_\d+$"), 3  # As in `print(step, loss, accuracy)`.
 _NEIGHBOURS = 2
 _MOST_RANKS, _WIDEST_BEST, _WIDEST_NAME = 100, 240, 70
 
@@ -27,7 +29,8 @@ def has_trend(curve: Curve) -> bool:
     """Only a measurement has one. A whole number that is no metric is most likely an index."""
     if curve.role is not Role.VALUE:
         return curve.is_chosen
-    return bool(curve.goal) or "scale" in curve.name or not curve.is_whole
+    is_one_of_many = _UNNAMED.search(curve.name) and len(curve.lines[0].form.fields) > _FEW_NUMBERS
+    return bool(curve.goal) or "scale" in curve.name or not (curve.is_whole or is_one_of_many)
 
 
 def told_of(curve: Curve) -> list[Trend]:
@@ -122,7 +125,7 @@ def _mean(curve: Curve, value: float) -> str:
 
 
 def _bars(curve: Curve, indexes: list[int]) -> str:
-    """Each bar is its stretch's mean, but the lowest and the highest value are never left out."""
+    """Each bar is its stretch's mean, but where there is a best, neither extreme is left out."""
     points = [(curve.lines[at].number, curve.values[at]) for at in indexes]
     finite = [(number, value) for number, value in points if abs(value) < LARGEST_VALUE]
     if len(points) < _LEAST_POINTS or not finite:
@@ -135,7 +138,7 @@ def _bars(curve: Curve, indexes: list[int]) -> str:
     for number, _ in points:
         stretch = stretches.setdefault((number - first) * width // (last - first + 1), [])
         stretch.append(heights.get(number, math.nan))
-    bars, extremes = [], [high, low]
+    bars, extremes = [], [high, low] * curve.has_best
     for values in stretches.values():
         value = next((extreme for extreme in extremes if extreme in values), fmean(values))
         extremes = [extreme for extreme in extremes if extreme != value]
