@@ -115,7 +115,7 @@ class Recording:
 
     def add_frame(self, text: str) -> None:
         """Take what a bar says just now, where a widget draws it."""
-        self._overwritten.add_frames([encode(" ".join(text.split()))])
+        self._overwritten.add_frame(encode(" ".join(text.split())))
 
     def replace_latest(self, output: Output) -> bool:
         """Show an output in place of the latest display, if there is one."""

@@ -98,8 +98,10 @@ class Watch:
         """A jump in a line that `is_expected` begins the series again."""
         self.values += len(values)
         pick = min if self.goal == LOWEST else max
-        if self.goal and values and (not self.best or pick(self.best[0], *values) != self.best[0]):
-            self.best = pick(values), number_at(values.index(pick(values)))
+        if self.goal and values:
+            best = pick(values)
+            if not self.best or pick(self.best[0], best) != self.best[0]:
+                self.best = best, number_at(values.index(best))
         if self.codes is not None:
             self._take_codes(dict(self.codes), values, number_at)
         if self.least_ratio:

@@ -12,6 +12,7 @@ from functools import cached_property
 from nbquiet.core.log.log import Log
 from nbquiet.core.rules import Rules
 from nbquiet.series.readings import Readings, readings_in
+from nbquiet.text.lines.value_masking import ZEROS
 from nbquiet.text.mime_bundles import table_in
 from nbquiet.text.numbers.reader import named_metrics
 from nbquiet.text.terminal import CR, LF, encode, plain_text
@@ -36,13 +37,17 @@ class Overwritten:
             text = self._open[stream] + data
             last = text[text.rfind(b"\r") :]
             self._open[stream] = b"" if LF in last or len(last) > _LONGEST_FRAME else last
-            self.add_frames(_FRAME.findall(text))
+            if names_a_metric([*set(text.translate(ZEROS).split(b"\r"))], self.rules):
+                self._add(_FRAME.findall(text))
 
-    def add_frames(self, frames: list[bytes]) -> None:
-        """Each frame is one line."""
+    def add_frame(self, frame: bytes) -> None:
+        if names_a_metric([frame], self.rules):
+            self._add([frame])
+
+    def _add(self, frames: list[bytes]) -> None:
         if self.rules.mute:
             frames = [frame for frame in frames if not self.rules.mutes(frame)]
-        if names_a_metric(frames, self.rules):
+        if frames:
             self._log.add_text(frames, b"\n".join(frames), 0, None)
             self._log.take_labels()
             self._readings = None
