@@ -58,15 +58,13 @@ class Fold(Preprocessor):
 
 
 def _for_a_document(outputs: list[saved.Saved], suffix: str | None) -> list[saved.Saved]:
-    """Where no script runs, a summary is its text. Markdown can hold a plain one whole."""
+    """Where no script runs, a summary is its text."""
     signs = in_ascii_signs if suffix in (".tex", ".pdf") else str
     kept = []
     for output in outputs:
         if stream := saved.stream_text(output):
             output = {**output, "text": stream[1].replace("⋮", signs("⋮"))}
-        elif (saved.marker_of(output) or carriers.is_own(output)) and not (
-            suffix == ".md" and 'class="nbq-list"' in saved.html_of(output)
-        ):
+        elif saved.marker_of(output) or carriers.is_own(output):
             if not (text := saved.data_of(output).get("text/plain")):
                 continue
             output = saved.with_text(output, signs(text))

@@ -11,7 +11,7 @@ from datetime import datetime
 from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from nbquiet.core.line_labels import CATCH_ALLS, CONTINUES, STDOUT, STREAMS
 from nbquiet.core.rules import Rules
@@ -72,6 +72,9 @@ class Run:
     `id` names it for `%quiet show` and `nbquiet log`. A `Run` of a cell that is still going
     holds the text that was there when it was first read, until `finished` finds that it has ended.
     """
+
+    # A kernel that has loaded nbquiet sets this function, which makes a run's display.
+    _viewer: ClassVar[Callable[[Run], dict[str, Any] | None]] = lambda _: None
 
     def __init__(
         self,
@@ -228,6 +231,11 @@ class Run:
         title = f" {reader.header['title']!r}" if reader.header.get("title") else ""
         return f"<Run {self.id}{title}: {plural(reader.line_count, 'line')}{state}>"
 
+    def _repr_mimebundle_(self, **_: object) -> dict[str, Any] | None:
+        with suppress(JournalError):
+            return Run._viewer(self)
+        return None
+
     def _curves(self, metric: str = "") -> list[Curve]:
         reader = self._index.reader
         metric = metric or reader.header.get("metric", "")
@@ -244,6 +252,10 @@ class Run:
 def index_of(run: Run) -> Index:
     """The package's own readers get at a run's journal through this."""
     return run._index
+
+
+def set_viewer(viewer: Callable[[Run], dict[str, Any] | None]) -> None:
+    Run._viewer = viewer
 
 
 def summary_of(run: Run) -> Summary | None:

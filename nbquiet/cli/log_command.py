@@ -12,15 +12,18 @@ from regex import Pattern
 
 from nbquiet.cli import terminal
 from nbquiet.cli.notebook_commands import noting, summaries
+from nbquiet.cli.show_command import outputs_of
 from nbquiet.journal import run_notes, store
 from nbquiet.journal.disk import remove
 from nbquiet.journal.format import SUFFIX
 from nbquiet.journal.reader import Reader
 from nbquiet.notebook import side_file as side_files
+from nbquiet.notebook.folded_cells import with_whole_tracebacks
 from nbquiet.notebook.ipynb import Notebook
 from nbquiet.notebook.legacy.folded_cell import text_beside
 from nbquiet.notebook.safe_writing import InputError
 from nbquiet.notebook.saved_cell import SavedLog
+from nbquiet.notebook.short_text import as_lines
 from nbquiet.run import Run, index_of
 from nbquiet.run_catalog import CATALOG, RunList, aligned
 from nbquiet.text.shortening import plural, size_in_words
@@ -74,13 +77,13 @@ def notebook_text(path: Path, wanted: int | None, problems: list[str]) -> Iterat
     """What a file holds of the log of one cell, or of every folded cell in turn."""
     if path.suffix == side_files.SIDE_SUFFIX:
         raise InputError(f"this is a side file; name its notebook, {path.stem}")
-    folded = list(summaries(Notebook(path), problems))
-    if not (folded or problems):
+    notebook = Notebook(path)
+    folded = list(summaries(notebook, problems))
+    if wanted and not problems and all(number != wanted for number, _, _ in folded):
+        ((_, cell),) = notebook.numbered_cells(wanted)
+        yield from (text for _, text in as_lines(with_whole_tracebacks(outputs_of(cell))))
+    elif not (folded or problems):
         raise NothingFolded("no cell has folded output")
-    if wanted and wanted not in (numbers := [number for number, _, _ in folded]):
-        raise InputError(
-            f"cell {wanted} has no folded output; these have: {', '.join(map(str, numbers))}"
-        )
     for number, _, summary in folded:
         if wanted in (None, number):
             with noting(problems, number):

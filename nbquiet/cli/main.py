@@ -15,12 +15,13 @@ from typing import Any
 import click
 
 from nbquiet import project_settings
-from nbquiet.cli import enable_command, log_command, notebook_commands, terminal
+from nbquiet.cli import enable_command, log_command, notebook_commands, show_command, terminal
 from nbquiet.cli.fold_command import Pipe
 from nbquiet.cli.notebook_commands import Report
 from nbquiet.core.rules import Rule, Rules, compiled
 from nbquiet.journal.format import SUFFIX, JournalError
 from nbquiet.notebook.safe_writing import InputError
+from nbquiet.text.terminal import without_surrogates
 
 _WOULD_CHANGE, _FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 
@@ -50,6 +51,10 @@ _output = click.option(
     help="Write to this file, or into this folder, instead.",
 )
 _strict = click.option("--strict", is_flag=True, help="Fold as under %%quiet.")
+
+_cell = click.option(
+    "--cell", type=click.IntRange(1), help="The notebook's cell, counting all cells from 1."
+)
 
 
 class _Commands(click.Group):
@@ -173,10 +178,25 @@ def pack(notebooks: tuple[Path, ...], output: Path | None) -> None:
 
 
 @main.command()
-@click.argument("source", required=False)
+@click.argument("notebook", type=click.Path(path_type=Path, readable=False))
+@_cell
 @click.option(
-    "--cell", type=click.IntRange(1), help="The notebook's cell, counting all cells from 1."
+    "--max-chars",
+    type=click.IntRange(1),
+    help="Give each cell's output so many characters at most.",
 )
+@click.option("--json", "as_json", is_flag=True, help="Print the code cells as JSON.")
+def show(notebook: Path, cell: int | None, max_chars: int | None, as_json: bool) -> None:
+    """Print a notebook as short text: each cell's source, and what matters of its output."""
+    with _about(notebook):
+        rules = _rules(notebook.parent, strict=False)
+        for text in show_command.shown(notebook, rules, cell, max_chars, as_json=as_json):
+            terminal.write(without_surrogates(text))
+
+
+@main.command()
+@click.argument("source", required=False)
+@_cell
 @click.option("--grep", metavar="RE", help="Print only the lines that match.")
 @click.option("--list", "as_list", is_flag=True, help="List the stored runs.")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing until the run ends.")

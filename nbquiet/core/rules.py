@@ -72,6 +72,7 @@ class Match(enum.IntEnum):
 class Rules(FoldSettings):
     strict: bool = False
     keep_own: bool = False
+    most_rows: int = 0  # If it is set, the text is fitted to about so many rows.
     keep: tuple[Rule, ...] = ()
     mute: tuple[Rule, ...] = ()
     # A project's mute rules hide lines, but the notebook still holds them.
@@ -91,7 +92,7 @@ class Rules(FoldSettings):
     def stored(self) -> dict[str, Any]:
         """The rules as a journal's header has them."""
         header: dict[str, Any] = vars(self) | {"max_bytes": self.max_bytes}
-        del header["max_kb"]
+        del header["max_kb"], header["most_rows"]
         return header | {name: [rule.pattern for rule in header[name]] for name in _KINDS}
 
     @classmethod

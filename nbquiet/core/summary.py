@@ -243,6 +243,17 @@ class Summary:
         """The same summary, with these changes to its whereabouts."""
         return replace(self, whereabouts=self.whereabouts._replace(**changes))
 
+    def without_lines(self) -> Summary:
+        """With `embed_kb = 0` a row has only its latest line and its trend."""
+        rows, extra_rows = (
+            tuple(
+                replace(x, first=(), last=(), evidence=(), patterns=(), series=(), regex="")
+                for x in own
+            )
+            for own in (self.rows, self.extra_rows)
+        )
+        return replace(self, rows=rows, extra_rows=extra_rows)
+
     def with_remark(self, remark: str) -> Summary:
         return replace(self, remarks=(*self.remarks, remark))
 

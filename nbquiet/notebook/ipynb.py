@@ -50,6 +50,13 @@ class Notebook:
         for sheet in self.json["worksheets"] if self.format == 3 else [self.json]:
             yield from sheet["cells"]
 
+    def numbered_cells(self, wanted: int | None) -> list[tuple[int, dict[str, Any]]]:
+        """All cells, counted from 1, or only the `wanted` one."""
+        cells = list(enumerate(self.cells(), 1))
+        if wanted and wanted > len(cells):
+            raise InputError(f"there is no cell {wanted}; it has {len(cells)}")
+        return cells[wanted - 1 : wanted] if wanted else cells
+
     def mixed_line_ends(self) -> dict[int, str]:
         """In a file that has both kinds, each cell's index with the line ends of its outputs."""
         if not 0 < self.original.count(b"\r") < self.original.count(b"\n"):

@@ -193,6 +193,14 @@ class Recording:
         self._journaling.end_lines()
         return self.draw(now, why, may_redraw)
 
+    def fit_to(self, rows: int) -> list[Command]:
+        """Draw a finished run again, in about so many rows. It gives nothing if that hides no more."""
+        self._log.rules = replace(self._log.rules, most_rows=rows)
+        self._log.version += 1
+        self.request_final_redraw()
+        self._ending = None
+        return self._screen.update(0.0, DrawReason.FINAL, lambda *_: True)
+
     def request_final_redraw(self) -> None:
         """Note that something on screen is not where it was asked for."""
         self._screen.live_lines.needs_final_redraw = True

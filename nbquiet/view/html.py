@@ -42,6 +42,7 @@ _BOX = "border:1px solid rgba(128,128,128,0.3);border-radius:6px;font-size:13px;
 _BAD_ENDINGS = (State.FAILED, State.INTERRUPTED, State.CUT_OFF)
 _TINTS = {WARNING: "rgba(224,160,0,0.25)", ERROR: "rgba(230,60,50,0.25)"}
 _COMMAND = re.compile(r"((?<=run: )%.*|(?:%quiet show|nbquiet log) \w+|nbquiet (?:pack|restore))")
+_READS = re.compile(r"(?:%quiet show|nbquiet log) \w+")
 _FIELDS = re.compile(r'<div class="nbq-(?:saved|traceback)[^<>]*')
 _BLOCKS = '<script class="nbq-blocks" type="text/plain">\n'
 _IF_STALE = "If that time is long past, this was saved in mid-run, and later lines may be missing."
@@ -65,6 +66,9 @@ def summary_bundle(summary: Summary, blocks: str, listed: Listed, **fields: str)
     lines = summary_lines(summary)
     if summary.updated:
         lines.append(f"  {_IF_STALE} {summary.whereabouts.advice}")
+    elif summary.lines:  # Some tools take only the text.
+        offered = _READS.search(summary.whereabouts.advice)
+        lines[0] += f" · read it with {offered[0] if offered else f'nbquiet log {summary.run_id}'}"
     text = without_surrogates("\n".join(lines))
     # A sanitised export shows only the text.
     markup, words = with_words(

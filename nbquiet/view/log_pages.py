@@ -9,14 +9,16 @@ import re
 from array import array
 from bisect import bisect_left
 from dataclasses import dataclass
-from itertools import count
+from functools import cached_property
+from itertools import count, pairwise
 from typing import Any
 
 from nbquiet.core.line_labels import HIDDEN, MUTED
 from nbquiet.journal.label_index import Index, Selection
 from nbquiet.text.lines.known_tools import ERROR
 from nbquiet.text.lines.value_masking import is_failure
-from nbquiet.text.terminal import decode, without_escapes, without_surrogates
+from nbquiet.text.mime_bundles import WIDGET
+from nbquiet.text.terminal import decode, plain_text, without_escapes, without_surrogates
 from nbquiet.text.word_boundaries import whole_words
 from nbquiet.view.escaping import readable, row_id
 
@@ -93,6 +95,29 @@ class LogPages:
             parts.append(lines)
             size += len(lines)
         return {"text": without_surrogates(decode(b"".join(parts))), "next": None}
+
+    @cached_property
+    def _displays(self) -> list[dict[str, Any]]:
+        found = (each for each in self._index.reader.outputs() if isinstance(each, dict))
+        return [x for x in found if "data" in x and not (x.get("is_muted") or WIDGET in x["data"])]
+
+    @cached_property
+    def figures(self) -> list[tuple[str, str]]:
+        """Each display's caption, which is the line before it, and the start of its text."""
+        places = [each.get("line", 0) for each in self._displays]
+        numbers = sorted({at - 1 for before, at in pairwise([0, *places]) if at > before})
+        labels = dict(zip(numbers, self._index.labels_at(numbers), strict=True))
+        lines = {n: x for n, x in self._index.reader.lines_at(numbers) if not labels[n] & MUTED}
+        return [
+            (
+                plain_text(lines.pop(at - 1, b"")),
+                str(each["data"].get("text/plain"))[:_LONGEST_LINE],
+            )
+            for at, each in zip(places, self._displays, strict=True)
+        ]
+
+    def figure(self, place: int) -> dict[str, Any]:
+        return self._displays[place]
 
     def _results(self, query: Query) -> tuple[Selection, array[int]]:
         if self._found is None or self._found[0] != query:

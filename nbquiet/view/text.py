@@ -34,9 +34,13 @@ def summary_text(summary: Summary) -> str:
 def summary_lines(summary: Summary) -> list[str]:
     if not (summary.heading or summary.notices):
         return []
-    lines = [f"▾ {summary.heading}"] if summary.heading else []
+    return [f"▾ {summary.heading}"] * bool(summary.heading) + row_lines(summary)
+
+
+def row_lines(summary: Summary) -> list[str]:
+    """All that stands below the heading."""
     listed = with_fewer_turns(summary.outline, summary.listed_turns)
-    lines += (f"  ▸ {entry}" for entry in outline_entries(listed))
+    lines = [f"  ▸ {entry}" for entry in outline_entries(listed)]
     width = max((len(f"{row.count:,}") for row in summary.rows), default=0)
     for row in summary.rows:
         said = " ".join(filter(None, [row.lead, "".join(text for text, _ in row.latest)]))

@@ -158,14 +158,3 @@ def test_an_open_row_offers_the_line_that_turns_its_noise_off(lab):
         lab.page.evaluate("navigator.clipboard.readText()")
         == 'import logging; logging.getLogger("jinja2.x").setLevel(logging.WARNING)'
     )
-
-
-def test_the_log_viewer_renders(lab):
-    lab.open("%%quiet\nfor i in range(300): print('step', i)", "%quiet show")
-    lab.run(1)
-    lab.run(2)
-    press(lab.cell(2), "Last")
-    expect(lab.cell(2).locator("pre", has_text="step 299")).to_be_visible()
-    with lab.page.expect_download() as download:
-        press(lab.cell(2), "Download")
-    assert download.value.path().read_text().count("\n") == 300

@@ -35,12 +35,22 @@ class Budget(NamedTuple):
     end: int
     answer: int  # The last turn, or its answer, stays whole within these.
     problems: float  # New warnings and errors may take these beyond the middle's.
+    favours_the_user: bool = (
+        False  # The ends are the user's, and what they leave goes to the middle.
+    )
 
 
-STRICT = Budget(start=7, middle=18, end=12, answer=16, problems=0)
-STRICT_OUTLINE = STRICT._replace(middle=12)
+STRICT = Budget(start=7, middle=18, end=12, answer=16, problems=0, favours_the_user=True)
+STRICT_OUTLINE = STRICT._replace(middle=12, favours_the_user=False)
 OUTLINE = Budget(start=10, middle=30, end=20, answer=80, problems=math.inf)
 CEILING = Budget(start=15, middle=10, end=10, answer=50, problems=math.inf)
+
+
+def budget_of(rows: int) -> Budget:
+    """The shares of `STRICT`, of any number of rows."""
+    whole = STRICT.start + STRICT.middle + STRICT.end
+    start, middle, end, answer = (int(rows * part // whole) for part in STRICT[:4])
+    return STRICT._replace(start=start, middle=middle, end=end, answer=answer)
 
 
 def fitted(short_form: Selection, budget: Budget, turns: Turns | None) -> list[Entry]:
@@ -65,14 +75,13 @@ class _Fitting:
             self._selection.shown,
             list(filter(self._is_the_users, self._texts)),
         )
-        # Under `%%quiet` the two ends are the user's, and what they leave goes to the middle.
-        ends = users if budget is STRICT and users else self._texts
+        ends = users if budget.favours_the_user and users else self._texts
         self._show_start(ends)
         self._show_end(ends)
         spare = budget.start + budget.end - self._rows([at for at in self._texts if at in shown])
-        rows = budget.middle + (max(0, spare) if budget is STRICT else 0)
+        rows = budget.middle + (max(0, spare) if budget.favours_the_user else 0)
         left = self._show_middle([at for at in self._texts if at not in shown], rows)
-        if budget is STRICT:
+        if budget.favours_the_user:
             self._take(reversed(self._texts), left, reason=Reason.END)
         self._take(filter(self._is_asked_for, self._texts), math.inf, share=1)
         return self._selection.entries

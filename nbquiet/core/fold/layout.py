@@ -101,7 +101,7 @@ def fold(excerpt: list[Record], counts: Counts, rules: Rules) -> Layout:
 
     if budget := _budget_for(layout, counts.turns, rules, past_ceiling=past_ceiling):
         is_fitted = budget is not fitting.CEILING
-        turns = counts.turns if is_fitted else None
+        turns = counts.turns if is_fitted and not rules.most_rows else None
         short = fitting.fitted(selection, budget, turns)
         if past_ceiling or len(short) != len(entries) or _text_rows(short) < _text_rows(entries):
             layout = replace(layout, entries=short, folds=True, past_ceiling=past_ceiling)
@@ -109,7 +109,10 @@ def fold(excerpt: list[Record], counts: Counts, rules: Rules) -> Layout:
     if not layout.folds:
         return layout
     most = SCREEN if must_fold else min(SCREEN, _text_rows(whole))
-    return replace(layout, summary_rows=most - _text_rows(layout.entries))
+    rows = most - _text_rows(layout.entries)
+    return replace(
+        layout, summary_rows=_LEAST_SUMMARY + rules.most_rows // 4 if rules.most_rows else rows
+    )
 
 
 def _unfolded(cases: list[Case], counts: Counts) -> list[Entry]:
@@ -173,6 +176,8 @@ def _budget_for(
     layout: Layout, turns: Turns | None, rules: Rules, *, past_ceiling: bool
 ) -> fitting.Budget | None:
     """The budget of rows, if there is more to show than the reader should get."""
+    if rules.most_rows:
+        return fitting.budget_of(rules.most_rows)
     if rules.strict:
         most = SCREEN - _LEAST_SUMMARY if layout.folds else SCREEN
         is_due = past_ceiling or _text_rows(layout.entries) > most

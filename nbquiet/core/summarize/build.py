@@ -139,7 +139,9 @@ def summarize(
         summary = with_numbers(
             summary, groups, curves, rules.metric, earlier, draws_readings=not is_cleared
         )
-    return within_rows(summary, layout.summary_rows, at_any_cost=rules.strict)
+    return within_rows(
+        summary, layout.summary_rows, at_any_cost=rules.strict or bool(rules.most_rows)
+    )
 
 
 def _tells_more(key: str, members: list[HiddenGroup], *, is_outlined: bool) -> bool:

@@ -37,8 +37,10 @@ from nbquiet.kernel.io_thread import ForkedChildren
 from nbquiet.kernel.worker.router import Router
 from nbquiet.kernel.writing_threads.message_hook import MessageHook
 from nbquiet.kernel.writing_threads.stream_hooks import StreamHooks
+from nbquiet.run import Run, set_viewer, summary_of
 from nbquiet.run_catalog import CATALOG
 from nbquiet.unpatched import time
+from nbquiet.view.run_view import view_of
 
 _PAGE_NEWS = "nbquiet_request"  # static/summary/reload.js sends such a message.
 
@@ -78,6 +80,8 @@ class Extension:
         CATALOG.catch_up = self._catch_up
         undo.callback(setattr, CATALOG, "catch_up", lambda: None)
         undo.callback(self._page_server.close)
+        set_viewer(self._view_of)
+        undo.callback(set_viewer, lambda _: None)
         self.hooks.hook()
         undo.callback(compat.bypass_tee(shell))
         undo.callback(hide_own_frames(shell, self._note_traceback))
@@ -122,6 +126,24 @@ class Extension:
             yield
         finally:
             self._switch(execution, *before)
+
+    def _view_of(self, run: Run) -> dict[str, Any]:
+        """A run that is still going has its summary only in the worker."""
+        summaries = [summary_of(run)]
+
+        def look() -> None:
+            for cell in self.router.cells.values():
+                if cell.recording.journal.id == run.id and not cell.finished:
+                    cell.settle(time.monotonic())
+                    summaries.append(cell.recording.summary())
+
+        self.hooks.worker.call(look)
+        if isinstance(self.frontend, KernelFrontend):
+            self._page_server.serve(run)
+        summary = summaries[-1]
+        if summary and not self.settings.current().embed_kb:
+            summary = summary.without_lines()
+        return view_of(run, summary)
 
     def step_aside(self) -> None:
         """Leave the rest of the running cell alone, so that no `mute` hides a magic's error."""

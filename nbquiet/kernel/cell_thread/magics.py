@@ -12,12 +12,14 @@ from typing import Any
 
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
+from IPython.core.page import page
 from IPython.display import display
 
 from nbquiet.core.rules import Rule, compiled
 from nbquiet.journal import store
 from nbquiet.kernel.cell_thread.extension import Extension
 from nbquiet.kernel.cell_thread.magic_options import CELL_MAGIC, Options, parse_options
+from nbquiet.run import Run, index_of
 from nbquiet.run_catalog import CATALOG, ListedRun, RunList, aligned
 from nbquiet.view.escaping import escape, visible
 
@@ -121,7 +123,7 @@ class QuietMagics(Magics):
             %quiet mute RE    Never show lines that match; only count them.
             %quiet unkeep RE, unmute RE    Remove one rule.
             %quiet list [RE]  List this folder's runs, or those whose source or text matches.
-            %quiet show [N]   Open the last run's log, or that of nbquiet.runs()[N], or a run by its id.
+            %quiet show [N]   Show the last run with its log, or nbquiet.runs()[N], or a run by its id.
         """
         verb, _, rest = line.strip().partition(" ")
         rest, settings = rest.strip(), self._extension.settings
@@ -139,9 +141,7 @@ class QuietMagics(Magics):
                 with self._extension.part_of_cell(Options(off=True)):
                     display(run_table(rest and _unquoted(verb, rest)), raw=True)
             elif verb == "show":
-                from nbquiet.kernel.cell_thread.log_viewer import show
-
-                show(CATALOG.find(rest) if rest else CATALOG.last(), self._shell)
+                self._show(CATALOG.find(rest) if rest else CATALOG.last())
             else:
                 raise ValueError(
                     f"unknown option {line.strip()!r}; "
@@ -150,6 +150,13 @@ class QuietMagics(Magics):
         except (ValueError, LookupError) as error:
             self._extension.step_aside()
             raise UsageError(f"%quiet: {error}") from None
+
+    def _show(self, run: Run) -> None:
+        index_of(run)  # It raises if the log cannot be read.
+        if hasattr(self._shell, "kernel"):
+            display(run)
+        else:
+            page("\n".join(map(visible, run.lines())))
 
     def _add_rule(self, verb: str, regex: str) -> None:
         settings = self._extension.settings

@@ -33,6 +33,7 @@ class PageServer:
         self._opened = False
         # Each name that a summary has for its run has that run's id.
         self._runs: dict[str, str] = {}
+        self._shown: dict[str, Run] = {}  # The catalog lacks those of `fold()`.
         self._pages: tuple[object, LogPages] | None = None
         # Each run has a size and a state.
         self._endings: dict[str, tuple[int, dict[str, Any]]] = {}
@@ -55,6 +56,14 @@ class PageServer:
         if self._widget:
             self._widget.runs = list(self._runs)
 
+    def serve(self, run: Run) -> None:
+        """Open the channel for a run that shows itself."""
+        self._shown = dict([*self._shown.items()][-_MOST_ENDINGS:]) | {run.id: run}
+        self._runs[run.id] = run.id
+        self._open()
+        if self._widget:
+            self._widget.runs = list(self._runs)
+
     def _remember(self, run_id: str, state: dict[str, Any]) -> None:
         endings = self._endings
         size = sum(len(str(x)) for each in state["outputs"] for x in each.get("data", {}).values())
@@ -73,7 +82,7 @@ class PageServer:
         try:
             import anywidget
         except ImportError:
-            return  # Without anywidget, summaries point to %quiet show.
+            return  # Without anywidget, summaries point to `nbquiet log`.
         import traitlets
 
         names = self._runs
@@ -120,8 +129,16 @@ class PageServer:
                 return _changes(CATALOG.find(run_id))
             version = run_id, [each.text_bytes for each in journals if each.id == run_id]
             if self._pages is None or self._pages[0] != version:
-                self._pages = version, LogPages(index_of(CATALOG.find(run_id)))
+                run = self._shown.get(run_id)
+                self._pages = (
+                    version,
+                    LogPages(index_of(run if run and run.finished else CATALOG.find(run_id))),
+                )
             pages = self._pages[1]
+            if request["want"] == "figures":
+                return {"figures": pages.figures}
+            if request["want"] == "figure":
+                return pages.figure(request["place"])
             if request["want"] == "text":
                 return pages.text_from(request["start"])
             return pages.page(Query(**request["query"]), request["offset"], request.get("line"))

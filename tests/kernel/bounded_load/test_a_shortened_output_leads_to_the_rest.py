@@ -1,5 +1,7 @@
 """A widget or an updated display that is past the ceiling keeps its ends, and the rest can be read."""
 
+PAGES = """import nbquiet; from nbquiet.run import index_of; from nbquiet.view.log_pages import LogPages
+def pages(): return LogPages(index_of(nbquiet.last()))"""
 LONG = "{'text/plain': '\\n'.join(f'row {n}' for n in range(3000))}"
 
 
@@ -15,17 +17,15 @@ def test_an_update_that_is_too_long_can_be_read(shared_kernels):
     kernel = shared_kernels("newest")
     visible = kernel.check(f"display(1, display_id=True).update({LONG}, raw=True)").visible
     assert all(text in visible for text in ("row 2999\n", "%quiet show r"))
-    kernel.check("import nbquiet, nbquiet.kernel.cell_thread.log_viewer as v")
-    assert "row 1500" in str(
-        kernel.value("v.LogViewer(nbquiet.last()).picker.box.children[1].outputs")
-    )
+    kernel.check(PAGES)
+    assert "row 1500" in str(kernel.value("pages().figure(0)"))
 
 
-def test_the_viewer_gives_each_figure_its_own_caption_and_metadata(shared_kernels):
+def test_a_runs_view_gives_each_figure_its_own_caption_and_metadata(shared_kernels):
     kernel = shared_kernels("newest")
-    kernel.check("""import nbquiet, nbquiet.kernel.cell_thread.log_viewer as v
+    kernel.check(f"""{PAGES}
 for n in range(250):
-    print(f"Figure {n}:"); display({"image/png": f"A{n:03}"}, metadata={"width": n}, raw=True)""")
-    kernel.check("viewer = v.LogViewer(nbquiet.last()); viewer.search.value = 'figure 117'")
-    (shown,) = kernel.value("viewer.picker.box.children[1].outputs")
+    print(f"Figure {{n}}:"); display({{"image/png": f"A{{n:03}}"}}, metadata={{"width": n}}, raw=True)""")
+    assert kernel.value("pages().figures[117][0]") == "Figure 117:"
+    shown = kernel.value("pages().figure(117)")
     assert (shown["data"], shown["metadata"]) == ({"image/png": "A117"}, {"width": 117})

@@ -67,7 +67,7 @@ def test_a_folded_display_that_is_updated_takes_the_latest_ones_place(kernel):
     assert (len(texts), texts[1], texts[100], texts[299]) == (300, "'second'", "'changed'", "299")
     result.messages += kernel.check("handles[50].update('later')").messages
     assert result.visible.endswith("'later'\n")
-    assert "101. 'changed'" in str(kernel.check("%quiet show").messages)
+    assert 'data-figures="true"' in kernel.check("%quiet show").outputs[0]["data"]["text/html"]
 
 
 def test_updates_are_thinned_and_each_display_gets_its_last(kernel):

@@ -84,17 +84,6 @@ def test_a_rerun_becomes_the_last_run_even_if_nothing_folds(kernel, cell_id):
     assert kernel.value("__import__('nbquiet').runs()[-2].text().count('epoch')") == 400
 
 
-def test_the_viewer_admits_a_search_that_was_cut_off_and_offers_the_log(shared_kernels):
-    kernel = shared_kernels("newest")
-    kernel.check("for i in range(300_000): print('step', i)")
-    kernel.check(
-        "import nbquiet, nbquiet.kernel.cell_thread.log_viewer as v; viewer = v.LogViewer(nbquiet.last())\n"
-        "viewer.search.value = 'step'; viewer.download.click()"
-    )
-    assert kernel.value("viewer.status.value").endswith("+ (the search stopped there)")
-    assert kernel.value("viewer.link.value[:12]") == "<a download="
-
-
 def test_a_flood_folds_again_soon_after_a_prompt(kernel):
     again = "for i in range(60): print('step', 1000 + i, '', flush=True)"
     assert kernel.check(f"{FLOOD}input()\n{again}", answers=["yes"]).stream().count("step") < 30

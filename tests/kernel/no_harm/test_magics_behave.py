@@ -129,18 +129,13 @@ def state():
     assert shown(kernel.check(f"%load_ext nbquiet\n{FLOOD}")) == 5
 
 
-def test_the_viewer_pages_groups_and_searches(kernel):
+def test_show_gives_a_runs_own_view(kernel):
     kernel.check("%%quiet\nfor i in range(1000): print('step <b>', i)")
-    assert (
-        "application/vnd.jupyter.widget-view+json"
-        in kernel.check("%quiet show -1").outputs[0]["data"]
+    (shown,), (own,) = (
+        kernel.check(x).outputs for x in ("%quiet show -1", "__import__('nbquiet').last()")
     )
-    kernel.check(
-        "import nbquiet, nbquiet.kernel.cell_thread.log_viewer as v; viewer = v.LogViewer(nbquiet.last()); viewer.group.index = 1; viewer.buttons[3].click()"
-    )
-    assert kernel.value("viewer.status.value") == "901–996 of 996"
-    kernel.check("viewer.search.value = '<B> 777'")
-    assert kernel.value("viewer.lines.value").endswith("778 │ </span>step &lt;b> 777</pre>")
+    assert shown["data"] == own["data"]
+    assert "1,000 lines · finished\n  ▸ 996 ×  step <b> 996" in own["data"]["text/plain"]
 
 
 def test_no_mute_rule_hides_what_the_magics_say(new_kernel, stack):

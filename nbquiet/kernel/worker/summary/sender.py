@@ -269,7 +269,7 @@ class SummarySender:
         writer, recording, sent = self._writer, self._recording, self._sender.sent
         summary, paid = _located(summary, recording), writer.ridden
         if recording.hidden is None:
-            form, fields["private"] = Form(_without_lines(summary), carriers=[[]]), "true"
+            form, fields["private"] = Form(summary.without_lines(), carriers=[[]]), "true"
         else:
             is_late = self._execution.stage is Stage.ENDED
             is_live = bool(summary.updated and (self._outputs.carried or not is_late))
@@ -298,15 +298,3 @@ def _located(summary: Summary, recording: Recording) -> Summary:
     until = time.localtime(time.time() + store.MOST_DAYS * 24 * 3600)
     expiry = f", until {time.strftime('%Y-%m-%d', until)}" * is_on_disk
     return summary.located(home="" if summary.updated else f"log {home}{expiry}")
-
-
-def _without_lines(summary: Summary) -> Summary:
-    """With `embed_kb = 0` a row has only its latest line and its trend."""
-    rows, extra_rows = (
-        tuple(
-            replace(row, first=(), last=(), patterns=(), series=(), regex="", evidence=())
-            for row in own
-        )
-        for own in (summary.rows, summary.extra_rows)
-    )
-    return replace(summary, rows=rows, extra_rows=extra_rows)

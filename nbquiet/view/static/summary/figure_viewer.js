@@ -1,6 +1,7 @@
 // The gallery of the folded figures and tables that a notebook holds. Each is drawn as it comes into view.
 
 import { recordsIn } from "../log/packed_blocks.js";
+import { ask } from "../log/sources.js";
 import { button, grouped, make, withoutEscapes } from "../log/text.js";
 
 const LARGEST_MARKUP = 2e6; // At most so many characters are drawn.
@@ -23,15 +24,22 @@ function drawing(output) {
   return make("pre", { className: "nbq-lines" }, said.slice(0, LARGEST_MARKUP) + note);
 }
 
+/** @param {any} output */
+function textOf(output) {
+  const { data = output } = output;
+  return [data["text/html"] ?? data["text/plain"] ?? ""].flat().join("").replace(/<style.*?<\/style>|<[^<>]*>/gs, " ");
+}
+
 /** @typedef {{element: HTMLElement, said: string}} Thumbnail */
 
 export class Gallery {
-  /** @param {import("../log/saved.js").Saved} saved */
-  constructor(saved) {
+  /** @param {import("../log/saved.js").Saved} saved @param {() => import("../log/sources.js").State} state */
+  constructor(saved, state) {
     this.saved = saved;
+    this.state = state;
     /** @type {Promise<Thumbnail[]> | undefined} */
     this.thumbnails = undefined;
-    /** @type {WeakMap<Element, any>} */
+    /** Each place has a function that gets its output. @type {WeakMap<Element, () => Promise<any>>} */
     this.outputs = new WeakMap();
     this.needle = this.lacks = "";
     this.status = make("div", { className: "nbq-bar nbq-status", role: "status" });
@@ -39,13 +47,27 @@ export class Gallery {
     this.element = make("div", { className: "nbq-figures nbq-own", hidden: true }, this.grid, this.status);
     this.watcher = new IntersectionObserver((entries) => {
       for (const { target, isIntersecting } of entries) {
-        if (isIntersecting && !target.firstChild) target.append(drawing(this.outputs.get(target)));
+        if (isIntersecting && !target.firstChild) this.outputs.get(target)?.().then((output) => target.replaceChildren(drawing(output)), console.error);
         if (!isIntersecting && !target.closest(".nbq-large")) target.replaceChildren();
       }
     }, { root: this.grid, rootMargin: "200px" });
   }
 
   async read() {
+    this.watcher.disconnect();
+    const thumbnails = await (this.state().view ? this.served() : this.held());
+    this.grid.replaceChildren(...thumbnails.map(({ element }) => element));
+    return thumbnails;
+  }
+
+  /** A run that shows itself gets each figure from the kernel. @returns {Promise<Thumbnail[]>} */
+  async served() {
+    const get = (/** @type {object} */ request) => ask(this.state(), request, (notice) => { this.status.textContent = notice; });
+    const { figures } = await get({ want: "figures" });
+    return figures.map((/** @type {string[]} */ [caption, text], /** @type {number} */ place) => this.thumbnail(() => get({ want: "figure", place }), caption, text));
+  }
+
+  async held() {
     const [blocks, log] = [await this.saved.blocks(), await this.saved.lines()];
     const records = [];
     for (const block of blocks.filter(({ kind }) => kind === "records")) {
@@ -53,19 +75,15 @@ export class Gallery {
     }
     const missing = (await this.saved.last("index"))?.fields.lacks;
     this.lacks = missing ? ` The notebook had no room for ${grouped(missing)} more.` : "";
-    this.watcher.disconnect();
     // The line before a figure is its caption, unless another figure has come since.
-    const thumbnails = records.filter(({ figure }) => figure).flatMap(({ output, line }, place, all) => {
+    return records.filter(({ figure }) => figure).flatMap(({ output, line }, place, all) => {
       const caption = line > (all[place - 1]?.line ?? log.first) ? log.lineAt(line - 1) : "";
-      return output ? [this.thumbnail(output, withoutEscapes(caption ?? ""))] : [];
+      return output ? [this.thumbnail(async () => output, withoutEscapes(caption ?? ""), textOf(output))] : [];
     });
-    this.grid.replaceChildren(...thumbnails.map(({ element }) => element));
-    return thumbnails;
   }
 
-  /** @param {any} output @param {string} caption @returns {Thumbnail} */
-  thumbnail(output, caption) {
-    const { data = output } = output;
+  /** @param {() => Promise<any>} output @param {string} caption @param {string} text @returns {Thumbnail} */
+  thumbnail(output, caption, text) {
     const place = make("div", { className: "nbq-figure" });
     const enlarge = () => {
       toggler.ariaExpanded = String(element.classList.toggle("nbq-large"));
@@ -76,7 +94,6 @@ export class Gallery {
     place.onclick = () => getSelection()?.isCollapsed && enlarge();
     this.outputs.set(place, output);
     this.watcher.observe(place);
-    const text = [data["text/html"] ?? data["text/plain"] ?? ""].flat().join("").replace(/<style.*?<\/style>|<[^<>]*>/gs, " ");
     return { element, said: `${caption}\n${text}`.toLowerCase() };
   }
 

@@ -72,7 +72,7 @@ export class View {
     });
     const download = button("Download", () => this.showLog(true).then(() => this.log.download()));
     this.logTools = [search, this.toggler, download];
-    this.figures = new Gallery(this.saved);
+    this.figures = new Gallery(this.saved, () => this.state);
     this.log.onsearch = async (needle) => {
       if (this.state.figures && (await this.figures.show(needle)) && needle) this.showFigures(true);
     };
@@ -203,6 +203,14 @@ export class View {
     if (state.updated) this.timer = setTimeout(() => this.lose(), this.isLive ? 2000 * Number(state.silence) + 5000 : SAVED_MS);
     this.watchPrompt();
     this.refresh();
+    if (state.view) this.openUp();
+  }
+
+  /** A run that shows itself begins with its chart, or else with its lines. */
+  openUp() {
+    const row = /** @type {HTMLDetailsElement | null} */ (this.anchor.querySelector(".nbq-charted"));
+    if (row) row.open = true;
+    else if (channelTo(this.state)) this.showLog(true);
   }
 
   /** A page knows at once that its kernel has died, and then takes the star off the cell's prompt. */
