@@ -18,12 +18,21 @@ _NO_LINES = {"version": html.VERSION, "first": 0, "lines": 0, "rows": [], "sight
 
 def view_of(run: Run, summary: Summary | None) -> Bundle:
     reader = index_of(run).reader
+    is_going = summary is not None and not run.finished
     summary = summary or Summary(run.id, 0, 0, 0, "", (), (), 0, (), ())
     rows = summary.rows
     if summary.results and not any(row.series for row in rows):
         rows = (_row_of(summary.results), *rows)
-    title = f"Run {run.id}", str(reader.header.get("title", "")), plural(reader.line_count, "line")
-    outcome = State((reader.ending or {}).get("outcome", "")) if run.finished else State.UNFINISHED
+    title = (
+        f"Run {run.id}",
+        str(reader.header.get("title", "")),
+        plural(reader.line_count, "line") + " so far" * is_going,
+    )
+    outcome = (
+        State((reader.ending or {}).get("outcome", ""))
+        if run.finished or is_going
+        else State.UNFINISHED
+    )
     advice = f"To read all its lines, run nbquiet log {run.id} in a terminal where it ran."
     summary = Summary(
         run.id,

@@ -196,7 +196,8 @@ def test_an_export_shows_no_script_and_no_packed_text(tmp_path, form, preprocess
         assert not re.search("[▾▸█▁]" + "|⋮" * preprocessed, text)
         assert preprocessed or "%\n\\begin{verbatim}" in text  # or Quarto takes it for mathematics
     else:
-        assert "step 150 loss" in said
+        assert ("step 150 loss" in said) == (not preprocessed)
+        assert "lowest" in said
 
 
 def test_each_entry_of_a_small_outline_holds_its_own_lines(tmp_path):
