@@ -1,6 +1,7 @@
 """Reads a team's settings from `[tool.nbquiet]` in the nearest `pyproject.toml`.
 
-The file may come with a cloned repository, so it decides nothing about what is stored, or where.
+The file may come with a cloned repository, so it decides nothing about what is stored or where, and
+it interrupts no cell.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-_THE_USERS = ("journal_dir", "embed_kb")
+_THE_USERS = ("journal_dir", "embed_kb", "stop")
 _LARGEST = 1_000_000
 _KINDS: dict[object, tuple[tuple[type, ...], str]] = {
     "bool": ((bool,), "true or false"),

@@ -110,6 +110,11 @@ class Run:
         return Path(name) if (name := self._note.notebook) else None
 
     @property
+    def variables(self) -> dict[str, float]:
+        """The numbers and booleans that the cell read from the namespace, as they were when it began."""
+        return dict(self._note.variables)
+
+    @property
     def previous(self) -> Run | None:
         """The same cell's run before this one. In doubt there is none."""
         return self._previous(self._note)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -36,7 +37,9 @@ class Catalog:
         self.directory: Callable[[], Path | None] = store.default_directory
         # A kernel sets this function, which makes its running cells readable.
         self.catch_up: Callable[[], object] = lambda: None
+        self.notebook = ""  # The running cell is this notebook's, if the host has said so.
         self._own: list[Journal] = []
+        self._gaps: dict[str, Note] = {}  # Each cell has its latest unrecorded run here.
 
     def add(self, journal: Journal) -> None:
         """Remember a journal of this process, and let go of old ones."""
@@ -56,7 +59,8 @@ class Catalog:
         folder, seen = store.working_folder(), set()
         for path in reversed(self._paths()):
             header = store.header_of(path)
-            if folder in (header.get("folder"), header.get("home")):
+            is_anothers = self.notebook and header.get("notebook", "") not in ("", self.notebook)
+            if folder in (header.get("folder"), header.get("home")) and not is_anothers:
                 is_latest = (writer := (header.get("host"), header.get("pid"))) not in seen
                 seen.add(writer)
                 if _has_crashed(path) or (is_latest and _was_stopped(path, header)):
@@ -110,30 +114,53 @@ class Catalog:
                 header = {"id": id, "started": store.started(bare[id]), **store.header_of(bare[id])}
                 yield Note.from_header(header)
             elif directory and (note := run_notes.read(directory, names[id], with_results=False)):
-                yield note
+                yield from [note] * (note.outcome != run_notes.UNRECORDED)
+
+    def note_gap(self, identity: dict[str, Any], directory: Path | None) -> None:
+        """A cell runs, and nbquiet will not see its output. The run before is then no previous run."""
+        note = Note.from_header(store.new_header("") | identity)
+        note.outcome, self._gaps[note.cell[0]] = run_notes.UNRECORDED, note
+
+        def write() -> None:
+            names = run_notes.earlier_runs(note, run_notes.names(directory)) if directory else []
+            latest = directory and names and run_notes.read(directory, names[0], with_results=False)
+            if directory and latest and latest.outcome != run_notes.UNRECORDED:
+                run_notes.write(directory, note)
+
+        with suppress(TimeoutError):
+            call_with_timeout(_TIMEOUT, write)
 
     def earlier(self, note: Note, directory: Path | None) -> Earlier | None:
         """The same cell's latest run that had a result. One that failed at once had none."""
 
         def find() -> Earlier | None:
-            for each in islice(self._earlier_notes(note, directory), _LOOK_BACK):
-                if each.results:
-                    return Earlier(
-                        each.id, each.outcome, tuple(map(Result.from_stored, each.results))
-                    )
-            return None
+            notes = [
+                x for x in islice(self._earlier_notes(note, directory), _LOOK_BACK) if x.results
+            ]
+            results = [tuple(map(Result.from_stored, each.results)) for each in notes]
+            return (
+                Earlier(notes[0].id, notes[0].outcome, results[0], tuple(results[1:]))
+                if notes
+                else None
+            )
 
         with suppress(TimeoutError):
             return call_with_timeout(_TIMEOUT, find) if note.cell else None
         return None
 
     def _earlier_notes(self, note: Note, directory: Path | None) -> Iterator[Note]:
-        own = {
-            each.name: each for each in (j.note for j in self._own if j.persisted and not j.path)
-        }
-        stored = run_notes.names(directory) if directory else []
-        for name in run_notes.earlier_runs(note, [*own, *stored]):
+        """The first of a cell's names is its name in one kernel, which is always certain."""
+        in_memory = [*(j.note for j in self._own if not j.path), *self._gaps.copy().values()]
+        own, stored = (
+            {x.name: x for x in in_memory},
+            run_notes.names(directory) if directory else [],
+        )
+        if len(note.cell) > 1 and not store.has_cell(note):
+            note = replace(note, cell=note.cell[:1])
+        for name in run_notes.earlier_runs(note, {*own, *stored}):
             if found := own.get(name) or (directory and run_notes.read(directory, name)):
+                if found.outcome == run_notes.UNRECORDED:
+                    return
                 yield found
 
     def _previous(self, directory: Path | None, note: Note) -> Run | None:

@@ -55,6 +55,7 @@ class Settings(FoldSettings):
     auto: bool = _setting(True, "Fold in every cell. If False, only %%quiet and quiet() fold.")
     keep: tuple[str, ...] = _setting((), "Regular expressions for lines that always show.")
     mute: tuple[str, ...] = _setting((), "Regular expressions for lines that are only counted.")
+    stop: tuple[str, ...] = _setting((), "Regular expressions for lines that interrupt the cell.")
     redraw: bool = _setting(True, "Redraw a flooded cell short. If False, shown output stays.")
     stall_seconds: float = _setting(30.0, "Report silence after this long. 0 never does.", min=0)
     embed_kb: int = _setting(8000, "The notebook holds a log that packs to this size.", min=0)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 SCREEN = 50  # A reader takes in this many rows without scrolling.
 
-_KINDS = "keep", "mute", "hide"
+_KINDS = "keep", "mute", "hide", "stop"
 _SECONDS_FOR_A_LINE = 1.0
 _ESCAPE_OR_BARE_BRACE = re.compile(r"\\[NpP]\{[^}]*\}|\\.|(\{)(?!\d*,?\d*\})")
 
@@ -77,6 +77,7 @@ class Rules(FoldSettings):
     mute: tuple[Rule, ...] = ()
     # A project's mute rules hide lines, but the notebook still holds them.
     hide: tuple[Rule, ...] = ()
+    stop: tuple[Rule, ...] = ()  # The first line that matches shows, and ends the cell.
 
     @classmethod
     def of(cls, settings: Settings, *, strict: bool) -> Rules:
@@ -87,7 +88,7 @@ class Rules(FoldSettings):
         )
         values["mute"] = tuple(rule for rule in mute if not rule.file)
         values["hide"] = tuple(rule for rule in mute if rule.file)
-        return cls(**values, strict=strict, keep=tuple(keep))
+        return cls(**values, strict=strict, keep=tuple(keep), stop=tuple(map(Rule, settings.stop)))
 
     def stored(self) -> dict[str, Any]:
         """The rules as a journal's header has them."""
@@ -116,6 +117,10 @@ class Rules(FoldSettings):
         if any(rule.matches(text) for rule in self.mute):
             return Match.MUTE
         return Match.HIDE if any(rule.matches(text) for rule in self.hide) else Match.NONE
+
+    def stopping(self, data: bytes) -> Rule | None:
+        text = without_escapes(decode(data)).rstrip("\r")
+        return next((rule for rule in self.stop if rule.matches(text)), None)
 
     def mutes(self, data: bytes) -> bool:
         return bool(self.mute) and self.match(data) is Match.MUTE

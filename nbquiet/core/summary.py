@@ -6,16 +6,23 @@ A journal stores a run's last summary under the names of these fields.
 from __future__ import annotations
 
 import enum
+import re
 from dataclasses import dataclass, field, replace
 from itertools import starmap
 from typing import Any, NamedTuple
 
 from nbquiet.core.rules import Rule
 from nbquiet.series.curves import LARGEST_VALUE
+from nbquiet.series.progress import Progress
 from nbquiet.text.lines.known_tools import DEBUG, ERROR, INFO, WARNING
 from nbquiet.text.shortening import clip, plural, size_in_words
 
 LEVEL_NAMES = {DEBUG: "debug", INFO: "info", WARNING: "warning", ERROR: "error"}
+_PRIVATE = re.compile(
+    r"(?i)(?<![^\s,])[^\s,]*?(?:[/\\@]|\w\.[a-z]|\d\.\d+\.\d|[a-z]:\d|\w{32}"
+    r"|(?:pass|secret|token|key)\w*\W*[=:] ?)[^\s,]*"
+)
+_LONGEST_NOTED_NAME = 80
 LISTED_RANKS = 5  # A closed row lists so many of its segments.
 
 
@@ -89,10 +96,20 @@ class Result(NamedTuple):
     def from_stored(cls, stored: list[Any]) -> Result:
         return cls._make(_frozen(list(stored)))
 
+    def without_addresses(self) -> Result:
+        """A note is kept for long, so its names are short, and have no word that could be private."""
+        ranks = tuple((_discreet(name), value, step) for name, value, step in self.ranks)
+        title = self.title if _discreet(self.title) == self.title else self.metric
+        return self._replace(title=title, ranks=ranks)
+
     @property
     def brief(self) -> str:
         name = clip(self.ranks[0][0], 40)
         return f"{self.title} {self.text}" + (f" ({name})" if name else "")
+
+
+def _discreet(name: str) -> str:
+    return clip(_PRIVATE.sub("…", name), _LONGEST_NOTED_NAME)
 
 
 class Earlier(NamedTuple):
@@ -101,6 +118,7 @@ class Earlier(NamedTuple):
     run_id: str
     outcome: str
     results: tuple[Result, ...]
+    older: tuple[tuple[Result, ...], ...] = ()  # The runs before it had these, the newest first.
 
 
 class KindCount(NamedTuple):
@@ -223,6 +241,7 @@ class Summary:
     notices: tuple[str, ...] = ()
     whereabouts: Whereabouts = field(default_factory=Whereabouts)
     state: State = State.UNKNOWN
+    progress: Progress | None = None  # Only a running cell has this.
     updated: str = ""  # While the run is going, this is the time of day.
 
     def stored(self) -> dict[str, Any]:
@@ -301,7 +320,7 @@ class Summary:
         return plural(count, "more group") if count else ""
 
 
-_NOT_STORED = ("notices", "whereabouts", "state", "updated")
+_NOT_STORED = ("notices", "whereabouts", "state", "progress", "updated")
 
 
 def wants_log_scale(values: list[float], ratio: float = 30) -> bool:

@@ -18,9 +18,10 @@ from nbquiet.journal.disk import make_folder, names_in, open_private, remove, wr
 from nbquiet.text.terminal import encode
 from nbquiet.unpatched import json
 
-VERSION = 1
+VERSION = 2
 FOLDER = "runs"
-MOST_NOTES = 20_000
+MOST_NOTES, MOST_DAYS = 20_000, 365
+UNRECORDED = "unrecorded"  # This is the outcome of a run whose output nbquiet did not see.
 
 
 @dataclass
@@ -36,14 +37,16 @@ class Note:
     outcome: str = ""
     best: str = ""  # An example is "val_loss 0.3502".
     results: list[Any] = field(default_factory=list)  # Each is a stored `Result`.
+    cell_id: str = ""  # The notebook's file has this for the cell.
+    variables: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def from_header(cls, header: dict[str, Any]) -> Note:
-        said = {
-            name: str(header.get(name) or "") for name in ("title", "folder", "home", "notebook")
-        }
+        names = "id", "title", "folder", "home", "notebook", "cell_id"
+        said: dict[str, Any] = {name: str(header.get(name) or "") for name in names}
         cell = [sha256(encode(name)).hexdigest()[:16] for name in header.get("cell", ())]
-        return cls(str(header.get("id", "")), header.get("started", 0.0), cell=cell, **said)  # type: ignore[arg-type]
+        variables = header.get("variables", {})
+        return cls(started=header.get("started", 0.0), cell=cell, variables=variables, **said)
 
     @property
     def name(self) -> str:
@@ -69,7 +72,7 @@ def read(directory: Path, name: str, *, with_results: bool = True) -> Note | Non
             brief = json.loads(file.readline())
             brief["results"] = json.loads(file.read()) if with_results else []
         if brief["version"] <= VERSION:
-            return Note(**{each.name: brief[each.name] for each in _FIELDS})
+            return Note(**{each.name: brief[each.name] for each in _FIELDS if each.name in brief})
     return None
 
 
@@ -90,6 +93,11 @@ def earlier_runs(note: Note, among: Iterable[str]) -> list[str]:
     own, cell = note.name, set(note.cell)
     found = (name for name in among if name < own and not cell.isdisjoint(name.split("-")[2:]))
     return sorted(found, reverse=True) if cell else []
+
+
+def prune(directory: Path, now: float) -> None:
+    stored, oldest = names(directory), Note("", now - MOST_DAYS * 24 * 3600).name
+    delete(directory, {*stored[:-MOST_NOTES], *(name for name in stored if name < oldest)})
 
 
 def delete(directory: Path, doomed: Iterable[str]) -> None:

@@ -73,7 +73,14 @@ _HOME = working_folder()  # nbquiet was loaded in this folder, and a cell may ha
 
 
 def create(directory: Path, header: dict[str, Any]) -> Path:
-    """Make an empty journal file. Names sort by age."""
+    """Make an empty journal file. Names sort by age.
+
+    If the notebook has been renamed, another may get its old name. So the run is not filed under that.
+    """
+    if header.get("notebook") and not os.path.isfile(
+        _notebook_file(header["notebook"], header["home"])
+    ):
+        header["cell"] = header["cell"][:1]
     make_folder(directory)
     _register(directory)
     if time.monotonic() - _last_pruned.get(directory, -_PRUNE_EVERY) >= _PRUNE_EVERY:
@@ -216,7 +223,7 @@ def prune(directory: Path) -> None:
     A running journal stays, and so does the latest one of each live process. An only copy stays,
     and takes no room from the others.
     """
-    run_notes.delete(directory, run_notes.names(directory)[: -run_notes.MOST_NOTES])
+    run_notes.prune(directory, time.time())
     total, now = 0, time.time()
     stored, protected = paths(directory)[::-1], only_copies(directory)
     doomed = []
@@ -244,13 +251,19 @@ def _is_awaited(path: Path) -> bool:
     running = re.compile(rb'data-run=\\"%s\\"[^>]* data-updated=' % id_of(path).encode())
     header = header_of(path)
     with suppress(OSError, KeyError, TypeError, ValueError):
-        name = Path(header["notebook"])
-        return bool(
-            running.search(
-                read_all(name if name.is_absolute() else Path(header["home"], name.name))
-            )
-        )
+        return bool(running.search(read_all(_notebook_file(header["notebook"], header["home"]))))
     return False
+
+
+def has_cell(note: run_notes.Note) -> bool:
+    """Whether the run's notebook is still there, and has the run's cell."""
+    with suppress(OSError, ValueError):
+        return note.cell_id.encode() in read_all(_notebook_file(note.notebook, note.home))
+    return False
+
+
+def _notebook_file(name: str, home: str) -> Path:
+    return Path(name) if Path(name).is_absolute() else Path(home, Path(name).name)
 
 
 class OnlyCopies:

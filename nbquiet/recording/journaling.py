@@ -226,7 +226,8 @@ class Journaling:
             ending["groups"], ending["counts"] = self._groups, self._counts()
             self._stored_drawing = None
             self.store_drawing()
-        journal.close(ending, best=results[0].brief if results else "", results=list(results))
+        noted = [result.without_addresses() for result in results]
+        journal.close(ending, best=noted[0].brief if noted else "", results=noted)
 
     def _latest_labels(self) -> Labels:
         return self._log.labelled - len(self._log.labels), self._log.labels

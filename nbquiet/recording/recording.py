@@ -16,10 +16,11 @@ from typing import Any
 
 from nbquiet.core.commands import Command, DrawReason, Marker, MayRedraw, Output, Text
 from nbquiet.core.log.intake import Intake
+from nbquiet.core.log.overwritten import Overwritten
 from nbquiet.core.rules import Rules
 from nbquiet.core.screen.screen import Screen
 from nbquiet.core.summarize.build import summarize
-from nbquiet.core.summarize.numbers import READINGS_ROW, has_series
+from nbquiet.core.summarize.numbers import READINGS_ROW, has_series, results_in
 from nbquiet.core.summary import Earlier, State, Summary, Whereabouts, on_keeping, on_muting
 from nbquiet.journal import format as fmt
 from nbquiet.journal.sinks import Limits
@@ -54,6 +55,7 @@ class Recording:
         self.earlier: Callable[[], Earlier | None] = lambda: None
         self._intake = Intake(rules)
         self._log, self._overwritten = self._intake.log, self._intake.overwritten
+        self._erased = Overwritten(rules)  # This has the numbers that the user has cleared away.
         self._screen = Screen(self._intake, summary_comes_last=summary_comes_last)
         self._journaling = Journaling(journal, self._intake, self._screen, saving)
         self._outputs = OutputIntake(journal, self._journaling, self._intake)
@@ -115,7 +117,7 @@ class Recording:
 
     def add_frame(self, text: str) -> None:
         """Take what a bar says just now, where a widget draws it."""
-        self._overwritten.add_frame(encode(" ".join(text.split())))
+        self._overwritten.add_lines([encode(" ".join(text.split()))])
 
     def replace_latest(self, output: Output) -> bool:
         """Show an output in place of the latest display, if there is one."""
@@ -143,7 +145,7 @@ class Recording:
 
     def change_rules(self, rules: Rules) -> None:
         self._log.change_rules(rules)
-        self._overwritten.rules = rules
+        self._overwritten.rules = self._erased.rules = rules
         self._screen.forget_verdicts()
         keep = tuple(dict.fromkeys(self._all_rules.keep + rules.keep))
         mute = tuple(dict.fromkeys(self._all_rules.mute + rules.mute))
@@ -155,6 +157,7 @@ class Recording:
         journaling = self._journaling
         journaling.clear()
         self._outputs = OutputIntake(self.journal, journaling, self._intake)
+        self._erased.add_lines(self._log.sampled_texts())
         self._log.clear()
         self._screen.clear()
 
@@ -229,19 +232,30 @@ class Recording:
         if (readings := self._overwritten.readings).lines:
             self.journal.add((fmt.READINGS, readings))
 
-    def close(self, *, always_keep: bool = False, outcome: State = State.UNKNOWN) -> None:
-        """Close the journal of a finished run, or drop it if the screen has everything."""
-        if not (self.needs_journal or always_keep):
-            self._journaling.order.outputs.drop_unnamed()
+    def close(
+        self, *, always_keep: bool = False, in_memory: bool = False, outcome: State = State.UNKNOWN
+    ) -> None:
+        """Close the journal of a finished run.
+
+        If the screen has everything, it is dropped, or at most kept `in_memory`.
+        """
+        if self.needs_journal or always_keep:
+            self.journal.persist()
+        else:
             self.journal.discard()
-            return
-        self.journal.persist()
+            if not in_memory:
+                self._journaling.order.outputs.drop_unnamed()
+                return
         self.seal()
         # A fault here must not cost the journal its end. It comes again when the driver asks.
         with suppress(Exception):
             self._ending = self._summarize(running=False, with_charts=True)
             self.journal.add((fmt.SUMMARY, self._ending.stored()))
-        self._journaling.close(outcome.value, self._ending.results if self._ending else ())
+        results = self._ending.results if self._ending else ()
+        if self._journaling.order.cleared.lines:  # A summary knows only what has come since.
+            self._erased.add_lines(self._log.sampled_texts())
+            results = results_in(self._erased.readings, self._log.rules.metric) or results
+        self._journaling.close(outcome.value, results)
 
     def abandon(self) -> None:
         """End the run after a fault. Lines without labels get them when they are read."""
@@ -277,6 +291,16 @@ class Recording:
         return has_readings and any(row.key == READINGS_ROW for row in self.summary().rows)
 
     @property
+    def stopped_by(self) -> str:
+        """The `stop` rule that a line has matched."""
+        return rule.pattern if (rule := self._intake.stopped_by) else ""
+
+    @property
+    def may_redraw(self) -> bool:
+        """Whether the latest drawing could have been a redraw."""
+        return self._log.may_redraw
+
+    @property
     def is_thinned(self) -> bool:
         """Whether frames of a progress bar were left out."""
         return self._journaling.is_thinned
@@ -284,7 +308,12 @@ class Recording:
     @property
     def slow_rules(self) -> list[str]:
         """A notice for each rule that was set aside."""
-        rules = self._all_rules.keep + self._all_rules.mute + self._all_rules.hide
+        rules = (
+            self._all_rules.keep
+            + self._all_rules.mute
+            + self._all_rules.hide
+            + self._all_rules.stop
+        )
         slow = dict.fromkeys(rule.named for rule in rules if rule.is_set_aside)
         return [f"nbquiet set a rule aside for this cell, since it is too slow: {p}" for p in slow]
 
@@ -379,6 +408,8 @@ class Recording:
         kept = (
             rule for rule in rules.keep if rule.has_matched and rule.is_setting and summary.folds
         )
+        if self.stopped_by:
+            summary = summary.with_remark(f"stopped by the rule {self.stopped_by}")
         said = dict.fromkeys([*summary.rules, *map(on_muting, matched), *map(on_keeping, kept)])
         return replace(summary, rules=tuple(said), tables=self._outputs.tables)
 

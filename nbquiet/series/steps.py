@@ -70,7 +70,7 @@ class StepFinder:
     def _inherited(self, name: str, lines: list[ReadLine]) -> Step | None:
         sources = self._lines[name]
         if name not in self._steps:
-            self._steps[name] = _step(name, sources)
+            self._steps[name] = step_in(name, sources)
         step, numbers = self._steps[name], [line.number for line in sources]
         closes = False  # The step is printed after the lines that belong to it.
         if lines[0].number < numbers[0]:
@@ -95,7 +95,7 @@ class StepFinder:
 
 
 def own_step(name: str, role: Role, lines: list[ReadLine]) -> Step | None:
-    step = _step(name, lines)
+    step = step_in(name, lines)
     rises = sum(map(lt, step.values, step.values[1:]))
     is_outer = len(lines[0].form.steps) > 1 and step.values[-1] - step.values[0] == step.changes
     is_rising = is_outer or rises >= _RISING_SHARE * (len(lines) - 1)
@@ -103,7 +103,7 @@ def own_step(name: str, role: Role, lines: list[ReadLine]) -> Step | None:
     return step if is_step and all(step.texts) else None
 
 
-def _step(name: str, lines: list[ReadLine]) -> Step:
+def step_in(name: str, lines: list[ReadLine]) -> Step:
     """A step starts again where it falls nearly to its first value. Lines may come a little late."""
     texts = [
         next((line.text[field.span] for field in line.form.fields if field.name == name), "")

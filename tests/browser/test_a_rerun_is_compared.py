@@ -2,6 +2,7 @@
 
 import shutil
 
+import pytest
 from drivers.lab import click, open_row, press
 from playwright.sync_api import expect
 
@@ -19,6 +20,38 @@ def rerun(lab, index, lr):
     lab.js(f"nb.content.widgets[{index}].model.sharedModel.setSource({source!r})")
     lab.run(index)
     return lab.summary(index)
+
+
+def test_a_variable_that_changed_is_named_on_the_page_and_not_in_the_file(lab):
+    lab.open("lr = 0.1", TRAIN.format(0).partition("\n")[2])
+    for source in ("lr = 0.1", "lr = 0.01"):
+        lab.js(f"nb.content.widgets[1].model.sharedModel.setSource({source!r})")
+        lab.run(1)
+        lab.run(2)
+    expect(lab.summary(2)).to_contain_text("previous run 0.1900 (lr 0.1 → 0.01)")
+    assert "→" not in str(lab.save().cells[2].outputs)
+
+
+@pytest.mark.parametrize("command", ["docmanager:rename", "docmanager:save-as"])
+def test_a_run_under_a_new_name_is_not_filed_under_the_old_one(lab, command):
+    lab.open(TRAIN.format(0.1))
+    lab.save()
+    old, text = lab.path, lab.path.read_bytes()
+    lab.js(f"void jupyterapp.commands.execute({command!r})")
+    lab.page.locator(".jp-Dialog input").fill(f"new-{old.name}")
+    lab.page.keyboard.press("Enter")
+    lab.wait(
+        "nb?.context?.path.includes('new-') && nb.sessionContext.session?.kernel?.status === 'idle'"
+    )
+    lab.run(0)
+    expect(rerun(lab, 1, 0.4)).to_contain_text("lowest 0.0975")
+    lab.server.stop_kernels()
+    old.write_bytes(text)
+    lab.show(old)
+    lab.wait("nb.sessionContext.session?.kernel?.status === 'idle'")
+    lab.run(0)
+    expect(rerun(lab, 1, 0.5)).to_contain_text("lowest 0.0874")
+    expect(lab.summary(1)).not_to_contain_text("previous")
 
 
 def test_a_cell_is_compared_with_its_own_earlier_run_and_no_other(lab):

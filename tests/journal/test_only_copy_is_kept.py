@@ -43,16 +43,17 @@ def test_only_a_run_that_did_not_fit_outlives_the_limits(new_kernel, after_a_mon
 
 
 def test_a_run_whose_kernel_died_stays_until_its_own_cell_is_rerun(
-    new_kernel, after_a_month, monkeypatch
+    new_kernel, after_a_month, monkeypatch, tmp_path
 ):
-    monkeypatch.setenv("JPY_SESSION_NAME", "/project/a.ipynb")
+    (notebook := tmp_path / "a.ipynb").touch()
+    monkeypatch.setenv("JPY_SESSION_NAME", str(notebook))
     doomed = new_kernel()
     doomed.start(f"{FLOOD}\n__import__('os')._exit(1)", cell_id="train")
     doomed.until(lambda: not doomed.manager.is_alive())
     monkeypatch.setenv("JPY_SESSION_NAME", "/project/a copy.ipynb")
     new_kernel().check("pass", cell_id="train")
     assert len(after_a_month()) == 1
-    monkeypatch.setenv("JPY_SESSION_NAME", "/project/a.ipynb")
+    monkeypatch.setenv("JPY_SESSION_NAME", str(notebook))
     new_kernel().check("pass", cell_id="train")
     assert after_a_month() == []
 

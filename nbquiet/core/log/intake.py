@@ -11,7 +11,7 @@ from nbquiet.core.log.log import Log
 from nbquiet.core.log.open_lines import NestedBars, OpenLine
 from nbquiet.core.log.overwritten import Overwritten
 from nbquiet.core.log.places import NOISE, SILENCED, Facts, Join, Place
-from nbquiet.core.rules import Match, Rules
+from nbquiet.core.rules import Match, Rule, Rules
 from nbquiet.text.lines.known_tools import Kind
 from nbquiet.text.lines.line import Line
 from nbquiet.text.lines.whole_texts import Streams
@@ -31,6 +31,7 @@ class Intake:
         self.open_lines = [self._new_line(stream) for stream in range(len(STREAMS))]
         self.nested_bars = [NestedBars() for _ in STREAMS]
         self.has_skipped_frames = False
+        self.stopped_by: Rule | None = None
 
     def feed(self, streams: Streams, data: bytes) -> None:
         self.overwritten.add_text(streams if isinstance(streams, int) else streams[0], data)
@@ -77,6 +78,8 @@ class Intake:
         log, lines = self.log, text.split(b"\n")
         log.end_record()
         match = Match.NONE if output.is_error else log.rules.match(text)
+        if log.rules.stop and not output.is_error and self._first_to_stop(lines) is not None:
+            match = Match.KEEP
         key = self._key_of(output, text)
         facts = Facts(key, key, DISPLAY, match=match, is_html="text/html" in output.data)
         first = facts._replace(own_match=match)
@@ -175,7 +178,18 @@ class Intake:
             if is_ruled
             else None
         )
+        if rules.stop and (at := self._first_to_stop(lines)) is not None:
+            matches = matches or [Match.NONE] * len(lines)
+            matches[at] = Match.KEEP
         log.add_text(lines, text, streams, matches)
+
+    def _first_to_stop(self, lines: list[bytes]) -> int | None:
+        """Only one line of a cell does, so that those which come before the interrupt can fold."""
+        for at, line in enumerate(() if self.stopped_by else lines):
+            if rule := self.log.rules.stopping(line):
+                self.stopped_by = rule
+                return at
+        return None
 
     def _is_frame(self, line: bytes, stream: int) -> bool:
         """Take a line if it only moves between nested bars."""

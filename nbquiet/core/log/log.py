@@ -186,6 +186,10 @@ class Log:
         records = [*last, *digest.looks(thinning, tail=_TAIL), *self.page.inserts]
         return self._folded(records, digest, thinning)
 
+    def sampled_texts(self) -> list[bytes]:
+        """The lines from which the cell's numbers can be read."""
+        return [*self._numbers.samples.lines.texts, *self.page.texts]
+
     def latest_records(self, number: int) -> list[Record]:
         """The open page's records, from the one that has this line on."""
         page = self.page

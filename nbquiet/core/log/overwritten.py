@@ -40,9 +40,9 @@ class Overwritten:
             if names_a_metric([*set(text.translate(ZEROS).split(b"\r"))], self.rules):
                 self._add(_FRAME.findall(text))
 
-    def add_frame(self, frame: bytes) -> None:
-        if names_a_metric([frame], self.rules):
-            self._add([frame])
+    def add_lines(self, lines: list[bytes]) -> None:
+        if names_a_metric(lines, self.rules):
+            self._add(lines)
 
     def _add(self, frames: list[bytes]) -> None:
         if self.rules.mute:

@@ -15,7 +15,7 @@ from nbquiet.core.fold.records import Record
 from nbquiet.core.log.log import Log
 from nbquiet.core.rules import Match, Rules
 from nbquiet.core.screen.screen import Screen
-from nbquiet.core.summarize.numbers import curves_of, results_of, with_numbers
+from nbquiet.core.summarize.numbers import results_of, sampled_lines, with_numbers
 from nbquiet.core.summarize.outline import count_folded, outline_of
 from nbquiet.core.summarize.row import (
     HiddenGroup,
@@ -28,7 +28,9 @@ from nbquiet.core.summarize.row import (
 from nbquiet.core.summarize.suggested_rules import cure_for, rule_for
 from nbquiet.core.summarize.tallies import notes_for, tally_for
 from nbquiet.core.summary import LISTED_RANKS, Earlier, Row, Summary
-from nbquiet.series.readings import Readings
+from nbquiet.series.progress import progress_in, staleness
+from nbquiet.series.ranking import main_curve
+from nbquiet.series.readings import Readings, settled_curves
 from nbquiet.text.lines.known_tools import ERROR, WARNING, Kind
 from nbquiet.text.shortening import abbreviate, plural
 from nbquiet.text.terminal import ROW_WIDTH, plain_text
@@ -134,8 +136,13 @@ def summarize(
     )
     if with_charts:
         groups = [[each.group for each in members[key]] for key in listed]
-        curves = curves_of(log, layout, readings, running=running)
-        summary = replace(summary, results=() if running else results_of(curves))
+        lines, gaps = sampled_lines(log, layout, running=running)
+        curves = settled_curves(lines, gaps, readings, rules.metric)
+        if not running:
+            summary = replace(summary, results=results_of(curves))
+        elif (main := main_curve(curves)) and (stale := staleness(main)):
+            summary = summary.with_remark(stale)
+        summary = replace(summary, progress=progress_in(lines) if running else None)
         summary = with_numbers(
             summary, groups, curves, rules.metric, earlier, draws_readings=not is_cleared
         )

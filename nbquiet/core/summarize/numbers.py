@@ -27,8 +27,8 @@ from nbquiet.series.ranking import dissenters, main_curve, ranking_of, siblings,
 from nbquiet.series.readings import Readings, settled_curves
 from nbquiet.text.lines.known_tools import Kind
 from nbquiet.text.numbers.fields import Role
-from nbquiet.text.numbers.reader import NumberReader, Source, is_readable
-from nbquiet.text.numbers.vocabulary import ChosenMetric, family_of
+from nbquiet.text.numbers.reader import NumberReader, ReadLine, Source, is_readable
+from nbquiet.text.numbers.vocabulary import LOWEST, ChosenMetric, family_of
 from nbquiet.text.terminal import plain_text
 
 READINGS_ROW = "overwritten"
@@ -57,7 +57,7 @@ def has_series(log: Log) -> bool:
     return False
 
 
-def curves_of(log: Log, layout: Layout, readings: Readings, *, running: bool) -> list[Curve]:
+def sampled_lines(log: Log, layout: Layout, *, running: bool) -> tuple[list[ReadLine], Gaps]:
     samples, groups, metric = log.digest.numbers.samples, layout.groups, log.rules.metric
     samples = samples.for_a_glance(layout.counts, metric) if running else samples
     lines, read = samples.lines, []
@@ -72,8 +72,7 @@ def curves_of(log: Log, layout: Layout, readings: Readings, *, running: bool) ->
             read.append(Source(number, group, plain_text(line), key.line.kind is Kind.PLAIN))
     thinned = {groups[key].id for key in samples.thinned if key in groups}
     inexact = {line.group for line in read if line.group < 0} if samples.inexact else set()
-    gaps = Gaps(thinned, inexact, samples.lost_steps)
-    return settled_curves(list(NumberReader().read_all(read)), gaps, readings, metric)
+    return list(NumberReader().read_all(read)), Gaps(thinned, inexact, samples.lost_steps)
 
 
 def with_numbers(
@@ -182,6 +181,10 @@ def results_of(curves: list[Curve]) -> tuple[Result, ...]:
     return tuple(results.values())
 
 
+def results_in(readings: Readings, metric: str) -> tuple[Result, ...]:
+    return results_of(settled_curves([], Gaps(), readings, metric))
+
+
 def compared(row: Row, lead: Curve, earlier: Earlier) -> Row | None:
     """The row beside the earlier run, if that had its metric and another result."""
     same = (each for each in earlier.results if (each.metric, each.goal) == (lead.name, lead.goal))
@@ -189,6 +192,7 @@ def compared(row: Row, lead: Curve, earlier: Earlier) -> Row | None:
         return None
     is_whole = earlier.outcome in (State.FINISHED.value, State.ENDED.value, State.UNKNOWN.value)
     said = f"previous run {result.text}" + ("" if is_whole else f" ({earlier.outcome})")
+    said += _best_so_far(lead, result, earlier.older)
     series = (
         each._replace(earlier=result.points)
         if (each.name, each.axis) == (lead.title, result.axis)
@@ -201,6 +205,18 @@ def compared(row: Row, lead: Curve, earlier: Earlier) -> Row | None:
         trend=row.trend and row.trend._replace(previous=said),
         ranking=(*(rank._replace(previous=said) for rank in row.ranking[:1]), *row.ranking[1:]),
     )
+
+
+def _best_so_far(lead: Curve, previous: Result, older: tuple[tuple[Result, ...], ...]) -> str:
+    """Of only two runs, the reader sees the better one at a glance."""
+    runs = enumerate([results_of([lead]), (previous,), *older])
+    same = [
+        (ago, x) for ago, own in runs for x in own if (x.metric, x.goal) == (lead.name, lead.goal)
+    ]
+    if len(same) < 3:
+        return ""
+    ago, best = (min if lead.goal == LOWEST else max)(same, key=lambda each: each[1].ranks[0][1])
+    return f", best so far: {('this run', 'that one')[ago] if ago < 2 else f'{best.text}, {ago} runs ago'}"
 
 
 def _is_same(earlier: Result, results: tuple[Result, ...]) -> bool:

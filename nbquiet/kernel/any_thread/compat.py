@@ -8,8 +8,10 @@ from __future__ import annotations
 import enum
 import re
 import select
+import signal
 import sys
 import threading
+from _thread import interrupt_main
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
@@ -61,7 +63,7 @@ def cell_id_of(request: dict[str, Any]) -> str:
 def notebook_of(cell_id: str) -> str:
     """The notebook's path, where the host tells it."""
     if cell_id.startswith(_VS_CODE):
-        return unquote(urlsplit(cell_id).path)
+        return re.sub("^/(?=[A-Za-z]:)", "", unquote(urlsplit(cell_id).path))
     return os.environ.get("JPY_SESSION_NAME", "") if cell_id else ""
 
 
@@ -89,6 +91,16 @@ def host_of(shell: Any, request: dict[str, Any]) -> Host:
         return Host.COLAB
     is_attended = (request.get("content") or {}).get("allow_stdin")
     return Host.OTHER if not is_attended else Host.LAB if cell_id else Host.CONSOLE
+
+
+def interrupt(thread: int) -> None:
+    """Do what the Stop button does, if it would reach this thread. It reaches child processes too."""
+    if thread != threading.main_thread().ident:
+        return
+    if sys.platform == "win32":
+        interrupt_main()
+    else:
+        (os.killpg if os.getpgrp() == os.getpid() else os.kill)(os.getpid(), signal.SIGINT)
 
 
 def runs_cells_without_history() -> bool:

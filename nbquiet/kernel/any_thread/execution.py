@@ -8,11 +8,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nbquiet.core.rules import Rules
 from nbquiet.core.summary import State
-from nbquiet.kernel.any_thread.compat import Host
+from nbquiet.kernel.any_thread.compat import Host, notebook_of
+from nbquiet.kernel.any_thread.variables import Snapshot
 from nbquiet.kernel.any_thread.write_queue import Parent, request_of
 from nbquiet.settings import Settings
 from nbquiet.unpatched import time
@@ -59,6 +60,11 @@ class Execution:
     reads_runs: bool = False  # The cell has asked for a run, as `nbquiet.last()` does.
     prompting_thread: int = 0  # The thread with this id waits for input.
     last_output: float = 0.0
+    snapshot: Snapshot | None = None  # The namespace had these values as the cell began.
+    stopped_by: str = ""  # A line has matched this `stop` rule.
+    may_be_interrupted: bool = (
+        True  # Its code is still running, and nbquiet has not interrupted it.
+    )
 
     @property
     def request(self) -> str:
@@ -67,6 +73,14 @@ class Execution:
     @property
     def directory(self) -> Path | None:
         return None if self.settings.journal_dir is None else Path(self.settings.journal_dir)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The fields of a journal's header that say which run of which cell it is."""
+        cell_id = self.cell.cell_id
+        saved_id = "" if self.cell.host is Host.VS_CODE else cell_id
+        where = {"notebook": notebook_of(cell_id), "cell": self.cell.names, "cell_id": saved_id}
+        return {"started": self.started, **where}
 
     @property
     def folds(self) -> bool:

@@ -64,7 +64,7 @@ class Quiet(Configurable):
     def _default_journal_dir(self) -> str:
         return str(default_directory())
 
-    @validate("keep", "mute")
+    @validate("keep", "mute", "stop")
     def _valid_regexes(self, proposal: Any) -> Any:
         for regex in proposal["value"]:
             try:

@@ -28,9 +28,10 @@ from nbquiet.kernel.any_thread.compat import (
 )
 from nbquiet.kernel.any_thread.execution import CellIdentity, Execution, Executions, FoldMode, Stage
 from nbquiet.kernel.any_thread.frontend_channel import KernelFrontend, frontend_for
+from nbquiet.kernel.any_thread.variables import Snapshot
 from nbquiet.kernel.any_thread.write_queue import Parent
 from nbquiet.kernel.cell_thread.config import Quiet, problems_in
-from nbquiet.kernel.cell_thread.magic_options import Options, options_of
+from nbquiet.kernel.cell_thread.magic_options import Options, is_captured, options_of
 from nbquiet.kernel.cell_thread.outcome import OutcomeWatch, hide_own_frames
 from nbquiet.kernel.cell_thread.page_server import PageServer
 from nbquiet.kernel.io_thread import ForkedChildren
@@ -234,6 +235,12 @@ class Extension:
                 number=compat.execution_count(self.shell, info),
                 is_rerun=execution.folds and _name_of(execution) in self._journaled,
             )
+            CATALOG.notebook = compat.notebook_of(execution.cell.cell_id)
+            if execution.folds and not is_captured(info.raw_cell):
+                execution.snapshot = Snapshot(info.raw_cell, self.shell.user_ns)
+            elif execution.cell.names:
+                execution.cell = execution.cell._replace(is_rerun=False)
+                CATALOG.note_gap(execution.identity, execution.directory)
             self.hooks.hook()
             self._start(execution)
             ONLY_COPIES.release(execution.directory, execution.cell.names)
@@ -274,6 +281,7 @@ class Extension:
         if execution is None:
             return
         if execution.source is None or info is None or info.raw_cell == execution.source:
+            execution.may_be_interrupted = False
             execution.outcome = self._watches[execution.thread].outcome(result)
         if execution.outcome is State.INTERRUPTED:
             self.hooks.worker.note_interrupt()
@@ -283,6 +291,10 @@ class Extension:
                 self._conclude()
         elif info is None or info.raw_cell == execution.source:
             self._conclude()
+            if execution.stopped_by and result and result.success:  # `!cmd` swallows an interrupt.
+                result.error_in_exec = KeyboardInterrupt(
+                    f"stopped by the rule {execution.stopped_by}"
+                )
 
     def _on_reply(self, header: Parent) -> None:
         self.hooks.hook()
@@ -293,7 +305,7 @@ class Extension:
 
     def _conclude(self) -> None:
         execution = self._executions.running.pop(threading.get_ident())
-        request, name = execution.request, _name_of(execution)
+        request, name, execution.may_be_interrupted = execution.request, _name_of(execution), False
         if self.hooks.queue.is_retired:  # A forked child has run off the end of the cell.
             return
         try:
@@ -304,7 +316,8 @@ class Extension:
             if self.hooks.pending or request in self.router.cells or execution.cell.is_rerun:
                 self._despite_interrupts(partial(self._finish, request))
             execution.advance(Stage.ENDED)
-            execution.source = None  # The journal has it by now, and an execution is kept for long.
+            # The journal has these by now, and an execution is kept for long.
+            execution.source = execution.snapshot = None
             self.hooks.on_direct_text = None
             self._choose_mode()
             if (cell := self.router.cells.get(request)) and cell.recording.journal.persisted:

@@ -15,7 +15,7 @@ from nbquiet.text.numbers.vocabulary import ChosenMetric
 CELL_MAGIC = re.compile(r"\s*%%quiet(?:\s+(.*))?$", re.DOTALL)
 _LEADING_MAGICS = re.compile(r"(?:\s*%%.*\n?)*")
 _USAGE = (
-    "use %%quiet [--keep RE] [--mute RE] [--keep-own] [--metric NAME:min|max] [--off], "
+    "use %%quiet [--keep RE] [--mute RE] [--stop RE] [--keep-own] [--metric NAME:min|max] [--off], "
     "and quote what has spaces"
 )
 
@@ -27,6 +27,7 @@ class Options:
     metric: str = ""
     keep: list[str] = field(default_factory=list)
     mute: list[str] = field(default_factory=list)
+    stop: list[str] = field(default_factory=list)
 
     def rules(self, settings: Settings, *, strict: bool) -> Rules:
         """The rules for a cell that has these options."""
@@ -37,6 +38,7 @@ class Options:
             metric=self.metric or rules.metric,
             keep=(*rules.keep, *map(Rule, self.keep)),
             mute=(*rules.mute, *map(Rule, self.mute)),
+            stop=(*rules.stop, *map(Rule, self.stop)),
         )
 
 
@@ -58,15 +60,22 @@ def parse_options(line: str) -> Options:
                 options.metric = value if has_value else next(lexer, "")
                 if not ChosenMetric.parse(options.metric):
                     raise ValueError("--metric needs NAME:min or NAME:max")
-            elif name in ("--keep", "--mute"):
+            elif name in ("--keep", "--mute", "--stop"):
                 if not (regex := value if has_value else next(lexer, "")):
                     raise ValueError(f"{name} needs a regular expression")
                 getattr(options, name[2:]).append(Rule(regex).pattern)
             else:
                 raise ValueError(f"unknown option {word!r}; {_USAGE}")
+        if options.off and options.stop:
+            raise ValueError("--stop has to read the output, so it cannot go with --off")
     except ValueError as error:
         raise UsageError(f"%%quiet: {error}") from None
     return options
+
+
+def is_captured(cell: str) -> bool:
+    leading = _LEADING_MAGICS.match(cell)
+    return bool(leading and "%%capture" in leading[0])
 
 
 def options_of(cell: str) -> Options | None:

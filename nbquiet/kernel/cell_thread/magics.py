@@ -17,10 +17,12 @@ from IPython.display import display
 
 from nbquiet.core.rules import Rule, compiled
 from nbquiet.journal import store
+from nbquiet.journal.format import JournalError
 from nbquiet.kernel.cell_thread.extension import Extension
 from nbquiet.kernel.cell_thread.magic_options import CELL_MAGIC, Options, parse_options
 from nbquiet.run import Run, index_of
 from nbquiet.run_catalog import CATALOG, ListedRun, RunList, aligned
+from nbquiet.run_changes import in_brief
 from nbquiet.view.escaping import escape, visible
 
 _MOST_RUNS = 30
@@ -91,13 +93,14 @@ class QuietMagics(Magics):
         """Fold this cell's repetitive output strictly.
 
         Usage:
-            %%quiet [--keep RE] [--mute RE] [--keep-own] [--metric NAME:min|max] [--off]
+            %%quiet [--keep RE] [--mute RE] [--stop RE] [--keep-own] [--metric NAME:min|max] [--off]
 
         Even a few repeats fold, and so does a short log. The start, the end and all news stay.
         A click on the counter shows the rest, and nbquiet.last().text() returns all of it.
 
         --keep RE   Always show lines that match. May be given several times.
         --mute RE   Never show lines that match; only count them. May be given several times.
+        --stop RE   Interrupt the cell when a line matches. May be given several times.
         --keep-own  Fold only bars, and what libraries log, warn and print.
         --metric NAME:min|max  Rank by this number, with the lowest or the highest as the best.
         --off       Leave this cell's output alone.
@@ -186,6 +189,13 @@ class QuietMagics(Magics):
         return "\n".join([*lines, f"journals: {settings.directory() or 'in memory'}"])
 
 
+def _changed(run_id: str) -> str:
+    with suppress(LookupError, JournalError):
+        run = CATALOG.find(run_id)
+        return in_brief(earlier, run) if (earlier := run.previous) else ""
+    return ""
+
+
 def run_table(regex: str) -> dict[str, str]:
     """A display of the runs whose source or text matches, if there is a `regex`."""
     CATALOG.catch_up()
@@ -198,8 +208,10 @@ def run_table(regex: str) -> dict[str, str]:
         return {"text/plain": f"No run of this folder {'matches' if regex else 'is stored'}."}
     rows = [runs.row(note, with_code=True) for note in found[:_MOST_RUNS]]
     commands = ("" if "expired" in row.ended else f"%quiet show {row.run}" for row in rows)
-    table = [(*row[1:], command) for row, command in zip(rows, commands, strict=True)]
-    header = *(name.title() for name in ListedRun._fields[1:]), "To open it"
+    table = [
+        (*row[1:], _changed(row.run), command) for row, command in zip(rows, commands, strict=True)
+    ]
+    header = *(name.title() for name in ListedRun._fields[1:]), "Changed", "To open it"
     more = f"These are the newest {_MOST_RUNS}. In a terminal, nbquiet log --list has all."
     more *= len(found) > _MOST_RUNS
     markup = "".join(f"<th {_LEFT}>{name}</th>" for name in header).join(

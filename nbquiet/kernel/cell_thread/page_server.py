@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import sys
 from contextlib import suppress
 from typing import Any
@@ -11,7 +10,7 @@ from nbquiet.kernel.any_thread.compat import is_colab
 from nbquiet.kernel.worker.router import Router
 from nbquiet.run import Run, index_of, summary_of
 from nbquiet.run_catalog import CATALOG
-from nbquiet.text.shortening import clip
+from nbquiet.run_changes import changed_lines, changed_variables, in_brief
 from nbquiet.unpatched import json
 from nbquiet.view.escaping import visible
 from nbquiet.view.log_pages import LogPages, Query
@@ -156,11 +155,16 @@ class PageServer:
 def _changes(run: Run) -> dict[str, Any]:
     """How a cell differs from the run that its summary compares with. It is never part of an output."""
     summary = summary_of(run)
-    earlier = CATALOG.find(summary.compared).source if summary and summary.compared else None
-    if earlier is None or run.source is None:
-        return {"title": "", "lines": []}
-    diff = list(difflib.unified_diff(earlier.splitlines(), run.source.splitlines(), n=0))
-    lines = [clip(f"{x[0]} {x[1:]}", 300) for x in diff[2:] if not x.startswith("@@")]
-    title = "Changed since the previous run:" if lines else "The cell is as in the previous run."
+    if not (summary and summary.compared):
+        return {"brief": "", "title": "", "lines": []}
+    earlier = CATALOG.find(summary.compared)
+    source = changed_lines(earlier, run)
+    lines = [*changed_variables(earlier, run), *(source or [])]
+    title = (
+        "Changed since the previous run:"
+        if lines
+        else "The cell is as in the previous run." * (source is not None)
+    )
     rest = [f"⋮ {len(lines) - _MOST_CHANGES:,} more"] * (len(lines) > _MOST_CHANGES)
-    return {"title": title, "lines": [*map(visible, lines[:_MOST_CHANGES]), *rest]}
+    shown = [*map(visible, lines[:_MOST_CHANGES]), *rest]
+    return {"brief": visible(in_brief(earlier, run)), "title": title, "lines": shown}

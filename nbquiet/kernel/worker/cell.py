@@ -21,7 +21,7 @@ from nbquiet.core.commands import (
 from nbquiet.core.line_labels import DISPLAY, STDERR
 from nbquiet.core.summary import State
 from nbquiet.journal.writer import Journal
-from nbquiet.kernel.any_thread.compat import Host, notebook_of
+from nbquiet.kernel.any_thread.compat import Host, interrupt
 from nbquiet.kernel.any_thread.execution import Execution, Stage
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
 from nbquiet.kernel.any_thread.write_queue import Alternation, Message, Unsent, Writes
@@ -77,6 +77,7 @@ class Cell:
         self._is_run = False  # It has printed a series, so it is a run even if nothing folds.
         # A stream has its line's start, and when that was first seen.
         self._waiting_lines: dict[int, tuple[int, float]] = {}
+        self._stop_at = math.inf
 
     @property
     def finished(self) -> bool:
@@ -213,6 +214,7 @@ class Cell:
         quiet = now - self.execution.last_output
         for stream, text in self.line_assembler.overdue(now, quiet):
             self._feed(stream, text, now)
+        self._stop_if_due(now)
         if self._clears.gate.keeps_holding(now):
             self.store()
             return TICK
@@ -262,15 +264,15 @@ class Cell:
         why = DrawReason.LATE if is_late and status.has_summary else DrawReason.FINAL
         commands = recording.finish(now, self._may_redraw(), why)
         self._note_series()
-        recording.close(
-            always_keep=self._is_run or execution.cell.is_rerun, outcome=execution.outcome
-        )
+        self._stop_if_due(now)
+        execution.outcome = State.INTERRUPTED if execution.stopped_by else execution.outcome
+        is_kept = execution.cell.is_rerun or bool(execution.stopped_by)
+        recording.close(always_keep=self._is_run, in_memory=is_kept, outcome=execution.outcome)
         self.summary.begin_ending()
         self._send_last(commands, now)
         self.store()
-        if recording.status().has_summary or (
-            self._frontend.is_live and recording.has_unseen_curve
-        ):
+        has_more = execution.stopped_by or (self._frontend.is_live and recording.has_unseen_curve)
+        if recording.status().has_summary or has_more:
             if must_be_fresh and Marker.CLEAR not in commands:
                 self.summary.move_to_end()
             self.summary.display(now)
@@ -301,10 +303,23 @@ class Cell:
 
     @property
     def _is_busy(self) -> bool:
-        if self._undrawn or self._has_unsent:
+        if self._undrawn or self._has_unsent or self._stop_at < math.inf:
             return True
         is_behind = any(self.recording.unfinished(stream).is_behind for stream in range(DISPLAY))
         return is_behind or self.recording.status().is_waiting_for_time
+
+    def _stop_if_due(self, now: float) -> None:
+        """The interrupt waits a moment. A cell that ends by then needs none, and the kernel might get it."""
+        execution = self.execution
+        if self.recording.stopped_by and not (
+            execution.stopped_by or execution.stage is Stage.ENDED
+        ):
+            execution.stopped_by, self._stop_at = self.recording.stopped_by, now + TICK
+        if now >= self._stop_at:
+            self._stop_at, is_due = math.inf, execution.may_be_interrupted
+            execution.may_be_interrupted = False
+            if is_due:
+                interrupt(execution.thread)
 
     def _note_series(self) -> None:
         """A cell that reads another's run may well print some of it, which is no series of its own."""
@@ -454,7 +469,6 @@ def _saving_for(execution: Execution) -> Saving | None:
 def _new_journal(execution: Execution) -> Journal:
     cell = execution.cell
     journal = Journal(f"In[{cell.number or ''}]", execution.directory)
-    notebook = notebook_of(cell.cell_id)
-    journal.header["started"] = execution.started
-    journal.header |= {"cell": cell.names, "notebook": notebook, "source": execution.source}
+    journal.header |= execution.identity | {"source": execution.source}
+    journal.header["variables"] = execution.snapshot.variables() if execution.snapshot else {}
     return journal

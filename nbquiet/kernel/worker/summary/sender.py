@@ -25,14 +25,18 @@ from nbquiet.notebook.carriers import Carrier
 from nbquiet.notebook.forms import LARGEST_PLAIN, Form, FormWriter, is_all_drawn
 from nbquiet.packed_log.line_pages import PAGE_BYTES
 from nbquiet.recording.recording import Recording
+from nbquiet.series.progress import Pace
 from nbquiet.text.saved_outputs import Bundle
 from nbquiet.unpatched import json, os, time
 from nbquiet.view import html
+from nbquiet.view.escaping import visible
 from nbquiet.view.text import summary_text
 
 _MOVED = "⋮ (the summary is below)"
+_UNSEEN = f'{html.OPENING}moved"></div>'
 # Most runs of over so many lines in their first so many seconds end within a moment.
 _BURST_LINES, _BURST_SECONDS = 5000, 1.0
+_SIGN_OF_LIFE = 20.0  # A headless log gets a line after so many seconds.
 
 
 class SummaryOutputs:
@@ -115,7 +119,8 @@ class SummarySender:
         budget = FRUGAL if host is Host.COLAB or host.is_shared else USUAL
         self._schedule, self._phase = Schedule(budget, execution.last_output), Phase.RUNNING
         self._sent: tuple[State, object] = State.RUNNING, None  # The last update had these facts.
-        self._updates = 0
+        self._updates, self._pace = 0, Pace()
+        self._next_sign = execution.last_output + _SIGN_OF_LIFE
         self.saved_name = ""  # The summary of the cell's end names its run like this.
         self.note_clear()
 
@@ -179,7 +184,32 @@ class SummarySender:
             catch_up()
             (self.update if self.is_displayed else self.display)(now, state, notice)
         due = min(self._due(now, state, notice), widget.due if widget else math.inf)
+        due = min(due, self._keep_log_moving(now, catch_up))
         return min(delay, due - now) if self._frontend.is_live else delay
+
+    def _keep_log_moving(self, now: float, catch_up: Callable[[], None]) -> float:
+        """A headless host logs no updates, so it gets displays, which the last redraw erases.
+
+        Returns the time of the next one.
+        """
+        execution, recording = self._execution, self._recording
+        is_headless = execution.cell.host is Host.OTHER and self._frontend.is_live
+        if not (is_headless and self.is_displayed and execution.running):
+            return math.inf
+        if now >= self._next_sign:
+            catch_up()
+            self._next_sign, summary = (
+                now + _SIGN_OF_LIFE,
+                recording.summary(running=True, with_charts=False),
+            )
+            rows = sorted((row for row in summary.rows if row.last), key=lambda row: row.last[-1])
+            if recording.may_redraw and summary.folds:
+                latest = "".join(text for row in rows[-1:] for text, _ in row.latest)
+                text = visible(f"⋮ {summary.facts}" + f". Latest: {latest}" * bool(latest))
+                self._outputs.send(f"mark {now}", {"text/plain": text, "text/html": _UNSEEN})
+                recording.note_other_output()
+                recording.request_final_redraw()
+        return self._next_sign
 
     def update(self, now: float, state: State, notice: str = "") -> None:
         self._sent = self._facts(state, notice)
@@ -192,7 +222,8 @@ class SummarySender:
         is_young = now - (schedule.first_update or now) < _BURST_SECONDS
         is_burst = is_young and recording.status().lines > _BURST_LINES
         summary = recording.summary(running=True, with_charts=not is_burst).with_notice(notice)
-        summary = replace(summary, state=state, updated=time.strftime("%H:%M:%S"))
+        remarks = *self._pace.remarks(summary.progress, now) * summary.folds, *summary.remarks
+        summary = replace(summary, remarks=remarks, state=state, updated=time.strftime("%H:%M:%S"))
         # Only a second update tells a page that the first was not saved.
         if is_burst or "snapshot" not in self._outputs.ids:
             self._sent = state, None

@@ -37,7 +37,7 @@ export class View {
   /** The anchor's ancestors, innermost first. @type {Element[]} */
   around = [];
   leftAt = 0; // Its latest summary left the page at this time.
-  /** @type {WeakMap<Element, {pages: PagedLines, chart: Chart, rules: HTMLElement, changes?: HTMLElement}>} */
+  /** @type {WeakMap<Element, {pages: PagedLines, chart: Chart, rules: HTMLElement}>} */
   rows = new WeakMap();
   /** @type {Promise<unknown>} */
   queue = Promise.resolve(); // The queue keeps updates in order.
@@ -46,6 +46,8 @@ export class View {
   focused;
   /** @type {[Node, number, Node, number] | undefined} */
   selected;
+  /** The changes have been added to this element. @type {Element | undefined} */
+  compared;
   received = 0;
   isLive = false; // Its snapshots come from a kernel, and not from a saved file.
   timer = 0;
@@ -239,6 +241,24 @@ export class View {
     for (const kind of canRead ? this.anchor.querySelectorAll(".nbq-kind, .nbq-best-line") : []) Object.assign(kind, { tabIndex: 0, role: "button" });
     for (const row of this.anchor.querySelectorAll(".nbq-row[open], .nbq-turns > [open]")) this.fillRow(row);
     if (!this.log.element.hidden) this.log.pages.refresh();
+    this.showChanges();
+  }
+
+  /** Only the kernel knows what has changed since the previous run, so that no notebook saves it. */
+  async showChanges() {
+    const previous = this.anchor.querySelector(".nbq-previous");
+    if (!previous || this.compared === previous || this.state.updated || !channelTo(this.state)) return;
+    this.compared = previous;
+    const { brief, title, lines } = await ask(this.state, { want: "changes" }, () => {}).catch(() => ({ lines: [] }));
+    const elements = lines.map((/** @type {string} */ line) => {
+      const element = make("div", {}, line);
+      element.dataset.sign = line[0];
+      return element;
+    });
+    const body = previous.closest(".nbq-row")?.querySelector(".nbq-body");
+    body?.querySelector(".nbq-changes")?.remove();
+    body?.prepend(make("div", { className: "nbq-changes nbq-own" }, make("div", { className: "nbq-status" }, title ?? ""), ...elements));
+    if (brief) previous.append(` (${brief})`);
   }
 
   /** @param {boolean} [isDead] whether the kernel is known to be */
@@ -294,11 +314,6 @@ export class View {
     }
     const said = (/** @type {string} */ name) => row.querySelector(`.nbq-${name}`)?.textContent ?? "";
     if (!own.rules.children.length) own.rules.append(...rules(() => said("regex"), said("cure"), own.pages.tell));
-    if (row.querySelector(".nbq-previous") && !own.changes && !this.state.updated && channelTo(this.state)) {
-      own.changes = make("div", { className: "nbq-changes nbq-own" });
-      body.prepend(own.changes);
-      ask(this.state, { want: "changes" }, () => {}).then((reply) => showChanges(own.changes, reply), console.error);
-    }
     const chart = row.matches(".nbq-charted") && chartsIn(await this.saved.last("charts").catch(() => undefined))[key];
     if (chart) {
       own.chart.draw(chart);
@@ -339,16 +354,6 @@ function chartsIn(block) {
     const points = lines.splice(0, numbers.length).map((line, at) => [numbers[at], xs[at], segments[at], ...JSON.parse(line)]);
     return [row, { ...recordsIn(lines.splice(0, names))[0], points }];
   }));
-}
-
-/** @param {HTMLElement | undefined} place @param {{title: string, lines: string[]}} changes */
-function showChanges(place, { title, lines }) {
-  const elements = lines.map((line) => {
-    const element = make("div", {}, line);
-    element.dataset.sign = line[0];
-    return element;
-  });
-  place?.replaceChildren(make("div", { className: "nbq-status" }, title), ...elements);
 }
 
 /** Buttons that copy the magics for a row's pattern. @param {() => string} regex @param {string} cure @param {(notice: unknown) => void} tell */
