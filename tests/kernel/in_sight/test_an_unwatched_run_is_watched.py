@@ -71,3 +71,16 @@ def test_a_headless_log_keeps_moving_and_the_notebook_has_no_trace_of_it(tmp_pat
 
     (often, watched), (never, plain) = run(0.3), run(300)
     assert (often > 1, never, watched.outputs) == (True, 0, plain.outputs)
+
+
+@pytest.mark.posix
+@pytest.mark.slow
+def test_a_real_keras_fit_is_stopped(new_kernel):
+    kernel = new_kernel()
+    result = kernel.run("""%%quiet --stop "Epoch 30/"
+import keras, numpy
+model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(1)]); model.compile("sgd", "mse")
+history = model.fit(numpy.ones((64, 4)), numpy.ones(64), epochs=10**6, verbose=2)""")
+    assert "KeyboardInterrupt" in result.traceback
+    assert "Epoch 30/" in result.stream()
+    assert kernel.check("print(model.count_params())").visible == "5\n"
