@@ -49,7 +49,8 @@ def readings_in(texts: list[str], metric: str, *, are_frames: bool) -> list[str]
         text, form = line.text, line.form
         steps = [f"{f.name}={text[f.span]}" for f in form.steps if f.role is Role.STEP]
         counts = [f"{text[f.span]}:" for f in form.steps]
-        for field in form.fields if steps or are_frames else ():
+        # Other frames, such as those of Keras, have the means of the batches so far.
+        for field in form.fields if steps or form.is_bar else ():
             is_wanted = field.goal or (chosen and chosen.name == field.name)
             if is_wanted and not (are_frames and latest.get(field.name) == text[field.span]):
                 latest[field.name] = text[field.span]

@@ -67,8 +67,8 @@ def summary_bundle(summary: Summary, blocks: str, listed: Listed, **fields: str)
     if summary.updated:
         lines.append(f"  {_IF_STALE} {summary.whereabouts.advice}")
     elif summary.lines:  # Some tools take only the text.
-        offered = _READS.search(summary.whereabouts.advice)
-        lines[0] += f" · read it with {offered[0] if offered else f'nbquiet log {summary.run_id}'}"
+        offered = _READS.findall(summary.whereabouts.advice) or [f"nbquiet log {summary.run_id}"]
+        lines = summary_lines(summary.with_remark(f"read it with {offered[0]}"))
     text = without_surrogates("\n".join(lines))
     # A sanitised export shows only the text.
     markup, words = with_words(

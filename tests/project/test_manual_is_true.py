@@ -79,6 +79,7 @@ def test_shell_examples_run(call, flooded, tmp_path, page):
     (tmp_path / "train.log").write_text("epoch 7\nheartbeat\n" * 50)
     env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     script = "".join(block for block in blocks(page, "sh") if "pip install" not in block)
+    call("git", "init", "-q", cwd=tmp_path)
     printed = call("bash", "-eo", "pipefail", "-c", script, cwd=tmp_path, env=env)
     assert "996 lines folded" in printed
     assert "flooded.ipynb: folded 1 cell" in printed

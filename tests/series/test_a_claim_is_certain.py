@@ -182,6 +182,11 @@ def test_a_bar_that_overwrites_itself_gives_its_numbers_and_none_of_its_text(epo
     assert folded.run.best().values.tolist() == [["", "val_loss", 0.3, 20]]
 
 
+def test_the_running_means_of_an_evaluation_are_no_curve():
+    text = "".join(f"\r{n}/90 ━━━ 0s 2ms/step - accuracy: {peak(n)}" for n in range(1, 91))
+    assert fold_writes([(0, text)]).model.rows == ()
+
+
 def test_a_muted_bar_gives_no_numbers():
     folded = fold_writes([(1, bar(60))], mute=(Rule("tiny"),))
     assert (folded.model.rows, folded.model.results) == ((), ())

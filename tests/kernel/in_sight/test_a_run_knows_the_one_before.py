@@ -99,7 +99,7 @@ def test_a_notebook_that_is_gone_or_lacks_the_cell_has_only_this_kernels_runs(ne
 def test_another_notebooks_crash_is_not_the_last_run(new_kernel, notebook, monkeypatch):
     crashing = new_kernel()
     running = crashing.start(f"{TRAIN.format(0.1)}\nimport time; time.sleep(60)", cell_id="a")
-    crashing.until(lambda: running.snapshots)
+    crashing.until(lambda: len(running.snapshots) > 1)
     crashing.manager.shutdown_kernel(now=True)
     assert "epoch 1 " in new_kernel().check(f"print({LAST}.text()[:60])", cell_id="b").visible
     monkeypatch.setenv("JPY_SESSION_NAME", str(notebook.with_name("b.ipynb")))

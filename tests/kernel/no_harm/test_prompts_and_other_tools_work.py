@@ -167,5 +167,5 @@ def test_papermill_saves_a_finished_summary(tmp_path):
         saved.cells[1]
         .outputs[-3]
         .data["text/plain"]
-        .startswith("▾ 8,995 lines folded · 88.8 KB · log saved")
+        .startswith("▾ 8,995 lines folded · 88.8 KB · read it with nbquiet log n")
     )

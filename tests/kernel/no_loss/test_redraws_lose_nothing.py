@@ -61,7 +61,8 @@ def test_where_a_redraw_is_unsafe_the_cell_folds_forward(kernel, reason):
     result = kernel.check(UNSAFE[reason] + SLOW + "print('done')")
     assert clears(result) == 0
     assert "step 24\n" in result.stream()
-    assert "step 40" not in result.visible
+    # Only a refused redraw tells of a full rate limit, and by then the usual start has shown.
+    assert ("step 200" if reason == "a full rate limit" else "step 40") not in result.visible
     assert all(text in result.visible for text in ("step 399", "done"))
 
 

@@ -25,7 +25,7 @@ function drawing(output) {
 }
 
 /** @param {any} output */
-function textOf(output) {
+function wordsOf(output) {
   const { data = output } = output;
   return [data["text/html"] ?? data["text/plain"] ?? ""].flat().join("").replace(/<style.*?<\/style>|<[^<>]*>/gs, " ");
 }
@@ -78,7 +78,7 @@ export class Gallery {
     // The line before a figure is its caption, unless another figure has come since.
     return records.filter(({ figure }) => figure).flatMap(({ output, line }, place, all) => {
       const caption = line > (all[place - 1]?.line ?? log.first) ? log.lineAt(line - 1) : "";
-      return output ? [this.thumbnail(async () => output, withoutEscapes(caption ?? ""), textOf(output))] : [];
+      return output ? [this.thumbnail(async () => output, withoutEscapes(caption ?? ""), wordsOf(output))] : [];
     });
   }
 
