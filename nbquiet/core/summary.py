@@ -296,7 +296,8 @@ class Summary:
             parts += f"{plural(self.folded_turns, 'turn')} folded", plural(self.lines, "line")
         elif self.lines:
             parts.append(f"{plural(self.lines, 'line')} folded")
-        if size := self.figures_size + (self.size if self.lines else 0):
+        size = self.figures_size + (self.size if self.lines else 0)
+        if size and not (self.updated and self.remarks):  # A running heading has no room for both.
             parts.append(size_in_words(size))
         return " · ".join([*parts, *self.remarks])
 

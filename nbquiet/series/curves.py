@@ -119,6 +119,8 @@ class Curve:
     @cached_property
     def is_of_batches(self) -> bool:
         """Whether its values are those of single batches, of which the lowest is only luck."""
+        if self.lines[0].form.is_of_a_batch(self.fields[0]):
+            return True
         if not (steps := self.course.steps):
             return False
         outer, inner = steps[0], steps[-1]

@@ -41,7 +41,7 @@ def progress_in(log: list[ReadLine]) -> Progress | None:
         if step.changes or (group < 0 and not 0 < progress.total == progress.value):
             found.append((progress.restarts, step.changes, progress))
     outermost = min(found)[-1] if found else None
-    return outermost if outermost and 0 <= outermost.value <= outermost.total > 0 else None
+    return outermost if outermost and 0 <= outermost.value < outermost.total else None
 
 
 def _total_in(line: ReadLine, step: str) -> float:

@@ -51,7 +51,9 @@ def readings_in(texts: list[str], metric: str, *, are_frames: bool) -> list[str]
         counts = [f"{text[f.span]}:" for f in form.steps]
         # Other frames, such as those of Keras, have the means of the batches so far.
         for field in form.fields if steps or form.is_bar else ():
-            is_wanted = field.goal or (chosen and chosen.name == field.name)
+            is_wanted = (field.goal and not form.is_of_a_batch(field)) or (
+                chosen and chosen.name == field.name
+            )
             if is_wanted and not (are_frames and latest.get(field.name) == text[field.span]):
                 latest[field.name] = text[field.span]
                 found.append(" ".join([*(steps or counts[:1]), f"{field.name}={text[field.span]}"]))

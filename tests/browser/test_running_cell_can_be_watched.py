@@ -52,7 +52,7 @@ def search(summary, text):
 @BOTH
 def test_a_run_is_searched_charted_resumed_and_known_to_be_dead(lab, tmp_path, kernel):
     summary = train(lab, tmp_path, kernel=kernel)
-    expect(summary.locator(".nbq-trend")).to_contain_text("lowest 0.5000, step 50")
+    expect(summary.locator("summary .nbq-trend")).to_contain_text("lowest 0.5000, step 50")
     log = search(summary, "step 31 ")
     expect(log.locator(".nbq-text")).to_have_text(["step 31 loss 0.031250 val_loss 0.5190"])
 
@@ -224,6 +224,6 @@ def test_the_notebooks_keys_work_from_inside_the_summary(lab, tmp_path):
     lab.page.keyboard.press("Control+s")
     lab.until(lambda: "nbq-anchor" in lab.path.read_text())
     expect(summary.get_by_role("searchbox")).to_have_value("dd")
-    click(summary.locator(".nbq-row summary"))
+    click(summary.locator(".nbq-row > summary"))
     lab.page.keyboard.press("Escape")
     expect(lab.cell(1)).to_be_focused()

@@ -70,6 +70,7 @@ def test_a_table_has_the_printed_values_and_not_the_bars():
         lambda e: f"Epoch {e // 10} [{e % 10 * 64}/640] loss {dip(e)}",
         lambda e: f"threshold={e / 200} precision={e / 130:.3f} recall={1 - e / 130:.3f}",
         lambda e: f"model=m{e} accuracy={peak(e)} auc={peak(e, 50)}",
+        lambda e: f"Epoch {e} [val]: 100%|██| 9/9 [00:00<00:00, 3it/s, loss={dip(e)}]",
         lambda e: f"val_loss improved by {1 / e:.3f}",
     ],
 )
@@ -182,8 +183,11 @@ def test_a_bar_that_overwrites_itself_gives_its_numbers_and_none_of_its_text(epo
     assert folded.run.best().values.tolist() == [["", "val_loss", 0.3, 20]]
 
 
-def test_the_running_means_of_an_evaluation_are_no_curve():
-    text = "".join(f"\r{n}/90 ━━━ 0s 2ms/step - accuracy: {peak(n)}" for n in range(1, 91))
+@pytest.mark.parametrize(
+    "frame", ["{}/90 ━━━ 0s 2ms/step - accuracy: {}", "eval: 9%|█| {}/90 [3it/s, acc={}]"]
+)
+def test_the_batches_of_an_evaluation_are_no_curve(frame):
+    text = "".join("\r" + frame.format(n, peak(n)) for n in range(1, 91))
     assert fold_writes([(0, text)]).model.rows == ()
 
 

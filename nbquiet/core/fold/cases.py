@@ -155,7 +155,8 @@ def _note_kept_steps(cases: list[Case]) -> None:
             kept = kept_step(plain_text(case.record.lines[0]))
             earlier = (each for each in reversed(cases[:at]) if _step_of(each) == kept)
             for each in islice(earlier, 1):
-                each.standing = Standing.WORST  # It shows with its block.
+                # It shows with its block. Where room is short, the line that names it comes first.
+                case.standing, each.standing = Standing.WORST, Standing.ODD
 
 
 def _step_of(case: Case) -> float | None:

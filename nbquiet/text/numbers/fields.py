@@ -89,6 +89,12 @@ class Form:
             f.name + f.qualifier * f.qualifier.startswith("@") for f in self.fields if f.goal
         )
 
+    def is_of_a_batch(self, field: Field) -> bool:
+        """A bar whose description names held-out data goes through its batches."""
+        return self.is_bar and bool(
+            words.importance(field.name)[1] > words.importance(field.word)[1]
+        )
+
     @cached_property
     def outline(self) -> tuple[object, ...]:
         """What it counts and what it measures."""

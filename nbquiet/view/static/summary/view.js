@@ -191,8 +191,12 @@ export class View {
     this.saved.log.isOpen = false;
     this.figures.thumbnails = undefined;
     const live = this.anchor.firstElementChild;
+    // A heading that has needed two lines keeps their height, so that nothing under it moves back.
+    const heading = /** @type {HTMLElement | null} */ (this.anchor.querySelector(".nbq-heading"));
+    const height = heading?.getBoundingClientRect().height;
     if (live) patch(live, fresh);
     else this.anchor.append(fresh);
+    if (heading) heading.style.minHeight = `${height}px`;
     const all = this.anchor.querySelector(".nbq-all");
     if (all && !all.contains(this.tools)) {
       all.querySelector(".nbq-heading")?.after(this.tools, this.warning);
