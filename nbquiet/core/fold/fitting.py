@@ -198,7 +198,7 @@ class _Fitting:
         for kind in (
             [] if self._selection.counts.is_past_ceiling else users,
             [at for at in users if cases[at].is_news or cases[at].standing],
-            [at for at in users if cases[at].record.key.numbers.metrics],
+            [at for at in users if _has_metric(cases[at])],
             [at for at in users if cases[at].count == 1],
             [at for at in users if wanted[at].reason is Reason.RARE],
         ):
@@ -229,6 +229,12 @@ class _Fitting:
         new = [at for at in indexes if at not in self._selection.shown]
         fits = len(new) <= rows and self._selection.cost(dict(self._entries(new))) <= rows
         return self._take(new, rows) if fits else 0
+
+
+def _has_metric(case: Case) -> bool:
+    """Most lines are ruled out before their numbers are read."""
+    key = case.record.key
+    return key.line.has_words and "0" in key.line.text and bool(key.numbers.metrics)
 
 
 def _is_urgent(case: Case, entry: Entry) -> bool:
