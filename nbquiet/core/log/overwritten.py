@@ -37,11 +37,11 @@ class Overwritten:
             text = self._open[stream] + data
             last = text[text.rfind(b"\r") :]
             self._open[stream] = b"" if LF in last or len(last) > _LONGEST_FRAME else last
-            if names_a_metric([*set(text.translate(ZEROS).split(b"\r"))], self.rules):
+            if any(named_metrics([*set(text.translate(ZEROS).split(b"\r"))], self.rules.metric)):
                 self._add(_FRAME.findall(text))
 
     def add_lines(self, lines: list[bytes]) -> None:
-        if names_a_metric(lines, self.rules):
+        if any(named_metrics(lines, self.rules.metric)):
             self._add(lines)
 
     def _add(self, frames: list[bytes]) -> None:
@@ -70,7 +70,3 @@ class Overwritten:
                 lines = readings_in(frames, self.rules.metric, are_frames=True)
                 self._readings = Readings(lines, bool(samples.thinned), bool(samples.inexact))
         return self._readings
-
-
-def names_a_metric(frames: list[bytes], rules: Rules) -> bool:
-    return any(named_metrics(frames, rules.metric))

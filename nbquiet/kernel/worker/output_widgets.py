@@ -18,7 +18,6 @@ from typing import Any, NamedTuple
 
 from nbquiet.core.commands import Text
 from nbquiet.core.line_labels import STDOUT
-from nbquiet.core.log.overwritten import names_a_metric
 from nbquiet.kernel.any_thread.execution import Execution
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
 from nbquiet.kernel.any_thread.write_queue import Message, Writes
@@ -26,6 +25,7 @@ from nbquiet.kernel.worker.sending.displays import output_of
 from nbquiet.kernel.worker.sending.frames import FrameGate
 from nbquiet.recording.recording import Recording
 from nbquiet.text.mime_bundles import extent_of, shortened_display, size_of
+from nbquiet.text.numbers.reader import named_metrics
 from nbquiet.text.terminal import encode, without_escapes
 
 _LONGEST_BAR = 5000
@@ -203,7 +203,7 @@ class OutputWidgets:
         said = without_escapes(
             str(message.content.get("data", {}).get("text/plain"))[:_LONGEST_BAR]
         )
-        if "━" in said and names_a_metric([encode(said)], rules):  # rich has drawn a bar.
+        if "━" in said and any(named_metrics([encode(said)], rules.metric)):  # It is rich's bar.
             self._recording().add_frame(said)
         if lines > rules.max_lines or size > rules.max_bytes:
             message = self._shortened(message)
