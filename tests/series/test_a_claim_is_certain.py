@@ -39,6 +39,7 @@ def best(text, *metric):
         (lambda e: f"Эпоха {e}: точность {peak(e)}, время 1.{e}", "точность", 0.9),
         (lambda e: f"Época {e} - perda de treino: {1 / e:.3f} - perda de validação: {dip(e)}", "validação_perda", 0.3),
         (lambda e: f"Paso {e}, exactitud en prueba={peak(e)}", "prueba_exactitud", 0.9),
+        (lambda e: f"Comparison after {e} epochs\naccuracy: {peak(e)}", "accuracy", 0.9),
         (lambda e: f"round {e} Sharpe ratio: {peak(e)}", "sharpe_ratio", 0.9),
         (lambda e: f"episode {e} net profit {peak(e)}", "profit", 0.9),
         (lambda e: f"epoch {e} recall 0.{e} average precision {peak(e)}", "average_precision", 0.9),

@@ -62,8 +62,8 @@ def numbers_in(text: str) -> list[Found]:
             word = as_name(name if name.isascii() else _PARTICLE.sub("", name))
             word_span = token.span()
             counted = token.start() - number_end < 2 and not _LABELS_NEXT.match(text, token.end())
-            # The word follows its number, as in "12 files".
-            if found and not found[-1].name and counted:
+            # The word follows its number, as in "12 files" and "after 3 epochs".
+            if found and found[-1].name in ("", "after") and counted:
                 found[-1] = found[-1]._replace(name=word, name_span=word_span)
         elif not token["skip"]:
             is_total = bool(found and _TOTAL.fullmatch(text, number_end, token.start()))
