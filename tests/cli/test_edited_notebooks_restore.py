@@ -189,7 +189,7 @@ def test_an_export_shows_no_script_and_no_packed_text(tmp_path, form, preprocess
     )
     text = re.sub('(?s)<details style="display:none">.*?</details>', "", text)
     said = BeautifulSoup(text, "html.parser").get_text() if form == "markdown" else text
-    assert re.search("4,995 lines folded .* log saved in the notebook", said)
+    assert re.search("4,995 lines folded .* log saved in the notebook", " ".join(said.split()))
     assert not re.search(r"customElements|DecompressionStream|[\w+/]{100}|this notebook", text)
     assert "style=" not in said
     if form == "latex":

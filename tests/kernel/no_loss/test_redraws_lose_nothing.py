@@ -212,7 +212,7 @@ for name, text in json.load(open({str(tmp_path / "writes")!r})):
     def seen(outputs):
         texts = ((o.get("name"), o.get("text") or o["data"]["text/plain"]) for o in outputs)
         # How many rows a summary lists after its first two depends on the room in the file.
-        cut = r" · (?:log |finished).*((?:\n  ▸.*){0,2})(?s:.*)"
+        cut = r" · (?:read it with |log |finished).*((?:\n  ▸.*){0,2})(?s:.*)"
         return [(name, re.sub(cut, r"\1", text)) for name, text in texts if text]
 
     assert seen(live.outputs) == seen(nbformat.read(path, 4).cells[0].outputs)
