@@ -93,14 +93,16 @@ def host_of(shell: Any, request: dict[str, Any]) -> Host:
     return Host.OTHER if not is_attended else Host.LAB if cell_id else Host.CONSOLE
 
 
-def interrupt(thread: int) -> None:
-    """Do what the Stop button does, if it would reach this thread. It reaches child processes too."""
+def interrupt(thread: int, *, with_children: bool = True) -> None:
+    """Do what the Stop button does, if it would reach this thread."""
     if thread != threading.main_thread().ident:
         return
     if sys.platform == "win32":
         interrupt_main()
     else:
-        (os.killpg if os.getpgrp() == os.getpid() else os.kill)(os.getpid(), signal.SIGINT)
+        (os.killpg if with_children and os.getpgrp() == os.getpid() else os.kill)(
+            os.getpid(), signal.SIGINT
+        )
 
 
 def runs_cells_without_history() -> bool:

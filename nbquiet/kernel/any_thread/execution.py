@@ -62,9 +62,7 @@ class Execution:
     last_output: float = 0.0
     snapshot: Snapshot | None = None  # The namespace had these values as the cell began.
     stopped_by: str = ""  # A line has matched this `stop` rule.
-    may_be_interrupted: bool = (
-        True  # Its code is still running, and nbquiet has not interrupted it.
-    )
+    may_be_interrupted: bool = True  # Its code is still running.
 
     @property
     def request(self) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -85,6 +85,9 @@ class Extension:
         undo.callback(set_viewer, lambda _: None)
         self.hooks.hook()
         undo.callback(compat.bypass_tee(shell))
+        undo.callback(
+            compat.override(sys, "unraisablehook", partial(self._unraisable, sys.unraisablehook))
+        )
         undo.callback(hide_own_frames(shell, self._note_traceback))
         if isinstance(frontend, KernelFrontend):
             messages = MessageHook(frontend, self.hooks, self.router, self._on_reply)
@@ -268,6 +271,22 @@ class Extension:
     def _hear_from_page(self, content: dict[str, Any]) -> None:
         request, news = str(content.get("request")), str(content.get("news"))
         self.hooks.worker.wake(partial(self.router.hear_from_page, request, news))
+
+    def _unraisable(self, stock: Callable[[Any], object], error: Any) -> None:
+        """Python drops an interrupt that lands in a garbage collection, so it is sent again.
+
+        nbquiet puts collections off, which makes them longer, and more likely to be hit.
+        """
+        execution = self._executions.running.get(threading.get_ident())
+        if error.exc_type is not KeyboardInterrupt or not execution or self.hooks.queue.is_retired:
+            stock(error)
+            return
+
+        def again() -> None:
+            if execution.may_be_interrupted:
+                compat.interrupt(execution.thread, with_children=False)
+
+        self.hooks.worker.wake(again)
 
     def _note_traceback(self, error: BaseException | None, caller: FrameType) -> None:
         if watch := self._watches.get(threading.get_ident()):

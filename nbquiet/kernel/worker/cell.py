@@ -316,9 +316,8 @@ class Cell:
         ):
             execution.stopped_by, self._stop_at = self.recording.stopped_by, now + TICK
         if now >= self._stop_at:
-            self._stop_at, is_due = math.inf, execution.may_be_interrupted
-            execution.may_be_interrupted = False
-            if is_due:
+            self._stop_at = math.inf
+            if execution.may_be_interrupted:
                 interrupt(execution.thread)
 
     def _note_series(self) -> None:

@@ -84,3 +84,12 @@ history = model.fit(numpy.ones((64, 4)), numpy.ones(64), epochs=10**6, verbose=2
     assert "KeyboardInterrupt" in result.traceback
     assert "Epoch 30/" in result.stream()
     assert kernel.check("print(model.count_params())").visible == "5\n"
+
+
+@pytest.mark.posix
+def test_an_interrupt_that_lands_in_a_finalizer_still_ends_the_cell(kernel):
+    result = kernel.run("""import time
+class Hit:
+    def __del__(self): raise KeyboardInterrupt
+Hit(); time.sleep(30)""")
+    assert "KeyboardInterrupt" in result.traceback
