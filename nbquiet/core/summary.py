@@ -331,6 +331,10 @@ def wants_log_scale(values: list[float], ratio: float = 30) -> bool:
     return low > 0 and high > low * ratio and middle < high / 5
 
 
+def on_reading(run_id: str) -> str:
+    return f"To read all its lines, run nbquiet log {run_id} in a terminal where it ran."
+
+
 def on_muting(rule: Rule) -> str:
     if rule.file:
         return f"A mute rule in {rule.file} hides lines: {rule.pattern}"

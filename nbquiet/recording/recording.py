@@ -21,7 +21,15 @@ from nbquiet.core.rules import Rules
 from nbquiet.core.screen.screen import Screen
 from nbquiet.core.summarize.build import summarize
 from nbquiet.core.summarize.numbers import READINGS_ROW, has_series, results_in
-from nbquiet.core.summary import Earlier, State, Summary, Whereabouts, on_keeping, on_muting
+from nbquiet.core.summary import (
+    Earlier,
+    State,
+    Summary,
+    Whereabouts,
+    on_keeping,
+    on_muting,
+    on_reading,
+)
 from nbquiet.journal import format as fmt
 from nbquiet.journal.sinks import Limits
 from nbquiet.journal.writer import Journal
@@ -379,7 +387,7 @@ class Recording:
         summary = summary or self._summarize(running=running, with_charts=with_charts)
         run = self.journal.id
         if self.journal.is_all_on_disk:
-            advice = f"To read all its lines, run nbquiet log {run} in a terminal where it ran."
+            advice = on_reading(run)
         else:
             advice = (
                 f"To read all its lines, run %quiet show {run} in a cell, before the kernel stops."

@@ -93,9 +93,9 @@ class Pace:
             (began, first), (changed, last) = changes[0], changes[-1]
             pace = (changed - began) / (last - first)
             left = (progress.total - last) * pace - min(now - changed, pace)
-            said += [
-                f"about {_roughly(left)} left" + " for this model" * bool(progress.restarts)
-            ] * (left >= 1)
+            if left >= 1:
+                scope = " for this model" if progress.restarts else ""
+                said.append(f"about {_roughly(left)} left{scope}")
         return said
 
 

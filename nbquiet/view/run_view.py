@@ -4,7 +4,17 @@ from __future__ import annotations
 
 from itertools import count
 
-from nbquiet.core.summary import Point, Result, Row, Series, State, Summary, Trend, Whereabouts
+from nbquiet.core.summary import (
+    Point,
+    Result,
+    Row,
+    Series,
+    State,
+    Summary,
+    Trend,
+    Whereabouts,
+    on_reading,
+)
 from nbquiet.packed_log.blocks import Block, packed
 from nbquiet.run import Run, index_of
 from nbquiet.text.saved_outputs import Bundle
@@ -33,7 +43,7 @@ def view_of(run: Run, summary: Summary | None) -> Bundle:
         if run.finished or is_going
         else State.UNFINISHED
     )
-    advice = f"To read all its lines, run nbquiet log {run.id} in a terminal where it ran."
+    advice = on_reading(run.id)
     summary = Summary(
         run.id,
         lines=0,

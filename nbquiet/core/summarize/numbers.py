@@ -23,7 +23,15 @@ from nbquiet.core.summarize.trend import (
 )
 from nbquiet.core.summary import LISTED_RANKS, Earlier, Result, Row, State, Summary
 from nbquiet.series.curves import Curve, Gaps
-from nbquiet.series.ranking import dissenters, main_curve, ranking_of, siblings, unmatched, weight
+from nbquiet.series.ranking import (
+    Ranking,
+    dissenters,
+    main_curve,
+    ranking_of,
+    siblings,
+    unmatched,
+    weight,
+)
 from nbquiet.series.readings import Readings, settled_curves
 from nbquiet.text.lines.known_tools import Kind
 from nbquiet.text.numbers.fields import Role
@@ -100,14 +108,14 @@ def with_numbers(
     told = {each[0]: at for at, each in enumerate(found) if each and each[2]}  # The last row tells.
     main = max(told, key=weight, default=None)
     for at, (lead, drawn, _) in ((at, each) for at, each in enumerate(found) if each):
-        rows[at] = replace(rows[at], series=tuple(chart_of(lead, drawn, ranking_of(lead))))
+        ranking = ranking_of(lead)
+        rows[at] = replace(rows[at], series=tuple(chart_of(lead, drawn, ranking)))
         if told.get(lead) == at:
-            rows[at] = _with_story(rows[at], lead, curves, is_main=lead is main)
+            rows[at] = _with_story(rows[at], lead, ranking, curves, is_main=lead is main)
     if main and main.goal:
         row = rows.pop(told[main])
-        if (run := earlier() if row.ranking or (row.trend and main.has_best) else None) and (
-            both := compared(row, main, run)
-        ):
+        claims_a_best = row.ranking or (row.trend and main.has_best)
+        if claims_a_best and (run := earlier()) and (both := compared(row, main, run)):
             row, summary = both, replace(summary, compared=run.run_id)
         rows.insert(0, row)
     notes = filter(None, [unmatched(ChosenMetric.parse(metric), all_curves)])
@@ -119,9 +127,10 @@ def curve_of_readings(curves: list[Curve]) -> Curve | None:
     return main if main and main.is_overwritten and len(main.lines) >= _LEAST_READINGS else None
 
 
-def _with_story(row: Row, lead: Curve, curves: list[Curve], *, is_main: bool) -> Row:
+def _with_story(
+    row: Row, lead: Curve, ranking: Ranking, curves: list[Curve], *, is_main: bool
+) -> Row:
     """Only the main row ranks its segments, and offers to do so by its other metrics."""
-    ranking = ranking_of(lead)
     others = siblings(lead, curves)[: _MOST_RESULTS - 1] if is_main and ranking.ranks else []
     if rivals := dissenters(lead, curves):
         names = " and ".join(each.title for each in (lead, rivals[0]))
@@ -188,11 +197,11 @@ def results_in(readings: Readings, metric: str) -> tuple[Result, ...]:
 def compared(row: Row, lead: Curve, earlier: Earlier) -> Row | None:
     """The row beside the earlier run, if that had its metric and another result."""
     same = (each for each in earlier.results if (each.metric, each.goal) == (lead.name, lead.goal))
-    if not (result := next(same, None)) or _is_same(result, results_of([lead])):
+    if not (result := next(same, None)) or _is_same(result, own := results_of([lead])):
         return None
     is_whole = earlier.outcome in (State.FINISHED.value, State.ENDED.value, State.UNKNOWN.value)
     said = f"previous run {result.text}" + ("" if is_whole else f" ({earlier.outcome})")
-    said += _best_so_far(lead, result, earlier.older)
+    said += _best_so_far(lead, [own, (result,), *earlier.older])
     series = (
         each._replace(earlier=result.points)
         if (each.name, each.axis) == (lead.title, result.axis)
@@ -207,11 +216,13 @@ def compared(row: Row, lead: Curve, earlier: Earlier) -> Row | None:
     )
 
 
-def _best_so_far(lead: Curve, previous: Result, older: tuple[tuple[Result, ...], ...]) -> str:
-    """Of only two runs, the reader sees the better one at a glance."""
-    runs = enumerate([results_of([lead]), (previous,), *older])
+def _best_so_far(lead: Curve, runs: list[tuple[Result, ...]]) -> str:
+    """The newest run comes first. Of only two, the reader sees the better one at a glance."""
     same = [
-        (ago, x) for ago, own in runs for x in own if (x.metric, x.goal) == (lead.name, lead.goal)
+        (ago, x)
+        for ago, own in enumerate(runs)
+        for x in own
+        if (x.metric, x.goal) == (lead.name, lead.goal)
     ]
     if len(same) < 3:
         return ""

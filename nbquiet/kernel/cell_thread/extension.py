@@ -324,7 +324,8 @@ class Extension:
 
     def _conclude(self) -> None:
         execution = self._executions.running.pop(threading.get_ident())
-        request, name, execution.may_be_interrupted = execution.request, _name_of(execution), False
+        execution.may_be_interrupted = False
+        request, name = execution.request, _name_of(execution)
         if self.hooks.queue.is_retired:  # A forked child has run off the end of the cell.
             return
         try:
