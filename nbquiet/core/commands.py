@@ -22,6 +22,7 @@ class Output:
     size: int = 0  # The part that is shown has this many bytes.
     repeatable: bool = True  # A redraw may send the output a second time.
     is_done: Callable[[], bool] | None = None  # Only a progress bar has this function.
+    is_closed: Callable[[], bool] | None = None  # Only a widget has this function.
     origin: Origin | None = None
     site: Hashable = None  # The user's code has displayed it from this place, if that is known.
     # A `Recording` fills in the remaining fields.
@@ -29,6 +30,7 @@ class Output:
     # This shows in place of data that is past the ceiling.
     short_data: dict[str, str] | None = None
     takes_caption: bool = True  # A widget takes none, and neither does a table with a heading.
+    figure: int = 0  # Among the cell's figures and tables it has this number, from 1.
     number: int = -1  # The hidden part has its record under this number.
     lines: range = range(0)  # The journal has the output's text as these lines.
     # If those lines are one of the output's values, this is that MIME type and what follows them.
@@ -65,10 +67,19 @@ class Text(NamedTuple):
     data: bytes
 
 
-class ReplaceLatest(NamedTuple):
-    """Past the ceiling, each display goes to one slot, where it replaces the one before."""
+class Slot(enum.Enum):
+    CAPTION = enum.auto()
+    FIGURE = enum.auto()
+    SCRIPT = (
+        enum.auto()
+    )  # Bokeh, for one, displays an empty element, and then a script that fills it.
 
-    output: Output
+
+class ReplaceLatest(NamedTuple):
+    """Past the ceiling, the latest figure, its script and its caption each replace the one before."""
+
+    slot: Slot
+    content: Output | str
 
 
 class Marker(enum.Enum):

@@ -134,7 +134,7 @@ class TableLines(NamedTuple):
 
     start: int
     stop: int
-    header: str
+    header: int  # It has so many of the lines.
 
 
 class Turn(NamedTuple):
@@ -252,7 +252,10 @@ class Summary:
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> Summary:
         rows = {name: tuple(map(Row.from_stored, stored[name])) for name in ("rows", "extra_rows")}
-        tables = tuple(map(TableLines._make, stored.get("tables", ())))
+        tables = tuple(  # An older journal has each header's text.
+            TableLines(start, stop, own.count("\n") + 1 if isinstance(own, str) else own)
+            for start, stop, own in stored.get("tables", ())
+        )
         results = tuple(map(Result.from_stored, stored.get("results", ())))
         outline = tuple(map(Turn._make, stored.get("outline", ())))
         typed = {"tables": tables, "results": results, "outline": outline}

@@ -109,6 +109,7 @@ class FormWriter:
             "displays": any("lines" in record for record in hidden.records.hidden()),
             "lacks": hidden.records.missing_figures,
             "exact": hidden.saving.is_exact,
+            "tables": summary.tables,
         }
         # A line that has not ended may yet turn out to be muted.
         begun = [b"" if outline.may_mute else bytes(each.settled) for each in hidden.streams]
@@ -116,8 +117,18 @@ class FormWriter:
             drawn.block_of(items, hidden.lines.open_page()),
             charts_block(summary),
             Block("begun", begun),
+            *([self._captions_block(hidden)] if _has_figures(hidden) else []),
         ]
         return [*map(packed, blocks), packed(Block("index", fields=index))]
+
+    def _captions_block(self, hidden: HiddenPart) -> Block:
+        """Each figure has the step to its record, and how many lines before and after it are its own."""
+        block, previous = Block("captions"), 0
+        for figure, (record, line) in enumerate(hidden.figures, 1):
+            caption = self._recording.caption_of(figure)
+            block.labels.extend([record - previous, line - caption.start, caption.stop - line])
+            previous = record
+        return block
 
     def _riding(self, hidden: HiddenPart, closing: list[Packed]) -> list[Packed] | None:
         """What the carriers lack, or None if it is time to move that into them."""
@@ -149,8 +160,12 @@ def is_small(hidden: HiddenPart) -> bool:
     """Whether the plain form will do."""
     if hidden.lines.size > LARGEST_PLAIN or hidden.records.missing:
         return False
-    has_figures = any("figure" in record for record in hidden.records.hidden())
-    return not has_figures and hidden.lines.size + hidden.records.hidden_size <= 2 * LARGEST_PLAIN
+    size = hidden.lines.size + hidden.records.hidden_size
+    return not _has_figures(hidden) and size <= 2 * LARGEST_PLAIN
+
+
+def _has_figures(hidden: HiddenPart) -> bool:
+    return any("figure" in record for record in hidden.records.hidden())
 
 
 def is_all_drawn(form: Form, items: list[Item]) -> bool:
@@ -193,7 +208,7 @@ def _located(summary: Summary, hidden: HiddenPart, missing: range) -> Summary:
     if hidden.records.missing:
         noun = summary.noun if figures and summary.noun else "output"
         lacks.append(plural(figures or hidden.records.missing, noun))
-    if any("figure" in record for record in hidden.records.hidden()):
+    if _has_figures(hidden):
         summary = summary.located(has_figures=True)
         if summary.whereabouts.figures_advice and not figures:
             summary = summary.located(figures_advice=_TO_SEE)

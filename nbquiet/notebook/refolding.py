@@ -95,7 +95,10 @@ class OfflineCell:
         self.recording.add(record, output)
 
     def _draw(self) -> None:
-        pieces = [p.output if isinstance(p, ReplaceLatest) else p for p in self.recording.finish()]
+        contents = (
+            p.content if isinstance(p, ReplaceLatest) else p for p in self.recording.finish()
+        )
+        pieces = [piece for piece in contents if not isinstance(piece, str)]
         self.recording.close(always_keep=True)
         outputs = self._above
         for _, (piece, *more) in groupby(pieces, lambda p: p.stream if isinstance(p, Text) else p):

@@ -114,6 +114,7 @@ class HiddenPart:
             StockText(stream, saving.log + PAGE_BYTES, is_exact=saving.is_exact)
             for stream in range(DISPLAY)
         ]
+        self.figures: list[tuple[int, int]] = []  # Each has its record's number, and its line.
         # Each display id has the number of each of its records, and the lines of that one's text.
         self._named: dict[str, dict[int, range]] = defaultdict(dict)
 
@@ -168,6 +169,8 @@ class HiddenPart:
             record |= {"output": {**as_saved, "data": rest}, "field": kind}
             size = _FIELDS_SIZE + size_of(rest)
         output.number = self.records.add(record, size)
+        if output.figure:
+            self.figures.append((output.number, output.lines.start))
         if name := display_id_of(output.content):
             self._named[name][output.number] = output.lines
 

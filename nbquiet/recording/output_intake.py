@@ -19,7 +19,6 @@ from nbquiet.text.shortening import first_words
 from nbquiet.text.terminal import LF, encode, without_escapes
 from nbquiet.text.tracebacks import shortened
 
-_MOST_TABLES, _LONGEST_HEADER = 10, 4000
 _LONGEST_LINE = 10_000  # A page shows lines of up to this many bytes, so longer ones are cut.
 
 
@@ -32,7 +31,7 @@ class OutputIntake:
         self._errors: set[tuple[str, ...]] = set()  # The cell has shown errors with these words.
         # Each long display with an id has its text here.
         self._full_texts: dict[str, Record] = {}
-        self._headers: dict[Record, str] = {}
+        self._headers: dict[Record, int] = {}  # Each table's header has so many lines.
         self._long_lines = self._long_bytes = 0  # The long texts that show whole add up to this.
 
     def add(self, output: Output) -> tuple[str | None, bool]:
@@ -62,8 +61,8 @@ class OutputIntake:
 
     @property
     def tables(self) -> tuple[TableLines, ...]:
-        latest = list(self._headers.items())[-_MOST_TABLES:]
-        return tuple(TableLines(r.number, r.number + r.length, header) for r, header in latest)
+        headers = self._headers.items()
+        return tuple(TableLines(r.number, r.number + r.length, lines) for r, lines in headers)
 
     def store_only(self, stream: int, data: bytes) -> None:
         for part in _parts(data):
@@ -130,7 +129,7 @@ class OutputIntake:
         lengths = [part.count(b"\n") + (part[-1] != LF) for part, _ in parts]
         start = first_words(encode(long.data["text/plain"]).partition(b"\n")[0], 300)
         record = self._intake.begin_full_text(start, sum(lengths), len(data) + 1)
-        if 0 < len(long.header) < _LONGEST_HEADER:
+        if long.header:
             self._headers[record] = long.header
         for (part, is_muted), lines in zip(parts, lengths, strict=True):
             self._journaling.append_lines(DISPLAY, part)

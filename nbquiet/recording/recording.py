@@ -130,7 +130,9 @@ class Recording:
     def replace_latest(self, output: Output) -> bool:
         """Show an output in place of the latest display, if there is one."""
         if record := self._log.figures.display:
-            record.output = output
+            record.output = (
+                output  # It has no number, so no other figure's caption stands above it.
+            )
         return record is not None
 
     def store_only(self, what: Text | Output) -> None:
@@ -372,6 +374,10 @@ class Recording:
         first = tuple(record.output for record in figures.first if record.output)
         return KeptOutputs(figures.is_past_ceiling, first, figures.latest)
 
+    def caption_of(self, figure: int) -> range:
+        self._log.read_captions()
+        return self._log.figures.captions.of(figure)
+
     def outline(self) -> Outline:
         screen, layout = self._screen, self._screen.current_layout()
         names = {group: screen.row_of(group, layout) for group in set(layout.groups.values())}
@@ -440,7 +446,7 @@ def _losses(journal: Journal) -> Iterator[str]:
 
 def _stored(output: Output, **flags: bool) -> dict[str, Any]:
     """An output as the journal has it."""
-    notes = {"lines": len(output.lines), "field": output.text_field, **flags}
+    notes = {"lines": len(output.lines), "field": output.text_field, "site": output.site, **flags}
     stored = {"output_type": output.kind, "line": output.lines.start, **output.content}
     return stored | {name: note for name, note in notes.items() if note}
 

@@ -1,20 +1,17 @@
-"""What a display holds: text that may fold, text too long to show, or what must not be sent twice.
-
-An HTML table is read by its rows, since its text form wraps its columns.
-"""
+"""What a display holds: text that may fold, text too long to show, or what must not be sent twice."""
 
 from __future__ import annotations
 
 import html
 import re
 from collections.abc import Callable, Mapping
-from itertools import zip_longest
 from json import dumps
 from typing import Any, NamedTuple
 
-from nbquiet.text.shortening import clip, start_and_end
+from nbquiet.text.html_tables import NOT_SAID, Table, table_in
+from nbquiet.text.shortening import start_and_end
 
-WIDGET = "application/vnd.jupyter.widget-view+json"
+WIDGET, SCRIPT = "application/vnd.jupyter.widget-view+json", "application/javascript"
 # Colab and pandas add these beside a value's text, and they say nothing more.
 _ECHOES = {
     "application/vnd.google.colaboratory.intrinsic+json",
@@ -45,7 +42,6 @@ _ACTIVE = re.compile(
 )
 _MEDIA = re.compile(r"<(?:img|svg|canvas)\b|!\[[^\]\n]*\]\(", re.IGNORECASE)
 _ROW_END = re.compile(r"<br\b[^<>]*>|</(?:tr|p|div|li|h\d|pre|caption)>", re.IGNORECASE)
-_NOT_SAID = re.compile(r"<style\b[^<]*</style>|<[/!a-zA-Z][^<>]*>", re.IGNORECASE)
 _HEADING = re.compile(
     r"(?i)(?:\s|<style\b[^<]*</style>|<(?:div|table)\b[^<>]*>)*<(?:h\d|caption)\b"
 )
@@ -54,14 +50,6 @@ _SAVED_BAR = re.compile(
 )
 # JSON of more characters is not indented, since that is ten times slower.
 _LARGEST_INDENTED = 5_000_000
-_TABLE = re.compile(r"(?i)<table\b")
-_ROW = re.compile(r"(?i)<tr\b[^<>]*>")
-_CELL = re.compile(r"(?i)<t([dh])\b([^<>]*)>([^<]*(?:<(?!/?t(?:[dhr]|able|head|body)\b)[^<]*)*)")
-_SPAN = re.compile(r"(?i)(row|col)span=[\"']?(\d{1,7})")
-_CAPTION = re.compile(r"(?is)<caption\b[^<>]*>(.*?)</caption>")
-_WIDEST_SPAN, _WIDEST_PADDING = 1000, 80
-_FIRST, _LAST = 15, 10  # A short form has so many rows of either end.
-_COLUMNS, _WIDEST_CELL = 30, 200  # It has so many columns of either side.
 
 
 def is_for_a_tool(content: Mapping[str, Any]) -> bool:
@@ -104,7 +92,7 @@ def text_of(data: Mapping[str, Any]) -> str | None:
 
 
 def without_tags(markup: str) -> str:
-    return html.unescape(_NOT_SAID.sub("", _ROW_END.sub(" ", markup)))
+    return html.unescape(NOT_SAID.sub("", _ROW_END.sub(" ", markup)))
 
 
 def has_heading(data: Mapping[str, Any]) -> bool:
@@ -144,7 +132,7 @@ def noun_for(data: Mapping[str, Any]) -> str:
 class Shortened(NamedTuple):
     whole: str  # This is all that the display says, as plain text.
     data: dict[str, str]  # This has only its start and its end.
-    header: str = ""  # A table's columns have these names.
+    header: int = 0  # So many of those lines name a table's columns.
 
     def with_advice(self, run_id: str) -> dict[str, str]:
         """The short form, for a place where no summary leads to the rest."""
@@ -155,9 +143,8 @@ class Shortened(NamedTuple):
 def shortened_display(data: Mapping[str, Any], unmuted: Callable[[str], str]) -> Shortened:
     """The ends of a display that has an extent. A table's are real rows under its header."""
     if table := _table_of(data):
-        lines = table.lines()
         short = table.short_form(lambda line: unmuted(line) == line)
-        return Shortened("\n".join(lines), short, unmuted("\n".join(lines[: len(table.header)])))
+        return Shortened("\n".join(table.lines()), short, len(table.header))
     whole = whole_text(data)
     return Shortened(whole, {"text/plain": start_and_end(unmuted(whole))})
 
@@ -184,9 +171,9 @@ def whole_text(data: Mapping[str, Any]) -> str:
     if isinstance(plain, str) and 2 * plain.count("\n") > rows and "<table" not in value:
         return plain  # rich gives the whole text here.
     if "<pre" in value:
-        return html.unescape(_NOT_SAID.sub("", _ROW_END.sub("\n", value)))
+        return html.unescape(NOT_SAID.sub("", _ROW_END.sub("\n", value)))
     value = " ".join(value.split()).replace("</td>", "\t").replace("</th>", "\t")
-    return html.unescape(re.sub("\n +", "\n", _NOT_SAID.sub("", _ROW_END.sub("\n", value))))
+    return html.unescape(re.sub("\n +", "\n", NOT_SAID.sub("", _ROW_END.sub("\n", value))))
 
 
 def _without_buttons(markup: str) -> str:
@@ -200,93 +187,3 @@ def _shown_kind(data: Mapping[str, Any]) -> str:
 
 def _is_figure(markup: str) -> bool:
     return bool(_ACTIVE.search(markup) or _MEDIA.search(markup))
-
-
-class Table(NamedTuple):
-    """A cell that spans rows or columns is repeated in each, so that every row stands alone."""
-
-    caption: str
-    header: list[list[str]]
-    rows: list[list[str]]
-
-    def lines(self) -> list[str]:
-        """The header's lines and the rows, with their columns aligned."""
-        rows = [*self.header, *self.rows]
-        columns = zip_longest(*rows, fillvalue="")
-        widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in columns]
-        return [" | ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-
-    def short_form(self, is_kept: Callable[[str], bool]) -> dict[str, str]:
-        """Its first and last rows, of those whose lines are kept."""
-        lines, count = self.lines(), len(self.header)
-        places = [at for at, line in enumerate(lines) if is_kept(line)]
-        header, rows = [at for at in places if at < count], [at for at in places if at >= count]
-        ends = [rows[:_FIRST], rows[_FIRST:][-_LAST:]]
-        hole = f"⋮ {len(rows) - sum(map(len, ends)):,} rows" * (len(rows) > _FIRST + _LAST)
-        cells = [*self.header, *self.rows]
-        head, start, end = ([_narrowed(cells[at]) for at in own] for own in (header, *ends))
-        text = Table("", head, start + end).lines()
-        text[len(head + start) : len(head + start)] = [hole] * bool(hole)
-        gap = f'<tr><td colspan="{2 * _COLUMNS + 1}" style="text-align:left">{hole}</td></tr>'
-        caption = self.caption if is_kept(self.caption) else ""
-        markup = f"<caption>{html.escape(clip(caption, 500))}</caption>" * bool(caption)
-        markup += f"<thead>{_html(head, 'th')}</thead>"
-        markup += f"<tbody>{_html(start, 'td')}{gap * bool(hole)}{_html(end, 'td')}</tbody>"
-        return {
-            "text/plain": "\n".join(text),
-            "text/html": f'<table class="dataframe">{markup}</table>',
-        }
-
-
-def table_in(markup: str) -> Table | None:
-    """None unless the markup is one table and little else."""
-    if len(parts := _TABLE.split(markup)) != 2:
-        return None
-    opening, *rows = _ROW.split(parts[1])
-    if not rows or len(_said(parts[0] + rows[-1].partition("</table>")[2])) > _WIDEST_CELL:
-        return None
-    grid, above = [], dict[int, tuple[str, int]]()
-    for row in rows:
-        cells = _CELL.findall(row)
-        is_plain = not above and "span=" not in row.lower()
-        grid.append([_said(text) for *_, text in cells] if is_plain else _spread(cells, above))
-    heads = next((at + 1 for at, row in enumerate(rows[:50]) if "</thead" in row.lower()), 0)
-    heads = heads or int(all(kind in "hH" for kind, *_ in _CELL.findall(rows[0])))
-    caption = _said(found[1]) if (found := _CAPTION.search(opening)) else ""
-    return Table(caption, grid[:heads], grid[heads:])
-
-
-def _spread(cells: list[tuple[str, str, str]], above: dict[int, tuple[str, int]]) -> list[str]:
-    """`above` has, by column, the cells that reach down into this row, and for how many more rows."""
-    row: list[str] = []
-
-    def take_from_above() -> None:
-        while cell := above.pop(len(row), None):
-            if cell[1] > 1:
-                above[len(row)] = cell[0], cell[1] - 1
-            row.append(cell[0])
-
-    for _, attributes, text in cells:
-        take_from_above()
-        spans = {kind.lower(): int(size) for kind, size in _SPAN.findall(attributes)}
-        for _ in range(min(spans.get("col", 1), _WIDEST_SPAN)):
-            if spans.get("row", 1) > 1:
-                above[len(row)] = _said(text), spans["row"] - 1
-            row.append(_said(text))
-    take_from_above()
-    return row
-
-
-def _said(markup: str) -> str:
-    text = _NOT_SAID.sub(" ", markup) if "<" in markup else markup
-    return " ".join(html.unescape(text).split())
-
-
-def _narrowed(row: list[str]) -> list[str]:
-    row = row if len(row) <= 2 * _COLUMNS + 1 else [*row[:_COLUMNS], "…", *row[-_COLUMNS:]]
-    return [clip(cell, _WIDEST_CELL) for cell in row]
-
-
-def _html(rows: list[list[str]], tag: str) -> str:
-    cells = ("".join(f"<{tag}>{html.escape(cell, False)}</{tag}>" for cell in row) for row in rows)
-    return "".join(f"<tr>{row}</tr>" for row in cells)

@@ -163,10 +163,6 @@ def _summary(summary: Summary, listed: Listed) -> str:
         parts.append(
             f'<div class="nbq-note" data-key="note {index}" style="{_DIM}">{_with_code(note)}</div>'
         )
-    for start, stop, header in summary.tables:
-        parts.append(
-            f'<div class="nbq-header" data-key="table {start} {stop}" style="display:none">{as_html(header)}</div>'
-        )
     if not summary.outline:
         parts.append(_opens_to("Whole log", _list(listed, 0, math.inf)))
     if summary.updated:

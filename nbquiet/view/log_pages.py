@@ -10,14 +10,15 @@ from array import array
 from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count, pairwise
+from itertools import count
 from typing import Any
 
 from nbquiet.core.line_labels import HIDDEN, MUTED
 from nbquiet.journal.label_index import Index, Selection
+from nbquiet.text.captions import LONGEST_GAP, Captions
 from nbquiet.text.lines.known_tools import ERROR
 from nbquiet.text.lines.value_masking import is_failure
-from nbquiet.text.mime_bundles import WIDGET
+from nbquiet.text.mime_bundles import WIDGET, is_for_a_tool
 from nbquiet.text.terminal import decode, plain_text, without_escapes, without_surrogates
 from nbquiet.text.word_boundaries import whole_words
 from nbquiet.view.escaping import readable, row_id
@@ -28,6 +29,7 @@ _LARGEST_PAGE = 400_000  # A page of more characters than this has shorter parts
 _BEFORE_A_MATCH = 200
 _MOST_MATCHES = 100_000
 _PART_BYTES = 2_000_000
+_CAPTION = 200  # A figure is found by so many lines on either side.
 
 
 @dataclass(frozen=True)
@@ -97,27 +99,45 @@ class LogPages:
         return {"text": without_surrogates(decode(b"".join(parts))), "next": None}
 
     @cached_property
-    def _displays(self) -> list[dict[str, Any]]:
-        found = (each for each in self._index.reader.outputs() if isinstance(each, dict))
-        return [x for x in found if "data" in x and not (x.get("is_muted") or WIDGET in x["data"])]
+    def _figures(self) -> tuple[list[dict[str, Any]], Captions]:
+        reader, figures, captions, start = self._index.reader, [], Captions(0), 0
 
-    @cached_property
-    def figures(self) -> list[tuple[str, str]]:
-        """Each display's caption, which is the line before it, and the start of its text."""
-        places = [each.get("line", 0) for each in self._displays]
-        numbers = sorted({at - 1 for before, at in pairwise([0, *places]) if at > before})
-        labels = dict(zip(numbers, self._index.labels_at(numbers), strict=True))
-        lines = {n: x for n, x in self._index.reader.lines_at(numbers) if not labels[n] & MUTED}
-        return [
-            (
-                plain_text(lines.pop(at - 1, b"")),
-                str(each["data"].get("text/plain"))[:_LONGEST_LINE],
+        def read_up_to(stop: int) -> None:
+            numbers = list(range(max(start, stop - LONGEST_GAP), stop))
+            lines = [line for _, line in reader.lines_at(numbers)]
+            captions.read(stop - len(lines), lines)
+
+        for output in (each for each in reader.outputs() if _is_figure(each)):
+            assert isinstance(output, dict)
+            read_up_to(output.setdefault("line", 0))
+            figures += [output] * captions.add(output["data"], str(output.get("site", "")))
+            start = output["line"]
+        read_up_to(min(reader.line_count, start + LONGEST_GAP))
+        return figures, captions
+
+    def figures(self) -> list[dict[str, Any]]:
+        """Each figure's caption with the range of its lines, and the start of its own text."""
+        (figures, captions), found = self._figures, []
+        for number, figure in enumerate(figures, 1):
+            own, line = captions.of(number), figure["line"]
+            near = list(range(max(own.start, line - _CAPTION), min(own.stop, line + _CAPTION)))
+            labels = dict(zip(near, self._index.labels_at(near), strict=True))
+            lines = (x for n, x in self._index.reader.lines_at(near) if not labels[n] & MUTED)
+            text = str(figure["data"].get("text/plain"))[:_LONGEST_LINE]
+            caption = [plain_text(each)[:_LONGEST_LINE] for each in lines]
+            found.append(
+                {
+                    "number": number,
+                    "start": own.start,
+                    "stop": own.stop,
+                    "caption": caption,
+                    "text": text,
+                }
             )
-            for at, each in zip(places, self._displays, strict=True)
-        ]
+        return found
 
-    def figure(self, place: int) -> dict[str, Any]:
-        return self._displays[place]
+    def figure(self, number: int) -> dict[str, Any]:
+        return self._figures[0][number - 1]
 
     def _results(self, query: Query) -> tuple[Selection, array[int]]:
         if self._found is None or self._found[0] != query:
@@ -154,6 +174,12 @@ class LogPages:
                 if len(matches) >= _MOST_MATCHES:
                     break
         return matches
+
+
+def _is_figure(output: object) -> bool:
+    if not isinstance(output, dict) or output.get("is_muted") or output.get("lines"):
+        return False
+    return "data" in output and WIDGET not in output["data"] and not is_for_a_tool(output)
 
 
 def _part_of(number: int, text: str, is_hidden: bool, query: Query, width: int) -> list[Any]:

@@ -60,7 +60,10 @@ def view_of(run: Run, summary: Summary | None) -> Bundle:
         whereabouts=Whereabouts(advice=advice * bool(reader.path)),
         state=outcome,
     )
-    blocks = packed(charts_block(summary)).text + packed(Block("index", fields=_NO_LINES)).text
+    blocks = (
+        packed(charts_block(summary)).text
+        + packed(Block("index", fields=_NO_LINES | {"tables": summary.tables})).text
+    )
     fields = {
         "view": "true",
         "private": "true",

@@ -69,10 +69,10 @@ class Folded:
         for piece in pieces:
             if piece is Marker.CLEAR:
                 self.page, self.redraws = [], self.redraws + 1
-            elif isinstance(piece, ReplaceLatest) and any(
-                isinstance(p, ReplaceLatest) for p in self.page
+            elif isinstance(piece, ReplaceLatest) and piece.slot in (
+                slots := [getattr(p, "slot", None) for p in self.page]
             ):
-                self.page = [piece if isinstance(p, ReplaceLatest) else p for p in self.page]
+                self.page[slots.index(piece.slot)] = piece
             elif (
                 isinstance(piece, Text)
                 and getattr(self.page and self.page[-1], "stream", -1) == piece.stream
@@ -103,8 +103,11 @@ class Folded:
                 lines += on_screen(decode(piece.data)).removesuffix("\n").split("\n")
             elif piece is Marker.SUMMARY:
                 lines.append(SUMMARY)
+            elif isinstance(
+                output := piece.content if isinstance(piece, ReplaceLatest) else piece, str
+            ):
+                lines += output.splitlines()
             else:
-                output = piece.output if isinstance(piece, ReplaceLatest) else piece
                 content = output.content
                 lines += content.get("traceback") or [
                     (output.short_data or content["data"])["text/plain"]

@@ -1,6 +1,7 @@
 """Every value of a long table, shown or found, stands under its own column."""
 
 import random
+import re
 
 import pandas
 import pytest
@@ -45,7 +46,7 @@ def test_each_value_stands_under_its_own_column(seed):
         output = Output("display_data", {"data": {"text/html": markup, "text/plain": repr(table)}})
     folded = fold_writes([output], max_lines=50)
     (described,) = folded.model.tables
-    header = described.header.split("\n")
+    header = list(folded.run.lines())[: described.header]
     names = [name.strip() for name in header[table.columns.nlevels - 1].split("|")]
     short = next(each for each in folded.page if isinstance(each, Output)).short_data
     found = list(folded.run.lines())[len(header) :]
@@ -62,3 +63,15 @@ def test_each_value_stands_under_its_own_column(seed):
         )
     assert short["text/html"].count("<tr>") == len(shown)
     assert "<b>" not in short["text/html"]
+
+
+def test_a_long_styler_keeps_its_colours():
+    table = frame(random.Random(1)).iloc[:, :1].assign(score=lambda own: range(len(own)))
+    styler = table.style.highlight_max("score", color="gold").highlight_min("score", color="teal")
+    styler.map(lambda _: "background: url(https://example.com/a.png)")
+    output = Output("display_data", {"data": {"text/html": styler.to_html(), "text/plain": ""}})
+    short = fold_writes([output], max_lines=50).page[0].short_data["text/html"]
+    assert re.findall(r'<td style="(background.*?)">(.*?)<', short) == [
+        ("background-color: teal", "0"),
+        ("background-color: gold", str(len(table) - 1)),
+    ]

@@ -164,6 +164,17 @@ class ShortForm:
         return self._record(at).is_own and self._record(at).head.indent > above.head.indent
 
     def _caption(self, figure: int) -> list[int]:
+        """The user's lines of a figure's turn, on each side where they are few."""
+        record, found = self._record(figure), self._lines_above(figure)
+        caption = self._selection.counts.figures.caption_of(record)
+        start = caption.start if record.number - caption.start <= NEAR else record.number
+        stop = caption.stop if caption.stop - record.number <= NEAR else record.number
+        for at in range(max(0, figure - 2 * NEAR), min(len(self._cases), figure + 2 * NEAR)):
+            if self._record(at).is_own and start <= self._record(at).number < stop:
+                found.append(at)
+        return found
+
+    def _lines_above(self, figure: int) -> list[int]:
         """The user's lines since the figure before, if they are few. Otherwise the last of them."""
         start = figure
         while figure - start < NEAR and self._selection.adjoins(start):

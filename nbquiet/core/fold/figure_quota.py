@@ -8,12 +8,13 @@ loop's figures fold. A *kind* is a place in the user's code, or else a caption's
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 from nbquiet.core.commands import Output
 from nbquiet.core.fold.records import Record
 from nbquiet.core.rules import Rules
-from nbquiet.text.mime_bundles import noun_for
+from nbquiet.text.captions import Captions
+from nbquiet.text.mime_bundles import WIDGET, noun_for
 
 # The first few outputs stay, so a redraw sends them again.
 _FIRST_FEW, _MOST_FIRST = 3, 18
@@ -22,18 +23,20 @@ _MOST_BARS, _FIRST_BARS, _LAST_BARS = 100, 2, 3
 
 
 class FigureQuota:
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Rules, first_line: int) -> None:
         self._most, self._most_bytes = rules.max_outputs, rules.output_bytes
         self.count = self.size = self.bars = 0  # `count` and `size` leave out the bars.
         self.first: list[Record] = []
         self.noun = ""  # All outputs that could fold are figures, or tables, or else outputs.
         self._kinds: Counter[Hashable] = Counter()
-        self._first_size = self._last_end = 0
+        self._first_size = 0
+        self.captions = Captions(first_line)
         self.display: Record | None = None  # The latest display, result and error stay.
+        self.script: Record | None = None  # This draws into that display.
         self.result: Output | None = None
         self.error: Output | None = None
-        # These positions lie between the first few outputs and the latest display's caption.
-        self.span = range(0)
+        self._before: Record | None = None
+        self._bar_checks: list[Callable[[], bool]] = []
         self._first_bars: list[Record] = []
         self._last_bars: deque[Record] = deque(maxlen=_LAST_BARS)
 
@@ -43,8 +46,18 @@ class FigureQuota:
 
     @property
     def latest(self) -> tuple[Output, ...]:
-        display = self.display.output if self.display else None
-        return tuple(filter(None, [display, self.result, self.error]))
+        displays = (record.output for record in (self.display, self.script) if record)
+        return tuple(filter(None, [*displays, self.result, self.error]))
+
+    @property
+    def closed_bars(self) -> int:
+        """These have left nothing in the cell, as tqdm's do with `leave=False`."""
+        return sum(is_closed() for is_closed in self._bar_checks)
+
+    def caption_of(self, record: Record) -> range:
+        """The numbers of the lines that belong to an output."""
+        figure = record.output.figure if record.output else 0
+        return self.captions.of(figure) if figure else range(record.number, record.number)
 
     def add(self, record: Record, output: Output, caption: Hashable) -> None:
         if output.is_done:
@@ -52,9 +65,17 @@ class FigureQuota:
             if self.bars <= _FIRST_BARS:
                 self._first_bars.append(record)
             self._last_bars.append(record)
+            self._bar_checks += filter(None, [output.is_closed])
             return
         self.count += 1
         self.size += output.size
+        before, self._before = self._before, record
+        if output.data and WIDGET not in output.data:
+            if not self.captions.add(output.data, output.site):  # It goes with the one before.
+                self.first += [record] * (before in self.first)
+                self.script = record if before is self.display else self.script
+                return
+            output.figure = len(self.captions)
         said = str(output.data.get("text/plain", ""))[:40]
         kind = noun_for(output.data), output.site or (caption, said * said.startswith("<Figure"))
         has_room = len(self.first) < min(_MOST_FIRST, self._most)
@@ -70,10 +91,7 @@ class FigureQuota:
         elif output.kind != "display_data":
             self.result = output
         elif not is_first or self.display is None or self.display in self.first:
-            start = self.first[:_FIRST_FEW][-1].end if self.first else 0
-            self.span = range(start, self._last_end)
-            self.display = record
-        self._last_end = record.end
+            self.display, self.script = record, None
 
     def is_done_with(self, record: Record, *, is_in_flood: bool) -> bool:
         """Whether a record is one of very many progress bars, and has finished."""

@@ -15,6 +15,7 @@ from statistics import median
 from typing import NamedTuple
 
 from nbquiet.core.fold.cases import Case
+from nbquiet.core.fold.context import NEAR
 from nbquiet.core.fold.reasons import Reason
 from nbquiet.core.fold.records import Standing
 from nbquiet.core.fold.selection import LONG, Entry, Selection, rows_with_marks
@@ -129,17 +130,24 @@ class _Fitting:
         return self._wanted[at].reason is Reason.KEPT or self._cases[at].record.asked_for
 
     def _show_figures(self) -> None:
-        """A figure keeps the line above it, and in an outline its turn's heading. The last error stays."""
+        """A figure keeps a line of its caption, and in an outline its heading. The last error stays."""
         shown, error = self._selection.shown, self._selection.counts.figures.error
         for at, entry in self._wanted.items():
             output = entry.record.output
             if not entry.record.length or (output and output is error):
                 shown[at] = entry
             if entry.record.is_figure and output and output.takes_caption:
-                if self._selection.adjoins(at) and at - 1 in self._wanted:
-                    self._take([at - 1], 2)
+                self._take(self._caption_line(at), 2)
                 if self._budget is OUTLINE:
                     self._take(self._heading(self._turn_of(at)), 2)
+
+    def _caption_line(self, figure: int) -> list[int]:
+        """The nearest line with words, from above the figure if there is one."""
+        caption = self._selection.counts.figures.caption_of(self._cases[figure].record)
+        near = (*range(figure - 1, figure - NEAR, -1), *range(figure + 1, figure + NEAR))
+        records = ((at, self._wanted[at].record) for at in near if at in self._wanted)
+        own = (at for at, record in records if record.length and record.number in caption)
+        return [at for at in own if any(map(str.isalnum, self._cases[at].record.head.text))][:1]
 
     def _show_start(self, texts: list[int]) -> None:
         before = [at for at in texts if self._turn_of(at) < 0]

@@ -150,22 +150,25 @@ def _text_rows(entries: list[Entry]) -> int:
 
 
 def _drop_captions(selection: Selection) -> None:
-    """Captions fold with their figures. Those of the latest one are known only at the end."""
+    """Captions fold with their figures. The latest one's waits for the end, since another may follow."""
     shown, cases, figures = selection.shown, selection.cases, selection.counts.figures
-    first = {record.position for record in figures.first}
-    plain = [
-        at
-        for at, entry in shown.items()
-        if entry.record.length
-        and entry.reason not in (Reason.NEWS, Reason.KEPT)
-        and entry.record.output is not (figures.error or False)
-    ]
-    between = [at for at in plain if cases[at].record.position in figures.span]
-    between = [at for at in between if cases[at].record.end not in first]
-    is_crowded = sum(cases[at].count <= FEW for at in between) > _MOST_AMONG_FIGURES
-    for at in plain:
-        if cases[at].count > FEW and cases[at].record.position >= figures.span.stop:
-            shown[at] = shown[at]._replace(reason=Reason.END)
+    latest = figures.caption_of(figures.display) if figures.display else range(0)
+    first = [figures.caption_of(record) for record in figures.first]
+    between: list[int] = []
+    for at, entry in shown.items():
+        record = entry.record
+        is_needed = entry.reason in (Reason.NEWS, Reason.KEPT) or (
+            record.is_error and record.output is figures.error
+        )
+        if is_needed or not record.length or any(record.number in own for own in first):
+            continue
+        if record.number >= latest.start:
+            if cases[at].count > FEW or record.number < max(latest.stop, figures.captions.expected):
+                shown[at] = entry._replace(reason=Reason.END)
+        elif not first or record.number >= first[0].stop:
+            between.append(at)
+    distinct = sum(cases[at].count <= FEW for at in between)
+    is_crowded = distinct > min(_MOST_AMONG_FIGURES, (figures.count - len(first)) // 2)
     for at in between:
         is_alarm = cases[at].is_news and cases[at].record.head.alarms
         if cases[at].count > FEW or (is_crowded and not is_alarm):

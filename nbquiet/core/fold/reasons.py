@@ -103,7 +103,8 @@ def reason_if_nothing_floods(
         return Reason.DONE
     if not figures.has_room_for(record):
         return Reason.CEILING
-    if figures.is_past_ceiling and record is figures.display and record not in figures.first:
+    is_latest = record in (figures.display, figures.script) and record not in figures.first
+    if figures.is_past_ceiling and is_latest:
         return Reason.LATEST
     return Reason.OUTPUT
 

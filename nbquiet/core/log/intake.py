@@ -70,6 +70,7 @@ class Intake:
                 r.number == log.number for r in log.page.inserts[-1:]
             )
             words = log.page.places[-1].facts.head.line.words if is_captioned else ()
+            log.read_captions()
             log.figures.add(record, output, (words[:1], len(words)))
         log.insert(record)
 

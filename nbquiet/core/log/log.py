@@ -52,7 +52,7 @@ class Log:
         self.first = self.number
         self.lines = self.written = 0  # The cell has so many lines and bytes.
         self.first_muted: int | None = None  # This is the number of a line.
-        self.figures = FigureQuota(self.rules)
+        self.figures = FigureQuota(self.rules, self.number)
         self._totals, self._numbers = Totals(), Numbers(samples=Samples(start=self.number))
         self._last: dict[Key, list[Record]] = {}
         self._begin_layout()
@@ -123,6 +123,10 @@ class Log:
         self.written -= record.written
         record.written = 0
 
+    def read_captions(self) -> None:
+        """Bring the captions up to date. That is put off until they are needed, or a page closes."""
+        self.figures.captions.read(self.page.first, self.page.texts)
+
     def end_record(self) -> None:
         self.places.end_record()
         if self.labelled < self.number:
@@ -182,6 +186,7 @@ class Log:
     def layout(self, thinning: Thinning | None = None) -> Layout:
         """Fold the cell as it is now. An earlier layout's `thinning` makes that quicker."""
         digest, thinning = self.digest, thinning or self.thinning
+        self.read_captions()
         last = [record for own in digest.last_records().values() for record in own]
         records = [*last, *digest.looks(thinning, tail=_TAIL), *self.page.inserts]
         return self._folded(records, digest, thinning)
@@ -195,6 +200,11 @@ class Log:
         page = self.page
         records = page.records([(max(0, number - page.first), len(page.texts))])
         return sorted([*records, *(r for r in page.inserts if r.number >= number)], key=_order)
+
+    def records_between(self, start: int, stop: int) -> list[Record]:
+        """Those of the open page's records that have lines, and begin in this range."""
+        span = max(0, start - self.page.first), max(0, stop - self.page.first)
+        return [record for record in self.page.records([span]) if start <= record.number < stop]
 
     def record_at(self, number: int) -> Record | None:
         """The record that begins with this line, as it is now, unless it has been let go."""
@@ -245,6 +255,7 @@ class Log:
             self._thin_if_crowded()
 
     def _close(self, cut: int) -> None:
+        self.read_captions()
         page, self.page = self.page, self.page.split_off(cut)
         digest = Digest(page, self._totals, self._numbers)
         looks = digest.looks(self.thinning)

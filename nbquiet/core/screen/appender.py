@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from nbquiet.core.commands import Command, Marker, Output
+from nbquiet.core.commands import Command, Marker, Output, Slot
 from nbquiet.core.fold.layout import Layout
 from nbquiet.core.fold.reasons import Reason
 from nbquiet.core.fold.records import STAND_IN, Part, Record, figures_between, hole_between, mark
@@ -14,7 +14,8 @@ from nbquiet.core.line_labels import DISPLAY, STDOUT
 from nbquiet.core.log.log import Log
 from nbquiet.core.log.open_lines import NestedBars, OpenLine
 from nbquiet.core.rules import SCREEN
-from nbquiet.core.screen.drawing import RESERVE, Diff, Drawing, Drawn, LatestDisplay
+from nbquiet.core.screen.drawing import RESERVE, Diff, Drawing, Drawn
+from nbquiet.core.screen.latest_figure import LatestFigure
 from nbquiet.core.screen.live_lines import LiveLines
 
 _NOT_A_LINE = -1
@@ -34,7 +35,7 @@ class Appender:
     layout: Layout
     drawing: Drawing
     live_lines: LiveLines
-    latest: LatestDisplay
+    latest: LatestFigure
     open_lines_before: OpenLinesBefore
     summary_comes_last: bool  # In a terminal it does, so there the first hole needs a mark too.
     now: float
@@ -70,6 +71,8 @@ class Appender:
         others = [e.record.position for e in entries if e.reason in (Reason.TEXT, Reason.OUTPUT)]
         for entry in entries:
             record = entry.record
+            if entry.reason is Reason.END and self._is_in_slot(record, final=final):
+                continue
             if entry.reason in _OPTIONAL and not final:
                 if self.drawing.extent.rows > SCREEN and not is_empty:
                     continue
@@ -123,12 +126,30 @@ class Appender:
             entry = entry._replace(reason=Reason.LATEST)
         is_put_off = is_full and not final
         if entry.reason is Reason.LATEST:
-            self.latest.wanted = record
-            is_put_off = self.latest.shown is not None  # The slot is replaced in its own time.
+            if final and not self.latest.shown and self._is_captioned:
+                entry = entry._replace(reason=Reason.OUTPUT)  # Nothing may take its place.
+            else:
+                self.latest.wanted = outputs.display if record is outputs.script else record
+                is_put_off = bool(self.latest.shown)  # The slots are replaced in their own time.
         if is_put_off:
             self.live_lines.needs_final_redraw = True
         else:
             self._draw(entry)
+
+    @property
+    def _is_captioned(self) -> bool:
+        """Whether the latest figure has any lines."""
+        figures = self.log.figures
+        return bool(figures.display and figures.caption_of(figures.display))
+
+    def _is_in_slot(self, record: Record, *, final: bool) -> bool:
+        """Whether a line is of the latest figure's caption, which a slot shows."""
+        figures = self.log.figures
+        has_slot = Slot.CAPTION in self.latest.shown if final or self.latest.shown else True
+        is_latest = has_slot and figures.is_past_ceiling and figures.display not in figures.first
+        return bool(
+            is_latest and figures.display and record.number in figures.caption_of(figures.display)
+        )
 
     def _draw(self, entry: Entry) -> None:
         record = entry.record
@@ -180,11 +201,12 @@ class Appender:
                 room = self.drawing.extent.room(self.log.rules)
                 self.live_lines.draw(line, size, NestedBars(), room, force=True)
         if entry.reason is Reason.LATEST:
-            self._emit(self.latest.show(output, self.now))
+            for command in self.latest.replacements(self.now, at_once=True):
+                self._emit(command)
         else:
             self._emit(output)
             self.drawing.outputs.append(output)
-        self.drawing.figures += record.is_figure and not record.is_data
+            self.drawing.figures += record.is_figure and not record.is_data
         self.drawing.note_lines(range(record.length))
         self.drawing.extent.add(record.rows, record.length, record.size)
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
-from nbquiet.core.commands import Output, ReplaceLatest
+from nbquiet.core.commands import Output
 from nbquiet.core.fold.context import WORTHWHILE
 from nbquiet.core.fold.layout import Layout
 from nbquiet.core.fold.reasons import Reason
@@ -18,10 +18,10 @@ from nbquiet.core.fold.records import Record
 from nbquiet.core.fold.selection import Entry
 from nbquiet.core.line_labels import DISPLAY
 from nbquiet.core.rules import SCREEN, Rules
+from nbquiet.core.screen.latest_figure import LatestFigure
 
 RESERVE = 1.1  # New warnings and errors may fill the screen up to this many times the ceiling.
 _MOST_RESENT = 2_000_000  # A redraw sends at most this many bytes of outputs again.
-_LEAST_GAP, _BYTES_A_SECOND = 0.5, 1_000_000  # The latest display is replaced at most so often.
 _STALE_FIGURES = 20  # JupyterLab shows a cell's first 50 outputs, and a running bar must be there.
 _DRAWN_OUTPUTS = 44  # The summary needs a few of those 50.
 _SPARE_MESSAGES = 10
@@ -115,37 +115,8 @@ class Drawing:
             self.in_sight.append((start, number + 1))
 
 
-class LatestDisplay:
-    """Past the ceiling on figures, one slot shows the latest display. This says when to replace it."""
-
-    def __init__(self) -> None:
-        self.wanted: Record | None = None
-        self.shown: Output | None = None
-        self._due, self._sent_bytes = 0.0, 0
-
-    @property
-    def is_behind(self) -> bool:
-        return self.wanted is not None and self.wanted.output is not self.shown
-
-    def erase(self) -> None:
-        self.wanted = self.shown = None
-
-    def replacement(self, now: float, *, at_once: bool) -> list[ReplaceLatest]:
-        output = self.wanted and self.wanted.output
-        is_due = self.is_behind and (at_once or now >= self._due)
-        return [self.show(output, now)] if output and is_due else []
-
-    def show(self, output: Output, now: float) -> ReplaceLatest:
-        self.shown = output
-        self._sent_bytes += output.size
-        # A long run is drawn less often, since the server stores every frame while the tab is closed.
-        back_off = min(10.0, self._sent_bytes / _BYTES_A_SECOND / 10)
-        self._due = now + max(_LEAST_GAP, output.size / _BYTES_A_SECOND, back_off)
-        return ReplaceLatest(output)
-
-
 class Diff:
-    def __init__(self, drawing: Drawing, layout: Layout, latest: LatestDisplay) -> None:
+    def __init__(self, drawing: Drawing, layout: Layout, latest: LatestFigure) -> None:
         self._drawing, self._layout, self._latest = drawing, layout, latest
 
     def saves_enough(self, *, again: bool) -> bool:
@@ -199,7 +170,7 @@ class Diff:
         if not self._layout.figures_past_ceiling:
             return self._drawing.may_resend()
         # The figures that the layout lacks are erased for good.
-        sent = {*self._drawing.outputs, self._latest.shown}
+        sent = {*self._drawing.outputs, *self._latest.shown.values()}
         outputs = (entry.record.output for entry in self._layout.entries)
         return all(output.repeatable for output in outputs if output and output in sent)
 

@@ -20,7 +20,8 @@ from nbquiet.core.log.intake import Intake
 from nbquiet.core.log.places import SILENCED
 from nbquiet.core.rules import Match
 from nbquiet.core.screen.appender import Appender, OpenLinesBefore
-from nbquiet.core.screen.drawing import Diff, Drawing, Extent, LatestDisplay
+from nbquiet.core.screen.drawing import Diff, Drawing, Extent
+from nbquiet.core.screen.latest_figure import LatestFigure
 from nbquiet.core.screen.live_lines import LiveLines
 from nbquiet.text.lines.known_tools import WARNING, Kind
 from nbquiet.token_bucket import TokenBucket
@@ -34,7 +35,7 @@ _RETRY = 1.0  # A redraw that was refused is asked for again after so many secon
 class Screen:
     def __init__(self, intake: Intake, *, summary_comes_last: bool) -> None:
         self._intake, self._log, self._summary_comes_last = intake, intake.log, summary_comes_last
-        self.live_lines, self._latest = LiveLines(), LatestDisplay()
+        self.live_lines, self._latest = LiveLines(), LatestFigure(self._log)
         self._open_lines_before = OpenLinesBefore()
         self._allowance = TokenBucket(_RECORDS_A_SECOND, _BURST)
         self.clear()
@@ -89,7 +90,8 @@ class Screen:
 
     @property
     def hidden_figures(self) -> int:
-        return self._log.figures.count + self._log.figures.bars - self.drawing.figures
+        figures = self._log.figures
+        return figures.count + figures.bars - self.drawing.figures - self._latest.count
 
     @property
     def is_past_ceiling(self) -> bool:
@@ -156,7 +158,7 @@ class Screen:
             ]
         appender = self._appender(now)
         appender.append(entries, final=is_final)
-        self.live_lines.commands += self._latest.replacement(
+        self.live_lines.commands += self._latest.replacements(
             now, at_once=is_final or why is DrawReason.LATE
         )
         self._considered, log.fresh = (log.number, log.offset.position), set()
@@ -200,6 +202,10 @@ class Screen:
             allowance.spend(-_EARNED * (log.number - self._considered[0] + 1))
         has_new_ceiling = log.figures.is_past_ceiling and not layout.figures_past_ceiling
         has_new_ceiling |= self.is_past_ceiling and not layout.folds
+        # Where nothing can be taken back, a figure must not pass through without its caption.
+        has_figure = any(record.order >= self._considered for record in log.page.inserts[-1:])
+        if has_figure and layout.folds and not (log.may_redraw or log.figures.is_past_ceiling):
+            return True
         spare = allowance.tokens - (0 if has_news else _BURST / 2)
         return self._pages != log.pages or has_new_ceiling or spare >= min(self._cost, _BURST / 2)
 

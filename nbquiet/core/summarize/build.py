@@ -116,12 +116,14 @@ def summarize(
     drawn_size = sum(
         each.size for each in screen.drawing.outputs if not (each.lines or each.is_done)
     )
+    closed = sum(x.is_closed() for x in screen.drawing.outputs if x.is_done and x.is_closed)
+    figures = screen.hidden_figures - (quota.closed_bars - closed)
     summary = Summary(
         run_id,
         lines=screen.hidden_lines,
         size=log.written - sum(each.written for each in drawn),
         muted=totals.muted,
-        figures=plural(screen.hidden_figures, noun) if screen.hidden_figures else "",
+        figures=plural(figures, noun) if figures else "",
         figures_size=max(0, quota.size - drawn_size) if quota.is_past_ceiling else 0,
         rules=_on_outputs(rules, noun) if quota.count > rules.max_outputs else (),
         rows=tuple(map(detailed_row, listed)),

@@ -52,7 +52,8 @@ class Host(enum.Enum):
 
 @cache
 def _has_collaboration() -> bool:
-    return find_spec("jupyter_server_ydoc") is not None
+    """JupyterLab 3.6 always brings jupyter_server_ydoc, so that package proves nothing."""
+    return any(map(find_spec, ("jupyter_collaboration", "jupyter_docprovider")))
 
 
 def cell_id_of(request: dict[str, Any]) -> str:

@@ -135,9 +135,9 @@ class PageServer:
                 )
             pages = self._pages[1]
             if request["want"] == "figures":
-                return {"figures": pages.figures}
+                return {"figures": pages.figures()}
             if request["want"] == "figure":
-                return pages.figure(request["place"])
+                return pages.figure(request["number"])
             if request["want"] == "text":
                 return pages.text_from(request["start"])
             return pages.page(Query(**request["query"]), request["offset"], request.get("line"))

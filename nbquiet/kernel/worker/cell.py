@@ -34,7 +34,8 @@ from nbquiet.kernel.worker.whole_lines import LineAssembler
 from nbquiet.recording.hidden_part import Saving
 from nbquiet.recording.recording import Recording
 from nbquiet.run_catalog import CATALOG
-from nbquiet.text.terminal import decode, encode, encode_each, without_escapes
+from nbquiet.text.mime_bundles import SCRIPT
+from nbquiet.text.terminal import decode, encode, encode_each, without_escapes, without_surrogates
 
 TICK = 0.05  # All times here are in seconds.
 _BATCH = 0.1  # Unflushed text waits this long for more.
@@ -135,7 +136,7 @@ class Cell:
         self._undrawn.append(message)
         self.recording.add(output := output_of(message))
         self.displays.add(output, self.recording.kept_outputs())
-        if "application/javascript" in output.data:  # A script has to run, even in a held frame.
+        if SCRIPT in output.data:  # A script has to run, even in a held frame.
             self._clears.show_frame()
         is_last_chance = self.recording.would_end_redraws(output)
         self._draw(now, DrawReason.FINAL if is_last_chance else DrawReason.WAITED)
@@ -440,7 +441,8 @@ class Cell:
             elif command is Marker.CLEAR:
                 sender.begin_redraw()
                 self.summary.note_clear()
-                self.displays.slot.name = ""
+                for slot in self.displays.slots.values():
+                    slot.name = ""
             else:
                 sender.end_text(again=is_redraw)
                 if isinstance(command, Marker):
@@ -451,10 +453,14 @@ class Cell:
             sender.text.send(again=True)
 
     def _send_output(self, command: Output | ReplaceLatest) -> None:
-        output = command if isinstance(command, Output) else command.output
+        slot = None if isinstance(command, Output) else self.displays.slots[command.slot]
+        output = command if isinstance(command, Output) else command.content
+        if isinstance(output, str):
+            content = {"data": {"text/plain": without_surrogates(output)}, "metadata": {}}
+            output = output_of(Message("display_data", content, self.execution.header, {}, 0))
         if self._undrawn and self._undrawn[-1] is output.source:
             del self._undrawn[:-1]  # The text before it has been sent or folded.
-        self._sender.send_output(output, None if output is command else self.displays.slot)
+        self._sender.send_output(output, slot)
         self._clears.gate.count(output.size)
         self._undrawn = [item for item in self._undrawn if item is not output.source]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from nbquiet.core.commands import Output
+from nbquiet.core.commands import Output, Slot
 from nbquiet.journal.format import display_id_of
 from nbquiet.kernel.any_thread.compat import Host
 from nbquiet.kernel.any_thread.write_queue import Message
@@ -54,7 +54,8 @@ class Displays:
     """The user's clear replaces this object."""
 
     def __init__(self, host: Host) -> None:
-        self.slot = LatestSlot(host)
+        self.slots = {slot: LatestSlot(host) for slot in Slot}
+        self.slot = self.slots[Slot.FIGURE]
         # A redraw could send these, so they take updates.
         self._by_id: dict[str, list[Output]] = {}
         self._held: dict[Output, str] = {}  # These figures still have their content, and this id.
@@ -100,6 +101,7 @@ def output_of(message: Message) -> Output:
         size=message.size,
         repeatable=is_inert(message.content.get("data", {})),
         is_done=message.is_done,
+        is_closed=message.is_closed,
         origin=message.origin,
         site=message.site,
     )

@@ -4,9 +4,10 @@
 import { grouped, isFailure, withoutEscapes } from "./text.js";
 
 /** @typedef {{row: string | null, level: number, text: string, whole?: boolean, start?: number, stop?: number, at?: number}} Query */
-/** @typedef {{total: number, offset: number, partial?: boolean, lacks?: string, lines: Line[]}} Page */
+/** @typedef {{total: number, offset: number, partial?: boolean, lacks?: string, lines: Line[], tables?: Table[]}} Page */
 /** A line's number, its text, and whether it is hidden. A part of a long line has its start and the whole length too.
  * @typedef {[number, string, boolean, number?, number?]} Line */
+/** @typedef {{start: number, stop: number, header: string[]}} Table */
 /** @typedef {{first: number, labels: Uint32Array, unended: Set<number>, readonly text: string}} Part */
 /**
  * @typedef {object} Source
@@ -70,6 +71,8 @@ export class Log {
   rows = [];
   /** The ranges of lines in sight. @type {number[][]} */
   sight = [];
+  /** Each table's range of lines, and how many of them are its header. @type {number[][]} */
+  tables = [];
   first = 0; // The user has cleared the lines before this one.
   isOpen = false; // The cell may have written more lines than the page has heard of.
   lines = 0; // The cell has written so many lines, as far as the page has heard.
@@ -82,7 +85,7 @@ export class Log {
 
   /** Take all of a cell's blocks, in place of those before. @param {import("./packed_blocks.js").Block[]} blocks */
   load(blocks) {
-    const { first = 0, lines = 0, rows = [], sight = [], displays } = blocks.filter(({ kind }) => kind === "index").at(-1)?.fields ?? {};
+    const { first = 0, lines = 0, rows = [], sight = [], tables = [], displays } = blocks.filter(({ kind }) => kind === "index").at(-1)?.fields ?? {};
     const pages = new Map(blocks.filter(({ kind }) => kind === "lines").map((block) => [block.fields.first, partOf(block)]));
     let stop = first;
     this.parts = [];
@@ -92,7 +95,7 @@ export class Log {
       stop = part.first + part.labels.length;
     }
     if (String([rows, sight, displays]) !== String([this.rows, this.sight, this.hasDisplays])) this.version++;
-    Object.assign(this, { first, rows, sight, hasDisplays: displays, lines: Math.max(lines, stop) });
+    Object.assign(this, { first, rows, sight, tables, hasDisplays: displays, lines: Math.max(lines, stop) });
   }
 
   /** The ranges of lines that the page lacks. */

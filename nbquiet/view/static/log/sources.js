@@ -51,8 +51,27 @@ export async function ask(state, request, tell) {
   }
 }
 
-/** @param {State} state @param {import("./saved.js").Saved} saved @param {(notice: string) => void} tell @returns {Promise<Source>} */
+/** Each page has the headers of its tables. @param {State} state @param {import("./saved.js").Saved} saved @param {(notice: string) => void} tell @returns {Promise<Source>} */
 export async function sourceFor(state, saved, tell) {
+  const source = await linesFor(state, saved, tell);
+  return {
+    lacks: () => source.lacks?.() ?? "",
+    text: () => source.text(),
+    async page(...request) {
+      const page = await source.page(...request);
+      page.tables = [];
+      for (const [start, stop, size] of (await saved.lines().catch(() => saved.log)).tables) {
+        if (!page.lines.some(([number]) => start <= number && number < stop)) continue;
+        const { lines } = await source.page({ row: null, level: 0, text: "", start, stop: start + size }, 0);
+        page.tables.push({ start, stop, header: lines.map((line) => line[1]) });
+      }
+      return page;
+    },
+  };
+}
+
+/** @param {State} state @param {import("./saved.js").Saved} saved @param {(notice: string) => void} tell @returns {Promise<Source>} */
+async function linesFor(state, saved, tell) {
   if (state.private && state.updated) throw new Error(`With embed_kb = 0 no lines are sent while the cell runs, since an autosave could keep them. ${state.advice}`);
   if (!state.private && (state.lines || state.updated || !channelTo(state))) return saved.lines();
   /** @param {Error} error */

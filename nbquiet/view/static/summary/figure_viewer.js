@@ -2,9 +2,13 @@
 
 import { recordsIn } from "../log/packed_blocks.js";
 import { ask } from "../log/sources.js";
-import { button, grouped, make, withoutEscapes } from "../log/text.js";
+import { button, grouped, make, visible, withoutEscapes } from "../log/text.js";
 
 const LARGEST_MARKUP = 2e6; // At most so many characters are drawn.
+const CAPTION = 200; // A figure is found by so many lines on either side.
+const SHOWN_LINES = 12; // An enlarged figure shows so many of them.
+const MARKUP = /<\/?(?:[abiup]|h\d|[bh]r|em|strong|span|div|code|pre|font|small)\b[^<>]*>|^#+ |\*\*/g;
+const NOT_DRAWN = "This draws only in a cell. To see it, save the notebook, run nbquiet restore on it, and open it again.";
 
 /** @param {any} output */
 function drawing(output) {
@@ -19,18 +23,24 @@ function drawing(output) {
     const background = { light: "#fff", dark: "#111" }[/** @type {"light"} */ (metadata.needs_background)] ?? "";
     return make("img", { src: `data:${kind}${bytes}`, alt, ...(width ? { width } : height && { height }), style: `background:${background}` });
   }
-  if (markup && markup.length < LARGEST_MARKUP && !/<script/i.test(markup)) return make("div", { innerHTML: markup });
-  const note = Object.keys(data).length > 1 ? "\n\nOnly its text is shown here. nbquiet restore gives it back whole." : "";
-  return make("pre", { className: "nbq-lines" }, said.slice(0, LARGEST_MARKUP) + note);
+  if (markup.length < LARGEST_MARKUP && !/<script/i.test(markup)) {
+    const element = make("div", { innerHTML: markup });
+    // An empty element is one that a script was to fill.
+    if (wordsOf({ "text/html": markup }).trim() || element.querySelector("img, svg, iframe, video, audio")) return element;
+  }
+  const isText = Object.keys(data).every((each) => each.startsWith("text/") && each !== "text/html");
+  const text = value("text/markdown") || value("text/latex") || said;
+  return make("pre", { className: "nbq-lines" }, [isText ? "" : NOT_DRAWN, text.slice(0, LARGEST_MARKUP)].join("\n\n").trim());
 }
 
 /** @param {any} output */
 function wordsOf(output) {
   const { data = output } = output;
-  return [data["text/html"] ?? data["text/plain"] ?? ""].flat().join("").replace(/<style.*?<\/style>|<[^<>]*>/gs, " ");
+  return [data["text/html"] ?? data["text/markdown"] ?? data["text/plain"] ?? ""].flat().join("").replace(/<(style|script).*?<\/\1>|<[^<>]*>/gs, " ");
 }
 
-/** @typedef {{element: HTMLElement, said: string}} Thumbnail */
+/** A figure's caption is its lines from `start` to `stop`. @typedef {{number: number, start: number, stop: number, caption: string[], text: string}} Figure */
+/** @typedef {Figure & {element: HTMLElement, said: string, enlarge: (wanted?: boolean) => void}} Thumbnail */
 
 export class Gallery {
   /** @param {import("../log/saved.js").Saved} saved @param {() => import("../log/sources.js").State} state */
@@ -64,7 +74,7 @@ export class Gallery {
   async served() {
     const get = (/** @type {object} */ request) => ask(this.state(), request, (notice) => { this.status.textContent = notice; });
     const { figures } = await get({ want: "figures" });
-    return figures.map((/** @type {string[]} */ [caption, text], /** @type {number} */ place) => this.thumbnail(() => get({ want: "figure", place }), caption, text));
+    return figures.map((/** @type {Figure} */ figure) => this.thumbnail(figure, () => get({ want: "figure", number: figure.number })));
   }
 
   async held() {
@@ -75,26 +85,54 @@ export class Gallery {
     }
     const missing = (await this.saved.last("index"))?.fields.lacks;
     this.lacks = missing ? ` The notebook had no room for ${grouped(missing)} more.` : "";
-    // The line before a figure is its caption, unless another figure has come since.
-    return records.filter(({ figure }) => figure).flatMap(({ output, line }, place, all) => {
-      const caption = line > (all[place - 1]?.line ?? log.first) ? log.lineAt(line - 1) : "";
-      return output ? [this.thumbnail(async () => output, withoutEscapes(caption ?? ""), wordsOf(output))] : [];
-    });
+    const labels = (await this.saved.last("captions"))?.labels ?? [];
+    const thumbnails = [];
+    for (let at = 0, record = 0; at < labels.length; at += 3) {
+      record += labels[at];
+      const { output, line, figure } = records[record] ?? {};
+      if (!output || !figure) continue;
+      const [start, stop] = [line - labels[at + 1], line + labels[at + 2]];
+      const caption = [];
+      for (let each = Math.max(start, line - CAPTION); each < Math.min(stop, line + CAPTION); each++) caption.push(withoutEscapes(log.lineAt(each) ?? ""));
+      thumbnails.push(this.thumbnail({ number: at / 3 + 1, start, stop, caption, text: wordsOf(output) }, async () => output));
+    }
+    return thumbnails;
   }
 
-  /** @param {() => Promise<any>} output @param {string} caption @param {string} text @returns {Thumbnail} */
-  thumbnail(output, caption, text) {
+  /** @param {Figure} figure @param {() => Promise<any>} output @returns {Thumbnail} */
+  thumbnail(figure, output) {
     const place = make("div", { className: "nbq-figure" });
-    const enlarge = () => {
-      toggler.ariaExpanded = String(element.classList.toggle("nbq-large"));
+    const lines = figure.caption.map((line) => line.replace(MARKUP, "").trim()).filter((line) => /[\p{L}\p{N}]/u.test(line));
+    const caption = lines.slice(0, SHOWN_LINES).map((line) => visible(line.slice(0, 300))).join("\n");
+    const enlarge = (wanted = !element.matches(".nbq-large")) => {
+      toggler.ariaExpanded = String(element.classList.toggle("nbq-large", wanted));
       element.scrollIntoView({ block: "nearest" });
     };
-    const toggler = Object.assign(button(caption.slice(0, 200) || "Enlarge", enlarge), { ariaExpanded: "false", title: caption });
+    const toggler = make("button", { type: "button", onclick: () => enlarge(), ariaExpanded: "false", title: caption }, make("i", {}, `#${figure.number} `), caption);
     const element = make("div", { className: "nbq-thumbnail" }, toggler, place);
     place.onclick = () => getSelection()?.isCollapsed && enlarge();
     this.outputs.set(place, output);
     this.watcher.observe(place);
-    return { element, said: `${caption}\n${text}`.toLowerCase() };
+    return { ...figure, element, enlarge, said: [...figure.caption, ...lines, figure.text].join("\n").toLowerCase() };
+  }
+
+  /** Give the first listed line of each caption a button for its figure. @param {Element} list @param {() => void} open shows the gallery */
+  async link(list, open) {
+    if (this.state().updated && !this.thumbnails) return; // They would be read anew for each update.
+    this.thumbnails ??= this.read();
+    const lines = /** @type {HTMLElement[]} */ ([...list.querySelectorAll(".nbq-line")]);
+    const numbers = lines.map((line) => Number(line.dataset.line));
+    for (const { start, stop, number, element, enlarge } of await this.thumbnails) {
+      const line = lines[numbers.findIndex((each) => start <= each && each < stop)];
+      if (!line || line.querySelector(".nbq-link")) continue;
+      const follow = async () => {
+        open();
+        await this.show(element.hidden ? "" : this.needle);
+        enlarge(true);
+        element.querySelector("button")?.focus();
+      };
+      line.append(Object.assign(button(`Show #${number}`, follow), { className: "nbq-link" }));
+    }
   }
 
   /** Show those whose captions or values have the needle, and say how many do. */

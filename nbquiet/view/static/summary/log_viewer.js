@@ -104,47 +104,60 @@ export class PagedLines {
       // A full page stays as it is, though the page may have let go of some of its lines since.
       const stays = inPlace && !this.follows && page.lacks && this.lines.length === PAGE_LINES;
       this.list.ariaBusy = "false";
-      if (!stays) this.fill(page.lines, inPlace ? undefined : line, inPlace);
+      if (!stays) this.fill(page, inPlace ? undefined : line, inPlace);
       this.describe(page);
     }
     return !!page;
   }
 
-  /** @param {import("../log/log.js").Page["lines"]} lines @param {number} [current] @param {boolean} [inPlace] */
-  fill(lines, current, inPlace) {
+  /** @param {import("../log/log.js").Page} page @param {number} [current] @param {boolean} [inPlace] */
+  fill({ lines, tables = [] }, current, inPlace) {
     const digits = String((lines.at(-1)?.[0] ?? 0) + 1).length;
     const pick = this.query.text && this.onpick;
     const differs = inPlace ? lines.findIndex((line, place) => line[0] !== this.lines[place]?.[0]) : 0;
     const same = differs < 0 ? lines.length : differs;
-    const stale = [...this.list.children].slice(same);
+    const stale = [...this.list.querySelectorAll(".nbq-line")].slice(same);
     if (inPlace && stale.some(holdsSelection)) return;
-    const tables = [...(this.element.closest(".nbq")?.querySelectorAll(".nbq-header") ?? [])].map((each) => {
-      const [start, stop] = (each.getAttribute("data-key") ?? "").split(" ").slice(1).map(Number);
-      return { start, stop, header: each.textContent ?? "" };
-    });
-    const tableOf = (/** @type {number} */ number) => tables.find(({ start, stop }) => start <= number && number < stop);
     const elements = lines.slice(same).map((each, place) => {
       const [number, , hidden] = each;
       const label = String(number + 1);
       const start = pick ? button(label, () => pick(number), `Show line ${label} in context`) : make("span", {}, label);
       start.className = "nbq-number";
       const line = make("div", { className: "nbq-line" }, start, this.textOf(each));
-      const table = tableOf(number);
-      if (table) line.classList.add("nbq-in-table");
-      if (table && number > table.start && table !== tableOf(lines[same + place - 1]?.[0])) line.dataset.header = table.header;
+      line.dataset.line = String(number);
       if (this.query.row === null && !hidden) Object.assign(line, { title: "Shown in the cell" }).classList.add("nbq-shown");
       if (number === current) line.ariaCurrent = "true";
       return line;
     });
     for (const line of stale) line.remove();
+    for (const table of this.list.querySelectorAll(".nbq-table:not(:has(.nbq-line))")) table.remove();
     this.lines = lines;
-    this.list.append(...elements);
+    for (const line of elements) this.append(line, tables);
+    this.list.dispatchEvent(new Event("nbqlines", { bubbles: true }));
     this.list.style.setProperty("--digits", `${digits}ch`);
     this.list.hidden = !lines.length;
     const target = elements.find((line) => line.ariaCurrent);
     if (!inPlace) this.list.scrollTop = target ? target.offsetTop - this.list.clientHeight / 2 : 0;
     if (this.follows) this.list.scrollTop = this.list.scrollHeight;
     target && this.list.focus({ preventScroll: true });
+  }
+
+  /** A table's rows stand under its header, which stays in view with their index. @param {HTMLElement} line @param {import("../log/log.js").Table[]} tables */
+  append(line, tables) {
+    const number = Number(line.dataset.line);
+    const table = tables.find(({ start, stop }) => start <= number && number < stop);
+    if (!table) return this.list.append(line);
+    const withIndex = (/** @type {Element} */ row, /** @type {string} */ text) => {
+      const index = text.slice(0, text.indexOf(" | ") + 2);
+      row.replaceChildren(make("span", { className: "nbq-index" }, row.firstElementChild ?? "", lineElement(index, this.marked)), lineElement(text.slice(index.length), this.marked));
+      return row;
+    };
+    if (/** @type {any} */ (this.list.lastElementChild)?.start !== table.start) {
+      const header = table.header.map((text) => withIndex(make("div", {}, make("span", { className: "nbq-number" })), text));
+      this.list.append(make("div", { className: "nbq-table", start: table.start }, make("div", { className: "nbq-table-header" }, ...header)));
+    }
+    line.hidden = number < table.start + table.header.length;
+    this.list.lastElementChild?.append(withIndex(line, line.lastElementChild?.textContent ?? ""));
   }
 
   /** A long line shows a part at a time. @param {import("../log/log.js").Line} line */

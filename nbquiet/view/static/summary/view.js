@@ -93,6 +93,9 @@ export class View {
       if (event.key === "Enter" || event.key === " ") this.pick(event);
       if (!isTheNotebooks(event)) event.stopPropagation();
     });
+    anchor.addEventListener("nbqlines", ({ target }) => {
+      if (this.state.figures) this.figures.link(/** @type {Element} */ (target), () => this.showFigures(true)).catch(console.error);
+    });
     anchor.addEventListener("toggle", (event) => this.fillRow(/** @type {Element} */ (event.target)), true);
     anchor.addEventListener("click", (event) => {
       this.pick(event);
