@@ -173,12 +173,13 @@ def _summary(summary: Summary, listed: Listed) -> str:
         heading = heading.replace(
             summary.figures, f'<span class="nbq-opener">{summary.figures}</span>', 1
         )
+    heading = f'<span class="nbq-said">{heading}</span>'
     if summary.status:
         is_bad = summary.state in _BAD_ENDINGS
         tint = f' style="background-color:{_TINTS[ERROR]};padding:0 5px"' if is_bad else ""
         # Only a script can tell that a cell is still running.
         status = f"unfinished as of {summary.updated}" if summary.updated else summary.status
-        heading += f' · <span class="nbq-state"{tint}>{status}</span>'
+        heading += f'<span> · <span class="nbq-state"{tint}>{status}</span></span>'
     return (
         f'<div class="nbq" style="{_BOX}"><details class="nbq-all" open>{_OPENER}<span>{heading}</span></summary>'
         f'<pre class="nbq-rows" style="{_LINES}">{"".join(parts)}</pre></details>{notices}</div>'
@@ -187,7 +188,7 @@ def _summary(summary: Summary, listed: Listed) -> str:
 
 def _list(listed: Listed, start: float, stop: float) -> str:
     lines = [line for number, line in listed.items() if start <= number < stop]
-    return list_html(lines, "max-height:22em;overflow:auto") if lines else ""
+    return list_html(lines, "max-height:22em;overflow:auto;white-space:pre-wrap") if lines else ""
 
 
 def _opens_to(title: str, lines: str, style: str = "") -> str:
@@ -199,13 +200,13 @@ def _outline(summary: Summary, listed: Listed) -> str:
     """An entry's key is the number of its first line, and it ends where the next one begins."""
     edges = [*(turn.start for turn in summary.outline), summary.outline[-1].stop]
     entries = "".join(
-        f'<details data-key="{own[0]}"><summary>{as_html(entry)}</summary>{_list(listed, *own)}</details>'
-        for own, entry in zip(pairwise(edges), outline_entries(summary.outline), strict=True)
+        f'<details data-key="{own[0]}"><summary><span>{as_html(said)}</span>   {size}</summary>{_list(listed, *own)}</details>'
+        for own, (said, size) in zip(pairwise(edges), outline_entries(summary.outline), strict=True)
     )
     style = "" if summary.rows else "display:none"  # Then all other lines are in sight.
     return (
         _opens_to("Earlier lines", _list(listed, 0, edges[0]), style)
-        + f'<div class="nbq-turns" style="max-height:22em;overflow:auto">{entries}</div>'
+        + f'<div class="nbq-turns" style="max-height:22em;overflow:auto;white-space:pre">{entries}</div>'
         + _opens_to("Later lines", _list(listed, edges[-1], math.inf), style)
         + _advice(summary)
     )

@@ -40,7 +40,7 @@ def summary_lines(summary: Summary) -> list[str]:
 def row_lines(summary: Summary) -> list[str]:
     """All that stands below the heading."""
     listed = with_fewer_turns(summary.outline, summary.listed_turns)
-    lines = [f"  ▸ {entry}" for entry in outline_entries(listed)]
+    lines = [f"  ▸ {said}   {size}" for said, size in outline_entries(listed)]
     width = max((len(f"{row.count:,}") for row in summary.rows), default=0)
     for row in summary.rows:
         said = " ".join(filter(None, [row.lead, "".join(text for text, _ in row.latest)]))
@@ -58,8 +58,8 @@ def row_lines(summary: Summary) -> list[str]:
     return lines
 
 
-def outline_entries(outline: Sequence[Turn]) -> Iterator[str]:
-    """Turns are numbered, unless their headings are, since those may count from another number."""
+def outline_entries(outline: Sequence[Turn]) -> Iterator[tuple[str, str]]:
+    """Each entry's words, and its size. Turns are numbered, unless their own headings are."""
     is_numbered = all(re.search(r"\d", x.heading) for x in outline if x.first == x.last)
     digits = len(str(outline[-1].last)) if outline else 0
     headings = max((len(turn.heading) for turn in outline), default=0)
@@ -71,9 +71,7 @@ def outline_entries(outline: Sequence[Turn]) -> Iterator[str]:
             span = "" if is_numbered else f"{turn.first}-{turn.last}   "
             said = f"{span}{turn.last - turn.first + 1:,} turns".ljust(len(said))
             failed = f"{turn.failures:,} failed"
-        yield f"{said}   {plural(turn.stop - turn.start, 'line')}" + f"   ✗ {failed}" * bool(
-            turn.failures
-        )
+        yield said, plural(turn.stop - turn.start, "line") + f"   ✗ {failed}" * bool(turn.failures)
 
 
 def name_width(ranks: Sequence[Trend]) -> int:

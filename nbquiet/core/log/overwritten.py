@@ -14,7 +14,6 @@ from nbquiet.core.rules import Rules
 from nbquiet.series.readings import Readings, readings_in
 from nbquiet.text.html_tables import table_in
 from nbquiet.text.lines.value_masking import ZEROS
-from nbquiet.text.mime_bundles import table_in
 from nbquiet.text.numbers.reader import named_metrics
 from nbquiet.text.terminal import CR, LF, encode, plain_text
 

@@ -189,17 +189,16 @@ export class View {
     this.isLive ||= isRunning(this.anchor) || (this.received > 0 && state.sequence !== this.state.sequence);
     const label = fresh.querySelector(".nbq-state");
     if (label && state.status && this.isLive) label.textContent = state.status;
+    fresh.querySelector(".nbq-heading")?.setAttribute("title", fresh.querySelector(".nbq-heading")?.textContent ?? "");
     this.state = state;
     this.saved.follow(summary);
     this.saved.log.isOpen = false;
     this.figures.thumbnails = undefined;
     const live = this.anchor.firstElementChild;
-    // A heading that has needed two lines keeps their height, so that nothing under it moves back.
-    const heading = /** @type {HTMLElement | null} */ (this.anchor.querySelector(".nbq-heading"));
-    const height = heading?.getBoundingClientRect().height;
+    // A heading is cut to one line, unless it has to say where its lines are.
+    this.anchor.classList.toggle("nbq-one-line", !!(state.lines || state.updated));
     if (live) patch(live, fresh);
     else this.anchor.append(fresh);
-    if (heading) heading.style.minHeight = `${height}px`;
     const all = this.anchor.querySelector(".nbq-all");
     if (all && !all.contains(this.tools)) {
       all.querySelector(".nbq-heading")?.after(this.tools, this.warning);
