@@ -35,6 +35,9 @@ def test_each_entry_opens_to_its_own_lines(lab, tmp_path):
     expect(entry.get_by_text("opening 20", exact=True).last).to_have_css(
         "color", "rgb(217, 69, 61)"
     )
+    lab.page.set_viewport_size({"width": 1000, "height": 1000})
+    entries = lab.summary(1).locator(".nbq-turns summary").all()
+    assert max(entry.bounding_box()["height"] for entry in entries) < 30
     lab.page.screenshot(path=tmp_path / "outline.png")
 
     lab.save()

@@ -117,6 +117,9 @@ def test_a_colleague_with_no_nbquiet_no_journal_and_no_trust(lab, server):
 
     trust(server, mailed)
     lab.show(mailed)
+    press(lab.summary(1), "Search")  # This small log has no script of its own.
+    lab.page.keyboard.type("step 123 ")
+    expect(lab.summary(1).locator(".nbq-text")).to_have_text([f"step 123 loss {1 / 124}"])
     press(lab.summary(2), "Search")
     lab.page.keyboard.type("step 432100 ")
     expect(lab.summary(2).locator(".nbq-text")).to_have_text(
@@ -131,6 +134,8 @@ def test_a_colleague_with_no_nbquiet_no_journal_and_no_trust(lab, server):
             "naturalWidth", number
         )
     assert lab.summary(3).locator("img").count() < 60
+    lab.page.set_viewport_size({"width": 1000, "height": 1000})
+    assert lab.summary(3).locator(".nbq-heading").bounding_box()["height"] < 30
 
 
 def test_jupyterlabs_html_export_reads_well_though_it_is_sanitised(lab, server):
@@ -203,16 +208,17 @@ def test_a_page_exported_through_the_preprocessor_works(page, server):
     check_it_works(page.locator(".nbq-anchor"))
 
 
-def test_notebook_7(page, server):
+def test_notebook_7(page, server, tmp_path):
     lab = Lab(page, server, route="notebooks")
     lab.open(CELL)
     lab.run(1)
     check_it_works(lab.summary(1))
+    page.screenshot(path=tmp_path / "notebook.png")
     server.stop_kernels()
 
 
 @pytest.mark.usefixtures("lab")
-def test_the_classic_notebook(page, server):
+def test_the_classic_notebook(page, server, tmp_path):
     page.goto(
         server.address("nbclassic/notebooks", server.new_notebook(["%load_ext nbquiet", CELL]))
     )
@@ -222,6 +228,7 @@ def test_the_classic_notebook(page, server):
     page.evaluate("Jupyter.notebook.execute_all_cells()")
     expect(page.locator(".nbq-anchor")).to_contain_text("log saved in the notebook")
     check_it_works(page.locator(".nbq-anchor"))
+    page.screenshot(path=tmp_path / "classic.png")
 
 
 def test_a_rerun_changes_nothing_but_the_execution_counts(lab):

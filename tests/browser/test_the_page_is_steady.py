@@ -83,28 +83,46 @@ def test_bars_do_not_stop_a_cell_from_folding(lab):
 
 TABLE = """import pandas
 with pandas.option_context("display.max_rows", None):
-    display(pandas.DataFrame({f"column_{c}": [f"{c}{n:05}" for n in range(2500)] for c in "abcdefghijklmn"}))"""
+    for k in range(12):
+        display(pandas.DataFrame({f"column_{c}{k}": [f"{c}{k}_{n:03}" for n in range(160)] for c in "abcdefghijklmn"}))"""
 TABLES = """for n in range(230):
-    print(f"Fold {n}:")
-    display({"text/html": f"<table><tr><td>value-{n * 7}</td></tr></table>", "text/plain": "a table"}, raw=True)"""
+    display({"text/html": f"<table><tr><td>value-{n * 7}</td></tr></table>", "text/plain": "a table"}, raw=True)
+    print("=" * 30); display({"text/markdown": f"**Fold {n}:** above"}, raw=True)
+for n in range(5): display({"application/vnd.plotly.v1+json": {"data": []}}, raw=True); print("chart", n)"""
 
 
-def test_a_long_table_pages_under_its_header_and_folded_tables_are_found(lab):
-    lab.open(TABLE, TABLES)
+def test_each_long_table_scrolls_under_its_header_and_beside_its_index(lab):
+    lab.open(TABLE, load="%load_ext nbquiet\n%config Quiet.max_lines = 150")
     lab.run(1)
-    expect(lab.cell(1).locator("table.dataframe tbody tr")).to_have_count(26)
+    expect(lab.cell(1).locator("table.dataframe").first.locator("tbody tr")).to_have_count(26)
     press(lab.summary(1), "Search")
-    lab.page.keyboard.type("n01234")
-    line = lab.summary(1).locator(".nbq-log .nbq-line")
-    expect(line).to_have_count(1)
-    assert line.get_attribute("data-header").index("column_n") == line.locator(".nbq-text").text_content().index("n01234")  # fmt: skip
-    lab.run(2)
-    press(lab.summary(2), "Search")
-    for needle in ("value-1099", "fold 157:"):
-        lab.summary(2).get_by_role("searchbox").fill(needle)
-        expect(lab.summary(2).locator(".nbq-thumbnail:visible")).to_have_text(
-            ["Fold 157:value-1099"]
-        )
+    lab.page.keyboard.type("n0_")
+    lines = lab.summary(1).locator(".nbq-log .nbq-lines")
+    expect(lines.locator("mark")).to_have_count(100)
+    header, row = (
+        lines.locator(x).last for x in (".nbq-table-header .nbq-text", ".nbq-line .nbq-text")
+    )
+    assert header.text_content().index("column_n0") == row.text_content().index("n0_")
+    lines.evaluate("list => list.scrollTo(400, 900)")
+    box = lines.bounding_box()
+    assert lines.locator(".nbq-table-header").bounding_box()["y"] == pytest.approx(box["y"], abs=2)
+    assert lines.locator(".nbq-index").last.bounding_box()["x"] == pytest.approx(box["x"], abs=2)
+
+
+def test_a_folded_output_is_found_by_its_values_and_its_caption_and_from_the_log(lab):
+    lab.open(TABLES)
+    lab.run(1)
+    summary = lab.summary(1)
+    press(summary, "Search")
+    for needle in ("value-1099", "fold 157: above", "fold 157:"):
+        summary.get_by_role("searchbox").fill(needle)
+        found = summary.locator(".nbq-thumbnail:visible")
+        expect(found).to_have_text(["#158 Fold 157: abovevalue-1099"])
+    summary.get_by_role("searchbox").fill("fold 15")
+    press(summary, "Show #153")
+    expect(summary.locator(".nbq-large")).to_have_text("#153 Fold 152: abovevalue-1064")
+    summary.get_by_role("searchbox").fill("chart 3")
+    expect(found).to_contain_text(["This draws only in a cell"])
 
 
 CHECKPOINTS = """import os, time

@@ -65,6 +65,13 @@ def test_finished_bars_fold_around_one_that_is_running():
     assert len(fold_live(bars[:100]).seen) == 100
 
 
+def test_bars_that_leave_nothing_are_not_counted():
+    bars = [
+        figure("bar", is_done=lambda: True, is_closed=lambda i=i: i % 3 > 0) for i in range(300)
+    ]
+    assert fold_live(bars).model.figures == "98 progress bars"
+
+
 @FOLDERS
 def test_errors_in_a_loop_fold_and_a_new_one_shows(fold):
     errors = [f"KeyError: {i}" if i != 50 else "OSError: the disk is full" for i in range(99)]

@@ -1,6 +1,10 @@
 """Front ends and tools that use the kernel in their own ways."""
 
+import subprocess
+import sys
+import tempfile
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 from drivers.core import distinct_line
@@ -183,6 +187,36 @@ def test_vs_code_gets_no_update_that_would_replace_a_whole_cell(tmp_path):
     assert all(len(a["data"]) != len(b["data"]) for a, b in updates)
     after_clears = [b for a, b in pairwise(result.messages) if a["msg_type"] == "clear_output"]
     assert {each["msg_type"] for each in after_clears} == {"display_data"}
+
+
+def test_in_vs_code_the_latest_figure_and_its_caption_are_updated_in_place(tmp_path):
+    """VS Code draws each new output anew, and drops an update to an id that a clear has erased."""
+    kernel = FakeKernel(journal_dir=str(tmp_path))
+    result = kernel.begin(Host.VS_CODE)
+    for turn in range(400):
+        kernel.write(f"picture {turn}\n")
+        kernel.display({"image/png": f"A{turn:03}"})
+        kernel.wait(0.1)
+    kernel.end()
+    names, added = set(), 0
+    for kind, content in ((m["msg_type"], m["content"]) for m in result.messages):
+        name = content.get("transient", {}).get("display_id")
+        assert kind != "update_display_data" or name in names
+        names = set() if kind == "clear_output" else names | {name}
+        added += kind == "display_data" and "image/png" in content["data"]
+    assert added == 200 + 2 * 4
+    assert result.stream().split("\n")[-2:] == ["picture 399", ""]
+
+
+@pytest.mark.parametrize(
+    ("installed", "is_shared"), [("jupyter_server_ydoc", False), ("jupyter_docprovider", True)]
+)
+def test_the_packages_of_jupyterlab_3_6_do_not_make_a_notebook_shared(installed, is_shared):
+    code = "from nbquiet.kernel.any_thread.compat import Host; print(Host.LAB.is_shared)"
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, f"{installed}.py").touch()
+        said = subprocess.check_output([sys.executable, "-c", code], cwd=folder, text=True)
+    assert said.strip() == str(is_shared)
 
 
 def test_a_shared_notebook_gets_an_ending_that_updates_nothing(tmp_path, monkeypatch):
