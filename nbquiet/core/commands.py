@@ -43,7 +43,10 @@ class Output:
 
     @cached_property
     def is_data(self) -> bool:
-        """Whether a tool will read it back. It then never folds, and counts toward no ceiling."""
+        """Whether a tool will read it back. It then never folds, and counts toward no ceiling.
+
+        A `Recording` sets this for a script that does something, such as a download, too.
+        """
         return is_for_a_tool(self.content)
 
     @property

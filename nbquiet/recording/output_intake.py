@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import groupby
+from typing import Any
 
 from nbquiet.core.commands import Output
 from nbquiet.core.fold.records import FEW, Record
@@ -14,7 +15,15 @@ from nbquiet.journal import format as fmt
 from nbquiet.journal.format import display_id_of
 from nbquiet.journal.writer import Journal
 from nbquiet.recording.journaling import Journaling
-from nbquiet.text.mime_bundles import Shortened, extent_of, shortened_display, size_of, text_of
+from nbquiet.text.mime_bundles import (
+    Shortened,
+    draws_into,
+    extent_of,
+    is_script,
+    shortened_display,
+    size_of,
+    text_of,
+)
 from nbquiet.text.shortening import first_words
 from nbquiet.text.terminal import LF, encode, without_escapes
 from nbquiet.text.tracebacks import shortened
@@ -32,12 +41,18 @@ class OutputIntake:
         # Each long display with an id has its text here.
         self._full_texts: dict[str, Record] = {}
         self._headers: dict[Record, int] = {}  # Each table's header has so many lines.
+        self._previous: dict[str, Any] = {}  # The latest output had this data.
+        self._actions = 0  # So many scripts have drawn into no display.
         self._long_lines = self._long_bytes = 0  # The long texts that show whole add up to this.
 
     def add(self, output: Output) -> tuple[str | None, bool]:
         """Returns the text that the journal has as the output's lines, and whether it is muted."""
         name, text, is_muted = display_id_of(output.content), None, False
         full_text = None
+        if is_script(output.data) and not draws_into(output.data, self._previous):
+            self._actions += 1  # Only the ceiling on lines bounds these.
+            output.is_data |= self._actions <= self._log.rules.max_lines
+        self._previous = output.data
         if output.is_error:
             self._add_error(output, output.content.get("traceback") or [])
         elif output.is_data:

@@ -21,7 +21,6 @@ from itertools import takewhile
 from typing import Any
 
 from nbquiet.text.lines.value_masking import ZEROS
-from nbquiet.text.mime_bundles import SCRIPT
 from nbquiet.text.terminal import plain_text
 
 Words = tuple[str, ...]  # A line that has only signs, as a rule does, has no words.
@@ -129,7 +128,6 @@ class Captions:
         self._loops: dict[Hashable, _Loop] = {}
         self._start = self._stop = first  # These lines have come since the latest figure.
         self._lines: deque[bytes] = deque(maxlen=LONGEST_GAP)
-        self._may_have_script = False
         self.expected = first  # The lines since the latest figure look like its loop's up to here.
 
     def __len__(self) -> int:
@@ -145,15 +143,9 @@ class Captions:
             self._follow(fresh)
         self._stop = first + len(lines)
 
-    def add(self, data: Mapping[str, Any], site: Hashable) -> bool:
-        """Take the display that follows the lines so far. Its `site` is a place in the user's code.
-
-        A script that draws into the display before it is no further figure, and gives False.
-        """
+    def add(self, data: Mapping[str, Any], site: Hashable) -> None:
+        """Take the figure that follows the lines so far. Its `site` is a place in the user's code."""
         size, latest = self._stop - self._start, self._turns[-1] if self._turns else None
-        is_script, self._may_have_script = self._may_have_script, "text/html" in data
-        if is_script and SCRIPT in data and not size:
-            return False
         said = str(data.get("text/plain"))[:_WIDTH]
         kind = site or said.partition(" with ")[0] * said.startswith("<Figure")
         loop = self._loops.get(kind)
@@ -171,7 +163,6 @@ class Captions:
         self._turn_of.append(len(self._turns) - 1)
         self._start = self.expected = self._stop
         self._lines.clear()
-        return True
 
     def of(self, figure: int) -> range:
         """The numbers of a figure's lines."""

@@ -42,6 +42,7 @@ _ACTIVE = re.compile(
     r"<(?:script|i?frame|video|audio|object|embed|form|input|textarea|select)\b|\son(?:load|error)\s*=",
     re.IGNORECASE,
 )
+_ID = re.compile(r"""\sid=["']([^"']+)""")
 _MEDIA = re.compile(r"<(?:img|svg|canvas)\b|!\[[^\]\n]*\]\(", re.IGNORECASE)
 _ROW_END = re.compile(r"<br\b[^<>]*>|</(?:tr|p|div|li|h\d|pre|caption)>", re.IGNORECASE)
 _HEADING = re.compile(
@@ -59,6 +60,16 @@ def is_for_a_tool(content: Mapping[str, Any]) -> bool:
     data, metadata = content.get("data"), content.get("metadata")
     is_tagged = isinstance(metadata, dict) and not _TOOLS.isdisjoint(metadata)
     return is_tagged or (bool(data) and not any(map(_DRAWN.match, data or ())))
+
+
+def is_script(data: Mapping[str, Any]) -> bool:
+    return SCRIPT in data and "text/html" not in data
+
+
+def draws_into(script: Mapping[str, Any], display: Mapping[str, Any]) -> bool:
+    """Whether a script names an element of a display, as Bokeh's does."""
+    ids = _ID.findall(str(display.get("text/html", ""))[:_LONGEST_PLAIN])
+    return any(name in str(script[SCRIPT]) for name in ids)
 
 
 def is_inert(data: Mapping[str, Any]) -> bool:

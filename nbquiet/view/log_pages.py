@@ -18,7 +18,7 @@ from nbquiet.journal.label_index import Index, Selection
 from nbquiet.text.captions import LONGEST_GAP, Captions
 from nbquiet.text.lines.known_tools import ERROR
 from nbquiet.text.lines.value_masking import is_failure
-from nbquiet.text.mime_bundles import WIDGET, is_for_a_tool
+from nbquiet.text.mime_bundles import WIDGET, is_for_a_tool, is_script
 from nbquiet.text.terminal import decode, plain_text, without_escapes, without_surrogates
 from nbquiet.text.word_boundaries import whole_words
 from nbquiet.view.escaping import readable, row_id
@@ -110,7 +110,8 @@ class LogPages:
         for output in (each for each in reader.outputs() if _is_figure(each)):
             assert isinstance(output, dict)
             read_up_to(output.setdefault("line", 0))
-            figures += [output] * captions.add(output["data"], str(output.get("site", "")))
+            captions.add(output["data"], str(output.get("site", "")))
+            figures.append(output)
             start = output["line"]
         read_up_to(min(reader.line_count, start + LONGEST_GAP))
         return figures, captions
@@ -179,7 +180,8 @@ class LogPages:
 def _is_figure(output: object) -> bool:
     if not isinstance(output, dict) or output.get("is_muted") or output.get("lines"):
         return False
-    return "data" in output and WIDGET not in output["data"] and not is_for_a_tool(output)
+    data = output.get("data")
+    return bool(data and not (WIDGET in data or is_script(data) or is_for_a_tool(output)))
 
 
 def _part_of(number: int, text: str, is_hidden: bool, query: Query, width: int) -> list[Any]:

@@ -158,8 +158,8 @@ def test_in_a_file_a_figure_above_the_loop_is_not_taken_for_its_first():
 def test_a_script_stays_with_the_element_that_it_draws_into(fold):
     writes = []
     for i in range(150):
-        element = {"text/html": f"<div id='{i}'></div>", "text/plain": f"element {i}"}
-        script = {"application/javascript": "draw()", "text/plain": f"script {i}"}
+        element = {"text/html": f"<div id='chart-{i}'></div>", "text/plain": f"element {i}"}
+        script = {"application/javascript": f"draw('chart-{i}')", "text/plain": f"script {i}"}
         writes += [*printed(f"chart {i}"), Output("display_data", {"data": element}, site=1)]
         writes.append(Output("display_data", {"data": script}, site=1, repeatable=False))
     seen = [line for line in fold(writes).seen if line != SUMMARY]

@@ -50,6 +50,19 @@ def test_scripts_are_never_sent_twice_and_stay_bounded():
     assert (folded.redraws, folded.seen[199:]) == (0, ["figure 199", "figure 999", SUMMARY])
 
 
+@FOLDERS
+def test_a_script_that_does_something_runs_past_the_ceiling_on_figures(fold):
+    downloads = [
+        Output(
+            "display_data",
+            {"data": {"application/javascript": "save()", "text/plain": "save"}},
+            repeatable=False,
+        )
+    ] * 700
+    seen = fold([*figures(210), *downloads], max_lines=500).seen
+    assert seen.count("save") == 500 + 1  # The latest figure may have a script too.
+
+
 def test_finished_bars_fold_around_one_that_is_running():
     bars = [figure(f"bar {i}", is_done=lambda i=i: i != 70) for i in range(300)]
     assert fold_live(bars).seen == [

@@ -76,3 +76,15 @@ for turn in range(20):
     with output.use_tags(["plot", "user_output"]): print("a plot")
     output.clear(output_tags=["plot", "user_output"])""")
     assert str(result.messages).count("a line") < 3000
+
+
+def test_past_the_ceiling_each_download_is_sent_and_an_element_comes_before_its_query(colab):
+    result = colab.check("""from google.colab import files, output; from IPython.display import HTML
+for i in range(210): display({"image/png": "AAAA"}, raw=True)
+for i in range(10):
+    open(f"file{i}.txt", "w").close(); files.download(f"file{i}.txt")
+    display(HTML(f"<input id='field{i}'>")); output.eval_js(f"use('field{i}')", ignore_result=True)""")
+    sent = str(result.messages)
+    for i in range(10):
+        assert f"file{i}.txt" in sent
+        assert sent.index(f"<input id='field{i}") < sent.index(f"use('field{i}")

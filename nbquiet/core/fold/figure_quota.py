@@ -14,7 +14,7 @@ from nbquiet.core.commands import Output
 from nbquiet.core.fold.records import Record
 from nbquiet.core.rules import Rules
 from nbquiet.text.captions import Captions
-from nbquiet.text.mime_bundles import WIDGET, noun_for
+from nbquiet.text.mime_bundles import WIDGET, is_script, noun_for
 
 # The first few outputs stay, so a redraw sends them again.
 _FIRST_FEW, _MOST_FIRST = 3, 18
@@ -70,11 +70,13 @@ class FigureQuota:
         self.count += 1
         self.size += output.size
         before, self._before = self._before, record
+        if is_script(output.data):  # It goes with the display before it.
+            self.first += [record] * (before in self.first)
+            self.script = record if before and before is self.display else self.script
+            self._before = None
+            return
         if output.data and WIDGET not in output.data:
-            if not self.captions.add(output.data, output.site):  # It goes with the one before.
-                self.first += [record] * (before in self.first)
-                self.script = record if before is self.display else self.script
-                return
+            self.captions.add(output.data, output.site)
             output.figure = len(self.captions)
         said = str(output.data.get("text/plain", ""))[:40]
         kind = noun_for(output.data), output.site or (caption, said * said.startswith("<Figure"))

@@ -86,7 +86,8 @@ def without_numbers(source: str) -> str:
 
 def host_of(shell: Any, request: dict[str, Any]) -> Host:
     cell_id = cell_id_of(request)
-    if cell_id.startswith(_VS_CODE):  # VS Code can run Colab's kernel too.
+    # VS Code can run Colab's kernel too. A cell's own metadata may replace the id that it sends.
+    if cell_id.startswith(_VS_CODE) or (cell_id and "__vsc_ipynb_file__" in shell.user_ns):
         return Host.VS_CODE
     if is_colab(shell):
         return Host.COLAB

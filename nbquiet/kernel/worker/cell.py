@@ -205,6 +205,8 @@ class Cell:
         if for_good:
             self._release_parts(now)
             self._draw(now, DrawReason.FINAL)
+        elif self.recording.kept_outputs().is_past_ceiling:  # Colab may look for the latest output.
+            self._draw(now, DrawReason.LATE)
         self.settle(now)
         self._carry_out_clear(now)
         self._clears.show_frame()
@@ -256,7 +258,8 @@ class Cell:
         host, is_late = execution.cell.host, execution.stage is Stage.ENDED
         must_be_fresh = self.summary.is_displayed and not (host.has_page or is_late)
         is_cut = host is Host.VS_CODE and status.shown_lines > VS_CODE_LINES
-        is_jumbled = host.is_shared and self.summary.is_displayed
+        # Other tabs put updates last, and VS Code drops them once its window has been reloaded.
+        is_jumbled = (host.is_shared or host is Host.VS_CODE) and self.summary.is_displayed
         # Timing must leave no trace. A headless host saves each message as an output of its own.
         is_in_pieces = not host.has_page and status.is_short_form and self._sender.sent.messages
         has_traces = is_in_pieces or self.summary.differs_from_a_quick_cells

@@ -167,9 +167,34 @@ def test_a_page_may_close_the_reload_widget(new_kernel, stack, tmp_path):
 
 
 def test_vs_code_is_known_whatever_its_kernel():
-    shell = type("Shell", (), {"__module__": "google.colab._shell"})()
+    shell = type("Shell", (), {"__module__": "google.colab._shell", "user_ns": {}})()
     assert host_of(shell, {}) is Host.COLAB
     assert host_of(shell, {"metadata": {"cellId": "vscode-notebook-cell:/a"}}) is Host.VS_CODE
+    shell.user_ns["__vsc_ipynb_file__"] = "a.ipynb"
+    assert host_of(shell, {"metadata": {"cellId": "saved-in-the-cell"}}) is Host.VS_CODE
+
+
+def test_vs_code_gets_an_ending_that_needs_no_update(tmp_path):
+    """It forgets every display id when its window is reloaded."""
+    kernel = FakeKernel(journal_dir=str(tmp_path))
+    result = kernel.begin(Host.VS_CODE)
+    for turn in range(10):
+        kernel.write("".join(f"step {1000 * turn + n} of many\n" for n in range(1000)))
+        kernel.wait(1)
+    kernel.end()
+    result.messages = [m for m in result.messages if m["msg_type"] != "update_display_data"]
+    assert "9,995 lines folded" in result.visible
+    assert "log saved in the notebook · finished" in result.visible
+
+
+def test_every_update_that_is_a_script_is_sent():
+    kernel = FakeKernel(journal_dir=None)
+    result = kernel.begin(Host.LAB)
+    kernel.display({"application/javascript": "begin()"}, "plot")
+    for n in range(200):
+        kernel.display({"application/javascript": f"add({n})"}, "plot", "update_display_data")
+    kernel.end()
+    assert [m["msg_type"] for m in result.messages].count("update_display_data") == 200
 
 
 def test_vs_code_gets_no_update_that_would_replace_a_whole_cell(tmp_path):

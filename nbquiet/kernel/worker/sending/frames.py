@@ -10,6 +10,7 @@ from dataclasses import replace
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
 from nbquiet.kernel.any_thread.rate_limit import ServerLimit
 from nbquiet.kernel.any_thread.write_queue import Message
+from nbquiet.text.mime_bundles import is_script
 from nbquiet.token_bucket import TokenBucket
 from nbquiet.unpatched import time
 
@@ -68,7 +69,10 @@ class Updates:
             data = {**new, "state": old["state"] | new["state"]}
             message = replace(message, content={**message.content, "data": data})
         self.held[key] = message
-        self._send_if_due(key, now)
+        if is_script(message.content.get("data", {})):  # Each one has to run.
+            self.send(key)
+        else:
+            self._send_if_due(key, now)
 
     def tick(self, now: float) -> None:
         for key in list(self.held):
