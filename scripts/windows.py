@@ -17,7 +17,7 @@ NEEDED = (
     "ipykernel pytest pytest-timeout pytest-xdist tqdm rich rpds-py==0.18.0 hypothesis==6.130.0"
 )
 NEEDED += " nbclient nbconvert==7.16.6 numpy==1.26.4 pandas==2.2.3 colorama absl-py joblib loguru"
-NEEDED += " detect-secrets matplotlib==3.8.4 papermill plotly"
+NEEDED += " detect-secrets matplotlib==3.8.4 papermill plotly scrapbook myst-nb nbval"
 TESTS = ["--ignore=tests/browser", "--ignore=tests/project"]
 # Wine lets a Windows program open Linux's /proc.
 NO_PROC = """import sys

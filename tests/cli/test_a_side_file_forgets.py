@@ -58,7 +58,7 @@ def test_two_copies_are_cleaned_to_the_same_bytes(tmp_path):
 
 def test_restore_keeps_mixed_line_ends(tmp_path):
     path = save(tmp_path / "a.ipynb", [{**flood("a")[0], "text": "step 1\n" * 300}], flood("b"))
-    lines = path.read_bytes().split(b"\n")
+    lines = path.read_bytes().splitlines()
     path.write_bytes(mixed := b"\n".join(x + b"\r" * (at % 3 == 1) for at, x in enumerate(lines)))
     assert clean(path, path, Rules()).has_changed
     restore(path, path)

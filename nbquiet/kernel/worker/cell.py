@@ -26,7 +26,7 @@ from nbquiet.kernel.any_thread.execution import Execution, Stage
 from nbquiet.kernel.any_thread.frontend_channel import Frontend
 from nbquiet.kernel.any_thread.write_queue import Alternation, Message, Unsent, Writes
 from nbquiet.kernel.worker.sending.displays import Displays, output_of
-from nbquiet.kernel.worker.sending.frames import FrameGate
+from nbquiet.kernel.worker.sending.frames import Burst, FrameGate
 from nbquiet.kernel.worker.sending.output_sender import VS_CODE_LINES, OutputSender, UserClears
 from nbquiet.kernel.worker.summary.schedule import LATE_QUIET
 from nbquiet.kernel.worker.summary.sender import SummarySender
@@ -66,10 +66,9 @@ class Cell:
         self._sender = OutputSender(execution, frontend, self.recording, shell)
         self.summary = SummarySender(execution, frontend, self.recording, self._sender, shell)
         self._clears = UserClears(FrameGate(frontend.limit), self._sender)
-        self.line_assembler, self.displays = (
-            LineAssembler(execution.thread),
-            Displays(execution.cell.host),
-        )
+        self._burst = Burst()
+        self.line_assembler = LineAssembler(execution.thread)
+        self.displays = Displays(execution.cell.host)
         self.activity = Activity.ACTIVE
         self.captured = False  # An `Output` widget is on, and would swallow the summary.
         self.unflushed: set[int] = set()  # These streams have text that no flush has followed.
@@ -139,6 +138,10 @@ class Cell:
         if SCRIPT in output.data:  # A script has to run, even in a held frame.
             self._clears.show_frame()
         is_last_chance = self.recording.would_end_redraws(output)
+        if is_last_chance or self.recording.kept_outputs().is_past_ceiling:
+            self._burst.until = 0.0
+        elif self.execution.cell.host is Host.VS_CODE:
+            self._burst.add(now)
         self._draw(now, DrawReason.FINAL if is_last_chance else DrawReason.WAITED)
         self._sender.text.send()
 
@@ -194,6 +197,7 @@ class Cell:
     def settle(self, now: float) -> None:
         """Send all that is to be shown, ahead of output that does not come this way."""
         self._release_parts(now)
+        self._burst.until = 0.0
         self._draw(now, DrawReason.WAITED)
         for stream in range(DISPLAY):
             self._draw_unfinished(stream, now, force=True)
@@ -404,13 +408,15 @@ class Cell:
         return self._frontend.limit.has_room if may_redraw else None
 
     def _draw(self, now: float, why: DrawReason = DrawReason.RUNNING) -> None:
-        if not self._clears.held:
+        if now < self._burst.until and why is not DrawReason.FINAL:
+            self.recording.require_journal()  # The kernel may die first.
+        elif not self._clears.held:
             commands = self.recording.draw(now, why, self._may_redraw())
             self._send(commands, now, final=why is DrawReason.FINAL)
             self._undrawn = []
 
     def _draw_unfinished(self, stream: int, now: float, *, force: bool = False) -> None:
-        if not self._clears.held:
+        if not (self._clears.held or now < self._burst.until):
             self._send(self.recording.draw_unfinished(stream, force=force), now)
 
     def _send_last(self, commands: list[Command], now: float) -> None:

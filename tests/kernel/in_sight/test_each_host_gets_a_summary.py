@@ -233,6 +233,23 @@ def test_in_vs_code_the_latest_figure_and_its_caption_are_updated_in_place(tmp_p
     assert result.stream().split("\n")[-2:] == ["picture 399", ""]
 
 
+@pytest.mark.parametrize(("count", "sent"), [(150, 150), (240, 40 + 2 * 4)])
+def test_vs_code_is_not_sent_a_burst_of_figures_that_is_about_to_fold(tmp_path, count, sent):
+    kernel = FakeKernel(journal_dir=str(tmp_path))
+    result = kernel.begin(Host.VS_CODE)
+    for turn in range(count):
+        kernel.write(f"picture {turn}\n", flush=True)
+        kernel.display({"image/png": f"A{turn:03}"})
+        kernel.wait(0.0002)
+    kernel.wait(0.2)
+    assert f"A{count - 1:03}" in str(result.messages) or count > 200  # A pause sends what waits.
+    kernel.end()
+    figures = [m["content"] for m in result.messages if m["msg_type"] == "display_data"]
+    assert sum("image/png" in each["data"] for each in figures) == sent
+    if count < 200:
+        assert result.kinds == ["stdout", "display_data"] * count
+
+
 @pytest.mark.parametrize(
     ("installed", "is_shared"), [("jupyter_server_ydoc", False), ("jupyter_docprovider", True)]
 )

@@ -55,6 +55,22 @@ class FrameGate:
         self._frames.spend(size / _BYTES_A_FRAME)
 
 
+class Burst:
+    """VS Code is slow to draw outputs and to erase them. So those that come in a burst wait a moment,
+    in which the cell may pass its ceiling, and then they are never sent.
+    """
+
+    def __init__(self) -> None:
+        self._outputs = TokenBucket(_FRAMES_A_SECOND, _BURST, most_debt=1)
+        self._began = self.until = 0.0
+
+    def add(self, now: float) -> None:
+        if self._outputs.refill(now) < 1:
+            self._began = self._began if now < self.until else now
+            self.until = min(now + _FRAME_LASTS, self._began + 2 * _LONGEST_HELD)
+        self._outputs.spend(1)
+
+
 class Updates:
     def __init__(self, frontend: Frontend) -> None:
         self._frontend = frontend

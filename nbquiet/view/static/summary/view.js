@@ -16,8 +16,8 @@ const SAVED_MS = 2000; // A running cell follows its first snapshot with another
 const HELD_MS = 2000; // A redraw takes less time than this.
 const ALL = { row: null, level: 0, text: "" };
 
-/** Whether a key is meant for the notebook, as Ctrl+S is. @param {KeyboardEvent} event */
-const isTheNotebooks = (event) => (event.ctrlKey || event.metaKey) && /^[^acvxyz]$|Enter/i.test(event.key);
+/** Whether a key is meant for the notebook, as Ctrl+S and F1 are. @param {KeyboardEvent} event */
+const isTheNotebooks = (event) => /^F\d/.test(event.key) || ((event.ctrlKey || event.metaKey) && /^[^acvxyz]$|Enter/i.test(event.key));
 
 /** The notebook's own shortcuts would take Enter, Space and the letters. @param {KeyboardEvent} event */
 export function shareKeys(event) {
