@@ -300,7 +300,8 @@ class Summary:
         elif self.lines:
             parts.append(f"{plural(self.lines, 'line')} folded")
         size = self.figures_size + (self.size if self.lines else 0)
-        if size and not (self.updated and self.remarks):  # A running heading has no room for both.
+        is_crowded = (self.updated and self.remarks) or (self.figures and self.lines)
+        if size and not is_crowded:
             parts.append(size_in_words(size))
         return " · ".join([*parts, *self.remarks])
 

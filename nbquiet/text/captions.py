@@ -106,8 +106,12 @@ class _Loop:
             return line[0] in usual and line[0], usual
         return line and (line[-1] == ":" or len(line) > 2 * self._longest)
 
+    def _are_like_titles(self, pair: tuple[Words, Words]) -> bool:
+        line, first = pair
+        return line[:1] == first[:1] and not (line and self.expects(line))
+
     def _lead_in(self, gap: Gap, size: int) -> int:
-        """The lines from the opener on, with the rules above it that the first turn has too."""
+        """The lines from the opener on, with the rules and titles above it that the first turn has too."""
         if self.opener is None:
             return 0
         first, opener = self._first, self._form(self._first[self.opener])
@@ -115,7 +119,7 @@ class _Loop:
         if start is None:
             return min(len(gap), len(first) - self.opener)
         above = zip(gap[:start][::-1], first[: self.opener][::-1], strict=False)
-        start -= len(list(takewhile(lambda pair: not any(pair), above)))
+        start -= len(list(takewhile(self._are_like_titles, above)))
         return size if start == 0 and len(gap) == LONGEST_GAP else len(gap) - start
 
 

@@ -23,7 +23,7 @@ _LONGEST_PLAIN = 10_000  # A display shows whole or not at all, so a longer one 
 _RICH_TEXT = '<pre style="white-space:pre;overflow-x:auto'
 # An element that has an id is no text either, since a script may be about to draw into it.
 _NOT_TEXT = re.compile(
-    r"<(?!/?(?:a|b|i|u|p|br|em|strong|span|div|code|pre|font|small|h\d)\b)[A-Za-z]|!\[|\|.*\||[─-╿]"
+    r"<(?!/?(?:a|b|i|u|p|[bh]r|em|strong|span|div|code|pre|font|small|h\d)\b)[A-Za-z]|!\[|\|.*\||[─-╿]"
     r"|<[^<>]*\sid=",
     re.IGNORECASE,
 )

@@ -146,6 +146,19 @@ def test_a_line_that_only_some_turns_have_stays_in_its_turn():
     assert captions_of(writes) == expected
 
 
+def test_an_outer_loops_title_goes_with_the_figure_below_it():
+    writes = []
+    for i in range(30):
+        writes += printed(f"Class {word(i)}") * (i % 6 == 0) + printed(f"sample {i}")
+        writes.append(figure("a", site=1))
+    assert captions_of(writes)[11:13] == [["sample 11"], [f"Class {word(12)}", "sample 12"]]
+
+
+def test_captions_that_share_no_word_share_one_row():
+    writes = [x for i in range(60) for x in (*printed(word(i)), figure("a", site=1))]
+    assert [row.count for row in fold_writes(writes, max_outputs=20).model.rows] == [56]
+
+
 def test_in_a_file_a_figure_above_the_loop_is_not_taken_for_its_first():
     loop = [x for i in range(9) for x in (*printed(f"image {i}"), figure("b"))]
     assert captions_of([*printed("Overview:"), figure("a"), *loop]) == [

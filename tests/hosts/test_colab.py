@@ -57,6 +57,7 @@ def test_each_saved_cell_works_on_its_own(colab, chromium, cells, tmp_path):
     expect(lines.locator(".nbq-log .nbq-text")).to_have_text(["step 1234 loss 0.000810"])
     press(figures, "Figures")
     expect(figures.locator(".nbq-thumbnail img").first).to_be_visible()
+    page.screenshot(path=tmp_path / "frames.png", full_page=True)
 
 
 def test_a_dataframe_is_a_table_with_or_without_its_buttons(colab):

@@ -31,7 +31,7 @@ def test_voila(start_server, chromium, cells, tmp_path):
     assert text.count("\n") < 30
 
 
-def test_qtconsole(cells, monkeypatch):
+def test_qtconsole(cells, monkeypatch, tmp_path):
     monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
     from qtconsole.manager import QtKernelManager
     from qtconsole.rich_jupyter_widget import RichJupyterWidget
@@ -57,6 +57,7 @@ def test_qtconsole(cells, monkeypatch):
             text_at_prompt(number)
             console.execute(code)
         text = text_at_prompt(3)
+        console.grab().save(str(tmp_path / "qtconsole.png"))
     finally:
         console.kernel_client.stop_channels()
         manager.shutdown_kernel(now=True)

@@ -82,7 +82,8 @@ class Screen:
 
     def row_of(self, group: Group, layout: Layout) -> str:
         """The key of a group's row in the summary."""
-        return layout.row_of(group, is_cut_off=self.is_past_ceiling or layout.keeps_only_ends)
+        is_cut_off = self.is_past_ceiling or layout.keeps_only_ends or layout.figures_past_ceiling
+        return layout.row_of(group, is_cut_off=is_cut_off)
 
     @property
     def hidden_lines(self) -> int:

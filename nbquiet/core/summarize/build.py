@@ -81,10 +81,9 @@ def summarize(
         row = row_for(key, members[key], width, is_detailed=True)
         if key == CEILING_ROW:
             row = replace(row, count=screen.hidden_lines) if len(members) == 1 else row
+            is_at_limit = (screen.is_past_ceiling or layout.past_ceiling) and not layout.is_fitted
             row = (
-                replace(row, lead="Other lines. Last:")
-                if layout.is_fitted
-                else _at_the_limit(row, log)
+                _at_the_limit(row, log) if is_at_limit else replace(row, lead="Other lines. Last:")
             )
         elif key == cut_off:
             row = _at_the_limit(row, log)
