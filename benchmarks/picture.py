@@ -1,6 +1,7 @@
-"""Takes the README's before-and-after picture in a real JupyterLab."""
+"""Takes the pictures of the README and the guide in a real JupyterLab."""
 
 import base64
+import re
 import tempfile
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from drivers.lab import Lab, launch_chromium, open_row, serve
 from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
+README = (Path(__file__).parent.parent / "README.md").read_text("utf-8")
+NOISY = re.search(r"(?s)```python\n(%%quiet.*?)```", README)[1]
 MODEL = """import os; os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 import keras, numpy as np
 def fit(epochs, rate=2e-4):
@@ -35,7 +38,12 @@ def take(path, sweep_path):
             viewport={"width": 1280, "height": 8000}, device_scale_factor=1.25
         )
         lab = Lab(page, server)
-        lab.open(MODEL, "%%quiet --off\nfit(200)", "fit(200)", SWEEP.format(1e-4))
+        lab.open(
+            MODEL,
+            NOISY.replace("%%quiet", "%%quiet --off").replace("20_000", "9"),
+            NOISY,
+            SWEEP.format(1e-4),
+        )
         page.add_style_tag(
             content=".jp-OutputPrompt, .jp-OutputArea-promptOverlay { display: none !important }"
         )
@@ -49,21 +57,15 @@ def take(path, sweep_path):
             shot = base64.b64encode(element.screenshot()).decode()
             return PANEL.format(title, (height or box["height"]) * 860 / box["width"], shot)
 
+        lab.summary(3).get_by_role("button", name="Search").wait_for()
         panels = [
-            panel(
-                "A Keras fit prints 400 lines", lab.cell(2).locator(".jp-OutputArea-output"), 105
-            ),
-            panel("After %load_ext nbquiet", lab.cell(3).locator(".jp-OutputArea")),
+            panel("Before: 26,669 lines", lab.cell(2).locator(".jp-OutputArea-output"), 122),
+            panel("After", lab.cell(3).locator(".jp-OutputArea")),
         ]
-        row = open_row(lab.summary(3), "Epoch")
+        row = open_row(lab.summary(3), "step =")
         row.locator(".nbq-line").first.wait_for()
-        row.locator(".nbq-panels").press("Home")
-        for _ in range(3):
-            page.keyboard.press("PageDown")
-        row.locator(".nbq-panels").blur()
-        panels.append(
-            panel("A click on the row, even while the cell runs", row.locator(".nbq-chart"))
-        )
+        row.locator(".nbq-lines").evaluate("list => list.style.maxHeight = '76px'")
+        panels.append(panel("A click on a row, even while the cell runs", row))
         lab.run(4)
         lab.js(f"nb.content.widgets[4].model.sharedModel.setSource({SWEEP.format(4e-4)!r})")
         lab.run(4)

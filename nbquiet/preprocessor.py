@@ -29,10 +29,8 @@ class Fold(Preprocessor):
     def preprocess_cell(self, cell: Any, resources: Any, index: int) -> tuple[Any, Any]:
         if not cell.get("outputs"):
             return cell, resources
-        suffix, is_sanitised = (
-            resources.get("output_extension"),
-            getattr(self.parent, "sanitize_html", False),
-        )
+        suffix = resources.get("output_extension")
+        is_sanitised = getattr(self.parent, "sanitize_html", False)
         runs_scripts = suffix in (None, ".html", ".ipynb") and not is_sanitised
         folder = Path((resources.get("metadata") or {}).get("path") or "")
         rules = project_settings.rules_in(folder, self.log.warning, strict=self.strict)

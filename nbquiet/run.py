@@ -84,7 +84,9 @@ class Run:
         previous: Callable[[Note], Run | None] = lambda _: None,
     ) -> None:
         self.id = id
-        self._open_reader, self._stored_note, self._previous = open_reader, note, previous
+        self._open_reader = open_reader
+        self._stored_note = note
+        self._previous = previous
 
     @property
     def _note(self) -> Note:
@@ -243,6 +245,8 @@ class Run:
 
     def _curves(self, metric: str = "") -> list[Curve]:
         reader = self._index.reader
+        if (reader.ending or {}).get("faulted"):
+            warnings.warn("nbquiet hit a fault, and read only the start of this run", stacklevel=3)
         metric = metric or reader.header.get("metric", "")
         lines = [each for _, line in _read(self._index, metric=metric) for each in apart(line)]
         return settled_curves(lines, Gaps(), Readings(*reader.readings), metric)

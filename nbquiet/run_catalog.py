@@ -19,7 +19,7 @@ from nbquiet.journal.reader import Reader
 from nbquiet.journal.run_notes import Note
 from nbquiet.journal.writer import Journal
 from nbquiet.run import Expired, Run, index_of
-from nbquiet.text.shortening import clip
+from nbquiet.text.shortening import clip, time_in_words
 from nbquiet.text.terminal import decode, without_escapes
 from nbquiet.unpatched import time
 
@@ -151,10 +151,8 @@ class Catalog:
     def _earlier_notes(self, note: Note, directory: Path | None) -> Iterator[Note]:
         """The first of a cell's names is its name in one kernel, which is always certain."""
         in_memory = [*(j.note for j in self._own if not j.path), *self._gaps.copy().values()]
-        own, stored = (
-            {x.name: x for x in in_memory},
-            run_notes.names(directory) if directory else [],
-        )
+        own = {x.name: x for x in in_memory}
+        stored = run_notes.names(directory) if directory else []
         if len(note.cell) > 1 and not store.has_cell(note):
             note = replace(note, cell=note.cell[:1])
         for name in run_notes.earlier_runs(note, {*own, *stored}):
@@ -262,7 +260,7 @@ class RunList:
             note.id,
             time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(note.started)),
             " ".join(filter(None, cell)),
-            "" if seconds is None else _duration(seconds),
+            "" if seconds is None else time_in_words(seconds),
             state,
             note.best,
         )
@@ -294,10 +292,3 @@ def _telling_line(source: str) -> str:
     loops = (line for line in lines if line.startswith(("for ", "while ")))
     statements = (line for line in reversed(lines) if line[0].isalpha() or line[0] in "!%_")
     return clip(next(chain(comments, loops, statements), "").strip(), _WIDEST_CODE)
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 60:
-        return f"{seconds:.1f} s"
-    hours, minutes = divmod(int(seconds) // 60, 60)
-    return f"{hours} h {minutes} min" if hours else f"{minutes} min {int(seconds) % 60} s"

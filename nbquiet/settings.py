@@ -31,15 +31,17 @@ class ProjectRules(NamedTuple):
 class FoldSettings:
     """These settings decide what folds. A journal's header stores them by name."""
 
-    tracebacks: bool = _setting(True, "Fold the library frames of long tracebacks.")
-    fold_after: int = _setting(110, "Your own repeats fold from this many rows.", min=1)
-    log_lines: int = _setting(1, "In auto mode, log records show in this many first lines.", min=0)
-    plain_lines: int = _setting(2, "In auto mode, this many plain lines always show.", min=0)
-    repeats: int = _setting(1, "After those, how often a plain pattern shows.", min=1)
-    strict_repeats: int = _setting(1, "How often a plain pattern shows in strict mode.", min=1)
-    max_lines: int = _setting(2000, "The ceiling on a cell's shown lines.", min=1)
-    max_kb: int = _setting(500, "The ceiling on a cell's shown text.", min=1)
-    max_outputs: int = _setting(200, "The ceiling on a cell's figures, tables and widgets.", min=1)
+    tracebacks: bool = _setting(True, "Shorten long tracebacks where they pass through libraries.")
+    fold_after: int = _setting(110, "Your own loops fold once they print this many rows.", min=1)
+    log_lines: int = _setting(1, "A cell's first so many lines show, even a library's.", min=0)
+    plain_lines: int = _setting(2, "So many of your own first lines always show.", min=0)
+    repeats: int = _setting(1, "After those, a repeated line shows so many times.", min=1)
+    strict_repeats: int = _setting(1, "Under %%quiet, it shows so many times.", min=1)
+    max_lines: int = _setting(2000, "A cell shows at most so many lines.", min=1)
+    max_kb: int = _setting(500, "A cell shows at most so many KB of text.", min=1)
+    max_outputs: int = _setting(
+        200, "A cell shows at most so many figures, tables and widgets.", min=1
+    )
     metric: str = _setting("", "The number that matters, as NAME:min or NAME:max.")
     output_bytes: int = 30_000_000  # The host decides this ceiling on a cell's figures and tables.
 
@@ -56,10 +58,12 @@ class Settings(FoldSettings):
     keep: tuple[str, ...] = _setting((), "Regular expressions for lines that always show.")
     mute: tuple[str, ...] = _setting((), "Regular expressions for lines that are only counted.")
     stop: tuple[str, ...] = _setting((), "Regular expressions for lines that interrupt the cell.")
-    redraw: bool = _setting(True, "Redraw a flooded cell short. If False, shown output stays.")
+    redraw: bool = _setting(True, "Take back lines that were shown before they folded.")
     stall_seconds: float = _setting(30.0, "Report silence after this long. 0 never does.", min=0)
-    embed_kb: int = _setting(8000, "The notebook holds a log that packs to this size.", min=0)
-    journal_dir: str | None = _setting(None, "The folder for journals. None keeps them in memory.")
+    embed_kb: int = _setting(8000, "A cell saves at most so many KB of compressed log.", min=0)
+    journal_dir: str | None = _setting(
+        None, "The folder for whole logs. None keeps them in memory."
+    )
     project: ProjectRules = field(default_factory=ProjectRules)
 
 

@@ -171,7 +171,7 @@ def purge(run: Run | None, *, only_copies_too: bool) -> Iterator[str]:
     yield f"{report}; {len(running)} still running" if running else report
     if kept:
         runs = plural(len(kept), "run")
-        yield f"kept {runs} that no notebook holds whole; --purge --all deletes those too:"
+        yield f"kept {runs} that no notebook has all of; --purge --all deletes those too:"
     for path in kept:
         header = store.header_of(path)
         where = (

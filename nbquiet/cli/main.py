@@ -169,7 +169,7 @@ def restore(notebooks: tuple[Path, ...], output: Path | None) -> None:
 @_notebooks
 @_output
 def pack(notebooks: tuple[Path, ...], output: Path | None) -> None:
-    """Put in each notebook whatever it lacks of its cells, from their journals and side files."""
+    """Put the logs and figures that are only on this machine into their notebooks."""
 
     def work(path: Path, target: Path) -> Report:
         return notebook_commands.pack(path, target, _rules(path.parent, strict=False))
@@ -201,9 +201,11 @@ def show(notebook: Path, cell: int | None, max_chars: int | None, as_json: bool)
 @click.option("--list", "as_list", is_flag=True, help="List the stored runs.")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing until the run ends.")
 @click.option(
-    "--purge", is_flag=True, help="Delete the run's journal, or all that are not the only copy."
+    "--purge", is_flag=True, help="Delete a run's log, or all logs that notebooks have too."
 )
-@click.option("--all", "purge_all", is_flag=True, help="With --purge, delete the only copies too.")
+@click.option(
+    "--all", "purge_all", is_flag=True, help="With --purge, also delete logs that no notebook has."
+)
 def log(
     source: str | None,
     cell: int | None,

@@ -47,7 +47,9 @@ class Report(NamedTuple):
 
 def clean(path: Path, target: Path | None, rules: Rules) -> Report:
     """Fold a notebook's cells. With no `target`, nothing is written."""
-    notebook, side_file, changed = Notebook(path), side_files.SideFile(target or path), 0
+    notebook = Notebook(path)
+    side_file = side_files.SideFile(target or path)
+    changed = 0
     missing: list[str] = []
     earlier = []
     for number, cell, summary in summaries(notebook, missing):
@@ -110,7 +112,10 @@ def _is_notebook(name: str) -> bool:
 
 
 def restore(path: Path, target: Path) -> Report:
-    notebook, changed, problems, skipped = Notebook(path), set[int](), list[str](), []
+    notebook = Notebook(path)
+    changed = set[int]()
+    problems = list[str]()
+    skipped = []
     for number, cell, summary in summaries(notebook, problems):
         with noting(problems, number):
             if reason := summary.why_not_restored:
@@ -134,7 +139,10 @@ def restore(path: Path, target: Path) -> Report:
 
 
 def pack(path: Path, target: Path, rules: Rules) -> Report:
-    notebook, packed, problems, private = Notebook(path), list[str](), list[str](), []
+    notebook = Notebook(path)
+    packed = list[str]()
+    problems = list[str]()
+    private = []
     for number, cell, summary in summaries(notebook, problems):
         try:
             with noting(problems, number):

@@ -73,9 +73,8 @@ class Text(NamedTuple):
 class Slot(enum.Enum):
     CAPTION = enum.auto()
     FIGURE = enum.auto()
-    SCRIPT = (
-        enum.auto()
-    )  # Bokeh, for one, displays an empty element, and then a script that fills it.
+    # Bokeh, for one, displays an empty element, and then a script that fills it.
+    SCRIPT = enum.auto()
 
 
 class ReplaceLatest(NamedTuple):

@@ -25,11 +25,11 @@ SUFFIX, TAIL_SUFFIX = ".nbq", ".tail"
 HEADER, TEXT, LABELS, GROUPS, TRACEBACK, END = b"H", b"T", b"L", b"G", b"X", b"E"
 SCREEN, OUTPUT, UPDATE, FLUSHES, CLEAR, WIDGETS = b"S", b"O", b"U", b"F", b"C", b"W"
 SUMMARY, CUTS, READINGS = b"M", b"K", b"R"
-FRAME = struct.Struct("<cI")
+PACKET = struct.Struct("<cI")
 TEXT_START = struct.Struct("<QIQI3Q")
 LABELS_START = struct.Struct("<QII")
 CHUNK = struct.Struct("<BI")
-CHECK = struct.Struct("<I")  # Since version 2, each frame ends in a CRC-32.
+CHECK = struct.Struct("<I")  # Since version 2, each packet ends in a CRC-32.
 TAIL_CHUNK = struct.Struct("<BII")
 TAIL_START = struct.Struct("<Q")
 # With this added to its stream, a chunk ends its line although no newline was written.
@@ -40,9 +40,6 @@ _STREAMS = frozenset([*range(MIXED + 1), *range(BREAK, BREAK + ORDER)])
 # A writer's segments unpack to far less than this, so a larger one is damaged.
 LARGEST_SEGMENT = 64 << 20
 LARGEST_OUTPUT = 2 << 30
-
-# Text is dense if so many of its bytes deflate to over this share. In a run's first bytes, less will do.
-_DENSE, _DENSE_AT_FIRST, _FIRST_BYTES = (8000, 0.33), (2000, 0.2), 8_000_000
 
 _LINE = re.compile(rb".*\n|.+")
 
@@ -96,7 +93,7 @@ class Cleared(NamedTuple):
     """How much had come when the user last cleared the cell."""
 
     lines: int = 0
-    frames: int = 0  # The journal had so many frames of outputs and flushes.
+    packets: int = 0  # The journal had so many packets of outputs and flushes.
     stdout: int = 0  # The two streams are counted in bytes.
     stderr: int = 0
 
@@ -120,35 +117,27 @@ def display_id_of(content: dict[str, Any]) -> str:
     return str((content.get("transient") or {}).get("display_id") or "")
 
 
-def frame(kind: bytes, payload: bytes) -> bytes:
-    whole = FRAME.pack(kind, len(payload)) + payload
+def packet(kind: bytes, payload: bytes) -> bytes:
+    whole = PACKET.pack(kind, len(payload)) + payload
     return whole + CHECK.pack(zlib.crc32(whole))
 
 
-def kinds(frames: bytes) -> Iterator[bytes]:
+def kinds(packets: bytes) -> Iterator[bytes]:
     at = 0
-    while at < len(frames):
-        kind, size = FRAME.unpack_from(frames, at)
+    while at < len(packets):
+        kind, size = PACKET.unpack_from(packets, at)
         yield kind
-        at += FRAME.size + size + CHECK.size
+        at += PACKET.size + size + CHECK.size
 
 
-def json_frame(kind: bytes, value: Any) -> bytes:
-    return frame(kind, zlib.compress(json.dumps(value, default=str).encode(), 1))
+def json_packet(kind: bytes, value: Any) -> bytes:
+    return packet(kind, zlib.compress(json.dumps(value, default=str).encode(), 1))
 
 
-def text_frame(position: Position, chunks: Iterable[Chunk], level: int) -> bytes:
-    """Text that does not shrink much is also the slowest to deflate, so it is stored as it is."""
+def text_packet(position: Position, chunks: Iterable[Chunk], level: int) -> bytes:
     start = TEXT_START.pack(*position[:4], *position.carried)
     text = b"".join([CHUNK.pack(stream, len(data)) + data for stream, data in chunks])
-    is_dense = _is_dense(text, *_DENSE if position.offset > _FIRST_BYTES else _DENSE_AT_FIRST)
-    return frame(TEXT, start + zlib.compress(text, 0 if is_dense else level))
-
-
-def _is_dense(text: bytes, size: int, share: float) -> bool:
-    sample = text[len(text) // 2 : len(text) // 2 + size]
-    packer = zlib.compressobj(1, wbits=13, memLevel=5)  # Setting up a full one would cost more.
-    return len(sample) == size and len(packer.compress(sample) + packer.flush()) > share * size
+    return packet(TEXT, start + zlib.compress(text, level))
 
 
 def position_of(start: bytes) -> Position:
@@ -156,11 +145,11 @@ def position_of(start: bytes) -> Position:
     return Position(first, lines, offset, size, tuple(carried))
 
 
-def position_in(frames: bytes) -> Position | None:
-    """The position of the first of these frames, if it holds text."""
+def position_in(packets: bytes) -> Position | None:
+    """The position of the first of these packets, if it holds text."""
     return (
-        position_of(frames[FRAME.size : FRAME.size + TEXT_START.size])
-        if frames[:1] == TEXT
+        position_of(packets[PACKET.size : PACKET.size + TEXT_START.size])
+        if packets[:1] == TEXT
         else None
     )
 
@@ -170,11 +159,11 @@ def count_labels(labels: array[int]) -> array[int]:
     return array("I", chain.from_iterable(Counter(labels).items()))
 
 
-def labels_frame(first_line: int, labels: array[int], counts: array[int], level: int) -> bytes:
+def labels_packet(first_line: int, labels: array[int], counts: array[int], level: int) -> bytes:
     """Labels, behind a count of each, so that a page is found without unpacking any."""
     table = label_bytes(counts)
     start = LABELS_START.pack(first_line, len(labels), len(table))
-    return frame(LABELS, start + table + zlib.compress(label_bytes(labels), level))
+    return packet(LABELS, start + table + zlib.compress(label_bytes(labels), level))
 
 
 def as_mixed(streams: bytes, text: bytes) -> list[Chunk]:

@@ -106,10 +106,8 @@ class Index:
         labels, first = array("I"), 0
         for number in numbers:
             if number >= first + len(labels) and (place := self._place_of(number)) >= 0:
-                first, labels = (
-                    self.segments[place].first_line,
-                    self.labels_of(self.segments[place]),
-                )
+                first = self.segments[place].first_line
+                labels = self.labels_of(self.segments[place])
             yield labels[number - first] if number < first + len(labels) else 0
 
     def _place_of(self, number: int) -> int:

@@ -21,7 +21,7 @@ from nbquiet.unpatched import json
 
 
 class _Span(NamedTuple):
-    """Where a frame's packed part lies."""
+    """Where a packet's packed part lies."""
 
     in_file: bool
     start: int
@@ -45,7 +45,7 @@ class LabelSegment(NamedTuple):
 
 
 class Reader:
-    """The journal in `path`, followed by the frames in `memory`, as it stood when last read."""
+    """The journal in `path`, followed by the packets in `memory`, as it stood when last read."""
 
     def __init__(self, path: Path | None, memory: bytes = b"") -> None:
         self.path, self._memory = path, memory
@@ -58,12 +58,12 @@ class Reader:
         self.widget_edges: list[int] = []  # Text begins or stops going to a widget at these lines.
         self.tracebacks: list[str] = []
         self.label_segments: list[LabelSegment] = []
-        self._last_frames: dict[bytes, _Span] = {}  # Of some kinds, only the last frame counts.
+        self._last_packets: dict[bytes, _Span] = {}  # Of some kinds, only the last packet counts.
         self._outputs: list[tuple[bytes, _Span]] = []  # The cuts are among them.
         self._updates: list[_Span] = []
         self._segments: list[_Segment] = []
         self._unpacked: dict[int, list[Chunk]] = {}
-        self._read_to = 0  # The file's last whole frame ends at this byte.
+        self._read_to = 0  # The file's last whole packet ends at this byte.
         self.refresh()
 
     def refresh(self) -> None:
@@ -102,7 +102,7 @@ class Reader:
         return self._last_of(fmt.READINGS) or []
 
     def _last_of(self, kind: bytes) -> Any:
-        span = self._last_frames.get(kind)
+        span = self._last_packets.get(kind)
         return span and self._json(self._read(span))
 
     @property
@@ -111,11 +111,11 @@ class Reader:
 
     def outputs(self, skip: int = 0) -> Iterator[dict[str, Any] | Cut | Flush]:
         """The displays as last updated, the results, the errors and the cuts, in order."""
-        frames = self._outputs[skip:]
+        packets = self._outputs[skip:]
         # In version 2, updates stand among the outputs.
-        spans = self._updates if self.version > 2 else [span for _, span in frames]
+        spans = self._updates if self.version > 2 else [span for _, span in packets]
         updates = {name: each for each in map(self._output, spans) if (name := display_id_of(each))}
-        for kind, span in frames:
+        for kind, span in packets:
             value = self._output(span)
             if kind != fmt.OUTPUT:
                 yield from (Cut(*each) if kind == fmt.CUTS else Flush(*each) for each in value)
@@ -215,11 +215,11 @@ class Reader:
         if not file.seek(self._read_to if in_file else 0) and (in_file or not self.path):
             self._check_magic(file.readline(40))
         check_size = fmt.CHECK.size if self.version > 1 else 0
-        while len(opening := file.read(fmt.FRAME.size)) == fmt.FRAME.size:
-            kind, size = fmt.FRAME.unpack(opening)
+        while len(opening := file.read(fmt.PACKET.size)) == fmt.PACKET.size:
+            kind, size = fmt.PACKET.unpack(opening)
             start = file.tell()
             payload, check = file.read(min(size, end - start)), file.read(check_size)
-            # The writer has crashed, or is in the middle of this frame.
+            # The writer has crashed, or is in the middle of this packet.
             if len(payload) + len(check) < size + check_size:
                 self._take_start_of(kind, payload)
                 return
@@ -228,10 +228,8 @@ class Reader:
                     raise JournalError("a checksum is wrong")
                 self._take(kind, payload, _Span(in_file, start, size))
             except (ValueError, TypeError, AttributeError, struct.error):
-                self.damage, self.ending = (
-                    f"it is damaged from byte {start - len(opening):,} on",
-                    None,
-                )
+                self.damage = f"it is damaged from byte {start - len(opening):,} on"
+                self.ending = None
                 if not (check + file.read()).strip(b"\0") and payload.endswith(b"\0"):
                     self._take_start_of(kind, payload)  # A power loss leaves zeros at the end.
                 return
@@ -239,7 +237,7 @@ class Reader:
                 self._read_to = file.tell()
 
     def _take(self, kind: bytes, payload: bytes, span: _Span) -> None:
-        """Version 1 has no checksums but zlib's, so its frames are unpacked to be checked."""
+        """Version 1 has no checksums but zlib's, so its packets are unpacked to be checked."""
         if kind == fmt.TEXT:
             position, skip = fmt.position_of(payload), fmt.TEXT_START.size
             if self.version == 1:
@@ -259,16 +257,16 @@ class Reader:
         elif kind in (fmt.HEADER, fmt.GROUPS, fmt.TRACEBACK, fmt.CLEAR, fmt.WIDGETS, fmt.END):
             self._note(kind, payload)
         elif self.version == 1:
-            raise JournalError("a frame is of no known kind")
+            raise JournalError("a packet is of no known kind")
         elif kind in (fmt.SCREEN, fmt.SUMMARY, fmt.READINGS):
-            self._last_frames[kind] = span
+            self._last_packets[kind] = span
         elif kind in (fmt.OUTPUT, fmt.CUTS, fmt.FLUSHES):
             self._outputs.append((kind, span))
         elif kind == fmt.UPDATE:
             self._updates.append(span)
 
     def _take_start_of(self, kind: bytes, payload: bytes) -> None:
-        """Take the text of a frame that is cut off. Zeros at its end may never have been written."""
+        """Take the text of a packet that is cut off. Zeros at its end may never have been written."""
         if kind == fmt.TEXT:
             self.ending = None
             with suppress(JournalError, struct.error):

@@ -1,4 +1,4 @@
-"""Where a journal's frames go: to its file, and to a ring in memory once there is no more room.
+"""Where a journal's packets go: to its file, and to a ring in memory once there is no more room.
 
 Until text is sealed, a plain *tail* file holds it, so that a crash loses none of it. Copying into a
 mapped file costs far less than a system call. But where a file system copies on write or is remote, a
@@ -148,18 +148,18 @@ class DiskSink:
         self.tail.restart(text_offset)
         return True
 
-    def append(self, frames: bytes) -> None:
+    def append(self, packets: bytes) -> None:
         assert self._file
-        self._check_room(len(frames))
-        _append_whole(self._file, frames)
+        self._check_room(len(packets))
+        _append_whole(self._file, packets)
 
-    def append_last(self, frames: bytes) -> None:
-        """Add the newest frames of a run that ran out of room, in the room that was set aside."""
+    def append_last(self, packets: bytes) -> None:
+        """Add the newest packets of a run that ran out of room, in the room that was set aside."""
         with FileIO(self.path, "r+") as file:
-            if file.seek(0, os.SEEK_END) + len(frames) > self._limits.on_disk:
+            if file.seek(0, os.SEEK_END) + len(packets) > self._limits.on_disk:
                 raise OSError("the file is full")
-            self._check_room(len(frames) - self._limits.newest * 2)
-            _append_whole(file, frames)
+            self._check_room(len(packets) - self._limits.newest * 2)
+            _append_whole(file, packets)
 
     def close(self) -> None:
         for file in (self._file, self.tail):
@@ -189,29 +189,29 @@ class DiskSink:
 
 
 class NewestSink:
-    """Holds the newest frames in memory, and pushes out the older ones."""
+    """Holds the newest packets in memory, and pushes out the older ones."""
 
     def __init__(self, room: int) -> None:
-        self.frames: deque[bytes] = deque()
+        self.packets: deque[bytes] = deque()
         self.lost = range(0)  # These lines were pushed out.
         self.has_lost_outputs = False
         self._room, self._size = room, 0
 
-    def append(self, frames: bytes, latest: fmt.Position) -> None:
+    def append(self, packets: bytes, latest: fmt.Position) -> None:
         """`latest` is the position of the newest text."""
-        self.frames.append(frames)
-        self._size += len(frames)
-        while self._size > self._room and len(self.frames) > 3:
-            oldest = self.frames.popleft()
+        self.packets.append(packets)
+        self._size += len(packets)
+        while self._size > self._room and len(self.packets) > 3:
+            oldest = self.packets.popleft()
             self._size -= len(oldest)
             self.has_lost_outputs |= not {fmt.OUTPUT, fmt.UPDATE}.isdisjoint(fmt.kinds(oldest))
             if gone := fmt.position_in(oldest):
-                following = next(filter(None, map(fmt.position_in, self.frames)), latest)
+                following = next(filter(None, map(fmt.position_in, self.packets)), latest)
                 start = self.lost.start if self.lost else gone.first_line
                 self.lost = range(start, following.first_whole_line)
 
     def empty(self) -> None:
-        self.frames, self._size = deque(), 0
+        self.packets, self._size = deque(), 0
 
 
 def _append_whole(file: FileIO, data: bytes) -> None:

@@ -152,7 +152,7 @@ def header_of(path: Path) -> dict[str, Any]:
     """A journal's header, or nothing if it has none that can be read."""
     with suppress(OSError, ValueError, TypeError, struct.error), FileIO(path) as file:
         file.readline(40)
-        kind, size = fmt.FRAME.unpack(file.read(fmt.FRAME.size))
+        kind, size = fmt.PACKET.unpack(file.read(fmt.PACKET.size))
         if kind == fmt.HEADER and size < 1 << 20:
             return dict(json.loads(fmt.inflate(file.read(size))))
     return {}
@@ -296,7 +296,7 @@ class OnlyCopies:
             return ""
         self._has_warned = True
         return (
-            f"Runs that no notebook holds whole take {size_in_words(size)}, and never expire. To free "
+            f"Logs that no notebook has all of take {size_in_words(size)}, and never expire. To free "
             "them, run nbquiet pack on their notebooks, or nbquiet log --purge --all."
         )
 

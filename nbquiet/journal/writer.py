@@ -56,7 +56,7 @@ class Journal:
         self._directory, self._limits = directory, limits or LIMITS
         self._text = _Unsealed()
         self._ending: dict[str, Any] = {}  # A run that has ended has these fields in its note.
-        # Frames go to `_start` until there is a `_disk`, and to `_newest` once there is no room.
+        # Packets go to `_start` until there is a `_disk`, and to `_newest` once there is no room.
         self._start: list[bytes] = []
         self._disk: DiskSink | None = None
         self._newest: NewestSink | None = None
@@ -89,7 +89,7 @@ class Journal:
     @property
     def is_all_on_disk(self) -> bool:
         """Whether all that could be stored is in the file."""
-        return bool(self._disk) and not (self._newest and self._newest.frames)
+        return bool(self._disk) and not (self._newest and self._newest.packets)
 
     @property
     def has_lost_outputs(self) -> bool:
@@ -143,24 +143,24 @@ class Journal:
 
     def seal(self, labels: array[int], groups: dict[int, Any]) -> None:
         """Store the appended text, the next lines' labels, and new or changed groups."""
-        frames, level = [], self._limits.compression
+        packets, level = [], self._limits.compression
         if chunks := _merged(self._text.chunks):
             position = self._text.last.following(chunks, self._text.carried)
-            frames.append(fmt.text_frame(position, chunks, level))
+            packets.append(fmt.text_packet(position, chunks, level))
             self._text = _Unsealed(position, position.carried_after(chunks))
         if groups:
-            frames.append(fmt.json_frame(fmt.GROUPS, groups))
+            packets.append(fmt.json_packet(fmt.GROUPS, groups))
         if labels:
             counts = fmt.count_labels(labels)
-            frames.append(fmt.labels_frame(self._labelled, labels, counts, level))
+            packets.append(fmt.labels_packet(self._labelled, labels, counts, level))
             self.label_counts.update(dict(zip(counts[::2], counts[1::2], strict=True)))
             self._labelled += len(labels)
-        if frames:
-            self._store(b"".join(frames))
+        if packets:
+            self._store(b"".join(packets))
 
-    def add(self, *frames: tuple[bytes, object]) -> None:
-        """Store frames of JSON. Each is given as its kind and its value."""
-        self._store(b"".join(fmt.json_frame(kind, value) for kind, value in frames))
+    def add(self, *packets: tuple[bytes, object]) -> None:
+        """Store packets of JSON. Each is given as its kind and its value."""
+        self._store(b"".join(fmt.json_packet(kind, value) for kind, value in packets))
 
     def change_header(self, changes: dict[str, Any]) -> None:
         if (header := self.header | changes) != self.header:
@@ -203,8 +203,8 @@ class Journal:
             run_notes.write(disk.path.parent, self.note)
             disk.close()
             with suppress(OSError):
-                if self._newest and self._newest.frames:
-                    disk.append_last(b"".join(self._newest.frames))
+                if self._newest and self._newest.packets:
+                    disk.append_last(b"".join(self._newest.packets))
                     self._newest.empty()
             # A file with neither an end nor a tail is known to be cut short.
             remove(disk.path.with_suffix(fmt.TAIL_SUFFIX))
@@ -221,13 +221,13 @@ class Journal:
 
     def reader(self) -> Reader:
         """A view of all that is sealed. Any thread may ask for one."""
-        in_memory = [*self._start, *(self._newest.frames if self._newest else ())]
+        in_memory = [*self._start, *(self._newest.packets if self._newest else ())]
         if path := self.path:
             return Reader(path, b"".join(in_memory))
         return Reader(None, b"".join([self._opening(), *in_memory]))
 
     def _opening(self) -> bytes:
-        return fmt.MAGIC + fmt.json_frame(fmt.HEADER, self.header)
+        return fmt.MAGIC + fmt.json_packet(fmt.HEADER, self.header)
 
     def _open(self, disk: DiskSink) -> None:
         if disk.open(self._text.offset):
@@ -238,27 +238,27 @@ class Journal:
         if self._disk:
             self._disk.close()
 
-    def _store(self, frames: bytes) -> None:
-        self.stored_bytes += len(frames)
+    def _store(self, packets: bytes) -> None:
+        self.stored_bytes += len(packets)
         if self._disk and not self._newest:
-            if self._is_written(self._disk, frames):
+            if self._is_written(self._disk, packets):
                 return
         elif not self._newest and self.stored_bytes > self._limits.in_memory:
             self._run_out_of_room(self.problem or "the log is kept in memory")
         if self._newest:
-            self._newest.append(frames, self._text.last)
+            self._newest.append(packets, self._text.last)
         else:
-            self._start.append(frames)
+            self._start.append(packets)
 
-    def _is_written(self, disk: DiskSink, frames: bytes) -> bool:
+    def _is_written(self, disk: DiskSink, packets: bytes) -> bool:
         is_written = False
         try:
             if self.stored_bytes > self._limits.on_disk - self._limits.newest * 2:
                 raise OSError(f"one run stores at most {self._limits.on_disk / 1e9:g} GB")
             self._open(disk)
-            disk.append(frames)
+            disk.append(packets)
             is_written = True
-            if disk.tail and fmt.position_in(frames):
+            if disk.tail and fmt.position_in(packets):
                 disk.tail.restart(self._text.offset)
         except OSError as error:
             self._run_out_of_room(_reason(error))

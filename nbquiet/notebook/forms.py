@@ -213,7 +213,7 @@ def _located(summary: Summary, hidden: HiddenPart, missing: range) -> Summary:
         if summary.whereabouts.figures_advice and not figures:
             summary = summary.located(figures_advice=_TO_SEE)
     if lacks:
-        summary = summary if summary.facts else summary.with_remark("Output thinned")
+        summary = summary if summary.facts else summary.with_remark("Some output is not shown")
         return summary.located(home=f"{' and '.join(lacks)} {summary.whereabouts.home}")
     home = "log saved in the notebook" if summary.lines else "saved in the notebook"
     return summary.located(home="" if summary.updated else home)

@@ -187,7 +187,11 @@ def _summary_of(cell: OfflineCell) -> Summary | None:
         return recording.summary()
     shown = sum(len(stream[1]) for output in cell.outputs if (stream := saved.stream_text(output)))
     is_thinned = recording.is_thinned and recording.journal.text_bytes - shown >= _WORTH_THINNING
-    return recording.summary().with_remark("Progress frames thinned") if is_thinned else None
+    return (
+        recording.summary().with_remark("Old states of progress bars folded")
+        if is_thinned
+        else None
+    )
 
 
 def _beside(summary: Summary, side_file: str) -> Summary:
@@ -196,7 +200,7 @@ def _beside(summary: Summary, side_file: str) -> Summary:
     if summary.whereabouts.figures_advice:
         advice = f"They are in {side_file}, and nbquiet restore gives them back."
         summary = summary.located(figures_advice=advice)
-    return summary if summary.facts else summary.with_remark("Output thinned")
+    return summary if summary.facts else summary.with_remark("Some output is not shown")
 
 
 def _join_lines(output: Saved) -> None:
@@ -286,7 +290,7 @@ def _lines_in(reader: Reader) -> Iterator[Line]:
 
 
 def _records_in(reader: Reader) -> Iterator[Record]:
-    for each in reader.outputs(reader.cleared.frames):
+    for each in reader.outputs(reader.cleared.packets):
         if isinstance(each, Cut):
             yield {"line": each.line, "cut": [each.stream, each.size]}
         elif isinstance(each, dict) and not each.get("is_in_widget"):

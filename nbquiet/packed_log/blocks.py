@@ -31,9 +31,8 @@ _UNSAFE = re.compile(r"[\r\u2028\u2029\ud800-\udfff]|<(?=(?i:/?script))")
 # Even numbers deflate to runs of capitals, which a scanner takes for an AWS key unless a blank ends them.
 _LIKE_A_KEY = re.compile("A[A-Z0-9]{18}")
 _WIDTH, _WIDEST = 2000, 100_000  # A block's lines have about, and at most, so many characters.
+_EFFORT = 3  # At a higher level, zlib spends long looking for repeats in random digits.
 _LARGEST_NUMBERS = 500_000_000  # A block's numbers may unpack to this many bytes.
-_LARGE = 50_000  # More bytes than this are deflated with less effort.
-_LEAST_COLUMN = 200  # A shorter column is not worth a way of deflating of its own.
 
 
 @dataclass
@@ -82,7 +81,7 @@ def pack(block: Block) -> str:
     words = decode(joined)
     if _may_be_unsafe(joined):
         words = _UNSAFE.sub(lambda sign: f"{escape}{ord(sign[0]):x}{escape}", words)
-    digits = base64.b64encode(_deflated(b"".join(parts), columns)).decode()
+    digits = base64.b64encode(zlib.compress(b"".join([*parts, *columns]), _EFFORT)).decode()
     opening = _OPENING + _LIKE_A_KEY.sub(r"\g<0> ", digits)
     return "".join([opening, "\n", *(f"|{line}|\n" for line in _wrapped(words, between))])
 
@@ -155,26 +154,6 @@ class _Bytes:
         for index in range(self.take(1)[0]):
             data[index::4] = self.take(size)
         return label_array(bytes(data))
-
-
-def _deflated(start: bytes, columns: list[bytes]) -> bytes:
-    """One zlib stream. A search for repeats in random digits would take ten times as long."""
-    is_large = sum(map(len, columns)) > 2 * _LARGE
-
-    def has_repeats(part: bytes) -> bool:
-        middle = len(part) // 2
-        if part is start or len(part) < _LEAST_COLUMN:
-            return part is start or not is_large
-        return part.find(part[middle : middle + 24], middle + 1, middle + 30_000) > 0
-
-    stream, check = [b"\x78\x9c"], 1
-    for repeats, parts in groupby([start, *columns], has_repeats):
-        strategy = zlib.Z_FILTERED if repeats else zlib.Z_RLE
-        data = b"".join(parts)
-        packer = zlib.compressobj(6 if len(data) < _LARGE else 4, wbits=-15, strategy=strategy)
-        stream += packer.compress(data), packer.flush(zlib.Z_SYNC_FLUSH)
-        check = zlib.adler32(data, check)
-    return b"".join([*stream, b"\x03\x00", check.to_bytes(4, "big")])  # An empty block ends it.
 
 
 def _inflated(data: bytes) -> bytes:

@@ -33,7 +33,7 @@ class UnstoredOutputs:
         self._journal = journal
         self._updates: dict[str, Content] = {}
         self._names: set[int] = set()  # The display ids so far are here, hashed.
-        self.stored = 0  # This counts the frames that hold outputs and cuts.
+        self.stored = 0  # This counts the packets that hold outputs and cuts.
         self.clear()
 
     def clear(self) -> None:
@@ -59,16 +59,16 @@ class UnstoredOutputs:
         self._updates[display_id_of(content)] = content
 
     def store(self, *, with_updates: bool) -> None:
-        frames: list[tuple[bytes, object]] = []
+        packets: list[tuple[bytes, object]] = []
         for are_cuts, run in groupby(self._entries, lambda entry: isinstance(entry, Cut)):
             own = list(run)
-            frames += [(fmt.CUTS, own)] if are_cuts else [(fmt.OUTPUT, each) for each in own]
-        self.stored += len(frames)
+            packets += [(fmt.CUTS, own)] if are_cuts else [(fmt.OUTPUT, each) for each in own]
+        self.stored += len(packets)
         if with_updates:
-            frames += [(fmt.UPDATE, update) for update in self._updates.values()]
+            packets += [(fmt.UPDATE, update) for update in self._updates.values()]
             self._updates = {}
-        if frames:
-            self._journal.add(*frames)
+        if packets:
+            self._journal.add(*packets)
         self.clear()
 
 
@@ -222,7 +222,7 @@ class Journaling:
         ending: dict[str, Any] = {"outcome": outcome} if outcome else {}
         if journal.has_lost_outputs:
             ending["lost_outputs"] = True
-        if journal.lost:  # The frames that described the groups and the screen may be gone.
+        if journal.lost:  # The packets that described the groups and the screen may be gone.
             ending["groups"], ending["counts"] = self._groups, self._counts()
             self._stored_drawing = None
             self.store_drawing()

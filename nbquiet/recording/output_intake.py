@@ -129,7 +129,9 @@ class OutputIntake:
         if lines <= rules.max_lines and size <= rules.max_bytes:
             return None
         long = shortened_display(data, rules.unmuted)
-        output.short_data, output.size, output.repeatable = long.data, size_of(long.data), True
+        output.short_data = long.data
+        output.size = size_of(long.data)
+        output.repeatable = True
         self._journaling.is_required = True
         return long
 

@@ -276,7 +276,7 @@ class Recording:
         self.journal.seal(array("I"), {})
         with suppress(Exception):
             self._journaling.seal()
-        self.journal.close({})
+        self.journal.close({"faulted": True})
 
     # These questions change nothing.
 

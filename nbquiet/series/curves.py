@@ -69,11 +69,9 @@ class Curve:
     is_confirmed: bool = False  # The log says which of its values is the best.
 
     def __post_init__(self) -> None:
-        self.lines, self.role, self.goal = (
-            self.course.lines,
-            self.fields[0].role,
-            self.fields[0].goal,
-        )
+        self.lines = self.course.lines
+        self.role = self.fields[0].role
+        self.goal = self.fields[0].goal
         self.groups = {line.group for line in self.lines}
 
     @cached_property

@@ -11,7 +11,7 @@ from nbquiet.series.steps import step_in
 from nbquiet.text.numbers.fields import Role
 from nbquiet.text.numbers.finding import floats_in
 from nbquiet.text.numbers.reader import ReadLine
-from nbquiet.text.shortening import plural
+from nbquiet.text.shortening import plural, time_in_words
 
 # A metric has long stopped improving after so many steps and values, and such a share of all steps.
 _STALE_STEPS, _STALE_VALUES, _STALE_SHARE = 10, 3, 0.25
@@ -95,13 +95,5 @@ class Pace:
             left = (progress.total - last) * pace - min(now - changed, pace)
             if left >= 1:
                 scope = " for this model" if progress.restarts else ""
-                said.append(f"about {_roughly(left)} left{scope}")
+                said.append(f"about {time_in_words(left)} left{scope}")
         return said
-
-
-def _roughly(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.0f} s"
-    if seconds < 600:
-        return "{} min {} s".format(*divmod(round(seconds / 10) * 10, 60)).removesuffix(" 0 s")
-    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

@@ -26,7 +26,9 @@ class Readings(NamedTuple):
             Source(number, groups.setdefault(text.split()[-1].partition("=")[0], len(groups)), text)
             for number, text in enumerate(self.lines, -len(self.lines))
         ]
-        thinned, inexact = ({*groups.values()} if is_so else set() for is_so in self[1:])
+        thinned, inexact = (
+            {*groups.values()} if is_so else set() for is_so in (self.is_thinned, self.is_inexact)
+        )
         return curves_in(list(NumberReader().read_all(sources)), Gaps(thinned, inexact))
 
 

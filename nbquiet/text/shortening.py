@@ -25,6 +25,14 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def time_in_words(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.{0 if seconds >= 1 else 1}f} s"
+    if seconds < 600:
+        return "{} min {} s".format(*divmod(round(seconds / 10) * 10, 60)).removesuffix(" 0 s")
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
 def size_in_words(size: float) -> str:
     for unit in ("B", "KB", "MB"):
         if size < 999.5:
@@ -134,7 +142,9 @@ def without_like_items(text: str) -> str:
                 opening, count = shapes[at - 1][:lead], count + 1
                 pieces.pop()
             if end < len(items) and shapes[end].startswith(shape):
-                closing, count, end = shapes[end][len(shape) :] + breaks[end], count + 1, end + 1
+                closing = shapes[end][len(shape) :] + breaks[end]
+                count = count + 1
+                end = end + 1
             item = items[at] if items[at] == items[at + 1] else shape
             pieces.append(f"{opening}{item} × {count}{closing}")
         at = end

@@ -55,10 +55,6 @@ def row_id(row: str) -> str:
     return f"{crc32(encode(row)):x}"
 
 
-def escape_lines(text: str) -> str:
-    return "\n".join(map(escape, text.split("\n")))
-
-
 def readable(line: bytes) -> str:
     text = decode(line)
     is_bar = redraws(line) > _MOST_REDRAWS or text.startswith("\r")

@@ -100,7 +100,10 @@ class LogPages:
 
     @cached_property
     def _figures(self) -> tuple[list[dict[str, Any]], Captions]:
-        reader, figures, captions, start = self._index.reader, [], Captions(0), 0
+        reader = self._index.reader
+        figures = []
+        captions = Captions(0)
+        start = 0
 
         def read_up_to(stop: int) -> None:
             numbers = list(range(max(start, stop - LONGEST_GAP), stop))

@@ -141,7 +141,9 @@ def test_the_manuals_two_lines_make_git_diff_show_the_code_and_the_results(
     write, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
-    setup = re.search(r"(?m)^echo .*\ngit config .*", (ROOT / "docs/cli.md").read_text("utf-8"))[0]
+    setup = re.search(r"(?m)^echo .*\ngit config .*", (ROOT / "docs/guide.md").read_text("utf-8"))[
+        0
+    ]
 
     def shell(commands):
         return subprocess.check_output(commands, shell=True, cwd=tmp_path, text=True)

@@ -34,7 +34,7 @@ def blocks(page, language):
                 "target size (1, 4)",
                 "lowest 0.1762, epoch 57",
                 "step 240 loss nan",
-                "⋮ 4,975 lines",
+                "246 figures folded",
                 "frames in pandas",
             ],
         ),
@@ -63,30 +63,46 @@ def test_the_notebooks_run(name, expected, tmp_path):
     ] == []
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/reference.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/reference.md"])
 @pytest.mark.slow
-def test_python_examples_run(new_kernel, page):
-    kernel = new_kernel(load=False)
-    results = [kernel.check(block) for block in blocks(page, "python")]
+def test_python_examples_run_and_show_what_the_page_says(new_kernel, page):
+    kernel, text, results = new_kernel(load=False), (ROOT / page).read_text("utf-8"), []
+    for code, shown in re.findall(r"(?s)```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", text):
+        results.append(result := kernel.run(code))
+        assert result.status == ("error" if "--stop" in code else "ok"), result.traceback
+        assert not result.stream("stderr")
+        if shown:  # Only a summary's text form has this advice.
+            assert (
+                re.sub(r" · read it with nbquiet log \w+", "", result.visible).split()
+                == shown.split()
+            )
     assert any(result.snapshots for result in results)
-    assert not any(result.stream("stderr") for result in results)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/cli.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/cli.md"])
 @pytest.mark.slow
 def test_shell_examples_run(call, flooded, tmp_path, page):
+    flooded.rename(tmp_path / "train.ipynb")
     (tmp_path / "train.py").write_text("for i in range(1000): print('step', i)")
     (tmp_path / "train.log").write_text("epoch 7\nheartbeat\n" * 50)
     env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     script = "".join(block for block in blocks(page, "sh") if "pip install" not in block)
     call("git", "init", "-q", cwd=tmp_path)
     printed = call("bash", "-eo", "pipefail", "-c", script, cwd=tmp_path, env=env)
-    assert "996 lines folded" in printed
-    assert "flooded.ipynb: folded 1 cell" in printed
+    assert "996 lines folded" in printed or "nbquiet fold" not in script
+    assert "train.ipynb: folded 1 cell" in printed
     if "nbconvert" in script:
         exported = (tmp_path / "original.html").read_text("utf-8")
         assert "9,995 lines folded" in exported
         assert "step 5000 " not in exported
+
+
+def test_the_manual_stays_short():
+    words = {
+        page.name: len(page.read_text("utf-8").split()) for page in (ROOT / "docs").glob("*.md")
+    }
+    assert words["guide.md"] <= 2000
+    assert sum(words.values()) <= 8000
 
 
 def test_the_settings_table_is_complete_and_right():

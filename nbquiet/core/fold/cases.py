@@ -94,7 +94,9 @@ def cases_of(
     sizes: Counter[Group] = Counter()
     for key, count in counts.records.items():
         sizes[groups[key]] += count
-    cases, by_group, end = [], defaultdict[Group, list[Case]](list), counts.start.position
+    cases = []
+    by_group = defaultdict[Group, list[Case]](list)
+    end = counts.start.position
     for record in excerpt:
         group = groups.get(record.key, NO_GROUP)
         own = by_group[group]
@@ -172,12 +174,10 @@ def _note_odd_words(cases: list[Case], counts: Counts) -> None:
     odd = {key: counts.records[key] for key in odd_keys(group.keys, counts.records)}
     if group.line.logger != "traceback":
         odd |= {key: counts.details[key] for key in odd_details(further, counts.details)}
-    is_all_shown, seen, said, alarms = (
-        sum(odd.values()) <= max(FEW, len(odd)),
-        set[Key](),
-        set[Words](),
-        set[object](),
-    )
+    is_all_shown = sum(odd.values()) <= max(FEW, len(odd))
+    seen = set[Key]()
+    said = set[Words]()
+    alarms = set[object]()
     changes = 0
     for case in cases:
         record, is_changed = case.record, False

@@ -71,11 +71,9 @@ class _Fitting:
 
     def result(self) -> list[Entry]:
         self._show_figures()
-        budget, shown, users = (
-            self._budget,
-            self._selection.shown,
-            list(filter(self._is_the_users, self._texts)),
-        )
+        budget = self._budget
+        shown = self._selection.shown
+        users = list(filter(self._is_the_users, self._texts))
         ends = users if budget.favours_the_user and users else self._texts
         self._show_start(ends)
         self._show_end(ends)

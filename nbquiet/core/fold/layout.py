@@ -151,7 +151,9 @@ def _text_rows(entries: list[Entry]) -> int:
 
 def _drop_captions(selection: Selection) -> None:
     """Captions fold with their figures. The latest one's waits for the end, since another may follow."""
-    shown, cases, figures = selection.shown, selection.cases, selection.counts.figures
+    shown = selection.shown
+    cases = selection.cases
+    figures = selection.counts.figures
     latest = figures.caption_of(figures.display) if figures.display else range(0)
     first = [figures.caption_of(record) for record in figures.first]
     between: list[int] = []

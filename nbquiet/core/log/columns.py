@@ -85,11 +85,9 @@ class Series:
 
 class Column:
     def __init__(self, series: Series, field: Field) -> None:
-        self.field, self.example, self.title = (
-            field,
-            series.text[field.span],
-            title_of(field, series.text),
-        )
+        self.field = field
+        self.example = series.text[field.span]
+        self.title = title_of(field, series.text)
         self.name = series.name, series.form.fields.index(field)  # It is the same on every page.
         self._read = partial(series.values_of, field)
 

@@ -128,7 +128,10 @@ class Digest:
     """One look at a page, given what came before it. It works out only what it is asked for."""
 
     def __init__(self, page: Page, totals: Totals, numbers: Numbers) -> None:
-        self._page, self._lines, self._before, self._numbers = page, page.lines(), totals, numbers
+        self._page = page
+        self._lines = page.lines()
+        self._before = totals
+        self._numbers = numbers
 
     @cached_property
     def totals(self) -> Totals:

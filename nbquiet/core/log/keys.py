@@ -109,7 +109,9 @@ class Keys:
         """The key of a traceback that ends in such a line."""
         if key not in self._made:
             line = copy(key.line)
-            line.kind, line.level, line.form = Kind.PROBLEM, ERROR, LineForm.TEXT
+            line.kind = Kind.PROBLEM
+            line.level = ERROR
+            line.form = LineForm.TEXT
             line.logger = line.source = "traceback"
             line.key = ERROR, line.source, line.key[-1]
             self._made[key] = Key(line, key.example, key.is_catch_all)
@@ -121,8 +123,12 @@ class Keys:
         if (name, header) not in self._made:
             line = Line(name)
             if model:
-                line.kind, line.level, line.form = model.kind, model.level, model.form
-                line.logger, line.source, line.origin = model.logger, model.source, model.origin
+                line.kind = model.kind
+                line.level = model.level
+                line.form = model.form
+                line.logger = model.logger
+                line.source = model.source
+                line.origin = model.origin
                 line.key = line.level, line.source, line.words
             self._made[name, header] = Key(line, is_catch_all=True)
         return self._made[name, header]

@@ -65,9 +65,8 @@ class Watch:
     key: Key
     slot: int  # The column holds its message's number with this index.
     title: str
-    quote: tuple[
-        str, str, str
-    ]  # A word and some signs stand before each value, and words after it.
+    # A word and some signs stand before each value, and words after it.
+    quote: tuple[str, str, str]
     goal: str
     least_ratio: int  # A far value is so many times off. With 0, no value is far.
     last_digit: float  # Rounding makes jumps of this size.
@@ -136,9 +135,8 @@ class Watch:
             is_even = len(steps) > 1 and len(set(steps)) == 1 and steps[0] > 0
             if is_even or len(codes) > _MOST_CODES:
                 self.codes = None
-                self.least_ratio *= (
-                    min(steps) < 0
-                )  # A number that only counts up has no far values.
+                # A number that only counts up has no far values.
+                self.least_ratio *= min(steps) < 0
                 return
 
     def _measure(
@@ -170,7 +168,10 @@ class Watch:
         """The first values are judged by the range of all but their two extremes."""
         self.early = early = (*(self.early or ()), *[(value, number)] * math.isfinite(value))
         if len(early) == _WARM_UP:
-            self.early, self.ranges, self.total, self.age = None, (_NOTHING, _NOTHING), (0.0, 0), 0
+            self.early = None
+            self.ranges = (_NOTHING, _NOTHING)
+            self.total = (0.0, 0)
+            self.age = 0
             self._take_usual(sorted(value for value, _ in early)[1:-1])
             self._set_limits()
             later = early[1:]  # A series may well begin far from where it settles.
@@ -194,7 +195,9 @@ class Watch:
         self.run = (*self.run, Odd(abs(value - edge) / scale, number, value, is_far))
         if len(self.run) == _LASTING:
             shift = self.run[0]._replace(size=max(self.run).size)
-            self.shifts, self.run, self.early = _first_and_worst([*self.shifts, shift]), (), ()
+            self.shifts = _first_and_worst([*self.shifts, shift])
+            self.run = ()
+            self.early = ()
 
     def _end_run(self) -> None:
         if far := [each for each in self.run if each.is_far]:

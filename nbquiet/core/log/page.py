@@ -195,7 +195,9 @@ class Page:
         size = sum(map(len, lines)) + len(lines)
         rows = len(lines) if size <= ROW_WIDTH else sum(map(rows_of, lines))
         record = Record(number, offset, last.stream, last.head, lines, len(lines), rows, size, size)
-        record.match, record.strict, record.asked_for = last.match, first.strict, first.asked_for
+        record.match = last.match
+        record.strict = first.strict
+        record.asked_for = first.asked_for
         if len(lines) > 1:
             places = self.places[start:stop]
             facts = (place.facts for place in dict.fromkeys(places))

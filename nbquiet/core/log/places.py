@@ -60,9 +60,8 @@ class Continuation(NamedTuple):
     def take(self, line: Line) -> tuple[Join, Continuation] | None:
         """How the stream's next line continues the record, if it does."""
         head = self.head
-        known = (
-            head.origin.lines if head.origin else 0
-        )  # A log record's origin has counted its lines.
+        # A log record's origin has counted its lines.
+        known = head.origin.lines if head.origin else 0
         most = max(known, _WARNING_LINES + 1 if self.awaits_source else 3)
         longer = self._replace(length=min(self.length + 1, most), blanks=0)
         if line.form is LineForm.TRACEBACK or line.origin:
@@ -166,7 +165,9 @@ class Place:
 
     def __init__(self, facts: Facts, rules: Rules) -> None:
         line = facts.head.line
-        self.facts, self.begins, self.strict = facts, facts.join is None, rules.strict
+        self.facts = facts
+        self.begins = facts.join is None
+        self.strict = rules.strict
         self.is_open = isinstance(facts.rest, OpenTraceback)  # Its head and label may yet change.
         self.next: dict[Step, Place] = {}
         # `--keep-own` asks for all but a library's output and bars.

@@ -136,7 +136,9 @@ class Diff:
 
     def can_append(self, *, has_muted: bool) -> bool:
         """Whether appending alone can turn the drawing into the layout."""
-        drawing, entries, at = self._drawing, self._layout.entries, self._drawing.summary_at
+        drawing = self._drawing
+        entries = self._layout.entries
+        at = self._drawing.summary_at
         if len(drawing.records) > len(entries):
             return False
         for drawn, entry in zip(drawing.records, entries, strict=False):

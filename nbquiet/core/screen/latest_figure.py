@@ -61,10 +61,8 @@ class LatestFigure:
     def _caption(self, figure: Record) -> str:
         self._log.read_captions()
         caption = self._log.figures.caption_of(figure)
-        start, stop = (
-            max(caption.start, figure.number - NEAR),
-            min(caption.stop, figure.number + NEAR),
-        )
+        start = max(caption.start, figure.number - NEAR)
+        stop = min(caption.stop, figure.number + NEAR)
         records = (x for x in self._log.records_between(start, stop) if x.match is not Match.HIDE)
         lines = [as_read(line) for record in records for _, line in record.parts()[:NEAR]]
         heading = f"⋮ The latest {self._log.figures.noun or 'output'}:"

@@ -65,7 +65,9 @@ class LiveLines:
 
     def clear(self, *, for_good: bool) -> None:
         """The screen was cleared: `for_good` by the user, or else to be redrawn."""
-        self.commands, self.needs_final_redraw, self._next_drawing = [], False, 0.0
+        self.commands = []
+        self.needs_final_redraw = False
+        self._next_drawing = 0.0
         self._drawn_lines, self._frames = [_DrawnLine(), _DrawnLine()], [0, 0]
         if for_good:
             self._allowance, self._live_bytes = TokenBucket(_PER_SECOND, _BURST), 0
@@ -122,11 +124,9 @@ class LiveLines:
             self._send(stream, b"\n")
         elif drawn.wipeable:
             self._draw(stream, "", b"\r")
-        self._drawn_lines[stream], self._frames[stream], self.needs_final_redraw = (
-            _DrawnLine(),
-            0,
-            True,
-        )
+        self._drawn_lines[stream] = _DrawnLine()
+        self._frames[stream] = 0
+        self.needs_final_redraw = True
 
     def drop_ended(self, stream: int, nested: NestedBars) -> None:
         """Deal with a line that was drawn in part, has ended since, and was not written."""
@@ -147,10 +147,8 @@ class LiveLines:
         stream = line.stream
         if self._drawn_lines[stream].line not in (None, line):
             self.wipe(stream)
-        drawn, data = (
-            self._drawn_lines[stream],
-            line.data if size == line.size else line.data[:size],
-        )
+        drawn = self._drawn_lines[stream]
+        data = line.data if size == line.size else line.data[:size]
         is_raw = drawn.raw and not nested.bars and size == len(data) <= room - DRAWN_WIDTH
         fresh = bytes(data[drawn.sent :]) if is_raw else b""
         is_due = force or self._now >= self._next_drawing

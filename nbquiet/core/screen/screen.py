@@ -34,7 +34,9 @@ _RETRY = 1.0  # A redraw that was refused is asked for again after so many secon
 
 class Screen:
     def __init__(self, intake: Intake, *, summary_comes_last: bool) -> None:
-        self._intake, self._log, self._summary_comes_last = intake, intake.log, summary_comes_last
+        self._intake = intake
+        self._log = intake.log
+        self._summary_comes_last = summary_comes_last
         self.live_lines, self._latest = LiveLines(), LatestFigure(self._log)
         self._open_lines_before = OpenLinesBefore()
         self._allowance = TokenBucket(_RECORDS_A_SECOND, _BURST)
@@ -54,10 +56,8 @@ class Screen:
         self._version, self._pages = log.version, log.pages  # The log had these counts then.
         self._current: tuple[int, Layout] | None = None
         self._thinning = Thinning()
-        self._considered = (
-            log.number,
-            log.start.position,
-        )  # Records before this order have had a look.
+        # Records before this order have had a look.
+        self._considered = (log.number, log.start.position)
         self._retry_at: float | None = None
         self._has_redrawn = False
         self.drawing.extent, log.fresh = Extent(), set()
@@ -139,7 +139,9 @@ class Screen:
 
     def update(self, now: float, why: DrawReason, may_redraw: MayRedraw | None) -> list[Command]:
         """The commands for the outputs, and for the lines that have ended."""
-        log, is_final, has_news = self._log, why is DrawReason.FINAL, self.has_news
+        log = self._log
+        is_final = why is DrawReason.FINAL
+        has_news = self.has_news
         self.live_lines.advance(now)
         if not is_final:
             log.may_redraw = bool(may_redraw) and self.drawing.may_resend()

@@ -37,11 +37,10 @@ from nbquiet.text.terminal import ROW_WIDTH, plain_text
 
 _MOST_EXTRA_ROWS = 24
 _LAST_LINES = 5
+_TO_RAISE = "To raise that limit, run: %config Quiet."
 _FEW_ROWS, _ONE_ROW = 2, 85  # Among more than a few rows, each has one line of the screen.
-_BESIDE_THE_LINE, _BESIDE_THE_FACTS = (
-    25,
-    50,
-)  # A row's count and a heading's state take these columns.
+# A row's count and a heading's state take so many columns.
+_BESIDE_THE_LINE, _BESIDE_THE_FACTS = 25, 50
 _LEAST_TURNS, _MARGINS = 3, 2
 
 
@@ -57,7 +56,9 @@ def summarize(
     earlier: Callable[[], Earlier | None],
 ) -> Summary:
     """While a flood is `running`, its rows show where it is, and it has no ending yet."""
-    layout, totals, drawn = screen.current_layout(), log.digest.totals, screen.drawing.records
+    layout = screen.current_layout()
+    totals = log.digest.totals
+    drawn = screen.drawing.records
     shown = [each.record for each in drawn if each.is_whole]
     members: dict[str, list[HiddenGroup]] = defaultdict(list)
     for each in hidden_groups(log, layout, shown):
@@ -176,15 +177,13 @@ def _at_the_limit(row: Row, log: Log) -> Row:
         limit, setting = f"{rules.max_kb:,} KB", f"max_kb = {10 * rules.max_kb}"
     else:
         limit, setting = plural(rules.max_lines, "line"), f"max_lines = {10 * rules.max_lines}"
-    note = f"Past {limit}, a cell shows only its ends. To raise that limit, run: %config Quiet.{setting}"
+    note = f"Past {limit}, a cell shows only its start and its end. {_TO_RAISE}{setting}"
     return replace(row, notes=(note,))
 
 
 def _on_outputs(rules: Rules, noun: str) -> tuple[str, ...]:
-    setting = f"%config Quiet.max_outputs = {5 * rules.max_outputs}"
-    return (
-        f"Past {plural(rules.max_outputs, noun)}, those of a loop fold. To raise that limit, run: {setting}",
-    )
+    limit, setting = plural(rules.max_outputs, noun), f"max_outputs = {5 * rules.max_outputs}"
+    return (f"Past {limit}, a loop shows only its first and last. {_TO_RAISE}{setting}",)
 
 
 def _ranked(members: dict[str, list[HiddenGroup]]) -> tuple[list[str], list[str]]:

@@ -66,7 +66,9 @@ def has_series(log: Log) -> bool:
 
 
 def sampled_lines(log: Log, layout: Layout, *, running: bool) -> tuple[list[ReadLine], Gaps]:
-    samples, groups, metric = log.digest.numbers.samples, layout.groups, log.rules.metric
+    samples = log.digest.numbers.samples
+    groups = layout.groups
+    metric = log.rules.metric
     samples = samples.for_a_glance(layout.counts, metric) if running else samples
     lines, read = samples.lines, []
     for number, place, line in zip(lines.numbers, lines.places, lines.texts, strict=True):
@@ -102,7 +104,9 @@ def with_numbers(
         for row, groups in zip(rows, groups_of_rows, strict=True)
     ]
     if draws_readings and (lead := curve_of_readings(curves)):
-        rows.append(Row(READINGS_ROW, len(lead.lines), 0, 0, "values kept from a bar or a table"))
+        rows.append(
+            Row(READINGS_ROW, len(lead.lines), 0, 0, "values read from a progress bar or a table")
+        )
         found.append((lead, [curve for curve in curves if curve.is_overwritten], True))
         summary = summary if summary.facts else summary.with_remark("Nothing folded")
     told = {each[0]: at for at, each in enumerate(found) if each and each[2]}  # The last row tells.
@@ -227,7 +231,8 @@ def _best_so_far(lead: Curve, runs: list[tuple[Result, ...]]) -> str:
     if len(same) < 3:
         return ""
     ago, best = (min if lead.goal == LOWEST else max)(same, key=lambda each: each[1].ranks[0][1])
-    return f", best so far: {('this run', 'that one')[ago] if ago < 2 else f'{best.text}, {ago} runs ago'}"
+    which = ("this run", "the previous one")[ago] if ago < 2 else f"{best.text}, {ago} runs ago"
+    return f", best so far: {which}"
 
 
 def _is_same(earlier: Result, results: tuple[Result, ...]) -> bool:

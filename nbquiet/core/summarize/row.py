@@ -120,7 +120,7 @@ def _lead(key: str, members: list[HiddenGroup], latest: Group) -> str:
     if key == CEILING_ROW:
         return "Past the limit. Last:"
     if members[-1].last and members[-1].last[-1].is_full_text:
-        return f"Open this for all {plural(members[-1].last[-1].length, 'line')} of:"
+        return f"Click for all {plural(members[-1].last[-1].length, 'line')} of:"
     if len(members) == 1 or _is_block(key, members):
         return ""
     return ", ".join(filter(None, [latest.line.logger, f"{len(members):,} patterns. Last:"]))

@@ -66,10 +66,8 @@ def _of_numbers(
         for watch in own:
             (word, signs, after), keys = watch.quote, group_of[watch.key].keys
             fixed = set(watch.key.words).intersection(*(x.words for x in keys if len(keys) > FEW))
-            before, after = (
-                word * (word in fixed) + signs,
-                after * fixed.issuperset(re.findall(r"\w+", after)),
-            )
+            before = word * (word in fixed) + signs
+            after = after * fixed.issuperset(re.findall(r"\w+", after))
             codes = (watch.codes or {}).items()
             tally.update({f"{before}{value:.0f}{after}".lstrip(): x.lines for value, x in codes})
         # A message's first few lines may have gone unread, and a count must be exact.

@@ -293,10 +293,8 @@ class Extension:
             watch.note_traceback(error, caller)
 
     def _end(self, result: Any) -> None:
-        execution, info = (
-            self._executions.running.get(threading.get_ident()),
-            getattr(result, "info", None),
-        )
+        execution = self._executions.running.get(threading.get_ident())
+        info = getattr(result, "info", None)
         if execution is None:
             return
         if execution.source is None or info is None or info.raw_cell == execution.source:

@@ -7,6 +7,7 @@ the cell's status, result and top-level `await` would not be its own.
 from __future__ import annotations
 
 from contextlib import ExitStack, nullcontext, suppress
+from inspect import getdoc
 from itertools import islice
 from typing import Any
 
@@ -25,6 +26,8 @@ from nbquiet.run_catalog import CATALOG, ListedRun, RunList, aligned
 from nbquiet.run_changes import in_brief
 from nbquiet.view.escaping import escape, visible
 
+_IN_PYTHON = """After import nbquiet, nbquiet.last() has .text(), .best() and .to_frame().
+In a terminal, nbquiet --help lists the commands for saved notebooks."""
 _MOST_RUNS = 30
 _LEFT = 'style="text-align:left"'
 
@@ -90,20 +93,14 @@ class QuietMagics(Magics):
     @no_var_expand
     @cell_magic("quiet")  # type: ignore[arg-type]
     def quiet_cell(self, line: str, cell: str) -> None:
-        """Fold this cell's repetitive output strictly.
+        """%%quiet on a cell's first line makes its text fit one screen. Its options:
 
-        Usage:
-            %%quiet [--keep RE] [--mute RE] [--stop RE] [--keep-own] [--metric NAME:min|max] [--off]
-
-        Even a few repeats fold, and so does a short log. The start, the end and all news stay.
-        A click on the counter shows the rest, and nbquiet.last().text() returns all of it.
-
-        --keep RE   Always show lines that match. May be given several times.
-        --mute RE   Never show lines that match; only count them. May be given several times.
-        --stop RE   Interrupt the cell when a line matches. May be given several times.
-        --keep-own  Fold only bars, and what libraries log, warn and print.
-        --metric NAME:min|max  Rank by this number, with the lowest or the highest as the best.
-        --off       Leave this cell's output alone.
+        --keep RE          Always show lines that match this regular expression.
+        --mute RE          Never show or save lines that match. Only count them.
+        --stop RE          Interrupt the cell when a line matches.
+        --keep-own         Show all that you print. Fold only libraries and bars.
+        --metric NAME:min  Rank by this number. NAME:max takes the highest.
+        --off              Leave this cell alone.
         """
         try:
             options = parse_options(line)
@@ -117,23 +114,22 @@ class QuietMagics(Magics):
     @no_var_expand
     @line_magic("quiet")  # type: ignore[arg-type]
     def quiet_line(self, line: str) -> Any:
-        """Show or change how nbquiet folds. See also %%quiet? and %config Quiet.
+        """nbquiet folds repeated output into a summary. Click it to read what is hidden.
 
-        Usage:
-            %quiet            Show the status.
-            %quiet on, off    Turn auto mode on or off, from the next cell on.
-            %quiet keep RE    Always show lines that match.
-            %quiet mute RE    Never show lines that match; only count them.
-            %quiet unkeep RE, unmute RE    Remove one rule.
-            %quiet list [RE]  List this folder's runs, or those whose source or text matches.
-            %quiet show [N]   Show the last run with its log, or nbquiet.runs()[N], or a run by its id.
+        %quiet             Show the rules that are in use.
+        %quiet off, on     Fold only under %%quiet, or again in every cell.
+        %quiet keep RE     Always show lines that match. unkeep RE undoes it.
+        %quiet mute RE     Never show or save lines that match. unmute RE undoes it.
+        %quiet list [RE]   List this folder's earlier runs, or those that match.
+        %quiet show [ID]   Open the last run, or another, with all of its lines.
+        %config Quiet      List the settings.
         """
         verb, _, rest = line.strip().partition(" ")
         rest, settings = rest.strip(), self._extension.settings
         try:
-            if not verb:
+            if verb in ("", "help", "--help", "-h"):
                 with self._extension.part_of_cell(Options(off=True)):
-                    print(self._status())
+                    print(self._help() if verb else self._status())
             elif verb in ("on", "off") and not rest:
                 settings.set_trait("auto", verb == "on")
             elif verb in ("keep", "mute"):
@@ -146,10 +142,7 @@ class QuietMagics(Magics):
             elif verb == "show":
                 self._show(CATALOG.find(rest) if rest else CATALOG.last())
             else:
-                raise ValueError(
-                    f"unknown option {line.strip()!r}; "
-                    "use on, off, [un]keep RE, [un]mute RE, list [RE] or show [N]"
-                )
+                raise ValueError(f"unknown option {line.strip()!r}; %quiet help lists the options")
         except (ValueError, LookupError) as error:
             self._extension.step_aside()
             raise UsageError(f"%quiet: {error}") from None
@@ -177,16 +170,24 @@ class QuietMagics(Magics):
         setattr(settings, verb, [rule for rule in rules if rule != regex])
         self._extension.apply_rules()
 
+    def _help(self) -> str:
+        parts = getdoc(self.quiet_line), getdoc(self.quiet_cell)
+        return "\n\n".join([*filter(None, parts), _IN_PYTHON])
+
     def _status(self) -> str:
         settings = self._extension.settings
-        lines = [f"nbquiet: auto mode is {'on' if settings.current().auto else 'off'}"]
+        mode = (
+            "on, so any cell may fold" if settings.current().auto else "off, so only %%quiet folds"
+        )
+        lines = [f"nbquiet: auto mode is {mode}"]
         lines += [
             f"{verb}: {Rule(regex, file=settings.project.file_of(verb, regex)).named}"
             for verb in ("keep", "mute")
             for regex in getattr(settings, verb)
         ]
         lines += [f"settings: {settings.project.file}"] * bool(settings.project.file)
-        return "\n".join([*lines, f"journals: {settings.directory() or 'in memory'}"])
+        lines.append(f"logs are kept in {settings.directory() or 'memory'}")
+        return "\n".join([*lines, "%quiet help lists the options"])
 
 
 def _changed(run_id: str) -> str:
@@ -199,7 +200,9 @@ def _changed(run_id: str) -> str:
 def run_table(regex: str) -> dict[str, str]:
     """A display of the runs whose source or text matches, if there is a `regex`."""
     CATALOG.catch_up()
-    runs, folder, pattern = RunList(CATALOG.directory()), store.working_folder(), compiled(regex)
+    runs = RunList(CATALOG.directory())
+    folder = store.working_folder()
+    pattern = compiled(regex)
     notes = (note for note in runs.notes() if folder in (note.folder, note.home))
     found = list(
         islice((n for n in notes if not regex or runs.matches(n, pattern)), _MOST_RUNS + 1)

@@ -242,7 +242,7 @@ class Cell:
     def store(self) -> None:
         if not self.finished:
             self.recording.sync()
-        if self.recording.needs_journal or self._is_run or self.execution.cell.is_rerun:
+        if self.recording.needs_journal or self._is_run or self._is_remembered:
             CATALOG.add(self.recording.journal)
 
     def make_readable(self) -> None:
@@ -258,7 +258,9 @@ class Cell:
             return
         self._release_parts(now)
         self._clears.show_frame()
-        execution, recording, status = self.execution, self.recording, self.recording.status()
+        execution = self.execution
+        recording = self.recording
+        status = self.recording.status()
         host, is_late = execution.cell.host, execution.stage is Stage.ENDED
         must_be_fresh = self.summary.is_displayed and not (host.has_page or is_late)
         is_cut = host is Host.VS_CODE and status.shown_lines > VS_CODE_LINES
@@ -274,8 +276,9 @@ class Cell:
         self._note_series()
         self._stop_if_due(now)
         execution.outcome = State.INTERRUPTED if execution.stopped_by else execution.outcome
-        is_kept = execution.cell.is_rerun or bool(execution.stopped_by)
-        recording.close(always_keep=self._is_run, in_memory=is_kept, outcome=execution.outcome)
+        recording.close(
+            always_keep=self._is_run, in_memory=self._is_remembered, outcome=execution.outcome
+        )
         self.summary.begin_ending()
         self._send_last(commands, now)
         self.store()
@@ -308,6 +311,11 @@ class Cell:
         CATALOG.add(self.recording.journal)
         self.recording.abandon()
         self.summary.finish()
+
+    @property
+    def _is_remembered(self) -> bool:
+        """Whether `nbquiet.last()` should give this cell even if it has hidden nothing."""
+        return self.execution.cell.is_rerun or bool(self.execution.stopped_by)
 
     @property
     def _is_busy(self) -> bool:
@@ -436,11 +444,9 @@ class Cell:
     def _send(self, commands: list[Command], now: float, *, final: bool = False) -> None:
         if not commands:
             return
-        sender, status, is_redraw = (
-            self._sender,
-            self.recording.status(),
-            commands[0] is Marker.CLEAR,
-        )
+        sender = self._sender
+        status = self.recording.status()
+        is_redraw = commands[0] is Marker.CLEAR
         is_short_form = status.is_short_form and status.shown_lines < 4 * VS_CODE_LINES
         if not sender.text:
             sender.text_since = now

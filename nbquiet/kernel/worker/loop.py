@@ -135,7 +135,9 @@ class Loop:
 
     def _drain(self, now: float) -> None:
         queue = self._queue
-        ahead, queue.written_ahead, queue.is_worker_woken = queue.written_ahead, 0, False
+        ahead = queue.written_ahead
+        queue.written_ahead = 0
+        queue.is_worker_woken = False
         if not queue.is_worker_dozing:
             queue.room = ROOM
         for size, is_written_ahead in ((ahead, True), (len(queue.fields) - ahead, False)):

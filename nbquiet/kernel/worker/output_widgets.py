@@ -119,7 +119,9 @@ class OutputWidgets:
     def __init__(
         self, execution: Execution, frontend: Frontend, recording: Callable[[], Recording]
     ) -> None:
-        self.execution, self._frontend, self._recording = execution, frontend, recording
+        self.execution = execution
+        self._frontend = frontend
+        self._recording = recording
         # A target's key is its widget, or all the tags that are on.
         self._targets: dict[frozenset[str], _Target] = {}
         self._endings = 0
@@ -163,7 +165,9 @@ class OutputWidgets:
         return True
 
     def take_text(self, stream: int, text: str) -> None:
-        target, rules, header = self.stack[-1], self.execution.rules, self.execution.header
+        target = self.stack[-1]
+        rules = self.execution.rules
+        header = self.execution.header
         if not target.used.is_full:
             targets, fits = self._targets.values(), text
             lines = min(
@@ -177,10 +181,8 @@ class OutputWidgets:
             if text.count("\n") > lines or len(text) > size:
                 *whole, _ = text[: max(size, 0)].split("\n", max(lines, 0))
                 fits = "".join(f"{line}\n" for line in whole)
-            target.used.lines, target.used.size = (
-                target.used.lines + fits.count("\n"),
-                target.used.size + len(fits),
-            )
+            target.used.lines = target.used.lines + fits.count("\n")
+            target.used.size = target.used.size + len(fits)
             target.unsent.append(Writes(stream, fits, header))
             target.unstored.append((stream, fits))
             if text := text[len(fits) :]:
@@ -218,10 +220,8 @@ class OutputWidgets:
             if not target.switch.is_tag and message.size < _LARGEST_IN_ENDING:
                 target.ending.append(message)
             return
-        target.used.outputs, target.used.output_size = (
-            target.used.outputs + 1,
-            target.used.output_size + message.size,
-        )
+        target.used.outputs = target.used.outputs + 1
+        target.used.output_size = target.used.output_size + message.size
         target.show_ending()
         target.unsent.append(message)
         target.gate.count(message.size)

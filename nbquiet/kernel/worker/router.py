@@ -42,7 +42,9 @@ _MOST_UPDATABLE = 20
 
 class Router:
     def __init__(self, frontend: Frontend, shell: Any, executions: Executions) -> None:
-        self._frontend, self._shell, self.executions = frontend, shell, executions
+        self._frontend = frontend
+        self._shell = shell
+        self.executions = executions
         self.cells: dict[str, Cell] = {}  # Cells and widgets are found by their request.
         self.widgets: dict[str, OutputWidgets] = {}
         self.updates = Updates(frontend)
@@ -204,9 +206,8 @@ class Router:
         self._send_passing()
         self.end_widgets(request)
         if (execution := self.executions.by_request.get(request)) and execution.cell.is_rerun:
-            self.cell_for(
-                execution.header
-            )  # A rerun becomes the last run, even if it wrote nothing.
+            # A rerun becomes the last run, even if it wrote nothing.
+            self.cell_for(execution.header)
         if cell := self.cells.get(request):
             cell.finish(now)
         for cell in self._active():
@@ -280,9 +281,8 @@ class Router:
         if not isinstance(item, Writes | Alternation) or self.executions.of(item.parent):
             return item
         executions, kind = self.executions.all(), item.parent.get("msg_type", "")
-        if (
-            kind.endswith("_request") and kind != "execute_request"
-        ):  # Such a request shows no output.
+        # Such a request shows no output.
+        if kind.endswith("_request") and kind != "execute_request":
             cells = [each for each in executions if each.cell.number and each.folds]
             return item._replace(parent=cells[-1].header) if cells else item
         is_background = item.writer not in (_MAIN, *(each.thread for each in executions))

@@ -185,10 +185,8 @@ def _of_record(record: logging.LogRecord, lines: int) -> Origin:
 def _cures(name: str, path: str, message: str, level: int, *, is_own: bool) -> Iterator[Cure]:
     """A level will not do on the root logger, which is the user's too, or where a library sets it."""
     above = max(level + 10, WARNING)
-    least, known = (
-        f"logging.{logging.getLevelName(above)}",
-        logging.root.manager.loggerDict.get(name),
-    )
+    least = f"logging.{logging.getLevelName(above)}"
+    known = logging.root.manager.loggerDict.get(name)
     logger = f"import logging; logging.getLogger({'' if name == 'root' else _literal(name)})"
     if name == "root" and "-packages" in path:
         package = library_of(path)
@@ -211,7 +209,9 @@ def _fixed_start(message: str) -> str:
 
 
 def _of_warning(warning: warnings.WarningMessage, frame: FrameType, lines: int) -> Origin:
-    name, path, line = warning.category.__name__, str(warning.filename), warning.lineno
+    name = warning.category.__name__
+    path = str(warning.filename)
+    line = warning.lineno
     builtin = next(kind for kind in warning.category.__mro__ if kind.__module__ == "builtins")
     said = next(iter(getattr(warning.message, "args", [warning.message])), "")
     said = said if isinstance(said, str) else ""

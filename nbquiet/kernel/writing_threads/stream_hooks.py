@@ -120,7 +120,9 @@ class StreamHooks:
         self.worker.call(partial(self._loop.fall_back, error))
 
     def _make_hooks(self, stream: Stream) -> tuple[Callable[..., Any], Callable[[], None]]:
-        index, queue, headers = stream.index, self.queue, self._frontend.header_source(stream)
+        index = stream.index
+        queue = self.queue
+        headers = self._frontend.header_source(stream)
         origins = self.origins
         extend, own_header = queue.fields.extend, header_in_context(headers)
         # Each thread has one source object for a stream, so that the worker compares by identity.

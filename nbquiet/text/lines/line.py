@@ -100,7 +100,9 @@ class Line:
         self.printer = origin if origin and not origin.level else None
         self.origin = origin = None if self.printer else origin
         header = find_header(text)
-        self.level, self.logger, self.from_warn = header.level, header.logger, header.from_warn
+        self.level = header.level
+        self.logger = header.logger
+        self.from_warn = header.from_warn
         self.start = header.end
         self.template = origin.template if origin else ""
         if "0" in self.logger or self.from_warn:
@@ -245,7 +247,9 @@ class Line:
         return sum(map(message.count, "{[(")) - sum(map(message.count, "}])"))
 
     def _take_origin(self, origin: Origin) -> None:
-        self.level, self.logger, self.from_warn = origin.level, origin.logger, False
+        self.level = origin.level
+        self.logger = origin.logger
+        self.from_warn = False
         said = origin.message[:40].translate(TEXT_ZEROS).strip()
         if said and (start := self.text.find(said)) >= 0:
             self.start = start if self.text[:start].strip() else 0

@@ -293,7 +293,9 @@ def _in_context(fields: list[Field], text: str) -> list[Field]:
     is_counted = any(each.role in (*STEPS, *LABELS[:2]) for each in fields)
     has_result = step is not None or any(each.goal or each.role is Role.BEST for each in fields)
     lists_settings = not has_result and sum(each.role is Role.SETTING for each in fields) > 1
-    uses, seen, result = Counter(x.name for x in fields if x.name_span), Counter[str](), []
+    uses = Counter(x.name for x in fields if x.name_span)
+    seen = Counter[str]()
+    result = []
     for at, field in enumerate(fields):
         if field.role is Role.VALUE and not field.goal:
             is_whole, is_assigned = text[field.span].isdigit(), text[field.span.start - 1] == "="

@@ -31,9 +31,8 @@ _NEW_FIELD = re.compile(r"%? +[|-] +")
 _WORD_AFTER = re.compile(r" ?[^\W\d]")
 _LABELS_NEXT = re.compile(r" ?[:=]| [-+.]?\d")
 _PARTICLE = re.compile(r"^[のはがを]+(?=.)|(?<=.)[のはがを]+$")
-_ORDINAL = re.compile(
-    r" ?[个個次]?([轮輪步批折]|回合|迭代|エポック|ステップ|[A-Za-z]+)"
-)  # 第3轮 is round 3.
+# 第3轮 is round 3.
+_ORDINAL = re.compile(r" ?[个個次]?([轮輪步批折]|回合|迭代|エポック|ステップ|[A-Za-z]+)")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$")
 _LONGEST_INT = 4000  # Python refuses to convert many more digits than this.
 

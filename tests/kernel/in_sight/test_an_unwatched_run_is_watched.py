@@ -44,6 +44,12 @@ def test_the_setting_stops_any_cell_and_a_bad_expression_is_refused_by_name(new_
 
 
 @pytest.mark.slow
+def test_a_stopped_cell_is_the_last_run_though_nothing_has_folded(shared_kernels):
+    kernel = shared_kernels("newest")
+    kernel.run("%%quiet --stop broken\nimport time; print('it is broken'); time.sleep(9)")
+    assert kernel.text() == "it is broken\n"
+
+
 def test_a_headless_log_keeps_moving_and_the_notebook_has_no_trace_of_it(tmp_path):
     def run(seconds):
         hurry = f"import nbquiet.kernel.worker.summary.sender as s; s._SIGN_OF_LIFE = {seconds}"

@@ -37,6 +37,16 @@ print("the end", end="")""")
     assert "996 ×" in kernel.check("%%quiet\nfor i in range(1000): print('step', i)").visible
 
 
+def test_after_a_fault_the_best_of_a_partial_run_comes_with_a_warning(new_kernel):
+    kernel = new_kernel()
+    loop = "for i in range({}, {}): print('epoch', i, 'loss', 1 / (i + 1), flush=True)"
+    kernel.run("\n".join([loop.format(0, 500), fault_at(IN_A_STEP), loop.format(500, 999)]))
+    kernel.value("fault.stop()")
+    assert "only the start" in kernel.check("import nbquiet; nbquiet.last().best()").stream(
+        "stderr"
+    )
+
+
 @pytest.mark.posix
 def test_interrupts_each_stop_the_cell_and_lose_nothing(new_kernel):
     kernel, rng = new_kernel(), random.Random(5)

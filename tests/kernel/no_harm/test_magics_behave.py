@@ -107,6 +107,14 @@ def test_settings_and_the_line_magic(new_kernel, stack, tmp_path):
     assert set((tmp_path / "journals").iterdir()) == stored
 
 
+def test_help_fits_a_screen_and_names_every_option(shared_kernels):
+    text = shared_kernels("newest").check("%quiet help").visible
+    assert len(text.splitlines()) <= 24
+    assert max(map(len, text.splitlines())) <= 88
+    for option in "keep mute unkeep unmute list show --stop --keep-own --metric --off".split():
+        assert option in text
+
+
 def test_loading_twice_is_harmless_and_unloading_restores_everything(new_kernel, stack):
     kernel = new_kernel(stack, load=False)
     kernel.check("""import sys, threading

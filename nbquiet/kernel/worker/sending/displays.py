@@ -68,9 +68,8 @@ class Displays:
         self.refresh(output)
         if name := display_id_of(output.content):
             self._by_id.setdefault(name, []).append(output)
-        if (
-            output in kept.latest and not output.lines
-        ):  # One with lines may show again, as text does.
+        # One with lines may show again, as text does.
+        if output in kept.latest and not output.lines:
             self._held[output] = name
         if kept.is_past_ceiling:
             for figure, name in self._held.items():

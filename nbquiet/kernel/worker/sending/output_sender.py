@@ -73,7 +73,9 @@ class OutputSender:
     def __init__(
         self, execution: Execution, frontend: Frontend, recording: Recording, shell: Any
     ) -> None:
-        self._execution, self._frontend, self._shell = execution, frontend, shell
+        self._execution = execution
+        self._frontend = frontend
+        self._shell = shell
         self._recording = recording
         self.sent = SentOutputs(self._drawn)
         self.text = TextBuffer(execution.header, self._deliver)
@@ -104,9 +106,8 @@ class OutputSender:
 
     def send_output(self, output: Output, slot: LatestSlot | None = None) -> None:
         first, *others = messages_of(output)
-        if (
-            first.is_closed and first.is_closed()
-        ):  # A page would say that it cannot find the widget.
+        # A page would say that it cannot find the widget.
+        if first.is_closed and first.is_closed():
             return
         is_whole, whole = not (slot or output.is_shortened), first
         if slot:

@@ -35,12 +35,10 @@ class ReloadWidget:
     def __init__(
         self, frontend: Frontend, execution: Execution, sender: OutputSender, run_id: str
     ) -> None:
-        self._frontend, self._execution, self._sender, self._run_id = (
-            frontend,
-            execution,
-            sender,
-            run_id,
-        )
+        self._frontend = frontend
+        self._execution = execution
+        self._sender = sender
+        self._run_id = run_id
         self._comm = ""
         self.count = 0
         self.due = math.inf

@@ -43,7 +43,9 @@ class SummaryOutputs:
     """Each output has a *slot*, whose first word is its role. A clear replaces this object."""
 
     def __init__(self, execution: Execution, frontend: Frontend, sender: OutputSender) -> None:
-        self._execution, self._frontend, self._sender = execution, frontend, sender
+        self._execution = execution
+        self._frontend = frontend
+        self._sender = sender
         self.ids: dict[str, str] = {}  # Each slot that has been sent has its display id here.
         self.carried: list[int | None] = []  # Each carrier has a hash of what it holds.
 
@@ -111,8 +113,12 @@ class SummarySender:
         sender: OutputSender,
         shell: Any,
     ) -> None:
-        self._execution, self._frontend, self._shell = execution, frontend, shell
-        self._recording, self._sender, host = recording, sender, execution.cell.host
+        self._execution = execution
+        self._frontend = frontend
+        self._shell = shell
+        self._recording = recording
+        self._sender = sender
+        host = execution.cell.host
         self.reload_widget: ReloadWidget | None = None
         if host is Host.LAB:
             self.reload_widget = ReloadWidget(frontend, execution, sender, recording.journal.id)
@@ -168,7 +174,9 @@ class SummarySender:
 
     def tick(self, now: float, catch_up: Callable[[], None]) -> float:
         """Send an update if one is due, after a call to `catch_up`. Returns how soon to look again."""
-        execution, schedule, widget = self._execution, self._schedule, self.reload_widget
+        execution = self._execution
+        schedule = self._schedule
+        widget = self.reload_widget
         state, notice, delay = State.RUNNING, "", math.inf
         if self._frontend.is_live and (self.is_displayed or execution.rules.strict):
             state, notice, delay = watch(execution, now, self._shell.user_global_ns)
@@ -198,10 +206,8 @@ class SummarySender:
             return math.inf
         if now >= self._next_sign:
             catch_up()
-            self._next_sign, summary = (
-                now + _SIGN_OF_LIFE,
-                recording.summary(running=True, with_charts=False),
-            )
+            self._next_sign = now + _SIGN_OF_LIFE
+            summary = recording.summary(running=True, with_charts=False)
             rows = sorted((row for row in summary.rows if row.last), key=lambda row: row.last[-1])
             if recording.may_redraw and summary.folds:
                 latest = "".join(text for row in rows[-1:] for text, _ in row.latest)
@@ -215,7 +221,9 @@ class SummarySender:
         self._sent = self._facts(state, notice)
         if not self._frontend.is_live:
             return
-        began, schedule, recording = time.monotonic(), self._schedule, self._recording
+        began = time.monotonic()
+        schedule = self._schedule
+        recording = self._recording
         if recording.hidden and not recording.journal.is_only_copy:
             recording.journal.protect(True)
         # A burst's charts would take as long to make as the burst lasts.
@@ -297,7 +305,9 @@ class SummarySender:
 
     def _send(self, summary: Summary, **fields: str) -> Form:
         """Every update goes this way, the last one too."""
-        writer, recording, sent = self._writer, self._recording, self._sender.sent
+        writer = self._writer
+        recording = self._recording
+        sent = self._sender.sent
         summary, paid = _located(summary, recording), writer.ridden
         if recording.hidden is None:
             form, fields["private"] = Form(summary.without_lines(), carriers=[[]]), "true"

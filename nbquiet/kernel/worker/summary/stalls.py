@@ -10,7 +10,7 @@ from typing import Any
 from nbquiet.core.summary import State
 from nbquiet.kernel.any_thread.execution import Execution, Stage
 from nbquiet.kernel.any_thread.worker_handle import stack_of
-from nbquiet.text.shortening import clip
+from nbquiet.text.shortening import clip, time_in_words
 from nbquiet.text.tracebacks import library_of
 
 _GLANCE = 0.5  # A prompt is checked for an answer after so many seconds.
@@ -40,7 +40,7 @@ def watch(execution: Execution, now: float, namespace: dict[str, Any]) -> tuple[
 
 
 def _notice(seconds: float, thread: int, namespace: dict[str, Any]) -> str:
-    notice = f"No output for {_duration(seconds)}."
+    notice = f"No output for {time_in_words(seconds)}."
     frames = stack_of(thread)
     # Hosts name a cell's frames in different ways, but all run them in the user's namespace.
     outermost = max(
@@ -68,9 +68,3 @@ def _file(frame: FrameType) -> str:
 
 def _module(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__", "?"))
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.0f} s"
-    return f"{seconds // 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

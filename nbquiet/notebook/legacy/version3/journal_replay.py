@@ -67,7 +67,10 @@ class Replay:
         offsets = reader.cleared.stdout, reader.cleared.stderr
         streams = [_Stream(offset, ends) for offset, ends in zip(offsets, self._ends, strict=True)]
         first = stop = self.first
-        texts, unended, erased, size = list[bytes](), list[int](), list[int](), 0
+        texts = list[bytes]()
+        unended = list[int]()
+        erased = list[int]()
+        size = 0
         for passage in self._passages(first):
             number, _, stream, text, ended = passage
             if size > _BATCH or stop - first >= _MOST_LINES or number != stop:
@@ -132,7 +135,7 @@ class Replay:
                 yield OutputEntry(
                     {**display, "output_type": "display_data"}, range(number, number + 1)
                 )
-        for each in reader.outputs(reader.cleared.frames):
+        for each in reader.outputs(reader.cleared.packets):
             if isinstance(each, Flush):
                 yield each
             elif isinstance(each, dict) and not (each.get("is_muted") or each.get("is_in_widget")):

@@ -108,7 +108,9 @@ def stock_outputs(cell: SavedCell) -> tuple[list[Saved], str]:
 def restored(cell: SavedCell) -> Restored:
     """A cell's contents, from its drawn part and a hidden part that has a recipe."""
     with _following(cell):
-        recipe, contents, undrawn = cell.hidden.recipe, cell.hidden.contents(), cell.hidden.pieces()
+        recipe = cell.hidden.recipe
+        contents = cell.hidden.contents()
+        undrawn = cell.hidden.pieces()
         found = list(_items(cell, is_exact=recipe["exact"]))
         places: dict[int, Place | None] = {}  # Each item of nbquiet's own is here, by its position.
         gone = Counter[str]()

@@ -112,7 +112,9 @@ class Contents:
                 found += (piece for piece in pieces if isinstance(piece, dict))
                 continue
             texts = [piece for piece in pieces if isinstance(piece, _Text)]
-            stream, fields, text = texts[0].stream, texts[0].fields, "".join(t.text for t in texts)
+            stream = texts[0].stream
+            fields = texts[0].fields
+            text = "".join(t.text for t in texts)
             if fields:
                 found.append({**fields, "text": in_form(text, fields["text"]["form"])})
             elif text:

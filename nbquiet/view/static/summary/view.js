@@ -366,7 +366,8 @@ function chartsIn(block) {
 function rules(regex, cure, tell) {
   /** @param {string} label @param {() => string} text */
   const copier = (label, text) => button(label, () => copy(text()).then(() => tell(`Copied ${text()}. Run it in a cell.`), tell));
-  const buttons = regex() ? ["mute", "keep"].map((verb) => copier(`Copy ${verb} rule`, () => `%quiet ${verb} ${regex()}`)) : [];
+  const effects = { mute: "Once you have run it, such lines are only counted", keep: "Once you have run it, such lines always show" };
+  const buttons = regex() ? Object.entries(effects).map(([verb, title]) => Object.assign(copier(`Copy ${verb} rule`, () => `%quiet ${verb} ${regex()}`), { title })) : [];
   if (cure) buttons.unshift(copier("Copy the line that turns them off", () => cure));
   return buttons;
 }
