@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import enum
 import re
+import shlex
 from dataclasses import dataclass, field, replace
 from itertools import starmap
 from typing import Any, NamedTuple
@@ -344,7 +345,7 @@ def on_muting(rule: Rule) -> str:
         return f"A mute rule in {rule.file} hides lines: {rule.pattern}"
     if rule.is_setting:
         return f"A mute rule hides lines. To remove it, run: %quiet unmute {rule.pattern}"
-    return f"A mute rule hides lines: --mute {rule.pattern}"
+    return f"A mute rule hides lines: --mute {shlex.quote(rule.pattern)}"
 
 
 def on_keeping(rule: Rule) -> str:

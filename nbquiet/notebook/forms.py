@@ -66,15 +66,18 @@ class _Carried(NamedTuple):
 
 
 class FormWriter:
-    """It remembers what the carriers hold, so a redraw needs a new one."""
+    """Makes each form. It remembers what the carriers hold, so a redraw needs a new writer."""
 
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
         self._carried: _Carried | None = None
-        self.ridden = 0  # So many bytes have ridden in the summary since then.
+        self.ridden = 0  # So many bytes have ridden since the carriers were last filled.
 
     def form(self, summary: Summary, items: list[Item], *, settles: bool, is_live: bool) -> Form:
-        """A form that `settles` has nothing riding. A `is_live` one needs the script."""
+        """With `settles`, the blocks move into the carriers now. `is_live` forbids the plain form.
+
+        `summary.updated` is set only while the cell runs, and then the index always rides.
+        """
         hidden = self._recording.hidden
         assert hidden
         closing = self._closing_blocks(hidden, summary, items)
@@ -122,7 +125,10 @@ class FormWriter:
         return [*map(packed, blocks), packed(Block("index", fields=index))]
 
     def _captions_block(self, hidden: HiddenPart) -> Block:
-        """Each figure has the step to its record, and how many lines before and after it are its own."""
+        """Three numbers for each figure.
+
+        They are its record's number less the previous figure's, and its caption's lines above and below.
+        """
         block, previous = Block("captions"), 0
         for figure, (record, line) in enumerate(hidden.figures, 1):
             caption = self._recording.caption_of(figure)
@@ -216,6 +222,7 @@ def _located(summary: Summary, hidden: HiddenPart, missing: range) -> Summary:
         summary = summary if summary.facts else summary.with_remark("Some output is not shown")
         return summary.located(home=f"{' and '.join(lacks)} {summary.whereabouts.home}")
     home = "log saved in the notebook" if summary.lines else "saved in the notebook"
+    home += ", but for muted lines" if summary.muted else ""
     return summary.located(home="" if summary.updated else home)
 
 

@@ -18,6 +18,7 @@ class InputError(Exception):
 def replacing(path: Path, like: Path | None = None) -> Iterator[Path]:
     """A temporary file that takes the place of `path` if all goes well, with its permissions."""
     path = path.resolve()  # A link stays a link.
+    # A new file takes the mode and the owner of `like`.
     model = path if path.exists() else like
     if path.exists() and not os.access(path, os.W_OK):
         raise InputError(f"{path.name} is read-only")

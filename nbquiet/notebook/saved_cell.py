@@ -213,7 +213,7 @@ class SavedCell:
 
     @property
     def _where_to_read(self) -> str:
-        return f"{self.what_is_missing}; nbquiet log {self.run} reads its journal"
+        return f"{self.what_is_missing}; where it ran, read it with: nbquiet log {self.run}"
 
     def _edited(self) -> tuple[list[Piece], str]:
         with self._reading():

@@ -13,7 +13,7 @@ class Status(NamedTuple):
     hidden_lines: int
     hidden_figures: int
     has_summary: bool
-    is_short_form: bool  # A flood is folded.
+    has_folded_flood: bool
     has_news: bool  # A record has come since the last drawing that may have to show.
     holds_traceback: bool  # The start of a traceback waits to be known as a repeat or as news.
     is_waiting_for_time: bool  # A redraw or the latest display has been put off.

@@ -27,7 +27,10 @@ Content = dict[str, Any]
 
 
 class UnstoredOutputs:
-    """Only a display's last update is kept, since the frames that it replaced are gone."""
+    """Outputs and cuts that wait for the journal. Only a display's last update is kept.
+
+    A *cut* is where another output splits an unfinished line.
+    """
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
@@ -73,6 +76,8 @@ class UnstoredOutputs:
 
 
 class ReplayEvents:
+    """What a reader needs besides text to rebuild the cell: outputs, clears and widgets' edges."""
+
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self.outputs = UnstoredOutputs(journal)
@@ -106,7 +111,7 @@ class Journaling:
     ) -> None:
         self._journal, self._screen = journal, screen
         self._intake, self._log = intake, intake.log
-        self.order = ReplayEvents(journal)
+        self.events = ReplayEvents(journal)
         self.hidden = saving and HiddenPart(saving, 0, self._latest_labels)
         self.is_required = False  # Something has been hidden, whatever the screen shows now.
         self._groups: dict[int, StoredGroup] = {}  # The journal has these.
@@ -127,7 +132,7 @@ class Journaling:
         """Store runs of text, each with its stream, and parse them."""
         for streams, data in _in_segments(runs):
             for stream, size in sizes_by_stream(streams, data):
-                self.order.written[stream] += size
+                self.events.written[stream] += size
             self._journal.append(streams, data, written_ahead=written_ahead)
             if self.hidden:
                 self.hidden.write(streams, data)
@@ -148,14 +153,14 @@ class Journaling:
 
     def flush(self, stream: int) -> None:
         if self.hidden:
-            self.order.outputs.add_cuts(self.hidden.flush(stream))
+            self.events.outputs.add_cuts(self.hidden.flush(stream))
 
     def begin_output(self) -> None:
         """All the text so far stands before the output that comes next."""
         for stream in range(DISPLAY):
             self.flush(stream)
         for stream in range(DISPLAY):
-            self.order.outputs.add_cuts(self.hidden.cut(stream) if self.hidden else [])
+            self.events.outputs.add_cuts(self.hidden.cut(stream) if self.hidden else [])
 
     def end_lines(self) -> None:
         for stream in range(DISPLAY):
@@ -167,14 +172,14 @@ class Journaling:
 
     def clear(self) -> None:
         self.end_lines()
-        self.order.note_clear(number := self._log.number)
+        self.events.note_clear(number := self._log.number)
         self.hidden = self.hidden and HiddenPart(self.hidden.saving, number, self._latest_labels)
 
     def set_destination(self, *, to_widget: bool) -> None:
         """Note where the next lines go. No line is partly the cell's and partly a widget's."""
-        if to_widget != self.order.is_in_widget:
+        if to_widget != self.events.is_in_widget:
             self.end_lines()
-            self.order.widget_edges.append(self._log.number)
+            self.events.widget_edges.append(self._log.number)
 
     def store_drawing(self) -> None:
         """Store which lines are in sight, if that has changed. Without a summary, all of them are."""
@@ -191,10 +196,10 @@ class Journaling:
 
     def sync(self) -> None:
         self.persist_if_needed()
-        self.order.store_bounds()
+        self.events.store_bounds()
         self.seal_if_full()
-        if self.order.outputs.size and self._screen.drawing.has_summary:
-            self.order.outputs.store(with_updates=False)
+        if self.events.outputs.size and self._screen.drawing.has_summary:
+            self.events.outputs.store(with_updates=False)
         self._journal.sync()
 
     def seal_if_full(self) -> None:
@@ -203,7 +208,7 @@ class Journaling:
 
     def seal(self, *, is_for_reading: bool = False) -> None:
         self.persist_if_needed()
-        self.order.store_bounds()
+        self.events.store_bounds()
         if self.hidden:
             self.hidden.lines.add_labels(*self._latest_labels())
         groups = (
@@ -213,12 +218,12 @@ class Journaling:
         )
         self._journal.seal(self._log.take_labels(), groups)
         if self.is_needed:
-            self.order.outputs.store(with_updates=is_for_reading)
+            self.events.outputs.store(with_updates=is_for_reading)
 
     def close(self, outcome: str, results: tuple[Result, ...]) -> None:
         """End a sealed journal."""
         journal = self._journal
-        self.order.outputs.clear()
+        self.events.outputs.clear()
         ending: dict[str, Any] = {"outcome": outcome} if outcome else {}
         if journal.has_lost_outputs:
             ending["lost_outputs"] = True
@@ -233,7 +238,10 @@ class Journaling:
         return self._log.labelled - len(self._log.labels), self._log.labels
 
     def _new_groups(self) -> dict[int, StoredGroup]:
-        """A crash must find a group for each label. Grouping them all anew waits for twice the keys."""
+        """Give each new key a group of its own, so that the journal can be read after a crash.
+
+        All keys are grouped anew only once their number has more than doubled.
+        """
         keys = self._log.keys.heads[len(self._groups) :]
         if len(keys) > len(self._groups):
             return self._changed_groups(self._screen.layout)

@@ -48,7 +48,7 @@ _MOST_PENDING = 2_000_000
 
 
 class Recording:
-    """With `saving`, it also packs the cell's contents for a notebook."""
+    """One cell's output, journaled and folded. With `saving`, it is packed for a notebook too."""
 
     def __init__(
         self,
@@ -77,7 +77,7 @@ class Recording:
         self.write_runs([(stream, data)])
 
     def write_runs(self, runs: list[tuple[int, bytes]], *, written_ahead: bool = False) -> None:
-        """Take text that may change its stream. Text that is `written_ahead` is in the tail file."""
+        """Take pieces of text, each with its stream. With `written_ahead`, they are on disk already."""
         self._journaling.set_destination(to_widget=False)
         self._journaling.write(runs, written_ahead=written_ahead)
 
@@ -99,7 +99,7 @@ class Recording:
         self._journaling.begin_output()
         self._journaling.set_destination(to_widget=False)
         self._screen.expect(output)
-        first, pending = self._log.number, self._journaling.order.outputs
+        first, pending = self._log.number, self._journaling.events.outputs
         text, is_muted = self._outputs.add(output)
         output.lines = range(first, self._log.number)
         output.text_field = _field_with(text, output.data)
@@ -115,7 +115,7 @@ class Recording:
 
     def update(self, output: Output) -> None:
         """Take the new content of a display."""
-        self._journaling.order.outputs.update(output.content)
+        self._journaling.events.outputs.update(output.content)
         self._outputs.update(output)
         self._overwritten.update_display(
             fmt.display_id_of(output.content), output.data.get("text/html")
@@ -142,11 +142,11 @@ class Recording:
         if isinstance(what, Text):
             journaling.end_lines()
             journaling.set_destination(to_widget=True)
-            journaling.order.written[what.stream] += len(what.data)
+            journaling.events.written[what.stream] += len(what.data)
             self._outputs.store_only(*what)
         else:
             what.lines = range(self._log.number, 0)
-            journaling.order.outputs.add(_stored(what, is_in_widget=True), what.size)
+            journaling.events.outputs.add(_stored(what, is_in_widget=True), what.size)
             journaling.seal()
 
     def learn_origin(self, line: bytes, origin: Origin | None) -> None:
@@ -228,7 +228,7 @@ class Recording:
         """Keep the journal even if nothing folds, since some text may never be drawn."""
         self._journaling.is_required = True
 
-    def look_ahead(self) -> None:
+    def require_journal_if_folding(self) -> None:
         """Keep the journal if the text so far would fold, although it has not been drawn yet."""
         self._journaling.is_required |= self._screen.current_layout().hides
 
@@ -254,7 +254,7 @@ class Recording:
         else:
             self.journal.discard()
             if not in_memory:
-                self._journaling.order.outputs.drop_unnamed()
+                self._journaling.events.outputs.drop_unnamed()
                 return
         self.seal()
         # A fault here must not cost the journal its end. It comes again when the driver asks.
@@ -262,7 +262,7 @@ class Recording:
             self._ending = self._summarize(running=False, with_charts=True)
             self.journal.add((fmt.SUMMARY, self._ending.stored()))
         results = self._ending.results if self._ending else ()
-        if self._journaling.order.cleared.lines:  # A summary knows only what has come since.
+        if self._journaling.events.cleared.lines:  # A summary knows only what has come since.
             self._erased.add_lines(self._log.sampled_texts())
             results = results_in(self._erased.readings, self._log.rules.metric) or results
         self._journaling.close(outcome.value, results)
@@ -344,7 +344,7 @@ class Recording:
     def unfinished(self, stream: int) -> UnfinishedLine:
         line, screen = self._intake.open_lines[stream], self._screen
         return UnfinishedLine(
-            self._journaling.order.written[stream] - line.size,
+            self._journaling.events.written[stream] - line.size,
             bool(line.size or self._intake.nested_bars[stream].bars),
             line.is_bar,
             screen.live_lines.is_on_screen(stream),
@@ -414,7 +414,7 @@ class Recording:
             running=running,
             with_charts=with_charts,
             earlier=self.earlier,
-            is_cleared=bool(self._journaling.order.cleared.lines),
+            is_cleared=bool(self._journaling.events.cleared.lines),
         )
         rules = self._all_rules
         matched = [rule for rule in rules.mute if rule.has_matched and summary.muted]

@@ -60,7 +60,10 @@ def segments_of(lines: list[ReadLine], steps: list[Step], log: list[ReadLine]) -
 
 
 def _by_label(lines: list[ReadLine], steps: list[Step]) -> list[list[int]]:
-    """Labels that take turns at each step are rivals, and so are those that each have a long stretch."""
+    """The lines' indexes for each set of labels, or nothing if the labels mark no segments.
+
+    They do if they take turns at each step, or if each has one long stretch.
+    """
     labels = list(map(labels_of, lines))
     places = list(zip(*(step.texts for step in steps), strict=True))
     is_shared = 2 * len(set(places)) <= len(lines) + 1
@@ -93,7 +96,10 @@ def _by_name(lines: list[ReadLine], log: list[ReadLine]) -> list[Segment]:
 def _named(
     parts: list[list[int]], lines: list[ReadLine], log: list[ReadLine], *, carries: bool = False
 ) -> list[Segment]:
-    """A heading also stands for later segments, if something else tells them apart or it `carries`."""
+    """Name each part by its own labels, then by headings above it, or else by lines below it.
+
+    A part with no heading takes the one before, if that makes its name unique or with `carries`.
+    """
     if len(parts) < 2:
         return []
     ends = [(labels_of(lines[part[0]]), labels_of(lines[part[-1]])) for part in parts]

@@ -279,7 +279,7 @@ def _body(row: Row, summary: Summary, digits: int, charts: int) -> str:
     if row.evidence:
         body += _evidence(row)
     for ranks in filter(None, row.others):
-        title, lines = f"By {as_html(ranks[0].name)}", "\n".join(_ranks(ranks))
+        title, lines = f"Best by {as_html(ranks[0].name)}", "\n".join(_ranks(ranks))
         body += f'<details class="nbq-by" data-key="by {attribute(row_id(ranks[0].name))}">{_OPENER}{title}</summary><div>{lines}</div></details>'
     if rest := row.ranking[LISTED_RANKS:]:
         title = f'<span style="{_DIM}">The next {len(rest)}</span>'

@@ -119,10 +119,13 @@ def test_a_folded_output_is_found_by_its_values_and_its_caption_and_from_the_log
         found = summary.locator(".nbq-thumbnail:visible")
         expect(found).to_have_text(["#158 Fold 157: abovevalue-1099"])
     summary.get_by_role("searchbox").fill("fold 15")
-    press(summary, "Show #153")
+    press(summary, "Show figure #153")
     expect(summary.locator(".nbq-large")).to_have_text("#153 Fold 152: abovevalue-1064")
     summary.get_by_role("searchbox").fill("chart 3")
     expect(found).to_contain_text(["This draws only in a cell"])
+    summary.get_by_role("button", name="Figures", exact=True).click()
+    expect(summary.locator(".nbq-thumbnail[hidden]")).to_have_count(0)
+    expect(found.first).to_be_visible()
 
 
 CHECKPOINTS = """import os, time

@@ -221,6 +221,8 @@ def test_a_side_file_that_is_missing_or_left_out_of_a_commit_is_an_error(
     nbquiet("clean", "a.ipynb")
     assert "name its notebook, a.ipynb" in nbquiet("log", "a.ipynb.nbquiet", status=2).stderr
     assert "there is no cell 99" in nbquiet("log", "a.ipynb", "--cell", 99, status=2).stderr
+    write(tmp_path / "empty.ipynb")
+    assert "cell 1 has no output" in nbquiet("log", "empty.ipynb", "--cell", 1).stderr
     monkeypatch.setenv("PRE_COMMIT", "1")
     assert "a.ipynb.nbquiet is not in git" in nbquiet("clean", "a.ipynb", status=2).stderr
     subprocess.run(["git", "add", "a.ipynb.nbquiet"], cwd=tmp_path, check=True)

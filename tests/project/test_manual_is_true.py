@@ -34,6 +34,7 @@ def blocks(page, language):
                 "target size (1, 4)",
                 "lowest 0.1762, epoch 57",
                 "step 240 loss nan",
+                "✗ failed",
                 "246 figures folded",
                 "frames in pandas",
             ],

@@ -11,6 +11,7 @@ import nbquiet
 from nbquiet.core.rules import Rule, Rules
 from nbquiet.journal.label_index import Index
 from nbquiet.journal.writer import Journal
+from nbquiet.kernel.cell_thread.magic_options import parse_options
 from nbquiet.notebook.forms import Form
 from nbquiet.recording.recording import Recording
 from nbquiet.text.mime_bundles import text_of
@@ -47,6 +48,12 @@ def test_muted_lines_are_not_in_the_packed_log():
     assert "key 40 plain" in held + folded.shown
     assert not re.search(r"\d secret", held)
     assert "A mute rule hides lines: --mute secret" in folded.summary
+    assert "log saved in the notebook, but for muted lines" in held
+
+
+def test_a_mute_rule_is_named_as_it_must_be_typed():
+    folded = fold(["HTTP Request 1", "done"], mute=(Rule("HTTP Request"),))
+    assert parse_options(folded.summary.rpartition("hides lines: ")[2]).mute == ["HTTP Request"]
 
 
 @pytest.mark.parametrize("text", ["secret\rdone\n", "secret 10%|#| 1/5\x1b[A\n" * 2, "secret\n"])

@@ -183,7 +183,7 @@ def _at_the_limit(row: Row, log: Log) -> Row:
 
 def _on_outputs(rules: Rules, noun: str) -> tuple[str, ...]:
     limit, setting = plural(rules.max_outputs, noun), f"max_outputs = {5 * rules.max_outputs}"
-    return (f"Past {limit}, a loop shows only its first and last. {_TO_RAISE}{setting}",)
+    return (f"Past {limit}, a loop shows only its start and its end. {_TO_RAISE}{setting}",)
 
 
 def _ranked(members: dict[str, list[HiddenGroup]]) -> tuple[list[str], list[str]]:

@@ -57,8 +57,10 @@ class Cell:
     def __init__(self, execution: Execution, frontend: Frontend, shell: Any) -> None:
         self.execution, self._frontend = execution, frontend
         journal = _new_journal(execution)
+        # A kernel's front end is live. A terminal is not, and has no notebook to save in.
         saving = _saving_for(execution) if frontend.is_live else None
-        journal.protect(saving is not None)  # The kernel may die.
+        # If the kernel dies before the log is in the notebook, the journal is its only copy.
+        journal.protect(is_only_copy=saving is not None)
         self.recording = Recording(
             execution.rules, journal, saving, summary_comes_last=not frontend.is_live
         )
@@ -75,7 +77,7 @@ class Cell:
         self._undrawn: list[Unsent] = []  # A fault would send this output the stock way.
         self._undrawn_since = 0.0
         self._is_run = False  # It has printed a series, so it is a run even if nothing folds.
-        # A stream has its line's start, and when that was first seen.
+        # For each stream, this has the byte where its undrawn line starts, and when it was seen.
         self._waiting_lines: dict[int, tuple[int, float]] = {}
         self._stop_at = math.inf
 
@@ -248,7 +250,7 @@ class Cell:
     def make_readable(self) -> None:
         """Let `nbquiet.last()` find what has been written so far."""
         self._note_series()
-        self.recording.look_ahead()
+        self.recording.require_journal_if_folding()
         if self.recording.needs_journal or self._is_run:
             self.recording.seal()
             self.store()
@@ -267,7 +269,7 @@ class Cell:
         # Other tabs put updates last, and VS Code drops them once its window has been reloaded.
         is_jumbled = (host.is_shared or host is Host.VS_CODE) and self.summary.is_displayed
         # Timing must leave no trace. A headless host saves each message as an output of its own.
-        is_in_pieces = not host.has_page and status.is_short_form and self._sender.sent.messages
+        is_in_pieces = not host.has_page and status.has_folded_flood and self._sender.sent.messages
         has_traces = is_in_pieces or self.summary.differs_from_a_quick_cells
         if (must_be_fresh or is_cut or is_jumbled or has_traces) and self._frontend.is_live:
             recording.request_final_redraw()
@@ -325,7 +327,7 @@ class Cell:
         return is_behind or self.recording.status().is_waiting_for_time
 
     def _stop_if_due(self, now: float) -> None:
-        """The interrupt waits a moment. A cell that ends by then needs none, and the kernel might get it."""
+        """Interrupt a tick after a `stop` rule matches, unless the cell has ended by then."""
         execution = self.execution
         if self.recording.stopped_by and not (
             execution.stopped_by or execution.stage is Stage.ENDED
@@ -447,7 +449,7 @@ class Cell:
         sender = self._sender
         status = self.recording.status()
         is_redraw = commands[0] is Marker.CLEAR
-        is_short_form = status.is_short_form and status.shown_lines < 4 * VS_CODE_LINES
+        is_short_form = status.has_folded_flood and status.shown_lines < 4 * VS_CODE_LINES
         if not sender.text:
             sender.text_since = now
         for command in commands:

@@ -281,7 +281,7 @@ class OutputWidgets:
         self._stores |= any(isinstance(item, Writes) for item in target.unsent)
         self._empty(target)
         target.unsent = [message]
-        if target.gate.admits(now) or target.switch.is_tag:
+        if target.gate.hold_and_admit(now) or target.switch.is_tag:
             self._deliver(target)
 
     def _empty(self, target: _Target) -> None:

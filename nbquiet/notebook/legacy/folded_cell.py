@@ -71,7 +71,9 @@ class OldCell(SavedCell):
             if self.hidden.has_every_line and not self.is_running:
                 return
         if not self.is_empty:
-            raise InputError(f"{self.what_is_missing}; nbquiet log {self.run} reads its journal")
+            raise InputError(
+                f"{self.what_is_missing}; where it ran, read it with: nbquiet log {self.run}"
+            )
 
     def additions(self, stock: list[Saved]) -> tuple[list[Saved], list[Saved]]:
         log = (stream[1] for output in stock if (stream := saved.stream_text(output)))

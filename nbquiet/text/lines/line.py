@@ -116,6 +116,7 @@ class Line:
         message = text[self.start :]
         tool = None if origin and origin.is_own else known_tools.known_message(message)
         self.pattern = tool.pattern if tool else ""
+        # No indented line continues such a record. `_kind_by_header` may set this too.
         self.one_line = bool(tool and tool.kind is not Kind.SPAM and not text.endswith("{"))
         if tool:
             self.kind, self.logger = tool.kind, self.logger or tool.tool
@@ -183,7 +184,7 @@ class Line:
         return bool(_BAR.search(self.text))
 
     def may_share_row(self, other: Line) -> bool:
-        """A rule for one writer's lines must spare another's. Nobody knows whose a bar is."""
+        """Whether one row of the summary may hold both: same kind, and same writer or a bar."""
         one, two = (each.printer.logger if each.printer else each.source for each in (self, other))
         return self.kind is other.kind and (one == two or self.is_bar or other.is_bar)
 
@@ -193,12 +194,12 @@ class Line:
 
     @cached_property
     def is_in_box(self) -> bool:
-        """Whether the line has a box's side at either end."""
+        """Whether the line begins and ends with the same side of a box."""
         text = self.text.strip()
         return len(text) > 2 and text[0] == text[-1] and text[0] in "|│┃"
 
     @cached_property
-    def is_boxed(self) -> bool:
+    def has_box_character(self) -> bool:
         return bool(_BOX.search(self.text))
 
     @cached_property

@@ -32,7 +32,7 @@ class FrameGate:
     def is_holding(self) -> bool:
         return self._held_since is not None
 
-    def admits(self, now: float) -> bool:
+    def hold_and_admit(self, now: float) -> bool:
         """Whether a new frame may go out at once. It counts as held until `release` is called."""
         self._held_since = now
         return self._frames.refill(now) >= 1 and self._limit.has_room_for_frames
@@ -107,7 +107,7 @@ class Updates:
             self.send(key)
 
     def send_last(self) -> None:
-        """A cell ends. Newest first, since those are in sight. What there is no time for follows."""
+        """Send the held updates at a cell's end, newest first. Any left over wait for `tick`."""
         waits = 0
         for key in reversed(list(self.held)):
             if not self._frontend.limit.has_room(1, 0):
@@ -120,7 +120,7 @@ class Updates:
         if len(self._gates) > _MOST_GATES:
             self._gates = {}
         gate = self._gates.setdefault(key, FrameGate(self._frontend.limit))
-        if gate.admits(now):
+        if gate.hold_and_admit(now):
             gate.release()
             gate.count(self.held[key].size)
             self.send(key)

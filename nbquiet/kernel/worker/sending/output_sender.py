@@ -192,7 +192,7 @@ class UserClears:
     def begin_frame(self, now: float) -> None:
         """Let the waiting clear take effect."""
         self.held, self.waiting = self.waiting, None
-        if self.gate.admits(now):
+        if self.gate.hold_and_admit(now):
             self.show_frame()
 
     def show_frame(self) -> None:

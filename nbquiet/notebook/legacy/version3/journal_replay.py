@@ -1,7 +1,7 @@
 """Reads a journal as the stock kernel and JupyterLab would have left its cell.
 
 That is what came after the last clear, with each `\\r` and `\\b` applied, and with each display as
-last updated. The lines come in batches, so memory does not follow the size of the log.
+last updated. It reads versions 1 to 3.
 """
 
 from __future__ import annotations

@@ -131,7 +131,7 @@ export class Gallery {
         enlarge(true);
         element.querySelector("button")?.focus();
       };
-      line.append(Object.assign(button(`Show #${number}`, follow), { className: "nbq-link" }));
+      line.append(Object.assign(button(`Show figure #${number}`, follow), { className: "nbq-link" }));
     }
   }
 
@@ -143,7 +143,7 @@ export class Gallery {
       const all = await this.thumbnails;
       for (const { element, said } of all) element.hidden = !said.includes(this.needle);
       const count = all.filter(({ element }) => !element.hidden).length;
-      this.status.textContent = `${this.needle ? `${grouped(count)} of ${grouped(all.length)} match. ` : ""}A click shows one at its full size.${this.lacks}`;
+      this.status.textContent = `${this.needle ? `${grouped(count)} of ${grouped(all.length)} figures match. ` : ""}A click shows one at its full size.${this.lacks}`;
       return count;
     } catch (error) {
       this.thumbnails = undefined;

@@ -78,7 +78,7 @@ export class View {
     this.log.onsearch = async (needle) => {
       if (this.state.figures && (await this.figures.show(needle)) && needle) this.showFigures(true);
     };
-    this.gallery = button("Figures", () => this.showFigures(!!this.figures.element.hidden));
+    this.gallery = button("Figures", () => this.toggleFigures());
     this.gallery.ariaExpanded = "false";
     this.tools = make("div", { className: "nbq-tools nbq-own" }, this.gallery, ...this.logTools);
     this.warning = make("div", { className: "nbq-warning nbq-own", role: "status" });
@@ -101,7 +101,7 @@ export class View {
       this.pick(event);
       if (!(/** @type {Element} */ (event.target).matches(".nbq-shows [open] > * .nbq-opener"))) return;
       event.preventDefault();
-      this.showFigures(!!this.figures.element.hidden);
+      this.toggleFigures();
     });
     anchor.addEventListener("pointerdown", (event) => this.hold(event));
     anchor.addEventListener("focusin", ({ target }) => { this.focused = /** @type {HTMLElement} */ (target); });
@@ -293,7 +293,7 @@ export class View {
     }
     const name = target.closest(".nbq-legend > *")?.textContent?.replace("━ ", "");
     for (const each of name ? target.closest(".nbq-row")?.querySelectorAll(".nbq-by") ?? [] : []) {
-      each.toggleAttribute("open", each.firstElementChild?.textContent === `By ${name}`);
+      each.toggleAttribute("open", each.firstElementChild?.textContent === `Best by ${name}`);
     }
   }
 
@@ -336,6 +336,13 @@ export class View {
     if (!this.state.lines && !this.state.updated && channelTo(this.state)?.status?.() === "busy") return;
     const page = await this.open(() => {}).then((source) => source.page(ALL, 0, number)).catch(() => undefined);
     return page?.lines.find((line) => line[0] === number)?.[1];
+  }
+
+  /** If a search has narrowed the gallery, a click gives all of it, and the next one closes it. */
+  toggleFigures() {
+    const isNarrowed = !this.figures.element.hidden && !!this.figures.needle;
+    if (isNarrowed) this.figures.show("");
+    else this.showFigures(!!this.figures.element.hidden);
   }
 
   /** @param {boolean} wanted */
