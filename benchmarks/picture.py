@@ -23,7 +23,8 @@ PANEL = """<figure style="margin:0"><figcaption style="font:600 17px sans-serif;
 <div style="width:860px;height:{}px;background:url(data:image/png;base64,{}) 0 0/100% auto no-repeat"></div></figure>"""
 
 
-SWEEP = """for rate in (1e-2, 1e-3, {}):
+SWEEP = """rates = 1e-2, 1e-3, {}
+for rate in rates:
     print(f"Training with lr={{rate}}")
     fit(60, rate)"""
 
@@ -59,19 +60,19 @@ def take(path, sweep_path):
 
         lab.summary(3).get_by_role("button", name="Search").wait_for()
         panels = [
-            panel("Before: 26,669 lines", lab.cell(2).locator(".jp-OutputArea-output"), 122),
+            panel("Before: 26,669 lines", lab.cell(2).locator(".jp-OutputArea-output"), 118),
             panel("After", lab.cell(3).locator(".jp-OutputArea")),
         ]
         row = open_row(lab.summary(3), "step =")
         row.locator(".nbq-line").first.wait_for()
-        row.locator(".nbq-lines").evaluate("list => list.style.maxHeight = '76px'")
+        row.locator(".nbq-lines").evaluate("list => list.style.maxHeight = '71px'")
         panels.append(panel("A click on a row, even while the cell runs", row))
         lab.run(4)
         lab.js(f"nb.content.widgets[4].model.sharedModel.setSource({SWEEP.format(4e-4)!r})")
         lab.run(4)
         row = open_row(lab.summary(4), "Epoch")
         row.locator(".nbq-changes [data-sign]").first.wait_for()
-        page.add_style_tag(content=".nbq-row :is(.nbq-lines, .nbq-bar, .nbq-reading, .nbq-patterns) { display: none !important }")  # fmt: skip
+        page.add_style_tag(content=".nbq-row :is(.nbq-by, .nbq-lines, .nbq-bar, .nbq-reading, .nbq-patterns) { display: none !important }")  # fmt: skip
         page.mouse.move(0, 0)
         lab.summary(4).screenshot(path=sweep_path)
         page.set_content(

@@ -32,4 +32,7 @@ def in_brief(earlier: Run, run: Run) -> str:
     if variables := changed_variables(earlier, run):
         return ", ".join(variables[:_MOST_NAMED] + ["…"] * (len(variables) > _MOST_NAMED))
     lines = sorted(changed_lines(earlier, run) or [], key=lambda line: line[0] != "+")
-    return clip(" ".join(lines[0].removeprefix("+").split()), _WIDEST_BRIEF) if lines else ""
+    if not lines:
+        return ""
+    sign, *words = lines[0].split()
+    return clip(" ".join(["now:" if sign == "+" else "removed:", *words]), _WIDEST_BRIEF)

@@ -124,6 +124,8 @@ def test_the_settings_table_is_complete_and_right():
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text("utf-8")):
         assert (page.parent / target).exists()
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in (page.parent / target).read_text(
-            "utf-8"
-        ).lower().replace("`", "")
+        headings = (
+            re.findall("(?m)^#+ (.*)", (page.parent / target).read_text("utf-8")) if anchor else []
+        )
+        anchors = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+        assert not anchor or anchor in anchors

@@ -236,5 +236,10 @@ def _best_so_far(lead: Curve, runs: list[tuple[Result, ...]]) -> str:
 
 
 def _is_same(earlier: Result, results: tuple[Result, ...]) -> bool:
-    """An identical rerun must leave the notebook as it was."""
-    return any((each.text, each.points) == (earlier.text, earlier.points) for each in results)
+    """An identical rerun must leave the notebook as it was. A sweep may differ only in a loser."""
+    values = [value for _, value, _ in earlier.ranks]
+    return any(
+        (each.text, each.points) == (earlier.text, earlier.points)
+        and [value for _, value, _ in each.ranks[: len(values)]] == values
+        for each in results
+    )

@@ -42,6 +42,16 @@ def test_a_rerun_compares_across_an_edit_a_failure_and_a_restart(
     assert "previous run 0.3502" in new_kernel(stack).check(TRAIN.format(0.1), cell_id="a").visible
 
 
+def test_a_sweep_compares_if_only_a_loser_changed(new_kernel):
+    sweep = """for lr in (0.1, {}):
+    print(f"Training with lr={{lr}}")
+    for e in range(1, 99): print(f"epoch {{e}} val_loss {{lr + abs(e - 60) / 100:.4f}}")"""
+    kernel = new_kernel()
+    runs = [kernel.check(sweep.format(lr), cell_id="a").visible for lr in (0.3, 0.2, 0.2)]
+    assert ["previous run 0.1000" in each for each in runs] == [False, True, False]
+    assert "now: for lr in (0.1, 0.2):" in kernel.check("%quiet list").visible
+
+
 def test_in_doubt_there_is_no_previous_run(new_kernel, monkeypatch):
     kernel = new_kernel()
     for cell_id in ("a", "", ""):
@@ -174,7 +184,7 @@ def test_a_note_of_each_version_is_read(nbquiet, tmp_path, version, variables):
     fixture = Path(__file__).parents[2] / f"fixtures/note-{version}"
     shutil.copytree(fixture, tmp_path / "journals", copy_function=shutil.copyfile)
     listed = nbquiet("log", "--list").stdout
-    assert "a.ipynb In[3]  1 min 30 s  finished, log expired  val_loss 0.25  /project" in listed
+    assert "a.ipynb In[3]  90 s  finished, log expired  val_loss 0.25  /project" in listed
     best = CATALOG.find("r0123456789").best()
     assert CATALOG.find("r0123456789").variables == variables
     assert json.loads(best.to_json(orient="values")) == [["lr=0.1", "val_loss", 0.25, 7]]
