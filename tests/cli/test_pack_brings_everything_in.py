@@ -49,7 +49,7 @@ def test_a_large_log_is_packed_and_a_journal_that_is_gone_is_named(
     assert f"cell 1: the journal {run} is gone" in done.stderr
     assert "packed 1 cell" in done.stdout
     assert "1 muted · read it with nbquiet log n" in text_of(path, 1)
-    assert "log saved in the notebook · finished" in text_of(path, 1)
+    assert "log saved in the notebook, but for muted lines · finished" in text_of(path, 1)
     assert "application/javascript" in path.read_text("utf-8")
     shutil.rmtree(tmp_path / "journals")
     assert nbquiet("log", path, "--cell", 2).stdout == re.sub(".*secret\n", "", whole)

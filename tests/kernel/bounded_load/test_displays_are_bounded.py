@@ -27,8 +27,10 @@ def received(result):
             )
         elif kind == "clear_output":
             place.clear()
+        elif kind == "stream" and place and isinstance(place[-1], list):
+            place[-1][0] += content["text"]  # A timer may flush in the middle of a line.
         elif kind == "stream":
-            place += content["text"].splitlines()
+            place.append([content["text"]])
         elif kind in ("display_data", "execute_result"):
             place.append("a widget" if WIDGET in content["data"] else content["data"])
     assert stack == [None]

@@ -40,7 +40,8 @@ print("the end", end="")""")
 def test_after_a_fault_the_best_of_a_partial_run_comes_with_a_warning(new_kernel):
     kernel = new_kernel()
     loop = "for i in range({}, {}): print('epoch', i, 'loss', 1 / (i + 1), flush=True)"
-    kernel.run("\n".join([loop.format(0, 500), fault_at(IN_A_STEP), loop.format(500, 999)]))
+    fault = f"{fault_at('drawing')}; __import__('time').sleep(0.5)"
+    kernel.run("\n".join([loop.format(0, 500), fault, loop.format(500, 999)]))
     kernel.value("fault.stop()")
     assert "only the start" in kernel.check("import nbquiet; nbquiet.last().best()").stream(
         "stderr"

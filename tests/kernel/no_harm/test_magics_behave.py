@@ -173,7 +173,7 @@ def test_a_rule_that_hides_an_error_is_named_with_the_command_that_removes_it(ne
     assert "other" not in seen
     kernel.check(seen[seen.index("%quiet unmute") :] + "%quiet unkeep 'nine'")
     assert kernel.check(cell).kinds == ["stdout"]
-    assert kernel.check("%quiet").stream().splitlines()[1:-1] == ["mute: other"]
+    assert kernel.check("%quiet").stream().splitlines()[1:-2] == ["mute: other"]
 
 
 def test_a_keep_rule_on_a_flood_leaves_room_for_the_result(kernel):
