@@ -139,9 +139,9 @@ class RecordPages:
                 place = number - page.first
                 growth = size - page.sizes[place]
                 page.records[place], page.sizes[place] = record, size
-                page.size = page.size + growth
+                page.size += growth
                 page.cache = None
-                self.size = self.size + growth
+                self.size += growth
                 self.changes += number not in self.drawn
 
     def everything(self) -> list[Packed]:
