@@ -17,10 +17,11 @@ NEEDED = (
     "ipykernel pytest pytest-timeout pytest-xdist tqdm rich rpds-py==0.18.0 hypothesis==6.130.0"
 )
 NEEDED += " nbclient nbconvert==7.16.6 numpy==1.26.4 pandas==2.2.3 colorama absl-py joblib loguru"
-NEEDED += " detect-secrets matplotlib==3.8.4 papermill plotly scrapbook myst-nb nbval"
+NEEDED += " detect-secrets matplotlib==3.8.4 papermill plotly scrapbook six myst-nb nbval"
 TESTS = ["--ignore=tests/browser", "--ignore=tests/project"]
-# Wine lets a Windows program open Linux's /proc.
-NO_PROC = """import sys
+# Wine lets a Windows program open Linux's /proc, and aborts at CopyFile2, which shutil can do without.
+WINE_PATCHES = """import _winapi, sys
+del _winapi.CopyFile2
 def refuse(event, arguments):
     if event == "open" and str(arguments[0]).startswith("/proc/"):
         raise FileNotFoundError(arguments[0])
@@ -58,7 +59,7 @@ def set_up() -> None:
         for name in ("lib", "bin"):  # to Windows, "lib" is "Lib"
             shutil.rmtree(PYTHON / name, ignore_errors=True)
         (PYTHON / "DLLs" / "_wmi.pyd").unlink()  # Wine 8 crashes in it
-        (PACKAGES / "sitecustomize.py").write_text(NO_PROC)
+        (PACKAGES / "sitecustomize.py").write_text(WINE_PATCHES)
         run("wine", "wineboot", "--init")
         run("wine", "winecfg", "-v", "win10")
     platform = "--python-platform x86_64-pc-windows-msvc --python-version 3.12".split()

@@ -1,5 +1,7 @@
 """Displays, updates, animations and widgets, from the real libraries."""
 
+from itertools import groupby
+
 import pytest
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -27,14 +29,18 @@ def received(result):
             )
         elif kind == "clear_output":
             place.clear()
-        elif kind == "stream" and place and isinstance(place[-1], list):
-            place[-1][0] += content["text"]  # A timer may flush in the middle of a line.
         elif kind == "stream":
-            place.append([content["text"]])
+            place.append(content["text"])
         elif kind in ("display_data", "execute_result"):
-            place.append("a widget" if WIDGET in content["data"] else content["data"])
+            place.append("a widget\n" if WIDGET in content["data"] else content["data"])
     assert stack == [None]
-    return list(places.values())
+    return [list(in_lines(place)) for place in places.values()]
+
+
+def in_lines(place):
+    """A timer may flush in the middle of a line, so adjacent texts are joined first."""
+    for is_text, items in groupby(place, lambda item: isinstance(item, str)):
+        yield from "".join(items).splitlines() if is_text else items
 
 
 def counted(result):
