@@ -59,9 +59,9 @@ def set_up() -> None:
         for name in ("lib", "bin"):  # to Windows, "lib" is "Lib"
             shutil.rmtree(PYTHON / name, ignore_errors=True)
         (PYTHON / "DLLs" / "_wmi.pyd").unlink()  # Wine 8 crashes in it
-        (PACKAGES / "sitecustomize.py").write_text(WINE_PATCHES)
         run("wine", "wineboot", "--init")
         run("wine", "winecfg", "-v", "win10")
+    (PACKAGES / "sitecustomize.py").write_text(WINE_PATCHES)
     platform = "--python-platform x86_64-pc-windows-msvc --python-version 3.12".split()
     run(
         sys.executable,

@@ -39,7 +39,8 @@ def received(result):
 
 def in_lines(place):
     """A timer may flush in the middle of a line, so adjacent texts are joined first."""
-    for is_text, items in groupby(place, lambda item: isinstance(item, str)):
+    for is_text, run in groupby(place, lambda item: isinstance(item, str)):
+        items = list(run)
         yield from "".join(items).splitlines() if is_text else items
 
 
