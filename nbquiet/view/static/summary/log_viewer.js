@@ -118,7 +118,7 @@ export class PagedLines {
     const same = differs < 0 ? lines.length : differs;
     const stale = [...this.list.querySelectorAll(".nbq-line")].slice(same);
     if (inPlace && stale.some(holdsSelection)) return;
-    const elements = lines.slice(same).map((each, place) => {
+    const elements = lines.slice(same).map((each) => {
       const [number, , hidden] = each;
       const label = String(number + 1);
       const start = pick ? button(label, () => pick(number), `Show line ${label} in context`) : make("span", {}, label);
