@@ -81,9 +81,9 @@ def notebook_text(path: Path, wanted: int | None, problems: list[str]) -> Iterat
     folded = list(summaries(notebook, problems))
     if wanted and not problems and all(number != wanted for number, _, _ in folded):
         ((_, cell),) = notebook.numbered_cells(wanted)
-        if not outputs_of(cell):
+        if not (outputs := outputs_of(cell)):
             terminal.complain(f"cell {wanted} has no output; cells count from 1, Markdown too")
-        yield from (text for _, text in as_lines(with_whole_tracebacks(outputs_of(cell))))
+        yield from (text for _, text in as_lines(with_whole_tracebacks(outputs)))
     elif not (folded or problems):
         raise NothingFolded("no cell has folded output")
     for number, _, summary in folded:

@@ -130,9 +130,8 @@ class Recording:
     def replace_latest(self, output: Output) -> bool:
         """Show an output in place of the latest display, if there is one."""
         if record := self._log.figures.display:
-            record.output = (
-                output  # It has no number, so no other figure's caption stands above it.
-            )
+            # It has no number, so no other figure's caption stands above it.
+            record.output = output
         return record is not None
 
     def store_only(self, what: Text | Output) -> None:

@@ -143,8 +143,8 @@ def without_like_items(text: str) -> str:
                 pieces.pop()
             if end < len(items) and shapes[end].startswith(shape):
                 closing = shapes[end][len(shape) :] + breaks[end]
-                count = count + 1
-                end = end + 1
+                count += 1
+                end += 1
             item = items[at] if items[at] == items[at + 1] else shape
             pieces.append(f"{opening}{item} × {count}{closing}")
         at = end

@@ -228,9 +228,8 @@ def _note_tables(cases: list[Case], *, is_past_ceiling: bool) -> None:
         record, head = case.record, case.record.head
         if record.stream == DISPLAY or not record.is_own or not head.tabular:
             table = None
-            if (
-                record.stream == DISPLAY and head.has_box_character
-            ):  # A display is a whole printing.
+            # A display is a whole printing.
+            if record.stream == DISPLAY and head.has_box_character:
                 case.table = Table(case.group)
                 printings[case.group].append(case.table)
             continue

@@ -102,9 +102,8 @@ def interrupt(thread: int, *, with_children: bool = True) -> None:
     if sys.platform == "win32":
         interrupt_main()
     else:
-        (os.killpg if with_children and os.getpgrp() == os.getpid() else os.kill)(
-            os.getpid(), signal.SIGINT
-        )
+        kill = os.killpg if with_children and os.getpgrp() == os.getpid() else os.kill
+        kill(os.getpid(), signal.SIGINT)
 
 
 def runs_cells_without_history() -> bool:

@@ -181,8 +181,8 @@ class OutputWidgets:
             if text.count("\n") > lines or len(text) > size:
                 *whole, _ = text[: max(size, 0)].split("\n", max(lines, 0))
                 fits = "".join(f"{line}\n" for line in whole)
-            target.used.lines = target.used.lines + fits.count("\n")
-            target.used.size = target.used.size + len(fits)
+            target.used.lines += fits.count("\n")
+            target.used.size += len(fits)
             target.unsent.append(Writes(stream, fits, header))
             target.unstored.append((stream, fits))
             if text := text[len(fits) :]:
@@ -220,8 +220,8 @@ class OutputWidgets:
             if not target.switch.is_tag and message.size < _LARGEST_IN_ENDING:
                 target.ending.append(message)
             return
-        target.used.outputs = target.used.outputs + 1
-        target.used.output_size = target.used.output_size + message.size
+        target.used.outputs += 1
+        target.used.output_size += message.size
         target.show_ending()
         target.unsent.append(message)
         target.gate.count(message.size)
