@@ -156,9 +156,12 @@ class StreamHooks:
                     self._note_origin(string, parent)
             extend((source, parent, string))
             queue.room = room = queue.room - (size + _COST_OF_A_WRITE)
-            # A writer that waited in mid-line would leave the others' lines mixed with its own.
-            if room < 0 and (queue.is_worker_dozing or string[-1:] == "\n" or room < -ROOM):
-                self._make_room()
+            if room < 0:
+                # A writer that waited in mid-line would leave the others' lines mixed with its own.
+                if string[-1:] == "\n" or room < -ROOM:
+                    self._make_room()
+                elif queue.is_worker_dozing and not queue.is_worker_woken:
+                    self._make_room(may_wait=False)
             return size
 
         def flush(_: Any) -> None:
@@ -200,7 +203,7 @@ class StreamHooks:
             self.on_direct_text(stream.name, text)
         return written
 
-    def _make_room(self) -> None:
+    def _make_room(self, *, may_wait: bool = True) -> None:
         """Wake the worker. If it has not come since it was last woken, wait for it."""
         queue = self.queue
         if queue.is_retired and queue.room < -sys.maxsize // 2:
@@ -208,7 +211,7 @@ class StreamHooks:
             return
         queue.room = ROOM
         self._run_collector()
-        if queue.is_worker_woken:
+        if queue.is_worker_woken and may_wait:
             self.worker.call(_nothing)
         else:
             queue.is_worker_woken = True

@@ -1,5 +1,7 @@
 """The lines of concurrent writers, in orders that a real kernel gives only now and then."""
 
+from drivers.seams import BETWEEN_STEPS
+
 from nbquiet.kernel.worker.whole_lines import LineAssembler
 
 CELL_THREAD = 1
@@ -23,3 +25,21 @@ def test_a_threads_first_line_stays_whole_when_a_rush_begins_inside_it():
 def test_a_few_writes_keep_their_exact_order():
     batches = [(2, "a", 1)], [(CELL_THREAD, "b", 1), (3, "c", 1)], [(2, "d\ne", 1)]
     assert woven(*batches) == "abcd\ne"
+
+
+def test_a_thread_that_outruns_a_sleeping_worker_waits_between_lines(kernel):
+    kernel.check(f"""import sys, threading, time
+go, written = threading.Event(), []
+def flood():
+    while not go.is_set():
+        for text in "a line of text", "\\n":
+            written.append(text); sys.stdout.write(text)
+time.sleep(0.5)
+{BETWEEN_STEPS.format("go.wait")}
+(thread := threading.Thread(target=flood)).start()
+so_far = 0
+while so_far == 0 or so_far < len(written):
+    so_far = len(written); time.sleep(0.5)
+waited_in = written[-1]
+go.set(); thread.join()""")
+    assert kernel.value("waited_in") == "\n"
