@@ -50,7 +50,7 @@ def test_held_clicks_selection_and_open_rows_survive_updates(lab, tmp_path):
 
 
 def test_one_line_among_a_million_is_found_and_the_last_page_opens(lab, tmp_path):
-    cell = "import random\nfor i in range(1_000_005): print('chunk', i, 'sum', 'cafe1234beef' if i == 654_321 else random.getrandbits(32))"
+    cell = "import random; random.seed(1)\nfor i in range(1_000_005): print('chunk', i, 'sum', 'cafe1234beef' if i == 654_321 else random.getrandbits(32))"
     lab.open(
         cell,
         f"import os, time\nwhile not os.path.exists('{(tmp_path / 'stop').as_posix()}'): time.sleep(0.05)",
@@ -89,6 +89,23 @@ def test_one_line_among_a_million_is_found_and_the_last_page_opens(lab, tmp_path
             "(No kernel here can|This page lacks).* To read all its lines, run nbquiet log r"
         )
     )
+
+
+def test_the_lit_button_says_whether_the_log_is_searched_or_whole(lab):
+    lab.open("%%quiet\nfor i in range(3000): print('step', i)")
+    lab.run(1)
+    summary = lab.summary(1)
+    lit, log = summary.get_by_role("button", expanded=True), summary.locator(".nbq-log")
+    press(summary, "Search")
+    lab.page.keyboard.type("step 2999")
+    expect(summary.locator("mark")).to_have_text(["step 2999"])
+    expect(lit).to_have_text(["Search"])
+    press(summary, "Whole log")
+    expect(log.get_by_role("status")).to_have_text("1–100 of 3,000 lines")
+    expect(lit).to_have_text(["Whole log"])
+    press(summary, "Whole log")
+    expect(log).to_be_hidden()
+    expect(lit).to_have_count(0)
 
 
 def test_a_flood_after_clear_output_gets_a_new_widget(lab):

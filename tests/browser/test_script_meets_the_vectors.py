@@ -59,3 +59,9 @@ def test_failures(run):
     test = 'async (line) => (await import("/log/text.js")).isFailure(line)'
     for vector in VECTORS["failures"]:
         assert {**vector, "is_failure": run(test, vector["line"])} == vector
+
+
+def test_captions(run):
+    as_read = 'async (line) => (await import("/summary/figure_viewer.js")).asRead(line)'
+    for vector in VECTORS["captions"]:
+        assert run(as_read, vector["line"]) == vector["as_read"]

@@ -8,6 +8,7 @@ from drivers.vectors import VECTORS, check_page, folded_log
 
 from nbquiet.journal.label_index import Index
 from nbquiet.packed_log.blocks import unpack
+from nbquiet.text.captions import as_read
 from nbquiet.text.lines.value_masking import is_failure
 from nbquiet.view.escaping import coloured
 from nbquiet.view.log_pages import LogPages, Query
@@ -38,3 +39,8 @@ def test_pages_searches_and_last_frames(vector):
 @pytest.mark.parametrize("vector", VECTORS["failures"])
 def test_failures(vector):
     assert is_failure(vector["line"]) == vector["is_failure"]
+
+
+@pytest.mark.parametrize("vector", VECTORS["captions"])
+def test_captions(vector):
+    assert as_read(vector["line"].encode()) == vector["as_read"]

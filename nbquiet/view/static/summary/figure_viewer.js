@@ -7,8 +7,15 @@ import { button, grouped, make, visible, withoutEscapes } from "../log/text.js";
 const LARGEST_MARKUP = 2e6; // At most so many characters are drawn.
 const CAPTION = 200; // A figure is found by so many lines on either side.
 const SHOWN_LINES = 12; // An enlarged figure shows so many of them.
+// text/captions.py has the same expression.
 const MARKUP = /<\/?(?:[abiup]|h\d|[bh]r|em|strong|span|div|code|pre|font|small)\b[^<>]*>|^#+ |\*\*/g;
 const NOT_DRAWN = "This draws only in a cell. To see it, save the notebook, run nbquiet restore on it, and open it again.";
+
+/** A line of a caption without its markup. A rule has nothing left. @param {string} line */
+export function asRead(line) {
+  const text = line.replace(MARKUP, "").trim();
+  return /[\p{L}\p{N}]/u.test(text) ? text : "";
+}
 
 /** @param {any} output */
 function drawing(output) {
@@ -102,7 +109,7 @@ export class Gallery {
   /** @param {Figure} figure @param {() => Promise<any>} output @returns {Thumbnail} */
   thumbnail(figure, output) {
     const place = make("div", { className: "nbq-figure" });
-    const lines = figure.caption.map((line) => line.replace(MARKUP, "").trim()).filter((line) => /[\p{L}\p{N}]/u.test(line));
+    const lines = figure.caption.map(asRead).filter(Boolean);
     const caption = lines.slice(0, SHOWN_LINES).map((line) => visible(line.slice(0, 300))).join("\n");
     const enlarge = (wanted = !element.matches(".nbq-large")) => {
       toggler.ariaExpanded = String(element.classList.toggle("nbq-large", wanted));

@@ -66,14 +66,14 @@ export class View {
     this.log = new WholeLog(this.open, () => this.state);
     this.log.element.hidden = true;
     this.outline = new Outline(anchor, this.open, () => this.state);
-    this.toggler = button("Whole log", () => this.showLog(!!this.log.element.hidden));
-    this.toggler.ariaExpanded = "false";
-    const search = button("Search", () => {
-      this.showLog(true);
+    this.toggler = button("Whole log", () => this.toggleLog());
+    this.searcher = button("Search", () => {
+      this.showLog(true, this.searcher);
       this.log.search.focus();
     });
+    this.toggler.ariaExpanded = this.searcher.ariaExpanded = "false";
     const download = button("Download", () => this.showLog(true).then(() => this.log.download()));
-    this.logTools = [search, this.toggler, download];
+    this.logTools = [this.searcher, this.toggler, download];
     this.figures = new Gallery(this.saved, () => this.state);
     this.log.onsearch = async (needle) => {
       if (this.state.figures && (await this.figures.show(needle)) && needle) this.showFigures(true);
@@ -241,7 +241,7 @@ export class View {
     this.anchor.classList.toggle("nbq-reads", !!canRead);
     this.anchor.classList.toggle("nbq-shows", !!figures);
     for (const tool of this.logTools) tool.hidden = !canRead;
-    this.logTools[0].hidden = !canRead && !figures;
+    this.searcher.hidden = !canRead && !figures;
     this.gallery.hidden = !figures;
     this.gallery.textContent = this.gallery.ariaLabel = /table/.test(this.anchor.querySelector(".nbq-opener")?.textContent ?? "") ? "Tables" : "Figures";
     for (const kind of canRead ? this.anchor.querySelectorAll(".nbq-kind, .nbq-best-line") : []) Object.assign(kind, { tabIndex: 0, role: "button" });
@@ -352,10 +352,20 @@ export class View {
     if (wanted) this.figures.show();
   }
 
-  /** @param {boolean} wanted */
-  async showLog(wanted) {
+  /** After a search, a click gives the whole log, and the next one closes it. */
+  toggleLog() {
+    const wanted = this.toggler.ariaExpanded !== "true";
+    if (wanted && this.log.search.value) {
+      this.log.search.value = "";
+      this.log.filter();
+    }
+    return this.showLog(wanted);
+  }
+
+  /** @param {boolean} wanted @param {HTMLElement} [opener] the button that stays lit while the log is open */
+  async showLog(wanted, opener = this.toggler) {
     this.log.element.hidden = !wanted;
-    this.toggler.ariaExpanded = String(wanted);
+    for (const each of [this.searcher, this.toggler]) each.ariaExpanded = String(wanted && each === opener);
     if (wanted) await this.log.pages.refresh();
   }
 }
