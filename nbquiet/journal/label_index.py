@@ -82,10 +82,6 @@ class Index:
             if lines and stream in self.streams:
                 yield number, b"\n".join([*lines, b""] if ended else lines)
 
-    @property
-    def muted(self) -> int:
-        return sum(lines for label, lines in self.counts.items() if label & MUTED)
-
     def labels_between(self, start: int, stop: int) -> array[int]:
         """The labels of these lines, with 0 for a line that has none."""
         labels = array("I", [0]) * (stop - start)

@@ -141,7 +141,7 @@ class Cell:
             self._clears.show_frame()
         is_last_chance = self.recording.would_end_redraws(output)
         if is_last_chance or self.recording.kept_outputs().is_past_ceiling:
-            self._burst.until = 0.0
+            self._burst.end()
         elif self.execution.cell.host is Host.VS_CODE:
             self._burst.add(now)
         self._draw(now, DrawReason.FINAL if is_last_chance else DrawReason.WAITED)
@@ -155,10 +155,13 @@ class Cell:
         shown = self._sender.note_update(update)
         if self.finished and is_saved_apart and self.recording.needs_journal:
             self.activity, self.execution.last_output = Activity.ONLY_UPDATED, now
-        is_folded = self.activity is Activity.ACTIVE and self.displays.slot.serves(
-            message.display_id
-        )
-        if is_folded and self.recording.replace_latest(replace(update, kind="display_data")):
+        is_folded = self.displays.figure_slot.serves(message.display_id)
+        is_active = self.activity is Activity.ACTIVE
+        if (
+            is_folded
+            and is_active
+            and self.recording.replace_latest(replace(update, kind="display_data"))
+        ):
             self._draw(now)
             return None
         return shown
@@ -199,7 +202,7 @@ class Cell:
     def settle(self, now: float) -> None:
         """Send all that is to be shown, ahead of output that does not come this way."""
         self._release_parts(now)
-        self._burst.until = 0.0
+        self._burst.end()
         self._draw(now, DrawReason.WAITED)
         for stream in range(DISPLAY):
             self._draw_unfinished(stream, now, force=True)
@@ -418,7 +421,7 @@ class Cell:
         return self._frontend.limit.has_room if may_redraw else None
 
     def _draw(self, now: float, why: DrawReason = DrawReason.RUNNING) -> None:
-        if now < self._burst.until and why is not DrawReason.FINAL:
+        if self._burst.holds_back(now) and why is not DrawReason.FINAL:
             self.recording.require_journal()  # The kernel may die first.
         elif not self._clears.held:
             commands = self.recording.draw(now, why, self._may_redraw())
@@ -426,7 +429,7 @@ class Cell:
             self._undrawn = []
 
     def _draw_unfinished(self, stream: int, now: float, *, force: bool = False) -> None:
-        if not (self._clears.held or now < self._burst.until):
+        if not (self._clears.held or self._burst.holds_back(now)):
             self._send(self.recording.draw_unfinished(stream, force=force), now)
 
     def _send_last(self, commands: list[Command], now: float) -> None:

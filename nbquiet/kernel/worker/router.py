@@ -239,7 +239,7 @@ class Router:
         old = finished[:-_MOST_FINISHED_CELLS]
         updatable = [request for request in old if self.cells[request].hides_named_displays]
         for request in (each for each in old if each not in updatable[-_MOST_UPDATABLE:]):
-            if (slot := self.cells.pop(request).displays.slot).name:
+            if (slot := self.cells.pop(request).displays.figure_slot).name:
                 self._old_slots.append(slot)
         self.unsettled = bool(self._passing) or any(cell.unsettled for cell in self._active())
         self.unflushed = {stream for cell in self._active() for stream in cell.unflushed}
@@ -376,7 +376,7 @@ class Router:
             if not (shown := owner.update(message, now)):
                 return
             message = shown
-        for slot in (*self._old_slots, *(cell.displays.slot for cell in cells)):
+        for slot in (*self._old_slots, *(cell.displays.figure_slot for cell in cells)):
             if slot.serves(name):
                 message = slot.holding(message)
         self.updates.add(message, now)

@@ -55,13 +55,13 @@ class Displays:
 
     def __init__(self, host: Host) -> None:
         self.slots = {slot: LatestSlot(host) for slot in Slot}
-        self.slot = self.slots[Slot.FIGURE]
+        self.figure_slot = self.slots[Slot.FIGURE]
         # A redraw could send these, so they take updates.
         self._by_id: dict[str, list[Output]] = {}
         self._held: dict[Output, str] = {}  # These figures still have their content, and this id.
 
     def has(self, name: str) -> bool:
-        return name in self._by_id or self.slot.serves(name)
+        return name in self._by_id or self.figure_slot.serves(name)
 
     def add(self, output: Output, kept: KeptOutputs) -> None:
         """Call this once the recording has the output."""
@@ -74,7 +74,7 @@ class Displays:
         if kept.is_past_ceiling:
             for figure, name in self._held.items():
                 if figure not in kept.first:
-                    self.slot.adopt(name)
+                    self.figure_slot.adopt(name)
             self.release(but=kept.first + kept.latest)
 
     def refresh(self, update: Output) -> None:

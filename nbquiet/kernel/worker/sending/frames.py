@@ -62,12 +62,18 @@ class Burst:
 
     def __init__(self) -> None:
         self._outputs = TokenBucket(_FRAMES_A_SECOND, _BURST, most_debt=1)
-        self._began = self.until = 0.0
+        self._began = self._until = 0.0
+
+    def holds_back(self, now: float) -> bool:
+        return now < self._until
+
+    def end(self) -> None:
+        self._until = 0.0
 
     def add(self, now: float) -> None:
         if self._outputs.refill(now) < 1:
-            self._began = self._began if now < self.until else now
-            self.until = min(now + _FRAME_LASTS, self._began + 2 * _LONGEST_HELD)
+            self._began = self._began if self.holds_back(now) else now
+            self._until = min(now + _FRAME_LASTS, self._began + 2 * _LONGEST_HELD)
         self._outputs.spend(1)
 
 
