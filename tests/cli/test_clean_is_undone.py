@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import nbformat
@@ -174,7 +175,9 @@ def test_a_bad_file_is_named_and_left_and_the_others_are_done(nbquiet, tmp_path,
 
 def test_a_trailing_comma_is_located_and_metadata_may_be_rewritten(nbquiet, tmp_path):
     (tmp_path / "bad.ipynb").write_bytes(b'{"nbformat": 4, "cells": [],\n}')
-    assert "line 2 column 1" in nbquiet("clean", "bad.ipynb", status=2).stderr
+    # Python names the comma from 3.13 on, and before that the brace.
+    place = "line 1 column 28" if sys.version_info >= (3, 13) else "line 2 column 1"
+    assert place in nbquiet("clean", "bad.ipynb", status=2).stderr
     path = tmp_path / "a.ipynb"
     write(path, stream(FLOOD))
     nbquiet("clean", path)

@@ -8,7 +8,7 @@ from drivers.saving import save
 from nbquiet.journal import store
 
 SMALL = "%config Quiet.embed_kb = 5"
-FLOOD = "import random\nfor i in range(9000): print('step', i, random.random(), flush=i > 8990)"
+FLOOD = "import random; random.seed(1)\nfor i in range(9000): print('step', i, random.random(), flush=i > 8990)"
 LAST = "__import__('nbquiet').last().id"
 
 

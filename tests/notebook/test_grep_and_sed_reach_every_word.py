@@ -108,7 +108,7 @@ while not os.path.exists({str(tmp_path / "go")!r}): time.sleep(0.02)""")
 
 def test_detect_secrets_finds_a_token_and_nothing_else(shared_kernels, tmp_path):
     def found(name, key):
-        code = "import random\nfor i in range({}): print('step', i, random.random(), {!r} if i == 99 else 'ok')"
+        code = "import random; random.seed(1)\nfor i in range({}): print('step', i, random.random(), {!r} if i == 99 else 'ok')"
         kernel = shared_kernels("newest")
         cells = [kernel.check(code.format(count, key)) for count in (300, 5000)]
         path = save(

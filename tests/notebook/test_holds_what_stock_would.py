@@ -267,7 +267,7 @@ def test_mute_reaches_into_a_long_display(kernel, tmp_path, shown):
 
 
 def test_a_threads_late_lines_are_added_without_sending_the_log_again(kernel, tmp_path):
-    result = kernel.check(f"""import os, random, threading, time
+    result = kernel.check(f"""import os, random, threading, time; random.seed(1)
 for i in range(40_000): print('step', i, random.random())
 def late():
     while not os.path.exists({str(tmp_path / "go")!r}): time.sleep(0.02)

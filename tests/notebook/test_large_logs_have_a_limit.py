@@ -13,7 +13,7 @@ from nbquiet.core.rules import Rules
 def test_a_training_log_takes_under_half_of_its_size(shared_kernels, tmp_path):
     kernel = shared_kernels("newest")
     result = kernel.check(
-        "import random\nfor i in range(5000): print(f'step {i} loss {random.random():.4f}')"
+        "import random; random.seed(1)\nfor i in range(5000): print(f'step {i} loss {random.random():.4f}')"
     )
     stock = [{"output_type": "stream", "name": "stdout", "text": kernel.text()}]
     ours, theirs = (save(tmp_path / "a.ipynb", each).stat().st_size for each in (result, stock))
@@ -32,7 +32,7 @@ def test_a_log_near_the_limit_is_saved_whole_in_small_messages(shared_kernels, t
 
 
 def test_clean_moves_a_large_log_that_a_kernel_saved(shared_kernels, tmp_path):
-    code = "import random\nfor i in range({}): print('step', i, random.random())"
+    code = "import random; random.seed(1)\nfor i in range({}): print('step', i, random.random())"
     results = [shared_kernels("newest").check(code.format(count)) for count in (3000, 40_000)]
     path = save(tmp_path / "a.ipynb", *results)
     stock, small = restored(path), nbformat.read(path, 4).cells[0]
@@ -53,7 +53,7 @@ def test_colab_saves_a_smaller_log(new_kernel):
 
 def test_past_the_limit_the_notebook_has_both_ends_and_says_so(new_kernel, nbquiet, tmp_path):
     kernel = new_kernel()
-    result = kernel.check("import random\nfor i in range(700_000): print('step', i, random.random(), random.random())")  # fmt: skip
+    result = kernel.check("import random; random.seed(1)\nfor i in range(700_000): print('step', i, random.random(), random.random())")  # fmt: skip
     start, stop = re.search(
         r"lines ([\d,]+) to ([\d,]+) only on the machine", result.visible
     ).groups()

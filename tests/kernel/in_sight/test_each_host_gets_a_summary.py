@@ -117,7 +117,7 @@ def test_voilas_cells_fold(new_kernel, monkeypatch):
 
 
 def test_in_vs_code_no_widget_opens_and_no_stream_output_is_cut(kernel):
-    cell = """import random, time
+    cell = """import random, time; random.seed(1)
 for i in range(30_000): print("step", i, random.random())
 time.sleep(2)
 for name in "abcdefghijklmnopqrstuvwxyz": print(name * 5, "=", 1); print("|", name, "|", 2, "|")"""

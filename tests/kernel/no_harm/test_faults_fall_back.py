@@ -183,7 +183,7 @@ for attempt in range(100):
 @pytest.mark.posix
 def test_with_a_full_disk_folding_goes_on_and_the_loss_is_stated(new_kernel):
     kernel = new_kernel()
-    kernel.check("""import nbquiet, random, resource, signal
+    kernel.check("""import nbquiet, random, resource, signal; random.seed(1)
 from nbquiet.journal import writer
 writer.LIMITS = writer.Limits(newest=1_000_000)
 signal.signal(signal.SIGXFSZ, signal.SIG_IGN); resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, -1))""")
