@@ -1,5 +1,6 @@
 """A long log is folded from its excerpt, and says the same as if every line had been kept."""
 
+import gc
 import random
 from dataclasses import replace
 
@@ -235,3 +236,15 @@ def test_streams_that_take_turns_fold_as_they_would_line_by_line():
     at_once.recording.write_runs([(stream, text.encode()) for stream, text in writes])
     assert outcome(at_once.finish()) == outcome(fold_writes(writes))
     assert {"half a line", "new note"} <= set(at_once.seen)
+
+
+@pytest.mark.parametrize("shape", ["a blank line after each", "blocks", "dicts"])
+def test_a_closed_page_is_freed_without_the_garbage_collector(shape):
+    text, folded = "".join(f"{SHAPES[shape](i)}\n" for i in range(5000)), start()
+    gc.collect()
+    gc.disable()
+    try:
+        folded.put((0, text))
+        assert gc.collect() == 0
+    finally:
+        gc.enable()

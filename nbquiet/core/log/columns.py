@@ -11,7 +11,7 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain, product
 from operator import attrgetter, itemgetter
 
@@ -39,32 +39,17 @@ def _digits_and_signs(text: bytes) -> bytes:
     return text.translate(_SIGNS)
 
 
-class Series:
-    """The lines of one message that have equally many tokens."""
+class Tokens:
+    """Some lines that have equally many tokens, and those tokens in one list."""
 
-    def __init__(
-        self, name: Hashable, place: Place, indexes: list[int], lines: Lines, tokens: list[bytes]
-    ) -> None:
-        self.name, self.place, self.indexes = name, place, indexes
-        self._lines, self._tokens = lines, tokens
-        self.text = plain_text(lines.texts[indexes[0]])
-        self.form = form_of(self.text)
-
-    def number_at(self, nth: int) -> int:
-        return self._lines.numbers[self.indexes[nth]]
-
-    @cached_property
-    def columns(self) -> list[Column]:
-        fields = [each for each in self.form.fields if each.role is not Role.OLD]
-        fields.sort(key=lambda x: (not (x.goal or x.role is Role.STEP), x.role is Role.PART))
-        return [
-            Column(self, field) for field in fields[: max(_MOST_FIELDS, len(self.form.metrics))]
-        ]
+    def __init__(self, lines: Lines, indexes: list[int], tokens: list[bytes]) -> None:
+        self.lines, self.indexes, self._tokens = lines, indexes, tokens
+        self.first_text = plain_text(lines.texts[indexes[0]])
 
     def values_of(self, field: Field) -> list[float]:
         """There are none if they cannot be read in bulk."""
-        said, step = encode(self.text[field.span]), len(self._tokens) // len(self.indexes)
-        at = len(_digits_and_signs(encode(self.text[: field.span.start]) + b"0").split()) - 1
+        said, step = encode(self.first_text[field.span]), len(self._tokens) // len(self.indexes)
+        at = len(_digits_and_signs(encode(self.first_text[: field.span.start]) + b"0").split()) - 1
         if at < step and said in (token := self._tokens[at]):
             before, _, after = token.partition(said)
             column = self._tokens[at::step]
@@ -75,7 +60,7 @@ class Series:
         # A number with a comma, say, is several tokens. Only a metric or a step is worth the time.
         if not (field.goal or field.role is Role.STEP):
             return []
-        texts = (plain_text(self._lines.texts[index]) for index in self.indexes)
+        texts = (plain_text(self.lines.texts[index]) for index in self.indexes)
         found = (
             next((text[each.span] for each in form_of(text).fields if each.name == field.name), "")
             for text in texts
@@ -83,17 +68,38 @@ class Series:
         return floats_in(list(found))
 
 
+class Series:
+    """The lines of one message that have equally many tokens."""
+
+    def __init__(self, name: Hashable, place: Place, tokens: Tokens) -> None:
+        self.name, self.place, self.tokens = name, place, tokens
+        self.indexes, self.text = tokens.indexes, tokens.first_text
+        self.form = form_of(self.text)
+
+    def number_at(self, nth: int) -> int:
+        return self.tokens.lines.numbers[self.indexes[nth]]
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        fields = [each for each in self.form.fields if each.role is not Role.OLD]
+        fields.sort(key=lambda x: (not (x.goal or x.role is Role.STEP), x.role is Role.PART))
+        return [
+            Column(self, field) for field in fields[: max(_MOST_FIELDS, len(self.form.metrics))]
+        ]
+
+
 class Column:
+    """It does not keep its series: in a cycle, a whole page would wait for the garbage collector."""
+
     def __init__(self, series: Series, field: Field) -> None:
-        self.field = field
+        self.field, self._tokens = field, series.tokens
         self.example = series.text[field.span]
         self.title = title_of(field, series.text)
         self.name = series.name, series.form.fields.index(field)  # It is the same on every page.
-        self._read = partial(series.values_of, field)
 
     @cached_property
     def values(self) -> list[float]:
-        return self._read()
+        return self._tokens.values_of(self.field)
 
     def extremes(self, start: int, stop: int) -> Iterator[int]:
         """The first lowest and the first highest finite value between these indexes."""
@@ -145,7 +151,7 @@ def _by_width(name: Hashable, places: list[Place], lines: Lines) -> Iterator[Ser
     tokens = text.split()
     step = tokens.index(_END) + 1
     if len(tokens) == step * len(texts) and tokens[step - 1 :: step].count(_END) == len(texts):
-        yield Series((name, step), places[0], indexes, lines, tokens)
+        yield Series((name, step), places[0], Tokens(lines, indexes, tokens))
         return
     rows: dict[int, tuple[list[int], list[bytes]]] = defaultdict(lambda: ([], []))
     for index, row in zip(indexes, map(bytes.split, text.split(_END)), strict=False):
@@ -154,4 +160,4 @@ def _by_width(name: Hashable, places: list[Place], lines: Lines) -> Iterator[Ser
         own.append(index)
         own_tokens += row
     for step in heapq.nlargest(_MOST_WIDTHS, rows, key=lambda step: len(rows[step][0])):
-        yield Series((name, step), places[0], rows[step][0], lines, rows[step][1])
+        yield Series((name, step), places[0], Tokens(lines, *rows[step]))
