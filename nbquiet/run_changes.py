@@ -10,7 +10,23 @@ from nbquiet.text.shortening import clip
 _MOST_NAMED, _WIDEST_LINE, _WIDEST_BRIEF = 3, 300, 60
 
 
-def changed_variables(earlier: Run, run: Run) -> list[str]:
+class Changes:
+    def __init__(self, earlier: Run, run: Run) -> None:
+        self.variables = _changed_variables(earlier, run)
+        self.lines = _changed_lines(earlier, run)
+
+    def in_brief(self) -> str:
+        """The first few variables that changed, or else the first line that did."""
+        if self.variables:
+            more = ["…"] if len(self.variables) > _MOST_NAMED else []
+            return ", ".join(self.variables[:_MOST_NAMED] + more)
+        if not self.lines:
+            return ""
+        sign, *words = next((x for x in self.lines if x[0] == "+"), self.lines[0]).split()
+        return clip(" ".join(["now:" if sign == "+" else "removed:", *words]), _WIDEST_BRIEF)
+
+
+def _changed_variables(earlier: Run, run: Run) -> list[str]:
     """An example is "lr 0.1 → 0.01"."""
     before = earlier.variables
     pairs = (
@@ -19,20 +35,9 @@ def changed_variables(earlier: Run, run: Run) -> list[str]:
     return [f"{name} {old} → {new}" for name, old, new in pairs if old != new]
 
 
-def changed_lines(earlier: Run, run: Run) -> list[str] | None:
+def _changed_lines(earlier: Run, run: Run) -> list[str] | None:
     """Each begins with + or -. They are unknown once a log has expired."""
     if earlier.source is None or run.source is None:
         return None
     diff = list(difflib.unified_diff(earlier.source.splitlines(), run.source.splitlines(), n=0))
     return [clip(f"{x[0]} {x[1:]}", _WIDEST_LINE) for x in diff[2:] if not x.startswith("@@")]
-
-
-def in_brief(earlier: Run, run: Run) -> str:
-    """The first few variables that changed, or else the first line that did."""
-    if variables := changed_variables(earlier, run):
-        return ", ".join(variables[:_MOST_NAMED] + ["…"] * (len(variables) > _MOST_NAMED))
-    lines = sorted(changed_lines(earlier, run) or [], key=lambda line: line[0] != "+")
-    if not lines:
-        return ""
-    sign, *words = lines[0].split()
-    return clip(" ".join(["now:" if sign == "+" else "removed:", *words]), _WIDEST_BRIEF)

@@ -66,6 +66,12 @@ def is_script(data: Mapping[str, Any]) -> bool:
     return SCRIPT in data and "text/html" not in data
 
 
+def is_figure(content: Mapping[str, Any]) -> bool:
+    """Whether a display has a number and a caption in the gallery. A table has them too."""
+    data = content.get("data")
+    return bool(data and not (WIDGET in data or is_script(data) or is_for_a_tool(content)))
+
+
 def draws_into(script: Mapping[str, Any], display: Mapping[str, Any]) -> bool:
     """Whether a script names an element of a display, as Bokeh's does."""
     ids = _ID.findall(str(display.get("text/html", ""))[:_LONGEST_PLAIN])

@@ -18,7 +18,7 @@ from nbquiet.journal.label_index import Index, Selection
 from nbquiet.text.captions import LONGEST_GAP, Captions
 from nbquiet.text.lines.known_tools import ERROR
 from nbquiet.text.lines.value_masking import is_failure
-from nbquiet.text.mime_bundles import WIDGET, is_for_a_tool, is_script
+from nbquiet.text.mime_bundles import is_figure
 from nbquiet.text.terminal import decode, plain_text, without_escapes, without_surrogates
 from nbquiet.text.word_boundaries import whole_words
 from nbquiet.view.escaping import readable, row_id
@@ -110,7 +110,7 @@ class LogPages:
             lines = [line for _, line in reader.lines_at(numbers)]
             captions.read(stop - len(lines), lines)
 
-        for output in (each for each in reader.outputs() if _is_figure(each)):
+        for output in (each for each in reader.outputs() if _is_in_gallery(each)):
             assert isinstance(output, dict)
             read_up_to(output.setdefault("line", 0))
             captions.add(output["data"], str(output.get("site", "")))
@@ -180,11 +180,10 @@ class LogPages:
         return matches
 
 
-def _is_figure(output: object) -> bool:
+def _is_in_gallery(output: object) -> bool:
     if not isinstance(output, dict) or output.get("is_muted") or output.get("lines"):
         return False
-    data = output.get("data")
-    return bool(data and not (WIDGET in data or is_script(data) or is_for_a_tool(output)))
+    return is_figure(output)
 
 
 def _part_of(number: int, text: str, is_hidden: bool, query: Query, width: int) -> list[Any]:

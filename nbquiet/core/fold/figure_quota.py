@@ -14,7 +14,7 @@ from nbquiet.core.commands import Output
 from nbquiet.core.fold.records import Record
 from nbquiet.core.rules import Rules
 from nbquiet.text.captions import Captions
-from nbquiet.text.mime_bundles import WIDGET, is_script, noun_for
+from nbquiet.text.mime_bundles import is_figure, is_script, noun_for
 
 # The first few outputs stay, so a redraw sends them again.
 _FIRST_FEW, _MOST_FIRST = 3, 18
@@ -75,7 +75,7 @@ class FigureQuota:
             self.script = record if before and before is self.display else self.script
             self._before = None
             return
-        if output.data and WIDGET not in output.data:
+        if is_figure(output.content):
             self.captions.add(output.data, output.site)
             output.figure = len(self.captions)
         said = str(output.data.get("text/plain", ""))[:40]

@@ -23,7 +23,7 @@ from nbquiet.kernel.cell_thread.extension import Extension
 from nbquiet.kernel.cell_thread.magic_options import CELL_MAGIC, Options, parse_options
 from nbquiet.run import Run, index_of
 from nbquiet.run_catalog import CATALOG, ListedRun, RunList, aligned
-from nbquiet.run_changes import in_brief
+from nbquiet.run_changes import Changes
 from nbquiet.view.escaping import escape, visible
 
 _IN_PYTHON = """After import nbquiet, nbquiet.last() has .text(), .best() and .to_frame().
@@ -193,7 +193,7 @@ class QuietMagics(Magics):
 def _changed(run_id: str) -> str:
     with suppress(LookupError, JournalError):
         run = CATALOG.find(run_id)
-        return in_brief(earlier, run) if (earlier := run.previous) else ""
+        return Changes(earlier, run).in_brief() if (earlier := run.previous) else ""
     return ""
 
 

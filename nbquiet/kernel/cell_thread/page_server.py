@@ -10,7 +10,7 @@ from nbquiet.kernel.any_thread.compat import is_colab
 from nbquiet.kernel.worker.router import Router
 from nbquiet.run import Run, index_of, summary_of
 from nbquiet.run_catalog import CATALOG
-from nbquiet.run_changes import changed_lines, changed_variables, in_brief
+from nbquiet.run_changes import Changes
 from nbquiet.unpatched import json
 from nbquiet.view.escaping import visible
 from nbquiet.view.log_pages import LogPages, Query
@@ -157,14 +157,12 @@ def _changes(run: Run) -> dict[str, Any]:
     summary = summary_of(run)
     if not (summary and summary.compared):
         return {"brief": "", "title": "", "lines": []}
-    earlier = CATALOG.find(summary.compared)
-    source = changed_lines(earlier, run)
-    lines = [*changed_variables(earlier, run), *(source or [])]
-    title = (
-        "Changed since the previous run:"
-        if lines
-        else "The cell is as in the previous run." * (source is not None)
-    )
-    rest = [f"⋮ {len(lines) - _MOST_CHANGES:,} more"] * (len(lines) > _MOST_CHANGES)
-    shown = [*map(visible, lines[:_MOST_CHANGES]), *rest]
-    return {"brief": visible(in_brief(earlier, run)), "title": title, "lines": shown}
+    changes = Changes(CATALOG.find(summary.compared), run)
+    if lines := changes.variables + (changes.lines or []):
+        title = "Changed since the previous run:"
+    else:
+        title = "" if changes.lines is None else "The cell is as in the previous run."
+    shown = [visible(line) for line in lines[:_MOST_CHANGES]]
+    if len(lines) > _MOST_CHANGES:
+        shown.append(f"⋮ {len(lines) - _MOST_CHANGES:,} more")
+    return {"brief": visible(changes.in_brief()), "title": title, "lines": shown}
