@@ -11,7 +11,7 @@ a clear of the widget.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -33,7 +33,7 @@ _MOST_UNSTORED = 500  # So many writes of earlier frames are kept, in case later
 _ENDING, _MOST_ENDINGS = 10, 20  # A full tag is sent its last ten lines, at most twenty times.
 # A full widget gets them after so many seconds, and each time waits twice as long.
 _FIRST_WAIT = 1.0
-_LARGEST_IN_ENDING = 2_000_000
+_LARGEST_IN_ENDING, _LONGEST_ENDING = 2_000_000, 3000  # These bound a display and a text.
 _CEILINGS = 3  # Together, a cell's targets may fill this many ceilings.
 
 
@@ -94,6 +94,8 @@ class _Usage:
     outputs: int = 0
     output_size: int = 0
     is_full: bool = False
+    has_ending: bool = False  # Some last lines have been sent since it was full.
+    has_gap: bool = False  # Output has been left out since they were.
     next_ending: float = 0.0
     wait: float = _FIRST_WAIT
 
@@ -108,7 +110,17 @@ class _Target:
     unstored: list[tuple[int, str]] = field(default_factory=list)
     ending: deque[Writes | Message] = field(default_factory=lambda: deque(maxlen=_ENDING))
 
+    def add_to_ending(self, items: Sequence[Writes | Message]) -> None:
+        self.used.has_gap |= len(self.ending) + len(items) > _ENDING
+        self.ending.extend(items)
+
     def show_ending(self) -> None:
+        """The first ending follows a note, which marks its gap. A later one needs its own mark."""
+        if not self.ending:
+            return
+        if self.used.has_gap and self.used.has_ending:
+            self.unsent.append(Writes(STDOUT, "⋮\n", self.ending[0].parent))
+        self.used.has_gap, self.used.has_ending = False, True
         self.unsent += self.ending
         self.ending.clear()
 
@@ -189,9 +201,9 @@ class OutputWidgets:
                 self._overflow(target)
         if text:
             target.unstored.append((stream, text))
-            target.ending.extend(
-                Writes(stream, line, header) for line in text[-3000:].splitlines(True)
-            )
+            target.used.has_gap |= len(text) > _LONGEST_ENDING
+            lines_at_end = text[-_LONGEST_ENDING:].splitlines(True)
+            target.add_to_ending([Writes(stream, line, header) for line in lines_at_end])
             if text.endswith("\n"):
                 self._store(target)
 
@@ -218,7 +230,7 @@ class OutputWidgets:
             self._overflow(target)
             self._recording().store_only(output_of(message))
             if not target.switch.is_tag and message.size < _LARGEST_IN_ENDING:
-                target.ending.append(message)
+                target.add_to_ending([message])
             return
         target.used.outputs += 1
         target.used.output_size += message.size

@@ -143,6 +143,20 @@ def test_text_in_an_output_widget_has_the_ceiling_and_can_be_read_back(kernel):
     assert kernel.text() == "".join(f"step {i}\n" for i in range(20_000))
 
 
+def test_a_full_widget_marks_each_gap_between_its_latest_lines(kernel):
+    result = kernel.check("""import ipywidgets, time
+with ipywidgets.Output():
+    for i in range(3003):
+        print(f"step {i}\\n", end="")
+        if i in (2499, 2999): time.sleep(1.5)""")
+    lines = received(result)[1]
+    marks = [line.startswith("⋮") for line in lines]
+    assert (sum(marks) >= 2, lines[-1]) == (True, "step 3002")
+    for at in range(1, len(lines)):
+        if not any(marks[at - 1 : at + 1]):
+            assert int(lines[at].split()[1]) == int(lines[at - 1].split()[1]) + 1
+
+
 def test_so_has_that_of_a_widgets_callback(kernel):
     kernel.check("""import ipywidgets
 box, button = ipywidgets.Output(), ipywidgets.Button()
@@ -155,8 +169,8 @@ button.on_click(box.capture()(lambda _: [print("row", i) for i in range(9000)]))
     kernel.client.shell_channel.send(click)
     kernel.until(lambda: callback.seconds)
     shown = received(callback)[1]
-    # A note and the last ten lines follow. A slow callback gets its latest ten on the way too.
-    assert (len(shown) - 2000 - 1 in (10, 20, 30), shown[-1]) == (True, "row 8999")
+    # A note and the last ten lines follow. A slow callback gets more such, each after a mark.
+    assert (len(shown) - 2000 in (11, 22, 33), shown[-1]) == (True, "row 8999")
     assert kernel.text().count("row") == 9000
 
 
