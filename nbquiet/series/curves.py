@@ -97,7 +97,7 @@ class Curve:
 
     @property
     def is_whole(self) -> bool:
-        return all(self.texts[at].lstrip("+-").isdigit() for at in self.finite)
+        return all(self.values[at].is_integer() for at in self.finite)
 
     @cached_property
     def segments(self) -> list[Segment]:

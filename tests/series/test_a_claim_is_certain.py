@@ -8,6 +8,7 @@ from drivers.core import fold, fold_writes
 import nbquiet
 from nbquiet.core.log import page, samples
 from nbquiet.core.rules import Rule
+from nbquiet.text.numbers.reader import named_metrics
 
 
 def dip(step, at=20):
@@ -54,6 +55,48 @@ def test_the_metric_is_read_however_it_is_worded(line, metric, value):
     assert f"est {value:.4f}" in folded.model.rows[0].trend.story
 
 
+@pytest.mark.parametrize("steps", [120, 9000])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "epoch {} loss: tensor({}, device='cuda:0', grad_fn=<NllLossBackward0>)",
+        "epoch {} loss tensor([{}])",
+        "epoch {} loss tf.Tensor({}, shape=(), dtype=float32)",
+        "epoch {} loss <tf.Tensor: shape=(), dtype=float32, numpy={}>",
+        "{{'epoch': {}, 'loss': np.float64({})}}",
+        "{{'step': {}, 'loss': Array({}, dtype=float32)}}",
+        "The loss was {1} at step {0}.",
+        "Iteration: {}. Loss: {}.",
+        "Epoch {}... loss {}",
+    ],
+)
+def test_neither_a_type_nor_a_full_stop_changes_what_a_number_is(line, steps):
+    text = log(lambda e: line.format(e, dip(e)), steps)
+    assert best(text) == [["", "loss", 0.3, 20]]
+    assert re.search(r"lowest 0\.3000, \w+ 20$", fold(text).summary, re.MULTILINE)
+
+
+@pytest.mark.parametrize("steps", [120, 9000])
+def test_a_typographic_minus_is_a_minus(steps):
+    text = log(lambda e: f"step {e} loss {min(9, abs(e - 70) / 100 - 0.2):.4f}", steps)
+    text = text.replace("-", "−")
+    assert best(text) == [["", "loss", -0.2, 70]]
+    folded = fold(text)
+    assert "lowest -0.2000, step 70" in folded.summary
+    assert min(point.value for point in folded.model.rows[0].series[0].points) == -0.2
+
+
+def test_a_rare_line_of_a_long_run_is_read_through_its_type():
+    lines = [b"final loss: np.float64(0.25)", b"loss tensor([-.5])", b"size tensor(3)"]
+    assert sorted(named_metrics(lines, "")) == [(0, "loss", 0.25), (1, "loss", -0.5)]
+
+
+@pytest.mark.parametrize("line", ["Saved the model of step #{}.", "Finished task {}.0 on a worker"])
+def test_an_index_has_no_trend(line):
+    (row,) = fold(log(lambda e: line.format(e % 70), 400)).model.rows
+    assert row.trend is None
+
+
 def test_a_table_has_the_printed_values_and_not_the_bars():
     text = log(lambda e: f"Epoch {e}: 100%|██| 9/9 [00:00<00:00, 3it/s, val_loss=0.{e}]\nEpoch {e} val loss {dip(e)}")  # fmt: skip
     assert nbquiet.fold(text).to_frame().to_dict("list") == {
@@ -73,6 +116,7 @@ def test_a_table_has_the_printed_values_and_not_the_bars():
         lambda e: f"model=m{e} accuracy={peak(e)} auc={peak(e, 50)}",
         lambda e: f"Epoch {e} [val]: 100%|██| 9/9 [00:00<00:00, 3it/s, loss={dip(e)}]",
         lambda e: f"val_loss improved by {1 / e:.3f}",
+        lambda e: f"epoch {e} loss: tensor([{dip(e)}, {peak(e)}])",
     ],
 )
 def test_there_is_no_best_without_a_clear_winner(line):

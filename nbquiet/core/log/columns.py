@@ -36,7 +36,7 @@ def _digits_and_signs(text: bytes) -> bytes:
     for letter, sign in product((b"e", b"E"), (b"-", b"+")):
         if sign in text and letter in text:  # A search for one byte is many times as quick.
             text = text.replace(letter + sign, b"\xff" + sign)
-    return text.translate(_SIGNS)
+    return text.replace("−".encode(), b"-").translate(_SIGNS)
 
 
 class Tokens:

@@ -81,7 +81,7 @@ def series_of(curve: Curve, room: int, names: tuple[str, ...] = ()) -> Series:
 
 def readable(curve: Curve, index: int) -> str:
     """The printed value, unless only its own program could read it."""
-    text = curve.texts[index]
+    text = curve.texts[index].replace("−", "-")
     return f"{curve.values[index]:.12g}" if set(text) & set(",:dD") or len(text) > 30 else text
 
 

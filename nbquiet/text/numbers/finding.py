@@ -13,12 +13,21 @@ from nbquiet.text.word_boundaries import UNITS
 Number = int | float
 Columns = dict[str, list[Number | None]]
 
+# A lone value's type does not name it, as in "loss: tensor(0.3)" and "'loss': np.float64(0.3)".
+_TYPE = (
+    r"(?:\w+\.)?(?i:tensor|array|(?:float|int)\d+|decimal)\((?!\[+[^\], ]*[, ])"
+    r"|<tf\.Tensor: shape=\(\), dtype=\w+, numpy="
+)
+# A full stop is no part of the number in "at step 300.", but the points in "[1. 2.]" are.
+_BEFORE_FULL_STOP = r"\d+(?=\.(?! *[-\d\]),]|\w))"
 _TOKEN = re.compile(
-    r"(?P<skip>\w+://\S+|@ ?\[[^\]]*\]|0[xX][\da-fA-F]+|\d+(?:\.\d+){2,}|\d{4}-\d\d-\d\d(?:[ T][\d:.,]{5,})?)"
+    r"(?P<skip>\w+://\S+|@ ?\[[^\]]*\]|0[xX][\da-fA-F]+|\d+(?:\.\d+){2,}"
+    rf"|\d{{4}}-\d\d-\d\d(?:[ T][\d:.,]{{5,}})?|{_TYPE})"
     r"|(?P<clock>(?:\d+:)?\d\d?:\d\d(?:\.\d+)?(?![\d:]))"
-    r"|(?P<number>(?:(?<![\w)\]-])[-+])?(?:"
+    r"|(?P<number>(?:(?<![\w)\]-])[-+−])?(?:"
     r"(?<![,(\[\d])(?:\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+,\d+(?:[eE][-+]?\d+)?)(?![\d)\]]|,\d)"
-    rf"|\d\.\d+[dD][-+]\d+|{NUMBER}|(?i:nan|inf(?:inity)?)\b))(?: ?(?P<unit>(?:{UNITS})\b(?![:=])))?"
+    rf"|\d\.\d+[dD][-+]\d+|{_BEFORE_FULL_STOP}|{NUMBER}|(?i:nan|inf(?:inity)?)\b))"
+    rf"(?: ?(?P<unit>(?:{UNITS})\b(?![:=])))?"
     r"|(?P<word>[^\W\d]+(?:[/'@-][^\W\d]+|@\d+(?:\.\d+)?"
     r"|(?<=[A-Za-z_])\d+(?:[A-Za-z_]+|(?=['\"]?[:=]| +[-+=\d])))*(?:\([a-z]\)(?= ?[:=]))?)"
 )
@@ -33,7 +42,7 @@ _LABELS_NEXT = re.compile(r" ?[:=]| [-+.]?\d")
 _PARTICLE = re.compile(r"^[のはがを]+(?=.)|(?<=.)[のはがを]+$")
 # 第3轮 is round 3.
 _ORDINAL = re.compile(r" ?[个個次]?([轮輪步批折]|回合|迭代|エポック|ステップ|[A-Za-z]+)")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$")
+_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$")
 _LONGEST_INT = 4000  # Python refuses to convert many more digits than this.
 
 
@@ -95,6 +104,7 @@ def values_in(texts: dict[int, str], rows: int) -> list[Number | None]:
 
 
 def value_of(text: str) -> Number:
+    text = text.replace("−", "-")
     if ":" in text:
         return sum(
             value_of(part) * 60**power for power, part in enumerate(reversed(text.split(":")))

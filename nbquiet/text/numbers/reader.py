@@ -27,7 +27,9 @@ _OPENING = 6
 LONGEST = 20_000  # The numbers of a longer line are data, and no series.
 # Backwards, a search can begin with a number's first digit, and that is several times as fast.
 _NAME_BACKWARDS = re.compile(
-    rb"""\d\.?-?(?:[ \t:="']|\x9a\xbc\xef)+([\w/@\x80-\xff-]{0,60}[A-Za-z\x80-\xff][\w/@\x80-\xff-]{0,60})"""
+    rb"\d\.?-?(?P<type>\[*(?:\([\w.]+)?)"
+    rb"""(?:[ \t:="']|\x9a\xbc\xef)+"""
+    rb"(?P<name>[\w/@\x80-\xff-]{0,60}[A-Za-z\x80-\xff][\w/@\x80-\xff-]{0,60})"
 )
 _VALUE = re.compile(f"-?{NUMBER}".encode())
 _LONGEST_SPLIT = 4  # A line of so many words may say which data the next ones are about.
@@ -125,13 +127,13 @@ def named_metrics(lines: list[bytes], chosen: str) -> Iterator[tuple[int, str, f
     """A quick look at distinct text. It gives each line that may name a metric, its name and its value."""
     text = without_escape_bytes(b"\n".join(lines))
     backwards = text[::-1]
-    if not any(_metric_called(word, chosen) for word in set(_NAME_BACKWARDS.findall(backwards))):
+    if not any(_metric_called(word, chosen) for _, word in set(_NAME_BACKWARDS.findall(backwards))):
         return
     index, counted = len(lines) - 1, 0
     for found in _NAME_BACKWARDS.finditer(backwards):
-        if name := _metric_called(found[1], chosen):
+        if name := _metric_called(found["name"], chosen):
             index, counted = index - backwards.count(b"\n", counted, found.start()), found.start()
-            if value := _VALUE.search(text, len(text) - found.start(1)):
+            if value := _VALUE.search(text, len(text) - found.start("type")):
                 yield index, name, float(value[0])
 
 
