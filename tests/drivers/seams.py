@@ -22,7 +22,7 @@ SEAMS = {
 # This code for a cell has the worker call a function between two of its steps.
 BETWEEN_STEPS = (
     "__import__('nbquiet.kernel.cell_thread.loading').kernel.cell_thread.loading"
-    "._extension.hooks.worker._jobs.put((None, {}))"
+    "._extension.hooks.worker.wake(None, {})"
 )
 IN_A_STEP = BETWEEN_STEPS.replace("(None, {})", "({}, None)")
 

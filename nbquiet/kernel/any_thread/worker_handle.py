@@ -13,21 +13,22 @@ import math
 import signal
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import accumulate, repeat, takewhile
 from operator import methodcaller
-from queue import Empty, SimpleQueue
 from traceback import walk_stack, walk_tb
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 from nbquiet.journal.disk import askers
 from nbquiet.unpatched import time
 
 _GLANCE = 0.02  # A waiter checks after so many seconds that the other thread is not waiting for it.
 _LONGEST_WAIT = 120.0
+_UNTIL_WOKEN = -1.0  # To a lock, this timeout means none.
 _LONGEST_FINALIZER = 2.0  # A thread that stays in a finalizer for so many seconds counts as stuck.
 
 # Each thread that was seen in a finalizer has its time here.
@@ -100,40 +101,55 @@ def _without_collector(builtin: Callable[[], Any]) -> Any:
     return list(map(methodcaller("__call__"), (gc.disable, builtin, gc.enable)))[1]
 
 
+class _Task(NamedTuple):
+    job: Job | None = None
+    done: Job | None = None
+
+
+_NO_TASK = _Task()
+
+
 class Worker:
     """Runs `step(job)` for each job, and `step(None)` when the delay that it returned is over.
 
     It holds `lock` during a step. Another thread may try for the lock, but never wait for it.
+    It calls `on_wake` before it makes any object, since one object can start the garbage collector.
     """
 
-    def __init__(self, step: Callable[[Job | None], float | None], on_stall: Job) -> None:
-        self._step, self._on_stall = step, on_stall
+    def __init__(
+        self, step: Callable[[Job | None], float | None], on_wake: Job, on_stall: Job
+    ) -> None:
+        self._step, self._on_wake, self._on_stall = step, on_wake, on_stall
         self.lock: Any = threading.RLock()
-        self.busy = False
+        self.busy = self._is_stopped = False
         self._is_interrupted = False  # The user has asked the running cell to stop.
         self._patience: float = _PATIENCE
         self._steps, self._left_behind_in, self._given_up_in = 0, -1, -1
         self._work = self._moved_at = -math.inf  # The worker had used so much processor time then.
-        # Unlike queue.Queue, this is safe to use from signal handlers and finalizers.
-        self._jobs: SimpleQueue[tuple[Job | None, Job | None] | None] = SimpleQueue()
+        # A queue's wait would end in an exception, which is an object. Releasing the bell rings it.
+        self._jobs: deque[_Task] = deque()
+        self._bell = threading.Lock()
+        self._bell.acquire()
         self._thread = threading.Thread(target=self._run, name="nbquiet", daemon=True)
         vars(self._thread).update(pydev_do_not_trace=True, is_pydev_daemon_thread=True)
         self._thread.start()
         self.ident = self._thread.ident or 0
 
-    def wake(self, job: Job | None = None) -> None:
-        self._jobs.put((job, None))
+    def wake(self, job: Job | None = None, done: Job | None = None) -> None:
+        self._jobs.append(_Task(job, done))
+        with suppress(RuntimeError):  # It is ringing already.
+            self._bell.release()
 
     def call(self, job: Job) -> bool:
         """Run `job` after all queued text, and say whether it was done by the time this returns."""
         # A signal handler or a finalizer may run in the very thread that holds the lock.
         is_inside = self.lock._is_owned() or threading.get_ident() == self.ident
-        is_behind = self.busy or not self._jobs.empty()
+        is_behind = self.busy or self._jobs
         if is_inside or self.is_stalled or (is_behind and not may_wait_for(self.ident)):
-            self._jobs.put((job, None))
+            self.wake(job)
             return False
         try:
-            return wait_for(self.ident, lambda done: self._jobs.put((job, done)), self._gives_up)
+            return wait_for(self.ident, partial(self.wake, job), self._gives_up)
         except KeyboardInterrupt:
             self.note_interrupt()
             raise
@@ -173,28 +189,27 @@ class Worker:
         return time.monotonic() - self._moved_at
 
     def stop(self) -> None:
-        self._jobs.put(None)
+        self._is_stopped = True
+        self.wake()
         if threading.get_ident() != self.ident and not self.is_stalled:
             self._thread.join(5)
 
     def _run(self) -> None:
-        delay = None
-        while True:
+        delay = _UNTIL_WOKEN
+        while self._jobs or not self._is_stopped:
+            self._bell.acquire(timeout=0 if self._jobs else delay)
+            task = self._jobs.popleft() if self._jobs else _NO_TASK
             try:
-                item = self._jobs.get(timeout=delay)
-            except Empty:
-                item = None, None
-            if item is None:
-                return
-            job, done = item
-            # If this thread ended, text would pile up unseen.
-            with self.lock, suppress(BaseException):
-                self.busy = True
-                delay = self._step(job)
+                self._on_wake()
+                with self.lock:
+                    self.busy = True
+                    delay = self._step(task.job) or _UNTIL_WOKEN
+            except BaseException:
+                pass  # If this thread ended, text would pile up unseen.
             self.busy, self._steps = False, self._steps + 1
-            if done:
-                done()
-            del item, job, done
+            if task.done:
+                task.done()
+            del task
 
 
 def may_be_the_users(error: BaseException) -> bool:

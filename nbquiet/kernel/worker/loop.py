@@ -45,6 +45,7 @@ class Collector:
 
     def __init__(self) -> None:
         self._usual = gc.get_threshold()[0]
+        self._is_held = False
         self._raised: set[int] = set()  # No thread takes one of these for the user's threshold.
 
     @property
@@ -52,10 +53,12 @@ class Collector:
         return gc.isenabled() and 0 < self._usual < gc.get_count()[0]
 
     def hold(self) -> None:
+        self._is_held = True
         self._set_threshold(_IN_A_STEP)
 
     def hand_over(self) -> None:
         """Let the user's next few objects start a collection that is due, or nearly so."""
+        self._is_held = False
         self._set_threshold(min(gc.get_count()[0] + _SLACK, _IN_A_STEP))
 
     def release(self) -> None:
@@ -64,10 +67,9 @@ class Collector:
     def run_if_due(self) -> None:
         """Collect on this thread, as the usual threshold would have by now."""
         if self.is_due:
-            was_held = gc.get_threshold()[0] > _IN_A_STEP
             self.release()
-            _AnyObject()
-            self._set_threshold(_IN_A_STEP * was_held)
+            _AnyObject()  # A step may begin or end while the finalizers run.
+            self._set_threshold(_IN_A_STEP * self._is_held)
 
     def _set_threshold(self, least: int) -> None:
         if (current := gc.get_threshold()[0]) not in self._raised:
@@ -91,7 +93,6 @@ class Loop:
 
     def step(self, job: Job | None) -> float | None:
         """Returns the seconds until the next step, or None to wait until the worker is woken."""
-        self.collector.hold()
         queue, delay = self._queue, math.inf
         queue.sure_to_fold.clear()
         is_in_flood = queue.written_ahead > FIELDS * _MANY_WRITES

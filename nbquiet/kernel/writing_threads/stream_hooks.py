@@ -48,7 +48,11 @@ class StreamHooks:
         self._hooks = [(stream, *self._make_hooks(stream)) for stream in frontend.streams]
         self._undo: list[Undo] = []
         self._loop = Loop(self.queue, router, frontend)
-        self.worker = Worker(self._loop.step, on_stall=partial(self.queue.switch, WriteMode.DIRECT))
+        self.worker = Worker(
+            self._loop.step,
+            on_wake=self._loop.collector.hold,
+            on_stall=partial(self.queue.switch, WriteMode.DIRECT),
+        )
 
     @property
     def pending(self) -> bool:

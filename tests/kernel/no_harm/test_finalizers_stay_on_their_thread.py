@@ -21,6 +21,24 @@ def test_objects_that_are_dropped_between_prints_are_finalized_on_the_users_thre
     assert threads.get("nbquiet", 0) < 500
 
 
+STARTERS = """import gc, threading, time
+starters, kept = [], []
+class Thing: pass
+def note(phase, info): starters.append(threading.current_thread().name)
+gc.callbacks.append(note)
+for i in range(12):
+    print("step", i); time.sleep(0.01)
+    while gc.get_count()[0] < min(gc.get_threshold()[0], 5000): kept.append(Thing())
+    time.sleep(0.12)
+gc.callbacks.remove(note)"""
+
+
+def test_the_worker_may_wake_one_object_short_of_a_collection(kernel):
+    kernel.check(STARTERS)
+    starters = kernel.value("starters")
+    assert starters and "nbquiet" not in starters
+
+
 @pytest.mark.parametrize("chosen", [0, 123, 200_000])
 def test_the_users_threshold_stands(new_kernel, chosen):
     kernel = new_kernel()
