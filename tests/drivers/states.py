@@ -51,7 +51,8 @@ def seen(lab):
 
 def walk(lab, kind):
     """Yields each state's name once the page has been brought there. It may still be drawing."""
-    gate = lab.server.root / f"{kind}.gate"
+    # If a file vanishes from a folder while JupyterLab lists it, an error dialog covers the page.
+    gate = lab.server.root.parent / f"{kind}.gate"
 
     def go_on(order):
         gate.with_suffix(".new").write_text(order)
@@ -61,7 +62,7 @@ def walk(lab, kind):
         gate.unlink(missing_ok=True)
         lab.start(1)
 
-    lab.open(CELLS[kind] + GATE, load=f"%load_ext nbquiet\nGATE = {gate.name!r}")
+    lab.open(CELLS[kind] + GATE, load=f"%load_ext nbquiet\nGATE = {str(gate)!r}")
     start()
     yield "running"
     go_on("finish")
