@@ -44,6 +44,8 @@ class FoldSettings:
     )
     metric: str = _setting("", "The number that matters, as NAME:min or NAME:max.")
     output_bytes: int = 30_000_000  # The host decides this ceiling on a cell's figures and tables.
+    # Past that, it takes the latest figure of a running cell at so many bytes a second.
+    latest_figure_rate: int = 1_000_000
 
     @property
     def max_bytes(self) -> int:

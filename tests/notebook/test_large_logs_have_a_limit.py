@@ -4,6 +4,7 @@ import json
 import re
 
 import nbformat
+import pytest
 from drivers.saving import log_of, restored, save
 
 from nbquiet.cli import notebook_commands
@@ -87,12 +88,14 @@ def test_past_32_mb_of_figures_the_first_and_the_last_stay_until_pack(
     assert [output.data["text/plain"] for output in outputs] == [f"figure {i} ." for i in range(90)]
 
 
-def test_on_colab_text_and_figures_stay_under_its_limit_with_the_summary_first(new_kernel):
+@pytest.mark.parametrize("pause", [0, 0.04])
+def test_on_colab_text_and_figures_stay_under_its_limit_with_the_summary_first(new_kernel, pause):
     kernel = new_kernel(load=False)
     kernel.check("type(get_ipython()).__module__ = 'google.colab._shell'\n%load_ext nbquiet")
-    result = kernel.check("""import os
+    result = kernel.check(f"""import os, time
 for i in range(300):
-    print("figure", i); display({"image/png": os.urandom(60_000).hex()}, raw=True)
+    print("figure", i); display({{"image/png": os.urandom(60_000).hex()}}, raw=True)
+    time.sleep({pause})
 for i in range(20_000): print("got", os.urandom(8).hex())""")
     assert result.wire_bytes < 10_000_000
     roles = [output.get("metadata", {}).get("nbquiet", {}).get("role") for output in result.outputs]

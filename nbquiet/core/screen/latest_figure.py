@@ -14,7 +14,8 @@ from nbquiet.text.captions import as_read
 from nbquiet.text.shortening import clip
 from nbquiet.text.terminal import ROW_WIDTH
 
-_LEAST_GAP, _BYTES_A_SECOND = 0.5, 1_000_000  # The figure is replaced at most so often.
+_LEAST_GAP = 0.5  # The figure is replaced at most once in so many seconds.
+_SLOWING = 10_000_000  # That gap grows by a second for each so many bytes sent.
 
 
 class LatestFigure:
@@ -42,8 +43,8 @@ class LatestFigure:
         size = sum(own.size for own in changed.values() if isinstance(own, Output))
         self._sent_bytes += size
         # A long run is drawn less often, since the server stores every frame while the tab is closed.
-        back_off = min(10.0, self._sent_bytes / _BYTES_A_SECOND / 10)
-        self._due = now + max(_LEAST_GAP, size / _BYTES_A_SECOND, back_off)
+        back_off = min(10.0, self._sent_bytes / _SLOWING)
+        self._due = now + max(_LEAST_GAP, size / self._log.rules.latest_figure_rate, back_off)
         return [ReplaceLatest(slot, content) for slot, content in changed.items()]
 
     def _contents(self) -> dict[Slot, Output | str]:

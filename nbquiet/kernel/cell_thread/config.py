@@ -19,6 +19,7 @@ from nbquiet.text.numbers.vocabulary import ChosenMetric
 
 # Colab stops showing a cell's output at some 10 MB. These leave room for the hidden figures too.
 _COLAB_EMBED_KB, _COLAB_OUTPUT_BYTES = 2000, 3_000_000
+_COLAB_LATEST_FIGURE_RATE = 500  # Updates may count too, so this makes under 2 MB in an hour.
 
 
 # `Unicode` is not generic in traitlets 5.7.
@@ -112,6 +113,7 @@ class Quiet(Configurable):
         values["journal_dir"] = directory and str(directory)
         if is_colab(self.parent):
             values["output_bytes"] = _COLAB_OUTPUT_BYTES
+            values["latest_figure_rate"] = _COLAB_LATEST_FIGURE_RATE
         return Settings(**values, project=self.project)
 
 
