@@ -1,5 +1,6 @@
 """Displays, updates, animations and widgets, from the real libraries."""
 
+import math
 from itertools import groupby
 
 import pytest
@@ -169,8 +170,10 @@ button.on_click(box.capture()(lambda _: [print("row", i) for i in range(9000)]))
     kernel.client.shell_channel.send(click)
     kernel.until(lambda: callback.seconds)
     shown = received(callback)[1]
-    # A note and the last ten lines follow. A slow callback gets more such, each after a mark.
-    assert (len(shown) - 2000 in (11, 22, 33), shown[-1]) == (True, "row 8999")
+    # A mark and the last ten lines follow at once, after 1, 3, 7 and so on seconds, and at the end.
+    endings = 2 + int(math.log2(1 + callback.seconds))
+    assert 11 <= len(shown) - 2000 <= 11 * endings
+    assert shown[-1] == "row 8999"
     assert kernel.text().count("row") == 9000
 
 
