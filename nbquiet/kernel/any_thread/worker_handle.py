@@ -92,13 +92,17 @@ def _without_collector(builtin: Callable[[], Any]) -> Any:
     """Python 3.11 deadlocks or corrupts memory if the collector runs while it makes such frames.
 
     All the calls that switch the collector off and on are made from C, so neither an interrupt nor
-    another thread can get in between them and find it off.
+    another thread can get in between them and find it off, unless an audit hook runs Python code.
     """
     if not gc.isenabled():
         return builtin()
     # No variable may hold the result. It can have this very frame in it, and that cycle would keep
     # every thread's locals alive: the user's tensors, and our batches of text.
-    return list(map(methodcaller("__call__"), (gc.disable, builtin, gc.enable)))[1]
+    try:
+        return list(map(methodcaller("__call__"), (gc.disable, builtin, gc.enable)))[1]
+    except BaseException:
+        gc.enable()
+        raise
 
 
 class _Task(NamedTuple):

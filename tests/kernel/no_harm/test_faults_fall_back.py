@@ -165,6 +165,21 @@ assert len(stack_of(thread.ident)) > 500 and len(collections) < 50 and gc.isenab
     subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("hook", ["pass", "raise KeyboardInterrupt"])
+def test_the_collector_stays_on_if_looking_at_a_thread_fails(hook):
+    """An audit hook is Python code, so the recursion limit or an interrupt can strike in it."""
+    script = f"""import gc, sys, threading
+from nbquiet.kernel.any_thread.worker_handle import stack_of
+def audit(event, _):
+    if event == "sys._current_frames": {hook}
+def descend(): stack_of(threading.get_ident()); descend()
+sys.addaudithook(audit)
+try: descend()
+except (RecursionError, KeyboardInterrupt): assert gc.isenabled()"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
+
+
 @pytest.mark.posix
 def test_an_exception_from_a_signal_handler_reaches_the_users_code(new_kernel):
     result = new_kernel().check("""%%quiet

@@ -21,13 +21,12 @@ def test_objects_that_are_dropped_between_prints_are_finalized_on_the_users_thre
     assert threads.get("nbquiet", 0) < 500
 
 
-STARTERS = """import gc, itertools, threading, time
+STARTERS = """import gc, threading, time
 starters, kept = [], []
 class Thing: pass
 def note(phase, info): starters.append(threading.current_thread().name)
 gc.callbacks.append(note)
-for i in itertools.count():
-    if i >= 12 and starters: break  # One slow step of the worker may outlast twelve turns.
+for i in range(12):
     print("step", i); time.sleep(0.01)
     while gc.get_count()[0] < min(gc.get_threshold()[0], 5000): kept.append(Thing())
     time.sleep(0.12)
