@@ -172,7 +172,7 @@ button.on_click(box.capture()(lambda _: [print("row", i) for i in range(9000)]))
     shown = received(callback)[1]
     # A mark and the last ten lines follow at once, after 1, 3, 7 and so on seconds, and at the end.
     endings = 2 + int(math.log2(1 + callback.seconds))
-    assert 11 <= len(shown) - 2000 <= 11 * endings
+    assert len(shown) - 2000 in range(11, 11 * endings + 1, 11)
     assert shown[-1] == "row 8999"
     assert kernel.text().count("row") == 9000
 
